@@ -1,0 +1,1 @@
+"""Describing, comparing, ranking and clustering."""

@@ -1,0 +1,15 @@
+"""The errors that are the user's to fix."""
+
+from importlib.util import find_spec
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message says what, where and what to do; the command line exits with 2."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Stop with the install command unless the modules of an optional part are there."""
+    if not all(map(find_spec, modules)):
+        raise InputError(
+            f'This needs the "{extra}" extra. In the nearwise checkout, run: pip install ".[{extra}]"'
+        )

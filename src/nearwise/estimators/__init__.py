@@ -1,0 +1,1 @@
+"""Classes that follow scikit-learn's conventions."""

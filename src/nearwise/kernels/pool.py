@@ -1,0 +1,104 @@
+"""The one thread pool. Kernels release the GIL, so plain threads use every core."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+class _Abandoned(Exception):
+    """Unwinds a job whose result nobody waits for any more."""
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="nearwise")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_executor.cache_clear)  # a child inherits the pool but not its threads
+
+
+def thread_count() -> int:
+    """The threads that a job may use here. joblib and Dask tell their workers through OMP_NUM_THREADS."""
+    granted = os.environ.get("OMP_NUM_THREADS", "")
+    return min(_cores(), _limit.get() or (granted.isdecimal() and int(granted)) or _cores())
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """Use at most `count` threads inside the block; None changes nothing."""
+    token = _limit.set(count or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut range(total) into slices of at most `size`."""
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def checkpoint() -> None:
+    """Call between the steps of a long job, so that Ctrl-C or another job's error ends it."""
+    stop = _stop.get()
+    if stop is not None and stop.is_set():
+        raise _Abandoned
+
+
+def run(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Do the jobs on the pool and on this thread, and return their results in order.
+
+    A job should take about 50 ms, or call `checkpoint` that often. A `run` inside a job stays on its thread.
+    """
+    count = min(thread_count(), len(jobs))
+    results: dict[int, Result] = {}
+    queue = iter(range(len(jobs)))
+
+    def drain() -> None:
+        for position in queue:
+            checkpoint()
+            results[position] = work(jobs[position])
+
+    if count <= 1:
+        drain()
+        return list(results.values())
+
+    stop = threading.Event()
+
+    def share() -> None:
+        _limit.set(1)
+        _stop.set(stop)
+        try:
+            drain()
+        except _Abandoned:
+            pass
+        except BaseException:
+            stop.set()
+            raise
+
+    helpers = [_executor().submit(copy_context().run, share) for _ in range(count - 1)]
+    try:
+        copy_context().run(share)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        stop.set()
+        wait([helper for helper in helpers if not helper.cancel()])
+    return [results[position] for position in range(len(jobs))]

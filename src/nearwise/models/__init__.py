@@ -1,0 +1,1 @@
+"""The classifiers, and the file that holds one."""

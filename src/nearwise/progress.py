@@ -1,0 +1,58 @@
+"""How inner layers tell the outermost one what they chose and how far they are, without printing."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+Advance = Callable[[int], None]
+
+
+class Listener:
+    """What a Python caller gets: notes on the `nearwise` logger, Python warnings, and no progress bar."""
+
+    def note(self, message: str) -> None:
+        logging.getLogger("nearwise").info(message)
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=3)
+
+    def task(self, title: str, total: int | None) -> AbstractContextManager[Advance]:
+        return nullcontext(lambda _steps: None)
+
+
+_DEFAULT = Listener()
+_listener: ContextVar[Listener] = ContextVar("listener", default=_DEFAULT)
+_in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def note(message: str) -> None:
+    """Report a choice made for the user."""
+    _listener.get().note(message)
+
+
+def warn(message: str) -> None:
+    """Report something that may make a result misleading."""
+    _listener.get().warn(message)
+
+
+@contextmanager
+def task(title: str, total: int | None) -> Iterator[Advance]:
+    """Yield a function to call, from any thread, with the steps just done. Only the outermost task shows."""
+    listener = _DEFAULT if _in_task.get() else _listener.get()
+    token = _in_task.set(True)
+    try:
+        with listener.task(title, total) as advance:
+            yield advance
+    finally:
+        _in_task.reset(token)

@@ -1,0 +1,36 @@
+"""What "near" means."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A distance. Rows are ordered by its *key*: the distance before any square root or division.
+
+    euclidean  key = sum of ((x - q) * weight) ** 2
+    manhattan  key = sum of |x - q| * weight; a column marked in `categorical` counts 1 where x != q
+    cosine     key = 1 - x.q / (|x| |q|), and 1 where either row is all zeros; it takes no weights
+
+    Hamming's and Gower's distances are `manhattan` with categorical columns and a `divisor`.
+    """
+
+    name: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
+    weights: NDArray[np.float64] | None = None
+    categorical: NDArray[np.bool_] | None = None
+    divisor: float = 1.0
+
+    @staticmethod
+    def hamming(columns: int) -> "Metric":
+        """The share of columns that differ."""
+        return Metric("manhattan", categorical=np.ones(columns, np.bool_), divisor=columns)
+
+    @property
+    def squared(self) -> bool:
+        return self.name == "euclidean"
+
+    def distances(self, keys: NDArray[np.float64]) -> NDArray[np.float64]:
+        return (np.sqrt(keys) if self.squared else keys) / self.divisor

@@ -1,0 +1,1 @@
+"""Splits, the sweep over k, automatic choices, and what to set aside."""

@@ -1,0 +1,67 @@
+"""Rows as the models see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
+
+UNSEEN = -1
+"""The code of a category that the training rows lack."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A category's code is its position in `categories`. A gap is a category too, spelt as ""."""
+
+    name: str
+    kind: Literal["number", "category"] = "number"
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """One C-ordered matrix, of bytes where every value fits: numbers (NaN is a gap) and category codes."""
+
+    values: NDArray[Any]
+    columns: tuple[Column, ...]
+    image: tuple[int, int] | None = None
+    """Height and width, where each row is a picture."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def categorical(self) -> NDArray[np.bool_]:
+        return np.array([column.kind == "category" for column in self.columns], np.bool_)
+
+    def take(self, rows: Rows) -> "Features":
+        return replace(self, values=self.values[rows])
+
+    def select(self, columns: Sequence[int]) -> "Features":
+        """Some of the columns, which are then no picture."""
+        return Features(self.values.take(columns, axis=1), tuple(self.columns[i] for i in columns))
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled rows. `labels` are positions in `classes`, which is sorted (numbers by value).
+
+    A subset keeps every class, so a class may have no rows.
+    """
+
+    features: Features
+    labels: NDArray[np.int32]
+    classes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Rows) -> "Examples":
+        return Examples(self.features.take(rows), self.labels[rows], self.classes)
+
+    def select(self, columns: Sequence[int]) -> "Examples":
+        return replace(self, features=self.features.select(columns))
