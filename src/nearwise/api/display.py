@@ -1,0 +1,172 @@
+"""How a result shows itself: it lists blocks, which become terminal text or HTML. No block holds markup."""
+
+import base64
+import io
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+_CONTROLS = {
+    code: repr(chr(code))[1:-1]
+    for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+}
+_WIDEST_MATRIX = 26
+_COMMONEST_MISTAKES = 15
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that would steer a terminal or reorder a line."""
+    return text.translate(_CONTROLS)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are shown with `str`, None as a blank. The first `left` columns hold words, the rest figures."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    title: str = ""
+    left: int = 1
+
+    def cells(self) -> list[list[str]]:
+        return [
+            ["" if cell is None else printable(str(cell)) for cell in row]
+            for row in (self.header, *self.rows)
+        ]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Shown only in a notebook."""
+
+    png: bytes
+    description: str
+
+
+Block = str | Table | Picture
+"""A `str` is one paragraph."""
+
+
+class Result(ABC):
+    """Subclass as a dataclass with `repr=False`."""
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]:
+        """The human form."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The `--json` document."""
+
+    def pictures(self) -> Iterator[Picture]:
+        """Charts that follow the blocks in a notebook. A terminal never pays for drawing them."""
+        return iter(())
+
+    def to_json(self) -> str:
+        return json.dumps(_plain(self.to_dict()), indent=2)
+
+    def __repr__(self) -> str:
+        return as_text(list(self.blocks()))
+
+    def _repr_html_(self) -> str:
+        return "\n".join(map(_html, [*self.blocks(), *self.pictures()]))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's types become Python's; NaN and infinity, which JSON lacks, become null."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    """Paragraphs follow each other line by line; a table has a blank line on each side."""
+    parts = [
+        printable(block) if isinstance(block, str) else f"\n{_table_text(block)}\n"
+        for block in blocks
+        if not isinstance(block, Picture)
+    ]
+    return "\n".join(parts).replace("\n\n\n", "\n\n").strip("\n")
+
+
+def _table_text(table: Table) -> str:
+    from rich.cells import cell_len
+
+    rows = table.cells()
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+
+    def padded(position: int, cell: str) -> str:
+        space = " " * (widths[position] - cell_len(cell))
+        return cell + space if position < table.left else space + cell
+
+    lines = ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
+    return "\n".join([printable(table.title)] * bool(table.title) + lines)
+
+
+def _html(block: Block) -> str:
+    if isinstance(block, str):
+        return f"<p>{escape(printable(block))}</p>"
+    if isinstance(block, Picture):
+        source = base64.b64encode(block.png).decode()
+        return f'<img alt="{escape(block.description)}" src="data:image/png;base64,{source}">'
+    page = io.StringIO()
+    page.write(f"<table><caption>{escape(printable(block.title))}</caption>")
+    for line, row in enumerate(block.cells()):
+        tag = "td" if line else "th"
+        page.write("<tr>")
+        for position, cell in enumerate(row):
+            side = "left" if position < block.left else "right"
+            page.write(f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>')
+        page.write("</tr>")
+    return page.getvalue() + "</table>"
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    """Blank for None and NaN. Only exactly none and exactly all show as 0% and 100%."""
+    if share is None or math.isnan(share):
+        return ""
+    step = 10.0 ** -(digits + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{digits}%}"
+    if 1 - step / 2 <= share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{share:.{digits}%}"
+
+
+def confusion_tables(classes: Sequence[str], counts: Any) -> Iterator[Table]:
+    """Each class's precision and recall, then the matrix. `counts[true, predicted]` is a square array."""
+    truths, answers, right = counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()
+    seen = (truths + answers).nonzero()[0]
+
+    def share(part: float, whole: float) -> str:
+        return percent(part / whole if whole else None)
+
+    yield Table(
+        ["Class", "Rows", "Precision", "Recall"],
+        [
+            [classes[i], f"{truths[i]:,}", share(right[i], answers[i]), share(right[i], truths[i])]
+            for i in seen
+        ],
+    )
+    if len(seen) <= _WIDEST_MATRIX:
+        yield Table(
+            ["", *(classes[i] for i in seen)],
+            [[classes[i], *(counts[i, j] or "." for j in seen)] for i in seen],
+            "Confusion matrix: true classes down, predicted classes across",
+        )
+    elif mistakes := [
+        (classes[i], classes[j], counts[i, j]) for i, j in zip(*counts.nonzero(), strict=True) if i != j
+    ]:
+        mistakes.sort(key=lambda mistake: -mistake[2])
+        yield Table(
+            ["True", "Predicted", "Rows"], mistakes[:_COMMONEST_MISTAKES], "Commonest mistakes", left=2
+        )

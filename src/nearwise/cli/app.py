@@ -1,0 +1,66 @@
+"""The `nearwise` program: its commands, and how a run ends."""
+
+import errno
+import signal
+from difflib import get_close_matches
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+from click.exceptions import Exit
+
+from nearwise.cli.terminal import say
+from nearwise.errors import InputError
+
+COMMANDS = ("predict", "fit", "compare", "describe", "rank", "cluster", "study", "explain", "read", "serve")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in COMMANDS if find_spec(f"nearwise.cli.{name}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.list_commands(ctx):
+            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(cmd_name, COMMANDS, 1))
+            ctx.fail(f"No such command {cmd_name!r}.{hint}")
+        command: click.Command = import_module(f"nearwise.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """What the user can put right exits with 2. Anything else is our fault: a traceback, and 1."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            say("Stopped.")
+            raise Exit(128 + signal.SIGINT) from None
+        except InputError as error:
+            say(f"Error: {error}")
+        except MemoryError as error:
+            say(f"Error: Out of memory. {error}".rstrip())
+        except OSError as error:
+            if error.errno in (None, errno.EPIPE):
+                raise  # Click ends quietly when the reader of a pipe has gone
+            say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror}.")
+        raise Exit(2)
+
+
+@click.group(
+    "nearwise",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="nearwise", message="%(package)s %(version)s")
+def app() -> None:
+    """Label handwritten digits and table rows by their nearest examples.
+
+    \b
+      nearwise predict train.csv test.csv -o out.csv
+      nearwise study train.csv -o report.html
+      nearwise read envelope.jpg
+    """
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, leaving no partial file
+    app(prog_name="nearwise")

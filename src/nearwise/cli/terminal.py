@@ -1,0 +1,100 @@
+"""Results go to standard output; choices made, warnings and progress to standard error."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from nearwise import progress
+from nearwise.api.display import Result, printable
+
+_PATIENCE = 0.4  # seconds before a task is worth a bar
+
+
+def say(message: str) -> None:
+    click.echo("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().params.get("as_json"))
+
+
+def show(result: Result, *, err: bool = False) -> None:
+    """Print a result, as JSON where `--json` was given."""
+    if text := result.to_json() if wants_json() else repr(result):
+        click.echo(text, err=err)
+
+
+class Terminal(progress.Listener):
+    """Says each thing once, however many batches or splits report it. Being quiet hides no warning."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self._said: set[str] = set()
+
+    def note(self, message: str) -> None:
+        if not self.quiet:
+            self._say_once(message)
+
+    def warn(self, message: str) -> None:
+        self._say_once(f"Warning: {message}")
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
+
+    @contextmanager
+    def task(self, title: str, total: int | None) -> Iterator[progress.Advance]:
+        if self.quiet or not sys.stderr.isatty():
+            yield lambda _steps: None
+            return
+        bar = _Bar(printable(title), total)
+        timer = threading.Timer(_PATIENCE, bar.appear)
+        timer.start()
+        try:
+            yield bar.advance
+        finally:
+            timer.cancel()
+            timer.join()
+            bar.vanish()
+
+
+class _Bar:
+    """Counts steps from the start, and imports Rich only if the task lasts long enough to be shown."""
+
+    def __init__(self, title: str, total: int | None) -> None:
+        self._title, self._total, self._done = title, total, 0
+        self._lock = threading.Lock()
+        self._shown: Any = None
+
+    def appear(self) -> None:
+        from rich import progress as rich
+        from rich.console import Console
+
+        shown = rich.Progress(
+            rich.TextColumn("{task.description}", markup=False),
+            rich.BarColumn(),
+            rich.TaskProgressColumn() if self._total else rich.TextColumn("{task.completed:,.0f}"),
+            rich.TimeRemainingColumn() if self._total else rich.TimeElapsedColumn(),
+            console=Console(file=sys.stderr),
+            transient=True,
+            redirect_stdout=False,
+        )
+        with self._lock:
+            shown.add_task(self._title, total=self._total, completed=self._done)
+            self._shown = shown
+        shown.start()
+
+    def advance(self, steps: int) -> None:
+        with self._lock:
+            self._done += steps
+            if self._shown:
+                self._shown.advance(self._shown.task_ids[0], steps)
+
+    def vanish(self) -> None:
+        if self._shown:
+            self._shown.stop()
