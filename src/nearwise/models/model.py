@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Column, Examples, Features
 
@@ -62,3 +63,42 @@ class Model(Protocol):
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
         """Rebuild from a file's arrays, which may be mapped, read-only and wrong: check them first."""
         ...
+
+
+def checked(
+    arrays: Arrays,
+    name: str,
+    dtype: type[np.generic],
+    shape: tuple[int | None, ...],
+    low: float = -np.inf,
+    high: float = np.inf,
+) -> NDArray[Any]:
+    """One of a file's arrays, if it has this type and shape (None: any length) and finite values in range."""
+    array = arrays.get(name)
+    if (
+        array is None
+        or array.dtype != dtype
+        or array.ndim != len(shape)
+        or any(wanted not in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
+    ):
+        raise InputError(f'the array "{name}" is missing or has the wrong type or shape')
+    ends = (float(array.min()), float(array.max())) if array.size else ()
+    if not all(np.isfinite(end) and low <= end <= high for end in ends):
+        raise InputError(f'the array "{name}" has a value out of range')
+    return np.ascontiguousarray(array)
+
+
+def class_weights(examples: Examples, settings: Settings) -> NDArray[np.float64] | None:
+    """Each class's weight, if any were asked for. Balanced ones give every class the same total."""
+    if settings.class_weight is None:
+        return None
+    counts = np.bincount(examples.labels, minlength=len(examples.classes))
+    return len(examples) / (np.count_nonzero(counts) * np.maximum(counts, 1).astype(np.float64))
+
+
+def lead(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How far each row's largest value is above its second largest."""
+    if values.shape[1] < 2:
+        return values[:, 0]
+    top = np.partition(values, -2, axis=1)
+    return np.subtract(top[:, -1], top[:, -2])

@@ -1,0 +1,69 @@
+"""What the linear and logistic models share: outputs that are weighted sums of the design's columns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels import pool
+from nearwise.kernels.compiler import kernel
+from nearwise.models.design import Design, blocks
+from nearwise.models.model import Arrays, Assessment, Schema, checked, lead
+from nearwise.models.settings import Settings
+from nearwise.tables.features import Features
+
+LARGEST_WEIGHT = 1e100
+"""With the design's own bound, this keeps every sum finite."""
+
+
+@kernel
+def _weighted_sums(
+    matrix: NDArray[np.float64], weights: NDArray[np.float64], sums: NDArray[np.float64]
+) -> None:
+    """`weights` is outputs by (columns, then the intercept). Unlike BLAS's, a row's sums ignore its batch."""
+    width = matrix.shape[1]
+    for row in range(matrix.shape[0]):
+        for output in range(weights.shape[0]):
+            total = weights[output, width]
+            for column in range(width):
+                total += matrix[row, column] * weights[output, column]
+            sums[row, output] = total
+
+
+@dataclass(frozen=True, eq=False)
+class AffineModel(ABC):
+    settings: Settings
+    schema: Schema
+    design: Design
+    weights: NDArray[np.float64]
+    """A row for each class, or on two classes for the second alone. The intercept comes last."""
+
+    @abstractmethod
+    def _interpret(self, outputs: NDArray[np.float64]) -> Assessment:
+        """The assessment of rows that have these outputs."""
+
+    def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
+        outputs = np.empty((len(features), len(self.weights)))
+
+        def score(span: slice) -> None:
+            _weighted_sums(self.design.matrix(features.take(span)), self.weights, outputs[span])
+
+        pool.run(score, blocks(len(features), self.design.width))
+        assessment = self._interpret(outputs)
+        if not confidence:
+            return assessment
+        # Outputs keep their order where probabilities have rounded to 1.
+        margins = np.abs(outputs[:, 0]) if outputs.shape[1] == 1 else lead(outputs)
+        return replace(assessment, confidence=margins, remoteness=self.design.remoteness(features))
+
+    def arrays(self) -> Arrays:
+        return {**self.design.arrays(), "weights": self.weights}
+
+    @classmethod
+    def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
+        design = Design.restore(schema, arrays)
+        shape = (1 if len(schema.classes) == 2 else len(schema.classes), design.width + 1)
+        weights = checked(arrays, "weights", np.float64, shape, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+        return cls(settings, schema, design, weights)

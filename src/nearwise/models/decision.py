@@ -1,0 +1,126 @@
+"""From a model's assessment to labels, and to reasons for setting rows aside."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.models.model import Assessment
+from nearwise.models.settings import Settings
+
+REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
+ANSWERED, IN_BAND, DOUBTFUL, REMOTE = range(len(REASONS))
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    labels: NDArray[np.int32]
+    """The best guess, as a position among the classes, also for a row that is set aside."""
+    reasons: NDArray[np.int8]
+    """Positions in `REASONS`."""
+
+    @property
+    def answered(self) -> NDArray[np.bool_]:
+        return np.equal(self.reasons, ANSWERED)
+
+
+def scores(assessment: Assessment) -> NDArray[np.float64]:
+    """The raw values, rows by outputs. On two classes, the one column that a cutoff or band applies to."""
+    if assessment.scores is not None:
+        return assessment.scores
+    probabilities = assessment.probabilities
+    return probabilities[:, 1:] if probabilities.shape[1] == 2 else probabilities
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The first three fields are the user's options. `selection.calibration` finds the others."""
+
+    cutoff: float | None = None
+    """A score at or above it means the second class."""
+    band: tuple[float, float] | None = None
+    """Scores strictly between are set aside."""
+    max_error: tuple[tuple[str | None, float], ...] = ()
+    """The error allowed among the answers of a class; None stands for all the classes not named."""
+    thresholds: tuple[float | None, ...] = ()
+    """For each class, the confidence that an answer must exceed, if any."""
+    reach: float | None = None
+    """The greatest remoteness that is answered."""
+
+    @property
+    def needs_confidence(self) -> bool:
+        return bool(self.max_error)
+
+    def check(self, settings: Settings, classes: tuple[str, ...]) -> None:
+        """Refuse options that make no sense for this model and these classes."""
+        cuts = {"--cutoff": () if self.cutoff is None else (self.cutoff,), "--band": self.band or ()}
+        for option, values in cuts.items():
+            if values and len(classes) != 2:
+                raise InputError(
+                    f"{option} needs two classes, but there are {len(classes)}. Choose two with --classes, "
+                    "or set doubtful rows aside with --max-error."
+                )
+            if settings.model != "linear" and not all(0 <= value <= 1 for value in values):
+                raise InputError(
+                    f"{option} is the probability of class {classes[1]}, so it must be from 0 to 1. "
+                    "Only with --model linear is it in the label's units."
+                )
+        for name, _ in self.max_error:
+            if name is not None and name not in classes:
+                raise InputError(
+                    f"--max-error names the class {name}, but the classes are {', '.join(classes[:20])}."
+                )
+
+    def decide(self, assessment: Assessment) -> Verdict:
+        labels = assessment.probabilities.argmax(axis=1).astype(np.int32)
+        reasons = np.zeros(len(labels), np.int8)
+        if self.cutoff is not None:
+            labels = (scores(assessment)[:, 0] >= self.cutoff).astype(np.int32)
+        if self.thresholds:
+            floors = np.array([-np.inf if floor is None else floor for floor in self.thresholds])
+            reasons[confidence_in(labels, assessment) <= floors[labels]] = DOUBTFUL
+        if self.band:
+            score = scores(assessment)[:, 0]
+            reasons[(self.band[0] < score) & (score < self.band[1])] = IN_BAND
+        if self.reach is not None:
+            assert assessment.remoteness is not None
+            reasons[assessment.remoteness > self.reach] = REMOTE
+        return Verdict(labels, reasons)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any], classes: tuple[str, ...]) -> Self:
+        """Raises KeyError, TypeError or ValueError unless `to_json` could have written the document."""
+
+        def number(value: Any) -> float:
+            if not math.isfinite(value):
+                raise ValueError(f"{value} is not a finite number")
+            return float(value)
+
+        def optional(value: Any) -> float | None:
+            return None if value is None else number(value)
+
+        band = None
+        if document["band"] is not None:
+            low, high = map(number, document["band"])
+            band = (low, high)
+        rates = tuple((name, number(rate)) for name, rate in document["max_error"])
+        thresholds = tuple(map(optional, document["thresholds"]))
+        decision = cls(optional(document["cutoff"]), band, rates, thresholds, optional(document["reach"]))
+        if len(thresholds) != (len(classes) if rates else 0) or (decision.reach is None) == bool(rates):
+            raise ValueError("the confidence thresholds do not match the classes")
+        decision.check(Settings("linear"), classes)
+        return decision
+
+
+def confidence_in(labels: NDArray[np.int32], assessment: Assessment) -> NDArray[np.float64]:
+    """The confidence in these answers. Where a cutoff overrules the model, its confidence counts against."""
+    assert assessment.confidence is not None
+    own = labels == assessment.probabilities.argmax(axis=1)
+    return np.where(own, assessment.confidence, -np.abs(assessment.confidence))

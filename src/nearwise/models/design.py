@@ -1,0 +1,165 @@
+"""The design matrix: rows of numbers, categories and gaps as plain, comparable numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from nearwise.kernels.pool import spans
+from nearwise.models.model import Arrays, Schema, checked
+from nearwise.tables.features import Column, Features
+
+MOST_CATEGORIES = 200
+"""Only a column's commonest categories get an indicator, so that width and memory stay bounded."""
+
+_BLOCK_CELLS = 1 << 19
+_FARTHEST = 1e15  # in standard deviations; its square still fits single precision
+
+
+def blocks(rows: int, width: int) -> list[slice]:
+    """Spans of rows whose matrix is a few megabytes."""
+    return spans(rows, max(1, _BLOCK_CELLS // max(1, width)))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Its columns are the numbers, then a flag for each that had gaps, then the categories' indicators.
+
+    A number is centred and divided by its standard deviation, and a gap takes the mean. A picture's pixels
+    share one divisor, the largest magnitude. A category that the training rows lack has no indicator.
+    """
+
+    columns: tuple[Column, ...]
+    centres: NDArray[np.float64]
+    scales: NDArray[np.float64]
+    flagged: NDArray[np.bool_]
+    ranks: NDArray[np.int32]
+    """Every categorical column's categories in turn: 0 for its commonest, -1 for one that had no rows."""
+
+    @classmethod
+    def learn(cls, features: Features) -> Self:
+        values, categorical = features.values, features.categorical
+        numbers = values[:, ~categorical] if categorical.any() else values
+        if features.image and np.isfinite(peak := max(float(numbers.max()), -float(numbers.min()))):
+            centres = numbers.mean(axis=0, dtype=np.float64)
+            scales, flagged = np.full(len(centres), peak or 1.0), np.zeros(len(centres), np.bool_)
+        else:
+            centres, scales, flagged = _moments(numbers)
+        ranks = [np.empty(0, np.int32)]
+        for position in np.flatnonzero(categorical):
+            codes = values[:, position].astype(np.intp)
+            counts = np.bincount(codes[codes >= 0], minlength=len(features.columns[position].categories))
+            order = np.argsort(-counts, kind="stable")
+            ranks.append(np.where(counts > 0, np.argsort(order), -1).astype(np.int32))
+        return cls(features.columns, centres, scales, flagged, np.concatenate(ranks))
+
+    @cached_property
+    def _numeric(self) -> NDArray[np.intp]:
+        return np.flatnonzero([column.kind == "number" for column in self.columns])
+
+    @cached_property
+    def _rankings(self) -> dict[int, NDArray[np.int32]]:
+        """For each categorical column, each code's rank. The unseen code, -1, finds the -1 at the end."""
+        rankings, start = {}, 0
+        for position, column in enumerate(self.columns):
+            if column.kind == "category":
+                stop = start + len(column.categories)
+                rankings[position], start = np.append(self.ranks[start:stop], np.int32(-1)), stop
+        return rankings
+
+    @cached_property
+    def _indicators(self) -> list[int]:
+        return [min(int(ranking.max()) + 1, MOST_CATEGORIES) for ranking in self._rankings.values()]
+
+    @property
+    def width(self) -> int:
+        return len(self.centres) + int(self.flagged.sum()) + sum(self._indicators)
+
+    @property
+    def affine(self) -> bool:
+        """Whether any subset of the training rows would give this matrix, but for centres and scales."""
+        return not self.flagged.any() and self.ranks.max(initial=0) < MOST_CATEGORIES
+
+    def matrix(self, features: Features, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+        matrix = np.zeros((len(features), self.width), dtype)
+        for span in blocks(*matrix.shape):
+            values, block = features.values[span], matrix[span]
+            numbers = self._standardised(values)
+            gaps = np.isnan(numbers)
+            numbers[gaps] = 0
+            start = len(self.centres) + int(self.flagged.sum())
+            block[:, : len(self.centres)] = numbers
+            block[:, len(self.centres) : start] = gaps[:, self.flagged]
+            for (position, ranking), count in zip(self._rankings.items(), self._indicators, strict=True):
+                ranks = ranking[values[:, position].astype(np.intp)]
+                rows = np.flatnonzero((ranks >= 0) & (ranks < count))
+                block[rows, start + ranks[rows]] = 1
+                start += count
+        return matrix
+
+    def ordinal(self, features: Features, order: Any = "C") -> NDArray[np.float32]:
+        """For trees, which need no indicators: a gap stays NaN, and a category is its rank, unseen last."""
+        matrix = np.empty(features.values.shape, np.float32, order)
+        for span in blocks(*matrix.shape):
+            matrix[span, : len(self.centres)] = self._standardised(features.values[span])
+        for place, (position, ranking) in enumerate(self._rankings.items(), len(self.centres)):
+            ranks = ranking[features.values[:, position].astype(np.intp)]
+            matrix[:, place] = np.where(ranks < 0, len(ranking), ranks)
+        return matrix
+
+    def remoteness(self, features: Features) -> NDArray[np.float64]:
+        """The distance from the training rows' centre; an unseen category is three standard deviations."""
+        squares = np.zeros(len(features))
+        for span in blocks(*features.values.shape):
+            squares[span] = np.nansum(self._standardised(features.values[span]) ** 2, axis=1)
+        for position, ranking in self._rankings.items():
+            squares += 9 * (ranking[features.values[:, position].astype(np.intp)] < 0)
+        return np.sqrt(squares)
+
+    def _standardised(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        numbers: NDArray[np.float64] = (
+            values.take(self._numeric, axis=1) if self._rankings else values
+        ) - self.centres
+        with np.errstate(over="ignore"):
+            numbers /= self.scales
+        return np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
+
+    def arrays(self) -> Arrays:
+        return {"centres": self.centres, "scales": self.scales, "flagged": self.flagged, "ranks": self.ranks}
+
+    @classmethod
+    def restore(cls, schema: Schema, arrays: Arrays) -> Self:
+        numbers = sum(column.kind == "number" for column in schema.columns)
+        categories = sum(len(column.categories) for column in schema.columns if column.kind == "category")
+        return cls(
+            schema.columns,
+            checked(arrays, "centres", np.float64, (numbers,)),
+            checked(arrays, "scales", np.float64, (numbers,), low=5e-324),
+            checked(arrays, "flagged", np.bool_, (numbers,)),
+            checked(arrays, "ranks", np.int32, (categories,), low=-1, high=categories - 1),
+        )
+
+
+def _moments(numbers: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
+    """Each column's mean, its standard deviation (1 where that is 0) and whether it has gaps."""
+    centres, scales = np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
+    flagged = np.zeros(numbers.shape[1], np.bool_)
+    for span in blocks(*numbers.shape[::-1]):
+        part = numbers[:, span].astype(np.float64)
+        gaps = np.isnan(part)
+        known = np.maximum(len(part) - gaps.sum(axis=0), 1)
+        # Measured from its least value, a constant column is exactly 0; divided by its range, none overflows.
+        least = np.nan_to_num(np.fmin.reduce(part))
+        part -= least
+        part[gaps] = 0
+        extent = np.where(part.any(axis=0), part.max(axis=0), 1)
+        part /= extent
+        mean = part.sum(axis=0) / known
+        part -= mean
+        part[gaps] = 0
+        deviation = np.sqrt(np.einsum("ij,ij->j", part, part) / known) * extent
+        centres[span], scales[span] = least + mean * extent, np.where(deviation > 0, deviation, 1)
+        flagged[span] = gaps.any(axis=0)
+    return centres, scales, flagged

@@ -1,0 +1,109 @@
+"""Least squares on the label."""
+
+import math
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.models.affine import AffineModel
+from nearwise.models.design import Design, blocks
+from nearwise.models.model import Assessment, Schema, class_weights
+from nearwise.models.settings import Settings
+from nearwise.tables.features import Examples
+
+Matrix = NDArray[np.float64]
+
+# A ridge this far below the largest variance is above the rounding error of a Gram matrix, and otherwise
+# only picks the solution of least norm where columns are constant or collinear.
+_RIDGE = 1e-11
+
+
+class LinearModel(AffineModel):
+    """Two classes are coded -1 and 1, and the output is mapped to the label's units afterwards."""
+
+    @classmethod
+    def fit(cls, examples: Examples, settings: Settings) -> Self:
+        design, per_class = Design.learn(examples.features), class_weights(examples, settings)
+        masses = np.ones(len(examples)) if per_class is None else per_class[examples.labels]
+        if design.width > len(examples):
+            weights = _fit_wide(design.matrix(examples.features), _targets(examples), masses)
+        else:
+            sums = np.zeros((design.width + 1, design.width + 1)), 0.0
+            gram, moments = sums
+            for span in blocks(len(examples), min(design.width, 128)):
+                part, roots = examples.take(span), np.sqrt(masses[span, None])
+                rows = _with_intercept(design.matrix(part.features)) * roots
+                gram, moments = gram + rows.T @ rows, moments + rows.T @ (_targets(part) * roots)
+            weights = _solve(gram, np.asarray(moments))
+        return cls(settings, Schema.of(examples), design, weights)
+
+    def _interpret(self, outputs: Matrix) -> Assessment:
+        return _assessment(outputs, self.schema.classes)
+
+
+def _assessment(outputs: Matrix, classes: tuple[str, ...]) -> Assessment:
+    """Probabilities are the fitted indicators, held to [0, 1]."""
+    if len(classes) != 2:
+        shares = np.maximum(outputs, 1e-300)
+        return Assessment(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
+    low, high = _units(classes)
+    midpoint = (low + high) / 2
+    # Rounding undoes the ridge and the rounding errors, so that a score on a cutoff is exactly on it.
+    scores = midpoint + outputs.round(9) * ((high - low) / 2)
+    second = np.clip((scores - low) / (high - low), 0, 1)
+    second = np.where(scores >= midpoint, np.maximum(second, np.nextafter(0.5, 1)), second)
+    return Assessment(np.hstack([1 - second, second]), scores=scores)
+
+
+def _units(classes: tuple[str, ...]) -> tuple[float, float]:
+    """The two labels' values, or 0 and 1 for words."""
+    try:
+        low, high = map(float, classes)
+    except ValueError:
+        return 0.0, 1.0
+    return (low, high) if low < high and math.isfinite(high - low) else (0.0, 1.0)
+
+
+def _targets(examples: Examples) -> Matrix:
+    if len(examples.classes) == 2:
+        return 2.0 * examples.labels[:, None] - 1
+    return np.equal.outer(examples.labels, np.arange(len(examples.classes))).astype(np.float64)
+
+
+def _with_intercept(matrix: Matrix) -> Matrix:
+    return np.hstack([matrix, np.ones((len(matrix), 1))])
+
+
+def _ridge(system: Matrix, right: Matrix) -> Matrix:
+    """Solve a symmetric system, which is overwritten."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    system.flat[:: len(system) + 1] += _RIDGE * max(1.0, system.diagonal().max(initial=0))
+    factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+    solution: Matrix = cho_solve(factor, right, check_finite=False)
+    return solution
+
+
+def _solve(gram: Matrix, moments: Matrix, scales: Matrix | None = None) -> Matrix:
+    """Weights from the normal equations, whose last column is the intercept. Norms are after scaling."""
+    means, mean_target = gram[-1, :-1] / gram[-1, -1], moments[-1] / gram[-1, -1]
+    system, right = (
+        gram[:-1, :-1] - np.outer(gram[-1, :-1], means),
+        moments[:-1] - np.outer(means, moments[-1]),
+    )
+    if scales is None:
+        slopes = _ridge(system, right)
+    else:
+        slopes = _ridge(system * np.outer(scales, scales), right * scales[:, None]) * scales[:, None]
+    return np.column_stack([slopes.T, mean_target - means @ slopes]).copy()
+
+
+def _fit_wide(matrix: Matrix, targets: Matrix, masses: Matrix) -> Matrix:
+    """The same weights from the rows' Gram matrix, which is the smaller one."""
+    means, mean_target = masses @ matrix / masses.sum(), masses @ targets / masses.sum()
+    roots = np.sqrt(masses)[:, None]
+    matrix -= means
+    matrix *= roots
+    slopes = matrix.T @ _ridge(matrix @ matrix.T, (targets - mean_target) * roots)
+    return np.column_stack([slopes.T, mean_target - means @ slopes]).copy()

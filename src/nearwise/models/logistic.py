@@ -1,0 +1,57 @@
+"""Logistic regression: fitted by scikit-learn, kept as its weights."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.models.affine import LARGEST_WEIGHT, AffineModel
+from nearwise.models.design import Design
+from nearwise.models.model import Assessment, Schema, class_weights
+from nearwise.models.settings import Settings
+from nearwise.tables.features import Examples
+
+_MOST_STEPS = 2000
+_NEWTON_UNKNOWNS = 300  # beyond this, forming the Hessian costs more than the steps that it saves
+
+
+class LogisticModel(AffineModel):
+    """Multinomial, with scikit-learn's usual penalty (C = 1)."""
+
+    @classmethod
+    def fit(cls, examples: Examples, settings: Settings) -> Self:
+        design, per_class = Design.learn(examples.features), class_weights(examples, settings)
+        present = np.flatnonzero(np.bincount(examples.labels))
+        weights = np.zeros((len(examples.classes), design.width + 1))
+        weights[:, -1] = -LARGEST_WEIGHT  # a class with no rows is never the answer
+        weights[present] = 0
+        if len(present) > 1:
+            fitted = _fit(
+                design, examples, None if per_class is None else per_class[examples.labels], len(present)
+            )
+            weights[present[-len(fitted) :]] = fitted
+        if len(weights) == 2:
+            weights = weights[1:] - weights[:1]
+        return cls(settings, Schema.of(examples), design, weights)
+
+    def _interpret(self, outputs: NDArray[np.float64]) -> Assessment:
+        logits = np.hstack([np.zeros_like(outputs), outputs]) if len(self.schema.classes) == 2 else outputs
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return Assessment(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _fit(
+    design: Design, examples: Examples, masses: NDArray[np.float64] | None, classes: int
+) -> NDArray[Any]:
+    from sklearn.linear_model import LogisticRegression
+
+    small = design.width * (1 if classes == 2 else classes) <= _NEWTON_UNKNOWNS
+    solver = LogisticRegression(solver="newton-cholesky" if small else "newton-cg", max_iter=_MOST_STEPS)
+    matrix = design.matrix(examples.features, np.float64 if small else np.float32)
+    with warnings.catch_warnings(action="ignore"):
+        solver.fit(matrix, examples.labels, masses)
+    if solver.n_iter_.max() >= _MOST_STEPS:
+        progress.warn(f"Logistic regression had not converged after {_MOST_STEPS:,} steps.")
+    return np.column_stack([solver.coef_, solver.intercept_])

@@ -1,0 +1,74 @@
+"""How right some answers are."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Labels = NDArray[np.integer[Any]]
+
+
+def _share(part: NDArray[np.int64], whole: NDArray[np.int64]) -> NDArray[np.float64]:
+    shares = np.full(len(part), np.nan)
+    np.divide(part, whole, out=shares, where=whole > 0)
+    return shares
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """`counts[i, j]` rows of class i were called class j. A ratio of nothing is NaN."""
+
+    classes: tuple[str, ...]
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, truth: Labels, answers: Labels, classes: tuple[str, ...]) -> Self:
+        size = len(classes)
+        cells = np.bincount(truth.astype(np.int64) * size + answers, minlength=size * size)
+        return cls(classes, cells.reshape(size, size))
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def wrong(self) -> int:
+        return self.rows - int(self.counts.trace())
+
+    @property
+    def error(self) -> float:
+        return self.wrong / self.rows if self.rows else np.nan
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.error
+
+    @property
+    def precision(self) -> NDArray[np.float64]:
+        return _share(self.counts.diagonal(), self.counts.sum(axis=0))
+
+    @property
+    def recall(self) -> NDArray[np.float64]:
+        return _share(self.counts.diagonal(), self.counts.sum(axis=1))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that have rows."""
+        return float(np.nanmean(self.recall)) if self.rows else np.nan
+
+
+def auc(truth: Labels, evidence: NDArray[np.float64]) -> float:
+    """The chance that a row of a class has more evidence for it than another row has, ties counting half.
+
+    `evidence` is rows by classes. The mean is over the classes that have rows; NaN if only one has.
+    """
+    present = np.flatnonzero(np.bincount(truth))
+    if len(present) < 2:
+        return np.nan
+    areas = []
+    for label in present[1:] if evidence.shape[1] == 2 else present:  # two classes mirror each other
+        own, others = np.sort(evidence[truth == label, label]), np.sort(evidence[truth != label, label])
+        beaten = np.searchsorted(others, own, "left").sum() + np.searchsorted(others, own, "right").sum()
+        areas.append(beaten / (2 * len(own) * len(others)))
+    return float(np.mean(areas))
