@@ -1,0 +1,101 @@
+"""Charts are lists of panels. A file shows them in a grid; the report lays them out to suit the screen."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nearwise import files
+from nearwise.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FORMATS = ("png", "svg", "pdf")
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
+COLOURS = (BLUE, ORANGE, GREEN, RED, PINK, SKY)
+INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.parse_math": False,  # a "$" in a column's name is a dollar
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.markersize": 4,
+    "image.interpolation": "none",
+    "svg.fonttype": "none",  # the reader's own fonts then serve any script
+    "svg.hashsalt": "nearwise",
+}
+_UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One plot. Sizes are in inches; the usual width stays legible on a phone."""
+
+    title: str
+    draw: Callable[["Axes"], None]
+    height: float = 3.3
+    width: float = 5.0
+
+
+def shortened(text: str, most: int = 26) -> str:
+    """A user's text, fit for an axis."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+
+
+def check_chart(path: files.PathLike, inputs: Iterable[object] = ()) -> str:
+    """Refuse a bad destination before the work starts. Gives the format."""
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        raise InputError(f"Cannot draw a chart as {path}. End its name in .png, .svg or .pdf.")
+    files.check_output(path, inputs)
+    return kind
+
+
+def save_chart(panels: Sequence[Panel], path: files.PathLike, inputs: Sequence[object] = ()) -> None:
+    """Write the panels in the format that the file's extension names."""
+    chart = render(panels, check_chart(path, inputs))
+    with files.writing(path, inputs) as file:
+        file.write(chart)
+
+
+def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, dpi: int = 150) -> bytes:
+    """The same panels give the same bytes, whatever the user's Matplotlib settings."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    across = min(len(panels), 2)
+    lines = [panels[start : start + across] for start in range(0, len(panels), across)]
+    heights = [max(panel.height for panel in line) + 0.35 * titles for line in lines]
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        size = (across * max(panel.width for panel in panels), math.fsum(heights))
+        figure = Figure(size, layout="constrained")
+        cells = figure.subfigures(len(lines), across, squeeze=False, height_ratios=heights).flat
+        for panel, cell in zip(panels, cells, strict=False):
+            if titles:
+                cell.suptitle(panel.title, fontsize=11, fontweight="bold")
+            panel.draw(cell.subplots())
+        chart = io.BytesIO()
+        figure.savefig(chart, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+    return chart.getvalue()
