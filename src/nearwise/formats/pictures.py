@@ -1,0 +1,135 @@
+"""Picture files, and folders of them with one subfolder a class."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.kernels.pool import run
+
+MAX_PIXELS = 120_000_000
+"""Above what the largest phone cameras save by default."""
+
+LONGEST_SIDE = 64
+"""A folder's larger pictures are scaled down to this, unless a size is given."""
+
+_PARTS = frozenset(("train", "training", "test", "testing", "val", "valid", "validation"))
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
+SUFFIXES = frozenset(
+    (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".pbm", ".ppm")
+)
+
+
+def open_picture(
+    source: Path | IO[bytes], name: str | None = None, *, colour: bool = False, enough: int | None = None
+) -> NDArray[np.uint8]:
+    """A picture the way up that a viewer shows it: grey bytes, or height x width x 3 with `colour`.
+
+    With `enough`, a JPEG may be decoded at a fraction of its size that leaves each side at least that long.
+    """
+    name = name or (str(source) if isinstance(source, Path) else "The picture")
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(source, formats=_FORMATS) as picture,
+        ):
+            if picture.width * picture.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            picture.draft("RGB" if colour else "L", (enough, enough) if enough else None)
+            ImageOps.exif_transpose(picture, in_place=True)
+            return np.array(_opaque(_eight_bit(picture)).convert("RGB" if colour else "L"))
+    except Image.DecompressionBombError:
+        raise InputError(f"{name} has more than {MAX_PIXELS:,} pixels. Crop it or scale it down.") from None
+    except UnidentifiedImageError:
+        raise InputError(f"{name} is not a PNG, JPEG, TIFF, BMP, WebP, GIF or PNM picture.") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _eight_bit(picture: Image.Image) -> Image.Image:
+    """Pillow clips deeper greys at 255, so stretch them over the bytes first."""
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    values = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+    values -= min(values.min(), 0)
+    return Image.fromarray(np.rint(values / (values.max() or 1) * 255).astype(np.uint8))
+
+
+def _opaque(picture: Image.Image) -> Image.Image:
+    """Lay a transparent picture on white, or on black where all that is drawn on it is light."""
+    if not picture.has_transparency_data:
+        return picture
+    picture = picture.convert("RGBA")
+    alpha = picture.getchannel("A")
+    drawn = picture.convert("L").histogram(alpha)
+    light = sum(drawn[:160]) <= sum(drawn) // 1000
+    page = Image.new("RGB", picture.size, "black" if light and sum(drawn) else "white")
+    page.paste(picture, mask=alpha)
+    return page
+
+
+def picture_files(folder: Path) -> list[Path]:
+    """The pictures in a folder and below it, but for hidden ones, with 2.png before 10.png."""
+    found = []
+    for parent, children, names in os.walk(folder, followlinks=True):
+        here = Path(parent).resolve()
+        children[:] = [
+            name for name in children if name[0] != "." and not here.is_relative_to((here / name).resolve())
+        ]
+        found += [
+            Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in SUFFIXES
+        ]
+    return sorted(
+        found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path)
+    )
+
+
+def read_folder(
+    folder: Path, size: tuple[int, int] | None = None
+) -> tuple[NDArray[np.uint8], list[str] | None, list[str]]:
+    """A folder's pictures at one size; each one's subfolder, where there are any; and each one's name."""
+    files = [path.relative_to(folder) for path in picture_files(folder)]
+    if not files:
+        raise InputError(f"{folder} holds no pictures. Give a folder with one subfolder of pictures a class.")
+    labels = [file.parts[0] if len(file.parts) > 1 else "" for file in files]
+    nested = {file.parts[0] for file in files if len(file.parts) > 2}
+    if nested and (len(set(labels)) == 1 or {name.lower() for name in nested} <= _PARTS):
+        raise InputError(
+            f"{folder / max(nested)} holds more folders, so it does not look like a class. "
+            "Give the folder that has one subfolder a class."
+        )
+    longest = max(size) if size else LONGEST_SIDE
+
+    def read(file: Path) -> Image.Image:
+        picture = Image.fromarray(open_picture(folder / file, enough=4 * longest))
+        picture.thumbnail((longest, longest))
+        advance(1)
+        return picture
+
+    with progress.task("Reading pictures", len(files)) as advance:
+        pictures = run(read, files)
+    width, height = (
+        size[::-1] if size else np.median([one.size for one in pictures], axis=0).astype(int).tolist()
+    )
+    pixels = np.stack([_framed(picture, width, height) for picture in pictures])
+    return pixels, labels if any(labels) else None, [file.as_posix() for file in files]
+
+
+def _framed(picture: Image.Image, width: int, height: int) -> NDArray[np.uint8]:
+    """Scale a picture to fit a frame, and fill what is left with the shade of its edge."""
+    values = np.asarray(picture)
+    if picture.size == (width, height):
+        return values
+    shade = int(np.median(np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])))
+    scale = min(width / picture.width, height / picture.height)
+    picture = picture.resize((round(picture.width * scale) or 1, round(picture.height * scale) or 1))
+    frame = Image.new("L", (width, height), shade)
+    frame.paste(picture, ((width - picture.width) // 2, (height - picture.height) // 2))
+    return np.asarray(frame)
