@@ -14,6 +14,7 @@ from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples
 
 _MOST_STEPS = 2000
+_QUICK_CELLS = 2_000_000
 _NEWTON_UNKNOWNS = 300  # beyond this, forming the Hessian costs more than the steps that it saves
 
 
@@ -47,9 +48,14 @@ def _fit(
 ) -> NDArray[Any]:
     from sklearn.linear_model import LogisticRegression
 
-    small = design.width * (1 if classes == 2 else classes) <= _NEWTON_UNKNOWNS
-    solver = LogisticRegression(solver="newton-cholesky" if small else "newton-cg", max_iter=_MOST_STEPS)
-    matrix = design.matrix(examples.features, np.float64 if small else np.float32)
+    if design.width * (1 if classes == 2 else classes) <= _NEWTON_UNKNOWNS:
+        matrix = design.matrix(examples.features)
+        solver = LogisticRegression(solver="newton-cholesky", tol=1e-6, max_iter=_MOST_STEPS)
+    else:
+        matrix = design.matrix(examples.features, np.float32)
+        # scikit-learn's own tolerance is 1e-4. A tighter one doubles the time, and moves few answers.
+        tolerance = 1e-5 if matrix.size < _QUICK_CELLS else 1e-4
+        solver = LogisticRegression(solver="newton-cg", tol=tolerance, max_iter=_MOST_STEPS)
     with warnings.catch_warnings(action="ignore"):
         solver.fit(matrix, examples.labels, masses)
     if solver.n_iter_.max() >= _MOST_STEPS:

@@ -1,0 +1,91 @@
+"""What a comparison of models found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.models.scoring import Confusion
+from nearwise.models.settings import Settings
+
+Score = Literal["error", "balanced", "auc"]
+Top = int | Literal["all"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model, with one k, on the `top` best-ranked columns."""
+
+    model: str
+    k: int | None = None
+    top: Top = "all"
+
+    @property
+    def name(self) -> str:
+        details = [f"k = {self.k}"] * (self.k is not None) + [f"top {self.top}"] * (self.top != "all")
+        return self.model + (f" ({', '.join(details)})" if details else "")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial(Candidate):
+    """How a candidate did. Errors are fractions of all rows, whatever a band would set aside."""
+
+    settings: Settings | None
+    """None for the baseline and for a user's estimator."""
+    error: float
+    """Over the held-out rows of all the splits."""
+    variance: float | None
+    """Of the error from split to split; None with one split."""
+    balanced_accuracy: float
+    auc: float | None
+    train_error: float | None
+    """Of the model fitted to all the training rows, on those rows."""
+    test_error: float | None
+    seconds: float
+    """Values of k that share one search share its time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One model's answers. Classes are positions. Under random splits a row can appear several times."""
+
+    rows: NDArray[np.int64]
+    truth: NDArray[np.int32]
+    answers: NDArray[np.int32]
+    confidence: NDArray[np.float64]
+
+    def coverage(self, points: int = 400) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Shares of rows answered, the surest first, and the error among those answers."""
+        order = np.argsort(-self.confidence, kind="stable")
+        ranked, wrong = self.confidence[order], np.cumsum((self.truth != self.answers)[order])
+        cuts = np.flatnonzero(np.append(ranked[1:] < ranked[:-1], True))  # no threshold parts equals
+        cuts = np.unique(cuts[np.searchsorted(cuts, np.linspace(0, cuts[-1], points + 1)[1:])])
+        return (cuts + 1) / len(order), wrong[cuts] / (cuts + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    classes: tuple[str, ...]
+    rows: int
+    splits: str
+    """In words, such as "5 stratified folds"."""
+    score: Score
+    trials: tuple[Trial, ...]
+    baseline: Trial
+    """Always guessing the training split's commonest class."""
+    chosen: Trial
+    indistinguishable: tuple[Trial, ...] | None
+    """The other trials that are not significantly worse; None where the splits cannot tell."""
+    columns: tuple[str, ...] | None
+    """The chosen trial's top columns, ranked on all the training rows; None for all columns."""
+    held_out: Predictions
+    """The chosen trial's, like `test`."""
+    test: Predictions | None
+    failures: tuple[tuple[str, str], ...]
+    """A candidate's name, and why it has no trial."""
+    warnings: tuple[str, ...]
+
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion.of(self.held_out.truth, self.held_out.answers, self.classes)
