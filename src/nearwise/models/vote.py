@@ -1,0 +1,330 @@
+"""The one vote: from lists of neighbours to each class's votes and a winner, for many values of k at once.
+
+Rows at one distance form a *level*. Levels vote in turn until k votes are cast, and the last shares what
+is left. Only class masses per level are summed, so neither row order nor collapsing can change a result.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.kernels.compiler import kernel
+from nearwise.search.neighbours import Neighbours
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+UNDECIDED = -1
+_CLOSE = 1e-12  # sums that differ by less than this share differ by rounding only
+_LEAD = 1e-9  # what the winner of a tied vote gains in probability
+
+
+class Searcher(Protocol):
+    """What the vote needs of an index."""
+
+    @property
+    def twins(self) -> Integers: ...
+
+    def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None], /) -> None: ...
+
+
+def _frozen(values: Any, dtype: type | None = None) -> NDArray[Any]:
+    """A read-only view. Mapped arrays are read-only, and Numba would compile again for the other kind."""
+    view: NDArray[Any] = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False)
+class Masses:
+    """How much of each class every standing row holds: row r has entries `starts[r]:starts[r + 1]`.
+
+    Where no rows are collapsed, `starts` and `entries` are empty and entry r is row r. Where every entry
+    weighs 1, `amounts` is empty. A plain model thus needs nothing beyond its labels.
+    """
+
+    starts: Integers
+    entries: Integers
+    """For each training row, its entry."""
+    labels: NDArray[np.int32]
+    amounts: Floats
+    totals: Floats
+    """For each class."""
+    weights: Floats | None = None
+    """For each training row."""
+    density: float = 1.0
+    """The votes that a neighbour can be expected to cast, up to 1."""
+
+    @staticmethod
+    def of(
+        labels: NDArray[Any], classes: int, twins: Integers | None = None, weights: Floats | None = None
+    ) -> "Masses":
+        starts = entries = np.empty(0, np.int64)
+        if twins is not None and (twins != np.arange(len(twins))).any():
+            pairs, entries = np.unique(twins * classes + labels, return_inverse=True)
+            starts, labels = np.searchsorted(pairs // classes, np.arange(len(twins) + 1)), pairs % classes
+        unweighed = Masses(starts, entries, np.asarray(labels, np.int32), np.empty(0), np.zeros(classes))
+        return unweighed.weighed(weights)
+
+    def weighed(self, weights: Floats | None) -> "Masses":
+        """The same rows with other multiplicities; 0 holds a row out."""
+        amounts = np.bincount(self.entries, weights) if len(self.entries) else weights
+        return replace(
+            self,
+            amounts=np.asarray(() if amounts is None else amounts, np.float64),
+            totals=np.bincount(self.labels, amounts, len(self.totals)).astype(np.float64),
+            weights=weights,
+            density=1.0 if weights is None else float(np.minimum(weights, 1).mean()),
+        )
+
+    def __len__(self) -> int:
+        return len(self.entries) or len(self.labels)
+
+    @property
+    def balanced(self) -> Floats:
+        """The class weights that give every class the same total."""
+        mean: float = self.totals.sum() / np.count_nonzero(self.totals)
+        return mean / np.where(self.totals > 0, self.totals, np.inf)
+
+    def held_by(self, rows: Integers) -> tuple[Integers, Floats]:
+        """The entries that these training rows are part of, and how large a part."""
+        entries = self.entries[rows] if len(self.entries) else rows.astype(np.int64)
+        return entries, np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """How neighbours vote."""
+
+    ks: Sequence[int]
+    """In ascending order."""
+    weights: Literal["uniform", "distance"] | Floats = "uniform"
+    """By distance, the nearest voter counts 1. An array gives the worth of each query's k votes."""
+    class_weight: Literal["balanced"] | Floats | None = None
+    squared: bool = True
+    """Whether keys are squared distances."""
+
+
+class Tally:
+    """The outcome for some queries, filled in as their neighbours arrive.
+
+    `own` gives each query's training row, which is then left out of that query's vote.
+    """
+
+    def __init__(
+        self, size: int, masses: Masses, rule: Rule, own: Integers | None = None, *, votes: bool = True
+    ) -> None:
+        totals = masses.totals
+        self.masses, self.rule = masses, rule
+        self._own = masses.held_by(np.empty(0, np.int64) if own is None else own)
+        voters = totals.sum() - self._own[1].max(initial=0)
+        if rule.ks[-1] * (1 - _CLOSE) > voters:
+            raise InputError(
+                f"k = {rule.ks[-1]} is more than the {voters:.10g} training rows that can vote"
+                f"{'' if masses.weights is None else ', each counted by its weight'}. Use a smaller k."
+            )
+        self.winners = np.full((size, len(rule.ks)), UNDECIDED, np.int32)
+        """Queries by values of k."""
+        self.votes = np.zeros((size if votes else 0, len(rule.ks), len(totals)))
+        """Queries by values of k by classes."""
+        self.closest = np.zeros((len(self.votes), len(totals)))
+        """Queries by classes: the key of its nearest voter or, if it has none, of the last voter of all."""
+
+        balanced = isinstance(rule.class_weight, str)
+        if balanced:
+            class_weights = masses.balanced
+        else:
+            class_weights = np.ones(len(totals)) if rule.class_weight is None else rule.class_weight
+        self._masses = tuple(map(_frozen, (masses.starts, masses.labels, masses.amounts, totals)))
+        named = isinstance(rule.weights, str)
+        self._terms = (
+            _frozen(rule.ks, np.float64),
+            _frozen(np.empty((0, 0)) if named else rule.weights, np.float64),
+            _frozen(class_weights, np.float64),
+            named and rule.weights == "distance",
+            balanced,
+            bool(rule.squared),
+        )
+
+    @property
+    def depth(self) -> int:
+        """How many neighbours nearly always hold enough votes: four deviations above the mean."""
+        k, density = self.rule.ks[-1], self.masses.density
+        spare = 4 * math.sqrt(k * (1 - density)) + 4 * (1 - density)
+        return math.ceil((k + spare) / density) + bool(len(self._own[0]))
+
+    @property
+    def undecided(self) -> NDArray[np.bool_]:
+        """The queries whose neighbours have not yet held enough votes."""
+        undecided: NDArray[np.bool_] = self.winners[:, -1] == UNDECIDED
+        return undecided
+
+    def count(self, queries: Integers, neighbours: Neighbours) -> None:
+        """Count list i for query `queries[i]`, or skip it where that is negative."""
+        _count(
+            _frozen(queries, np.int64),
+            (
+                _frozen(neighbours.offsets, np.int64),
+                _frozen(neighbours.rows, np.int64),
+                _frozen(neighbours.keys, np.float64),
+            ),
+            self._masses,
+            self._own,
+            self._terms,
+            (self.winners, self.votes, self.closest),
+        )
+
+    def fill(self, queries: Integers, part: "Tally") -> None:
+        """Take the outcome for these queries from a tally of them alone."""
+        self.winners[queries] = part.winners
+        if len(self.votes):
+            self.votes[queries], self.closest[queries] = part.votes, part.closest
+
+    def probabilities(self, step: int = 0) -> Floats:
+        """Queries by classes, for `ks[step]`. The winner of a tie gains a little, to be the argmax."""
+        votes, winners = self.votes[:, step], (np.arange(len(self.votes)), self.winners[:, step])
+        shares: Floats = votes / np.maximum(votes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        tied = (shares >= shares[winners][:, None] - 2 * _CLOSE).sum(axis=1) > 1
+        shares[winners] += _LEAD * tied
+        shares[tied] /= shares[tied].sum(axis=1, keepdims=True)
+        return shares
+
+
+def poll(index: Searcher, queries: Any, tallies: Sequence[Tally]) -> None:
+    """Fill the tallies from one search. A query whose list runs out of votes is searched again, deeper."""
+    pending = np.arange(len(tallies[0].winners))
+
+    def count(positions: Integers, neighbours: Neighbours) -> None:
+        for tally in tallies:
+            tally.count(pending[positions], neighbours)
+
+    depth, everyone = max(tally.depth for tally in tallies), len(tallies[0].masses)
+    while len(pending):
+        index.visit(queries, min(depth, everyone), count)
+        short = np.flatnonzero(np.any([tally.undecided[pending] for tally in tallies], axis=0))
+        if len(short) and depth >= everyone:
+            raise InputError("Some distances are not numbers. Look for huge or missing values in the rows.")
+        queries, pending, depth = queries[short], pending[short], 4 * depth
+
+
+def vote(
+    index: Searcher,
+    queries: Any,
+    masses: Masses,
+    rule: Rule,
+    own: Integers | None = None,
+    *,
+    votes: bool = True,
+) -> Tally:
+    tally = Tally(queries.shape[0], masses, rule, own, votes=votes)
+    poll(index, queries, [tally])
+    return tally
+
+
+@kernel
+def _count(queries: Integers, lists: Any, masses: Any, own: Any, terms: Any, outcome: Any) -> None:
+    """The tuples are those of `Tally.count`. The work for a query grows with the classes that it meets."""
+    offsets, rows, keys = lists
+    starts, labels, amounts, totals = masses
+    own_entries, own_amounts = own
+    ks, worth, class_weights, by_distance, balanced, squared = terms
+    winners, votes, closest = outcome
+    classes = len(totals)
+    met = np.empty(classes, np.int64)
+    state = np.zeros((6, classes))
+    present, nearest, level, cast, summed, final = state[0], state[1], state[2], state[3], state[4], state[5]
+
+    for i in range(len(queries)):
+        query = queries[i]
+        if query < 0:
+            continue
+        own_entry, own_label, own_amount = -1, -1, 0.0
+        if len(own_entries):
+            own_entry, own_amount = own_entries[query], own_amounts[query]
+            own_label = labels[own_entry]
+        count, step, filled, first, key = np.int64(0), np.int64(0), 0.0, 0.0, 0.0
+        place, end = offsets[i], offsets[i + 1]
+
+        while place < end and step < len(ks):
+            key, mass, begin = keys[place], 0.0, place
+            while place < end and (place == begin or keys[place] == key):
+                row = rows[place]
+                low, high = (starts[row], starts[row + 1]) if len(starts) else (row, row + 1)
+                for entry in range(low, high):
+                    amount = amounts[entry] if len(amounts) else 1.0
+                    if entry == own_entry:
+                        amount = amount - own_amount if own_amount < amount * (1 - _CLOSE) else 0.0
+                    if amount > 0:
+                        label = labels[entry]
+                        if not present[label]:
+                            present[label], nearest[label], cast[label], summed[label] = 1.0, key, 0.0, 0.0
+                            met[count] = label
+                            count += 1
+                        level[label] += amount
+                        mass += amount
+                place += 1
+            if mass == 0:
+                continue
+
+            distance = math.sqrt(key) if squared else key
+            if filled == 0:
+                first = distance
+            strength = first / distance if by_distance and distance > first else 1.0
+            if len(worth):  # the mean worth of the votes that this level casts
+                top, strength = min(filled + mass, ks[0]), 0.0
+                for slot in range(int(filled), math.ceil(top)):
+                    part = min(slot + 1.0, top) - max(float(slot), filled)
+                    strength += worth[query, slot] * part / (top - filled)
+
+            while step < len(ks) and filled + mass >= ks[step] * (1 - _CLOSE):
+                left, most = min(ks[step] - filled, mass), -np.inf
+                for j in range(count):
+                    label = met[j]
+                    final[label] = (cast[label] + level[label] * left / mass * strength) * class_weights[
+                        label
+                    ]
+                    if balanced and label == own_label:
+                        final[label] *= totals[label] / (totals[label] - own_amount)
+                    most = max(most, final[label])
+                    if len(votes):
+                        votes[query, step, label] = final[label]
+
+                winner, least_sum, largest = -1, 0.0, 0.0
+                for j in range(count):
+                    label = met[j]
+                    if final[label] < most - _CLOSE * abs(most):
+                        continue
+                    its_sum = summed[label] + level[label] * left / mass * distance
+                    its_size = totals[label] - (own_amount if label == own_label else 0.0)
+                    if winner < 0:
+                        better = True
+                    elif nearest[label] != nearest[winner]:
+                        better = nearest[label] < nearest[winner]
+                    elif abs(its_sum - least_sum) > _CLOSE * least_sum:
+                        better = its_sum < least_sum
+                    elif abs(its_size - largest) > _CLOSE * largest:
+                        better = its_size > largest
+                    else:
+                        better = label < winner
+                    if better:
+                        winner, least_sum, largest = label, its_sum, its_size
+                winners[query, step] = winner
+                step += 1
+
+            for j in range(count):
+                label = met[j]
+                cast[label] += level[label] * strength
+                summed[label] += level[label] * distance
+                level[label] = 0.0
+            filled += mass
+
+        if len(closest):
+            for label in range(classes):
+                closest[query, label] = nearest[label] if present[label] else key
+        for j in range(count):
+            present[met[j]] = 0.0

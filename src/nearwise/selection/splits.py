@@ -1,0 +1,132 @@
+"""Which rows are held out, and which may predict them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.errors import InputError
+
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Integers
+    test: Integers
+
+    @staticmethod
+    def holding_out(held: NDArray[np.bool_]) -> "Split":
+        return Split(np.flatnonzero(~held), np.flatnonzero(held))
+
+
+@dataclass(frozen=True)
+class LeaveOneOut(Sequence[Split]):
+    """A split for each row, made only when asked for: the sweep needs none of them."""
+
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __getitem__(self, position: Any) -> Any:
+        row = range(self.rows)[position]
+        if isinstance(row, range):
+            return [self[each] for each in row]
+        return Split.holding_out(np.arange(self.rows) == row)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Stratified `folds` or, where `splits` is given, that many random splits that each hold out a share."""
+
+    folds: int | Literal["loo"] = 5
+    splits: int | None = None
+    holdout: float = 0.2
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.folds != "loo" and not (isinstance(self.folds, int | np.integer) and self.folds >= 2):
+            raise InputError(f"--folds is {self.folds}. Give a whole number from 2 up, or loo.")
+        if self.splits is not None and self.splits < 1:
+            raise InputError(f"--splits is {self.splits}. Give a whole number from 1 up.")
+        if not 0 < self.holdout < 1:
+            raise InputError(f"--holdout is {self.holdout}. Give a share between 0 and 1, such as 0.2.")
+
+    def split(
+        self, labels: NDArray[Any], groups: NDArray[Any] | None = None, times: NDArray[Any] | None = None
+    ) -> Sequence[Split]:
+        """No group is on both sides of a split, and with `times` only earlier rows predict later ones."""
+        if groups is not None:
+            groups = np.unique(groups, return_inverse=True)[1]
+        if times is not None:
+            return self._in_time(np.unique(times, return_inverse=True)[1], groups)
+        units, unit = (np.arange(len(labels)), "row") if groups is None else (groups, "group")
+        count = int(units.max(initial=-1)) + 1
+        if count < 2:
+            raise InputError(f"Validation holds some {unit}s out, so it needs at least 2, not {count}.")
+        random = np.random.default_rng(self.seed)
+        if self.splits:
+            held = min(math.ceil(round(self.holdout * count, 9)), count - 1)
+            return [Split.holding_out((random.permutation(count) < held)[units]) for _ in range(self.splits)]
+        if self.folds == "loo" and groups is None:
+            return LeaveOneOut(count)
+        folds = count if self.folds == "loo" else min(self.folds, count)
+        if self.folds not in ("loo", folds):
+            progress.note(f"There are only {count} {unit}s, so there are {folds} folds, not {self.folds}.")
+        if folds == count:
+            fold = units
+        elif groups is None:
+            fold = _deal_rows(labels, folds, random)
+        else:
+            fold = _deal_groups(labels, groups, folds, random)
+        return [Split.holding_out(fold == each) for each in range(folds)]
+
+    def _in_time(self, moments: Integers, groups: Integers | None) -> list[Split]:
+        """Cut time into one more period than there are folds. Rows of one moment stay together."""
+        if self.splits:
+            raise InputError(
+                "--splits draws rows at random, which --time rules out. Use --folds with --time."
+            )
+        period = moments
+        if self.folds != "loo" and moments.max(initial=0) > self.folds:
+            sizes = np.bincount(moments)
+            middles = np.cumsum(sizes) - sizes / 2
+            period = (middles * (self.folds + 1) // len(moments)).astype(np.int64)[moments]
+        splits = []
+        for each in np.unique(period)[1:]:
+            past, held = period < each, period == each
+            if groups is not None:
+                past &= ~np.isin(groups, groups[held])
+            if past.any():
+                splits.append(Split(np.flatnonzero(past), np.flatnonzero(held)))
+        if not splits:
+            apart = "" if groups is None else " of another group"
+            raise InputError(f"--time: no row has an earlier row{apart} to learn from. Check the column.")
+        return splits
+
+
+def _deal_rows(labels: NDArray[Any], folds: int, random: np.random.Generator) -> Integers:
+    """Deal like cards, class after class: folds differ by at most one row, in all and in any class."""
+    shuffled = random.permutation(len(labels))
+    fold = np.empty(len(labels), np.int64)
+    fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % folds
+    return fold
+
+
+def _deal_groups(labels: NDArray[Any], groups: Integers, folds: int, random: np.random.Generator) -> Integers:
+    """Give each group, largest first, to the fold that so far has least of its classes."""
+    sizes, class_sizes = np.bincount(groups), np.bincount(labels)
+    members = np.split(labels[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
+    shares = np.zeros((len(class_sizes), folds))
+    fold = np.empty(len(sizes), np.int64)
+    shuffled = random.permutation(len(sizes))
+    for turn, group in enumerate(shuffled[np.argsort(-sizes[shuffled], kind="stable")]):
+        own = members[group]
+        fold[group] = turn if turn < folds else shares[own].sum(axis=0).argmin()  # no fold stays empty
+        np.add.at(shares[:, fold[group]], own, 1 / class_sizes[own])
+    return fold[groups]
