@@ -2,7 +2,6 @@
 
 import csv
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
@@ -37,6 +36,7 @@ class DataKeywords(RunKeywords, total=False):
     keep: Names
     header: bool
     delimiter: str
+    decimal: Literal[".", ","]
     encoding: str
     sheet: str | int
     image_size: str | tuple[int, int]
@@ -65,7 +65,7 @@ class ValidationKeywords(TypedDict, total=False):
 class DecisionKeywords(TypedDict, total=False):
     cutoff: float
     band: str | tuple[float, float]
-    max_error: float | str | tuple[str, float]
+    max_error: float | str | Mapping[Any, float]
 
 
 class FitKeywords(DataKeywords, DistanceKeywords, DecisionKeywords, total=False):
@@ -159,13 +159,6 @@ def _each(value: object) -> Iterable[Any]:
     return value if isinstance(value, Iterable) else [value]
 
 
-def _pair(name: str, value: object, separator: str, wanted: str) -> list[Any]:
-    parts = value.lower().split(separator) if isinstance(value, str) else list(_each(value))
-    if len(parts) != 2:
-        raise _refuse(name, value, wanted)
-    return parts
-
-
 def _text(name: str, value: object) -> str:
     if not isinstance(value, str | Integral) or value == "":
         raise _refuse(name, value, "one name")
@@ -178,36 +171,31 @@ def _switch(name: str, value: object) -> bool:
     return bool(value)
 
 
-def _image_size(name: str, value: object) -> tuple[int, ...] | str:
-    if isinstance(value, str) and value.lower() == "none":
-        return "none"
-    return tuple(whole(name, side) for side in _pair(name, value, "x", "a size such as 28x28, or none"))
-
-
 def _band(name: str, value: object) -> tuple[float, float]:
-    low, high = (number(name, end) for end in _pair(name, value, ":", "two ends, such as 4:5"))
-    if low >= high:
-        raise _refuse(name, value, "the lower end first, such as 4:5")
-    return low, high
+    ends = [number(name, end) for end in (value.split(":") if isinstance(value, str) else _each(value))]
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise _refuse(name, value, "a lower and a higher end, such as 4:5")
+    return ends[0], ends[1]
 
 
-def _max_error(name: str, value: object) -> tuple[str | None, float]:
-    if isinstance(value, str):
-        label, _, rate = value.rpartition("=")
-    elif isinstance(value, Iterable):
-        label, rate = _pair(name, value, "=", "a rate, or a class and a rate")
-    else:
-        return None, fraction(name, value)
-    return None if label in (None, "") else str(label), fraction(name, rate)
+def _max_error(name: str, value: object) -> tuple[tuple[str | None, float], ...]:
+    """Pairs of class and rate, from `0.01`, `e=0.001`, several of those, or a mapping."""
+    rates = value
+    if not isinstance(rates, Mapping):
+        parts = [part.rpartition("=") for part in names(name, value)]
+        rates = {label.strip() or None: rate for label, _, rate in parts}
+    return tuple(
+        (label if label is None else str(label), fraction(name, rate)) for label, rate in rates.items()
+    )
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(["label", "id", "sheet", "groups", "time", "delimiter", "encoding"], _text),
     **dict.fromkeys(["keep", "classes", "columns", "drop", "categorical"], names),
     **dict.fromkeys(["header", "scale"], _switch),
-    "labels": lambda _name, value: os.fspath(value) if isinstance(value, os.PathLike) else value,
-    "image_size": _image_size,
-    "encode": partial(choice, choices=("auto", "alphabet")),
+    **dict.fromkeys(
+        ["labels", "decimal", "image_size", "encode"], lambda _name, value: value
+    ),  # the readers check these
     "model": partial(choice, choices=("auto", *MODELS)),
     "k": partial(whole, words=("auto",)),
     "metric": partial(choice, choices=("auto", *METRICS)),

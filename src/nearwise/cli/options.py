@@ -43,6 +43,7 @@ data = together(
     option("--encode", "auto|alphabet", "alphabet turns one-letter codes into 1..26, other marks into 0."),
     switch("--header/--no-header", "Whether the first row names the columns."),
     option("--delimiter", "CHAR", "What separates the fields."),
+    option("--decimal", ".|,", "The decimal mark."),
     option("--encoding", "NAME", "The text encoding, such as cp1252."),
     option("--sheet", "NAME|N", "The sheet of a workbook."),
     option("--image-size", "HxW|none", "The rows are pictures of this size, or not pictures."),
@@ -63,8 +64,12 @@ model = together(
 decision = together(
     option("--cutoff", "X", "On two classes, where to cut: the second's probability, or linear's score."),
     option("--band", "LOW:HIGH", "On two classes, set aside the rows that score between these."),
-    option(
-        "--max-error", "[CLASS=]RATE", "Set aside doubtful rows, so that answers are wrong at most so often."
+    click.option(
+        "--max-error",
+        metavar="[CLASS=]RATE",
+        multiple=True,
+        callback=lambda _context, _option, rates: ",".join(rates) or None,
+        help="Set doubtful rows aside, so that the answers are wrong at most this often. May be repeated.",
     ),
 )
 groups = together(

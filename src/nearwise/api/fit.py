@@ -1,0 +1,192 @@
+"""`fit` and `load`, and the classifier behind every command that takes a SOURCE."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from nearwise.api.display import Block, Result, percent
+from nearwise.api.options import FitKeywords, Options, flag
+from nearwise.errors import InputError
+from nearwise.files import PathLike, check_output
+from nearwise.formats.options import ReadOptions
+from nearwise.models.archive import is_archive
+from nearwise.models.classifier import Classifier
+from nearwise.models.decision import Decision
+from nearwise.models.registry import fit_model
+from nearwise.models.settings import Settings
+from nearwise.tables.labels import class_position
+from nearwise.tables.loading import load_training
+from nearwise.tables.options import ColumnOptions
+
+if TYPE_CHECKING:
+    from nearwise.api.prediction import Prediction
+
+_KNN_ONLY = ("k", "metric", "scale", "weights")
+_SETTLED_BY_FITTING = (
+    "labels",
+    "columns",
+    "drop",
+    "categorical",
+    "encode",
+    "groups",
+    "time",
+    "score",
+    "max_error",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted(Result):
+    """A model, with the recipe that prepares later rows for it."""
+
+    classifier: Classifier
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.classifier.recipe.classes
+
+    @property
+    def settings(self) -> Settings:
+        return self.classifier.model.settings
+
+    def predict(self, input: Any, **options: Any) -> "Prediction":
+        """`nearwise.predict` with this model."""
+        from nearwise.api.predict import predict
+
+        return predict(self, input, **options)
+
+    def save(self, path: PathLike) -> None:
+        self.classifier.save(path)
+
+    def blocks(self) -> Iterator[Block]:
+        recipe = self.classifier.recipe
+        taken = (
+            "{} x {} pictures".format(*recipe.image)
+            if recipe.image
+            else f"rows of {len(recipe.columns):,} columns"
+        )
+        yield f"Model: {in_words(self.settings)}."
+        yield f"Learned {len(self.classes):,} classes from {self.classifier.rows:,} {taken}."
+        if self.classifier.expected_error is not None:
+            yield f"Wrong on {percent(self.classifier.expected_error)} of the training rows held out."
+
+    def to_dict(self) -> dict[str, Any]:
+        recipe = self.classifier.recipe
+        return {
+            "rows": self.classifier.rows,
+            "model": self.settings.model,
+            "settings": settings_used(self.classifier),
+            "expected_error": self.classifier.expected_error,
+            "label": recipe.label,
+            "classes": self.classes,
+            "columns": [column.name for column in recipe.columns],
+            "image": recipe.image,
+        }
+
+
+def fit(
+    data: Any, labels: Any = None, /, *, output: PathLike | None = None, **keywords: Unpack[FitKeywords]
+) -> Fitted:
+    """Learn from labelled data: a path, a frame, an array with its labels, or a list of paths to pool.
+
+    `output` also saves the model. The keywords are the options of `nearwise fit`.
+    """
+    given = Options(keywords if labels is None else {**keywords, "labels": labels}, FitKeywords)
+    inputs = input_paths(data, given.get("labels"))
+    for path in filter(is_model_file, inputs):
+        raise InputError(f"{path} is a saved model. Fit on labelled data.")
+    if output is not None:
+        check_output(output, inputs)
+    with given.running():
+        classifier = _learn(data, given, None)
+    if output is not None:
+        classifier.save(output, inputs)
+    return Fitted(classifier)
+
+
+def load(path: PathLike, *, verify: bool = False) -> Fitted:
+    """Open a model file. `verify` also reads and checks the arrays that are too large to check by default."""
+    return Fitted(Classifier.load(path, verify=verify))
+
+
+def classifier_from(source: Any, given: Options, later: Any = None) -> Classifier:
+    """Take a fitted model, load a saved one, or learn from data. `later` is the input, if there is one."""
+    if isinstance(source, Fitted):
+        return _reused(source.classifier, given)
+    if is_model_file(source):
+        return _reused(Classifier.load(source), given)
+    return _learn(source, given, later)
+
+
+def is_model_file(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return Path(source).suffix.lower() == ".nw" or is_archive(Path(source).expanduser())
+
+
+def input_paths(*sources: Any) -> list[PathLike]:
+    """The files among the sources, which no output may replace."""
+    pooled = [source if isinstance(source, list | tuple) else [source] for source in sources]
+    return [item for items in pooled for item in items if isinstance(item, str | os.PathLike)]
+
+
+def settings_used(classifier: Classifier) -> dict[str, Any]:
+    """The options that made the classifier, with None for those that its model has no use for."""
+    settings, decision = classifier.model.settings, classifier.decision
+    unused = () if settings.model == "knn" else _KNN_ONLY
+    rates = {label or "all": rate for label, rate in decision.max_error}
+    cuts = {"cutoff": decision.cutoff, "band": decision.band, "max_error": rates or None}
+    return asdict(settings) | dict.fromkeys(unused) | cuts
+
+
+def in_words(settings: Settings) -> str:
+    words = [str(settings.model)]
+    if settings.model == "knn":
+        words += [f"k = {settings.k}", f"{'scaled ' * settings.scale}{settings.metric} distance"]
+        words += ["votes weighted by distance"] * (settings.weights == "distance")
+    return ", ".join(words + ["balanced classes"] * bool(settings.class_weight))
+
+
+def _learn(data: Any, given: Options, later: Any) -> Classifier:
+    from nearwise.selection.auto import choose
+
+    settings, decision = given.as_(Settings), given.as_(Decision)
+    for name in _KNN_ONLY:
+        if settings.model not in ("auto", "knn") and getattr(settings, name) != getattr(Settings, name):
+            raise InputError(
+                f"{flag(name)} is for knn, not for --model {settings.model}. Leave one of them out."
+            )
+    training = load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions), later=later)
+    examples, classes = training.examples, training.recipe.classes
+    rates = [(name and classes[class_position(classes, name)], rate) for name, rate in decision.max_error]
+    decision = replace(decision, max_error=tuple(rates))
+    decision.check(settings, classes)
+    score = given.get("score", "error")
+    choice = choose(examples, settings, score, training.groups, training.times)
+    model = choice.model or fit_model(examples, choice.settings)
+    return Classifier(training.recipe, model, decision, len(examples), choice.error)
+
+
+def _reused(classifier: Classifier, given: Options) -> Classifier:
+    """An option that would have made another model is refused, never ignored. A cut may be moved."""
+    recipe, settings, decision = classifier.recipe, classifier.model.settings, classifier.decision
+    changed = [name for name in _SETTLED_BY_FITTING if name in given]
+    for name, own in [
+        *((field.name, getattr(settings, field.name)) for field in fields(Settings)),
+        ("label", recipe.label),
+    ]:
+        if given.get(name, own) not in (own, "auto"):
+            changed.append(name)
+    cuts = {name: given[name] for name in ("cutoff", "band") if name in given}
+    if decision.max_error:
+        changed += cuts  # the promised error holds only for the cut that it was measured with
+    if changed:
+        raise InputError(
+            f"{flag(changed[0])} was settled when this model was fitted ({in_words(settings)}). "
+            "Leave the option out, or fit again with it."
+        )
+    decision = replace(decision, **cuts)
+    decision.check(settings, recipe.classes)
+    return replace(classifier, decision=decision)

@@ -1,0 +1,55 @@
+"""`nearwise predict`."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nearwise.api.display import Result, printable
+from nearwise.cli import options
+from nearwise.cli.terminal import show, wants_json
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@click.command("predict", short_help="Label new rows from labelled data or a saved model.")
+@click.argument("source")
+@click.argument("input")
+@options.output("Write the answers here: .csv, .tsv, .csv.gz, .parquet or .xlsx. Default: standard output.")
+@options.switch("--votes", "Add each row's tally of neighbours, as in 2:7 0:2 6:1.")
+@options.switch("--proba", "Add each class's probability.")
+@options.switch("--scores", "Add the raw values that --cutoff and --band apply to.")
+@options.option("--keep", "A,B", "Copy these columns of INPUT to the output.")
+@options.model
+@options.decision
+@options.groups
+@options.data
+@options.seed
+@options.common
+def command(source: str, input: str, output: str | None, **given: Any) -> Result | None:
+    """Label the rows of INPUT. SOURCE is labelled data or a saved model.
+
+    Where INPUT has labels too, the answers are scored against them. Either may be - for standard input.
+    """
+    from nearwise.api.predict import predict
+
+    if wants_json() or output not in (None, "-"):
+        return predict(source, input, output=None if output == "-" else output, **given)
+    prediction = predict(source, input, output=_StandardOutput(), **given)
+    if not click.get_current_context().params["quiet"]:
+        show(prediction, err=True)
+    return None
+
+
+class _StandardOutput:
+    """CSV in UTF-8, as a file would hold it. Only a terminal has its control characters spelt out."""
+
+    started = False
+
+    def __call__(self, frame: "pl.DataFrame") -> None:
+        text = frame.write_csv(include_header=not self.started)
+        self.started = True
+        click.echo(
+            "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text.encode(), nl=False
+        )

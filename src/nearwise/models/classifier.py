@@ -1,0 +1,123 @@
+"""Everything that it takes to label a later file, and the model file that holds it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.files import PathLike, writing
+from nearwise.models.archive import Archive, write_archive
+from nearwise.models.decision import Decision
+from nearwise.models.model import Arrays, Assessment, Model, Schema
+from nearwise.models.registry import model_class
+from nearwise.models.settings import MetricName, ModelName, Settings
+from nearwise.tables.dataset import Dataset, RowNames
+from nearwise.tables.labels import unmatched
+from nearwise.tables.recipe import Recipe
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Later:
+    """What the output needs to know of some rows, apart from their features. Small enough to send."""
+
+    names: RowNames
+    labels: NDArray[np.int32] | None
+    """Positions in `classes`, or -1; None where the input has no labels."""
+    classes: tuple[str, ...]
+    unmatched: str | None
+
+    @classmethod
+    def of(cls, batch: Dataset) -> Self:
+        return cls(batch.row_names, batch.labels, batch.classes, unmatched(batch))
+
+
+Assessed = tuple[Later, Assessment]
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    recipe: Recipe
+    model: Model
+    decision: Decision
+    rows: int
+    """How many rows it learned from."""
+    expected_error: float | None = None
+    """On held-out training rows, where validation chose a setting."""
+    path: Path | None = None
+    """The file that it was loaded from."""
+
+    def assess(self, batch: Dataset) -> Assessed:
+        confidence = self.decision.needs_confidence
+        return Later.of(batch), self.model.assess(batch.features, confidence=confidence)
+
+    def save(self, path: PathLike, inputs: Iterable[object] = ()) -> None:
+        manifest = {
+            "format": FORMAT,
+            "settings": asdict(self.model.settings),
+            "rows": self.rows,
+            "expected_error": self.expected_error,
+            "decision": self.decision.to_json(),
+            "recipe": self.recipe.to_json(),
+        }
+        with writing(path, inputs) as file:
+            write_archive(file, manifest, self.model.arrays())
+
+    @classmethod
+    def load(cls, path: PathLike, *, verify: bool = False) -> Self:
+        file = Path(path).expanduser()
+        if not file.is_file():
+            raise InputError(f"There is no model file {path}. `nearwise fit DATA -o {path}` makes one.")
+        try:
+            archive = Archive(file)
+            manifest = archive.manifest()
+            version = _count(manifest["format"])
+            if version <= FORMAT:
+                return cls._restore(manifest, archive.arrays(verify=verify), file.resolve())
+        except (*Archive.DAMAGE, LookupError, TypeError, AttributeError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise InputError(
+                f"{path} is damaged or is not a nearwise model: {cause[:200]}. Copy or fit it again."
+            ) from error
+        raise InputError(
+            f"{path} has format {version}, and this nearwise reads up to {FORMAT}. Upgrade nearwise."
+        )
+
+    @classmethod
+    def _restore(cls, manifest: Mapping[str, Any], arrays: Arrays, path: Path) -> Self:
+        recipe, settings = Recipe.from_json(manifest["recipe"]), _settings(manifest["settings"])
+        schema = Schema(recipe.columns, recipe.image, recipe.classes)
+        decision = Decision.from_json(manifest["decision"], recipe.classes)
+        error = manifest["expected_error"]
+        if error is not None and not 0 <= error <= 1:
+            raise InputError("its expected error is not a fraction")
+        model = model_class(settings.model).restore(settings, schema, arrays)
+        return cls(recipe, model, decision, _count(manifest["rows"]), error, path)
+
+
+def _count(value: object, least: int = 1) -> int:
+    if type(value) is not int or not least <= value < 2**63:
+        raise InputError(f"{value!r} stands where a count should")
+    return value
+
+
+def _settings(document: Mapping[str, Any]) -> Settings:
+    allowed = {
+        "model": get_args(ModelName),
+        "metric": ("auto", *get_args(MetricName)),
+        "scale": (False, True),
+        "weights": ("uniform", "distance"),
+        "class_weight": (None, "balanced"),
+    }
+    for name, values in allowed.items():
+        if document[name] not in values:
+            raise InputError(f"its {name} is {document[name]!r}")
+    k = document["k"]
+    if k != "auto" or document["model"] in ("knn", "shape"):
+        k = _count(k)
+    return Settings(k=k, seed=_count(document["seed"], 0), **{name: document[name] for name in allowed})
