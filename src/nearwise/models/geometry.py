@@ -30,6 +30,17 @@ _NO_NUMBER = -(2.0**100)  # stands for a gap where values are only tested for eq
 _BLOCK = 1 << 22  # cells held at once: the rows may be mapped and larger than memory
 
 
+class RowError(InputError):
+    """A fault in `row` (from 0) of some features. A caller that knows its file and line can name those."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row, self.cause = row, cause
+
+    def __str__(self) -> str:
+        return f"Row {self.row + 1}, {self.cause}"
+
+
 def default_metric(features: Features) -> MetricName:
     return "gower" if features.categorical.any() or gaps(features.values).any() else "euclidean"
 
@@ -164,19 +175,19 @@ class Geometry:
             bad = np.isinf(part) if takes_gaps else ~np.isfinite(part)
             if bad.any():
                 row, column = np.unravel_index(bad.argmax(), bad.shape)
-                where = f'Row {block.start + row + 1}, column "{features.columns[column].name}"'
+                cause = f"a gap, which {self.name} distance cannot take. Fill it, or use --metric gower."
                 if np.isinf(part[row, column]):
-                    raise InputError(f"{where}: infinity has no distance. Correct it, or drop the column.")
-                raise InputError(
-                    f"{where}: a gap, which {self.name} distance cannot take. Fill it, or use --metric gower."
-                )
+                    cause = "infinity has no distance. Correct it, or drop the column."
+                raise RowError(block.start + int(row), f'column "{features.columns[column].name}": {cause}')
 
     def differences(self, one: Features, other: Features) -> NDArray[np.float64]:
         """How far apart rows are in each column, as the metric weighs it. `other` may be a single row."""
         a, b = one.values.astype(np.float64), other.values.astype(np.float64)
         apart = np.abs(np.where(np.isnan(a), self.centres, a) - np.where(np.isnan(b), self.centres, b))
         marks = GAP * self.marked * (np.isnan(a) != np.isnan(b))
-        return np.where(self.categorical | (self.name == "hamming"), apart > 0, apart * self.weights + marks)
+        compared = self.categorical | (self.name == "hamming")
+        parts: NDArray[np.float64] = np.where(compared, apart > 0, apart * self.weights + marks)
+        return parts
 
     def signature(self, gappy: NDArray[np.bool_]) -> bytes:
         """Equal for geometries that agree on all rows whose gaps lie in the `gappy` columns."""

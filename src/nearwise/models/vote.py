@@ -135,8 +135,7 @@ class Tally:
         self.closest = np.zeros((len(self.votes), len(totals)))
         """Queries by classes: the key of its nearest voter or, if it has none, of the last voter of all."""
 
-        balanced = isinstance(rule.class_weight, str)
-        if balanced:
+        if isinstance(rule.class_weight, str):
             class_weights = masses.balanced
         else:
             class_weights = np.ones(len(totals)) if rule.class_weight is None else rule.class_weight
@@ -147,7 +146,7 @@ class Tally:
             _frozen(np.empty((0, 0)) if named else rule.weights, np.float64),
             _frozen(class_weights, np.float64),
             named and rule.weights == "distance",
-            balanced,
+            isinstance(rule.class_weight, str),
             bool(rule.squared),
         )
 

@@ -1,0 +1,157 @@
+"""`KNeighborsClassifier`."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn import neighbors
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array, check_consistent_length, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from nearwise.estimators.neighbours import Searching, jobs
+from nearwise.models.vote import Floats, Masses, Rule, Tally, poll
+
+
+class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
+    """scikit-learn's `KNeighborsClassifier`, with the same parameters, on an exact and faster search.
+
+    Answers never depend on row order or on how classes are named. Rows tied at the k-th distance share the
+    remaining votes. A tied vote goes to the class with the closest voter, then the smaller summed distance,
+    then the commoner class.
+
+    `class_weight` multiplies each class's votes: "balanced", a dict, or a list of them for several outputs.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Any = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        class_weight: Any = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            weights=weights,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            p=p,
+            metric=metric,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Index the rows of `X`. They are not copied, so leave them unchanged.
+
+        A sample weight is a multiplicity: a row of weight 2 is two rows, and counts twice towards k.
+        """
+        self._validate_params()
+        X, y = self._validated(X, y, multi_output=True)
+        if y.shape[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+            y = y.ravel()
+        check_classification_targets(y)
+        self.outputs_2d_ = y.ndim == 2
+        outputs = [np.unique(output, return_inverse=True) for output in y.reshape(len(y), -1).T]
+        self._classes, self._labels = zip(*outputs, strict=True)
+        self.classes_ = list(self._classes) if self.outputs_2d_ else self._classes[0]
+        self._sample_weight = None if sample_weight is None else _multiplicities(sample_weight, y)
+        given = (
+            self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * len(outputs)
+        )
+        if len(given) != len(outputs):
+            raise ValueError(f"class_weight lists {len(given)} outputs, but y has {len(outputs)}.")
+        self._class_weights = [_class_weights(*pair) for pair in zip(given, self._classes, strict=True)]
+        self._hold(X)
+        with jobs(self):
+            twins = self._index.twins
+        self._masses = [
+            Masses.of(labels, len(names), twins, self._sample_weight) for names, labels in outputs
+        ]
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Each row's class. With `X=None`, each training row's, judged by all the others."""
+        tallies = self._tallies(X, votes=False)
+        answers = [names[tally.winners[:, 0]] for names, tally in zip(self._classes, tallies, strict=True)]
+        return np.stack(answers, axis=1) if self.outputs_2d_ else answers[0]
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote. A tie's winner gains about 1e-9, so the argmax is `predict`."""
+        shares = [tally.probabilities() for tally in self._tallies(X, votes=True)]
+        return shares if self.outputs_2d_ else shares[0]
+
+    def _tallies(self, X: Any, votes: bool) -> list[Tally]:
+        queries = self._queries(X)
+        own = np.arange(self.n_samples_fit_) if X is None else None
+        weights: Any = self._worth(X) if callable(self.weights) else self.weights or "uniform"
+        rules = [
+            Rule([self.n_neighbors], weights, each, self._index.metric.squared)
+            for each in self._class_weights
+        ]
+        tallies = [
+            Tally(queries.shape[0], masses, rule, own, votes=votes)
+            for masses, rule in zip(self._masses, rules, strict=True)
+        ]
+        with jobs(self):
+            poll(self._index, queries, tallies)
+        return tallies
+
+    def _worth(self, X: Any) -> Floats:
+        """What the user's function makes of the distances of each query's k votes."""
+        k = depth = self.n_neighbors
+        if self._sample_weight is None:
+            distances = self.kneighbors(X)[0]
+        else:
+            everyone = self.n_samples_fit_ - (X is None)
+            while True:
+                distances, rows = self.kneighbors(X, min(depth, everyone))
+                cast = self._sample_weight[rows].cumsum(axis=1)
+                if depth >= everyone or cast[:, -1].min() >= k:
+                    break
+                depth *= 4
+            casters = [(cast[:, :-1] <= vote).sum(axis=1) for vote in range(k)]
+            distances = np.take_along_axis(distances, np.column_stack(casters), axis=1)
+        worth = np.asarray(self.weights(distances), np.float64)
+        if worth.shape != distances.shape or not np.isfinite(worth).all():
+            raise ValueError("The weights function must return one finite weight for each distance.")
+        if not worth.any(axis=1).all():
+            raise ValueError(
+                "All neighbors of some sample is getting zero weights. Change the weights function."
+            )
+        return worth
+
+
+def _multiplicities(sample_weight: Any, y: Any) -> Floats:
+    given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
+    weights: Floats = check_array(
+        given,
+        ensure_2d=False,
+        dtype=np.float64,
+        copy=True,
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    check_consistent_length(y, weights)
+    if weights.ndim != 1 or not weights.any():
+        raise ValueError("sample_weight must be one number for each row, and not all zero.")
+    return weights
+
+
+def _class_weights(given: Any, classes: Any) -> Any:
+    """Balancing is left to the vote, which knows which rows are held out."""
+    if given is None or (isinstance(given, str) and given == "balanced"):
+        return given
+    weights = compute_class_weight(given, classes=classes, y=classes)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative, but is {given}.")
+    return weights

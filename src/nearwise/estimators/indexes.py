@@ -1,0 +1,119 @@
+"""The index behind an estimator: ours wherever it has the metric, otherwise scikit-learn's, dressed alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.neighbors import NearestNeighbors
+
+from nearwise.kernels.pool import spans
+from nearwise.models.vote import Floats, Integers
+from nearwise.search.index import Index
+from nearwise.search.metric import Metric
+from nearwise.search.neighbours import Neighbours
+
+_CELLS = 1 << 22
+_SPELLINGS: dict[str, Any] = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
+_SEARCH_PARAMETERS = ("algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
+
+
+def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
+    """The metric and its parameters as scikit-learn reports them: Minkowski's special cases by name."""
+    metric, parameters = estimator.metric, dict(estimator.metric_params or {})
+    if metric != "minkowski":
+        return metric, parameters
+    p, w = parameters.pop("p", estimator.p), parameters.pop("w", None)
+    special = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+    return (special[p], parameters) if w is None and p in special else (metric, parameters | {"p": p, "w": w})
+
+
+def index_for(estimator: Any, rows: Any) -> "AnyRowsIndex | BorrowedIndex":
+    name, parameters = effective_metric(estimator)
+    name = _SPELLINGS.get(name, name)
+    cells = rows.shape[0] * rows.shape[1]
+    too_wide = issparse(rows) and cells > np.clip(30 * rows.nnz, _CELLS, 64 * _CELLS)
+    if parameters or too_wide or name not in ("euclidean", "manhattan", "cosine", "hamming"):
+        return BorrowedIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
+    return AnyRowsIndex(_dense(rows), Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
+
+
+def _dense(rows: Any) -> NDArray[Any]:
+    dense: NDArray[Any] = rows.toarray() if issparse(rows) else rows
+    return dense.view(np.uint8) if dense.dtype == np.bool_ else dense
+
+
+def _joined(parts: list[Neighbours]) -> Neighbours:
+    sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    rows, keys = np.concatenate([part.rows for part in parts]), np.concatenate([part.keys for part in parts])
+    return Neighbours(np.cumsum(sizes), rows, keys)
+
+
+class AnyRowsIndex:
+    """Our index, for queries that may be sparse. They are made dense a block at a time."""
+
+    def __init__(self, rows: NDArray[Any], metric: Metric) -> None:
+        self._index, self.metric = Index(rows, metric), metric
+
+    @property
+    def twins(self) -> Integers:
+        return self._index.twins
+
+    def nearest(self, queries: Any, k: int) -> tuple[Integers, Floats]:
+        parts = [self._index.nearest(_dense(queries[block]), k) for block in self._blocks(queries)]
+        rows, keys = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        return rows, keys
+
+    def within(self, queries: Any, radius: float) -> Neighbours:
+        return _joined(
+            [self._index.within(_dense(queries[block]), radius) for block in self._blocks(queries)]
+        )
+
+    def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
+        def shifted(start: int) -> Callable[[Integers, Neighbours], None]:
+            return lambda positions, neighbours: visitor(positions + start, neighbours)
+
+        for block in self._blocks(queries):
+            self._index.visit(_dense(queries[block]), k, shifted(block.start))
+
+    @staticmethod
+    def _blocks(queries: Any) -> list[slice]:
+        count, width = queries.shape
+        return spans(count, max(1, 8 * _CELLS // width) if issparse(queries) else count)
+
+
+class BorrowedIndex:
+    """scikit-learn's search. Its keys are the distances themselves."""
+
+    metric = Metric("manhattan")
+
+    def __init__(self, rows: Any, parameters: dict[str, Any]) -> None:
+        self._search = NearestNeighbors(**parameters).fit(rows)
+        self.twins = np.arange(rows.shape[0])
+
+    def nearest(self, queries: Any, k: int) -> tuple[Integers, Floats]:
+        keys, rows = self._search.kneighbors(queries, k)
+        order = np.lexsort((rows, keys))
+        return np.take_along_axis(rows, order, 1), np.take_along_axis(keys, order, 1).astype(np.float64)
+
+    def within(self, queries: Any, radius: float) -> Neighbours:
+        keys, rows = self._search.radius_neighbors(queries, radius, sort_results=True)
+        return Neighbours(np.cumsum([0, *map(len, rows)]), np.concatenate(rows), np.concatenate(keys))
+
+    def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
+        """scikit-learn cuts ties, so ask for more until the last row found is farther than the k-th."""
+        most = len(self.twins)
+        if self._search.metric == "precomputed" and issparse(queries):
+            most = max(k, np.diff(queries.indptr).min())  # a graph knows no other distances
+        pending, depth = np.arange(queries.shape[0]), k + 4
+        while len(pending):
+            depth, tied = min(depth, most), []
+            for block in spans(len(pending), max(1, _CELLS // depth)):
+                positions = pending[block]
+                rows, keys = self.nearest(queries[positions], depth)
+                whole = (keys[:, -1] != keys[:, k - 1]) | (depth == most)
+                offsets = np.arange(whole.sum() + 1) * depth
+                visitor(positions[whole], Neighbours(offsets, rows[whole].ravel(), keys[whole].ravel()))
+                tied.append(positions[~whole])
+            pending, depth = np.concatenate(tied), 8 * depth

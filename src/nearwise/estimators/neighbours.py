@@ -1,0 +1,103 @@
+"""`NearestNeighbors`, and the searching that it shares with the classifier."""
+
+from contextlib import AbstractContextManager
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn import neighbors
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from nearwise.estimators.indexes import effective_metric, index_for
+from nearwise.kernels.pool import threads
+
+
+def jobs(estimator: Any) -> AbstractContextManager[None]:
+    """`n_jobs=None` uses every core, as scikit-learn's own brute-force search does."""
+    return threads(estimator.n_jobs and effective_n_jobs(estimator.n_jobs))
+
+
+class Searching(BaseEstimator):
+    """Goes in front of a scikit-learn class, which supplies the parameters, tags and graph methods."""
+
+    def _validated(self, *data: Any, **options: Any) -> Any:
+        """Numbers keep their type, because bytes are searched fastest."""
+        finite = "allow-nan" if self.metric == "nan_euclidean" else True
+        return validate_data(self, *data, accept_sparse="csr", order="C", ensure_all_finite=finite, **options)
+
+    def _hold(self, rows: Any) -> None:
+        self._index = index_for(self, rows)
+        self._fit_X, self.n_samples_fit_ = rows, rows.shape[0]
+        self.effective_metric_, self.effective_metric_params_ = effective_metric(self)
+
+    def _queries(self, X: Any) -> Any:
+        check_is_fitted(self, "n_samples_fit_")
+        return self._fit_X if X is None else self._validated(X, reset=False)
+
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+        """Distances and positions of each query's nearest training rows, by distance and then by position.
+
+        Without `X`, the queries are the training rows, and none is its own neighbour.
+        """
+        queries, own = self._queries(X), X is None
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if not isinstance(k, Integral):
+            raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
+        if int(k) <= 0:
+            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
+        if int(k) + own > self.n_samples_fit_:
+            raise ValueError(
+                f"Expected n_neighbors {'<' if own else '<='} n_samples_fit, but n_neighbors = {k}, "
+                f"n_samples_fit = {self.n_samples_fit_}, n_samples = {queries.shape[0]}"
+            )
+        with jobs(self):
+            rows, keys = self._index.nearest(queries, int(k) + own)
+        if own:
+            others = rows != np.arange(len(rows))[:, None]
+            others[others.all(axis=1), -1] = False  # earlier duplicates crowded the row itself out
+            rows, keys = rows[others].reshape(len(rows), -1), keys[others].reshape(len(rows), -1)
+        return (self._index.metric.distances(keys), rows) if return_distance else rows
+
+
+class NearestNeighbors(Searching, neighbors.NearestNeighbors):
+    """scikit-learn's `NearestNeighbors`, with the same parameters, on an exact and faster search.
+
+    Euclidean, Manhattan, cosine and Hamming distance use it, and then ignore `algorithm` and `leaf_size`.
+    Any other metric, and sparse input too wide to make dense, is searched by scikit-learn.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the rows of `X`. They are not copied, so leave them unchanged."""
+        self._validate_params()
+        self._hold(self._validated(X))
+        return self
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Distances and positions of the training rows within `radius` of each query, always sorted."""
+        queries = self._queries(X)
+        if sort_results and not return_distance:
+            raise ValueError("return_distance must be True if sort_results is True.")
+        with jobs(self):
+            found = self._index.within(queries, self.radius if radius is None else radius)
+        offsets, rows, keys = found.offsets, found.rows, found.keys
+        if X is None:
+            others = rows != np.repeat(np.arange(len(found)), np.diff(offsets))
+            offsets, rows, keys = np.r_[0, np.cumsum(others)][offsets], rows[others], keys[others]
+        if not return_distance:
+            return _ragged(rows, offsets)
+        return _ragged(self._index.metric.distances(keys), offsets), _ragged(rows, offsets)
+
+
+def _ragged(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.object_]:
+    parts = (values[start:end] for start, end in pairwise(offsets.tolist()))
+    return np.fromiter(parts, object, len(offsets) - 1)

@@ -1,0 +1,201 @@
+"""`KNeighborsClassifierCV`."""
+
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.utils.validation import check_is_fitted
+
+from nearwise.estimators.classifier import KNeighborsClassifier
+from nearwise.estimators.indexes import index_for
+from nearwise.estimators.neighbours import jobs
+from nearwise.models.vote import Floats, Integers, Rule, Tally
+from nearwise.selection.auto import KS
+from nearwise.selection.splits import Split
+from nearwise.selection.sweep import Pool, batches
+
+
+class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
+    """`GridSearchCV` over the `n_neighbors` of `KNeighborsClassifier`, without searching again for each.
+
+    `cv`, `scoring` (one score) and `return_train_score` are as in `GridSearchCV`, and so are `cv_results_`,
+    `best_params_`, `best_score_`, `best_index_`, `best_estimator_` and `n_splits_`. `n_neighbors_` is the
+    best k. The other parameters are `KNeighborsClassifier`'s.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: Sequence[int] = KS,
+        *,
+        cv: Any = None,
+        scoring: Any = None,
+        return_train_score: bool = False,
+        weights: str = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.cv = cv
+        self.scoring = scoring
+        self.return_train_score = return_train_score
+        self.weights = weights
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Score every k on every split, and keep the best. A k too large for a split scores NaN there."""
+        ks = np.atleast_1d(self.n_neighbors).tolist()
+        if not ks or not all(isinstance(k, Integral) and int(k) > 0 for k in ks):
+            raise ValueError(f"n_neighbors must list whole numbers from 1 up, but is {self.n_neighbors!r}.")
+        if (
+            callable(self.weights)
+            or self.metric == "precomputed"
+            or isinstance(self.scoring, list | tuple | set | dict)
+        ):
+            raise ValueError("A weights function, precomputed distances or several scores need GridSearchCV.")
+        own = ("n_neighbors", "cv", "scoring", "return_train_score")
+        shared = {name: value for name, value in self.get_params(deep=False).items() if name not in own}
+        start = time.perf_counter()
+        best = KNeighborsClassifier(**shared).fit(X, y, sample_weight)
+        self.refit_time_ = time.perf_counter() - start
+        if best.outputs_2d_:
+            raise ValueError("y must have one column. Several outputs need GridSearchCV.")
+        self.scorer_ = check_scoring(best, self.scoring)
+        ascending, places = np.unique(ks, return_inverse=True)
+
+        with jobs(self):
+            parts = self._scores(best, ascending.tolist(), groups)
+        self.n_splits_ = len(parts["test"])
+        self.cv_results_ = _results(ks, {part: scores[:, places] for part, scores in parts.items()}, start)
+        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        self.best_params_ = self.cv_results_["params"][self.best_index_]
+        self.n_neighbors_ = ks[self.best_index_]
+        self.best_estimator_ = best.set_params(**self.best_params_)
+        self.classes_, self.n_features_in_ = best.classes_, best.n_features_in_
+        return self
+
+    def _scores(self, model: KNeighborsClassifier, ks: list[int], groups: Any) -> dict[str, Floats]:
+        """Splits by values of k, for the test parts and perhaps the training parts."""
+        rows, labels, weights = model._fit_X, model._labels[0], model._sample_weight
+        pool = Pool(rows, labels, len(model.classes_), partial(index_for, model), weights)
+        y = model.classes_[labels]
+        cv = check_cv(self.cv, y, classifier=True)
+        accuracy = self.scoring in (None, "accuracy")
+        one_by_one = isinstance(cv, LeaveOneOut) and accuracy and not self.return_train_score
+        positions = np.arange(len(y))  # a splitter may give masks
+        splits = (
+            [] if one_by_one else [Split(positions[a], positions[b]) for a, b in cv.split(rows, y, groups)]
+        )
+
+        masses = np.ones(len(y)) if weights is None else weights
+        fewest = min((masses[split.train].sum() for split in splits), default=masses.sum() - masses.max())
+        usable = [k for k in ks if k <= fewest]
+        if len(usable) < len(ks):
+            message = f"n_neighbors = {ks[len(usable)]} is more than the {fewest:g} training rows of a split."
+            if not usable:
+                raise ValueError(message)
+            warnings.warn(f"{message} It and any larger value score NaN.", stacklevel=3)
+        rule = Rule(usable, model.weights or "uniform", squared=model._index.metric.squared)
+
+        def scored(some: list[Split]) -> Iterator[Any]:
+            for batch in batches(some, len(y), len(usable), 0 if accuracy else pool.classes):
+                for split, tally in zip(batch, pool.tallies(batch, rule, votes=not accuracy), strict=True):
+                    test = split.test
+                    if accuracy:
+                        yield masses[test] @ (tally.winners == labels[test, None]) / masses[test].sum()
+                        continue
+                    seen, queries = np.unique(labels[split.train]), rows[test]
+                    weighed = {} if weights is None else {"sample_weight": weights[test]}
+                    answers = (_Answers(tally, step, model.classes_, seen) for step in range(len(usable)))
+                    yield [self.scorer_(each, queries, y[test], **weighed) for each in answers]
+
+        if one_by_one:
+            parts = {"test": pool.leave_one_out(positions, rule, votes=False).winners == labels[:, None]}
+        else:
+            parts = {"test": np.array(list(scored(splits)))}
+        if self.return_train_score:
+            parts["train"] = np.array(list(scored([Split(split.train, split.train) for split in splits])))
+        unusable = ((0, 0), (0, len(ks) - len(usable)))
+        return {
+            part: np.pad(each.astype(float), unusable, constant_values=np.nan) for part, each in parts.items()
+        }
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self.best_estimator_.feature_names_in_
+
+    @property
+    def _best(self) -> KNeighborsClassifier:
+        check_is_fitted(self, "best_estimator_")
+        best: KNeighborsClassifier = self.best_estimator_
+        return best
+
+    def predict(self, X: Any) -> Any:
+        """Each row's class, with the best k."""
+        return self._best.predict(X)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote, with the best k."""
+        return self._best.predict_proba(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The score that chose k, on other rows."""
+        best, weighed = self._best, {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(self.scorer_(best, X, y, **weighed))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
+
+class _Answers(ClassifierMixin, BaseEstimator):
+    """Stands in for the classifier of one split and one k, so that any scorer can score a tally."""
+
+    def __init__(self, tally: Tally, step: int, names: Any, seen: Integers) -> None:
+        self.tally, self.step, self.names, self.seen = tally, step, names, seen
+        self.classes_ = names[seen]
+
+    def predict(self, X: Any) -> Any:
+        return self.names[self.tally.winners[:, self.step]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.tally.probabilities(self.step)[:, self.seen]
+
+
+def _results(ks: list[int], parts: dict[str, Floats], start: float) -> dict[str, Any]:
+    """`GridSearchCV.cv_results_`. One search serves many cells, so they share its time equally."""
+    each = (time.perf_counter() - start) / parts["test"].size
+    results: dict[str, Any] = {name: np.zeros(len(ks)) for name in ("mean_fit_time", "std_fit_time")}
+    results |= {"mean_score_time": np.full(len(ks), each), "std_score_time": np.zeros(len(ks))}
+    results |= {
+        "param_n_neighbors": np.ma.masked_array(ks, False),
+        "params": [{"n_neighbors": k} for k in ks],
+    }
+    for part, scores in parts.items():
+        results |= {f"split{split}_{part}_score": row for split, row in enumerate(scores)}
+        # Summed in GridSearchCV's order, so that rounding ranks equal scores as it does there.
+        by_k = np.ascontiguousarray(scores.T)
+        results |= {f"mean_{part}_score": by_k.mean(axis=1), f"std_{part}_score": by_k.std(axis=1)}
+        if part == "test":
+            means = np.nan_to_num(results["mean_test_score"], nan=-np.inf)
+            results["rank_test_score"] = rankdata(-means, method="min").astype(np.int32)
+    return results

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nearwise.models.knn import KnnModel
+from nearwise.models.settings import Settings
+from nearwise.selection.auto import KS, choose
+from nearwise.selection.splits import LeaveOneOut
+from tests.naive_knn import examples_of, mixed, validate
+
+
+def noisy(seed, count=400, stretch=(1, 1), share=0.5):
+    """The first column tells the class, imperfectly; the second is noise."""
+    random = np.random.default_rng(seed)
+    labels = (random.random(count) < share).astype(int)
+    return examples_of((random.normal(size=(count, 2)) + np.outer(labels, [2, 0])) * stretch, labels)
+
+
+def test_k_has_the_least_error_that_the_naive_loop_finds(caplog):
+    examples, settings = noisy(0, 50), Settings(metric="euclidean")
+    with caplog.at_level("INFO", "nearwise"):
+        choice = choose(examples, settings)
+    errors = [
+        np.mean(
+            np.vstack(list(validate(examples, replace(settings, k=k), LeaveOneOut(50)))).argmax(1)
+            != examples.labels
+        )
+        for k in KS
+    ]
+    assert (choice.settings.k, choice.error) == (KS[np.argmin(errors)], pytest.approx(min(errors)))
+    assert choice.model.settings == choice.settings
+    assert f"knn with k = {choice.settings.k} and euclidean distance" in caplog.text
+    assert "compare" in caplog.text
+
+
+def test_scaling_is_chosen_only_where_it_helps():
+    assert choose(noisy(0, stretch=(1, 1000)), Settings(k=5)).settings == Settings(
+        "knn", 5, "euclidean", True
+    )
+    assert choose(noisy(0, stretch=(1000, 1)), Settings(k=5), "auc").error < 0.25
+    assert not choose(noisy(0, stretch=(1, 1000)), Settings(metric="euclidean")).settings.scale
+    assert choose(mixed(0), Settings()).settings.metric == "gower"
+
+
+@pytest.mark.parametrize("settings", [Settings("forest"), Settings("knn", 3, "cosine")])
+def test_nothing_is_validated_where_nothing_is_open(settings):
+    choice = choose(noisy(0), settings)
+    assert (choice.settings, choice.error, len(choice.rows)) == (settings, None, 0)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_the_fewest_rows_get_a_model(count):
+    examples = examples_of(np.arange(count), np.arange(count) % 2)
+    assert KnnModel.fit(examples, choose(examples, Settings()).settings).settings.k == 1
+
+
+@pytest.mark.parametrize("score", ["error", "balanced", "auc"])
+def test_a_sample_does_not_depend_on_row_order_and_foretells_the_error(score, monkeypatch):
+    monkeypatch.setattr("nearwise.selection.auto.SAMPLE", 1000)
+    examples, later = noisy(0, 4000, share=0.1), noisy(1, 4000, share=0.1)
+    choice = choose(examples, Settings(), score)
+    shuffled = choose(examples.take(np.random.default_rng(0).permutation(4000)), Settings(), score)
+    assert len(choice.rows) == pytest.approx(1000, abs=110)
+    assert (choice.settings, choice.error) == (shuffled.settings, shuffled.error)
+    answers = choice.model.assess(later.features).probabilities.argmax(axis=1)
+    assert choice.error == pytest.approx(np.mean(answers != later.labels), abs=0.025)
+
+
+def test_a_balanced_score_keeps_k_small_enough_to_find_a_rare_class():
+    examples = noisy(0, 1500, share=0.02)
+    assert choose(examples, Settings(), "balanced").settings.k < choose(examples, Settings()).settings.k
+
+
+def test_only_the_rows_offered_are_scored():
+    assert choose(noisy(0), Settings(), among=np.arange(0, 400, 2)).rows.tolist() == list(range(0, 400, 2))
+
+
+@pytest.mark.parametrize("column", ["groups", "times"])
+def test_repeated_rows_do_not_flatter_the_error_once_they_are_held_out_together(column):
+    copies = np.repeat(np.arange(200), 3)
+    examples = noisy(0, 200).take(copies)
+    assert choose(examples, Settings()).error == 0
+    assert choose(examples, Settings(), **{column: copies}).error > 0.1
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) % 7])
+def test_digits_get_the_shape_model_unless_k_is_given(mnist, groups):
+    digits = examples_of(mnist[0][:600], mnist[1][:600], image=(28, 28))
+    best, plain = choose(digits, Settings(), groups=groups), choose(digits, Settings("knn"), groups=groups)
+    assert (best.settings.model, best.model.settings) == ("shape", best.settings)
+    assert best.error < plain.error / 2
+    assert choose(digits, Settings(k=10)).settings == Settings("knn", 10, "euclidean")
+
+
+def test_pictures_that_differ_only_in_brightness_get_knn():
+    labels = np.arange(100) % 2
+    pictures = np.random.default_rng(0).integers(0, 60, (100, 64)) + 150 * labels[:, None]
+    choice = choose(examples_of(pictures.astype(np.uint8), labels, image=(8, 8)), Settings())
+    assert (choice.settings.model, choice.error) == ("knn", 0)
