@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.models.scoring import Confusion
+from nearwise.models.decision import Decision
+from nearwise.models.scoring import Confusion, Score
 from nearwise.models.settings import Settings
 
-Score = Literal["error", "balanced", "auc"]
 Top = int | Literal["all"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A model, with one k, on the `top` best-ranked columns."""
 
@@ -54,6 +54,8 @@ class Predictions:
     truth: NDArray[np.int32]
     answers: NDArray[np.int32]
     confidence: NDArray[np.float64]
+    answered: NDArray[np.bool_]
+    """False where a band or `max_error` sets the row aside."""
 
     def coverage(self, points: int = 400) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Shares of rows answered, the surest first, and the error among those answers."""
@@ -73,12 +75,14 @@ class Comparison:
     score: Score
     trials: tuple[Trial, ...]
     baseline: Trial
-    """Always guessing the training split's commonest class."""
+    """Always guessing the commonest class."""
     chosen: Trial
     indistinguishable: tuple[Trial, ...] | None
     """The other trials that are not significantly worse; None where the splits cannot tell."""
     columns: tuple[str, ...] | None
     """The chosen trial's top columns, ranked on all the training rows; None for all columns."""
+    decision: Decision
+    """What turned the chosen trial's assessments into answers."""
     held_out: Predictions
     """The chosen trial's, like `test`."""
     test: Predictions | None

@@ -44,13 +44,21 @@ class AffineModel(ABC):
     def _interpret(self, outputs: NDArray[np.float64]) -> Assessment:
         """The assessment of rows that have these outputs."""
 
-    def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
+    def outputs(self, features: Features) -> NDArray[np.float64]:
         outputs = np.empty((len(features), len(self.weights)))
 
         def score(span: slice) -> None:
             _weighted_sums(self.design.matrix(features.take(span)), self.weights, outputs[span])
 
         pool.run(score, blocks(len(features), self.design.width))
+        return outputs
+
+    def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
+        return self.assess_outputs(self.outputs(features), features, confidence=confidence)
+
+    def assess_outputs(
+        self, outputs: NDArray[np.float64], features: Features, *, confidence: bool
+    ) -> Assessment:
         assessment = self._interpret(outputs)
         if not confidence:
             return assessment

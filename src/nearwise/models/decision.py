@@ -75,16 +75,19 @@ class Decision:
                     f"--max-error names the class {name}, but the classes are {', '.join(classes[:20])}."
                 )
 
+    def answers(self, assessment: Assessment) -> NDArray[np.int32]:
+        if self.cutoff is None:
+            return np.argmax(assessment.probabilities, axis=1).astype(np.int32)
+        return (scores(assessment)[:, -1] >= self.cutoff).astype(np.int32)
+
     def decide(self, assessment: Assessment) -> Verdict:
-        labels = assessment.probabilities.argmax(axis=1).astype(np.int32)
+        labels = self.answers(assessment)
         reasons = np.zeros(len(labels), np.int8)
-        if self.cutoff is not None:
-            labels = (scores(assessment)[:, 0] >= self.cutoff).astype(np.int32)
         if self.thresholds:
             floors = np.array([-np.inf if floor is None else floor for floor in self.thresholds])
             reasons[confidence_in(labels, assessment) <= floors[labels]] = DOUBTFUL
         if self.band:
-            score = scores(assessment)[:, 0]
+            score = scores(assessment)[:, -1]
             reasons[(self.band[0] < score) & (score < self.band[1])] = IN_BAND
         if self.reach is not None:
             assert assessment.remoteness is not None

@@ -13,10 +13,12 @@ from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples
 
 Matrix = NDArray[np.float64]
+Integers = NDArray[np.int64]
 
 # A ridge this far below the largest variance is above the rounding error of a Gram matrix, and otherwise
 # only picks the solution of least norm where columns are constant or collinear.
 _RIDGE = 1e-11
+_LITTLE = 1e-4
 
 
 class LinearModel(AffineModel):
@@ -29,34 +31,84 @@ class LinearModel(AffineModel):
         if design.width > len(examples):
             weights = _fit_wide(design.matrix(examples.features), _targets(examples), masses)
         else:
-            sums = np.zeros((design.width + 1, design.width + 1)), 0.0
-            gram, moments = sums
+            gram = np.zeros((design.width + 1, design.width + 1))
+            moments = np.zeros((design.width + 1, _targets(examples.take(slice(0))).shape[1]))
             for span in blocks(len(examples), min(design.width, 128)):
                 part, roots = examples.take(span), np.sqrt(masses[span, None])
-                rows = _with_intercept(design.matrix(part.features)) * roots
-                gram, moments = gram + rows.T @ rows, moments + rows.T @ (_targets(part) * roots)
-            weights = _solve(gram, np.asarray(moments))
+                rows = _with_intercept(design.matrix(part.features))
+                rows *= roots
+                gram += rows.T @ rows
+                moments += rows.T @ (_targets(part) * roots)
+            weights = _solve(gram, moments)
         return cls(settings, Schema.of(examples), design, weights)
 
     def _interpret(self, outputs: Matrix) -> Assessment:
-        return _assessment(outputs, self.schema.classes)
+        """Probabilities are the fitted indicators, held to [0, 1]."""
+        if len(self.schema.classes) != 2:
+            shares = np.maximum(outputs, 1e-300)
+            return Assessment(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
+        low, high = units(self.schema.classes)
+        midpoint = (low + high) / 2
+        # Rounding undoes the ridge and the rounding errors, so that a score on a cutoff is exactly on it.
+        scores = midpoint + outputs.round(9) * ((high - low) / 2)
+        second = np.clip((scores - low) / (high - low), 0, 1)
+        second = np.where(scores >= midpoint, np.maximum(second, np.nextafter(0.5, 1)), second)
+        return Assessment(np.hstack([1 - second, second]), scores=scores)
 
 
-def _assessment(outputs: Matrix, classes: tuple[str, ...]) -> Assessment:
-    """Probabilities are the fitted indicators, held to [0, 1]."""
-    if len(classes) != 2:
-        shares = np.maximum(outputs, 1e-300)
-        return Assessment(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
-    low, high = _units(classes)
-    midpoint = (low + high) / 2
-    # Rounding undoes the ridge and the rounding errors, so that a score on a cutoff is exactly on it.
-    scores = midpoint + outputs.round(9) * ((high - low) / 2)
-    second = np.clip((scores - low) / (high - low), 0, 1)
-    second = np.where(scores >= midpoint, np.maximum(second, np.nextafter(0.5, 1)), second)
-    return Assessment(np.hstack([1 - second, second]), scores=scores)
+class NormalEquations:
+    """Of all the rows. Subtracting some rows' part gives the fit to the others, without reading those."""
+
+    def __init__(self, examples: Examples, settings: Settings, design: Design) -> None:
+        self.examples = examples
+        self.rows, self.targets = _with_intercept(design.matrix(examples.features)), _targets(examples)
+        self.gram, self.moments = self.rows.T @ self.rows, self.rows.T @ self.targets
+        self.model = LinearModel(settings, Schema.of(examples), design, _solve(self.gram, self.moments))
+
+    @classmethod
+    def of(cls, examples: Examples, settings: Settings) -> Self | None:
+        """None where a subset's fit would differ from what subtraction gives, or is cheaper anew."""
+        design = Design.learn(examples.features)
+        suits = design.affine and settings.class_weight is None and design.width < len(examples)
+        return cls(examples, settings, design) if suits else None
+
+    def assess(self, train: Integers, test: Integers, *, confidence: bool = False) -> Assessment:
+        """What a model fitted to the rows `train` makes of the rows `test`."""
+        outputs = self._outputs(train, test)
+        return self.model.assess_outputs(outputs, self.examples.features.take(test), confidence=confidence)
+
+    def leave_one_out(self, *, confidence: bool = False) -> Assessment:
+        """Leaving a row out divides its residual by one minus its leverage."""
+        count, means = len(self.rows), self.gram[-1, :-1] / len(self.rows)
+        inverse = _ridge(self.gram[:-1, :-1] - count * np.outer(means, means), np.eye(len(means)))
+        slack = np.empty(count)
+        for span in blocks(*self.rows.shape):
+            centred = self.rows[span, :-1] - means
+            slack[span] = 1 - 1 / count - np.einsum("ij,ij->i", centred @ inverse, centred)
+        residuals = self.targets - self.rows @ self.model.weights.T
+        outputs = self.targets - residuals / np.maximum(slack, _LITTLE)[:, None]
+        for row in np.flatnonzero(slack < _LITTLE):  # it alone decides some weight
+            outputs[row] = self._outputs(np.delete(np.arange(count), row), np.array([row]))[0]
+        return self.model.assess_outputs(outputs, self.examples.features, confidence=confidence)
+
+    def _outputs(self, train: Integers, test: Integers) -> Matrix:
+        others = np.delete(np.arange(len(self.rows)), train)
+        rows = self.rows[others]
+        gram, moments = self.gram - rows.T @ rows, self.moments - rows.T @ self.targets[others]
+        squares = gram.diagonal()[:-1] - gram[-1, :-1] ** 2 / len(train)
+        faint = np.flatnonzero(squares <= _LITTLE * self.gram.diagonal()[:-1])
+        if np.ptp(self.rows[np.ix_(train, faint)], axis=0).any():  # subtraction has cancelled their digits
+            model = LinearModel.fit(self.examples.take(train), self.model.settings)
+            return model.outputs(self.examples.features.take(test))
+        scales = np.ones(len(squares))
+        if self.examples.features.image is None:  # the split's own standardisation
+            numbers = slice(len(self.model.design.centres))
+            scales[numbers] = np.sqrt(len(train) / np.maximum(squares[numbers], 1e-300))
+        scales[faint] = 0
+        return np.matmul(self.rows[test], _solve(gram, moments, scales).T)
 
 
-def _units(classes: tuple[str, ...]) -> tuple[float, float]:
+def units(classes: tuple[str, ...]) -> tuple[float, float]:
     """The two labels' values, or 0 and 1 for words."""
     try:
         low, high = map(float, classes)

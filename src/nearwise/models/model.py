@@ -1,6 +1,6 @@
 """What every model offers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.models.settings import Settings
-from nearwise.tables.features import Column, Examples, Features
+from nearwise.tables.features import Column, Examples, Features, Rows
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -41,6 +41,15 @@ class Assessment:
     """Only when asked for. Continuous, and higher where the answer is safer."""
     remoteness: NDArray[np.float64] | None = None
     """Only with `confidence`. Higher for a row that is less like any training row."""
+
+    @staticmethod
+    def joined(parts: Sequence["Assessment"]) -> "Assessment":
+        """The rows of one model's assessments, end to end."""
+        named = (name for name, value in vars(parts[0]).items() if value is not None)
+        return Assessment(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in named})
+
+    def take(self, rows: Rows) -> "Assessment":
+        return Assessment(**{name: value[rows] for name, value in vars(self).items() if value is not None})
 
 
 class Model(Protocol):

@@ -1,11 +1,12 @@
 """How right some answers are."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+Score = Literal["error", "balanced", "auc"]
 Labels = NDArray[np.integer[Any]]
 
 

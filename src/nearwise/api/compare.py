@@ -1,0 +1,184 @@
+"""`compare`: cross-validate models, values of k and column subsets."""
+
+import csv
+import io
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any, Literal, Unpack
+
+from nearwise import progress
+from nearwise.analysis.compare import compare_models
+from nearwise.analysis.compare_plan import Plan
+from nearwise.analysis.compare_results import Comparison
+from nearwise.api.compared import Compared
+from nearwise.api.fit import input_paths, named_classes
+from nearwise.api.options import (
+    MODELS,
+    DataKeywords,
+    DecisionKeywords,
+    DistanceKeywords,
+    Options,
+    ValidationKeywords,
+    choice,
+    flag,
+    names,
+    wholes,
+)
+from nearwise.errors import InputError
+from nearwise.files import PathLike
+from nearwise.formats.options import ReadOptions
+from nearwise.models.decision import Decision
+from nearwise.models.scoring import Score
+from nearwise.models.settings import Settings
+from nearwise.report.canvas import check_chart
+from nearwise.selection.splits import Validation
+from nearwise.tables.dataset import Dataset
+from nearwise.tables.features import Examples
+from nearwise.tables.labels import unmatched
+from nearwise.tables.later import load_later
+from nearwise.tables.loading import load_training
+from nearwise.tables.options import ColumnOptions
+
+
+class CompareKeywords(DataKeywords, DistanceKeywords, ValidationKeywords, DecisionKeywords, total=False):
+    score: Score
+    method: Literal["chi2", "counts"]
+
+
+def compare(
+    data: Any,
+    labels: Any = None,
+    /,
+    *,
+    test: Any = None,
+    models: Any = None,
+    k: int | str | Iterable[int] | None = None,
+    top: int | str | Iterable[int | str] | None = None,
+    plot: PathLike | None = None,
+    **keywords: Unpack[CompareKeywords],
+) -> Compared:
+    """Cross-validate on labelled data: a path, a frame, an array with its labels, or a list of paths to pool.
+
+    `models` lists names and scikit-learn classifiers, or maps titles to them; the default is every model that
+    suits the data. `test` is scored, but plays no part in the choice. The rest are the command's options.
+    """
+    given = Options(keywords if labels is None else {**keywords, "labels": labels}, CompareKeywords)
+    plan, inputs = plan_of(given, models, k, top), input_paths(data, test, given.get("labels"))
+    if plot is not None:
+        check_chart(plot, inputs)
+    with given.running():
+        training = load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions))
+        plan = replace(plan, decision=named_classes(plan.decision, training.recipe.classes))
+        scored = None if test is None else scored_rows(test, training, given)
+        comparison = compare_models(training.examples, plan, scored, training.groups, training.times)
+    for warning in comparison.warnings:
+        progress.warn(warning)
+    result = Compared(comparison, fit_command(comparison, data, given))
+    if plot is not None:
+        result.plot(plot, inputs)
+    return result
+
+
+def plan_of(given: Options, models: Any = None, k: Any = None, top: Any = None) -> Plan:
+    """Check the options of a comparison before any data is read."""
+    validation = given.as_(Validation)
+    if "splits" in given or "holdout" in given:
+        if "folds" in given:
+            raise InputError("Give --folds, or --splits and --holdout, not both.")
+        validation = replace(validation, splits=given.get("splits", 1))
+    entries = _models(models)
+    ks = tuple(each for each in wholes("k", "auto" if k is None else k, words=("auto",)) if each != "auto")
+    listed = entries.values() if isinstance(entries, Mapping) else entries
+    if listed and not any(isinstance(entry, str) and entry == "knn" for entry in listed):
+        for name in [*["k"] * bool(ks), *(name for name in ("metric", "scale", "weights") if name in given)]:
+            raise InputError(f"{flag(name)} is for knn. Add knn to --models, or leave {flag(name)} out.")
+    return Plan(
+        models=entries,
+        ks=ks,
+        tops=wholes("top", "all" if top is None else top, words=("all",)),
+        settings=given.as_(Settings),
+        validation=validation,
+        decision=given.as_(Decision),
+        score=given.get("score", "error"),
+        method=given.get("method", "chi2"),
+    )
+
+
+def _models(models: Any) -> list[Any] | dict[str, Any]:
+    def checked(model: Any) -> Any:
+        if isinstance(model, str):
+            return choice("models", model, MODELS)
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise InputError(f"models takes names and classifiers, such as 'knn' or SVC(), not {model!r}.")
+        return model
+
+    if models is None or (isinstance(models, str) and models in ("auto", "all")):
+        return []
+    if isinstance(models, Mapping):
+        return {str(title): checked(model) for title, model in models.items()}
+    if isinstance(models, str):
+        return list(dict.fromkeys(map(checked, names("models", models))))
+    several = isinstance(models, Iterable) and not hasattr(models, "fit")
+    return list(map(checked, models if several else [models]))
+
+
+def scored_rows(test: Any, training: Dataset, given: Options) -> Examples | None:
+    """The test file's labelled rows; None, with a warning, if its labels match none of the training rows'."""
+    rows = load_later(test, training.recipe, given.as_(ReadOptions), given.as_(ColumnOptions))
+    if rows.labels is None or not len(rows.examples):
+        raise InputError(
+            f"{rows.name} has no labels to score against. Leave --test out, and label it with predict."
+        )
+    if problem := unmatched(rows):
+        progress.warn(problem)
+        return None
+    return rows.examples
+
+
+def fit_command(comparison: Comparison, data: Any, given: Options) -> str | None:
+    """What builds the chosen model: a shell command or, for data in memory, a call. None for an estimator."""
+    settings, decision = comparison.chosen.settings, comparison.decision
+    if settings is None:
+        return None
+    options = {name: given[name] for name in DataKeywords.__annotations__ if name in given}
+    options.pop("threads", None)
+    if comparison.columns:
+        options.pop("drop", None)
+        options["columns"] = comparison.columns
+    if settings.model != "knn":
+        settings = Settings(settings.model, class_weight=settings.class_weight, seed=settings.seed)
+    for group in (settings, Decision(decision.cutoff, decision.band, decision.max_error)):
+        options |= {f.name: value for f in fields(group) if (value := getattr(group, f.name)) != f.default}
+
+    sources = data if isinstance(data, list) else [data]
+    in_memory = not isinstance(options.get("labels", ""), str | os.PathLike)
+    if in_memory or len(input_paths(data)) != len(sources) or isinstance(data, tuple):
+        arguments = ["data", *["labels"] * in_memory]
+        arguments += [
+            f"{name}={value if isinstance(value, int | float) else _typed(name, value)!r}"
+            for name, value in options.items()
+            if not (name == "labels" and in_memory)
+        ]
+        return f"nearwise.fit({', '.join(arguments)})"
+    words = ["nearwise", "fit", *map(os.fspath, sources)]
+    for name, value in options.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        else:
+            words += [flag(name), _typed(name, value)]
+    return shlex.join([*words, "-o", "model.nw"])
+
+
+def _typed(name: str, value: Any) -> str:
+    """An option's value as it is typed in a shell."""
+    if not isinstance(value, tuple | list):
+        return str(value)
+    if name in ("band", "image_size"):
+        return (":" if name == "band" else "x").join(map(str, value))
+    if name == "max_error":
+        value = [rate if label is None else f"{label}={rate}" for label, rate in value]
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(value)
+    return line.getvalue()

@@ -1,0 +1,120 @@
+"""Find what `max_error` must set aside, from held-out answers on the training rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.models.decision import Decision, confidence_in
+from nearwise.models.model import Assessment, Model
+from nearwise.models.registry import fit_model
+from nearwise.models.scoring import Score
+from nearwise.models.settings import Settings
+from nearwise.selection.auto import choose
+from nearwise.selection.bound import RISK, lowest_rate, rows_needed, threshold
+from nearwise.selection.held_out import held_out, held_rows
+from nearwise.selection.splits import Integers, Validation
+from nearwise.tables.features import Examples
+
+TYPICAL = 0.999
+"""A row is unlike any training row if it is more remote than this share of the held-out rows."""
+
+_ENOUGH_ERRORS = 300  # more rows than would hold this many at the rate hardly move the threshold
+
+
+def calibrated(
+    examples: Examples,
+    settings: Settings,
+    decision: Decision,
+    score: Score = "error",
+    groups: NDArray[Any] | None = None,
+    times: NDArray[Any] | None = None,
+) -> tuple[Model, Decision]:
+    """Settle any "auto" on some rows, fit on all, and find the decision's thresholds on the other rows."""
+    labels = examples.labels
+    choosers = Validation(splits=1, seed=settings.seed).split(labels, groups)[0].test
+    choice = choose(examples, settings, score, groups, times, choosers)
+    model = choice.model or fit_model(examples, choice.settings)
+    spare = np.delete(np.arange(len(labels)), choice.rows)
+    if groups is not None:
+        spare = spare[~np.isin(groups[spare], groups[choice.rows])]
+
+    with progress.task("Finding what to set aside", None):
+        if groups is None and times is None and hasattr(model, "leave_one_out"):
+            rows = _enough(spare, decision, settings.seed)
+            assessment = model.leave_one_out(rows, confidence=True)
+        else:
+            splits = Validation(seed=settings.seed).split(labels, groups, times)
+            rows = np.concatenate(held_rows(splits))
+            kept = np.isin(rows, spare)
+            assessment = Assessment.joined(list(held_out(examples, model.settings, splits))).take(kept)
+            rows = rows[kept]
+
+    decision = with_thresholds(decision, assessment, labels[rows], examples.classes)
+    verdict = decision.decide(assessment)
+    answered = int(verdict.answered.sum())
+    wrong = np.count_nonzero((verdict.labels != labels[rows])[verdict.answered])
+    progress.note(
+        f"--max-error answers {answered / len(rows):.1%} of {len(rows):,} held-out training rows, "
+        f"{wrong:,} of them wrongly. The limit holds for new rows that are like the training rows."
+    )
+    if groups is not None:
+        progress.warn(
+            f"The limit counts rows, but rows of one group tend to be wrong together. With "
+            f"{len(np.unique(groups[rows])):,} held-out groups, a new group can do worse than it says."
+        )
+    return model, decision
+
+
+def _enough(rows: Integers, decision: Decision, seed: int) -> Integers:
+    """All the rows or, where they are far more than one overall rate needs, a sample."""
+    (name, rate), *others = decision.max_error
+    size = max(100_000, round(_ENOUGH_ERRORS / rate))
+    if others or name is not None or len(rows) <= size:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
+
+
+def with_thresholds(
+    decision: Decision, assessment: Assessment, truth: NDArray[np.int32], classes: tuple[str, ...]
+) -> Decision:
+    """Each rate covers its own answers and gets an equal part of the risk, so that all hold together."""
+    assert assessment.remoteness is not None
+    reach = float(np.quantile(assessment.remoteness, TYPICAL, method="higher")) if len(truth) else 0.0
+    decision = replace(decision, thresholds=(), reach=reach)
+    verdict = decision.decide(assessment)
+    confidence, wrong = confidence_in(verdict.labels, assessment), verdict.labels != truth
+    rates = dict(decision.max_error)
+    floors = np.full(len(classes), -np.inf)
+    for name, rate in rates.items():
+        covered = np.array([label not in rates if name is None else label == name for label in classes])
+        if not covered.any():
+            continue
+        rows = verdict.answered & covered[verdict.labels]
+        floor = threshold(confidence[rows], wrong[rows], rate, RISK / len(rates))
+        if floor is None:
+            raise _out_of_reach(name, rate, confidence[rows], wrong[rows], RISK / len(rates))
+        floors[covered] = floor
+    return replace(
+        decision, thresholds=tuple(None if floor == -np.inf else floor for floor in floors.tolist())
+    )
+
+
+def _out_of_reach(
+    name: str | None, rate: float, confidence: NDArray[np.float64], wrong: NDArray[np.bool_], risk: float
+) -> InputError:
+    prefix, answers = ("", "held-out answers") if name is None else (f"{name}=", f'held-out answers "{name}"')
+    needed, lowest = rows_needed(rate, risk), lowest_rate(confidence, wrong, risk)
+    cause = (
+        f"that takes at least {needed:,} {answers}, and these training rows give {len(wrong):,}"
+        if len(wrong) < needed
+        else f"even the surest of {len(wrong):,} {answers} are too few or too often wrong"
+    )
+    remedy = "" if lowest is None else f"The lowest rate that they support is {prefix}{lowest:g}. "
+    return InputError(
+        f"--max-error {prefix}{rate:g} cannot be promised with {1 - RISK:.0%} confidence: {cause}. "
+        f"{remedy}Allow more error, or give more training rows."
+    )
