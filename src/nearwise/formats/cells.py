@@ -1,0 +1,81 @@
+"""How people write numbers and gaps."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "<na>", "null", "\\n"})
+GAPS = BLANKS | {"none", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
+"""In a column of numbers, in any letter case."""
+
+# These patterns serve both Python's and Polars' regular expressions.
+_DRESS = "[\\s$\u20ac\u00a3\u00a5]"
+_DRESSED = f"^{_DRESS}+|({_DRESS}|%)+$"
+_PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_SPACES = " '\u00a0\u202f\u2019"
+_POINTED = rf"[+-]?[1-9][0-9]{{0,2}}([,{_SPACES}][0-9]{{3}})+(\.[0-9]+)?"
+_COMMAED = rf"[+-]?([1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+(,[0-9]+)?|[0-9]*,[0-9]+([eE][+-]?[0-9]+)?)"
+_SIGN = f"^[-\u2212]{_DRESS}*"
+CODE = r"0[0-9]+|[0-9]{16,}"
+
+is_plain = re.compile(_PLAIN).fullmatch
+is_code = re.compile(CODE).fullmatch
+"""Digits that a number would not keep: leading zeros, or more than a float holds."""
+_is_pointed = re.compile(f"{_PLAIN}|{_POINTED}").fullmatch
+_is_commaed = re.compile(_COMMAED).fullmatch
+
+
+def _undressed(cell: str) -> str:
+    return re.sub(_SIGN, "-", re.sub(_DRESSED, "", cell)) if len(cell) < 64 else cell
+
+
+def is_number(cell: str) -> bool:
+    return bool(is_plain(cell) or _is_pointed(bare := _undressed(cell)) or _is_commaed(bare))
+
+
+def is_gap(cell: str) -> bool:
+    return cell.lower() in GAPS
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that these numbers show, where they show one: 1,234 and 1.234 could have either."""
+    marks = set()
+    for cell in cells:
+        if "," in cell or "." in cell:
+            bare = _undressed(cell)
+            if bool(_is_pointed(bare)) != bool(_is_commaed(bare)):
+                marks.add("." if _is_pointed(bare) else ",")
+    return marks.pop() if len(marks) == 1 else None
+
+
+def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The values of trimmed cells, and which are neither a number nor a gap. Those and gaps are NaN.
+
+    With no `decimal`, 1.234 has a decimal point and 1,234 is not read.
+    """
+    values = cells.cast(pl.Float64, strict=False)
+    if values.null_count() or decimal == ",":
+        bare = cells.str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
+        pointed = bare.str.contains(f"^({_PLAIN}|{_POINTED})$")
+        commaed = bare.str.contains(f"^{_COMMAED}$")
+        by_point = bare.str.replace_all(f"[,{_SPACES}]", "").cast(pl.Float64, strict=False)
+        by_comma = bare.str.replace_all(f"[.{_SPACES}]", "").str.replace(",", ".").cast(float, strict=False)
+        either = {",": by_comma, ".": by_point, None: pl.when(~bare.str.contains(",")).then(by_point)}
+        read = pl.when(pointed & commaed).then(either[decimal]).when(commaed).then(by_comma)
+        read_all = read.when(pointed).then(by_point).otherwise(values)
+        values = pl.select(read_all / pl.when(cells.str.ends_with("%")).then(100).otherwise(1)).to_series()
+    unread = values.is_null()
+    if unread.any():
+        unread &= ~cells.str.to_lowercase().is_in(GAPS)
+    return values.to_numpy(), unread.to_numpy()
+
+
+def spell(values: NDArray[np.generic]) -> pl.Series:
+    """Numbers as text: whole ones without a fraction, NaN as a blank."""
+    series = pl.Series(values)
+    if series.dtype.is_float():
+        return (series + 0.0).fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
+    return series.cast(pl.String)

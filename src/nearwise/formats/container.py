@@ -1,0 +1,141 @@
+"""A file's bytes, from a path, a pipe or an archive."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from nearwise.errors import InputError
+from nearwise.formats import limits
+from nearwise.formats.matrices import no_room
+
+_PACKINGS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+# zipfile raises RuntimeError for a password or an unknown method.
+_DAMAGE = (EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+_looked_at: dict[object, "Container"] = {}
+"""Copies of pipes whose header has been seen and whose rows are still to be read."""
+
+
+class Container:
+    """Bytes that can be read from the start any number of times."""
+
+    def __init__(self, name: str, path: Path, *, temporary: bool = False) -> None:
+        self.name, self.path, self.temporary = name, path, temporary
+        self.members: list[str] = []
+        with self._explained(), path.open("rb") as file:
+            magic = file.read(10)
+            self._unpack = next((way for start, way in _PACKINGS.items() if magic.startswith(start)), None)
+            if magic.startswith((b"PK\3\4", b"PK\5\6")):
+                entries = zipfile.ZipFile(file).infolist()
+                limits.check_unpacked(name, sum(entry.file_size for entry in entries), path.stat().st_size)
+                self.members = [entry.filename for entry in entries if _is_content(entry)]
+        self.packed = bool(self._unpack or self.members)
+
+    @staticmethod
+    def of(source: Any, *, again: bool = False) -> "Container":
+        """From a path, "-" or an open file. `again` says that the same source will be asked for once more."""
+        if isinstance(source, str | os.PathLike) and source != "-":
+            name, path = os.fspath(source), Path(source).expanduser()
+            if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+                raise InputError(f"{name}: no such file. Check the name and the folder.")
+            if path.is_file():
+                return Container(name, path.absolute())
+            key: object = name
+        else:
+            key = source = sys.stdin if source == "-" else source
+            name = "standard input" if source is sys.stdin else str(getattr(source, "name", "the data"))
+        container = _looked_at.pop(key, None)
+        if container is None:
+            with ExitStack() as stack:
+                stream = stack.enter_context(path.open("rb")) if key == name else source
+                container = _copied(name, getattr(stream, "buffer", stream))
+        if again:
+            _looked_at[key] = container
+        return container
+
+    @contextmanager
+    def open(self, member: str | None = None) -> Iterator[IO[bytes]]:
+        """The unpacked bytes."""
+        with self._explained(), self.path.open("rb") as file:
+            if self.members:
+                if member is None and len(self.members) > 1:
+                    listed = ", ".join(self.members[:6])
+                    raise InputError(f"{self.name} holds several files ({listed}). Unpack it and give one.")
+                with zipfile.ZipFile(file).open(member or self.members[0]) as stream:
+                    yield stream
+            elif self._unpack:
+                with self._unpack(file) as stream:
+                    yield io.BufferedReader(_Bounded(self.name, stream, file))
+            else:
+                yield file
+
+    def unpacked(self, member: str | None = None) -> "Container":
+        """The same bytes as a plain file, for formats that are not read from start to end."""
+        if not self.packed:
+            return self
+        with self.open(member) as stream:
+            return _copied(self.name, stream)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
+            if isinstance(error, OSError) and error.strerror:
+                raise InputError(f"Cannot read {self.name}: {error.strerror}.") from error
+            raise InputError(f"{self.name} cannot be unpacked: {error}. Get a whole copy of it.") from error
+
+
+class _Bounded(io.RawIOBase):
+    """A stream that stops as soon as it has grown out of all proportion to its packed bytes."""
+
+    def __init__(self, name: str, stream: Any, file: IO[bytes]) -> None:
+        self._name, self._stream, self._file = name, stream, file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._stream.readinto(buffer)
+        limits.check_unpacked(self._name, self._stream.tell(), self._file.tell())
+        return count
+
+
+def _is_content(entry: zipfile.ZipInfo) -> bool:
+    return not entry.is_dir() and not any(
+        part.startswith((".", "__MACOSX")) for part in Path(entry.filename).parts
+    )
+
+
+def _copied(name: str, stream: IO[Any]) -> Container:
+    with ExitStack() as unless_kept:
+        try:
+            handle, path = tempfile.mkstemp(prefix="nearwise-")
+        except OSError as error:
+            raise no_room(error) from error
+        unless_kept.callback(os.unlink, path)
+        with os.fdopen(handle, "wb") as file:
+            while data := stream.read(1 << 20):
+                try:
+                    file.write(data.encode() if isinstance(data, str) else data)
+                    file.flush()
+                except OSError as error:
+                    raise no_room(error) from error
+        container = Container(name, Path(path), temporary=True)
+        weakref.finalize(container, unless_kept.pop_all().close)
+    return container

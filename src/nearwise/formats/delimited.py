@@ -1,0 +1,198 @@
+"""Delimited text: finding its dialect from the first lines, and cutting the rest into parts."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+
+from nearwise.errors import InputError
+from nearwise.formats import cells, limits, source
+from nearwise.formats.container import Container
+from nearwise.formats.dialect import Dialect, Punctuation, count, undecodable
+from nearwise.formats.layout import SAMPLE_ROWS, Record, find_layout, usual_width
+from nearwise.formats.options import ReadOptions
+from nearwise.formats.source import Expected, Part, Source
+from nearwise.formats.table import Table
+
+ENCODING_SAMPLE = 4 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_HEAD_BYTES = 1 << 18
+_QUOTED_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Text:
+    """A container's lines, as UTF-8."""
+
+    container: Container
+    encoding: str
+    plain: bool
+    """Whether the bytes are that already, and lines end in LF or CRLF."""
+
+    @staticmethod
+    def of(container: Container, encoding: str | None) -> "Text":
+        with container.open() as stream:
+            sample = stream.read(ENCODING_SAMPLE)
+        if len(sample) == ENCODING_SAMPLE:
+            sample = sample[: sample.rfind(b"\n") & ~1 or None]
+            sample = re.sub(rb"(?s)(?:[\x80-\xff].|.[\x80-\xff])+\Z", b"", sample[-256:]).join(
+                [sample[:-256], b""]
+            )
+        if encoding is None:
+            found = charset_normalizer.from_bytes(
+                sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+            ).best()
+            if found is None:
+                raise undecodable(container.name, "UTF-8, UTF-16 or Windows-1252")
+            encoding = found.encoding
+        encoding = codecs.lookup(encoding).name
+        lone_return = re.search(rb"\r[^\n]", sample[:_HEAD_BYTES])
+        return Text(container, encoding, encoding in ("utf-8", "ascii", "utf-8-sig") and not lone_return)
+
+    def blocks(
+        self, size: int, skip: int = 0, is_open: Callable[[bytes], bool] = lambda _: False
+    ) -> Iterator[tuple[bytes, int, int]]:
+        """Runs of whole lines after the first `skip`, each with its first line's number and its offset."""
+        name = self.container.name
+        with self.container.open() as raw:
+            stream = raw if self.plain else io.TextIOWrapper(raw, self.encoding)
+
+            def read(method: Callable[[int], str | bytes], amount: int) -> bytes:
+                try:
+                    data = method(amount)
+                    return data.encode() if isinstance(data, str) else data
+                except UnicodeError:
+                    raise undecodable(name, self.encoding) from None
+
+            offset = sum(len(read(stream.readline, limits.LINE_BYTES)) for _ in range(skip))
+            line = skip + 1
+            while data := read(stream.read, size):
+                data += read(stream.readline, limits.LINE_BYTES)
+                if len(data) - data.rfind(b"\n", 0, -1) > limits.LINE_BYTES:
+                    where = f"{name}, line {line + data.count(10, 0, -1)}"
+                    raise InputError(f"{where} is over the limit of {limits.LINE_BYTES >> 20} MB a line.")
+                if is_open(data):
+                    data += _rest_of_cell(partial(read, stream.readline, limits.LINE_BYTES))
+                mark = 3 * (offset == 0 and data.startswith(codecs.BOM_UTF8))
+                yield _ended(data[mark:]), line, offset + mark
+                line += count(data, b"\n")
+                offset += len(data)
+
+    def head(self, skip: int = 0) -> str:
+        """Enough lines to judge the file by."""
+        head = ""
+        for data, _, _ in self.blocks(_HEAD_BYTES, skip):
+            head += data.decode(errors="replace")
+            if head.count("\n") > 20 and (not head.isspace() or len(head) > limits.LINE_BYTES):
+                break
+        if "\0" in head:
+            raise InputError(
+                f"{self.container.name} is not a table of text, or else needs --encoding, as in --encoding "
+                "utf-16-le. Other formats that can be read: xlsx, Parquet, ARFF, LIBSVM, idx, npy and npz."
+            )
+        return head
+
+    @property
+    def remark(self) -> str:
+        usual = self.encoding in ("utf-8", "ascii", "utf-8-sig")
+        return "" if usual else f"{self.container.name}: read as {self.encoding}; --encoding names another."
+
+    def parts(self, dialect: Dialect, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
+        container = self.container
+        by_reference &= self.plain and not container.packed and not container.temporary
+        for data, line, offset in self.blocks(source.PART_BYTES, skip, dialect.punctuation.is_open):
+            if by_reference:
+                yield partial(_read_range, dialect, container.path, offset, len(data), line, text)
+            elif not data.isspace():
+                yield partial(dialect.read, data, line, text)
+
+
+def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expected | None) -> Source:
+    name = text.container.name
+    hint = re.match(r'"?sep=([^\w"\r\n])"?\r?\n', head)  # as Excel writes it
+    if hint:
+        head = "\n" + head[hint.end() :]
+    punctuation = Punctuation(options.delimiter or (hint[1] if hint else _find_delimiter(head)))
+    found = list(islice(punctuation.records(head), SAMPLE_ROWS))
+    if not found:
+        raise InputError(f"{name} is empty. Check that it is the right file.")
+    records = [list(map(str.strip, record)) for _, _, record in found]
+    layout = find_layout(name, records, options.header, expected)
+    before, through, _ = found[layout.titles]
+    header = tuple(records[layout.titles]) if layout.named else ()
+    dialect = Dialect(name, punctuation, layout.names, layout.fields, header)
+    dialect = with_types(dialect, records[layout.start :], options.decimal)
+    parts = partial(text.parts, dialect, through if layout.named else before)
+    remark = f"{text.remark} {layout.remark(name)}".strip()
+    return Source(name, layout.names, parts, layout.named, remark=remark)
+
+
+def with_types(dialect: Dialect, records: Sequence[Record], decimal: str | None) -> Dialect:
+    """Add what the first rows say of the columns. It makes reading quick; later rows may overrule it."""
+    rows = [record for record in records if len(record) >= len(dialect.names)]
+    columns = [set(column) for column in zip(*rows, strict=False)]
+    spellings = set().union(*columns)
+    gaps = set(filter(cells.is_gap, spellings))
+    numbers = {cell for cell in spellings if cells.is_number(cell) and not cells.is_code(cell)}
+    numeric = {
+        name: (column - gaps, max(column & gaps, default=""))
+        for name, column in zip(dialect.names, columns, strict=False)
+        if column - gaps <= numbers and not column <= gaps
+    }
+    decimal = decimal or cells.decimal_mark(set().union(*(column for column, _ in numeric.values())))
+    pixels = len(dialect.names) >= 16 and all(
+        c.isdecimal() and len(c) < 4 and int(c) < 256 for c in spellings
+    )
+    return replace(
+        dialect, decimal=decimal, numeric={n: gap for n, (_, gap) in numeric.items()}, pixels=pixels
+    )
+
+
+def _find_delimiter(head: str) -> str:
+    """The mark that cuts most lines into equally many fields. In a tie, the one least used inside cells."""
+    head = head[: head.find("\n", 1 << 15) + 1 or None] if head.count("\n", 0, 1 << 15) > 10 else head
+    shares, samples = {}, {}
+    for mark in "\t;|, ":
+        if mark in head:
+            samples[mark] = records = [record for _, _, record in islice(Punctuation(mark).records(head), 40)]
+            width = usual_width(records)
+            if 2 * sum(len(record) > 1 for record in records) >= len(records) or len(records[-1]) > 1:
+                shares[mark] = sum(len(record) == width > 1 for record in records) / max(1, len(records))
+    spaced = shares.pop(" ", 0)
+    best = max(shares, key=shares.__getitem__, default=None)
+    if best is None or (spaced > 2 * shares[best]):
+        return " " if spaced else ","
+    if best == "," and spaced >= shares[best]:  # as in: 1,5 2,5
+        with_commas = [cell for record in samples[" "] for cell in record if "," in cell]
+        return " " if all(map(cells.is_number, with_commas)) else ","
+    return best
+
+
+def _rest_of_cell(read_line: Callable[[], bytes]) -> bytes:
+    rest = bytearray()
+    quotes = 1
+    while quotes % 2 and len(rest) < _QUOTED_BYTES and (line := read_line()):
+        rest += line
+        quotes += line.count(b'"')
+    return bytes(rest)
+
+
+def _ended(data: bytes) -> bytes:
+    """With exactly one line break at the end."""
+    if data.endswith(b"\n") and not data.endswith((b"\n\n", b"\n\r\n")):
+        return data
+    return data.rstrip(b"\r\n\x1a") + b"\n"
+
+
+def _read_range(
+    dialect: Dialect, path: Path, offset: int, size: int, line: int, text: frozenset[str]
+) -> Table:
+    with Container(dialect.name, path).open() as file:
+        file.seek(offset)
+        return dialect.read(_ended(file.read(size)), line, text)

@@ -1,0 +1,136 @@
+"""Typed tables: pandas and Polars frames, and Parquet."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearwise.errors import InputError
+from nearwise.formats import limits, source
+from nearwise.formats.container import Container
+from nearwise.formats.matrices import slabs
+from nearwise.formats.source import Part, Source, column_names
+from nearwise.formats.table import Table
+
+_EXACT = 2**53
+
+
+def from_pandas(frame: Any) -> tuple[pl.DataFrame, bool]:
+    """The frame, and whether its columns have names. Polars' own conversion would need PyArrow."""
+    named = list(frame.columns) != list(range(frame.shape[1]))
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
+    columns = []
+    for name, (_, column) in zip(
+        column_names(str(n) * named for n in frame.columns), frame.items(), strict=True
+    ):
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            columns.append(pl.Series(name, column.to_numpy()))
+            continue
+        codes, values = column.factorize()
+        texts = spelt([*values, None]).gather(codes).alias(name)
+        columns.append(texts.cast(pl.Categorical) if column.dtype.name == "category" else texts)
+    return pl.DataFrame(columns), named
+
+
+def of_columns(names: Sequence[str], columns: Iterable[Sequence[Any]]) -> pl.DataFrame:
+    """From Python values of any mix of types."""
+    return pl.DataFrame(dict(zip(column_names(map(str, names)), map(spelt, columns), strict=True)))
+
+
+def spelt(values: Iterable[Any]) -> pl.Series:
+    def spell(value: Any) -> str | None:
+        if isinstance(value, float | np.floating):
+            return None if np.isnan(value) else str(value).removesuffix(".0")
+        if isinstance(value, bytes):
+            return value.decode(errors="replace")
+        return None if value is None else str(value).encode(errors="replace").decode()
+
+    return pl.Series([spell(value) for value in values], dtype=pl.String)
+
+
+def open_frame(name: str, frame: pl.DataFrame, labels: pl.Series | None = None) -> Source:
+    label = None
+    if labels is not None:
+        label = column_names([*frame.columns, labels.name or "label"])[-1]
+        frame = frame.with_columns(labels.alias(label))
+    names = column_names(frame.columns)
+
+    def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
+        for rows in slabs(frame.height, 8 * frame.width, source.PART_BYTES):
+            yield partial(to_table, f"{name}, row", frame[rows], names, rows.start, text)
+
+    return Source(name, names, parts, label=label, categorical=_categorical(names, frame.schema))
+
+
+def open_parquet(container: Container) -> Source:
+    name = container.name
+    with _explained(name):
+        scan = pl.scan_parquet(container.path, glob=False)
+        schema, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
+    names = column_names(schema)
+    limits.check_unpacked(name, count * len(names) // 64, container.path.stat().st_size)
+
+    def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
+        for rows in slabs(count, 2 * len(names), source.PART_BYTES):
+            part = partial(_read_rows, name, container.path, names, rows, text)
+            yield part if by_reference and not container.temporary else partial(replace, part())
+
+    return Source(name, names, parts, categorical=_categorical(names, schema))
+
+
+def to_table(
+    origin: str, frame: pl.DataFrame, names: Sequence[str], start: int, text: frozenset[str]
+) -> Table:
+    columns = [_plain(column).alias(n) for n, column in zip(names, frame.iter_columns(), strict=True)]
+    words = [column for column in columns if column.dtype == pl.String or column.name in text]
+    places = np.arange(start + 1, start + 1 + frame.height)
+    spellings = {
+        c.name: Table.of_frame(c.to_frame(), origin, places).text(c.name)
+        for c in words
+        if c.dtype != pl.String
+    }
+    return Table.of_frame(pl.DataFrame([spellings.get(c.name, c) for c in columns]), origin, places)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """As text, or as numbers that a float64 holds exactly."""
+    kind = column.dtype
+    if kind.is_nested() or kind in (pl.Binary, pl.Object):
+        return spelt(column.to_list())
+    if kind == pl.Boolean:
+        return column.cast(pl.String).str.to_titlecase()
+    if kind == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if kind in (pl.Float32, pl.Float64, pl.UInt8, pl.Int8, pl.UInt16, pl.Int16, pl.UInt32, pl.Int32):
+        return column
+    if kind.is_numeric():
+        values = column.cast(pl.Float64)
+        if not kind.is_integer() or not (values.abs() >= _EXACT).any():
+            return values
+    return column.cast(pl.String)
+
+
+def _categorical(names: Sequence[str], schema: pl.Schema) -> frozenset[str]:
+    kinds = zip(names, schema.dtypes(), strict=True)
+    return frozenset(name for name, kind in kinds if kind in (pl.Categorical, pl.Enum))
+
+
+def _read_rows(name: str, path: Path, names: Sequence[str], rows: slice, text: frozenset[str]) -> Table:
+    with _explained(name):
+        frame = pl.scan_parquet(path, glob=False).slice(rows.start, rows.stop - rows.start).collect()
+    return to_table(f"{name}, row", frame, names, rows.start, text)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read as Parquet: {cause}. Get a whole copy of it.") from error

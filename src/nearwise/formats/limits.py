@@ -1,0 +1,23 @@
+"""Bounds on input, set well above real use. docs/formats.md states them."""
+
+from nearwise.errors import InputError
+
+COLUMNS = 100_000
+LINE_BYTES = 16 << 20
+SPARSE_CELLS = 1 << 30
+UNPACKED_BYTES = 64 << 20
+EXPANSION = 250
+"""Past `UNPACKED_BYTES`, how many times its packed size a file may be. Digits pack about ninefold."""
+
+
+def check_columns(name: str, count: int) -> None:
+    if count > COLUMNS:
+        raise InputError(f"{name} has {count:,} columns; the limit is {COLUMNS:,}. Use fewer columns.")
+
+
+def check_unpacked(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(UNPACKED_BYTES, EXPANSION * packed):
+        raise InputError(
+            f"{name} unpacks to more than {EXPANSION} times its size, which is the limit. "
+            "If it is sound, unpack it yourself or save it as CSV."
+        )

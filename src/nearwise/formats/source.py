@@ -1,0 +1,84 @@
+"""What every reader gives: the columns now, and the rows on demand."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from nearwise.errors import InputError
+from nearwise.formats import limits
+from nearwise.formats.table import MixedColumns, Table, stacked
+
+Part = Callable[[], Table]
+"""Reads a run of rows. It can be pickled, and called in another process."""
+
+PART_BYTES = 16 << 20
+LABEL_NAMES = ("label", "class", "target", "y")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the training file held. It tells a later file's header from its first row."""
+
+    names: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    names: tuple[str, ...]
+    parts: Callable[[frozenset[str], bool], Iterator[Part]]
+    """Takes the columns to keep as typed, and whether a part may hold a path in place of its bytes."""
+    named: bool = True
+    """Whether the names are the file's own. If not, only a column's position says what it is."""
+    label: str | None = None
+    """The column that the format itself marks as the label."""
+    id: str | None = None
+    categorical: frozenset[str] = frozenset()
+    image: tuple[int, int] | None = None
+    sparse: bool = False
+    """Whether a column that is not mentioned is all zeros."""
+    whole: Callable[[frozenset[str]], Table] | None = None
+    """A quicker way to all rows than joining the parts."""
+    remark: str = ""
+
+    def __post_init__(self) -> None:
+        limits.check_columns(self.name, len(self.names))
+
+    def read(self, text: frozenset[str] = frozenset()) -> Table:
+        """All rows, with the columns in `text` as they were typed."""
+        while True:
+            try:
+                table = self.whole(text) if self.whole else self._joined(text)
+            except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
+                text |= mixed.names
+                continue
+            if not len(table):
+                raise self.empty()
+            return table
+
+    def empty(self) -> InputError:
+        return InputError(f"{self.name} has no rows of data. Check that it is the right file.")
+
+    def _joined(self, text: frozenset[str]) -> Table:
+        tables = filter(len, (part() for part in self.parts(text, False)))
+        if (first := next(tables, None)) is None:
+            raise self.empty()
+        return stacked(chain([first], tables))
+
+
+def column_names(header: Iterable[str]) -> tuple[str, ...]:
+    """Names that are trimmed, present and all different."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = cell.strip() or f"column{position}"
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    return tuple(names)
+
+
+def numbered(name: str, count: int) -> tuple[str, ...]:
+    """The names of columns that have none."""
+    limits.check_columns(name, count)
+    return column_names([""] * count)

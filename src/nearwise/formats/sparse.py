@@ -1,0 +1,107 @@
+"""Rows that list only their cells other than zero: LIBSVM's and sparse ARFF's."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from nearwise.errors import InputError
+from nearwise.formats import limits, source
+from nearwise.formats.delimited import Text
+from nearwise.formats.dialect import undecodable
+from nearwise.formats.matrices import narrowed, slabs
+from nearwise.formats.source import Part, Source
+from nearwise.formats.table import Table
+
+_LIBSVM_LINE = re.compile(r"[^\s:,;]+(\s+(qid|[0-9]+):[-+.0-9eE]+)*")
+
+
+def is_libsvm(head: str) -> bool:
+    lines = [kept for line in head[: 1 << 16].splitlines()[:20] if (kept := line.partition("#")[0].strip())]
+    listing = [line for line in lines if ":" in line and _LIBSVM_LINE.fullmatch(line)]
+    times = all(re.fullmatch(r"\S+\s+[0-9]{1,2}:[0-9]{2}", line) for line in listing)
+    return not times and 2 * len(listing) >= sum(len(line.split()) > 1 for line in lines)
+
+
+def open_libsvm(text: Text, least_width: int) -> Source:
+    """scikit-learn has a reader, but importing it takes longer than most whole runs."""
+    name = text.container.name
+    lines = read_lines(text, 0, "#").with_columns(pl.col("text").str.replace(r"\s*#.*", ""))
+    labels = lines["text"].str.extract(r"^(\S+)")
+    entries = lines.select("row", entry=pl.col("text").str.extract_all(r"\s\S+")).explode("entry")
+    entries = entries.with_columns(pl.col("entry").str.strip_chars())
+    entries = entries.filter(~pl.col("entry").str.starts_with("qid:"))
+    if (unlabelled := labels.str.contains(":")).any():
+        line = lines["line"].filter(unlabelled)[0]
+        raise InputError(f"{name}, line {line}: the label is missing. Start each line with one.")
+    entries = split_entries(name, lines, entries, r"^([0-9]+):(.+)$", "index:value")
+    first = int(not (entries["index"] == 0).any())
+    width = max(least_width, int(entries["index"].to_numpy().max(initial=0)) + 1 - first)
+    limits.check_columns(name, width)
+    names = ("label", *(f"column{index}" for index in range(first, first + width)))
+    entries = entries.with_columns(pl.col("index") + 1 - first)
+    return open_entries(name, names, lines, entries, {"label": labels}, "label")
+
+
+def read_lines(text: Text, skip: int, comment: str) -> pl.DataFrame:
+    """The `text`, `line` and `row` of each line that is neither blank nor a comment."""
+    pieces = [pl.DataFrame(schema={"text": pl.String, "line": pl.Int64})]
+    for data, line, _ in text.blocks(source.PART_BYTES, skip):
+        try:
+            lines = pl.Series([data.decode()]).str.split("\n").explode().str.strip_chars()
+        except UnicodeDecodeError:
+            raise undecodable(text.container.name, "UTF-8") from None
+        piece = pl.DataFrame({"text": lines, "line": np.arange(line, line + len(lines))})
+        pieces.append(piece.filter((lines != "") & ~lines.str.starts_with(comment)))
+    return pl.concat(pieces).with_row_index("row")
+
+
+def split_entries(
+    name: str, lines: pl.DataFrame, entries: pl.DataFrame, pattern: str, form: str
+) -> pl.DataFrame:
+    """Add each entry's `index` and `value`, which are the groups of `pattern`."""
+    groups = pl.col("entry").str.extract_groups(pattern).struct
+    entries = entries.drop_nulls().with_columns(index=groups[0].cast(pl.Int64, strict=False), value=groups[1])
+    refuse(name, lines, entries.filter(pl.col("index").is_null()), f"is not of the form {form}")
+    again = entries.filter(~pl.struct("row", "index").is_first_distinct())
+    refuse(name, lines, again, "repeats an index")
+    return entries
+
+
+def refuse(name: str, lines: pl.DataFrame, faulty: pl.DataFrame, fault: str) -> None:
+    if faulty.height:
+        line = lines["line"][faulty["row"][0]]
+        raise InputError(f"{name}, line {line}: {faulty['entry'][0][:40]!r} {fault}. Correct it.")
+
+
+def open_entries(
+    name: str,
+    names: tuple[str, ...],
+    lines: pl.DataFrame,
+    entries: pl.DataFrame,
+    words: Mapping[str, pl.Series],
+    label: str | None,
+) -> Source:
+    """`entries` are in row order and hold the numbers; an `index` is a position in `names`."""
+    if lines.height * len(names) > limits.SPARSE_CELLS:
+        raise InputError(
+            f"{name} has {lines.height:,} rows of {len(names):,} columns; with its zeros written out, "
+            f"the limit is {limits.SPARSE_CELLS:,} cells. Use fewer rows or columns."
+        )
+    values = entries["value"].replace("?", "nan").cast(pl.Float64, strict=False)
+    refuse(name, lines, entries.filter(values.is_null()), "has no number as its value")
+    slots = np.cumsum([column not in words for column in names]) - 1
+    rows, columns = entries["row"].to_numpy(), slots[entries["index"].to_numpy()]
+    numbers, width = narrowed(values.to_numpy()), len(names) - len(words)
+
+    def parts(_text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
+        for run in slabs(lines.height, width * numbers.itemsize, source.PART_BYTES):
+            cells = slice(*np.searchsorted(rows, [run.start, run.stop]))
+            matrix = np.zeros((run.stop - run.start, width), numbers.dtype)
+            matrix[rows[cells] - run.start, columns[cells]] = numbers[cells]
+            texts = {column: series[run] for column, series in words.items()}
+            yield partial(Table, names, matrix, texts, (f"{name}, line",), lines["line"][run].to_numpy())
+
+    return Source(name, names, parts, label=label, sparse=label is not None)

@@ -1,0 +1,159 @@
+"""The cells of a file, whatever its format."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearwise.formats import cells
+from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
+
+Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
+
+_LINE_BITS = 44
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of text are in `words`. All others are in `numbers`, in order, with NaN for a gap."""
+
+    names: tuple[str, ...]
+    numbers: Matrix
+    words: Mapping[str, pl.Series]
+    origins: tuple[str, ...]
+    """For each file, the start of a place in it, as in "train.csv, line"."""
+    places: NDArray[np.int64]
+    """For each row, its line, and above `_LINE_BITS` its origin."""
+    decimal: str | None = None
+    _distinct: dict[str, tuple[pl.Series, NDArray[Any]]] = field(default_factory=dict, init=False)
+
+    @staticmethod
+    def of_frame(frame: pl.DataFrame, origin: str, places: NDArray[np.int64]) -> "Table":
+        """From a frame whose every column is text or of a plain number type."""
+        words = {name: frame[name] for name, kind in frame.schema.items() if kind == pl.String}
+        numeric = frame.drop(words) if words else frame
+        numbers = numeric.to_numpy(order="c") if numeric.width else np.empty((len(places), 0), np.uint8)
+        return Table(tuple(frame.columns), narrowed(numbers), words, (origin,), places)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        """Where each column of numbers is in `numbers`."""
+        return {name: slot for slot, name in enumerate(n for n in self.names if n not in self.words)}
+
+    def where(self, row: int) -> str:
+        origin, line = divmod(int(self.places[row]), 1 << _LINE_BITS)
+        return f"{self.origins[origin]} {line}"
+
+    def text(self, name: str) -> pl.Series:
+        """A column as trimmed text; a gap is blank."""
+        if name in self.words:
+            return _trimmed(self.words[name]).alias(name)
+        return cells.spell(self.numbers[:, self.slots[name]]).alias(name)
+
+    def distinct(self, name: str) -> tuple[pl.Series, NDArray[Any]]:
+        """A column's different texts, and each row's position among them."""
+        if name not in self._distinct:
+            if name in self.words:
+                raw, positions = _factorised(self.words[name].fill_null(""))
+                texts, merged = _factorised(_trimmed(raw))
+                self._distinct[name] = texts, merged[positions]
+            else:
+                values, positions = np.unique(self.numbers[:, self.slots[name]], return_inverse=True)
+                self._distinct[name] = cells.spell(values), positions
+        return self._distinct[name]
+
+    def matrix(self, names: Sequence[str], rows: slice = slice(None)) -> Matrix:
+        """Some columns of numbers: a view where they lie side by side."""
+        slots = [self.slots[name] for name in names]
+        first = slots[0] if slots else 0
+        if slots == list(range(first, first + len(slots))):
+            return self.numbers[rows, first : first + len(slots)]
+        return self.numbers[rows].take(slots, axis=1)
+
+    def frame(self, rows: Rows | None = None) -> pl.DataFrame:
+        """The cells, with null for a gap and whole numbers as integers."""
+        table = self if rows is None else self.take(rows)
+        columns = {name: table.text(name).replace("", None) for name in table.words}
+        for name, slot in table.slots.items():
+            series = pl.Series(table.numbers[:, slot], nan_to_null=True)
+            whole = series.dtype.is_float() and ((series == series.round()) & (series.abs() < 2**53)).all()
+            columns[name] = series.cast(pl.Int64) if whole else series
+        return pl.DataFrame({name: columns[name] for name in self.names})
+
+    def take(self, rows: Rows) -> "Table":
+        chosen = np.arange(len(self))[rows]
+        numbers = Stack(self.numbers.shape[1])
+        for slab in slabs(len(chosen), self.numbers[:1].nbytes):
+            numbers.add(self.numbers[chosen[slab]])
+        words = {name: column.gather(chosen) for name, column in self.words.items()}
+        return replace(self, numbers=numbers.finish(), words=words, places=self.places[chosen])
+
+    def arranged(self, names: Sequence[str], text: Collection[str] = ()) -> "Table":
+        """The columns `names`, with those in `text` as text. One that is not here is all zeros."""
+        if tuple(names) == self.names and not any(name in self.slots for name in text):
+            return self
+        words = {name: self.words[name] for name in names if name in self.words}
+        words |= {name: self.text(name) for name in names if name in text and name in self.slots}
+        numeric = [name for name in names if name not in words]
+        present = [name for name in numeric if name in self.slots]
+        numbers = self.matrix(present)
+        if present != numeric:
+            numbers = np.zeros((len(self), len(numeric)), numbers.dtype)
+            numbers[:, [name in self.slots for name in numeric]] = self.matrix(present)
+        return replace(self, names=tuple(names), numbers=numbers, words=words)
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """Only the columns in `names`, each under its new name."""
+        table = self.arranged([name for name in self.names if name in names])
+        words = {names[name]: column for name, column in table.words.items()}
+        return replace(table, names=tuple(names[name] for name in table.names), words=words)
+
+    def with_text(self, name: str, column: pl.Series) -> "Table":
+        return replace(self, names=(*self.names, name), words={**self.words, name: column})
+
+
+class MixedColumns(Exception):
+    """These columns hold numbers in some tables and text in others."""
+
+    def __init__(self, names: set[str]) -> None:
+        self.names = names
+
+
+def stacked(tables: Iterable[Table]) -> Table:
+    """Tables with the same columns, end to end. Only one of them is held at a time."""
+    origins: dict[str, int] = {}
+    places, decimals = [], set()
+    words: dict[str, list[pl.Series]] = {}
+    numbers = None
+    for table in tables:
+        if numbers is None:
+            numbers, words = Stack(len(table.slots)), {name: [] for name in table.words}
+        if mixed := words.keys() ^ table.words.keys():
+            raise MixedColumns(mixed)
+        for slab in slabs(len(table), table.numbers[:1].nbytes):
+            numbers.add(table.numbers[slab])
+        for name, column in table.words.items():
+            words[name].append(column)
+        places.append(table.places + (origins.setdefault(table.origins[0], len(origins)) << _LINE_BITS))
+        decimals.add(table.decimal)
+    assert numbers is not None
+    decimals.discard(None)
+    columns = {name: pl.concat(pieces) for name, pieces in words.items()}
+    decimal = decimals.pop() if len(decimals) == 1 else None
+    return Table(table.names, numbers.finish(), columns, tuple(origins), np.concatenate(places), decimal)
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars().fill_null("")
+
+
+def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
+    texts = column.unique().sort()
+    return texts, column.cast(pl.Enum(texts)).to_physical().to_numpy()

@@ -1,0 +1,78 @@
+"""A sheet of an Excel workbook."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from nearwise.errors import InputError
+from nearwise.formats import cells, frames
+from nearwise.formats.container import Container
+from nearwise.formats.layout import SAMPLE_ROWS, find_layout
+from nearwise.formats.options import ReadOptions
+from nearwise.formats.source import Expected, Part, Source
+from nearwise.formats.table import Table
+
+
+def open_workbook(container: Container, options: ReadOptions, expected: Expected | None) -> Source:
+    try:
+        return _open(container.name, fastexcel.read_excel(container.path.read_bytes()), options, expected)
+    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{container.name} cannot be read as a workbook: {cause}. Save it again.") from error
+
+
+def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected: Expected | None) -> Source:
+    sheet, head = _choose_sheet(name, book, options.sheet)
+    filled = [(row, record) for row, record in enumerate(head) if any(record)]
+    left = min(next(at for at, cell in enumerate(record) if cell) for _, record in filled)
+    layout = find_layout(name, [record[left:] for _, record in filled], options.header, expected)
+    start = filled[layout.titles][0] + layout.named
+    names = layout.names
+    frame = pl.DataFrame()
+    if start < len(head):
+        frame = book.load_sheet(sheet, header_row=None, skip_rows=start, schema_sample_rows=None).to_polars()
+        frame = frame[:, left : left + len(names)]
+    present = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series() if frame.width else None
+    words = {cell for _, record in filled for cell in record if "," in cell}
+
+    def read(text: frozenset[str]) -> Table:
+        assert present is not None
+        table = frames.to_table(f"{name}, row", frame.filter(present), names, 0, text)
+        places = start + 1 + np.flatnonzero(present.to_numpy())
+        decimal = options.decimal or cells.decimal_mark(words)
+        return Table(names, table.numbers, table.words, table.origins, places, decimal)
+
+    def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
+        if frame.width:
+            yield partial(Table.arranged, read(text), names)
+
+    chosen = f"{name}: read the sheet {sheet}; --sheet names another."
+    remark = f"{chosen * (len(book.sheet_names) > 1 and options.sheet is None)} {layout.remark(name)}"
+    return Source(name, names, parts, layout.named, remark=remark.strip())
+
+
+def _choose_sheet(
+    name: str, book: fastexcel.ExcelReader, wanted: str | int | None
+) -> tuple[str, list[list[str]]]:
+    """The sheet asked for, or else the first visible one that holds a table; and its first rows."""
+    sheets = book.sheet_names
+    if wanted is not None:
+        key = str(wanted).casefold()
+        by_position = [sheet for position, sheet in enumerate(sheets, 1) if str(position) == key]
+        sheets = ([sheet for sheet in sheets if sheet.casefold() == key] or by_position)[:1]
+        if not sheets:
+            raise InputError(f"{name} has no sheet {wanted}. Its sheets are: {', '.join(book.sheet_names)}.")
+    found = []
+    for sheet in sheets:
+        loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
+        head = [[(cell or "").strip() for cell in row] for row in loaded.to_polars().rows()]
+        if any(map(any, head)) and (loaded.visible == "visible" or wanted is not None):
+            found.append((sheet, head))
+            if sum(sum(map(bool, record)) > 1 for record in head) > 2:
+                return sheet, head
+    if not found:
+        raise InputError(f"{name} is empty. Check that it is the right file and sheet.")
+    return found[0]

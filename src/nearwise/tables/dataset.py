@@ -1,0 +1,92 @@
+"""A file's rows, ready for a model, with all that the commands need to speak about them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.formats.table import Table
+from nearwise.tables.features import Examples, Features, Rows
+from nearwise.tables.recipe import Recipe
+
+NO_LABEL = -1
+
+
+@dataclass(frozen=True, eq=False)
+class RowNames:
+    """What names the rows in an output."""
+
+    title: str
+    ids: pl.Series | None
+    kept: dict[str, pl.Series]
+    positions: NDArray[np.int64]
+    """Each row's place among the rows read, from 0. --classes leaves holes."""
+    span: int
+    """How many rows were read."""
+
+    def frame(self, before: int = 0) -> pl.DataFrame:
+        """The ID or number of each row, then the kept columns. `before` is the span of earlier batches."""
+        ids = pl.Series(self.positions + before + 1) if self.ids is None else self.ids
+        return pl.DataFrame({self.title: ids} | self.kept)
+
+    def take(self, rows: Rows) -> "RowNames":
+        chosen = np.arange(len(self.positions))[rows]
+        ids = None if self.ids is None else self.ids.gather(chosen)
+        kept = {name: column.gather(chosen) for name, column in self.kept.items()}
+        return replace(self, ids=ids, kept=kept, positions=self.positions[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    recipe: Recipe
+    features: Features
+    labels: NDArray[np.int32] | None
+    """Positions in `classes`. Only later rows may have `NO_LABEL`."""
+    classes: tuple[str, ...]
+    """The recipe's, then any that only these rows have."""
+    table: Table
+    """The same rows' cells, under the training file's column names."""
+    row_names: RowNames
+    groups: NDArray[np.int64] | None = None
+    times: NDArray[np.int64] | None = None
+    """Ranks: equal times have equal ranks."""
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def examples(self) -> Examples:
+        """The rows that have a label."""
+        if self.labels is None:
+            raise InputError(
+                f"{self.name} has no labels, and this needs them. Name their column with --label."
+            )
+        examples = Examples(self.features, self.labels, self.classes)
+        known = self.labels != NO_LABEL
+        return examples if known.all() else examples.take(known)
+
+    def take(self, rows: Rows) -> "Dataset":
+        return replace(
+            self,
+            features=self.features.take(rows),
+            labels=None if self.labels is None else self.labels[rows],
+            table=self.table.take(rows),
+            row_names=self.row_names.take(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+
+def name_rows(
+    table: Table, key: str | None, keep: list[str], positions: NDArray[np.int64], span: int, *, images: bool
+) -> RowNames:
+    kept = {name: table.text(name).replace("", None) for name in keep if name != key}
+    if key is None:
+        title = "ImageId" if images else "Row"
+        return RowNames(title + "_" * (title in kept), None, kept, positions, span)
+    return RowNames(
+        "ID" if key == "column1" else key, table.text(key).replace("", None), kept, positions, span
+    )

@@ -1,0 +1,53 @@
+"""Dates and times, as days since 1970."""
+
+import re
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_DAYS = (
+    *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
+    *(
+        f"{order}{mark}{year}"
+        for year in ("%y", "%Y")
+        for mark in "/.-"
+        for order in (f"%d{mark}%m", f"%m{mark}%d")
+    ),
+    *(f"%d{mark}%B{mark}{year}" for year in ("%y", "%Y") for mark in " -"),
+    "%B %d, %Y",
+    "%B %d %Y",
+)
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
+FORMATS = tuple(day for day in _DAYS if not day.startswith("%m."))
+
+_LOOKS = re.compile(
+    r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|\d{4}-\d\d-\d\dT|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+)
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_LOOKS.match(text))
+
+
+def to_days(texts: pl.Series, day_format: str) -> NDArray[np.float64]:
+    """NaN where a text is no such date. A time of day may follow the date."""
+    texts = texts.str.replace(r"(\d)T(\d)", "${1} ${2}")
+    if "%Y" in day_format:  # or 1/2/24 would be in the year 1 or 24
+        texts = texts.set(~texts.str.contains(r"\d{4}"), None)
+    days = np.full(len(texts), np.nan)
+    for time in _TIMES if texts.str.contains(":", literal=True).any() else _TIMES[:1]:
+        moments = texts.str.to_datetime(day_format + time, time_unit="us", strict=False)
+        days = np.where(np.isnan(days), (moments.dt.epoch("us") / 86_400e6).to_numpy(), days)
+    return days
+
+
+def formats_of(texts: pl.Series) -> list[str]:
+    """The formats that read all of `texts`, one for each different result. Two mean day and month are in doubt."""
+    readings: dict[bytes, str] = {}
+    for day_format in FORMATS:
+        if not np.isnan(to_days(texts[:1], day_format)).any():
+            days = to_days(texts, day_format)
+            if not np.isnan(days).any():
+                readings.setdefault(days.tobytes(), day_format)
+    return list(readings.values())

@@ -1,0 +1,108 @@
+"""Applying a recipe: from cells to the matrix that models see."""
+
+from string import ascii_lowercase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.formats import cells
+from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
+from nearwise.formats.table import Table
+from nearwise.tables import dates, spelling
+from nearwise.tables.features import UNSEEN, Features
+from nearwise.tables.recipe import Recipe, Treatment
+
+_LETTERS = {letter: position for position, letter in enumerate(ascii_lowercase, 1)}
+
+
+def encode(table: Table, recipe: Recipe) -> Features:
+    plain = np.array([t.kind == "number" and not t.reading and t.name in table.slots for t in recipe.used])
+    names = [used.name for used, is_plain in zip(recipe.used, plain, strict=True) if is_plain]
+    lookups = {int(at): _lookup(table, recipe.used[at]) for at in np.flatnonzero(~plain)}
+    kinds = [values.dtype for values, _ in lookups.values()] + [table.numbers.dtype] * bool(names)
+    kind = np.result_type(*kinds)
+    whole = table.numbers
+    as_it_is = not lookups and names == list(table.slots) and whole.flags.c_contiguous
+    as_it_is = as_it_is and (kind == np.uint8 or narrowed(whole[:1000]).dtype != np.uint8)
+    stack = Stack(len(plain))
+    for rows in slabs(len(table), len(plain) * kind.itemsize):
+        slab = table.matrix(names, rows)
+        if lookups:
+            numbers, slab = slab, np.empty((len(slab), len(plain)), kind)
+            slab[:, plain] = numbers
+            for at, (values, positions) in lookups.items():
+                slab[:, at] = values[positions[rows]]
+        _check_finite(table, recipe, slab, rows.start)
+        if not as_it_is:
+            stack.add(narrowed(slab))
+    return Features(whole if as_it_is else stack.finish(), recipe.columns, recipe.image)
+
+
+def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training: bool = False) -> InputError:
+    """`unread` marks some of the column's distinct texts."""
+    where, text = _first(table, name, unread)
+    if cells.is_number(text):
+        return InputError(
+            f'{where}: the comma in "{text}" may mark decimals or thousands. Say which with --decimal , or --decimal .'
+        )
+    ways_out = ", or use --categorical or --drop on the column" if training else ", or leave the cell empty"
+    return InputError(f'{where}: "{text}" is not a number. Correct it{ways_out}.')
+
+
+def to_days(table: Table, name: str, usual: str | None) -> NDArray[np.float64]:
+    """For a column's distinct texts. A later file may write dates otherwise, where that leaves no doubt."""
+    texts = table.distinct(name)[0]
+    days = dates.to_days(texts, usual) if usual else np.full(len(texts), np.nan)
+    unread = np.isnan(days) & ~texts.str.to_lowercase().is_in(cells.GAPS).to_numpy()
+    if unread.any():
+        formats = dates.formats_of(texts.filter(unread))
+        swapped = (
+            usual is not None
+            and formats
+            and formats[0][2:3] == usual[2:3]
+            and "%Y" not in usual[:2] + formats[0][:2]
+            and formats[0][:2] != usual[:2]
+        )
+        if len(formats) != 1 or swapped:
+            where, text = _first(table, name, unread)
+            fault = "may have its day or its month first" if formats else "is not a date"
+            raise InputError(f'{where}: "{text}" {fault}. Write dates as in 2024-12-31.')
+        days[unread] = dates.to_days(texts.filter(unread), formats[0])
+    return days
+
+
+def _lookup(table: Table, treatment: Treatment) -> tuple[Matrix, Matrix]:
+    """The value of each distinct text, and each row's position among those."""
+    texts, positions = table.distinct(treatment.name)
+    values: Matrix
+    if treatment.kind == "category":
+        codes = spelling.positions(texts, treatment.categories)
+        values = np.array([UNSEEN if code is None else code for code in codes], np.int32)
+    elif treatment.reading == "alphabet":
+        values = np.array([_LETTERS.get(text.lower(), 0) for text in texts], np.uint8)
+    elif treatment.reading:
+        values = to_days(table, treatment.name, treatment.reading)
+    else:
+        values, unread = cells.to_numbers(texts, table.decimal)
+        if unread.any():
+            raise not_a_number(table, treatment.name, unread)
+    return narrowed(values), positions
+
+
+def _check_finite(table: Table, recipe: Recipe, values: Matrix, start: int) -> None:
+    if values.dtype.kind != "f":
+        return
+    faulty = ~np.isfinite(values) if recipe.image else np.isinf(values)
+    if faulty.any():
+        row, column = map(int, np.unravel_index(faulty.argmax(), faulty.shape))
+        where = f'{table.where(start + row)}, column "{recipe.used[column].name}"'
+        if np.isnan(values[row, column]):
+            raise InputError(f"{where}: a pixel is missing. Fill it in, or use --image-size none.")
+        raise InputError(f"{where}: the value is infinite. Correct it, or leave the cell empty.")
+
+
+def _first(table: Table, name: str, marked: NDArray[np.bool_]) -> tuple[str, str]:
+    texts, positions = table.distinct(name)
+    row = int(marked[positions].argmax())
+    return f'{table.where(row)}, column "{name}"', texts[int(positions[row])][:60]

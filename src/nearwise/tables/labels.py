@@ -1,0 +1,102 @@
+"""From a label column to classes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats import cells
+from nearwise.formats.table import Table
+from nearwise.tables import spelling
+from nearwise.tables.dataset import NO_LABEL, Dataset
+from nearwise.tables.naming import listing
+
+Labels = NDArray[np.int32]
+
+_UNKNOWN = ("", "?")
+
+
+def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
+    """A column's different labels, blank for none, and each row's position among them."""
+    distinct, rows = table.distinct(name)
+    texts: list[str] = distinct.to_list()
+    values = [spelling.by_value(text.replace(",", ".") if table.decimal == "," else text) for text in texts]
+    if any(values) and all(value or cells.is_gap(text) for value, text in zip(values, texts, strict=True)):
+        return [value or "" for value in values], rows
+    return ["" if text in _UNKNOWN else text for text in texts], rows
+
+
+def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple[tuple[str, ...], Labels]:
+    """The classes, and each row's position among them. Rows of other classes than `only` have none."""
+    texts, rows = spellings(table, name)
+    classes = spelling.in_order(filter(None, texts))
+    if not classes:
+        raise InputError(f'The label column "{name}" is empty. Fill it, or name another with --label.')
+    if unlabelled := int(np.array([not text for text in texts])[rows].sum()):
+        progress.note(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with no label.")
+    if only:
+        classes = spelling.in_order(classes[class_position(classes, one)] for one in only)
+    elif is_measurement(classes, len(table)):
+        raise InputError(
+            f'The label "{name}" looks like a measurement: it has {len(classes):,} different numbers in '
+            f"{len(table):,} rows. Name another column with --label, or put the numbers into a few classes."
+        )
+    elif len(classes) > 20 and (2 * len(classes) > len(table) or (len(classes) > 50 and _has_holes(classes))):
+        progress.warn(
+            f'The label "{name}" has {len(classes):,} different values in {len(table):,} rows, like a '
+            "measurement or an ID. Each value is taken as a class; --label names another column."
+        )
+    places = {label: position for position, label in enumerate(classes)}
+    return classes, np.array([places.get(text, NO_LABEL) for text in texts], np.int32)[rows]
+
+
+def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tuple[str, ...], Labels]:
+    """For later rows: `known` followed by the classes that are new, and each row's position."""
+    distinct, rows = table.distinct(name)
+    numeric = all(map(spelling.by_value, known))
+    texts = [text.replace(",", ".") if numeric and table.decimal == "," else text for text in distinct]
+    classes = list(known)
+    places = []
+    for text, position in zip(texts, spelling.positions(texts, known), strict=True):
+        if text in _UNKNOWN or (numeric and cells.is_gap(text)):
+            position = NO_LABEL
+        elif position is None:
+            position = len(classes)
+            classes.append(text)
+        places.append(position)
+    return tuple(classes), np.array(places, np.int32)[rows]
+
+
+def is_measurement(classes: Sequence[str], rows: int) -> bool:
+    values = [spelling.by_value(label) for label in classes]
+    fractions = any("." in value for value in values if value)
+    return all(values) and fractions and len(classes) > min(20, max(5, rows // 2))
+
+
+def class_position(classes: Sequence[str], label: str | float) -> int:
+    """The class that a user means, by value or in any letter case."""
+    position = spelling.positions([str(label).strip()], classes)[0]
+    if position is None:
+        raise InputError(f'There is no class "{label}". The classes are {listing(classes, 12)}.')
+    return position
+
+
+def unmatched(dataset: Dataset) -> str | None:
+    """Why the rows cannot be scored, if none of their labels is a class of the training file."""
+    known = dataset.recipe.classes
+    if dataset.labels is None or len(dataset.classes) == len(known):
+        return None
+    if ((dataset.labels != NO_LABEL) & (dataset.labels < len(known))).any():
+        return None
+    return (
+        f"The labels in {dataset.name} ({listing(dataset.classes[len(known) :], 4)}) match none of the "
+        f"training file's ({listing(known, 4)}), so they cannot be scored."
+    )
+
+
+def _has_holes(classes: Sequence[str]) -> bool:
+    """Numbers that stand for many classes run without a break; amounts do not."""
+    numeric = all(map(spelling.by_value, classes))
+    return numeric and float(classes[-1]) - float(classes[0]) >= len(classes)

@@ -1,0 +1,147 @@
+"""Rows that come after training: read by the recipe, whole, in batches, or in parts for other processes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats.opening import is_folder, open_source
+from nearwise.formats.options import ReadOptions
+from nearwise.formats.source import Expected, Part, Source, column_names
+from nearwise.formats.table import Table
+from nearwise.tables import encoding, naming, spelling
+from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
+from nearwise.tables.labels import match_classes
+from nearwise.tables.matching import Match, match_columns
+from nearwise.tables.options import ColumnOptions
+from nearwise.tables.recipe import Recipe
+
+_READING, _OPTIONS = ReadOptions(), ColumnOptions()
+
+
+def load_later(
+    given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
+) -> Dataset:
+    source, plan = _open(given, recipe, reading, options)
+    dataset = plan.apply(source.read(plan.as_typed))
+    if not len(dataset):
+        raise _none_left(source, plan)
+    return dataset
+
+
+def batches(
+    given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
+) -> Iterator[Dataset]:
+    """The same rows as `load_later`, in constant memory. With --classes, a batch may be empty."""
+    source, plan = _open(given, recipe, reading, options)
+    read = kept = 0
+    for part in source.parts(plan.as_typed, False):
+        batch = plan.read(part)
+        read, kept = read + batch.row_names.span, kept + len(batch)
+        if batch.row_names.span:
+            yield batch
+    if not kept:
+        raise _none_left(source, plan) if read else source.empty()
+
+
+def parts(
+    given: Any,
+    recipe: Recipe,
+    reading: ReadOptions = _READING,
+    options: ColumnOptions = _OPTIONS,
+    by_reference: bool = False,
+) -> Iterator[Callable[[], Dataset]]:
+    """The batches, each still to be read, perhaps by another process. A part may have no rows.
+
+    With `by_reference`, the parts of a plain CSV, Parquet, .npy or idx file hold its path and not its bytes.
+    """
+    source, plan = _open(given, recipe, reading, options)
+    part = None
+    for part in source.parts(plan.as_typed, by_reference):
+        yield partial(plan.read, part)
+    if part is None:
+        raise source.empty()
+
+
+@dataclass(frozen=True)
+class _Plan:
+    name: str
+    recipe: Recipe
+    match: Match
+    id: str | None
+    keep: list[str]
+    only: list[str]
+
+    @property
+    def as_typed(self) -> frozenset[str]:
+        spelt = {used.name for used in self.match.recipe.used if used.kind == "category" or used.reading}
+        names = [own for own, name in self.match.pairs.items() if name in spelt]
+        return frozenset(filter(None, [*names, self.match.label, self.id, *self.keep]))
+
+    def read(self, part: Part) -> Dataset:
+        return self.apply(part())
+
+    def apply(self, table: Table) -> Dataset:
+        span, positions = len(table), np.arange(len(table))
+        classes, labels = self.recipe.classes, None
+        if self.match.label is not None:
+            classes, labels = match_classes(table, self.match.label, classes)
+            if self.only:
+                wanted = [place is not None for place in spelling.positions(classes, self.only)]
+                positions = np.flatnonzero(np.array([*wanted, True])[labels])  # the last is for NO_LABEL
+                if len(positions) < span:
+                    table, labels = table.take(positions), labels[positions]
+                if labels.max(initial=0) < len(self.recipe.classes):
+                    classes = self.recipe.classes
+        row_names = name_rows(
+            table, self.id, self.keep, positions, span, images=self.recipe.image is not None
+        )
+        table = self._renamed(table)
+        if labels is not None and len(labels) and (labels == NO_LABEL).all():
+            labels = None
+        features = encoding.encode(table, self.match.recipe)
+        return Dataset(self.name, self.recipe, features, labels, classes, table, row_names)
+
+    def _renamed(self, table: Table) -> Table:
+        """Under the training file's names, and with the zero columns that a sparse file leaves unsaid."""
+        pairs = self.match.pairs
+        if self.match.label and self.recipe.label and self.recipe.label not in pairs.values():
+            pairs = pairs | {self.match.label: self.recipe.label}
+        others = [name for name in table.names if name not in pairs]
+        pairs = pairs | dict(zip(others, column_names([*pairs.values(), *others])[len(pairs) :], strict=True))
+        present = set(pairs.values())
+        absent = [used.name for used in self.match.recipe.used if used.name not in present]
+        table = table.renamed(pairs)
+        return table.arranged([*table.names, *absent])
+
+
+def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> tuple[Source, _Plan]:
+    names = frozenset(name.casefold() for name in recipe.names if recipe.named)
+    words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
+    sized = ReadOptions(image_size=recipe.image) if is_folder(given) else reading
+    source = open_source(given, sized, Expected(names, words))
+    if source.remark:
+        progress.note(source.remark)
+    match = match_columns(source, recipe, reading, options)
+    keep = [naming.require("keep", one, source) for one in options.keep]
+    only = [str(one).strip() for one in options.classes]
+    return source, _Plan(source.name, recipe, match, _id_column(source, match, options), keep, only)
+
+
+def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | None:
+    if options.id is not None:
+        return naming.require("id", options.id, source)
+    paired = [own for own, name in match.pairs.items() if name == match.recipe.id]
+    spare = [name for name in source.names if name not in match.pairs and name != match.label]
+    called = [name for name in spare if naming.says_id(name) or naming.says_index(name, source)]
+    return source.id or next(iter(paired + called), None)
+
+
+def _none_left(source: Source, plan: _Plan) -> InputError:
+    return InputError(
+        f"{source.name} has no rows of the classes {naming.listing(plan.only)}. Check --classes."
+    )

@@ -1,0 +1,84 @@
+"""Column names: what users mean by one, what one says of its column, and lists of them in messages."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from nearwise.errors import InputError
+from nearwise.formats.source import LABEL_NAMES, Source
+
+_ID = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
+    r"|^(sample|patient|subject|serial|case|record|customer|user|account|order|invoice|passenger|image|student)"
+    r"[\W_]?(id|no|nr|num|number|code)\.?$)|[a-z](Id|ID)$"
+)
+_INDEX = re.compile(
+    r"(?i)unnamed: ?0(\.\d)?|index|idx|row[\W_]?(id|names?|num|number)?|#|\.\.\.1|__index_level_0__"
+)
+
+
+def says_id(name: str) -> bool:
+    return bool(_ID.search(name))
+
+
+def says_index(name: str, source: Source) -> bool:
+    """pandas and R write a row index under no name, or under one of these."""
+    return bool(_INDEX.fullmatch(name)) or (name == "column1" and source.named and not source.sparse)
+
+
+def label_names(names: Iterable[str]) -> list[str]:
+    """The columns that are called what labels are called. Beside any other, y is a coordinate."""
+    found = [name for name in names if name.lower() in LABEL_NAMES]
+    return [name for name in found if name.lower() != "y"] or found
+
+
+def find(reference: str | int, names: Sequence[str]) -> str | None:
+    """The column with that name, in any letter case, or else at that position from 1."""
+    text = str(reference).strip()
+    if text in names and isinstance(reference, str):
+        return text
+    alike = [name for name in names if name.casefold() == text.casefold() and isinstance(reference, str)]
+    if len(alike) == 1:
+        return alike[0]
+    if text.isdecimal() and len(text) < 10 and 1 <= int(text) <= len(names):
+        return names[int(text) - 1]
+    return None
+
+
+def require(option: str, reference: str | int, source: Source) -> str:
+    name = find(reference, source.names)
+    if name is None:
+        close = get_close_matches(str(reference), source.names, 1)
+        hint = (
+            f'Did you mean "{close[0]}"?'
+            if close
+            else f"Its {len(source.names)} columns are {listing(source.names, 12)}."
+        )
+        raise InputError(f'--{option}: {source.name} has no column "{reference}". {hint}')
+    return name
+
+
+def pair_by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    """Each of `given` that is in `wanted`, perhaps in another letter case or with other punctuation."""
+    pairs = {name: name for name in set(given) & set(wanted)}
+    spellings: dict[str, list[str]] = {}
+    for name in wanted:
+        if name not in pairs:
+            spellings.setdefault(_bare(name), []).append(name)
+    for name in given:
+        if name not in pairs and len(spellings.get(_bare(name), ())) == 1:
+            pairs[name] = spellings.pop(_bare(name))[0]
+    return pairs
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    items = [name if len(name) <= 40 else f"{name[:37]}..." for name in names]
+    return (
+        ", ".join(items)
+        if len(items) <= most + 1
+        else f"{', '.join(items[:most])} and {len(items) - most:,} more"
+    )
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_.()-]+", "", name).casefold()

@@ -1,0 +1,64 @@
+"""Several files as one table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from nearwise.errors import InputError
+from nearwise.formats.source import Source
+from nearwise.formats.table import Table, stacked
+from nearwise.tables import naming
+
+
+def pooled(sources: Sequence[Source]) -> Source:
+    """A source with the columns of the first, or where all are sparse, of them all."""
+    first = sources[0]
+    if len(sources) == 1:
+        return first
+    if all(source.sparse for source in sources):
+        names = {name for source in sources for name in source.names}
+        first = replace(first, names=tuple(sorted(names, key=lambda name: (len(name), name))))
+    pairings = [_pair(source, first) for source in sources]
+
+    def tables(text: frozenset[str]) -> Iterator[Table]:
+        for source, pairs in zip(sources, pairings, strict=True):
+            table = source.read(frozenset(own for own, name in pairs.items() if name in text))
+            yield table.renamed(pairs).arranged(first.names, text)
+
+    return replace(
+        first, name=f"{first.name} and {len(sources) - 1} more", whole=lambda text: stacked(tables(text))
+    )
+
+
+def own_label(source: Source) -> str | None:
+    """The label, where a file's format or header shows it."""
+    called = naming.label_names(source.names) if source.named else []
+    return source.label or (called[0] if len(called) == 1 else None)
+
+
+def _pair(source: Source, first: Source) -> dict[str, str]:
+    if source.named and first.named and source.sparse == first.sparse:
+        pairs = naming.pair_by_name(source.names, first.names)
+        paired = set(pairs.values())
+        if not source.sparse and (missing := [name for name in first.names if name not in paired]):
+            raise InputError(
+                f"{source.name} lacks {naming.listing(missing)}, which {first.name} has. "
+                "Files that are pooled need the same columns."
+            )
+        return pairs
+    orders = [list(source.names), list(first.names)]
+    if source.label or first.label:  # a format that marks its label may hold it at the other end
+        labels = [own_label(source), own_label(first)]
+        orders = [
+            sorted(names, key=lambda name: name == label) if label else []
+            for names, label in zip(orders, labels, strict=True)
+        ]
+    if len(orders[0]) != len(orders[1]) or (source.image and first.image and source.image != first.image):
+        raise InputError(
+            f"{source.name} ({_shape(source)}) does not match {first.name} ({_shape(first)}). "
+            "Files that are pooled need the same columns and label."
+        )
+    return dict(zip(*orders, strict=True))
+
+
+def _shape(source: Source) -> str:
+    return "pictures of {}x{}".format(*source.image) if source.image else f"{len(source.names):,} columns"

@@ -1,0 +1,100 @@
+"""The decisions made on the training file, to be applied to later files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal
+
+from nearwise.errors import InputError
+from nearwise.tables import dates
+from nearwise.tables.features import Column, Features
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """What is done with one column, and why if that is not plain."""
+
+    name: str
+    kind: Literal["number", "category", "ignored"] = "number"
+    why: str = ""
+    categories: tuple[str, ...] = ()
+    reading: str = ""
+    """For a number that is written otherwise: "alphabet", or the format of a date."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    treatments: tuple[Treatment, ...]
+    """Of every column but the label."""
+    names: tuple[str, ...]
+    """The training file's columns in order, for matching a file by position."""
+    named: bool = True
+    label: str | None = None
+    classes: tuple[str, ...] = ()
+    id: str | None = None
+    image: tuple[int, int] | None = None
+
+    @staticmethod
+    def for_features(features: Features, classes: Sequence[str]) -> "Recipe":
+        """For examples that came from no file."""
+        treatments = tuple(Treatment(c.name, c.kind, categories=c.categories) for c in features.columns)
+        names = tuple(column.name for column in features.columns)
+        return Recipe(treatments, names, False, "label", tuple(classes), image=features.image)
+
+    @cached_property
+    def used(self) -> tuple[Treatment, ...]:
+        return tuple(treatment for treatment in self.treatments if treatment.kind != "ignored")
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(
+            Column(used.name, "category", used.categories) if used.kind == "category" else Column(used.name)
+            for used in self.used
+        )
+
+    @property
+    def label_title(self) -> str:
+        """The heading over predicted labels."""
+        return self.label if self.label and self.named and not self.image else "Label"
+
+    def to_json(self) -> dict[str, Any]:
+        document = {field.name: getattr(self, field.name) for field in fields(self)}
+        treatments = [{key: value for key, value in vars(one).items() if value} for one in self.treatments]
+        lists = {key: list(value) for key, value in document.items() if isinstance(value, tuple)}
+        return document | lists | {"treatments": treatments}
+
+    @staticmethod
+    def from_json(document: Any) -> "Recipe":
+        """From a model file, which may be damaged."""
+        try:
+            treatments = tuple(Treatment(**_with_tuples(one)) for one in document["treatments"])
+            recipe = Recipe(**_with_tuples(document) | {"treatments": treatments})
+            sound = _is_sound(recipe)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            sound = False
+        if not sound:
+            raise InputError("Its record of the columns is damaged.")
+        return recipe
+
+
+def _with_tuples(document: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in document.items()}
+
+
+def _is_sound(recipe: Recipe) -> bool:
+    roles = tuple(name for name in (recipe.label, recipe.id) if name is not None)
+    treated = tuple(one.name for one in recipe.treatments)
+    lists = [recipe.names, recipe.classes, treated, *(one.categories for one in recipe.treatments)]
+    texts = [*roles, *(one.why for one in recipe.treatments), *(text for texts in lists for text in texts)]
+    sides = (1, len(recipe.used)) if recipe.image is None else recipe.image
+    return (
+        all(type(text) is str and text.encode() is not None for text in texts)
+        and all(type(texts) is tuple and len(set(texts)) == len(texts) for texts in lists)
+        and all(one.kind in ("number", "category", "ignored") for one in recipe.treatments)
+        and all(one.reading in ("", "alphabet", *dates.FORMATS) for one in recipe.treatments)
+        and {one.name for one in recipe.used} <= set(recipe.names) - {recipe.label}
+        and type(recipe.named) is bool
+        and [type(side) for side in sides] == [int, int]
+        and min(sides) > 0
+        and sides[0] * sides[1] == len(recipe.used)
+    )

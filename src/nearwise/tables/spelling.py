@@ -1,0 +1,43 @@
+"""When two spellings are the same label or category."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from nearwise.formats import cells
+
+
+def by_value(text: str) -> str | None:
+    """A number's one spelling: 6 for 6.0000 and +6. None for words, and for digits with leading zeros."""
+    if not cells.is_plain(text) or (text[0] == "0" and text[1:2].isdecimal()):
+        return None
+    if (
+        len(text) > 40
+        or not 1e-30 < (abs(float(text)) or 1) < 1e30
+        or len(text.lower().partition("e")[2]) > 4
+    ):
+        return None
+    value = Decimal(text)
+    return str(int(value)) if value == int(value) else format(value, "f").rstrip("0")
+
+
+def in_order(texts: Iterable[str]) -> tuple[str, ...]:
+    """Numbers by value, then words."""
+    return tuple(
+        sorted(set(texts), key=lambda text: (0, float(text), text) if by_value(text) else (1, 0, text))
+    )
+
+
+def positions(texts: Iterable[str], known: Sequence[str]) -> list[int | None]:
+    """Where each text is in `known`: as it is spelt, or else where just one of them differs only in form."""
+    exact = {text: position for position, text in enumerate(known)}
+    texts = list(texts)
+    loose: dict[str, int | None] = {}
+    if not all(text in exact for text in texts):
+        for key, position in zip(map(_loosely, known), range(len(known)), strict=True):
+            loose[key] = None if key in loose else position
+    return [exact[text] if text in exact else loose.get(_loosely(text)) for text in texts]
+
+
+def _loosely(text: str) -> str:
+    """pandas turns NA into a gap, and a gap is written in many ways."""
+    return "" if text.lower() in cells.BLANKS else by_value(text) or " ".join(text.casefold().split())

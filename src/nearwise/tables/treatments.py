@@ -1,0 +1,144 @@
+"""Deciding what each column of the training file is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearwise.formats import cells
+from nearwise.formats.matrices import slabs
+from nearwise.formats.source import Source
+from nearwise.formats.table import Table
+from nearwise.tables import dates, encoding, naming, spelling
+from nearwise.tables.recipe import Treatment
+
+ID, REPEATED_ID, INDEX = "an ID", "an ID whose values repeat", "a row index"
+CONSTANT, EMPTY, FREE_TEXT = "the same in every row", "empty", "free text"
+DOUBTFUL_DATE = "dates whose day and month cannot be told apart"
+
+_REMARKS = re.compile(r"(?i)comment|note|remark|descri|text|message")
+
+
+@dataclass(frozen=True)
+class Judge:
+    source: Source
+    table: Table
+    categorical: frozenset[str]
+    wanted: frozenset[str]
+    """Columns that the user chose, which are never left out."""
+    alphabet: bool
+
+    def treatments(self, names: Sequence[str]) -> list[Treatment]:
+        numbers = self.table.numbers
+        low, high = np.full((2, numbers.shape[1]), np.nan)
+        gaps = np.zeros(numbers.shape[1], np.bool_)
+        for rows in slabs(len(numbers), numbers[:1].nbytes):
+            low, high = (
+                np.fmin(low, np.fmin.reduce(numbers[rows])),
+                np.fmax(high, np.fmax.reduce(numbers[rows])),
+            )
+            gaps |= np.isnan(numbers[rows]).any(axis=0) if numbers.dtype.kind == "f" else False
+        found = []
+        for name in names:
+            slot = self.table.slots.get(name)
+            if slot is None or name in self.categorical:
+                found.append(self._of_words(name))
+            else:
+                found.append(self._of_numbers(name, numbers[:, slot], low[slot], high[slot], gaps[slot]))
+        return found
+
+    def _of_numbers(
+        self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool
+    ) -> Treatment:
+        if np.isnan(low):
+            return Treatment(name, "ignored", EMPTY)
+        if low == high and gaps:  # a tick or nothing
+            return self._category(name)
+        why = CONSTANT if low == high else self._as_key(name, values, high - low + 1, gaps)
+        return Treatment(name, "ignored", why) if why and name not in self.wanted else Treatment(name)
+
+    def _as_key(self, name: str, values: NDArray[np.generic], span: float, gaps: bool) -> str:
+        """Why these numbers only name their rows, or nothing."""
+        rows, files = len(values), len(self.table.origins)
+        called = self._called(name)
+        if not called and (gaps or rows < 20 or span * files < rows):
+            return ""
+        numbers = values.astype(np.float64)
+        if (numbers != numbers.round())[~np.isnan(numbers)].any():
+            return ""
+        counting = np.count_nonzero(np.diff(numbers) != 1) < files
+        # By chance, n measurements over this span would repeat about n * n / (2 * span) times.
+        crowded = rows * rows > 40 * span or name.lower().endswith("id")
+        distinct = (called or crowded) and pl.Series(numbers).n_unique() == rows
+        if called == ID:
+            return ID if distinct or counting else REPEATED_ID
+        return INDEX if counting or distinct or (called and name == "column1") else ""
+
+    def _called(self, name: str) -> str:
+        return INDEX if naming.says_index(name, self.source) else ID if naming.says_id(name) else ""
+
+    def _of_words(self, name: str) -> Treatment:
+        texts, rows = self.table.distinct(name)
+        counts = np.bincount(rows, minlength=len(texts))
+        chosen = name in self.wanted or name in self.categorical
+        if len(texts) == 1 and not chosen:
+            return Treatment(name, "ignored", CONSTANT if texts[0] else EMPTY)
+        if name in self.categorical or name in self.source.categorical:
+            if self._called(name) == ID and len(texts) == len(rows) and not chosen:
+                return Treatment(name, "ignored", ID)
+            return self._category(name)
+        values, unread = cells.to_numbers(texts, self.table.decimal)
+        numeric = ~np.isnan(values)
+        coded = texts.str.contains(f"^({cells.CODE})$").any()
+        if numeric.any() and not unread.any() and not coded:
+            return self._of_numbers(
+                name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
+            )
+        filled = texts.filter(numeric | unread)
+        if (
+            not chosen
+            and (called := self._called(name))
+            and (called == ID or len(texts) == len(rows) or name == "column1")
+        ):
+            return Treatment(
+                name, "ignored", called if called == INDEX or len(texts) == len(rows) else REPEATED_ID
+            )
+        if not len(filled):
+            return self._category(name)
+        words, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
+        slip = words <= max(1, numbers // 50) and numbers >= 4 * words
+        measured = numeric.sum() >= max(20, 10 * unread.sum())
+        if not coded and (slip or measured or all(map(cells.is_number, filled))):
+            raise encoding.not_a_number(self.table, name, unread, training=True)
+        if dates.looks_like_date(filled[0]) and (found := self._of_dates(name, filled)):
+            return found
+        why = "" if chosen else _as_text(name, filled, words + numbers, len(rows))
+        return Treatment(name, "ignored", why) if why else self._category(name)
+
+    def _of_dates(self, name: str, texts: pl.Series) -> Treatment | None:
+        formats = dates.formats_of(texts)
+        if len(formats) > 1:
+            return Treatment(name, "ignored", DOUBTFUL_DATE)
+        return Treatment(name, "number", "a date, counted in days", reading=formats[0]) if formats else None
+
+    def _category(self, name: str) -> Treatment:
+        categories = spelling.in_order(self.table.distinct(name)[0])
+        treatment = Treatment(name, "category", categories=categories)
+        if self.alphabet and name not in self.categorical and all(len(text) <= 1 for text in categories):
+            return replace(
+                treatment, kind="number", why="letters as 1 to 26", categories=(), reading="alphabet"
+            )
+        return treatment
+
+
+def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
+    """Why these words are no categories, or nothing."""
+    spaces = float(texts.str.count_matches(" ", literal=True).to_numpy().mean())
+    if len(texts) == rows >= 20 and not spaces:
+        return ID
+    rarely_repeated = 2 * len(texts) > filled and len(texts) >= 20
+    names_each = len(texts) == filled >= 8 and spaces >= 1
+    return FREE_TEXT if rarely_repeated or names_each or (spaces >= 2 and _REMARKS.search(name)) else ""
