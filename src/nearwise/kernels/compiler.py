@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
+from numpy.typing import NDArray
 
 from nearwise import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba notices a change in a kernel's own file only. These files hold code that other files' kernels inline.
-_INLINED = ("compiler", "machine", "intrinsics", "tile", "distance", "ordering")
+_INLINED = ("compiler", "machine", "intrinsics", "tile", "distance", "ordering", "shortlist")
 
 
 @cache
@@ -31,7 +33,7 @@ def _cache_folder() -> str:
 
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL. It may call kernels of its own file and of `_INLINED`."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
     try:
         compiled.enable_caching()
@@ -40,6 +42,19 @@ def kernel(function: Function) -> Function:
     finally:
         numba.config.CACHE_DIR = users_folder
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function into the kernels that call it. It cannot allocate, and so counts no references."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only, C-ordered view or copy. Numba would compile a kernel again for each other kind of array."""
+    view = np.require(array, requirements=("C", "A", "E")).view()
+    view.flags.writeable = False
+    return view
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

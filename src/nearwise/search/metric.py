@@ -32,5 +32,19 @@ class Metric:
     def squared(self) -> bool:
         return self.name == "euclidean"
 
+    @property
+    def plain(self) -> bool:
+        """Whether the key of two rows of whole numbers is a sum of whole numbers, one for each column."""
+        return self.name != "cosine" and self.weights is None and self.categorical is None
+
     def distances(self, keys: NDArray[np.float64]) -> NDArray[np.float64]:
         return (np.sqrt(keys) if self.squared else keys) / self.divisor
+
+    def largest_key(self, distance: float) -> float:
+        """The largest key whose distance, as `distances` rounds it, is at most the given one."""
+        reach = distance * self.divisor
+        if not 0 <= reach < 1e154:
+            return np.inf if reach > 0 else -1.0
+        key = reach * reach if self.squared else reach
+        nearby = np.maximum(0.0, key + np.spacing(key) * np.arange(-16, 16) / 2)
+        return float(nearby[self.distances(nearby) <= distance].max())

@@ -1,9 +1,29 @@
-"""The result of a search."""
+"""The result of a search, and the merging of several."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nearwise.kernels.ordering import sort_lists
+
+Positions = NDArray[np.int64]
+
+ALL = 2**62
+"""A k that no list reaches."""
+
+
+def offsets_of(counts: Positions) -> Positions:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def runs(starts: Positions, counts: Positions) -> Positions:
+    """The ranges [start, start + count), end to end."""
+    offsets = offsets_of(counts)
+    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,9 +33,51 @@ class Neighbours:
     Ties are decided on `keys`: a square root can make two different keys equal.
     """
 
-    offsets: NDArray[np.int64]
-    rows: NDArray[np.int64]
+    offsets: Positions
+    rows: Positions
     keys: NDArray[np.float64]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def counts(self) -> Positions:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def take(self, queries: Positions) -> "Neighbours":
+        counts = self.counts[queries]
+        entries = runs(self.offsets[queries], counts)
+        return Neighbours(offsets_of(counts), self.rows[entries], self.keys[entries])
+
+    def bounds(self, k: int, otherwise: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each query's k-th key, where it has one."""
+        full, bounds = self.counts >= k, otherwise.copy()
+        bounds[full] = self.keys[self.offsets[:-1][full] + k - 1]
+        return bounds
+
+
+def gather(pieces: Sequence[tuple[Positions, Neighbours]], queries: int) -> Neighbours:
+    """One list for each query, from pieces that each name their queries. Lists of one query are joined."""
+    counts = np.zeros(queries, np.int64)
+    for positions, piece in pieces:
+        counts[positions] += piece.counts
+    offsets = offsets_of(counts)
+    rows, keys, ends = np.empty(offsets[-1], np.int64), np.empty(offsets[-1]), offsets[:-1].copy()
+    for positions, piece in pieces:
+        entries = runs(ends[positions], piece.counts)
+        rows[entries], keys[entries] = piece.rows, piece.keys
+        ends[positions] += piece.counts
+    return Neighbours(offsets, rows, keys)
+
+
+def in_order(lists: Neighbours, k: int, ties: bool) -> Neighbours:
+    """Sort each list and cut it to k, in the arrays given."""
+    longest = lists.counts.max(initial=0)
+    sort_lists(lists.offsets, lists.keys, lists.rows, k, ties, np.empty(longest), np.empty(longest, np.int64))
+    return Neighbours(lists.offsets, lists.rows[: lists.offsets[-1]], lists.keys[: lists.offsets[-1]])
+
+
+def merge(parts: Sequence[Neighbours], k: int | None, *, ties: bool = True) -> Neighbours:
+    """Each query's k nearest over searches of separate rows, with those tied with the k-th."""
+    everyone = np.arange(len(parts[0]))
+    return in_order(gather([(everyone, part) for part in parts], len(everyone)), k or ALL, ties)

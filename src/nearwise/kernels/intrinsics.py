@@ -1,0 +1,95 @@
+"""Building blocks for generated code, and single instructions that Numba has no name for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, extending
+
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+F32, F64 = ir.FloatType(), ir.DoubleType()
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+
+def arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """An intrinsic's arguments, with arrays opened so that they have `data` and `shape`."""
+    return [
+        context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
+
+
+def address(builder: Any, pointer: Any, kind: Any, index: Any) -> Any:
+    """Where item `index` lies in an array of `kind`."""
+    index = I64(index) if isinstance(index, int) else index
+    return builder.gep(builder.bitcast(pointer, kind.as_pointer()), [index], source_etype=kind)
+
+
+def load(builder: Any, pointer: Any, kind: Any, index: Any = 0) -> Any:
+    return builder.load(address(builder, pointer, kind, index), align=1, typ=kind)
+
+
+def store(builder: Any, value: Any, pointer: Any, index: Any = 0) -> None:
+    builder.store(value, address(builder, pointer, value.type, index), align=1)
+
+
+def lanes(builder: Any, vector: Any, chosen: Any, second: Any = None) -> Any:
+    """The chosen lanes of one vector, or of two laid end to end."""
+    mask = ir.Constant(ir.VectorType(I32, len(chosen)), list(chosen))
+    return builder.shuffle_vector(vector, vector if second is None else second, mask)
+
+
+def splat(builder: Any, value: Any, count: int) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
+    return lanes(builder, builder.insert_element(empty, value, I32(0)), [0] * count)
+
+
+def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+
+def magnitude(builder: Any, vector: Any) -> Any:
+    name = f"llvm.fabs.v{vector.type.count}{vector.type.element.intrinsic_name}"
+    return call(builder, name, vector.type, vector)
+
+
+def paired_products(builder: Any, left: Any, right: Any) -> Any:
+    """Multiply 16-bit lanes and add neighbours into 32 bits: the shape that LLVM turns into `vpmaddwd`."""
+    count = left.type.count
+    wide = ir.VectorType(I32, count)
+    products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+    return builder.add(*(lanes(builder, products, range(first, count, 2)) for first in (0, 1)))
+
+
+@intrinsic
+def lowest_bit(_typing: Any, mask: Any) -> Any:
+    return types.int64(mask), lambda _context, builder, _signature, values: builder.cttz(values[0], I1(1))
+
+
+@intrinsic
+def float_bits(_typing: Any, value: Any) -> Any:
+    """The bits of the nearest float32. From zero up, they are in the same order as the values."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.bitcast(builder.fptrunc(values[0], F32), I32)
+
+    return types.int32(types.float64), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, matrix: Any, row: Any) -> Any:
+    """Start fetching a row, or the first kilobytes of a long one, from memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array, index = arguments(context, builder, signature, values)
+        size = builder.extract_value(array.strides, 0)
+        start = address(builder, array.data, I8, builder.mul(index, size))
+        size = builder.select(builder.icmp_signed("<", size, I64(2048)), size, I64(2048))
+        with cgutils.for_range_slice(builder, I64(0), builder.add(size, I64(32)), I64(64)) as (offset, _):
+            line = address(builder, start, I8, offset)
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(2), I32(1))
+
+    return types.void(matrix, types.int64), generate

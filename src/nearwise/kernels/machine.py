@@ -1,0 +1,62 @@
+"""The instruction sets that the tile is generated for, and which one this process uses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.codegen import get_host_cpu_features
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+
+@dataclass(frozen=True)
+class Form:
+    """A tile scores `queries` x `vectors` registers of `lanes` pairs; all of them must fit the register file."""
+
+    name: str
+    lanes: int
+    vectors: int
+    queries: int
+    dot: str | None
+    """The instruction that adds four byte products to a lane. Without one, a lane takes two 16-bit values."""
+    nanoseconds: float
+    """About what one column of one pair costs, for choosing between methods."""
+    shift: int = 0
+    """What a query gives up to become signed, where the instruction multiplies unsigned by signed bytes."""
+
+    @property
+    def panel(self) -> int:
+        return self.lanes * self.vectors
+
+    @property
+    def cell(self) -> np.dtype[Any]:
+        return np.dtype(np.uint8 if self.dot else np.int16)
+
+
+AVX512_VNNI = Form("AVX-512 VNNI", 16, 4, 6, "llvm.x86.avx512.vpdpbusd.512", 0.0027, shift=128)
+AVX_VNNI = Form("AVX-VNNI", 8, 2, 6, "llvm.x86.avx512.vpdpbusd.256", 0.006, shift=128)
+ARM_DOT = Form("Arm dot product", 4, 4, 6, "udot", 0.007)
+AVX512 = Form("portable, 512 bits", 16, 4, 6, None, 0.008)
+AVX2 = Form("portable, 256 bits", 8, 2, 5, None, 0.013)
+PORTABLE = Form("portable, 128 bits", 4, 2, 5, None, 0.03)
+
+_NEEDS = (
+    (AVX512_VNNI, {"avx512vnni", "avx512bw"}),
+    (AVX512, {"avx512bw"}),
+    (AVX_VNNI, {"avxvnni"}),
+    (AVX2, {"avx2"}),
+    (ARM_DOT, {"dotprod"}),
+    (PORTABLE, set()),
+)
+
+
+def _target_features() -> set[str]:
+    """What Numba compiles for, which NUMBA_CPU_FEATURES overrides. An instruction beyond it aborts LLVM."""
+    listed = numba.config.CPU_FEATURES
+    if listed is None:
+        listed = get_host_cpu_features() + (",+dotprod" if __cpu_features__.get("ASIMDDP") else "")
+    return {feature[1:] for feature in listed.split(",") if feature.startswith("+")}
+
+
+_FEATURES = _target_features()
+FORM = next(form for form, needs in _NEEDS if needs <= _FEATURES)

@@ -1,0 +1,107 @@
+"""From candidates to neighbours: exact keys, for as few rows as will do."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels.compiler import inlined, kernel
+from nearwise.kernels.distance import key
+from nearwise.kernels.intrinsics import prefetch
+from nearwise.kernels.ordering import absorb, cut
+from nearwise.kernels.shortlist import Gauge, Shortlist, limit
+
+Array = NDArray[Any]
+
+_ROW = 0xFFFFFFFF
+_AHEAD = 6  # rows on their way from memory while one is checked
+
+
+@inlined
+def _roughly_sort(candidates: Array, query: int, count: int, queue: Array, buckets: Array) -> None:
+    """One counting pass, with about a bucket a candidate. A wrong order only costs extra checks."""
+    low = high = candidates[query, 0]
+    for i in range(count):
+        low, high = min(low, candidates[query, i]), max(high, candidates[query, i])
+    low, high, shift = low >> 32, high >> 32, 0
+    while (high - low) >> shift >= count:
+        shift += 1
+    for bucket in range(count + 1):
+        buckets[bucket] = 0
+    for i in range(count):
+        buckets[(((candidates[query, i] >> 32) - low) >> shift) + 1] += 1
+    for bucket in range(count):
+        buckets[bucket + 1] += buckets[bucket]
+    for i in range(count):
+        bucket = ((candidates[query, i] >> 32) - low) >> shift
+        queue[buckets[bucket]] = candidates[query, i]
+        buckets[bucket] += 1
+
+
+@kernel
+def set_limits(shortlist: Shortlist, gauge: Gauge) -> None:
+    for query in range(len(shortlist.limits)):
+        shortlist.limits[query] = limit(gauge, query, shortlist.bounds[query])
+
+
+@kernel
+def refine(
+    shortlist: Shortlist,
+    gauge: Gauge,
+    kind: int,
+    rows: Array,
+    queries: Array,
+    weights: Array,
+    k: int,
+    ties: bool,
+    least: int,
+    leave: int,
+) -> bool:
+    """Check each query's best `least` candidates, and more until at most `leave` wait; keep the k nearest.
+
+    Each check can only lower the bound, which drops other candidates unchecked. Returns False, with its work
+    so far kept, when some query needs more room for neighbours.
+    """
+    candidates, room = shortlist.candidates, shortlist.keys.shape[1]
+    queue, buckets = np.empty(candidates.shape[1], np.int64), np.empty(candidates.shape[1] + 1, np.int64)
+    spare_keys, spare_rows = np.empty(room, np.float64), np.empty(room, np.int64)
+    batch, enough_room = max(8, min(k, room) // 4), True
+    for query in range(len(queries)):
+        count = shortlist.waiting[query]
+        if count == 0 or (least == 0 and count <= leave):
+            continue
+        _roughly_sort(candidates, query, count, queue, buckets)
+        near_keys, near_rows, found = shortlist.keys[query], shortlist.rows[query], shortlist.found[query]
+        bound, ceiling = shortlist.bounds[query], np.int64(shortlist.limits[query])
+        wanted, position, fetched, checked = min(count, max(least, count - leave)), 0, 0, 0
+        while position < wanted:
+            if found == room:
+                enough_room = False
+                break
+            end = found
+            while position < wanted and end < min(room, max(k, found + batch)):
+                while fetched < min(wanted, position + _AHEAD):
+                    if queue[fetched] >> 32 <= ceiling:
+                        prefetch(rows, queue[fetched] & _ROW)
+                    fetched += 1
+                if queue[position] >> 32 <= ceiling:
+                    near_rows[end] = queue[position] & _ROW
+                    near_keys[end] = key(kind, rows, near_rows[end], queries, query, weights)
+                    end += near_keys[end] <= bound
+                    checked += 1
+                position += 1
+                if end > found and end >= k and checked % batch == 0:
+                    break
+            absorb(near_keys, near_rows, 0, found, end, spare_keys, spare_rows)
+            found = cut(near_keys, 0, end, k, ties)
+            if found >= k:
+                bound = near_keys[k - 1]
+                ceiling = limit(gauge, query, bound)
+        waiting = 0
+        for i in range(position, count):
+            candidates[query, waiting] = queue[i]
+            waiting += queue[i] >> 32 <= ceiling
+        shortlist.waiting[query], shortlist.found[query] = waiting, found
+        shortlist.bounds[query], shortlist.limits[query] = bound, ceiling
+        shortlist.checked[query] += checked
+    return enough_room

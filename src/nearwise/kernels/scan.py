@@ -1,0 +1,86 @@
+"""Scans: they nominate the rows that score within each query's limit.
+
+Both stop early, after a whole panel, when a query has no room for another panel of candidates, and return
+the next panel to scan.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels.compiler import kernel
+from nearwise.kernels.distance import key
+from nearwise.kernels.intrinsics import float_bits, lowest_bit
+from nearwise.kernels.shortlist import Shortlist, nominate
+from nearwise.kernels.tile import score_panel
+
+Array = NDArray[Any]
+
+ROWS_A_STEP = 64
+"""The rows that `scan_rows` takes as one panel. No form's panel is larger."""
+
+
+@kernel
+def scan_panels(
+    shortlist: Shortlist,
+    start: int,
+    stop: int,
+    panels: Array,
+    biases: Array,
+    members: Array,
+    queries: Array,
+    margins: Array,
+    hits: Array,
+    number_words: int | None,
+    match_gain: int,
+) -> int:
+    """Run the tile over panels[start:stop]. `members` gives each lane's row, or -1 for padding."""
+    limits, full = shortlist.limits, shortlist.candidates.shape[1] - ROWS_A_STEP
+    for panel in range(start, stop):
+        most = 0
+        count = score_panel(
+            panels[panel], biases[panel], queries, limits, margins, hits, number_words, match_gain
+        )
+        for hit in range(count):
+            query, mask = hits[hit, 0], hits[hit, 1]
+            while mask:
+                lane = lowest_bit(mask)
+                mask &= mask - 1
+                row = members[panel, lane]
+                if row >= 0:
+                    most = max(most, nominate(shortlist, query, limits[query] - margins[hit, lane], row))
+        if most > full:
+            return panel + 1
+    return stop
+
+
+@kernel
+def scan_rows(
+    shortlist: Shortlist, start: int, stop: int, kind: int, rows: Array, queries: Array, weights: Array
+) -> int:
+    """Score rows by their exact keys: for jobs too small to repay packing."""
+    full = shortlist.candidates.shape[1] - ROWS_A_STEP
+    for panel in range(start, stop):
+        most = 0
+        for query in range(len(queries)):
+            limit = shortlist.limits[query]
+            for row in range(panel * ROWS_A_STEP, min(len(rows), (panel + 1) * ROWS_A_STEP)):
+                score = float_bits(key(kind, rows, row, queries, query, weights))
+                if score <= limit:
+                    most = max(most, nominate(shortlist, query, score, row))
+        if most > full:
+            return panel + 1
+    return stop
+
+
+@kernel
+def multiply(panels: Array, queries: Array, products: Array) -> None:
+    """The tile as a matrix product: products[panel, query, lane], plus 2^30 so that every pair is a hit."""
+    biases = np.zeros(panels.shape[2], np.int32)
+    limits = np.empty(len(queries), np.int32)
+    hits = np.empty((len(queries), 2), np.int64)
+    for query in range(len(queries)):
+        limits[query] = 2**30
+    for panel in range(len(panels)):
+        score_panel(panels[panel], biases, queries, limits, products[panel], hits, None, 0)

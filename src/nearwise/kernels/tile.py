@@ -1,0 +1,195 @@
+"""The one generator of the innermost loop: a panel of rows against a block of queries.
+
+A *word* is 32 bits of one row: four bytes, two 16-bit values or one float32. A panel is laid out
+[word][row], so one vector load takes the same word of several rows; queries are laid out [query][word].
+
+A pair's *score* grows with its distance. The tile computes `limit - score`, the *margin*, and reports the
+pairs whose margin is not negative. For bytes, `score = bias - gain`, where the gain comes from
+
+    (x - q)^2 = x^2 - 2 x q + q^2       |x - q| = x - 2 min(x, q) + q       [x != q] = 1 - [x == q]
+
+so each takes one dot product a word. For floats, the score is the bits of the summed differences.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+
+from nearwise.kernels import intrinsics as op
+from nearwise.kernels.intrinsics import F32, I8, I16, I32, I64
+from nearwise.kernels.machine import FORM, Form
+
+binding.initialize_native_asmparser()  # `udot` is written as assembly
+
+
+class Operands(NamedTuple):
+    """The generated loop's inputs and outputs, as LLVM values."""
+
+    panel: Any
+    biases: Any
+    queries: Any
+    limits: Any
+    margins: Any
+    """Out: for each query with a hit, the margins of the whole panel."""
+    hits: Any
+    """Out: for each query with a hit, its position and a bit for each row hit."""
+    query_count: Any
+    words: Any
+    number_words: Any
+    """None for squared differences. Otherwise the words of numbers, which come before those of categories."""
+    match_gain: Any
+
+
+@dataclass(frozen=True)
+class Tile:
+    builder: Any
+    form: Form
+    floats: bool
+
+    @property
+    def sums(self) -> Any:
+        return ir.VectorType(I32, self.form.lanes)
+
+    @property
+    def cells(self) -> Any:
+        cell, depth = (F32, 1) if self.floats else (I8, 4) if self.form.dot else (I16, 2)
+        return ir.VectorType(cell, depth * self.form.lanes)
+
+    def dot(self, total: Any, left: Any, right: Any) -> Any:
+        builder, kind = self.builder, self.sums
+        if self.form.dot is None:
+            return builder.add(total, op.paired_products(builder, left, right))
+        if self.form.dot == "udot":
+            # As assembly it needs no feature flag, which LLVM's host detection does not set.
+            text = ".arch_extension dotprod\nudot $0.4s, $2.16b, $3.16b"
+            signature = ir.FunctionType(kind, [kind, left.type, right.type])
+            return builder.asm(signature, text, "=w,0,w,w", [total, left, right], side_effect=False)
+        # Newer LLVMs declare byte operands, and upgrade this older signature when they parse it.
+        return op.call(
+            builder, self.form.dot, kind, total, *(builder.bitcast(v, kind) for v in (left, right))
+        )
+
+    def add_float(self, total: Any, left: Any, right: Any) -> Any:
+        total = self.builder.bitcast(total, self.cells)
+        fused = op.call(self.builder, f"llvm.fmuladd.v{self.form.lanes}f32", self.cells, left, right, total)
+        return self.builder.bitcast(fused, self.sums)
+
+    def squares(self, total: Any, rows: Any, query: Any, _weight: Any) -> Any:
+        if self.floats:
+            difference = self.builder.fsub(rows, query)
+            return self.add_float(total, difference, difference)
+        return self.dot(total, rows, query)
+
+    def magnitudes(self, total: Any, rows: Any, query: Any, one: Any) -> Any:
+        builder = self.builder
+        if self.floats:
+            return self.add_float(total, op.magnitude(builder, builder.fsub(rows, query)), one)
+        return self.dot(total, builder.select(builder.icmp_unsigned("<", rows, query), rows, query), one)
+
+    def matches(self, total: Any, rows: Any, query: Any, gain: Any) -> Any:
+        builder = self.builder
+        if self.floats:
+            differ = builder.uitofp(builder.fcmp_unordered("!=", rows, query), self.cells)
+            return self.add_float(total, differ, gain)
+        return self.dot(total, builder.zext(builder.icmp_unsigned("==", rows, query), self.cells), gain)
+
+    def weight(self, value: Any) -> Any:
+        convert = self.builder.sitofp if self.floats else self.builder.trunc
+        return op.splat(self.builder, convert(value, self.cells.element), self.cells.count)
+
+    def emit(self, at: Operands) -> Any:
+        """Generate the loop over the queries; its value is how many of them have a hit."""
+        builder = self.builder
+        found = cgutils.alloca_once_value(builder, I64(0))
+        with cgutils.for_range_slice(builder, I64(0), at.query_count, I64(self.form.queries)) as (first, _):
+            queries = [builder.add(first, I64(offset)) for offset in range(self.form.queries)]
+            margins = self.emit_margins(at, queries)
+            signs = margins[0][0]
+            for margin in [margin for row in margins for margin in row][1:]:
+                signs = builder.and_(signs, margin)
+            with builder.if_then(builder.icmp_unsigned("!=", self.mask([signs]), I64(0))):
+                for query, row in zip(queries, margins, strict=True):
+                    self.emit_hit(at, found, query, row)
+        return builder.load(found)
+
+    def emit_margins(self, at: Operands, queries: list[Any]) -> list[list[Any]]:
+        builder, form = self.builder, self.form
+
+        def limit(query: Any) -> Any:
+            return op.splat(builder, op.load(builder, at.limits, I32, query), form.lanes)
+
+        def start(query: Any, vector: int) -> Any:
+            if self.floats:
+                return ir.Constant(self.sums, None)
+            return builder.sub(limit(query), op.load(builder, at.biases, self.sums, vector))
+
+        totals = [
+            [cgutils.alloca_once_value(builder, start(q, v)) for v in range(form.vectors)] for q in queries
+        ]
+        stretches = [(self.squares, I64(0), at.words, None)]
+        if at.number_words is not None:
+            stretches = [
+                (self.magnitudes, I64(0), at.number_words, self.weight(I64(1))),
+                (self.matches, at.number_words, at.words, self.weight(at.match_gain)),
+            ]
+        for step, begin, end, weight in stretches:
+            with cgutils.for_range_slice(builder, begin, end, I64(1)) as (word, _):
+                line = op.address(builder, at.panel, I32, builder.mul(word, I64(form.panel)))
+                rows = [op.load(builder, line, self.cells, vector) for vector in range(form.vectors)]
+                for query, row in zip(queries, totals, strict=True):
+                    value = op.load(builder, at.queries, I32, builder.add(builder.mul(query, at.words), word))
+                    value = builder.bitcast(op.splat(builder, value, form.lanes), self.cells)
+                    for total, vector in zip(row, rows, strict=True):
+                        builder.store(step(builder.load(total), vector, value, weight), total)
+        return [
+            [builder.sub(limit(q), builder.load(t)) if self.floats else builder.load(t) for t in row]
+            for q, row in zip(queries, totals, strict=True)
+        ]
+
+    def mask(self, margins: list[Any]) -> Any:
+        """A bit for each margin that is not negative."""
+        builder = self.builder
+        bits = [builder.icmp_signed(">=", margin, ir.Constant(self.sums, None)) for margin in margins]
+        while len(bits) > 1:
+            pairs = zip(bits[::2], bits[1::2], strict=True)
+            bits = [op.lanes(builder, low, range(2 * low.type.count), high) for low, high in pairs]
+        return builder.zext(builder.bitcast(bits[0], ir.IntType(bits[0].type.count)), I64)
+
+    def emit_hit(self, at: Operands, found: Any, query: Any, margins: list[Any]) -> None:
+        """Write unconditionally and advance only on a hit: a branch here would be mispredicted."""
+        builder = self.builder
+        slot, mask = builder.load(found), self.mask(margins)
+        line = op.address(builder, at.margins, I32, builder.mul(slot, I64(self.form.panel)))
+        for vector, margin in enumerate(margins):
+            op.store(builder, margin, line, vector)
+        hit = op.address(builder, at.hits, I64, builder.mul(slot, I64(2)))
+        op.store(builder, query, hit, 0)
+        op.store(builder, mask, hit, 1)
+        builder.store(builder.add(slot, builder.zext(builder.icmp_unsigned("!=", mask, I64(0)), I64)), found)
+
+
+@op.intrinsic
+def score_panel(
+    _typing: Any,
+    panel: Any,
+    biases: Any,
+    queries: Any,
+    limits: Any,
+    margins: Any,
+    hits: Any,
+    number_words: Any,
+    match_gain: Any,
+) -> Any:
+    """See `Operands`. The queries are a multiple of `FORM.queries`; the outputs have a line for each."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        *arrays, numbers, gain = op.arguments(context, builder, signature, values)
+        shape = cgutils.unpack_tuple(builder, arrays[2].shape)
+        numbers = None if number_words is types.none else numbers
+        operands = Operands._make([*(array.data for array in arrays), *shape, numbers, gain])
+        return Tile(builder, FORM, floats=panel.dtype == types.float32).emit(operands)
+
+    return types.int64(panel, biases, queries, limits, margins, hits, number_words, types.int64), generate

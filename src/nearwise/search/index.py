@@ -1,0 +1,139 @@
+"""The one exact index."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.kernels import pool
+from nearwise.search.metric import Metric
+from nearwise.search.neighbours import ALL, Neighbours, Positions, gather, merge
+from nearwise.search.part import Visitor, search_part
+from nearwise.search.plan import Planner
+from nearwise.search.sieves import Bounds
+from nearwise.search.sift import Request
+from nearwise.search.space import Matrix, Space
+from nearwise.search.twins import Twins
+
+PART_VALUES = 2**27
+"""Rows are searched in parts of this many values, so that they may be larger than memory."""
+
+KEPT_BYTES = 2**28
+"""What is built for parts is kept between searches until it reaches this size."""
+
+_HELD_NEIGHBOURS = 2**21  # between one part and the next
+
+
+class Index:
+    """Finds the nearest rows, ordered by true distance and then by row.
+
+    The rows are not copied, and must not change. Faster forms of them are built once searches repay that.
+    """
+
+    def __init__(self, rows: Matrix, metric: Metric | None = None, *, collapse: bool = True) -> None:
+        if rows.ndim != 2 or not rows.size:
+            raise InputError(f"A search needs at least one row and one column, not the shape {rows.shape}.")
+        self.rows, self.metric, self.collapse = rows, metric or Metric(), collapse
+        self._planners: dict[int, Planner] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is built suits this processor only."""
+        return {"rows": self.rows, "metric": self.metric, "collapse": self.collapse, "_planners": {}}
+
+    @cached_property
+    def _twins(self) -> Twins | None:
+        return Twins.worth_collapsing(self.rows) if self.collapse else None
+
+    @cached_property
+    def twins(self) -> Positions:
+        """For each row, the row that stands for it: the first identical one, where collapsing them pays."""
+        return self._twins.firsts if self._twins else np.arange(len(self.rows))
+
+    def nearest(self, queries: Matrix, k: int) -> tuple[Positions, NDArray[np.float64]]:
+        """Each query's k nearest rows, and their keys."""
+        if not 1 <= k <= len(self.rows):
+            raise InputError(f"k is {k}, but it must be from 1 to the {len(self.rows):,} training rows.")
+        rows, keys = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
+
+        def keep(positions: Positions, found: Neighbours) -> None:
+            found = self._twins.expand(found, k) if self._twins else found
+            rows[positions], keys[positions] = found.rows.reshape(-1, k), found.keys.reshape(-1, k)
+
+        self._visit(queries, Request(k, ties=False), np.inf, keep)
+        return rows, keys
+
+    def within(self, queries: Matrix, radius: float) -> Neighbours:
+        """Every row at a distance of at most `radius`."""
+        twins = self._twins
+        return self._collect(
+            queries, None, radius, lambda found: twins.expand(found, ALL) if twins else found
+        )
+
+    def search(self, queries: Matrix, k: int | None, radius: float = np.inf) -> Neighbours:
+        """The k nearest of the rows that stand for themselves, and all tied with the k-th, within `radius`."""
+        return self._collect(queries, k, radius, lambda found: found)
+
+    def visit(self, queries: Matrix, k: int | None, visitor: Visitor, radius: float = np.inf) -> None:
+        """`search` in bounded memory: the threads call `visitor(positions, neighbours)` for each block."""
+        if k is not None and k < 1:
+            raise InputError(f"k is {k}, but it must be at least 1.")
+        self._visit(queries, Request(min(int(k or ALL), ALL), ties=True), radius, visitor)
+
+    def _collect(
+        self, queries: Matrix, k: int | None, radius: float, finish: Callable[[Neighbours], Neighbours]
+    ) -> Neighbours:
+        pieces: list[tuple[Positions, Neighbours]] = []
+        self.visit(queries, k, lambda positions, found: pieces.append((positions, finish(found))), radius)
+        return gather(pieces, len(queries))
+
+    def _visit(self, queries: Matrix, request: Request, radius: float, visitor: Visitor) -> None:
+        if queries.ndim != 2 or queries.shape[1] != self.rows.shape[1]:
+            raise InputError(
+                f"Queries of shape {queries.shape} do not have the {self.rows.shape[1]} columns."
+            )
+        request = replace(request, k=int(request.k))
+        bounds = np.full(len(queries), self.metric.largest_key(radius))
+        self._visit_parts(queries, bounds, request, visitor)
+
+    def _visit_parts(self, queries: Matrix, bounds: Bounds, request: Request, visitor: Visitor) -> None:
+        count = len(self._twins.standing) if self._twins else len(self.rows)
+        needed = -(-count * max(16, self.rows.shape[1]) // PART_VALUES)
+        parts = pool.spans(count, -(-count // needed))
+        with progress.task("Searching", len(queries) * len(parts)) as advance:
+
+            def search(part: slice, batch: slice, bounds: Bounds, then: Visitor) -> None:
+                def renumber(positions: Positions, found: Neighbours) -> None:
+                    rows = found.rows + part.start if part.start else found.rows
+                    then(positions, replace(found, rows=self._twins.standing[rows] if self._twins else rows))
+                    advance(len(positions))
+
+                search_part(self._planner(part), queries[batch], bounds, request, renumber)
+
+            if len(parts) == 1:
+                return search(parts[0], slice(None), bounds, visitor)
+            for batch in pool.spans(len(queries), max(256, _HELD_NEIGHBOURS // min(request.k, 1024))):
+                size, so_far, limits = batch.stop - batch.start, [], bounds[batch]
+                for part in parts:
+                    pieces: list[tuple[Positions, Neighbours]] = []
+                    search(part, batch, limits, lambda *piece, pieces=pieces: pieces.append(piece))
+                    so_far = [merge([*so_far, gather(pieces, size)], request.k, ties=request.ties)]
+                    limits = so_far[0].bounds(request.k, limits)
+                blocks = [np.arange(span.start, span.stop) for span in pool.spans(size, 1024)]
+                pool.run(lambda block: visitor(block + batch.start, so_far[0].take(block)), blocks)
+
+    def _planner(self, part: slice) -> Planner:
+        if part.start in self._planners:
+            return self._planners[part.start]
+        rows = self.rows[self._twins.standing[part]] if self._twins else self.rows[part]
+        planner = Planner(Space.of(rows, self.metric))
+        kept = sum(
+            other.nbytes
+            + (0 if np.may_share_memory(other.space.rows, self.rows) else other.space.rows.nbytes)
+            for other in list(self._planners.values())
+        )
+        return self._planners.setdefault(part.start, planner) if kept < KEPT_BYTES else planner

@@ -1,0 +1,157 @@
+"""Short sketches of long rows, for pruning: a few principal coordinates and the norm of the rest.
+
+Take any matrix A whose largest singular value is at most 1, and B with B'B = I - A'A. For every v,
+|v|^2 = |Av|^2 + |Bv|^2. So the sketch [Ax, |Bx|] never lengthens a distance, and |Bx|^2 = |x|^2 - |Ax|^2 needs
+no B. Here A is a matrix of bytes divided by its largest singular value, so the tile computes Ax exactly.
+A poor A costs time, never a neighbour.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from nearwise.kernels import pool
+from nearwise.kernels.compiler import frozen
+from nearwise.kernels.encode import finish_projection
+from nearwise.kernels.scan import multiply
+from nearwise.search.grid import Errors, Grid
+from nearwise.search.metric import Metric
+from nearwise.search.panels import Layout, Panels
+from nearwise.search.space import Matrix, Space
+
+Floats = NDArray[np.float32]
+
+_ROOT_ROUNDING = 0.05  # the most that float64 loses in the root of a difference of two 30-bit sums
+
+_blas_lock = threading.Lock()
+_blas = cache(ThreadpoolController)
+
+
+@contextmanager
+def _single_threaded_blas() -> Iterator[None]:
+    """BLAS's own threads would spin beside ours long after these small products."""
+    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
+        yield
+
+
+def _orthonormal(vectors: Floats) -> Floats:
+    """Rows with the same nested spans. The ridge keeps it defined where they are dependent."""
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-20))
+    gram = (vectors @ vectors.T).astype(np.float64) + 1e-5 * np.eye(len(vectors))
+    result: Floats = np.linalg.inv(np.linalg.cholesky(gram)).astype(np.float32) @ vectors
+    return result
+
+
+def principal_directions(centred: Floats, count: int) -> Floats:
+    """Nearly orthonormal rows, roughly by falling variance, from two steps of subspace iteration."""
+    parts = pool.spans(len(centred), 512)
+
+    def step(directions: Floats) -> Floats:
+        images = pool.run(lambda part: (directions @ centred[part].T) @ centred[part], parts)
+        return _orthonormal(np.add.reduce(images))
+
+    with _single_threaded_blas():
+        return step(step(_orthonormal(centred[:count])))
+
+
+def sketch_width(
+    centred: Floats, directions: Floats, k: int, rows: int, costs: tuple[float, float]
+) -> tuple[int, float]:
+    """The cheapest width and its cost a query, given the costs of one column's scan and of one exact check.
+
+    Some of the sample are searched among the rest, to see by what factor each width swells the neighbours.
+    """
+    probes = 32
+    with _single_threaded_blas():
+        coordinates, norms = centred @ directions.T, np.einsum("ij,ij->i", centred, centred)
+        keys = norms[:probes, None] + norms[probes:] - 2 * centred[:probes] @ centred[probes:].T
+        rank = int(np.clip(k * len(centred) / rows, 1, keys.shape[1] // 2))
+        bounds = np.partition(keys, rank - 1)[:, rank - 1, None] * 1.08  # what rounding will add
+        seen, lower, best = np.zeros_like(norms), np.zeros_like(keys), (0, np.inf)
+        for start in range(0, len(directions), 16):
+            more = coordinates[:, start : start + 16]
+            squares = np.einsum("ij,ij->i", more, more)
+            seen += squares
+            lower += squares[:probes, None] + squares[probes:] - 2 * more[:probes] @ more[probes:].T
+            rest = np.sqrt(np.maximum(0, norms - seen))
+            passed = np.count_nonzero(lower + (rest[:probes, None] - rest[probes:]) ** 2 <= bounds) / probes
+            # Nearer neighbours than the sample's swell more, but never to a larger share of the rows.
+            survivors = min(passed / keys.shape[1] * rows, k * (passed / rank) ** 1.3)
+            cost = (start + 16) * costs[0] + survivors * costs[1]
+            best = min(best, (start + 16, cost), key=lambda option: option[1])
+    return best
+
+
+@dataclass(frozen=True, eq=False)
+class Sketcher:
+    """From bytes to sketches in float64."""
+
+    layout: Layout
+    directions: Panels
+    mean: Matrix
+    origin: NDArray[np.float64]
+    shrink: float
+
+    @staticmethod
+    def along(directions: Floats, mean: Matrix) -> "Sketcher":
+        """A rotation spreads the variance evenly over the coordinates, so that one step suits them all."""
+        count, columns = directions.shape
+        angles = np.pi * np.outer(np.arange(count) + 0.5, np.arange(count) + 0.5) / count
+        with _single_threaded_blas():
+            turned = np.cos(angles).astype(np.float32) @ directions
+            whole = np.zeros((count + 1, columns))
+            whole[:count] = np.rint(turned * (127 / max(np.abs(turned).max(), 1e-20)))
+            largest = np.sqrt(np.linalg.eigvalsh(whole @ whole.T)[-1] * (1 + 1e-9) + 1)
+            origin = whole @ mean[0]
+        layout = Layout(columns, columns)
+        panels = layout.pack(frozen((whole + 128).astype(np.uint8)), np.arange(count + 1))
+        return Sketcher(layout, panels, mean, origin, 1 / largest)
+
+    def sketch(self, codes: Matrix) -> Matrix:
+        words, _ = self.layout.pack_queries(codes)
+        panels, _, lanes = self.directions.words.shape
+        products = np.empty((panels, len(words), lanes), np.int32)
+        multiply(self.directions.words, words, products)
+        sketches = np.empty((len(codes), len(self.origin)))
+        finish_projection(codes, self.mean, products, self.origin, self.shrink, sketches)
+        return sketches
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Rows to bytes, bytes to sketches, and sketches to bytes again."""
+
+    first: Grid
+    sketcher: Sketcher
+    second: Grid
+
+    @staticmethod
+    def learn(
+        first: Grid, sample: Matrix, most: int, k: int, rows: int, costs: tuple[float, float]
+    ) -> tuple["Projection", float]:
+        """The projection of at most `most` codes that promises the least cost a query, and that cost."""
+        codes, _ = first.encode(frozen(sample))
+        mean = frozen(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
+        centred: NDArray[Any] = np.subtract(codes, mean, dtype=np.float32)
+        directions = principal_directions(centred[32:], most)
+        width, cost = sketch_width(centred, directions, k, rows, costs)
+        sketcher = Sketcher.along(directions[: width - 1], mean)
+        sketches = sketcher.sketch(codes[:512])
+        second = Grid.learn(Space.of(sketches, Metric()), sketches)
+        return Projection(first, sketcher, second), cost
+
+    @property
+    def scale(self) -> float:
+        return self.first.scale * self.second.scale
+
+    def encode(self, rows: Matrix) -> tuple[Matrix, Errors]:
+        codes, first_errors = self.first.encode(rows)
+        codes, errors = self.second.encode(self.sketcher.sketch(codes))
+        return codes, errors + (first_errors + _ROOT_ROUNDING) * self.second.scale

@@ -1,0 +1,143 @@
+"""The methods of finding candidates. Each may nominate too many rows, and never too few."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels.distance import MANHATTAN
+from nearwise.kernels.scan import ROWS_A_STEP, scan_panels, scan_rows
+from nearwise.kernels.shortlist import Gauge, Shortlist
+from nearwise.search.grid import Coder, Grid, encode_all
+from nearwise.search.panels import Layout, Panels
+from nearwise.search.sift import Outcome, Request, Sifter, capacity_for, sift
+from nearwise.search.space import Matrix, Space, spread
+
+Bounds = NDArray[np.float64]
+
+
+class Sieve(Protocol):
+    @property
+    def pieces(self) -> int:
+        """Threads may share out `range(pieces)` when there are too few queries to share."""
+        ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome: ...
+
+
+def _float_gauge(slacks: NDArray[np.float64], scale: float = 1.0, squared: bool = False) -> Gauge:
+    return Gauge(scale, slacks, np.zeros(len(slacks), np.int64), squared, True)
+
+
+@dataclass(frozen=True, eq=False)
+class Direct:
+    """The exact key of every row. There is nothing to build, and no data can blunt it."""
+
+    space: Space
+    nbytes: int = 0
+
+    @property
+    def pieces(self) -> int:
+        return -(-len(self.space.rows) // ROWS_A_STEP)
+
+    def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome:
+        space, capacity = self.space, capacity_for(request.k, len(self.space.rows))
+
+        def scan(shortlist: Shortlist, start: int, stop: int) -> int:
+            return scan_rows(shortlist, start, stop, space.kind, space.rows, queries, space.weights)
+
+        sifter = Sifter(space, queries, bounds, _float_gauge(np.zeros(len(queries))), request, capacity)
+        stride = max(1, 2**28 // (ROWS_A_STEP * len(queries) * (queries.shape[1] + 32)))
+        return sift(sifter, scan, pieces, ROWS_A_STEP, stride, shuffled=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Tiled:
+    """The tile on the rows' codes, in shuffled order."""
+
+    space: Space
+    coder: Coder
+    layout: Layout
+    panels: Panels
+    error: float
+
+    @staticmethod
+    def build(space: Space, coder: Coder) -> "Tiled":
+        codes, error = encode_all(coder, space.rows)
+        columns, floats = codes.shape[1], codes.dtype == np.float32
+        layout = Layout(columns, columns, space.kind != MANHATTAN, floats)
+        if isinstance(coder, Grid) and coder.categorical.any():
+            layout = Layout(columns, coder.numbers, False, floats, mismatch=int(coder.step))
+        panels = layout.pack(codes, spread(len(codes), len(codes)))
+        return Tiled(space, coder, layout, panels, 0.0 if floats else error)
+
+    @property
+    def pieces(self) -> int:
+        return len(self.panels.words)
+
+    @property
+    def nbytes(self) -> int:
+        return self.panels.words.nbytes + self.panels.biases.nbytes + self.panels.members.nbytes
+
+    def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome:
+        layout, panels, lanes = self.layout, self.panels, self.layout.form.panel
+        codes, errors = self.coder.encode(queries)
+        words, offsets = layout.pack_queries(codes)
+        slacks = np.zeros(len(words))
+        slacks[: len(queries)] = errors + self.error
+        gauge = Gauge(self.coder.scale, slacks, offsets, layout.squared, layout.floats)
+        margins, hits = np.empty((len(words), lanes), np.int32), np.empty((len(words), 2), np.int64)
+        operands = (panels.words, panels.biases, panels.members, words, margins, hits)
+        number_words, match_gain = layout.number_words, layout.match_gain
+
+        def scan(shortlist: Shortlist, start: int, stop: int) -> int:
+            return scan_panels(shortlist, start, stop, *operands, number_words, match_gain)
+
+        capacity = capacity_for(request.k, len(self.space.rows))
+        sifter = Sifter(self.space, queries, bounds, gauge, request, capacity)
+        return sift(sifter, scan, pieces, lanes, max(1, 2**30 // (lanes * words.size)), shuffled=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """SciPy's KD-tree, for few columns. It guesses how many rows to nominate, to get past ties and rounding."""
+
+    space: Space
+    tree: Any
+    pieces: int = 1
+
+    @staticmethod
+    def build(space: Space) -> "Tree":
+        from scipy.spatial import cKDTree
+
+        points = space.rows if space.metric.weights is None else space.rows * space.weights
+        return Tree(space, cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False))
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.tree.data.nbytes + 16 * self.tree.n)
+
+    def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome:
+        count, squared = len(self.space.rows), self.space.metric.squared
+        depth = min(count, (request.k + 1 if request.k < count else 16) * 4**request.attempt)
+        points = queries * self.space.weights
+        # Weighting a coordinate before subtracting loses a rounding of its size, not of the difference's.
+        slacks = np.abs(points).sum(axis=1) * 2.0**-50 + 1e-150
+        reach = np.sqrt(bounds.max()) if squared else bounds.max()
+        distances, rows = self.tree.query(
+            points, depth, p=1 + squared, distance_upper_bound=reach * (1 + 1e-12) + slacks.max()
+        )
+        distances, rows = distances.reshape(-1, depth), rows.reshape(-1, depth)
+        sifter = Sifter(self.space, queries, bounds, _float_gauge(slacks), request, depth)
+        sifter.shortlist.candidates[:] = rows
+        sifter.shortlist.waiting[:] = (rows < count).sum(axis=1)
+        sifter.refine(request.k, 0, 0)
+        outcome, bounds = sifter.outcome(), sifter.shortlist.bounds
+        reach = (np.sqrt(bounds) if squared else bounds) * (1 + 1e-12) + slacks
+        short = (distances[:, -1] <= reach) & (rows[:, -1] < count) & (depth < count)
+        hopeless = 4 * depth > request.patience
+        return Outcome(outcome.neighbours, short & (not hopeless), short & hopeless, outcome.checked)

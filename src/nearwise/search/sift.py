@@ -1,0 +1,133 @@
+"""One block of queries against some rows: nominate, check, tighten the bound, and go on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels import pool
+from nearwise.kernels.refine import refine, set_limits
+from nearwise.kernels.shortlist import Gauge, Shortlist
+from nearwise.search.neighbours import Neighbours, offsets_of
+from nearwise.search.space import Matrix, Space
+
+_MOST_NEIGHBOURS = 2**22  # held at once for a block; ties and a radius can make any number
+_CLOSED = -1.0
+
+Scan = Callable[[Shortlist, int, int], int]
+
+
+class Crowded(Exception):
+    """The block has too many neighbours to hold, and must be halved."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The k nearest rows whose keys are within each query's bound."""
+
+    k: int
+    ties: bool
+    attempt: int = 0
+    """How often this method has guessed wrong for these queries."""
+    patience: float = np.inf
+    """The exact checks for one query at which another method becomes cheaper."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    neighbours: Neighbours
+    missed: NDArray[np.bool_]
+    """A guess proved wrong: ask again."""
+    abandoned: NDArray[np.bool_]
+    """The sieve does not bite: ask another."""
+    checked: int
+
+
+@dataclass(eq=False)
+class Sifter:
+    """A shortlist, and what it takes to refine it."""
+
+    space: Space
+    queries: Matrix
+    bounds: NDArray[np.float64]
+    gauge: Gauge
+    request: Request
+    capacity: int
+    shortlist: Shortlist = field(init=False)
+
+    def __post_init__(self) -> None:
+        count = len(self.gauge.slacks)
+        room = min(self.request.k, self.capacity) * 5 // 4 + 24
+        bounds = np.full(count, _CLOSED)
+        bounds[: len(self.queries)] = self.bounds
+        waiting, found, checked = np.zeros((3, count), np.int64)
+        candidates, limits = np.empty((count, self.capacity), np.int64), np.empty(count, np.int32)
+        keys, rows = np.empty((count, room)), np.empty((count, room), np.int64)
+        self.shortlist = Shortlist(candidates, waiting, keys, rows, found, bounds, limits, checked)
+        set_limits(self.shortlist, self.gauge)
+
+    def refine(self, rank: int, least: int, leave: int) -> None:
+        space, ties = self.space, self.request.ties or rank < self.request.k
+        exact = (space.kind, space.rows, self.queries, space.weights)
+        while not refine(self.shortlist, self.gauge, *exact, rank, ties, least, leave):
+            keys, rows = self.shortlist.keys, self.shortlist.rows
+            if keys.size > _MOST_NEIGHBOURS and len(self.queries) > 1:
+                raise Crowded
+            self.shortlist = self.shortlist._replace(
+                keys=np.hstack([keys, keys]), rows=np.hstack([rows, rows])
+            )
+
+    def abandon(self, patience: float) -> bool:
+        """Close the queries that have cost more checks than that, and say whether any is left."""
+        costly = self.shortlist.checked > patience
+        if costly.any():
+            self.shortlist.bounds[costly], self.shortlist.waiting[costly] = _CLOSED, 0
+            set_limits(self.shortlist, self.gauge)
+        return not costly[: len(self.queries)].all()
+
+    def outcome(self) -> Outcome:
+        count, k = len(self.queries), self.request.k
+        found, bounds = self.shortlist.found[:count], self.shortlist.bounds[:count]
+        found = found if self.request.ties else np.minimum(found, k)
+        longest = found.max()
+        kept = np.arange(longest) < found[:, None]
+        rows, keys = self.shortlist.rows[:count, :longest], self.shortlist.keys[:count, :longest]
+        abandoned = (bounds < 0) & (self.bounds >= 0)
+        missed = (found < k) & (bounds < self.bounds) & ~abandoned
+        neighbours = Neighbours(offsets_of(found), rows[kept], keys[kept])
+        return Outcome(neighbours, missed, abandoned, int(self.shortlist.checked.sum()))
+
+
+def capacity_for(k: int, rows: int) -> int:
+    """Candidates a query may hold. Not a power of two, so that the queries' lines spread over the cache."""
+    return min(rows, 1024 + (2 * k if k < rows else 0)) + 136
+
+
+def sift(sifter: Sifter, scan: Scan, panels: range, lanes: int, stride: int, shuffled: bool) -> Outcome:
+    """Scan in growing stages, each under the bound that the best candidates so far give.
+
+    Where the rows are shuffled, the first share f of them holds about f * k of the k nearest, so a nearer row
+    than the k-th can set the bound. That is a guess: it stands only if k rows turn up within it.
+    """
+    request, k = sifter.request, sifter.request.k
+    guessing = shuffled and request.attempt == 0
+    done, stop = panels.start, panels.start + (1 if guessing else -(-2 * k // lanes))
+    while done < panels.stop:
+        stop = min(stop, panels.stop)
+        share = (stop - panels.start) / len(panels)
+        rank = min(k, int(k * share + 3 * sqrt(k * share)) + 3) if guessing and k < len(panels) * lanes else k
+        while done < stop:
+            pool.checkpoint()
+            wanted = min(stop, done + stride)
+            done = scan(sifter.shortlist, done, wanted)
+            if done < wanted or wanted < stop:
+                sifter.refine(rank, 0, sifter.capacity // 2)
+                if not sifter.abandon(2 * k + request.patience * (0.25 + share)):
+                    return sifter.outcome()
+        if done < panels.stop:
+            sifter.refine(rank, rank + rank // 4 + 1, sifter.capacity // 2)
+        stop = panels.start + (stop - panels.start) * (4 if shuffled else 16)
+    sifter.refine(k, 0, 0)
+    return sifter.outcome()

@@ -1,0 +1,92 @@
+"""Rows and a metric in the forms that the kernels take."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.kernels import distance, pool
+from nearwise.kernels.compiler import frozen
+from nearwise.kernels.encode import narrow, within_range
+from nearwise.search.metric import Metric
+
+Matrix = NDArray[Any]
+
+LARGEST = 1e150
+"""Beyond this, squares overflow float64."""
+
+_KINDS = {"euclidean": distance.EUCLIDEAN, "manhattan": distance.MANHATTAN, "cosine": distance.COSINE}
+
+
+def chunks(rows: Matrix, values: int = 2**19) -> list[slice]:
+    """Runs of rows that stay in the processor's cache while they are worked on."""
+    return pool.spans(len(rows), max(1, values // rows.shape[1]))
+
+
+def spread(count: int, among: int) -> NDArray[np.int64]:
+    """Distinct positions in range(among), each prefix of which is an even sample: steps of the golden ratio."""
+    step = int(among * 0.6180339887498949) | 1
+    while np.gcd(step, among) != 1:
+        step += 2
+    return np.arange(min(count, among), dtype=np.int64) * step % among
+
+
+def _as_bytes(rows: Matrix) -> Matrix | None:
+    if rows.dtype == np.uint8:
+        return frozen(rows)
+    head = rows[:4].astype(np.float64)
+    if not (head.clip(0, 255).round() == head).all():
+        return None
+    codes = np.empty(rows.shape, np.uint8)
+    fits = pool.run(lambda part: narrow(_as_floats(rows[part]), codes[part]), chunks(rows))
+    return frozen(codes) if all(fits) else None
+
+
+def _as_floats(rows: Matrix) -> Matrix:
+    return frozen(rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False))
+
+
+def _checked(rows: Matrix, what: str) -> Matrix:
+    if not all(pool.run(lambda part: within_range(rows[part], LARGEST), chunks(rows, 2**21))):
+        row, column = np.argwhere(~(np.abs(rows.astype(np.float64)) <= LARGEST))[0]
+        raise InputError(
+            f"Column {column + 1} of {what} holds {rows[row, column]}. "
+            f"Distances need finite numbers no larger than {LARGEST:g}."
+        )
+    return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """`rows` are bytes wherever every value is one, and otherwise float32 or float64."""
+
+    rows: Matrix
+    metric: Metric
+    kind: int
+    weights: NDArray[np.float64]
+    """One for each column, and negative for a category."""
+
+    @staticmethod
+    def of(rows: Matrix, metric: Metric) -> "Space":
+        weights = np.ones(rows.shape[1]) if metric.weights is None else metric.weights.astype(np.float64)
+        if metric.categorical is not None:
+            weights[metric.categorical] = -1.0
+        values = _as_bytes(rows)
+        values = _checked(_as_floats(rows), "a training row") if values is None else values
+        return Space(values, metric, _KINDS[metric.name], frozen(weights))
+
+    @property
+    def whole(self) -> bool:
+        """Whether keys can be summed in 32-bit integers."""
+        return (
+            self.rows.dtype == np.uint8 and self.metric.plain and self.rows.shape[1] <= distance.WIDEST_BYTES
+        )
+
+    def queries(self, queries: Matrix) -> Matrix:
+        """A block of queries as bytes where the rows allow that, and otherwise as float64."""
+        values = _as_bytes(queries) if self.whole else None
+        return (
+            _checked(frozen(queries.astype(np.float64, copy=False)), "a query") if values is None else values
+        )
