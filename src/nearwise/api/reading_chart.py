@@ -1,0 +1,58 @@
+"""A reading as two panels: the picture with its digits boxed, and what the model saw."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from nearwise.photos.pieces import SIDE
+from nearwise.photos.pixels import shrunk
+from nearwise.photos.reader import SURE, grey_of
+from nearwise.photos.reading import Digit, Reading
+from nearwise.report.canvas import BLUE, RED, Panel, shortened
+
+ACROSS, MOST_SHOWN = 8, 40
+LONGEST_SIDE = 1000
+
+
+def _colour(digit: Digit) -> str:
+    return BLUE if digit.confidence > SURE else RED
+
+
+def reading_panels(reading: Reading, source: Any) -> list[Panel]:
+    grey = grey_of(source, reading.file)
+    (height, width), page = grey.shape, shrunk(grey, LONGEST_SIDE)
+    shown = reading.digits[:MOST_SHOWN]
+    rows = max(-(-len(shown) // ACROSS), 1)
+
+    def boxes(axes: Axes) -> None:
+        axes.imshow(
+            page, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0), interpolation="antialiased"
+        )
+        for digit in reading.digits:
+            left, top, across, down = digit.box
+            axes.add_patch(Rectangle((left, top), across, down, fill=False, color=_colour(digit)))
+            tag = {"color": _colour(digit), "pad": 0.5}
+            axes.text(left, top, digit.label, color="white", fontsize=8, va="bottom", bbox=tag)
+
+    def pieces(axes: Axes) -> None:
+        for position, digit in enumerate(shown):
+            x, y = position % ACROSS * (SIDE + 4), position // ACROSS * 2 * SIDE
+            axes.imshow(
+                np.asarray(digit.picture), cmap="gray", vmin=0, vmax=255, extent=(x, x + SIDE, y + SIDE, y)
+            )
+            caption = f"{digit.label}: {digit.confidence:.0%}\nelse {digit.runner_up}"
+            axes.text(
+                x + SIDE / 2, y + SIDE + 2, caption, color=_colour(digit), fontsize=8, ha="center", va="top"
+            )
+        axes.set(xlim=(0, ACROSS * (SIDE + 4)), ylim=(rows * 2 * SIDE, 0))
+        axes.set_axis_off()
+
+    tall = max(min(4.6 * height / width + 0.4, 4.5), 1.1 * rows + 0.2)
+    seen = "What the model saw" + (f" (first {MOST_SHOWN})" if len(reading.digits) > MOST_SHOWN else "")
+    return [
+        Panel(f"{shortened(Path(reading.file).name)}: {shortened(reading.text or 'no digits')}", boxes, tall),
+        Panel(seen if shown else "", pieces, tall),
+    ]

@@ -1,0 +1,46 @@
+"""The list of valid codes."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from nearwise.errors import InputError
+
+_CODE = re.compile(r"[(+ ]*[0-9][0-9 ()./-]*")
+_GROUPING = re.compile(r"[^0-9]")
+
+
+def read_codes(allowed: Any) -> set[str]:
+    """From a file or a collection. The spaces, dashes, dots and brackets that group a code's digits are dropped."""
+    entries = _file_entries(allowed) if isinstance(allowed, str | os.PathLike) else map(str, allowed)
+    codes = set()
+    for entry in entries:
+        if not _CODE.fullmatch(entry):
+            raise InputError(f"--allowed takes codes made of digits, and {entry[:40]!r} is not one.")
+        codes.add(_GROUPING.sub("", entry))
+    return codes
+
+
+def _file_entries(path: str | os.PathLike[str]) -> Iterable[str]:
+    """One code a line, or a table with one column of codes. What stands above the first code is a heading."""
+    from nearwise.formats.opening import open_source
+    from nearwise.formats.options import ReadOptions
+
+    opened = open_source(path, ReadOptions(header=False))
+    table = opened.read(frozenset(opened.names))
+    columns = [table.text(name).to_list() for name in table.names]
+    coded = [cells for cells in columns if 2 * sum(map(bool, map(_CODE.fullmatch, cells))) >= len(cells)]
+    if len(coded) > 1 and len(table) > 1:
+        raise InputError(
+            f"{path} has {len(coded)} columns of digits. Keep only the codes, one a line, without spaces."
+        )
+    for cells in coded:
+        first = next(row for row, cell in enumerate(cells) if _CODE.fullmatch(cell))
+        for row, cell in enumerate(cells[first:], first):
+            if _CODE.fullmatch(cell):
+                yield cell
+            elif cell:
+                raise InputError(
+                    f"{table.where(row)}: {cell[:40]!r} is not a code. --allowed takes only digits."
+                )

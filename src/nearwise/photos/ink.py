@@ -1,0 +1,94 @@
+"""Stage 1: tell ink from paper, whatever the light."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nearwise.photos.pixels import SOLID, Pixels, shrunk
+from nearwise.photos.rules import erase_rules
+
+THUMBNAIL = 200
+"""The longest side on which light and dark ink are weighed against each other."""
+DARKEST_PAPER = 0.4
+"""Noise in anything darker than this share of the brightest paper, such as a desk, is not amplified."""
+FAINTEST = 12
+"""Marks that take less than this, of 255, from the paper's brightness are never writing."""
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """One guess at how the picture was written. The defaults suit most pictures."""
+
+    other_polarity: bool = False
+    reach: float = 1 / 4
+    """The widest stroke, as a share of the shorter side. Anything wider is shadow."""
+    strength: float = 0.5
+    """A mark must somewhere be this share as dark as the darkest ink."""
+    bold_rules: bool = False
+    """Also erase the straight lines that a pen could have made as part of a digit."""
+
+
+def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
+    """Each pixel's share of a full stroke, of 255. It is 0 away from the writing."""
+    if _is_light_on_dark(grey) != cleaning.other_polarity:
+        grey = ~grey
+    reach = max(round(min(grey.shape) * cleaning.reach), round(90 * cleaning.reach)) | 1
+    dark, noise = _darkness(grey, reach)
+    dark = erase_rules(dark, max(2 * noise, FAINTEST / 2), bold=cleaning.bold_rules)
+
+    marked = dark[dark > max(3 * noise, FAINTEST)]
+    if len(marked) < 8:
+        return np.zeros_like(dark)
+    level = float(np.percentile(marked, 95))
+    if level < 5 * noise and level < 4 * FAINTEST:
+        return np.zeros_like(dark)
+
+    # Each stroke is measured against its own darkness, so that a pen which fades stays one line.
+    window = min(reach, 31) // 2 | 1
+    peak = cv2.dilate(dark, np.ones((window, window), np.uint8))
+    clear = min(max(5 * noise, FAINTEST), 0.7 * level)
+    ink = cv2.divide(
+        dark, np.clip(peak, round(max(0.6 * cleaning.strength * level, clear)), round(level)), scale=255
+    )
+    # Faint marks stay only beside a strong one.
+    around = cv2.dilate((ink > SOLID).view(np.uint8), np.ones((max(window // 3, 3),) * 2, np.uint8))
+    count, marks = cv2.connectedComponents(around)
+    strong = np.zeros(count, np.uint8)
+    strong[marks[dark >= max(cleaning.strength * level, clear)]] = 1
+    strong[0] = 0
+    return np.asarray(ink * strong[marks])
+
+
+def _is_light_on_dark(grey: Pixels) -> bool:
+    """Ink is thin and departs from the median around it; the gaps between strokes are only thin."""
+    small = shrunk(grey, THUMBNAIL)
+    reach = max(min(small.shape) // 4, 15) | 1
+    padded = cv2.copyMakeBorder(small, reach, reach, reach, reach, cv2.BORDER_REFLECT)
+    usual = cv2.medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
+    square = np.ones((reach, reach), np.uint8)
+    dark = cv2.subtract(np.minimum(usual, cv2.morphologyEx(small, cv2.MORPH_CLOSE, square)), small)
+    light = cv2.subtract(small, np.maximum(usual, cv2.morphologyEx(small, cv2.MORPH_OPEN, square)))
+    return cv2.norm(light) > cv2.norm(dark)
+
+
+def _darkness(grey: Pixels, reach: int) -> tuple[Pixels, float]:
+    """The share of the paper's brightness that each pixel lacks, of 255, and the spread of that on bare paper."""
+    if min(grey.shape) > 100:
+        grey = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0))
+    # A closing fills in whatever is thinner than `reach`, yet follows the sharp edge of a shadow or a page.
+    step = max(reach // 24, 1)
+    brightest = cv2.dilate(grey, np.ones((step, step), np.uint8))[step // 2 :: step, step // 2 :: step]
+    coarse = cv2.morphologyEx(brightest, cv2.MORPH_CLOSE, np.ones((reach // step | 1,) * 2, np.uint8))
+    paper = cv2.resize(coarse, grey.shape[::-1])
+    if step > 1:
+        # Where the paper's brightness changes within a step, only the full-size picture places the edge.
+        near = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((4 * step + 1,) * 2, np.uint8))
+        paper = np.maximum(near, cv2.resize(cv2.erode(coarse, np.ones((5, 5), np.uint8)), grey.shape[::-1]))
+    dimmest = max(round(DARKEST_PAPER * int(coarse.max())), 1)
+    dark = cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, dimmest), scale=255)
+    sample = dark[:: max(len(dark) // 100, 1), :: max(dark.shape[1] // 100, 1)]
+    low, middle = np.percentile(
+        sample, (16, 50)
+    )  # ink may cover almost half, so only the lower tail is paper
+    return np.asarray(np.maximum(dark, round(middle)) - round(middle)), float(middle - low)

@@ -1,0 +1,205 @@
+"""Stage 3: gather marks into lines of writing, and stand each line level and upright at one size."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.photos.pixels import (
+    SOLID,
+    Matrix,
+    Pixels,
+    resized,
+    scaling,
+    shift,
+    stroke_width,
+    turning,
+    warped,
+)
+
+HEIGHT = 40
+"""The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
+SMALLEST = 9
+"""Writing lower than this many pixels cannot be read."""
+MOST_MARKS = 2500
+"""Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
+LONGEST = 150
+"""A line longer than this many heights is a rule or texture."""
+WIDEST_GAP = 4.0
+"""Marks further apart than this many heights are on separate lines."""
+STEEPEST = 35
+"""Degrees that a line may climb or fall."""
+SLANTS = (-0.3, 0.9)
+"""How far the top of an upright stroke may lean to the right, as a share of its height."""
+
+Boxes = NDArray[np.float64]
+"""Rows of left, top, right and bottom."""
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    ink: Pixels
+    stroke: float
+    """The width of the pen in `ink`."""
+    to_page: Matrix
+    size: float
+    """The height of the writing on the page, in pixels."""
+    clipped: bool
+    """Whether most of its marks run off the page."""
+
+
+def find_lines(ink: Pixels) -> list[Line]:
+    """The lines from top to bottom."""
+    solid = (ink > SOLID).view(np.uint8)
+    _, marks, stats, _ = cv2.connectedComponentsWithStats(solid)
+    labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
+    labels = labels[stats[labels, 2:4].max(axis=1) >= 3]
+    labels = labels[~np.isin(labels, _frames(solid, marks))]
+    if not len(labels):
+        return []
+    boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
+    level = _levelled(boxes)
+    groups = _gather(level)
+    groups.sort(key=lambda group: float(np.median(level[group, 1] + level[group, 3])))
+    lines = (_straighten(ink, marks, labels[group], boxes[group]) for group in groups)
+    return [line for line in lines if line]
+
+
+def _frames(solid: Pixels, marks: Pixels) -> list[int]:
+    """Marks that enclose writing: the boxes of a form, a ring around a number, the outline of a note."""
+    outlines, tree = cv2.findContours(solid, cv2.RETR_TREE, cv2.CHAIN_APPROX_SIMPLE)
+    frames = []
+    for outline, parent in zip(outlines, tree[0, :, 3] if outlines else (), strict=True):
+        if parent >= 0 and tree[0, parent, 3] >= 0:
+            outer = outlines[tree[0, parent, 3]]
+            frame, inside = (marks[points[0, 0, 1], points[0, 0, 0]] for points in (outer, outline))
+            height, (_, _, across, down) = cv2.boundingRect(outline)[3], cv2.boundingRect(outer)
+            roomy = across * down > 6 * cv2.contourArea(outer) - 6 * cv2.contourArea(outlines[parent])
+            if (
+                frame != inside
+                and height >= SMALLEST
+                and height > (0.1 if roomy and across > down else 0.35) * down
+            ):
+                frames.append(frame)
+    return frames
+
+
+def _levelled(boxes: Boxes) -> Boxes:
+    """The boxes, moved so that the usual step from a mark to its right-hand neighbour is level."""
+    centres, heights = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3] - boxes[:, 1]
+    tall = heights >= max(0.5 * np.percentile(heights, 90), SMALLEST)
+    steps = centres[tall][None] - centres[tall][:, None]
+    distances = np.hypot(steps[..., 0], steps[..., 1])
+    beside = (np.abs(steps[..., 1]) < np.tan(np.radians(STEEPEST)) * steps[..., 0]) & (
+        distances < 2 * heights[tall, None]
+    )
+    found = np.flatnonzero(beside.any(axis=1))
+    if len(found) < 4:
+        return boxes
+    nearest = steps[found, np.where(beside, distances, np.inf).argmin(axis=1)[found]]
+    slope = np.median(nearest[:, 1] / nearest[:, 0])
+    return np.asarray(boxes - np.outer(slope * centres[:, 0], [0, 1, 0, 1]))
+
+
+def writing_height(boxes: Boxes) -> float:
+    """The usual height of the larger marks."""
+    heights = boxes[:, 3] - boxes[:, 1]
+    return float(np.median(heights[heights >= 0.55 * heights.max()]))
+
+
+def _gather(boxes: Boxes) -> list[list[int]]:
+    """Chain marks of a like height that stand side by side, then give each chain the fragments around it."""
+    left, top, right, bottom = boxes.T
+    heights = bottom - top
+    taller, lower = np.maximum.outer(heights, heights), np.minimum.outer(heights, heights)
+    shared = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+    gaps = np.maximum.outer(left, left) - np.minimum.outer(right, right)
+    linked = (shared > 0.4 * lower) & (lower > 0.4 * taller) & (gaps < WIDEST_GAP * taller)
+    # A fragment joins only the nearest mark that is well above its own size, so that it cannot bridge two lines.
+    distances = np.hypot(np.maximum(-shared, 0) * 3, np.maximum(gaps, 0)) / heights
+    hosts = np.where(heights[:, None] < 0.7 * heights, distances, distances * 2.5)
+    hosts[heights[:, None] > heights] = np.inf
+
+    free = np.ones(len(boxes), np.bool_)
+    owner = np.full(len(boxes), -1)
+    groups: list[list[int]] = []
+    for seed in np.argsort(-heights, kind="stable"):
+        if not free[seed]:
+            continue
+        chain, free[seed] = [int(seed)], False
+        for mark in chain:
+            joined = np.flatnonzero(linked[mark] & free)
+            free[joined] = False
+            chain += joined.tolist()
+        placed = np.flatnonzero(owner >= 0)
+        near = hosts[np.ix_(chain, placed)]
+        if near.size and near.min(axis=1).max() < 1.2 and (len(chain) < 4 or heights[seed] < SMALLEST):
+            for mark, host in zip(chain, placed[near.argmin(axis=1)], strict=True):
+                groups[owner[host]].append(mark)
+                owner[mark] = owner[host] if heights[mark] > 0.4 * heights[host] else -1
+        elif heights[seed] >= SMALLEST / 2:
+            owner[chain] = len(groups)
+            groups.append(chain)
+    return groups
+
+
+def _stacked(boxes: Boxes) -> Boxes:
+    """The boxes, each grown over the marks above and below it, as the parts of a broken digit are."""
+    left, top, right, bottom = boxes.T
+    shared = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+    above = shared > 0.5 * np.minimum.outer(right - left, right - left)
+    return np.column_stack(
+        [left, np.where(above, top, np.inf).min(1), right, np.where(above, bottom, -np.inf).max(1)]
+    )
+
+
+def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Boxes) -> Line | None:
+    stacks = _stacked(boxes)
+    size = writing_height(stacks)
+    left, top = np.maximum(boxes[:, :2].min(axis=0) - 2, 0).astype(int)
+    right, bottom = (boxes[:, 2:].max(axis=0) + 2).astype(int)
+    if size < SMALLEST or right - left > LONGEST * size:
+        return None
+    own = np.isin(marks[top:bottom, left:right], labels, kind="table").view(np.uint8)
+    crop = ink[top:bottom, left:right] * cv2.dilate(own, np.ones((3, 3), np.uint8))
+
+    scale = HEIGHT / size
+    stroke = stroke_width(crop) * scale
+    small = resized(crop, scale)
+    if stroke < 2:  # a hairline is now pale, and would fall apart
+        small, stroke = cv2.convertScaleAbs(small, alpha=2 / stroke), 2.0
+    tall = stacks[stacks[:, 3] - stacks[:, 1] >= 0.6 * size]
+    turn = turning(-_tilt(tall, size))
+    lean = np.array([[1, _slant(small, turn), 0], [0, 1, 0], [0, 0, 1]])
+    level, matrix = warped(small, lean @ turn)
+    x, y, width, height = cv2.boundingRect(level)
+    to_line = shift(-x, -y) @ matrix @ scaling(crop.shape, small.shape) @ shift(-left, -top)
+    outside = (tall[:, :2] <= 0).any(axis=1) | (tall[:, 2:] >= ink.shape[::-1]).any(axis=1)
+    return Line(
+        level[y : y + height, x : x + width], stroke, np.linalg.inv(to_line), size, bool(outside.mean() > 0.5)
+    )
+
+
+def _tilt(boxes: Boxes, size: float) -> float:
+    """The degrees by which a line falls, where that is clearly more than the jitter of its marks."""
+    x, y = (boxes[:, :2] + boxes[:, 2:]).T / 2
+    if len(x) < 3 or np.ptp(x) < 1.5 * size:
+        return 0.0
+    slope, start = np.polyfit(x, y, 1)
+    jitter = np.std(y - slope * x - start) + 0.05 * size
+    clear = abs(slope) * np.ptp(x) > 5 * jitter
+    return float(np.clip(np.degrees(np.arctan(slope)), -STEEPEST, STEEPEST)) if clear else 0.0
+
+
+def _slant(ink: Pixels, turn: Matrix) -> float:
+    """How far the steep edges of the turned ink lean to the right, as a share of their height."""
+    smooth = cv2.GaussianBlur(ink, (0, 0), 1.2)
+    across, down = turn[:2, :2] @ np.array(cv2.spatialGradient(smooth)).reshape(2, -1).compress(
+        smooth.ravel() > 30, axis=1
+    )
+    lean = 0.0
+    for _ in range(3):
+        steep = np.abs(down - lean * across) < 0.8 * np.abs(across)
+        lean = (down * across)[steep].sum() / max(np.square(across[steep]).sum(), 1)
+    return float(np.clip(lean, *SLANTS))

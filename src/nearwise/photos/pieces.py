@@ -1,0 +1,200 @@
+"""Stage 4: cut a line into slivers, and list the runs of slivers that might each be one digit."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels.compiler import kernel
+from nearwise.photos.lines import HEIGHT, Line
+from nearwise.photos.pixels import SOLID, Pixels, resized
+
+SIDE, BOX = 28, 20
+"""As in MNIST, a digit is fitted to BOX pixels and its centre of mass put in the middle of SIDE."""
+PEN = 0.11
+"""MNIST's usual stroke width, as a share of the digit's size. Thinner strokes are widened to it."""
+
+# In heights of the writing:
+SPECK = 0.11
+"""A smaller mark is dust."""
+NARROWEST_PAIR = 0.62
+"""A narrower mark is never cut."""
+CUT_SPACING = 0.16
+WIDEST_DIGIT = 1.9
+WIDEST_BREAK = 0.3
+"""The widest gap inside one digit."""
+LOWEST_DIGIT = 0.3
+
+MOST_SLIVERS = 7
+"""In one digit."""
+SWERVE = 0.12
+"""What a cut pays to move one pixel sideways; it pays 1 to cross a pixel of ink."""
+
+
+@dataclass(frozen=True, eq=False)
+class Slivers:
+    """The parts of a line, from left to right."""
+
+    line: Line
+    owners: NDArray[np.int32]
+    """For each pixel of the line, its sliver, or -1."""
+    boxes: NDArray[np.int64]
+    """Left, top, right and bottom."""
+    marks: NDArray[np.int64]
+    """The connected mark that each was cut from."""
+    areas: NDArray[np.int64]
+    contacts: NDArray[np.int64]
+    """For each pair of slivers that a cut parted: the two, and the pixels along which they touch."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @property
+    def lengths(self) -> NDArray[np.float64]:
+        """How far the pen went in each, in pixels of the page."""
+        return self.areas * (self.line.size / HEIGHT / self.line.stroke)
+
+    def box(self, start: int, stop: int) -> tuple[int, int, int, int]:
+        left, top, right, bottom = zip(*self.boxes[start:stop].tolist(), strict=True)
+        return min(left), min(top), max(right), max(bottom)
+
+    def ink(self, start: int, stop: int) -> Pixels:
+        """A run of slivers, alone in its box."""
+        left, top, right, bottom = self.box(start, stop)
+        owners = self.owners[top:bottom, left:right]
+        return self.line.ink[top:bottom, left:right] * ((owners >= start) & (owners < stop))
+
+
+def slice_line(line: Line) -> Slivers:
+    count, marks, stats, _ = cv2.connectedComponentsWithStats((line.ink > SOLID).view(np.uint8))
+    parts = np.zeros(marks.shape, np.uint16)
+    found = []
+    for mark in range(1, count):
+        x, y, width, height, _ = stats[mark].tolist()
+        if max(width, height) < SPECK * HEIGHT:
+            continue
+        window = np.s_[y : y + height, x : x + width]
+        own = marks[window] == mark
+        wide = width > NARROWEST_PAIR * HEIGHT and height > LOWEST_DIGIT * HEIGHT
+        cuts = _cuts(line.ink[window] * own) if wide else np.zeros(own.shape, np.intp)
+        for side in range(cuts.max() + 1):
+            part = own & (cuts == side)
+            left, top, across, down = cv2.boundingRect(part.view(np.uint8))
+            if across:
+                # The cap of a 5 overhangs the next digit, so a flat part is placed by its left end.
+                place = x + left + min(across, 2 * down) / 2
+                found.append(
+                    (
+                        place,
+                        len(found) + 1,
+                        mark,
+                        part.sum(),
+                        x + left,
+                        y + top,
+                        x + left + across,
+                        y + top + down,
+                    )
+                )
+                parts[window][part] = len(found)
+    table = np.array([row[1:] for row in sorted(found)], np.int64).reshape(-1, 7)
+    order = np.full(len(found) + 1, -1, np.int32)
+    order[table[:, 0]] = np.arange(len(found))
+    soft = np.where(marks > 0, parts, cv2.dilate(parts, np.ones((3, 3), np.uint8)))
+    boxes = np.clip(table[:, 3:] + [-1, -1, 1, 1], 0, marks.shape[::-1] * 2)
+    return Slivers(line, order[soft], boxes, table[:, 1], table[:, 2], _contacts(order[parts]))
+
+
+def _contacts(owners: NDArray[np.int32]) -> NDArray[np.int64]:
+    left, right = owners[:, :-1], owners[:, 1:]
+    parted = (left != right) & (left >= 0) & (right >= 0)
+    count = int(owners.max()) + 1
+    pairs, lengths = np.unique(left[parted].astype(np.int64) * count + right[parted], return_counts=True)
+    return np.column_stack([*np.divmod(pairs, max(count, 1)), lengths])
+
+
+def _cuts(ink: Pixels) -> NDArray[np.intp]:
+    """For each pixel of a mark, how many of the cheapest top-to-bottom cuts pass to its left."""
+    height, width = ink.shape
+    paths, costs = _cheapest_paths(ink.astype(np.float32) / 255, SWERVE)
+    before = np.cumsum(ink > SOLID, axis=1)
+    shares = before[np.arange(height), paths].sum(axis=1)  # the ink to the left of each cut
+    least = 0.12 * HEIGHT * max(np.median(before[:, -1]) * HEIGHT / width / 4, 2)
+    chosen: list[int] = []
+    for column in np.argsort(costs, kind="stable").tolist():
+        share = shares[column]
+        apart = (
+            abs(column - other) >= CUT_SPACING * HEIGHT and abs(share - shares[other]) > least
+            for other in chosen
+        )
+        if 2 * least < share < before[:, -1].sum() - 2 * least and all(apart):
+            chosen.append(column)
+    return np.asarray((paths[chosen][:, :, None] < np.arange(width)).sum(axis=0))
+
+
+@kernel
+def _cheapest_paths(ink: NDArray[np.float32], swerve: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """For each column, the cheapest path from top to bottom through its middle row: a column a row, and a cost."""
+    height, width = ink.shape
+    totals = np.zeros((2, height + 1, width))  # from the top and from the bottom; row 0 lies outside
+    moves = np.zeros((2, height + 1, width), np.int64)
+    paths = np.zeros((width, height), np.int64)
+    costs = np.zeros(width)
+    for half in range(2):
+        rows = height // 2 + 1 if half == 0 else height - height // 2
+        for depth in range(1, rows + 1):
+            y = depth - 1 if half == 0 else height - depth
+            for x in range(width):
+                best, origin = totals[half, depth - 1, x], x
+                for other in range(max(x - 1, 0), min(x + 2, width)):
+                    if totals[half, depth - 1, other] + swerve < best:
+                        best, origin = totals[half, depth - 1, other] + swerve, other
+                totals[half, depth, x], moves[half, depth, x] = best + ink[y, x], origin
+        for column in range(width):
+            costs[column] += totals[half, rows, column]
+            x = column
+            for depth in range(rows, 0, -1):
+                paths[column, depth - 1 if half == 0 else height - depth] = x
+                x = moves[half, depth, x]
+    return paths, costs
+
+
+def runs(slivers: Slivers) -> list[tuple[int, int]]:
+    """The start and stop of each run of slivers that has the size of a digit."""
+    boxes = slivers.boxes.tolist()
+    found = []
+    for start in range(len(boxes)):
+        left, top, right, bottom = boxes[start]
+        for stop, box in enumerate(boxes[start : start + MOST_SLIVERS], start + 1):
+            if box[0] - right > WIDEST_BREAK * HEIGHT:
+                break
+            left, top, right, bottom = (
+                min(left, box[0]),
+                min(top, box[1]),
+                max(right, box[2]),
+                max(bottom, box[3]),
+            )
+            if right - left > WIDEST_DIGIT * HEIGHT:
+                break
+            if bottom - top >= LOWEST_DIGIT * HEIGHT:
+                found.append((start, stop))
+    return found
+
+
+@cache
+def _nib(diameter: int) -> Pixels:
+    y, x = np.indices((diameter, diameter)) - (diameter - 1) / 2
+    return np.asarray(np.hypot(x, y) <= diameter / 2, np.uint8)
+
+
+def as_digit(ink: Pixels, stroke: float) -> Pixels:
+    """Ink that fills its box, redrawn the way MNIST would have it."""
+    extra = round(PEN * max(ink.shape) - stroke)
+    if extra > 0:
+        ink = cv2.dilate(cv2.copyMakeBorder(ink, *[extra // 2 + 1] * 4, cv2.BORDER_CONSTANT), _nib(extra + 1))
+    small = resized(ink, (BOX + 1) / max(ink.shape))
+    moments = cv2.moments(small)
+    x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))
+    move = np.array([[1, 0, round(SIDE / 2 - x)], [0, 1, round(SIDE / 2 - y)]], np.float32)
+    return cv2.warpAffine(small, move, (SIDE, SIDE), flags=cv2.INTER_NEAREST)

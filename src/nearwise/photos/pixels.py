@@ -1,0 +1,54 @@
+"""Small operations on grey pictures that several stages share."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+"""Rows by columns of bytes. OpenCV's annotations do not keep the element type."""
+Matrix = NDArray[np.float64]
+"""A 3 x 3 affine map of (x, y, 1), in which whole numbers are the centres of pixels."""
+
+SOLID = 115
+"""Ink above this, of 255, is the stroke itself, and the rest its soft edge."""
+
+
+def resized(picture: Pixels, scale: float) -> Pixels:
+    size = [max(round(side * scale), 1) for side in picture.shape[::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+def shrunk(picture: Pixels, longest: int) -> Pixels:
+    return picture if max(picture.shape) <= longest else resized(picture, longest / max(picture.shape))
+
+
+def shift(x: float, y: float) -> Matrix:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
+
+
+def scaling(before: tuple[int, ...], after: tuple[int, ...]) -> Matrix:
+    """From a picture of one height and width to the same picture resized."""
+    return shift(-0.5, -0.5) @ np.diag([after[1] / before[1], after[0] / before[0], 1]) @ shift(0.5, 0.5)
+
+
+def turning(degrees: float) -> Matrix:
+    """Clockwise, as the picture is seen."""
+    return np.vstack([cv2.getRotationMatrix2D((0, 0), -degrees, 1), (0, 0, 1)])
+
+
+def warped(picture: Pixels, matrix: Matrix, border: int = cv2.BORDER_CONSTANT) -> tuple[Pixels, Matrix]:
+    """The whole picture under a map, and that map moved so that nothing falls outside."""
+    right, bottom = picture.shape[1] - 1, picture.shape[0] - 1
+    corners = (matrix @ [[0, right, 0, right], [0, 0, bottom, bottom], [1, 1, 1, 1]])[:2]
+    matrix = shift(*-corners.min(axis=1)) @ matrix
+    size = np.ptp(corners, axis=1).round().astype(int) + 1
+    return cv2.warpAffine(picture, matrix[:2], size.tolist(), borderMode=border), matrix
+
+
+def stroke_width(ink: Pixels) -> float:
+    """Twice the area over the length of the outline."""
+    padded = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT).astype(np.float32)
+    outline = cv2.magnitude(padded[1:, 1:] - padded[:-1, :-1], padded[1:, :-1] - padded[:-1, 1:]).sum()
+    return float(2 * 2**0.5 * padded.sum() / max(outline, 1))

@@ -1,0 +1,107 @@
+"""A reader's model from the user's own digits."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats.pictures import open_picture, picture_files
+from nearwise.images.ink import ink_of
+from nearwise.kernels.pool import run, spans
+from nearwise.models.model import Model
+from nearwise.models.shape import ShapeModel, pictures_of
+from nearwise.photos.ink import Cleaning, find_ink
+from nearwise.photos.lattice import DIGITS
+from nearwise.photos.lessons import CLASSES, MISCUT, as_examples, with_copies
+from nearwise.photos.lines import find_lines
+from nearwise.photos.pixels import SOLID, Pixels, shrunk
+from nearwise.photos.training import standard_model
+from nearwise.tables.features import Examples, Features
+
+Lessons = list[tuple[Pixels, str]]
+
+ENOUGH = 10_000
+"""A smaller set is filled out with distorted copies, at most MOST_COPIES of each digit."""
+MOST_COPIES = 40
+FAMILIAR = 0.6
+"""A set is in another script if the standard model agrees with less than this share of its labels."""
+LONGEST_SIDE = 800
+
+
+def taught_model(lessons: Lessons) -> ShapeModel:
+    """The user's digits with the standard ones; in another script, with only the standard miscuts."""
+    standard = standard_model()
+    examples = as_examples(with_copies(lessons, min(ENOUGH // len(lessons), MOST_COPIES)))
+    if not len(examples):
+        raise InputError("The pictures given to --from are all blank.")
+    own = ShapeModel.fit(examples, standard.settings)
+    sample = np.random.default_rng(0).permutation(len(examples))[:500]
+    answers = standard.assess_shapes(own.shapes[sample]).probabilities.argmax(axis=1)
+    if np.mean(answers == own.labels[sample]) >= FAMILIAR:
+        progress.note(f"Learned {len(lessons):,} digits, beside the embedded ones.")
+    else:
+        progress.note(
+            f"Learned {len(lessons):,} digits. They are unlike the embedded ones, which are left out."
+        )
+        standard = standard.take(standard.labels == CLASSES.index(MISCUT))
+    joined = {name: np.concatenate([rows, own.arrays()[name]]) for name, rows in standard.arrays().items()}
+    return ShapeModel.restore(standard.settings, standard.schema, joined)
+
+
+def folder_lessons(folder: Path) -> Lessons:
+    """One digit a picture, named by its subfolder, as in 7/a.jpg, or else by its name's start, as in 7_a.jpg."""
+
+    def lesson(path: Path) -> Lessons:
+        names = [part for part in path.relative_to(folder).parts[:-1] if part.isdigit()]
+        named = re.match(r"[0-9](?![0-9])", names[-1] if names else path.name)
+        if not named:
+            raise InputError(
+                f"{path} does not say which digit it shows. Name it like 7_a.jpg, or put it in 7/."
+            )
+        page = shrunk(open_picture(path, enough=LONGEST_SIDE), LONGEST_SIDE)
+        if not (lines := find_lines(find_ink(page, Cleaning()))):
+            progress.warn(f"{path} shows no writing, and is left out.")
+            return []
+        main = max(lines, key=lambda line: np.count_nonzero(line.ink > SOLID) * line.size)
+        return [(_framed(main.ink), named[0])]
+
+    lessons = [found for part in run(lesson, picture_files(folder)) for found in part]
+    if not lessons:
+        raise InputError(f"{folder} holds no pictures of digits to learn from.")
+    return lessons
+
+
+def set_lessons(examples: Examples) -> Lessons:
+    pictures = pictures_of(examples.features)
+    for label in sorted(set(examples.classes) - set(CLASSES[:DIGITS])):
+        raise InputError(
+            f"--from needs the classes 0 to 9, and this has {label!r}. --classes keeps some of them."
+        )
+    if not np.isfinite(pictures).all():
+        raise InputError("The pictures given to --from have gaps. Each pixel needs a number.")
+    blocks = (ink_of(pictures[block].astype(np.float64)) for block in spans(len(pictures), 1000))
+    inks = (ink for block in blocks for ink in (block.clip(0, 1) * 255).astype(np.uint8))
+    return [(_framed(ink), examples.classes[label]) for ink, label in zip(inks, examples.labels, strict=True)]
+
+
+def examples_of(model: Model) -> Examples:
+    """The training rows that a neighbour model holds."""
+    from nearwise.models.knn import KnnModel
+
+    if isinstance(model, KnnModel):
+        return model.examples
+    if isinstance(model, ShapeModel):
+        schema = model.schema
+        return Examples(Features(model.pixels, schema.columns, schema.image), model.labels, schema.classes)
+    raise InputError(
+        f"Reading photos needs a model's training pictures, and a {model.settings.model} model keeps none. "
+        "Give the labelled data, or fit with --model shape."
+    )
+
+
+def _framed(ink: Pixels) -> Pixels:
+    """On a square with the room around it that distorting needs."""
+    side = round(1.2 * max(ink.shape))
+    return np.pad(ink, [((side - length) // 2, (side - length + 1) // 2) for length in ink.shape])
