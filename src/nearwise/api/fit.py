@@ -12,10 +12,11 @@ from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output
 from nearwise.formats.options import ReadOptions
 from nearwise.models.archive import is_archive
-from nearwise.models.classifier import Classifier
+from nearwise.models.classifier import Classifier, rows_named
 from nearwise.models.decision import Decision
 from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
+from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import class_position
 from nearwise.tables.loading import load_training
 from nearwise.tables.options import ColumnOptions
@@ -95,12 +96,12 @@ def fit(
     """
     given = Options(keywords if labels is None else {**keywords, "labels": labels}, FitKeywords)
     inputs = input_paths(data, given.get("labels"))
-    for path in filter(is_model_file, inputs):
+    for path in filter(is_model_file, input_paths(data)):
         raise InputError(f"{path} is a saved model. Fit on labelled data.")
     if output is not None:
         check_output(output, inputs)
     with given.running():
-        classifier = _learn(data, given, None)
+        classifier = learn(training_data(data, given), given)
     if output is not None:
         classifier.save(output, inputs)
     return Fitted(classifier)
@@ -117,7 +118,7 @@ def classifier_from(source: Any, given: Options, later: Any = None) -> Classifie
         return _reused(source.classifier, given)
     if is_model_file(source):
         return _reused(Classifier.load(source), given)
-    return _learn(source, given, later)
+    return learn(training_data(source, given, later), given)
 
 
 def is_model_file(source: Any) -> bool:
@@ -129,7 +130,9 @@ def is_model_file(source: Any) -> bool:
 def input_paths(*sources: Any) -> list[PathLike]:
     """The files among the sources, which no output may replace."""
     pooled = [source if isinstance(source, list | tuple) else [source] for source in sources]
-    return [item for items in pooled for item in items if isinstance(item, str | os.PathLike)]
+    origins = [source.classifier.origin for source in sources if isinstance(source, Fitted)]
+    paths = [item for items in pooled for item in items if isinstance(item, str | os.PathLike)]
+    return paths + [origin.path for origin in origins if origin]
 
 
 def settings_used(classifier: Classifier) -> dict[str, Any]:
@@ -149,24 +152,38 @@ def in_words(settings: Settings) -> str:
     return ", ".join(words + ["balanced classes"] * bool(settings.class_weight))
 
 
-def _learn(data: Any, given: Options, later: Any) -> Classifier:
-    from nearwise.selection.auto import choose
-
-    settings, decision = given.as_(Settings), given.as_(Decision)
+def training_data(data: Any, given: Options, later: Any = None) -> Dataset:
+    """Read the data to learn from, once the options are known to agree with each other."""
+    settings = given.as_(Settings)
     for name in _KNN_ONLY:
         if settings.model not in ("auto", "knn") and getattr(settings, name) != getattr(Settings, name):
             raise InputError(
                 f"{flag(name)} is for knn, not for --model {settings.model}. Leave one of them out."
             )
-    training = load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions), later=later)
-    examples, classes = training.examples, training.recipe.classes
+    return load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions), later=later)
+
+
+def learn(training: Dataset, given: Options) -> Classifier:
+    settings, recipe, examples = given.as_(Settings), training.recipe, training.examples
+    decision = named_classes(given.as_(Decision), recipe.classes)
+    decision.check(settings, recipe.classes)
+    validation = given.get("score", "error"), training.groups, training.times
+    with rows_named(training):
+        if decision.max_error:
+            from nearwise.selection.calibration import calibrated
+
+            return Classifier(recipe, *calibrated(examples, settings, decision, *validation), len(examples))
+        from nearwise.selection.auto import choose
+
+        choice = choose(examples, settings, *validation)
+        model = choice.model or fit_model(examples, choice.settings)
+    return Classifier(recipe, model, decision, len(examples), choice.error)
+
+
+def named_classes(decision: Decision, classes: tuple[str, ...]) -> Decision:
+    """Spell the classes of `max_error` as the training rows do."""
     rates = [(name and classes[class_position(classes, name)], rate) for name, rate in decision.max_error]
-    decision = replace(decision, max_error=tuple(rates))
-    decision.check(settings, classes)
-    score = given.get("score", "error")
-    choice = choose(examples, settings, score, training.groups, training.times)
-    model = choice.model or fit_model(examples, choice.settings)
-    return Classifier(training.recipe, model, decision, len(examples), choice.error)
+    return replace(decision, max_error=tuple(rates))
 
 
 def _reused(classifier: Classifier, given: Options) -> Classifier:

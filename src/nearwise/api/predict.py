@@ -9,13 +9,13 @@ import polars as pl
 from nearwise import progress
 from nearwise.api.answers import Answers
 from nearwise.api.fit import Fitted, classifier_from, input_paths, is_model_file
-from nearwise.api.options import FitKeywords, Options
+from nearwise.api.options import FitKeywords, Options, whole
 from nearwise.api.prediction import Count, Prediction
-from nearwise.errors import InputError
+from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.writing import table_writer
-from nearwise.models.classifier import Assessed
+from nearwise.models.classifier import Batch
 from nearwise.tables.later import batches
 from nearwise.tables.options import ColumnOptions
 
@@ -30,38 +30,57 @@ def predict(
     votes: bool = False,
     proba: bool = False,
     scores: bool = False,
+    scheduler: Any = None,
+    client: Any = None,
+    shards: int | None = None,
     **keywords: Unpack[FitKeywords],
 ) -> Prediction:
     """Label the rows of `input`. `source` is labelled data, a fitted model or a model file.
 
     The answers are kept in memory unless `output` takes them: a file, or a function that is called with each
-    batch as a Polars frame. The keywords are the options of `nearwise predict`.
+    batch as a Polars frame. `client` is a Dask client, to use in place of a `scheduler` address or "local".
+    The other keywords are the options of `nearwise predict`.
     """
     given = Options(keywords, FitKeywords)
+    shards = None if shards is None else whole("shards", shards)
+    scheduler = scheduler if client is None else client
+    if shards and scheduler is None:
+        raise InputError("--shards splits a model among workers, so it needs --scheduler.")
     if is_model_file(input):
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to label.")
     kept: list[pl.DataFrame] = []
     with given.running(), ExitStack() as stack:
         write = kept.append if output is None else output
         if not callable(write):
-            loaded_from = source.classifier.path if isinstance(source, Fitted) else None
-            write = stack.enter_context(
-                table_writer(write, input_paths(source, input, given.get("labels"), loaded_from))
-            )
+            write = stack.enter_context(table_writer(write, input_paths(source, input, given.get("labels"))))
+        if scheduler is not None:
+            require_extra("dask", "distributed", "cryptography")
+            from nearwise.distributed.assessing import assess_on
+            from nearwise.distributed.cluster import connected
+
+            cluster = stack.enter_context(connected(scheduler))
         classifier = classifier_from(source, given, input)
         answers = Answers(classifier, votes, proba, scores)
         later = input, classifier.recipe, given.as_(ReadOptions), given.as_(ColumnOptions)
-        count = _answer(map(classifier.assess, batches(*later)), answers, write)
+        if scheduler is None:
+            count = _answer(map(classifier.assess, batches(*later)), answers, write)
+        else:
+            count = _answer(assess_on(cluster, classifier, *later, shards), answers, write)
     if count.unmatched and not count.matched:
         progress.warn(count.unmatched)
     return Prediction(Fitted(classifier), count, pl.concat(kept) if kept else None)
 
 
-def _answer(assessed: Iterable[Assessed], answers: Answers, write: Write) -> Count:
+def _answer(assessed: Iterable[Batch], answers: Answers, write: Write) -> Count:
     classifier, count, before = answers.classifier, Count(), 0
-    for rows, assessment in assessed:
-        verdict = classifier.decision.decide(assessment)
-        write(answers.frame(rows.names.frame(before), assessment, verdict))
-        count.add(rows, verdict, len(classifier.recipe.classes))
-        before += rows.names.span
+    with progress.task("Labelling rows", None) as advance:
+        for span, pieces in assessed:
+            for rows in pieces:
+                verdict = classifier.decision.decide(rows.assessment)
+                write(answers.frame(rows.names.frame(before), rows.assessment, verdict))
+                count.add(rows, verdict, len(classifier.recipe.classes))
+                advance(len(verdict.labels))
+            before += span
+    if not count.reasons.total():
+        raise InputError("The input has no rows to label. Check the file, and --classes if you gave it.")
     return count

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nearwise.api.display import Block, Result, Table, confusion_tables, percent
 from nearwise.api.fit import Fitted, in_words, settings_used
 from nearwise.errors import InputError
-from nearwise.models.classifier import Later
+from nearwise.models.classifier import Assessed
 from nearwise.models.decision import REASONS, Verdict
 from nearwise.models.scoring import Confusion
 
@@ -32,7 +32,7 @@ class Count:
     """Whether any known label is one that the model can give."""
     unmatched: str | None = None
 
-    def add(self, rows: Later, verdict: Verdict, classes: int) -> None:
+    def add(self, rows: Assessed, verdict: Verdict, classes: int) -> None:
         self.reasons.update(dict(enumerate(np.bincount(verdict.reasons).tolist())))
         if rows.labels is None:
             return

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 @options.decision
 @options.groups
 @options.data
+@options.option("--scheduler", "ADDRESS|local", "Label on a Dask cluster.")
+@options.option("--shards", "N", "Split the model's rows among the workers. Default: as their memory needs.")
 @options.seed
 @options.common
 def command(source: str, input: str, output: str | None, **given: Any) -> Result | None:

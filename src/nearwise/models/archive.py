@@ -4,10 +4,12 @@ import io
 import json
 import math
 import mmap
+import os
 import struct
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,6 +30,23 @@ _ALIGNMENT = 64
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, then the lengths of the name and of the extra fields
 _ZIP64_FIELD = 20
 _PADDING_FIELD = 0xD935
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A file as it once was. Another process may take the file at that path for it only while this holds."""
+
+    path: Path
+    size: int
+    modified: int
+
+    @staticmethod
+    def of(path: Path, status: os.stat_result | None = None) -> "Stamp":
+        status = status or path.stat()
+        return Stamp(path.resolve(), status.st_size, status.st_mtime_ns)
+
+    def holds(self) -> bool:
+        return os.access(self.path, os.R_OK) and self == Stamp.of(self.path)
 
 
 def is_archive(path: Path) -> bool:
@@ -67,6 +86,7 @@ class Archive:
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            self.stamp = Stamp.of(path, os.fstat(file.fileno()))
             self._members = {member.filename: member for member in archive.infolist()}
             self._bytes = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         if len(self._members) > _MOST_MEMBERS:

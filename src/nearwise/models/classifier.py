@@ -1,6 +1,7 @@
 """Everything that it takes to label a later file, and the model file that holds it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
-from nearwise.models.archive import Archive, write_archive
+from nearwise.kernels.pool import spans
+from nearwise.models.archive import Archive, Stamp, write_archive
 from nearwise.models.decision import Decision
+from nearwise.models.geometry import RowError
 from nearwise.models.model import Arrays, Assessment, Model, Schema
 from nearwise.models.registry import model_class
 from nearwise.models.settings import MetricName, ModelName, Settings
@@ -20,24 +23,24 @@ from nearwise.tables.labels import unmatched
 from nearwise.tables.recipe import Recipe
 
 FORMAT = 1
+_MOST_ROWS = 1 << 17
+_MOST_CELLS = 1 << 22  # rows times classes, of which an assessment holds several arrays
 
 
 @dataclass(frozen=True, eq=False)
-class Later:
-    """What the output needs to know of some rows, apart from their features. Small enough to send."""
+class Assessed:
+    """Some later rows without their features, and the model's view of them. Small enough to send."""
 
     names: RowNames
     labels: NDArray[np.int32] | None
     """Positions in `classes`, or -1; None where the input has no labels."""
     classes: tuple[str, ...]
     unmatched: str | None
-
-    @classmethod
-    def of(cls, batch: Dataset) -> Self:
-        return cls(batch.row_names, batch.labels, batch.classes, unmatched(batch))
+    assessment: Assessment
 
 
-Assessed = tuple[Later, Assessment]
+Batch = tuple[int, Iterable[Assessed]]
+"""How many rows of the input were read, and those that were kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +52,20 @@ class Classifier:
     """How many rows it learned from."""
     expected_error: float | None = None
     """On held-out training rows, where validation chose a setting."""
-    path: Path | None = None
+    origin: Stamp | None = None
     """The file that it was loaded from."""
 
-    def assess(self, batch: Dataset) -> Assessed:
-        confidence = self.decision.needs_confidence
-        return Later.of(batch), self.model.assess(batch.features, confidence=confidence)
+    def assess(self, batch: Dataset, by: Callable[..., Assessment] | None = None) -> Batch:
+        """Assess rows as the result is iterated. `by` stands in for the model's own `assess`."""
+        size = min(_MOST_ROWS, max(1, _MOST_CELLS // len(self.recipe.classes)))
+
+        def assessed(rows: Dataset) -> Assessed:
+            with rows_named(rows):
+                view = (by or self.model.assess)(rows.features, confidence=self.decision.needs_confidence)
+            return Assessed(rows.row_names, rows.labels, rows.classes, unmatched(rows), view)
+
+        pieces = [batch] if 0 < len(batch) <= size else map(batch.take, spans(len(batch), size))
+        return batch.row_names.span, map(assessed, pieces)
 
     def save(self, path: PathLike, inputs: Iterable[object] = ()) -> None:
         manifest = {
@@ -78,7 +89,7 @@ class Classifier:
             manifest = archive.manifest()
             version = _count(manifest["format"])
             if version <= FORMAT:
-                return cls._restore(manifest, archive.arrays(verify=verify), file.resolve())
+                return cls._restore(manifest, archive.arrays(verify=verify), archive.stamp)
         except (*Archive.DAMAGE, LookupError, TypeError, AttributeError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise InputError(
@@ -89,7 +100,7 @@ class Classifier:
         )
 
     @classmethod
-    def _restore(cls, manifest: Mapping[str, Any], arrays: Arrays, path: Path) -> Self:
+    def _restore(cls, manifest: Mapping[str, Any], arrays: Arrays, origin: Stamp) -> Self:
         recipe, settings = Recipe.from_json(manifest["recipe"]), _settings(manifest["settings"])
         schema = Schema(recipe.columns, recipe.image, recipe.classes)
         decision = Decision.from_json(manifest["decision"], recipe.classes)
@@ -97,7 +108,16 @@ class Classifier:
         if error is not None and not 0 <= error <= 1:
             raise InputError("its expected error is not a fraction")
         model = model_class(settings.model).restore(settings, schema, arrays)
-        return cls(recipe, model, decision, _count(manifest["rows"]), error, path)
+        return cls(recipe, model, decision, _count(manifest["rows"]), error, origin)
+
+
+@contextmanager
+def rows_named(dataset: Dataset) -> Iterator[None]:
+    """Give the file and line of a row that a model cannot take."""
+    try:
+        yield
+    except RowError as error:
+        raise InputError(f"{dataset.table.where(error.row)}, {error.cause}") from None
 
 
 def _count(value: object, least: int = 1) -> int:

@@ -1,0 +1,77 @@
+"""Assessing an input on a cluster: each worker has the whole model and takes a part of the rows."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from nearwise import progress
+from nearwise.distributed.cluster import Cluster, ahead
+from nearwise.distributed.shards import Shards, count_shards, reopened
+from nearwise.formats.options import ReadOptions
+from nearwise.models.archive import Stamp
+from nearwise.models.classifier import Batch, Classifier
+from nearwise.models.decision import Decision
+from nearwise.tables.dataset import Dataset
+from nearwise.tables.later import batches, parts
+from nearwise.tables.options import ColumnOptions
+from nearwise.tables.recipe import Recipe
+
+
+def assess_on(
+    cluster: Cluster,
+    classifier: Classifier,
+    source: Any,
+    recipe: Recipe,
+    reading: ReadOptions,
+    options: ColumnOptions,
+    shards: int | None,
+) -> Iterator[Batch]:
+    """What `classifier.assess` gives for each batch of `source`, in order."""
+    origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
+    count = count_shards(cluster, classifier, shards)
+    workers = f"{len(cluster.workers)} worker{'s' * (len(cluster.workers) > 1)}"
+    if count > 1:
+        progress.note(f"Labelling on {workers}, with the model in {count} shards.")
+        sharded = Shards(cluster, classifier.model, origin, count)
+        for batch in batches(source, recipe, reading, options):
+            yield classifier.assess(batch, sharded.assess)
+        return
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
+    progress.note(f"Labelling on {workers}.")
+    held = cluster.hold(_Copy(origin or classifier, classifier.decision))
+    started = (
+        cluster.submit(_assess, held, part) for part in parts(source, recipe, reading, options, reached)
+    )
+    yield from map(cluster.result, ahead(started, 2 * cluster.threads))
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A classifier, or where to find it. What a worker builds from it is never sent on to another."""
+
+    source: Classifier | Stamp
+    decision: Decision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        source = self.source
+        return _Copy, (source if isinstance(source, Stamp) else _bare(source), self.decision)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        whole = reopened(self.source) if isinstance(self.source, Stamp) else self.source
+        return replace(whole, decision=self.decision)
+
+
+def _assess(copy: _Copy, part: Callable[[], Dataset]) -> Batch:
+    span, pieces = copy.classifier.assess(part())
+    return span, list(pieces)
+
+
+def _bare(classifier: Classifier) -> Classifier:
+    """Without an index, which is as large as the model and laid out for one processor."""
+    model = classifier.model
+    return replace(classifier, model=model.restore(model.settings, model.schema, model.arrays()))

@@ -1,0 +1,159 @@
+"""Reaching a Dask cluster, and running our functions on it. Dask schedules, retries and carries them."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import dask.config
+from distributed import Client, KilledWorker, LocalCluster
+from distributed.comm import CommClosedError
+
+import nearwise
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.kernels.pool import thread_count, threads
+
+PATIENCE = 10
+"""Seconds to wait for the scheduler, and then for its first worker."""
+
+_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@contextmanager
+def connected(scheduler: str | Client) -> Iterator["Cluster"]:
+    """`scheduler` is an address, "local" for a cluster that lasts as long as the block, or a client."""
+    with ExitStack() as stack:
+        # A model that the workers cannot read travels in the graph, from where Dask can send it again.
+        stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 EiB"}))
+        client = (
+            scheduler if isinstance(scheduler, Client) else stack.enter_context(_client(scheduler, stack))
+        )
+        try:
+            yield Cluster(client)
+        except KilledWorker as error:
+            raise InputError(
+                "Several workers died on the same piece of work, most likely for want of memory. "
+                "Give them more, or split the model with --shards."
+            ) from error
+        except (CancelledError, CommClosedError) as error:
+            raise InputError(
+                "Lost the cluster during the job. See the scheduler's log, and run it again."
+            ) from error
+
+
+def _client(address: str, stack: ExitStack) -> Client:
+    if address == "local":
+        cluster = LocalCluster(
+            n_workers=thread_count(),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            security=True,  # throwaway keys: otherwise any user of this machine could run code as this one
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,  # Dask would count a mapped model, which the workers share, against each of them
+            silence_logs=logging.CRITICAL,
+            env=_ONE_THREAD,
+        )
+        return Client(stack.enter_context(cluster), set_as_default=False)
+    try:
+        return Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). "
+            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786, or `local`."
+        ) from error
+
+
+class Cluster:
+    """Workers that all run this version of nearwise."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._version = client, nearwise.__version__
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError:
+            raise InputError(
+                "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
+            ) from None
+
+        def version() -> str | None:  # local, so that it travels by value to a worker that lacks nearwise
+            try:
+                return str(__import__("nearwise").__version__)
+            except ImportError:
+                return None
+
+        for worker, found in client.run(version).items():
+            _check_version(f"The worker at {worker}", found, self._version)
+        workers = client.scheduler_info(n_workers=-1)["workers"]
+        self.workers: list[str] = sorted(workers)
+        self.threads: int = sum(worker["nthreads"] for worker in workers.values())
+        self.memory: float = min(worker["memory_limit"] or float("inf") for worker in workers.values())
+        """The smallest worker's limit, in bytes."""
+
+    def everywhere(self, test: Callable[[], bool]) -> bool:
+        return all(self._client.run(test).values())
+
+    def hold(self, value: object, worker: str | None = None) -> Any:
+        """Keep a value on the cluster. Unlike a scattered one, it outlives the worker that has it."""
+        return self._client.submit(_held, value, pure=False, **_near(worker))
+
+    def submit(self, work: Callable[..., Any], *arguments: object, worker: str | None = None) -> Any:
+        """Start some work, whose future is for `result`."""
+        return self._client.submit(_task, self._version, work, *arguments, pure=False, **_near(worker))
+
+    @staticmethod
+    def result(future: Any) -> Any:
+        value, heard = future.result()
+        for say, message in heard.messages:
+            say(message)
+        return value
+
+
+def ahead(started: Iterable[Any], count: int) -> Iterator[Any]:
+    """The same items, each drawn `count` places early: work overlaps, and memory stays bounded."""
+    waiting: deque[Any] = deque()
+    for item in started:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
+
+
+def _near(worker: str | None) -> dict[str, Any]:
+    return {"workers": [worker], "allow_other_workers": True} if worker else {}
+
+
+def _held(value: object) -> object:
+    return value
+
+
+@dataclass
+class _Heard(progress.Listener):
+    messages: list[tuple[Callable[[str], None], str]] = field(default_factory=list)
+
+    def note(self, message: str) -> None:
+        self.messages.append((progress.note, message))
+
+    def warn(self, message: str) -> None:
+        self.messages.append((progress.warn, message))
+
+
+def _task(version: str, work: Callable[..., Any], *arguments: object) -> tuple[Any, _Heard]:
+    """A worker runs as many tasks at once as it has threads, so each keeps to one."""
+    _check_version("A worker that joined during the job", nearwise.__version__, version)
+    heard = _Heard()
+    with threads(1), progress.listening(heard):
+        return work(*arguments), heard
+
+
+def _check_version(worker: str, found: str | None, wanted: str) -> None:
+    if found != wanted:
+        has = f"nearwise {found}" if found else "no nearwise"
+        raise InputError(
+            f"{worker} has {has}, and this is {wanted}. Install the same version on every worker."
+        )

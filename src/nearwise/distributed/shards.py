@@ -1,0 +1,117 @@
+"""A model too large for one worker: each searches some of its rows, and their neighbours are merged here."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.distributed.cluster import Cluster
+from nearwise.errors import InputError
+from nearwise.models.archive import Stamp
+from nearwise.models.classifier import Classifier
+from nearwise.models.knn import KnnModel
+from nearwise.models.model import Assessment, Model
+from nearwise.models.shape import ShapeModel
+from nearwise.search.index import Index
+from nearwise.search.metric import Metric
+from nearwise.search.neighbours import Neighbours, merge
+from nearwise.tables.features import Features
+
+_SHARE = 0.25
+"""Of a worker's memory, for training rows. The index may hold as much again, and Dask spills from 60%."""
+
+
+def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
+    """One where the whole model fits each worker; else one for each of their threads."""
+    model, room = classifier.model, _SHARE * cluster.memory
+    if not isinstance(model, KnnModel | ShapeModel):
+        if asked and asked > 1:
+            raise InputError(
+                f"--shards splits training rows, and the {model.settings.model} model holds none."
+            )
+        return 1
+    rows, _ = _searched(model)
+    count = asked or (
+        1 if sum(array.nbytes for array in model.arrays().values()) <= room else max(2, cluster.threads)
+    )
+    needed = rows.nbytes / min(count, len(cluster.workers))
+    if needed > room:
+        raise InputError(
+            f"Each worker would hold {needed / 1e6:,.0f} MB of training rows, and the smallest has room for "
+            f"{room / 1e6:,.0f} MB, a quarter of its memory. Use {math.ceil(rows.nbytes / room)} or more "
+            "workers and shards, or leave out --scheduler: one machine can read the model from disk."
+        )
+    return min(count, len(rows))
+
+
+def reopened(origin: Stamp) -> Classifier:
+    classifier = Classifier.load(origin.path) if origin.holds() else None
+    if classifier is None or classifier.origin != origin:
+        raise InputError(
+            f"{origin.path} changed during the job, or a new worker cannot read it. Run the job again."
+        )
+    return classifier
+
+
+def _searched(model: Model) -> tuple[NDArray[Any], Metric]:
+    if isinstance(model, KnnModel):
+        return model.rows, model.geometry.metric
+    assert isinstance(model, ShapeModel)
+    return model.shapes, Metric()
+
+
+@dataclass(frozen=True)
+class _Shard:
+    source: NDArray[Any] | Stamp
+    """Its own rows, or the file of the whole model."""
+    span: slice
+    metric: Metric
+    size: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shard, (self.source, self.span, self.metric, self.size)  # without the index
+
+    def __sizeof__(self) -> int:
+        return self.size  # so that Dask brings the queries to the shard, and not the shard to the queries
+
+    @cached_property
+    def index(self) -> Index:
+        source = self.source
+        rows = _searched(reopened(source).model)[0][self.span] if isinstance(source, Stamp) else source
+        return Index(rows, self.metric, collapse=False)
+
+
+def _search(shard: _Shard, queries: NDArray[Any], k: int) -> Neighbours:
+    found = shard.index.search(queries, k)
+    return replace(found, rows=found.rows + shard.span.start)
+
+
+class Shards:
+    """Stands in for a neighbour model's `assess`."""
+
+    def __init__(self, cluster: Cluster, model: Model, origin: Stamp | None, count: int) -> None:
+        rows, metric = _searched(model)
+        cuts = np.linspace(0, len(rows), count + 1, dtype=np.int64).tolist()
+        self._cluster, self._model, self._held = cluster, model, []
+        for span, worker in zip(map(slice, cuts, cuts[1:]), cycle(cluster.workers)):
+            shard = _Shard(origin or rows[span], span, metric, rows[span].nbytes)
+            self._held.append((cluster.hold(shard, worker), worker))
+
+    def assess(self, features: Features, *, confidence: bool) -> Assessment:
+        model = self._model
+        if isinstance(model, KnnModel):
+            found = self._search(model.geometry.embed(features), model.depth(confidence))
+            return model.assess_neighbours(found, confidence=confidence)
+        assert isinstance(model, ShapeModel)
+        return model.judge(self._search(model.queries(features), model.k), confidence=confidence)
+
+    def _search(self, queries: NDArray[Any], k: int) -> Neighbours:
+        sent = self._cluster.hold(queries)
+        started = [
+            self._cluster.submit(_search, shard, sent, k, worker=worker) for shard, worker in self._held
+        ]
+        return merge(list(map(self._cluster.result, started)), k)
