@@ -63,8 +63,10 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
         commaed = bare.str.contains(f"^{_COMMAED}$")
         by_point = bare.str.replace_all(f"[,{_SPACES}]", "").cast(pl.Float64, strict=False)
         by_comma = bare.str.replace_all(f"[.{_SPACES}]", "").str.replace(",", ".").cast(float, strict=False)
-        either = {",": by_comma, ".": by_point, None: pl.when(~bare.str.contains(",")).then(by_point)}
-        read = pl.when(pointed & commaed).then(either[decimal]).when(commaed).then(by_comma)
+        doubtful = (
+            by_comma if decimal == "," else pl.when(~bare.str.contains(",") | bool(decimal)).then(by_point)
+        )
+        read = pl.when(pointed & commaed).then(doubtful).when(commaed).then(by_comma)
         read_all = read.when(pointed).then(by_point).otherwise(values)
         values = pl.select(read_all / pl.when(cells.str.ends_with("%")).then(100).otherwise(1)).to_series()
     unread = values.is_null()

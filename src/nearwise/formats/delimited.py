@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -21,7 +22,15 @@ from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Table
 
 ENCODING_SAMPLE = 4 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_NOT_PROSE: dict[str, Any] = {
+    "steps": 1,
+    "threshold": 100,
+    "language_threshold": 2,
+    "preemptive_behaviour": False,
+}
+"""A table is in no language and full of punctuation, which the library would hold against an encoding."""
+_UTF_8 = ("utf-8", "utf-8-sig")
 _HEAD_BYTES = 1 << 18
 _QUOTED_BYTES = 1 << 20
 
@@ -39,21 +48,16 @@ class Text:
     def of(container: Container, encoding: str | None) -> "Text":
         with container.open() as stream:
             sample = stream.read(ENCODING_SAMPLE)
-        if len(sample) == ENCODING_SAMPLE:
-            sample = sample[: sample.rfind(b"\n") & ~1 or None]
-            sample = re.sub(rb"(?s)(?:[\x80-\xff].|.[\x80-\xff])+\Z", b"", sample[-256:]).join(
-                [sample[:-256], b""]
-            )
+            if rest := stream.readline(limits.LINE_BYTES):  # end on a whole character, also in UTF-16
+                sample += rest + bytes(len(rest) % 2)
         if encoding is None:
-            found = charset_normalizer.from_bytes(
-                sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-            ).best()
+            found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, **_NOT_PROSE).best()
             if found is None:
                 raise undecodable(container.name, "UTF-8, UTF-16 or Windows-1252")
             encoding = found.encoding
-        encoding = codecs.lookup(encoding).name
+        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
         lone_return = re.search(rb"\r[^\n]", sample[:_HEAD_BYTES])
-        return Text(container, encoding, encoding in ("utf-8", "ascii", "utf-8-sig") and not lone_return)
+        return Text(container, encoding, encoding in _UTF_8 and not lone_return)
 
     def blocks(
         self, size: int, skip: int = 0, is_open: Callable[[bytes], bool] = lambda _: False
@@ -94,13 +98,13 @@ class Text:
         if "\0" in head:
             raise InputError(
                 f"{self.container.name} is not a table of text, or else needs --encoding, as in --encoding "
-                "utf-16-le. Other formats that can be read: xlsx, Parquet, ARFF, LIBSVM, idx, npy and npz."
+                "utf-32. Other formats that can be read: xlsx, Parquet, ARFF, LIBSVM, idx, npy and npz."
             )
         return head
 
     @property
     def remark(self) -> str:
-        usual = self.encoding in ("utf-8", "ascii", "utf-8-sig")
+        usual = self.encoding in _UTF_8
         return "" if usual else f"{self.container.name}: read as {self.encoding}; --encoding names another."
 
     def parts(self, dialect: Dialect, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:

@@ -176,7 +176,8 @@ class Dialect:
             raise undecodable(self.name, "UTF-8", line + data.count(b"\n", 0, error.start)) from None
         clean = io.StringIO()
         writer = csv.writer(clean, delimiter=self.punctuation.delimiter, lineterminator="\n")
-        lines, width = [], len(self.names)
+        lines: list[int] = []
+        width = len(self.names)
         try:
             for before, _, record in self.punctuation.records(text.rstrip() + "\n", strict=True):
                 record[0] = first = record[0].strip()

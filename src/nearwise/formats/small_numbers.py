@@ -1,12 +1,14 @@
 """The quick way through clean rows of whole numbers up to 255, which is how pixels come."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels import pool
 from nearwise.kernels.compiler import kernel
 
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 18
 
 
 def read_bytes(data: bytes, delimiter: str, width: int) -> NDArray[np.uint8] | None:
@@ -14,40 +16,51 @@ def read_bytes(data: bytes, delimiter: str, width: int) -> NDArray[np.uint8] | N
     cuts = [0]
     while cuts[-1] < len(data):
         cuts.append(data.find(b"\n", cuts[-1] + _PIECE_BYTES) + 1 or len(data))
-    text = np.frombuffer(data, np.uint8)
 
     def read(piece: int) -> NDArray[np.uint8] | None:
-        lines = text[cuts[piece] : cuts[piece + 1]]
-        values = np.empty(len(lines), np.uint8)
-        count = _scan(lines, ord(delimiter), width, values)
-        return None if count < 0 else values[:count]
+        text = np.frombuffer(b"\n\n\n" + memoryview(data)[cuts[piece] : cuts[piece + 1]], np.uint8)
+        values, ends = np.empty((2, len(text) - 3), np.uint8)
+        if _mark(text[3:], text[2:], text[1:], text, ord(delimiter), values, ends):
+            return None
+        count = _gather(values, ends, width)
+        return None if count < 0 else values[:count].copy()
 
     pieces = [piece for piece in pool.run(read, range(len(cuts) - 1)) if piece is not None]
     return np.concatenate(pieces).reshape(-1, width) if len(pieces) == len(cuts) - 1 else None
 
 
 @kernel
-def _scan(text: NDArray[np.uint8], delimiter: int, width: int, values: NDArray[np.uint8]) -> int:
-    """Write the numbers row after row and return their count, or -1. `values` is as long as `text`.
+def _mark(text: Any, ones: Any, tens: Any, hundreds: Any, delimiter: int, values: Any, ends: Any) -> bool:
+    """For each byte, the number that would end there, and in `ends` 1 if one does, plus 2 at a line's end.
 
-    Only line ends branch: the lengths of pixel values are too irregular to predict.
+    `ones`, `tens` and `hundreds` are `text` from one, two and three bytes earlier. With no branch and no
+    carry from byte to byte, the loop runs on vectors. Returns whether anything is not such a number.
     """
-    count = row_end = value = digits = wrong = 0
+    wrong = False
     for at in range(len(text)):
-        byte = np.int64(text[at])
-        if byte < 14 and byte != delimiter:
-            if byte == 13 and at + 1 < len(text) and text[at + 1] == 10:
-                continue
+        byte = text[at]
+        a, b, c = np.uint8(ones[at] - 48), np.uint8(tens[at] - 48), np.uint8(hundreds[at] - 48)
+        digit, one, two, three = np.uint8(byte - 48) < 10, a < 10, b < 10, (b < 10) & (c < 10)
+        value = np.uint16(a + (b if two else 0) * 10 + (c if three else 0) * 100)
+        end = one & ((byte == np.uint8(delimiter)) | (byte == 10) | (byte == 13))
+        after_return = ones[at] == 13
+        wrong |= ~(digit | end | after_return) | (after_return & (byte != 10)) | (end & (value > 255))
+        wrong |= digit & ((one & three) | ((a == 0) & ~two))  # a fourth digit, or a leading zero
+        values[at] = value
+        ends[at] = end + 2 * (byte == 10)
+    return wrong
+
+
+@kernel
+def _gather(values: Any, ends: Any, width: int) -> int:
+    """Move the numbers to the front of `values` and return their count, or -1 if a line has too few or many."""
+    count = row_end = 0
+    for at in range(len(ends)):
+        end = ends[at]
+        values[np.uint64(count)] = values[at]
+        count += end & 1
+        if end > 1:
             row_end += width
-            if byte != 10 or wrong or count + 1 != row_end:
+            if count != row_end:
                 return -1
-            byte = np.int64(delimiter)
-        is_digit = np.int64(np.uint64(byte - 48) < np.uint64(10))
-        leading_zero = (digits > 0) & (value == 0)
-        wrong |= (is_digit & leading_zero) | ((1 - is_digit) & ((byte != delimiter) | (digits == 0)))
-        values[np.uint64(count)] = value
-        value = (value * 10 + byte - 48) & -is_digit
-        digits = is_digit
-        wrong |= value >> 8
-        count += 1 - is_digit
-    return -1 if wrong else count
+    return count

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from operator import call
 
 from nearwise.errors import InputError
 from nearwise.formats import limits
@@ -11,7 +11,7 @@ from nearwise.formats.table import MixedColumns, Table, stacked
 Part = Callable[[], Table]
 """Reads a run of rows. It can be pickled, and called in another process."""
 
-PART_BYTES = 16 << 20
+PART_BYTES = 8 << 20
 LABEL_NAMES = ("label", "class", "target", "y")
 
 
@@ -49,7 +49,7 @@ class Source:
         """All rows, with the columns in `text` as they were typed."""
         while True:
             try:
-                table = self.whole(text) if self.whole else self._joined(text)
+                table = self.whole(text) if self.whole else stacked(self.tables(text))
             except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
                 text |= mixed.names
                 continue
@@ -60,11 +60,14 @@ class Source:
     def empty(self) -> InputError:
         return InputError(f"{self.name} has no rows of data. Check that it is the right file.")
 
-    def _joined(self, text: frozenset[str]) -> Table:
-        tables = filter(len, (part() for part in self.parts(text, False)))
-        if (first := next(tables, None)) is None:
+    def tables(self, text: frozenset[str] = frozenset()) -> Iterator[Table]:
+        """The rows, part by part. There is at least one."""
+        found = False
+        for table in filter(len, map(call, self.parts(text, False))):
+            found = True
+            yield table
+        if not found:
             raise self.empty()
-        return stacked(chain([first], tables))
 
 
 def column_names(header: Iterable[str]) -> tuple[str, ...]:

@@ -186,7 +186,7 @@ def _times(table: Table, name: str | None) -> NDArray[np.int64] | None:
     if unread.any():
         values = encoding.to_days(table, name, None)
     _refuse_gaps(table, name, "time", np.isnan(values)[positions])
-    return np.unique(values, return_inverse=True)[1][positions].astype(np.int64)
+    return np.asarray(np.unique(values, return_inverse=True)[1][positions], np.int64)
 
 
 def _refuse_gaps(table: Table, name: str, option: str, gaps: NDArray[np.bool_]) -> None:

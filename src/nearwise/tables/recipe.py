@@ -1,7 +1,7 @@
 """The decisions made on the training file, to be applied to later files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -68,7 +68,7 @@ class Recipe:
         """From a model file, which may be damaged."""
         try:
             treatments = tuple(Treatment(**_with_tuples(one)) for one in document["treatments"])
-            recipe = Recipe(**_with_tuples(document) | {"treatments": treatments})
+            recipe = replace(Recipe(**_with_tuples(document)), treatments=treatments)
             sound = _is_sound(recipe)
         except (AttributeError, KeyError, TypeError, ValueError):
             sound = False
