@@ -1,6 +1,7 @@
 """The `nearwise` program: its commands, and how a run ends."""
 
 import errno
+import gc
 import signal
 from difflib import get_close_matches
 from importlib import import_module
@@ -63,4 +64,10 @@ def app() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, leaving no partial file
-    app(prog_name="nearwise")
+    # Numba and Polars bring many long-lived objects. Looking through them for garbage while they are
+    # imported, and again at exit, would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="nearwise")
+    finally:
+        gc.freeze()
