@@ -1,39 +1,38 @@
 """Tell ink from background, whatever the range and polarity of a picture's values."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
-
-from nearwise.kernels.compiler import kernel
 
 MARGIN = 1
 """Rows and columns of background round each picture, which let sampling run past its edge."""
 
+Ink = NDArray[np.float32]
 
-def ink_of(pictures: NDArray[np.float64]) -> NDArray[np.float32]:
-    """Pictures with background 0 and the strongest ink 1, inside a margin. A picture and its negative agree."""
+
+def ink_of(pictures: NDArray[Any]) -> Ink:
+    """Pictures with background 0 and the strongest ink 1, inside a margin. A negative gives the same."""
     count, height, width = pictures.shape
-    low, high = pictures.min(axis=(1, 2)), pictures.max(axis=(1, 2))
-    rim = np.concatenate([pictures[:, 0], pictures[:, -1], pictures[:, :, 0], pictures[:, :, -1]], axis=1)
-    middle = low / 2 + high / 2
-    negative = rim.mean(axis=1) + pictures.mean(axis=(1, 2)) > 2 * middle
-    sign = np.where(negative, -1.0, 1.0)
+    levels = _centred(pictures)
+    rim = np.concatenate([levels[:, 0], levels[:, -1], levels[:, :, 0], levels[:, :, -1]], axis=1)
+    # Either mean alone misleads: thick ink may fill most of a picture, and cropped ink most of its rim.
+    lightness = rim.mean(axis=1) + levels.reshape(count, -1).mean(axis=1)
+    sign = np.where(np.where(lightness, lightness, rim[:, 0]) > 0, np.float32(-1), np.float32(1))
     rim = np.sort(rim * sign[:, None], axis=1)
-    background = sign * rim[np.arange(count), (rim < (sign * middle)[:, None]).sum(axis=1) // 2]
+    background = rim[np.arange(count), (rim < 0).sum(axis=1) // 2].clip(max=0)
+    levels -= (sign * background)[:, None, None]
+    levels *= (sign / (1 - background))[:, None, None]
     ink = np.zeros((count, height + 2 * MARGIN, width + 2 * MARGIN), np.float32)
-    _stretch(pictures, background, np.where(negative, low, high) - background, ink)
+    ink[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = levels
     return ink
 
 
-@kernel
-def _stretch(
-    pictures: NDArray[np.float64],
-    background: NDArray[np.float64],
-    contrast: NDArray[np.float64],
-    ink: NDArray[np.float32],
-) -> None:
-    count, height, width = pictures.shape
-    for i in range(count):
-        gain = 1 / contrast[i] if contrast[i] else 0.0
-        for y in range(height):
-            for x in range(width):
-                ink[i, y + MARGIN, x + MARGIN] = (pictures[i, y, x] - background[i]) * gain
+def _centred(pictures: NDArray[Any]) -> Ink:
+    """Each picture stretched from -1 to 1; a blank one is all 0."""
+    exact = np.float32 if pictures.itemsize <= 2 else np.float64
+    low, high = (end(pictures, axis=(1, 2), keepdims=True).astype(exact) / 2 for end in (np.min, np.max))
+    levels = pictures.astype(exact, order="C")
+    levels -= low + high
+    levels /= np.where(high > low, high - low, np.inf)
+    return levels.astype(np.float32, copy=False)

@@ -1,45 +1,52 @@
 """Redraw pictures of any size on canvases of one size."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.images.ink import MARGIN
+from nearwise.images.ink import MARGIN, Ink
 from nearwise.kernels.compiler import kernel
 
+Floats = NDArray[np.float64]
 
-@dataclass(frozen=True, eq=False)
-class Pose:
-    """Canvas point (r, c) of picture i shows its point (ys[i, r], xs[i, c] + shifts[i, r])."""
-
-    ys: NDArray[np.float64]
-    xs: NDArray[np.float64]
-    shifts: NDArray[np.float64]
+_FAINT = 0.1
+"""Ink weaker than this may be the grain of the paper, so it does not count towards a pose."""
 
 
-def framed(ink: NDArray[np.float32], points: NDArray[np.float64]) -> Pose:
+class Pose(NamedTuple):
+    """Point (r, c) of canvas i shows point (ys[i, r], xs[i, c] + shifts[i, r]) of picture i."""
+
+    ys: Floats
+    xs: Floats
+    shifts: Floats
+
+
+def framed(ink: Ink, points: Floats) -> Pose:
     """Each picture as it lies in its frame, which `points` span from -1/2 to 1/2."""
     ys, xs = (np.tile((size - 1) / 2 + points * (size - 2 * MARGIN), (len(ink), 1)) for size in ink.shape[1:])
     return Pose(ys, xs, np.zeros_like(ys))
 
 
-def upright(ink: NDArray[np.float32], points: NDArray[np.float64]) -> Pose:
-    """The ink centred, without slant, and scaled by its second moments."""
-    moments = np.zeros((len(ink), 6))
+def upright(ink: Ink, points: Floats) -> Pose:
+    """The ink centred, without slant or much lopsidedness; -1/2 to 1/2 is four standard deviations."""
+    moments = np.zeros((7, len(ink), 1))
     _moments(ink, moments)
-    y, x, yy, xy, xx = (moments[:, 1:] / np.maximum(moments[:, :1], 1e-9)).T[:, :, None]
-    yy, xy, xx = yy - y * y + 1 / 12, xy - x * y, xx - x * x + 1 / 12
-    slant = np.clip(xy / yy, -1, 1)
-    height, width = 4 * np.sqrt(yy), 4 * np.sqrt(xx - 2 * slant * xy + slant * slant * yy)
+    y, x, slant, height, width, y_skew, x_skew = moments
     longer = np.maximum(height, width)
-    # The shorter side is stretched only part of the way, so that a 1 stays thinner than a 0.
-    down, across = (points * np.sqrt(longer * side) for side in (height, width))
-    return Pose(y + down, x + across, slant * down)
+
+    def offsets(spread: Floats, skew: Floats) -> Floats:
+        # The shorter side is stretched only part of the way, so that a 1 stays thinner than a 0.
+        even = points * (spread / longer) ** 0.6
+        # The longer tail is squeezed. The limit keeps the offsets in order.
+        return np.asarray(4 * longer * even * (1 + 1.4 * skew.clip(-0.5, 0.5) * even))
+
+    down = offsets(height, y_skew)
+    return Pose(y + down, x + offsets(width, x_skew), slant * down)
 
 
-def draw(ink: NDArray[np.float32], pose: Pose) -> NDArray[np.float32]:
-    """The canvases side by side, as [row, picture, column]: filters then run along one long row."""
+def draw(ink: Ink, pose: Pose) -> Ink:
+    """The canvases side by side, as [row, canvas, column], so that filters can run along one long row."""
     side = pose.ys.shape[1]
     strip = np.zeros((side, len(ink), side), np.float32)
     _sample(ink, pose.ys, pose.xs, pose.shifts, strip)
@@ -47,44 +54,74 @@ def draw(ink: NDArray[np.float32], pose: Pose) -> NDArray[np.float32]:
 
 
 @kernel
-def _moments(ink: NDArray[np.float32], moments: NDArray[np.float64]) -> None:
-    for i in range(len(ink)):
-        for y in range(ink.shape[1]):
-            mass = first = second = 0.0
-            for x in range(ink.shape[2]):
-                value = max(np.float64(ink[i, y, x]), 0.0)
-                mass += value
-                first += value * x
-                second += value * x * x
-            moments[i, 0] += mass
-            moments[i, 1] += mass * y
-            moments[i, 2] += first
-            moments[i, 3] += mass * y * y
-            moments[i, 4] += first * y
-            moments[i, 5] += second
+def _moments(ink: Ink, moments: Floats) -> None:
+    """`moments` is [centre y and x, slant, deviation down and across, skew down and across; picture; 1]."""
+    count, height, width = ink.shape
+    for i in range(count):
+        mass, sy, sx, syy, sxy = 1e-9, 0.0, 0.0, 0.0, 0.0
+        for y in range(height):
+            row_mass = row_x = 0.0
+            for x in range(width):
+                value = ink[i, y, x] - _FAINT
+                value = value if value > 0 else 0.0
+                row_mass += value
+                row_x += value * x
+            mass += row_mass
+            sy += row_mass * y
+            syy += row_mass * y * y
+            sx += row_x
+            sxy += row_x * y
+        cy, cx = sy / mass, sx / mass
+        yy = syy / mass - cy * cy + 1 / 12  # a pixel's own variance keeps a dot or a line from vanishing
+        slant = (sxy / mass - cy * cx) / yy
+        slant = slant / abs(slant) if abs(slant) > 1 else slant
+        xx, y_skew, x_skew = mass / 12, 0.0, 0.0
+        for y in range(height):
+            dy, middle = y - cy, cx + slant * (y - cy)
+            for x in range(width):
+                value = ink[i, y, x] - _FAINT
+                value = value if value > 0 else 0.0
+                dx = x - middle
+                xx += value * dx * dx
+                x_skew += value * dx * abs(dx)
+                y_skew += value * dy * abs(dy)
+        found = (cy, cx, slant, np.sqrt(yy), np.sqrt(xx / mass), y_skew / (yy * mass), x_skew / xx)
+        for j in range(7):
+            moments[j, i, 0] = found[j]
 
 
 @kernel
-def _sample(
-    ink: NDArray[np.float32],
-    ys: NDArray[np.float64],
-    xs: NDArray[np.float64],
-    shifts: NDArray[np.float64],
-    strip: NDArray[np.float32],
-) -> None:
+def _sample(ink: Ink, ys: Floats, xs: Floats, shifts: Floats, strip: Ink) -> None:
+    """Interpolate linearly. Where a canvas pixel covers several of the picture's, average over them all."""
     count, height, width = ink.shape
-    line = np.zeros(width + 1, np.float32)
+    side = len(strip)
     for i in range(count):
-        for row in range(len(strip)):
-            y = ys[i, row]
-            if not 0 < y < height - 1:
-                continue
-            top = int(y)
-            part = np.float32(y - top)
-            for column in range(width):
-                line[column] = ink[i, top, column] + part * (ink[i, top + 1, column] - ink[i, top, column])
-            for column in range(len(strip)):
-                x = min(max(xs[i, column] + shifts[i, row], 0.0), width - 1.0)
-                left = np.uint32(x)
-                before = line[left]
-                strip[row, i, column] = before + np.float32(x - left) * (line[left + np.uint32(1)] - before)
+        rows = 1 + int(abs((ys[i, side - 1] - ys[i, 0]) / side - 0.5))
+        columns = 1 + int(abs((xs[i, side - 1] - xs[i, 0]) / side - 0.5))
+        line = np.zeros(width + 2 * columns + 1, np.float32)
+        inner = line[columns : columns + width]
+        last = float(width + columns)
+        for row in range(side):
+            for x in range(len(line)):
+                line[x] = 0
+            for step in range(rows):
+                y = ys[i, row] + step - (rows - 1) / 2
+                if 0 < y < height - 1:
+                    top = np.uint64(y)
+                    bottom = top + np.uint64(1)
+                    lower = np.float32((y - top) / (rows * columns))
+                    upper = np.float32((bottom - y) / (rows * columns))
+                    for x in range(width):
+                        inner[x] += upper * ink[i, top, x] + lower * ink[i, bottom, x]
+            if columns > 1:
+                for x in range(width + columns):
+                    for step in range(1, columns):
+                        line[x] += line[x + step]
+            start = shifts[i, row] + (columns + 1) / 2
+            for column in range(side):
+                at = xs[i, column] + start
+                at = at if at > 0 else 0.0
+                at = at if at < last else last
+                left = np.uint64(np.int32(at))
+                before, after = line[left], line[left + np.uint64(1)]
+                strip[row, i, column] = before + np.float32(at - np.int32(at)) * (after - before)

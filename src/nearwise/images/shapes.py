@@ -1,6 +1,7 @@
 """From pictures to shape features: bytes that lie close together where the pictures look alike."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,31 +9,52 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.images import poses
-from nearwise.images.directions import gradient, pool
-from nearwise.images.ink import ink_of
+from nearwise.images.directions import edge_sums
+from nearwise.images.ink import Ink, ink_of
 from nearwise.kernels.pool import run, spans
 
 Shapes = NDArray[np.uint8]
 
-WIDTH = 12 * 7 * 7 + 8 * 6 * 6
 LENGTH = 1024
 """The Euclidean length of a row of features, up to rounding. A blank picture's is 0."""
 
 
-def shapes_of(pictures: NDArray[Any]) -> Shapes:
+class View(NamedTuple):
+    """One way of looking at a picture. A model file holds these numbers."""
+
+    upright: int
+    """1 to normalise the ink's place, size and slant; 0 to keep them, since they may be what matters."""
+    side: int
+    span: int
+    """How many of the canvas's `side` pixels the ink or the frame takes."""
+    directions: int
+    lattice: int
+    percent: int
+    """This view's share of the squared length."""
+
+
+VIEWS = (View(1, 36, 32, 12, 7, 85), View(0, 28, 27, 12, 4, 15))
+
+
+def width_of(views: Sequence[View]) -> int:
+    return sum(view.directions * view.lattice**2 for view in views)
+
+
+def shapes_of(pictures: NDArray[Any], views: Sequence[View] = VIEWS) -> Shapes:
     """The features of [picture, row, column] values. Each picture's depend on that picture alone."""
     count, height, width = pictures.shape
-    shapes = np.empty((count, WIDTH), np.uint8)
+    shapes = np.empty((count, width_of(views)), np.uint8)
 
     def extract(block: slice) -> None:
-        values = np.array(pictures[block], np.float64, order="C")
-        if not np.isfinite(values).all():
+        values = pictures[block]
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
             picture, row, column = np.argwhere(~np.isfinite(values))[0] + (block.start + 1, 1, 1)
             raise InputError(
                 f"Picture {picture} has a gap or an infinite value at row {row}, column {column}. "
                 "The shape model needs a number for every pixel."
             )
-        shapes[block] = _extract(ink_of(values))
+        ink = ink_of(values)
+        shapes[block] = np.concatenate([_seen(ink, view) for view in views], axis=1)
         advance(len(values))
 
     with progress.task("Measuring shapes", count) as advance:
@@ -40,11 +62,10 @@ def shapes_of(pictures: NDArray[Any]) -> Shapes:
     return shapes
 
 
-def _extract(ink: NDArray[np.float32]) -> NDArray[np.float32]:
-    points = np.arange(34) - 16.5
-    views = [
-        (pool(*gradient(poses.draw(ink, poses.upright(ink, points / 26))), 12, 7), 0.7),
-        (pool(*gradient(poses.draw(ink, poses.framed(ink, points / 30))), 8, 6), 0.3),
-    ]
-    parts = [np.sqrt(view * (share / (view.sum(axis=1, keepdims=True) + 1e-9))) for view, share in views]
-    return np.minimum(np.rint(np.concatenate(parts, axis=1) * LENGTH), 255)
+def _seen(ink: Ink, view: View) -> NDArray[np.float32]:
+    """Square roots of the shares of edge, so that Euclidean distance is Hellinger's."""
+    points = (np.arange(view.side + 2) - (view.side + 1) / 2) / view.span
+    pose = poses.upright(ink, points) if view.upright else poses.framed(ink, points)
+    sums = edge_sums(poses.draw(ink, pose), view.directions, view.lattice)
+    sums *= LENGTH**2 * view.percent / 100 / (sums.sum(axis=1, keepdims=True) + 1e-9)
+    return np.asarray(np.minimum(np.rint(np.sqrt(sums)), 255))

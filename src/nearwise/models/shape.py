@@ -1,5 +1,6 @@
 """The shape model: neighbours by shape features, and a local fit where they disagree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,17 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.images.shapes import LENGTH, WIDTH, Shapes, shapes_of
-from nearwise.models.model import Arrays, Assessment, Schema
+from nearwise.images.shapes import LENGTH, VIEWS, Shapes, View, shapes_of, width_of
+from nearwise.models.model import Arrays, Assessment, Schema, checked, class_weights, lead
 from nearwise.models.settings import Settings
-from nearwise.models.shape_fit import local_weights
+from nearwise.models.shape_fit import Fit, local_weights
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
 from nearwise.tables.features import Examples, Features, Rows
 
-NEIGHBOURS = 64
-_SHARPNESS = 8.0
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+NEIGHBOURS = 256
+MOST_NEIGHBOURS = 1000
+"""A fit takes time as the cube of its size."""
+
+_BY_ROW = ("shapes", "labels", "pixels")
 
 
 def pictures_of(features: Features) -> NDArray[Any]:
@@ -38,32 +45,54 @@ class ShapeModel:
     labels: NDArray[np.int32]
     pixels: NDArray[Any]
     """The training rows as given. They are only ever shown."""
+    views: tuple[View, ...] = VIEWS
+    local: Fit = Fit()
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
         k = NEIGHBOURS if settings.k == "auto" else settings.k
-        arrays = cls.batch_arrays(examples)
-        return cls(replace(settings, model="shape", k=k), Schema.of(examples), **arrays)
-
-    @staticmethod
-    def batch_arrays(examples: Examples) -> Arrays:
-        """The arrays that have a row for each example. Those of several batches can be joined end to end."""
-        shapes = shapes_of(pictures_of(examples.features))
-        return {"shapes": shapes, "labels": examples.labels, "pixels": examples.features.values}
+        if not 1 <= k <= MOST_NEIGHBOURS:
+            raise InputError(f"The shape model fits on 1 to {MOST_NEIGHBOURS:,} neighbours, but k is {k:,}.")
+        settings, features = replace(settings, model="shape", k=k), examples.features
+        return cls(
+            settings, Schema.of(examples), shapes_of(pictures_of(features)), examples.labels, features.values
+        )
 
     def arrays(self) -> Arrays:
-        return {"shapes": self.shapes, "labels": self.labels, "pixels": self.pixels}
+        definition = {"views": np.array(self.views, np.int32), "fit": np.array(self.local, np.float64)}
+        return {name: getattr(self, name) for name in _BY_ROW} | definition
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
-        shapes, labels, pixels = (arrays[name] for name in ("shapes", "labels", "pixels"))
-        if shapes.shape != (len(labels), WIDTH):
-            raise InputError("its shape features do not match its labels")
-        return cls(settings, schema, shapes, labels, pixels)
+        views = tuple(View(*row) for row in checked(arrays, "views", np.int32, (None, 6), 0, 100).tolist())
+        if not 0 < len(views) <= 8 or any(min(view.side, view.span, view.directions) < 3 for view in views):
+            raise InputError('the array "views" describes no features')
+        if not 0 < width_of(views) <= 4096 or not all(view.lattice for view in views):
+            raise InputError('the array "views" describes too few or too many features')
+        local = Fit(*checked(arrays, "fit", np.float64, (len(Fit._fields),), 1e-6, 1000).tolist())
+        labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
+        # The two large arrays may be mapped, and any value is valid in them, so they are not read.
+        shapes, pixels = (arrays.get(name, np.empty(0)) for name in ("shapes", "pixels"))
+        if shapes.dtype != np.uint8 or shapes.shape != (len(labels), width_of(views)) or not len(labels):
+            raise InputError('the array "shapes" is missing or has the wrong type or shape')
+        if (
+            not schema.image
+            or pixels.dtype.kind not in "biuf"
+            or pixels.shape != (len(labels), len(schema.columns))
+        ):
+            raise InputError('the array "pixels" is missing or has the wrong type or shape')
+        if settings.k == "auto" or not 1 <= settings.k <= MOST_NEIGHBOURS or local.first < 1:
+            raise InputError("its k is out of range")
+        return cls(settings, schema, np.ascontiguousarray(shapes), labels, pixels, views, local)
 
     def take(self, rows: Rows) -> Self:
         """The model that fitting on some of the training rows would give."""
-        return replace(self, shapes=self.shapes[rows], labels=self.labels[rows], pixels=self.pixels[rows])
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def joined(self, other: Self) -> Self:
+        """The model that fitting on both models' rows would give. They must have one schema."""
+        both = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW}
+        return replace(self, **both)
 
     @property
     def k(self) -> int:
@@ -75,47 +104,127 @@ class ShapeModel:
 
     def queries(self, features: Features) -> Shapes:
         """What to search for. The pictures may be of another size than the training pictures."""
-        return shapes_of(pictures_of(features))
+        return shapes_of(pictures_of(features), self.views)
 
     def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
         return self.assess_shapes(self.queries(features), confidence=confidence)
 
     def assess_shapes(self, queries: Shapes, *, confidence: bool = False) -> Assessment:
-        return self.judge(self.index.search(queries, self.k), confidence=confidence)
+        """What `judge` makes of a search for k, though only doubtful queries are searched that deep."""
+        return self._assess(queries, None, confidence)
 
-    def leave_one_out(self, rows: NDArray[np.int64], *, confidence: bool = False) -> Assessment:
+    def leave_one_out(self, rows: Integers, *, confidence: bool = False) -> Assessment:
         """Assess some training rows, each by all the others."""
-        found = self.index.search(self.shapes[rows], self.k + 1)
-        others = found.rows != np.repeat(rows, np.diff(found.offsets))
-        offsets = found.offsets - np.arange(len(found.offsets))
-        return self.judge(Neighbours(offsets, found.rows[others], found.keys[others]), confidence=confidence)
-
-    def nearest(self, features: Features, count: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """Each picture's nearest training rows, and their distances: 0 for the same shape, at most about 1.4."""
-        rows, keys = self.index.nearest(self.queries(features), min(count, len(self.labels)))
-        return rows, np.sqrt(keys) / LENGTH
-
-    def weights(self, found: Neighbours) -> NDArray[np.float64]:
-        """Each neighbour's say in the answer. A query's weights sum to 1, and some may be negative."""
-        weights = np.zeros(len(found.rows))
-        local_weights(
-            self.shapes, self.labels[found.rows], found.offsets, found.rows, found.keys, self.k, weights
-        )
-        return weights
+        return self._assess(self.shapes[rows], rows, confidence)
 
     def judge(self, found: Neighbours, *, confidence: bool = False) -> Assessment:
         """Assess queries by their k nearest training rows and all tied with the k-th."""
-        count, classes = len(found), len(self.schema.classes)
-        cells = np.repeat(np.arange(count) * classes, np.diff(found.offsets)) + self.labels[found.rows]
-        votes, scores = (
-            np.bincount(cells, weights, count * classes).reshape(count, classes).astype(np.float64)
-            for weights in (None, self.weights(found))
+        near = _nearest(found, self._first)
+        scores, votes, gaps, remoteness = self._first_look(near)
+        doubtful = self._doubtful(scores)
+        scores[doubtful] = self._scores(_nearest(found, self.k * doubtful), self.k)[doubtful]
+        return self._assessment(scores, votes, gaps, remoteness, confidence)
+
+    def nearest(self, features: Features, count: int) -> tuple[Integers, Floats]:
+        """Each picture's nearest training rows and their distances, from 0 for the same shape to about 1.4."""
+        rows, keys = self.index.nearest(self.queries(features), min(count, len(self.labels)))
+        return rows, np.sqrt(keys) / LENGTH
+
+    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
+        """The rows behind one picture's answer, their distances, and their says, which may be negative."""
+        found, k = self.index.search(self.queries(query), self.k), self.k
+        near = _nearest(found, self._first)
+        if not self._doubtful(self._scores(near, self._first))[0]:
+            found, k = near, self._first
+        weights = local_weights(self.shapes, self.labels, found, k, self.local)
+        heard = weights != 0
+        return found.rows[heard], np.sqrt(found.keys[heard]) / LENGTH, weights[heard]
+
+    @property
+    def _first(self) -> int:
+        return min(self.k, int(self.local.first))
+
+    def _assess(self, queries: Shapes, own: Integers | None, confidence: bool) -> Assessment:
+        scores, votes = np.zeros((2, len(queries), len(self.schema.classes)))
+        gaps, remoteness = np.zeros((2, len(queries)))
+
+        def look(at: Integers, found: Neighbours) -> None:
+            scores[at], votes[at], gaps[at], remoteness[at] = self._first_look(found)
+
+        def look_again(at: Integers, found: Neighbours) -> None:
+            scores[doubtful[at]] = self._scores(found, self.k)
+
+        self._visit(queries, own, self._first, look)
+        if len(doubtful := np.flatnonzero(self._doubtful(scores))):
+            self._visit(queries[doubtful], None if own is None else own[doubtful], self.k, look_again)
+        return self._assessment(scores, votes, gaps, remoteness, confidence)
+
+    def _visit(
+        self, queries: Shapes, own: Integers | None, k: int, visitor: Callable[[Integers, Neighbours], None]
+    ) -> None:
+        if own is None:
+            return self.index.visit(queries, k, visitor)
+        if len(self.labels) < 2:
+            raise InputError("One training picture is too few to hold any out.")
+
+        def without_own(at: Integers, found: Neighbours) -> None:
+            visitor(at, _only(found, found.rows != own[at][_askers(found)]))
+
+        return self.index.visit(queries, k + 1, without_own)
+
+    def _first_look(self, found: Neighbours) -> tuple[Floats, Floats, Floats, Floats]:
+        """Class scores, votes, how much farther the second nearest class is, and the nearest distance."""
+        distances = np.sqrt(found.keys) / LENGTH
+        starts, askers, labels = found.offsets[:-1], _askers(found), self.labels[found.rows]
+        # Where only one class is listed, any other is at least as far as the last row.
+        rivals = np.where(
+            labels != labels[starts][askers], distances, distances[found.offsets[1:] - 1][askers]
         )
-        odds = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
+        gaps = 1 - (distances[starts] + 1e-9) / (np.minimum.reduceat(rivals, starts) + 1e-9)
+        return self._scores(found, self._first), self._sums(found, None), gaps, distances[starts]
+
+    def _scores(self, found: Neighbours, k: int) -> Floats:
+        weights = local_weights(self.shapes, self.labels, found, k, self.local)
+        return self._sums(found, weights).round(10)  # the order of equally distant rows reaches the last bits
+
+    def _sums(self, found: Neighbours, weights: Floats | None) -> Floats:
+        count, classes = len(found), len(self.schema.classes)
+        cells = _askers(found) * classes + self.labels[found.rows]
+        return np.bincount(cells, weights, count * classes).reshape(count, classes).astype(np.float64)
+
+    def _doubtful(self, scores: Floats) -> NDArray[np.bool_]:
+        return (lead(scores) < self.local.doubt) & (self.k > self._first)
+
+    def _assessment(
+        self, scores: Floats, votes: Floats, gaps: Floats, remoteness: Floats, confidence: bool
+    ) -> Assessment:
+        if self._bonus is not None:
+            scores = scores + np.where(scores != 0, self._bonus, self._bonus.min())
+        odds = np.exp(self.local.sharpness * (scores - scores.max(axis=1, keepdims=True)))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
         if not confidence:
             return Assessment(probabilities, votes)
-        distances = np.sqrt(found.keys) / LENGTH
-        nearest, farthest = distances[found.offsets[:-1]], distances[found.offsets[1:] - 1]
-        margin = np.ptp(np.sort(scores, axis=1)[:, -2:], axis=1)
-        return Assessment(probabilities, votes, None, margin + farthest - nearest, nearest)
+        return Assessment(probabilities, votes, None, lead(scores) + gaps / 2, remoteness)
+
+    @cached_property
+    def _bonus(self) -> Floats | None:
+        """What to add to the score of a class with neighbours, to multiply its odds by its class weight."""
+        examples = Examples(Features(self.pixels, self.schema.columns), self.labels, self.schema.classes)
+        weights = class_weights(examples, self.settings)
+        return None if weights is None else np.log(weights) / self.local.sharpness
+
+
+def _askers(found: Neighbours) -> Integers:
+    """The query that each listed row belongs to."""
+    return np.repeat(np.arange(len(found)), np.diff(found.offsets))
+
+
+def _only(found: Neighbours, kept: NDArray[np.bool_]) -> Neighbours:
+    offsets = np.concatenate([[0], kept.cumsum()])[found.offsets]
+    return Neighbours(offsets, found.rows[kept], found.keys[kept])
+
+
+def _nearest(found: Neighbours, k: int | Integers) -> Neighbours:
+    """Each query's first k rows, which may be none, and all tied with the k-th."""
+    last = found.keys[np.minimum(found.offsets[:-1] + k, found.offsets[1:]) - 1]
+    return _only(found, found.keys <= np.where(k, last, -1)[_askers(found)])

@@ -1,55 +1,80 @@
 """A small kernel ridge regression on each query's neighbours."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.images.shapes import LENGTH, Shapes
 from nearwise.kernels.compiler import kernel
+from nearwise.kernels.distance import squares
+from nearwise.kernels.pool import run, spans
+from nearwise.search.neighbours import Neighbours
 
-_GAMMA = 1.5 / LENGTH**2
-_RIDGE = 0.01
+
+class Fit(NamedTuple):
+    """How neighbours become an answer. A model file holds these numbers."""
+
+    first: float = 32
+    """The neighbours that every query is fitted on."""
+    doubt: float = 0.4
+    """Where the best class then leads by less than this, the fit is repeated on all k."""
+    gamma: float = 2.0
+    """The kernel is exp(-gamma * distance ** 2), for features of length 1."""
+    ridge: float = 0.05
+    sharpness: float = 9.0
+    """Probabilities are the softmax of this times the class scores."""
+
+
+def local_weights(
+    shapes: Shapes, labels: NDArray[np.int32], found: Neighbours, k: int, fit: Fit
+) -> NDArray[np.float64]:
+    """Each neighbour's say, given each query's k nearest rows and all tied with the k-th."""
+    weights, classes = np.zeros(len(found.rows)), labels[found.rows]
+
+    def solve(block: slice) -> None:
+        offsets = found.offsets[block.start : block.stop + 1]
+        _solve(shapes, classes, offsets, found.rows, found.keys, k, fit.gamma / LENGTH**2, fit.ridge, weights)
+
+    run(solve, spans(len(found), 1 + 2**18 // k**2))
+    return weights
 
 
 @kernel
-def local_weights(
+def _solve(
     shapes: Shapes,
-    labels: NDArray[np.int32],
+    classes: NDArray[np.int32],
     offsets: NDArray[np.int64],
     rows: NDArray[np.int64],
     keys: NDArray[np.float64],
     k: int,
+    gamma: float,
+    ridge: float,
     weights: NDArray[np.float64],
 ) -> None:
-    """Each neighbour's say in its query's answer. A query's weights sum to 1, and some may be negative.
-
-    `rows`, `keys` and `labels` hold one entry a neighbour, as in `Neighbours`.
-    """
-    system = np.zeros((k, k + 2))
+    """`system` holds the upper triangle of the kernel matrix, and then the query's kernel as one more column."""
+    system = np.zeros((k, k + 1))
     for query in range(len(offsets) - 1):
-        start, stop = offsets[query], offsets[query + 1]
-        size = min(k, stop - start)
-        while 0 < size < stop - start and keys[start + size - 1] == keys[start + size]:
+        start, listed = offsets[query], offsets[query + 1] - offsets[query]
+        size = k if k < listed else listed
+        while 0 < size < listed and keys[start + size - 1] == keys[start + size]:
             size -= 1  # rows tied across the k-th place all stay out, so that row order cannot matter
         agree = True
         for i in range(size):
-            agree &= labels[start + i] == labels[start]
+            agree &= classes[start + i] == classes[start]
         if agree:
-            size = size or stop - start
+            size = size or listed  # where every row is tied, they all vote
             for i in range(size):
                 weights[start + i] = 1 / size
             continue
         for i in range(size):
-            one = shapes[rows[start + i]]
             for j in range(i + 1, size):
-                other = shapes[rows[start + j]]
-                key = np.int32(0)
-                for column in range(len(one)):
-                    step = np.int32(np.int16(one[column]) - np.int16(other[column]))
-                    key = np.int32(key + step * step)
-                system[i, j] = np.exp(-_GAMMA * key)
-            system[i, i] = 1 + _RIDGE
-            system[i, size] = np.exp(-_GAMMA * keys[start + i])
-        for i in range(size):
+                system[i, j] = np.exp(
+                    -gamma * squares(shapes, rows[start + i], shapes, rows[start + j], keys)
+                )
+            system[i, i] = 1 + ridge
+            system[i, size] = np.exp(-gamma * keys[start + i])
+        for i in range(size):  # the matrix is positive definite, so elimination needs no pivoting
             for j in range(i + 1, size):
                 factor = system[i, j] / system[i, i]
                 source, target = system[i, j : size + 1], system[j, j : size + 1]
@@ -62,5 +87,5 @@ def local_weights(
                 rest -= system[i, j] * weights[start + j]
             weights[start + i] = rest / system[i, i]
             total += weights[start + i]
-        for i in range(size):
+        for i in range(size):  # what the fit leaves unexplained goes by a plain vote
             weights[start + i] += (1 - total) / size
