@@ -91,7 +91,7 @@ def compare_models(
         columns=None if chosen.top == "all" else tuple(column.name for column in columns),
         decision=decision,
         held_out=held_out,
-        test=test and tested and _predictions(np.arange(len(test)), test.labels, tested, decision),
+        test=_predictions(np.arange(len(test)), test.labels, tested, decision) if test and tested else None,
         failures=tuple(failures),
         warnings=tuple(warnings),
     )
@@ -119,9 +119,7 @@ def _run_all(
 def _baseline(course: Course) -> tuple[Trial, Marks]:
     examination, labels = course.examination, course.examples.labels
     guess, marks = np.bincount(labels).argmax(), Marks(examination)
-    for position, span in enumerate(examination.spans):
-        rows = len(examination.rows[span])
-        marks.add(position, np.full(rows, guess), np.zeros((rows, len(course.examples.classes))))
+    marks.wrong, marks.areas = examination.truth != guess, dict.fromkeys(range(len(examination.spans)), 0.5)
     test_error = None if course.test is None else float(np.mean(course.test.labels != guess))
     return marks.trial(Candidate("baseline"), None, float(np.mean(labels != guess)), test_error, 0.0), marks
 

@@ -110,9 +110,9 @@ class Marks:
         return round(1 - (self.balanced_accuracy if score == "balanced" else self.auc or 0), 12), self.error
 
     def losses(self, score: Score) -> Floats:
-        """Split by split; empty where a single split has no such score."""
+        """Split by split."""
         if score == "auc":
-            return 1 - np.array([self.areas[split] for split in sorted(self.areas)])
+            return np.array([1 - self.areas[split] for split in sorted(self.areas)])
         return self.examination.by_split(
             self.wrong * self.examination.balance if score == "balanced" else self.wrong
         )
@@ -121,9 +121,9 @@ class Marks:
         """Nadeau and Bengio's paired t-test, which allows for splits that share training rows."""
         from scipy.special import stdtr
 
-        differences = self.losses(score) - other.losses(score)
-        if len(differences) < 2:
+        if len(self.examination.starts) < 2 or (score == "auc" and self.examination.pooled):
             return None
+        differences = self.losses(score) - other.losses(score)
         spread = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + self.examination.overlap))
         gap = abs(differences.mean())
         return bool(2 * stdtr(len(differences) - 1, -gap / spread) < LEVEL if spread else gap > 0)

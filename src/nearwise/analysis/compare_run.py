@@ -1,4 +1,4 @@
-"""Take one entrant through the splits, then fit it to all the rows."""
+"""Fit one entrant to all the rows, and take it through the splits."""
 
 import time
 from collections import defaultdict
@@ -82,6 +82,9 @@ class Run:
         self._held_out: dict[int, Assessment] = {}
         self._tested: Assessment | None = None
 
+        # This comes first, so that importing and compiling are over before the clock starts.
+        train_errors, test_errors, settings = self._fitted_errors()
+        advance(1)
         start = time.perf_counter()
         for examples, splits, positions in course.by_columns(entrant.top):
             for position, views in zip(positions, self._views(examples, splits), strict=True):
@@ -92,8 +95,6 @@ class Run:
                 advance(1)
         seconds = (time.perf_counter() - start) / len(self.marks)
 
-        train_errors, test_errors, settings = self._fitted_errors()
-        advance(1)
         self.trials = [
             marks.trial(candidate, settings, train_error, test_error, seconds)
             for candidate, marks, train_error, test_error in zip(

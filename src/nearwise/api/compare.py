@@ -35,7 +35,6 @@ from nearwise.models.settings import Settings
 from nearwise.report.canvas import check_chart
 from nearwise.selection.splits import Validation
 from nearwise.tables.dataset import Dataset
-from nearwise.tables.features import Examples
 from nearwise.tables.labels import unmatched
 from nearwise.tables.later import load_later
 from nearwise.tables.loading import load_training
@@ -71,7 +70,8 @@ def compare(
     with given.running():
         training = load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions))
         plan = replace(plan, decision=named_classes(plan.decision, training.recipe.classes))
-        scored = None if test is None else scored_rows(test, training, given)
+        rows = None if test is None else scored_rows(test, training, given)
+        scored = None if rows is None else rows.examples
         comparison = compare_models(training.examples, plan, scored, training.groups, training.times)
     for warning in comparison.warnings:
         progress.warn(warning)
@@ -124,8 +124,8 @@ def _models(models: Any) -> list[Any] | dict[str, Any]:
     return list(map(checked, models if several else [models]))
 
 
-def scored_rows(test: Any, training: Dataset, given: Options) -> Examples | None:
-    """The test file's labelled rows; None, with a warning, if its labels match none of the training rows'."""
+def scored_rows(test: Any, training: Dataset, given: Options) -> Dataset | None:
+    """The test file's rows; None, with a warning, if its labels match none of the training rows'."""
     rows = load_later(test, training.recipe, given.as_(ReadOptions), given.as_(ColumnOptions))
     if rows.labels is None or not len(rows.examples):
         raise InputError(
@@ -134,7 +134,7 @@ def scored_rows(test: Any, training: Dataset, given: Options) -> Examples | None
     if problem := unmatched(rows):
         progress.warn(problem)
         return None
-    return rows.examples
+    return rows
 
 
 def fit_command(comparison: Comparison, data: Any, given: Options) -> str | None:

@@ -54,17 +54,15 @@ class AffineModel(ABC):
         return outputs
 
     def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
-        return self.assess_outputs(self.outputs(features), features, confidence=confidence)
-
-    def assess_outputs(
-        self, outputs: NDArray[np.float64], features: Features, *, confidence: bool
-    ) -> Assessment:
-        assessment = self._interpret(outputs)
+        outputs = self.outputs(features)
         if not confidence:
-            return assessment
-        # Outputs keep their order where probabilities have rounded to 1.
+            return self._interpret(outputs)
+        return self.assess_outputs(outputs, self.design.remoteness(features))
+
+    def assess_outputs(self, outputs: NDArray[np.float64], remoteness: NDArray[np.float64]) -> Assessment:
+        """With confidence. It comes from the outputs, which keep their order where probabilities reach 1."""
         margins = np.abs(outputs[:, 0]) if outputs.shape[1] == 1 else lead(outputs)
-        return replace(assessment, confidence=margins, remoteness=self.design.remoteness(features))
+        return replace(self._interpret(outputs), confidence=margins, remoteness=remoteness)
 
     def arrays(self) -> Arrays:
         return {**self.design.arrays(), "weights": self.weights}

@@ -77,8 +77,8 @@ class Decision:
 
     def answers(self, assessment: Assessment) -> NDArray[np.int32]:
         if self.cutoff is None:
-            return np.argmax(assessment.probabilities, axis=1).astype(np.int32)
-        return (scores(assessment)[:, -1] >= self.cutoff).astype(np.int32)
+            return np.asarray(assessment.probabilities.argmax(axis=1), np.int32)
+        return np.asarray(scores(assessment)[:, -1] >= self.cutoff, np.int32)
 
     def decide(self, assessment: Assessment) -> Verdict:
         labels = self.answers(assessment)

@@ -102,7 +102,7 @@ class Design:
     def ordinal(self, features: Features, order: Any = "C") -> NDArray[np.float32]:
         """For trees, which need no indicators: a gap stays NaN, and a category is its rank, unseen last."""
         matrix = np.empty(features.values.shape, np.float32, order)
-        for span in blocks(*matrix.shape):
+        for span in blocks(len(features), len(self.columns)):
             matrix[span, : len(self.centres)] = self._standardised(features.values[span])
         for place, (position, ranking) in enumerate(self._rankings.items(), len(self.centres)):
             ranks = ranking[features.values[:, position].astype(np.intp)]

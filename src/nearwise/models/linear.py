@@ -15,7 +15,7 @@ from nearwise.tables.features import Examples
 Matrix = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-# A ridge this far below the largest variance is above the rounding error of a Gram matrix, and otherwise
+# A ridge this far below a column's variance is above the rounding error of a Gram matrix, and otherwise
 # only picks the solution of least norm where columns are constant or collinear.
 _RIDGE = 1e-11
 _LITTLE = 1e-4
@@ -60,10 +60,12 @@ class NormalEquations:
     """Of all the rows. Subtracting some rows' part gives the fit to the others, without reading those."""
 
     def __init__(self, examples: Examples, settings: Settings, design: Design) -> None:
-        self.examples = examples
+        self.examples, self.remoteness = examples, design.remoteness(examples.features)
         self.rows, self.targets = _with_intercept(design.matrix(examples.features)), _targets(examples)
         self.gram, self.moments = self.rows.T @ self.rows, self.rows.T @ self.targets
-        self.model = LinearModel(settings, Schema.of(examples), design, _solve(self.gram, self.moments))
+        self.model = LinearModel(
+            settings, Schema.of(examples), design, _solve(self.gram.copy(), self.moments)
+        )
 
     @classmethod
     def of(cls, examples: Examples, settings: Settings) -> Self | None:
@@ -72,40 +74,41 @@ class NormalEquations:
         suits = design.affine and settings.class_weight is None and design.width < len(examples)
         return cls(examples, settings, design) if suits else None
 
-    def assess(self, train: Integers, test: Integers, *, confidence: bool = False) -> Assessment:
-        """What a model fitted to the rows `train` makes of the rows `test`."""
-        outputs = self._outputs(train, test)
-        return self.model.assess_outputs(outputs, self.examples.features.take(test), confidence=confidence)
+    def assess(self, train: Integers, test: Integers) -> Assessment:
+        """What a model fitted to the rows `train` makes of the rows `test`, with confidence."""
+        return self.model.assess_outputs(self._outputs(train, test), self.remoteness[test])
 
-    def leave_one_out(self, *, confidence: bool = False) -> Assessment:
+    def leave_one_out(self) -> Assessment:
         """Leaving a row out divides its residual by one minus its leverage."""
-        count, means = len(self.rows), self.gram[-1, :-1] / len(self.rows)
-        inverse = _ridge(self.gram[:-1, :-1] - count * np.outer(means, means), np.eye(len(means)))
-        slack = np.empty(count)
-        for span in blocks(*self.rows.shape):
-            centred = self.rows[span, :-1] - means
-            slack[span] = 1 - 1 / count - np.einsum("ij,ij->i", centred @ inverse, centred)
+        slack = np.empty(len(self.rows))
+        for span in blocks(len(self.rows), min(len(self.gram), 128)):
+            rows = self.rows[span]
+            slack[span] = 1 - np.einsum("ij,ij->i", _solve(self.gram.copy(), rows.T), rows)
         residuals = self.targets - self.rows @ self.model.weights.T
         outputs = self.targets - residuals / np.maximum(slack, _LITTLE)[:, None]
         for row in np.flatnonzero(slack < _LITTLE):  # it alone decides some weight
-            outputs[row] = self._outputs(np.delete(np.arange(count), row), np.array([row]))[0]
-        return self.model.assess_outputs(outputs, self.examples.features, confidence=confidence)
+            outputs[row] = self._outputs(np.delete(np.arange(len(slack)), row), np.array([row]))[0]
+        return self.model.assess_outputs(outputs, self.remoteness)
 
     def _outputs(self, train: Integers, test: Integers) -> Matrix:
+        from scipy.linalg.blas import dsyrk
+
         others = np.delete(np.arange(len(self.rows)), train)
         rows = self.rows[others]
-        gram, moments = self.gram - rows.T @ rows, self.moments - rows.T @ self.targets[others]
-        squares = gram.diagonal()[:-1] - gram[-1, :-1] ** 2 / len(train)
-        faint = np.flatnonzero(squares <= _LITTLE * self.gram.diagonal()[:-1])
-        if np.ptp(self.rows[np.ix_(train, faint)], axis=0).any():  # subtraction has cancelled their digits
+        gram = dsyrk(-1.0, rows.T, 1.0, self.gram.T, lower=True).T  # only its upper triangle is updated
+        variances = (gram.diagonal()[:-1] - gram[:-1, -1] ** 2 / len(train)) / len(train)
+        faint = np.flatnonzero(variances * len(train) <= _LITTLE * self.gram.diagonal()[:-1])
+        # Where little is left, subtraction has cancelled the digits that matter.
+        if len(train) < len(others) or np.ptp(self.rows[np.ix_(train, faint)], axis=0).any():
             model = LinearModel.fit(self.examples.take(train), self.model.settings)
             return model.outputs(self.examples.features.take(test))
-        scales = np.ones(len(squares))
-        if self.examples.features.image is None:  # the split's own standardisation
-            numbers = slice(len(self.model.design.centres))
-            scales[numbers] = np.sqrt(len(train) / np.maximum(squares[numbers], 1e-300))
-        scales[faint] = 0
-        return np.matmul(self.rows[test], _solve(gram, moments, scales).T)
+        # Standardising a column anew only changes its part of the ridge. A constant one gets no weight.
+        penalties = np.ones(len(variances))
+        numbers = slice(0 if self.examples.features.image else len(self.model.design.centres))
+        penalties[numbers], penalties[faint] = np.maximum(variances[numbers], 0.01), 1e100
+        weights = _solve(gram, self.moments - rows.T @ self.targets[others], penalties)
+        outputs: Matrix = (rows if len(others) == len(test) else self.rows[test]) @ weights.T
+        return outputs
 
 
 def units(classes: tuple[str, ...]) -> tuple[float, float]:
@@ -127,28 +130,21 @@ def _with_intercept(matrix: Matrix) -> Matrix:
     return np.hstack([matrix, np.ones((len(matrix), 1))])
 
 
-def _ridge(system: Matrix, right: Matrix) -> Matrix:
-    """Solve a symmetric system, which is overwritten."""
+def _ridge(system: Matrix, ridges: Matrix | float, right: Matrix) -> Matrix:
+    """Solve a symmetric system, given by its upper triangle, which is overwritten."""
     from scipy.linalg import cho_factor, cho_solve
 
-    system.flat[:: len(system) + 1] += _RIDGE * max(1.0, system.diagonal().max(initial=0))
+    system.flat[:: len(system) + 1] += ridges
     factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
     solution: Matrix = cho_solve(factor, right, check_finite=False)
     return solution
 
 
-def _solve(gram: Matrix, moments: Matrix, scales: Matrix | None = None) -> Matrix:
-    """Weights from the normal equations, whose last column is the intercept. Norms are after scaling."""
-    means, mean_target = gram[-1, :-1] / gram[-1, -1], moments[-1] / gram[-1, -1]
-    system, right = (
-        gram[:-1, :-1] - np.outer(gram[-1, :-1], means),
-        moments[:-1] - np.outer(means, moments[-1]),
-    )
-    if scales is None:
-        slopes = _ridge(system, right)
-    else:
-        slopes = _ridge(system * np.outer(scales, scales), right * scales[:, None]) * scales[:, None]
-    return np.column_stack([slopes.T, mean_target - means @ slopes]).copy()
+def _solve(gram: Matrix, moments: Matrix, penalties: Matrix | float = 1.0) -> Matrix:
+    """Weights from the normal equations, whose last column is the intercept."""
+    ridges = np.zeros(len(gram))
+    ridges[:-1] = _RIDGE * gram[-1, -1] * penalties
+    return np.ascontiguousarray(_ridge(gram, ridges, moments).T)
 
 
 def _fit_wide(matrix: Matrix, targets: Matrix, masses: Matrix) -> Matrix:
@@ -157,5 +153,5 @@ def _fit_wide(matrix: Matrix, targets: Matrix, masses: Matrix) -> Matrix:
     roots = np.sqrt(masses)[:, None]
     matrix -= means
     matrix *= roots
-    slopes = matrix.T @ _ridge(matrix @ matrix.T, (targets - mean_target) * roots)
+    slopes = matrix.T @ _ridge(matrix @ matrix.T, _RIDGE * matrix.shape[1], (targets - mean_target) * roots)
     return np.column_stack([slopes.T, mean_target - means @ slopes]).copy()

@@ -38,10 +38,10 @@ def held_out(examples: Examples, settings: Settings, splits: Sequence[Split]) ->
                 yield shape.take(split.train).assess_shapes(shape.shapes[split.test], confidence=True)
     elif settings.model == "linear" and (equations := NormalEquations.of(examples, settings)):
         if one_by_one:
-            yield equations.leave_one_out(confidence=True)
+            yield equations.leave_one_out()
         else:
             for split in splits:
-                yield equations.assess(split.train, split.test, confidence=True)
+                yield equations.assess(split.train, split.test)
     else:
         yield from refitted(
             lambda split: fit_model(examples.take(split.train), settings).assess(

@@ -1,0 +1,133 @@
+import json
+import pickle
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn.naive_bayes import GaussianNB
+
+import nearwise
+from nearwise.cli.app import app
+from tests.made import blobs
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def table(rows=200, seed=0):
+    examples = blobs(rows, apart=2, seed=seed)
+    frame = pd.DataFrame(examples.features.values.round(3), columns=["a, b", "it's", "c", "d"])
+    return frame.assign(site=np.arange(rows) // 10, kind=np.array(["<b>no", "yes\x1b"])[examples.labels])
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table().to_csv("my train.csv", index=False)
+    table(300, seed=1).to_csv("test.csv", index=False)
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    return result
+
+
+def compare(options, status=0):
+    return run(f"nearwise compare 'my train.csv' --label kind {options}", status)
+
+
+@pytest.mark.usefixtures("files")
+def test_the_json_document_has_a_result_for_each_model_k_and_top():
+    document = json.loads(compare("--models knn,linear --k 1:5:2 --top 2,all --json").stdout)
+    tried = [(result["model"], result["k"], result["top"]) for result in document["results"]]
+    assert tried == [("knn", k, top) for top in (2, "all") for k in (1, 3, 5)] + [
+        ("linear", None, 2),
+        ("linear", None, "all"),
+    ]
+    assert document["chosen"] in document["results"]
+    assert document["chosen"].keys() >= {"error", "variance", "train_error", "test_error"}
+    assert document["chosen"]["test_error"] is None
+
+
+@pytest.mark.usefixtures("files")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--models knn --top 2 --drop d --weights distance --groups site",
+        "--models knn --k 4 --metric manhattan --scale --max-error 0.1",
+        "--models logistic --cutoff 0.8 --band 0.5:0.8 --class-weight balanced --header",
+        "--models forest --seed 5 --folds 2 --time site",
+    ],
+)
+def test_the_printed_command_builds_the_model_that_was_scored(options):
+    document = json.loads(compare(f"--test test.csv {options} --json").stdout)
+    run(document["command"])
+    predicted = json.loads(run("nearwise predict model.nw test.csv --json").stdout)
+    assert document["test"] == {key: predicted[key] for key in ("rows", "set_aside", "wrong")}
+
+
+def test_data_in_memory_gets_a_call_that_builds_the_model():
+    data, later = table().drop(columns="site"), table(seed=1)
+    labels = data.pop("kind").to_numpy()
+    result = nearwise.compare(data, labels, models="knn", top=2, test=(later[data.columns], later["kind"]))
+    fitted = eval(result.command, {"nearwise": nearwise, "data": data, "labels": labels})
+    assert np.mean(fitted.predict(later).labels != later["kind"]) == result.chosen.test_error
+
+
+def test_any_classifier_can_be_compared_and_the_result_shows_in_a_notebook():
+    result = nearwise.compare(table(), label="kind", models=[GaussianNB(), "linear"], splits=4)
+    assert [trial.model for trial in pickle.loads(pickle.dumps(result)).results] == ["GaussianNB", "linear"]
+    page = result._repr_html_()
+    assert "<img" in page
+    assert "&lt;b&gt;no" in page
+    assert "\x1b" not in page + repr(result)
+
+
+@pytest.mark.usefixtures("files")
+def test_the_human_form_names_the_choice_and_what_did_not_run(tmp_path):
+    text = compare("--models knn,linear --k 3,500 --test test.csv --plot out.png").stdout
+    for part in (
+        "baseline",
+        "Test error",
+        "* Chosen for the lowest error",
+        "k = 500",
+        "Confusion",
+        "nearwise fit",
+    ):
+        assert part in text
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.usefixtures("files")
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--models svm", "--models takes knn, shape"),
+        ("--models linear --k 3", "--k is for knn"),
+        ("--folds 3 --splits 4", "not both"),
+        ("--top 0", "--top takes"),
+        ("--plot out.doc", ".png"),
+        ("--classes '<b>no'", "class"),
+        ("--test unlabelled.csv", "unlabelled.csv has no labels"),
+    ],
+)
+def test_bad_usage_gets_one_message(options, message):
+    table().drop(columns="kind").to_csv("unlabelled.csv", index=False)
+    result = compare(options, status=2)
+    assert message in result.stderr.splitlines()[-1]
+    assert not result.stdout
+
+
+@pytest.mark.usefixtures("files")
+def test_test_labels_that_match_nothing_are_not_scored():
+    table().assign(kind="yes.").to_csv("test.csv", index=False)
+    result = compare("--models linear --test test.csv --json")
+    assert json.loads(result.stdout)["chosen"]["test_error"] is None
+    assert "yes." in result.stderr
+
+
+def test_without_a_label_the_candidates_are_listed(data):
+    with pytest.raises(nearwise.InputError, match=r"Survived.*Pclass"):
+        nearwise.compare(data / "tables" / "titanic" / "train.csv")
