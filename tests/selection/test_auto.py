@@ -34,6 +34,12 @@ def test_k_has_the_least_error_that_the_naive_loop_finds(caplog):
     assert "compare" in caplog.text
 
 
+def test_a_few_rows_all_right_do_not_promise_perfection(caplog):
+    with caplog.at_level("INFO", "nearwise"):
+        choose(examples_of(np.r_[0:10, 50:60], np.arange(20) // 10), Settings())
+    assert "0.00% wrong (0.00% to 16.1%)" in caplog.text
+
+
 def test_scaling_is_chosen_only_where_it_helps():
     assert choose(noisy(0, stretch=(1, 1000)), Settings(k=5)).settings == Settings(
         "knn", 5, "euclidean", True

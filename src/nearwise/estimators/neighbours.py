@@ -35,7 +35,13 @@ class Searching(BaseEstimator):
         self.effective_metric_, self.effective_metric_params_ = effective_metric(self)
 
     def _queries(self, X: Any) -> Any:
-        check_is_fitted(self, "n_samples_fit_")
+        if not hasattr(self, "n_samples_fit_"):
+            check_is_fitted(self, "n_samples_fit_")
+        # scikit-learn's checks take longer than a small search, so pass what they would plainly pass.
+        plain = type(X) is np.ndarray and X.dtype.kind in "uif" and 0 < X.size < 1 << 16
+        fits = plain and X.shape[1:] == (self.n_features_in_,) and not hasattr(self, "feature_names_in_")
+        if fits and np.isfinite(X).all():
+            return X
         return self._fit_X if X is None else self._validated(X, reset=False)
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:

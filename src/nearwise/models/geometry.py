@@ -16,9 +16,10 @@ from nearwise.kernels.pool import spans
 from nearwise.models.model import Arrays, checked
 from nearwise.models.settings import MetricName
 from nearwise.search.metric import Metric
+from nearwise.search.space import LARGEST
 from nearwise.tables.features import Column, Features, Rows
 
-GAP = 0.5
+GAP = 0.1
 """What a gap against a number adds to Gower's sum, beyond that number's distance from the median."""
 DEVIATIONS = 2.0
 """Where Gower's distance is scaled, this many standard deviations count as much as a differing category."""
@@ -27,6 +28,7 @@ COMMONEST = 100
 
 _ONE_HOT = ("euclidean", "cosine")
 _NO_NUMBER = -(2.0**100)  # stands for a gap where values are only tested for equality
+_IN_MEMORY = 1 << 29  # bytes; a larger embedding is mapped from a temporary file
 _BLOCK = 1 << 22  # cells held at once: the rows may be mapped and larger than memory
 
 
@@ -88,13 +90,13 @@ class Geometry:
             for block in _blocks(len(numbers), len(values)):
                 columns = numbers[block]
                 span, deviation, median, mean, gappy = _summarise(values[:, columns][rows])
+                spread = deviation
                 if name == "gower":
                     spread = DEVIATIONS * deviation if scale else span
                     centres[columns], marked[columns] = median, gappy
-                else:
-                    spread = deviation
-                    centres[columns] = mean if name == "cosine" else 0
-                weights[columns] = 1 / np.where((span > 0) & (spread > 1e-300), spread, 1)
+                elif name == "cosine":
+                    centres[columns] = mean
+                weights[columns] = 1 / np.where((span > 0) & (spread > 1 / LARGEST), spread, 1)
         indicators = [
             (column, code)
             for column in np.flatnonzero(categorical & (name in _ONE_HOT))
@@ -153,7 +155,7 @@ class Geometry:
             np.dtype(np.float64) if gappy or self._moved else values.dtype,
         )
         matrix: NDArray[Any]
-        if isinstance(values, np.memmap) and values.size > _BLOCK:
+        if len(values) * self.width * dtype.itemsize > _IN_MEMORY:
             with tempfile.TemporaryFile() as file:
                 matrix = np.memmap(file, dtype, "w+", shape=shape)
         else:
@@ -231,7 +233,7 @@ def influence(features: Features, metric: MetricName, scale: bool) -> NDArray[np
 def _summarise(values: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     """Each column's range, standard deviation, lower median and mean, and whether it has gaps."""
     ordered = np.array(values.T, np.float64, order="C")
-    ordered[np.isinf(ordered)] = np.nan  # `embed` names it
+    ordered[np.abs(ordered) > LARGEST] = np.nan  # searching refuses such a value, and names it
     ordered.sort(axis=1)  # so that sums run in one order; gaps go last
     known = ~np.isnan(ordered)
     count = np.maximum(known.sum(axis=1), 1)

@@ -63,11 +63,11 @@ class KnnModel:
         return model
 
     def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
-        return self._assessment(self.tally(features, self._ks(confidence, len(self.rows))), confidence)
+        return self.assessment(self.tally(features, self.ks(confidence, len(self.rows))), confidence)
 
     def leave_one_out(self, rows: Integers, *, confidence: bool = False) -> Assessment:
         """Assess training rows, each without its own vote. The scaling stays that of all rows."""
-        return self._assessment(self.tally(rows, self._ks(confidence, len(self.rows) - 1)), confidence)
+        return self.assessment(self.tally(rows, self.ks(confidence, len(self.rows) - 1)), confidence)
 
     def tally(self, queries: Features | Integers, ks: Sequence[int], *, votes: bool = True) -> Tally:
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""
@@ -77,15 +77,15 @@ class KnnModel:
 
     def depth(self, confidence: bool = False) -> int:
         """The neighbours that `assess_neighbours` needs for each query."""
-        return self._ks(confidence, len(self.rows))[-1]
+        return self.ks(confidence, len(self.rows))[-1]
 
     def assess_neighbours(self, neighbours: Neighbours, *, confidence: bool = False) -> Assessment:
         """`assess`, given the result of a search elsewhere: ties included, and no rows collapsed."""
-        tally = Tally(len(neighbours), self._uncollapsed, self._rule(self._ks(confidence, len(self.rows))))
+        tally = Tally(len(neighbours), self._uncollapsed, self._rule(self.ks(confidence, len(self.rows))))
         tally.count(np.arange(len(neighbours)), neighbours)
         if tally.undecided.any():
             raise ValueError(f"Each query needs {self.depth(confidence)} neighbours.")
-        return self._assessment(tally, confidence)
+        return self.assessment(tally, confidence)
 
     def voters(self, features: Features) -> tuple[Integers, Floats, Floats]:
         """The training rows that vote on one row, nearest first, with their distances and votes."""
@@ -101,14 +101,20 @@ class KnnModel:
             votes = votes * self._uncollapsed.balanced[self.examples.labels[found.rows]]
         return found.rows, self.geometry.metric.distances(found.keys), votes
 
-    def _ks(self, confidence: bool, voters: int) -> list[int]:
+    def ks(self, confidence: bool, voters: int) -> list[int]:
+        """The values of k that `assessment` needs in its tally, where this many rows can vote."""
         k = int(self.settings.k)
         return [k, max(k, min(k + HORIZON, voters))] if confidence else [k]
 
     def _rule(self, ks: Sequence[int]) -> Rule:
         return Rule(ks, self.settings.weights, self.settings.class_weight, self.geometry.metric.squared)
 
-    def _assessment(self, tally: Tally, confidence: bool) -> Assessment:
+    def assessment(self, tally: Tally, confidence: bool) -> Assessment:
+        """Confidence adds the winner's share of the vote, its share out to the horizon, and the margin.
+
+        The margin compares the distances to the winner's nearest row and to the nearest of any other class.
+        Where no other class lies within the horizon, the distance to the horizon stands in as a lower bound.
+        """
         assessment = Assessment(tally.probabilities(), tally.votes[:, 0])
         if not confidence:
             return assessment

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.compiler import kernel
+from nearwise.kernels.compiler import frozen, kernel
 from nearwise.search.neighbours import Neighbours
 
 Floats = NDArray[np.float64]
@@ -31,13 +31,6 @@ class Searcher(Protocol):
     def twins(self) -> Integers: ...
 
     def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None], /) -> None: ...
-
-
-def _frozen(values: Any, dtype: type | None = None) -> NDArray[Any]:
-    """A read-only view. Mapped arrays are read-only, and Numba would compile again for the other kind."""
-    view: NDArray[Any] = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,12 +132,12 @@ class Tally:
             class_weights = masses.balanced
         else:
             class_weights = np.ones(len(totals)) if rule.class_weight is None else rule.class_weight
-        self._masses = tuple(map(_frozen, (masses.starts, masses.labels, masses.amounts, totals)))
+        self._masses = tuple(map(frozen, (masses.starts, masses.labels, masses.amounts, totals)))
         named = isinstance(rule.weights, str)
         self._terms = (
-            _frozen(rule.ks, np.float64),
-            _frozen(np.empty((0, 0)) if named else rule.weights, np.float64),
-            _frozen(class_weights, np.float64),
+            np.array(rule.ks, np.float64),
+            np.array(np.empty((0, 0)) if named else rule.weights, np.float64, order="C"),
+            np.array(class_weights, np.float64),
             named and rule.weights == "distance",
             isinstance(rule.class_weight, str),
             bool(rule.squared),
@@ -152,9 +145,9 @@ class Tally:
 
     @property
     def depth(self) -> int:
-        """How many neighbours nearly always hold enough votes: four deviations above the mean."""
+        """How many neighbours nearly always hold enough votes: five deviations above the mean."""
         k, density = self.rule.ks[-1], self.masses.density
-        spare = 4 * math.sqrt(k * (1 - density)) + 4 * (1 - density)
+        spare = 5 * math.sqrt(k * (1 - density)) + 8 * (1 - density)
         return math.ceil((k + spare) / density) + bool(len(self._own[0]))
 
     @property
@@ -166,12 +159,8 @@ class Tally:
     def count(self, queries: Integers, neighbours: Neighbours) -> None:
         """Count list i for query `queries[i]`, or skip it where that is negative."""
         _count(
-            _frozen(queries, np.int64),
-            (
-                _frozen(neighbours.offsets, np.int64),
-                _frozen(neighbours.rows, np.int64),
-                _frozen(neighbours.keys, np.float64),
-            ),
+            frozen(queries),
+            (frozen(neighbours.offsets), frozen(neighbours.rows), frozen(neighbours.keys)),
             self._masses,
             self._own,
             self._terms,

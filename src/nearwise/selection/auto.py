@@ -1,8 +1,9 @@
 """Settle every "auto" by held-out answers on the training rows."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,8 @@ SAMPLE = 5000
 """About the most rows that are held out. Each is answered by all the other training rows."""
 
 _PICTURE_KS = KS[:8]
-_WORK = 2e11  # multiplications that a sample may cost, unless that leaves under a fifth of it
+# The sample shrinks, at most fivefold, to keep its multiplications and its rows times classes within these.
+_WORK, _VOTES = 2e11, 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,44 @@ class Choice:
     """Those whose held-out answers made the choice."""
     model: Model | None = None
     """Fitted on all the examples, where choosing had to fit it anyway."""
+
+
+class _Trial(NamedTuple):
+    model: Model
+    probabilities: Floats
+    """For the held-out rows."""
+
+
+class _Judge:
+    """Scores trials. Results are rounded, so that the order of the rows cannot separate equals."""
+
+    def __init__(self, truth: NDArray[np.int32], counts_for: Floats, score: Score) -> None:
+        self.truth, self.score, self.weights = truth, score, counts_for[truth]
+        self.scored_weights = self.weights if score == "error" else 1 / np.bincount(truth)[truth]
+
+    def error(self, trial: _Trial) -> float:
+        return self._mean(trial.probabilities.argmax(axis=1) != self.truth, self.weights)
+
+    def interval(self, error: float) -> tuple[float, float]:
+        """Wilson's 95% interval, from the number of equally weighted rows that the sample is worth."""
+        slack = 1.96**2 * float((self.weights**2).sum() / self.weights.sum() ** 2)
+        middle, reach = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
+        return max(middle - reach, 0) / (1 + slack), (middle + reach) / (1 + slack)
+
+    def loss(self, trial: _Trial) -> tuple[float, float]:
+        if self.score == "auc":
+            return -round(float(np.nan_to_num(auc(self.truth, trial.probabilities))), 12), self.error(trial)
+        wrong = trial.probabilities.argmax(axis=1) != self.truth
+        return self._mean(wrong, self.scored_weights), self.error(trial)
+
+    def brier(self, trial: _Trial) -> float:
+        """The squared error of the probabilities. It ranks scalings with less noise than a count does."""
+        right = trial.probabilities[np.arange(len(self.truth)), self.truth]
+        return self._mean((trial.probabilities**2).sum(axis=1) - 2 * right + 1, self.scored_weights)
+
+    @staticmethod
+    def _mean(values: NDArray[Any], weights: Floats) -> float:
+        return round(float(np.average(values, weights=weights)), 12)
 
 
 def choose(
@@ -73,35 +113,25 @@ def choose(
         splits = [Split(split.train, np.intersect1d(split.test, rows)) for split in splits]
         rows = np.concatenate([split.test for split in splits])
 
-    truth = examples.labels[rows]
-    weights = counts_for[truth]
-    best: tuple[tuple[float, float], Model, Settings] | None = None
+    judge = _Judge(examples.labels[rows], counts_for, score)
+    splits = [split for split in splits if len(split.test)]
     with progress.task("Choosing the settings", None):
-        for model, tried, probabilities in _trials(examples, distances, ks, try_shape, rows, splits):
-            wrong = probabilities.argmax(axis=1) != truth
-            error = float(np.average(wrong, weights=weights))
-            loss = {
-                "error": error,
-                "balanced": np.average(wrong, weights=1 / np.bincount(truth)[truth]),
-                "auc": -np.nan_to_num(auc(truth, probabilities)) if score == "auc" else 0,
-            }[score]
-            losses = round(float(loss), 12), round(error, 12)  # rounded, so that the first of equals wins
-            if best is None or losses < best[0]:
-                best = losses, model, tried
-    assert best is not None
-    (_, error), model, chosen = best
+        trials = [_shape_trial(examples, settings, rows, splits)] if try_shape else []
+        by_distance = (_knn_trials(examples, each, ks, rows, splits) for each in distances)
+        trials += min(by_distance, key=lambda some: min(map(judge.brier, some)))
+    best = min(trials, key=judge.loss)  # the first of equals: the shape model, then the smallest k
+    error = judge.error(best)
 
-    how = "leaving out one row at a time" if not splits else "holding out whole groups"
+    how = "holding out whole groups" if splits else "leaving out one row at a time"
     how = how if times is None else "predicting later rows from earlier ones"
+    low, high = judge.interval(error)
     progress.note(
-        f"Chose {_in_words(chosen)} by {how} ({len(rows):,} of {len(examples):,} training rows). "
-        f"Expect about {error:.{2 if error < 0.1 else 1}%} wrong on rows like these."
+        f"Chose {_in_words(best.model.settings)} by {how} ({len(rows):,} of {len(examples):,} rows). "
+        f"Expect about {_percent(error)} wrong ({_percent(low)} to {_percent(high)}) on rows like these."
     )
     if not pictures and settings.model == "auto":
         progress.note("`nearwise compare` also tries linear, logistic and forest models.")
-    return Choice(
-        chosen, error, np.sort(rows), model.with_k(int(chosen.k)) if isinstance(model, KnnModel) else model
-    )
+    return Choice(best.model.settings, error, np.sort(rows), best.model)
 
 
 def _distances(examples: Examples, settings: Settings) -> list[Settings]:
@@ -121,7 +151,7 @@ def _sample(examples: Examples, rows: Integers, seed: int, evenly: bool) -> tupl
     Rows are drawn by their content, so that shuffling the training file cannot change a choice.
     """
     values, labels = examples.features.values, examples.labels[rows]
-    size = np.clip(_WORK / max(values.size, 1), SAMPLE / 5, SAMPLE)
+    size = np.clip(min(_WORK / max(values.size, 1), _VOTES / len(examples.classes)), SAMPLE / 5, SAMPLE)
     if len(rows) <= size:
         return rows, np.ones(len(examples.classes))
     content = np.ascontiguousarray(values).view(np.uint8)
@@ -135,38 +165,35 @@ def _sample(examples: Examples, rows: Integers, seed: int, evenly: bool) -> tupl
     return np.sort(rows[order[drawn]]), sizes / np.maximum(quotas, 1)
 
 
-def _trials(
-    examples: Examples,
-    distances: list[Settings],
-    ks: list[int],
-    try_shape: bool,
-    rows: Integers,
-    splits: Sequence[Split],
-) -> Iterator[tuple[Model, Settings, Floats]]:
-    """Each candidate's model, settings and probabilities for the held-out rows."""
-    splits = [split for split in splits if len(split.test)]
-    if try_shape:
-        from nearwise.models.shape import ShapeModel
+def _shape_trial(examples: Examples, settings: Settings, rows: Integers, splits: Sequence[Split]) -> _Trial:
+    from nearwise.models.shape import ShapeModel
 
-        shape = ShapeModel.fit(examples, replace(distances[0], model="shape", metric="auto"))
-        views = [shape.take(split.train).assess_shapes(shape.shapes[split.test]) for split in splits]
-        views = views or [shape.leave_one_out(rows)]
-        yield shape, shape.settings, np.concatenate([view.probabilities for view in views])
-    for settings in distances:
-        model = KnnModel.fit(examples, settings)
-        if splits:
-            tallies = [tally for _, tally in sweep(examples, settings, ks, splits, votes=True)]
-        else:
-            tallies = [model.tally(rows, ks)]
-        for step, k in enumerate(ks):
-            yield (
-                model,
-                replace(settings, k=k),
-                np.concatenate([each.probabilities(step) for each in tallies]),
-            )
+    model = ShapeModel.fit(examples, settings)
+    views = [model.take(split.train).assess_shapes(model.shapes[split.test]) for split in splits]
+    return _Trial(
+        model, np.concatenate([view.probabilities for view in views or [model.leave_one_out(rows)]])
+    )
+
+
+def _knn_trials(
+    examples: Examples, settings: Settings, ks: list[int], rows: Integers, splits: Sequence[Split]
+) -> list[_Trial]:
+    model = KnnModel.fit(examples, settings)
+    if splits:
+        tallies = [tally for _, tally in sweep(examples, settings, ks, splits, votes=True)]
+    else:
+        tallies = [model.tally(rows, ks)]
+    return [
+        _Trial(model.with_k(k), np.concatenate([tally.probabilities(step) for tally in tallies]))
+        for step, k in enumerate(ks)
+    ]
 
 
 def _in_words(settings: Settings) -> str:
     if settings.model == "shape":
         return "the shape model"
     return f"knn with k = {settings.k} and {'scaled ' if settings.scale else ''}{settings.metric} distance"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{2 if share < 0.1 else 1}%}"
