@@ -75,7 +75,7 @@ def _read_header(text: Text) -> tuple[list[re.Match[str]], int]:
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str]]:
-    for data, line, _ in text.blocks(1 << 16):
+    for data, line, *_ in text.blocks(1 << 16):
         yield from enumerate(map(str.strip, data.decode(errors="replace").split("\n")), line)
 
 

@@ -112,7 +112,9 @@ def _open(
                 if by_reference and shared
                 else partial(np.asarray, _copy(load, rows))
             )
-            yield partial(_table, name, names, values, words, rows.start)
+            yield Part(
+                partial(_table, name, names, values, words, rows.start), (rows.stop - rows.start) / count
+            )
 
     def whole(_text: frozenset[str]) -> Table:
         small = count * row_bytes <= matrices.IN_MEMORY

@@ -1,7 +1,8 @@
 """How people write numbers and gaps."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -40,15 +41,23 @@ def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that these numbers show, where they show one: 1,234 and 1.234 could have either."""
-    marks = set()
-    for cell in cells:
+def decimal_mark(columns: Sequence[Collection[str]]) -> str | None:
+    """The mark that these columns of numbers show, where they show one: 1,234 and 1.234 could have either."""
+    marks: Counter[str] = Counter()
+    for cell in set().union(*columns):
         if "," in cell or "." in cell:
             bare = _undressed(cell)
             if bool(_is_pointed(bare)) != bool(_is_commaed(bare)):
-                marks.add("." if _is_pointed(bare) else ",")
-    return marks.pop() if len(marks) == 1 else None
+                marks["." if _is_pointed(bare) else ","] += 1
+    if marks:
+        return marks.most_common(1)[0][0]
+    # Decimals that ran to three places in many cells would not be wholly absent from many others.
+    for column in columns:
+        whole = sum(cell.lstrip("-").isdecimal() for cell in column)
+        for thousands, decimal in (",.", ".,"):
+            if min(whole, sum(thousands in cell for cell in column)) >= 5:
+                return decimal
+    return None
 
 
 def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

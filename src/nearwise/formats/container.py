@@ -71,18 +71,24 @@ class Container:
     @contextmanager
     def open(self, member: str | None = None) -> Iterator[IO[bytes]]:
         """The unpacked bytes."""
+        with self.open_watched(member) as (stream, _):
+            yield stream
+
+    @contextmanager
+    def open_watched(self, member: str | None = None) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The unpacked bytes, and the file under them, whose position tells how far reading is."""
         with self._explained(), self.path.open("rb") as file:
             if self.members:
                 if member is None and len(self.members) > 1:
                     listed = ", ".join(self.members[:6])
                     raise InputError(f"{self.name} holds several files ({listed}). Unpack it and give one.")
                 with zipfile.ZipFile(file).open(member or self.members[0]) as stream:
-                    yield stream
+                    yield stream, file
             elif self._unpack:
                 with self._unpack(file) as stream:
-                    yield io.BufferedReader(_Bounded(self.name, stream, file))
+                    yield io.BufferedReader(_Bounded(self.name, stream, file)), file
             else:
-                yield file
+                yield file, file
 
     def unpacked(self, member: str | None = None) -> "Container":
         """The same bytes as a plain file, for formats that are not read from start to end."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import charset_normalizer
 
@@ -22,7 +22,7 @@ from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Table
 
 ENCODING_SAMPLE = 4 << 20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _NOT_PROSE: dict[str, Any] = {
     "steps": 1,
     "threshold": 100,
@@ -33,6 +33,15 @@ _NOT_PROSE: dict[str, Any] = {
 _UTF_8 = ("utf-8", "utf-8-sig")
 _HEAD_BYTES = 1 << 18
 _QUOTED_BYTES = 1 << 20
+
+
+class Block(NamedTuple):
+    """Whole lines of UTF-8."""
+
+    data: bytes
+    line: int
+    offset: int
+    share: float
 
 
 @dataclass(frozen=True)
@@ -61,10 +70,10 @@ class Text:
 
     def blocks(
         self, size: int, skip: int = 0, is_open: Callable[[bytes], bool] = lambda _: False
-    ) -> Iterator[tuple[bytes, int, int]]:
-        """Runs of whole lines after the first `skip`, each with its first line's number and its offset."""
+    ) -> Iterator[Block]:
+        """Runs of whole lines after the first `skip`. `is_open` tells a run that ends within a cell."""
         name = self.container.name
-        with self.container.open() as raw:
+        with self.container.open_watched() as (raw, file):
             stream = raw if self.plain else io.TextIOWrapper(raw, self.encoding)
 
             def read(method: Callable[[int], str | bytes], amount: int) -> bytes:
@@ -75,7 +84,7 @@ class Text:
                     raise undecodable(name, self.encoding) from None
 
             offset = sum(len(read(stream.readline, limits.LINE_BYTES)) for _ in range(skip))
-            line = skip + 1
+            line, done, total = skip + 1, 0, self.container.path.stat().st_size
             while data := read(stream.read, size):
                 data += read(stream.readline, limits.LINE_BYTES)
                 if len(data) - data.rfind(b"\n", 0, -1) > limits.LINE_BYTES:
@@ -84,21 +93,22 @@ class Text:
                 if is_open(data):
                     data += _rest_of_cell(partial(read, stream.readline, limits.LINE_BYTES))
                 mark = 3 * (offset == 0 and data.startswith(codecs.BOM_UTF8))
-                yield _ended(data[mark:]), line, offset + mark
+                yield Block(_ended(data[mark:]), line, offset + mark, (file.tell() - done) / total)
+                done = file.tell()
                 line += count(data, b"\n")
                 offset += len(data)
 
     def head(self, skip: int = 0) -> str:
         """Enough lines to judge the file by."""
         head = ""
-        for data, _, _ in self.blocks(_HEAD_BYTES, skip):
-            head += data.decode(errors="replace")
-            if head.count("\n") > 20 and (not head.isspace() or len(head) > limits.LINE_BYTES):
+        for block in self.blocks(_HEAD_BYTES, skip):
+            head += block.data.decode(errors="replace")
+            if (head.count("\n") > 20 and not head.isspace()) or len(head) > limits.LINE_BYTES:
                 break
-        if "\0" in head:
+        if 20 * len(re.findall(r"[\0-\x08\x0e-\x1a]", head[:4096])) > len(head[:4096]):
             raise InputError(
                 f"{self.container.name} is not a table of text, or else needs --encoding, as in --encoding "
-                "utf-32. Other formats that can be read: xlsx, Parquet, ARFF, LIBSVM, idx, npy and npz."
+                "utf-16-le. Other formats that can be read: xlsx, Parquet, ARFF, LIBSVM, idx, npy and npz."
             )
         return head
 
@@ -110,11 +120,13 @@ class Text:
     def parts(self, dialect: Dialect, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         container = self.container
         by_reference &= self.plain and not container.packed and not container.temporary
-        for data, line, offset in self.blocks(source.PART_BYTES, skip, dialect.punctuation.is_open):
+        for data, line, offset, share in self.blocks(source.PART_BYTES, skip, dialect.punctuation.is_open):
             if by_reference:
-                yield partial(_read_range, dialect, container.path, offset, len(data), line, text)
+                yield Part(
+                    partial(_read_range, dialect, container.path, offset, len(data), line, text), share
+                )
             elif not data.isspace():
-                yield partial(dialect.read, data, line, text)
+                yield Part(partial(dialect.read, data, line, text), share)
 
 
 def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expected | None) -> Source:
@@ -128,13 +140,15 @@ def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expect
         raise InputError(f"{name} is empty. Check that it is the right file.")
     records = [list(map(str.strip, record)) for _, _, record in found]
     layout = find_layout(name, records, options.header, expected)
-    before, through, _ = found[layout.titles]
+    skip = found[layout.start - 1][1] if layout.named else found[layout.start][0]
     header = tuple(records[layout.titles]) if layout.named else ()
     dialect = Dialect(name, punctuation, layout.names, layout.fields, header)
     dialect = with_types(dialect, records[layout.start :], options.decimal)
-    parts = partial(text.parts, dialect, through if layout.named else before)
-    remark = f"{text.remark} {layout.remark(name)}".strip()
-    return Source(name, layout.names, parts, layout.named, remark=remark)
+    parts = partial(text.parts, dialect, skip)
+    remarks = [text.remark, layout.remark(name)]
+    if dialect.decimal == "," and not options.decimal:
+        remarks.append(f"{name}: numbers are read with a decimal comma; --decimal . says otherwise.")
+    return Source(name, layout.names, parts, layout.named, remark=" ".join(filter(None, remarks)))
 
 
 def with_types(dialect: Dialect, records: Sequence[Record], decimal: str | None) -> Dialect:
@@ -149,7 +163,8 @@ def with_types(dialect: Dialect, records: Sequence[Record], decimal: str | None)
         for name, column in zip(dialect.names, columns, strict=False)
         if column - gaps <= numbers and not column <= gaps
     }
-    decimal = decimal or cells.decimal_mark(set().union(*(column for column, _ in numeric.values())))
+    decimal = decimal or cells.decimal_mark([column for column, _ in numeric.values()])
+    decimal = decimal or ("." if dialect.punctuation.delimiter == "," else None)
     pixels = len(dialect.names) >= 16 and all(
         c.isdecimal() and len(c) < 4 and int(c) < 256 for c in spellings
     )

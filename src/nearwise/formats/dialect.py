@@ -184,7 +184,7 @@ class Dialect:
                 if self.arff and first.startswith("%"):
                     continue
                 if not width <= len(record) <= self.fields or any(map(str.strip, record[width:])):
-                    if first.startswith("# ") or (first.startswith("#") and len(record) == 1):
+                    if first.startswith("# ") or (first.startswith(("#", "```")) and len(record) == 1):
                         continue
                     raise self._ragged(line + before, len(record))
                 if width > 1 and self.header[:1] == (first.lstrip("\ufeff"),) and self._is_header(record):

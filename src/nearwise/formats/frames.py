@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import limits, source
+from nearwise.formats import cells, limits, source
 from nearwise.formats.container import Container
 from nearwise.formats.matrices import slabs
 from nearwise.formats.source import Part, Source, column_names
@@ -63,7 +63,8 @@ def open_frame(name: str, frame: pl.DataFrame, labels: pl.Series | None = None) 
 
     def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
         for rows in slabs(frame.height, 8 * frame.width, source.PART_BYTES):
-            yield partial(to_table, f"{name}, row", frame[rows], names, rows.start, text)
+            run = frame[rows]
+            yield Part(partial(to_table, f"{name}, row", run, names, rows.start, text), len(run) / len(frame))
 
     return Source(name, names, parts, label=label, categorical=_categorical(names, frame.schema))
 
@@ -78,8 +79,9 @@ def open_parquet(container: Container) -> Source:
 
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         for rows in slabs(count, 2 * len(names), source.PART_BYTES):
-            part = partial(_read_rows, name, container.path, names, rows, text)
-            yield part if by_reference and not container.temporary else partial(replace, part())
+            read = partial(_read_rows, name, container.path, names, rows, text)
+            shared = by_reference and not container.temporary
+            yield Part(read if shared else partial(replace, read()), (rows.stop - rows.start) / count)
 
     return Source(name, names, parts, categorical=_categorical(names, schema))
 
@@ -87,33 +89,36 @@ def open_parquet(container: Container) -> Source:
 def to_table(
     origin: str, frame: pl.DataFrame, names: Sequence[str], start: int, text: frozenset[str]
 ) -> Table:
-    columns = [_plain(column).alias(n) for n, column in zip(names, frame.iter_columns(), strict=True)]
-    words = [column for column in columns if column.dtype == pl.String or column.name in text]
-    places = np.arange(start + 1, start + 1 + frame.height)
-    spellings = {
-        c.name: Table.of_frame(c.to_frame(), origin, places).text(c.name)
-        for c in words
-        if c.dtype != pl.String
-    }
-    return Table.of_frame(pl.DataFrame([spellings.get(c.name, c) for c in columns]), origin, places)
+    columns = [column.alias(name) for name, column in zip(names, frame.get_columns(), strict=True)]
+    plain = pl.DataFrame([_plain(column, column.name in text or _is_too_long(column)) for column in columns])
+    return Table.of_frame(plain, origin, np.arange(start + 1, start + 1 + frame.height))
 
 
-def _plain(column: pl.Series) -> pl.Series:
-    """As text, or as numbers that a float64 holds exactly."""
+def _is_too_long(column: pl.Series) -> bool:
+    """Whether a float could not hold one of these whole numbers."""
+    if column.dtype not in (pl.Int64, pl.UInt64):
+        return column.dtype in (pl.Int128, pl.UInt128)
+    return bool((np.abs(column.to_numpy()) >= _EXACT).any())
+
+
+def _plain(column: pl.Series, as_text: bool) -> pl.Series:
+    """As text, or as numbers of a type that NumPy has."""
     kind = column.dtype
     if kind.is_nested() or kind in (pl.Binary, pl.Object):
-        return spelt(column.to_list())
+        return spelt(column.to_list()).alias(column.name)
     if kind == pl.Boolean:
         return column.cast(pl.String).str.to_titlecase()
     if kind == pl.Duration:
-        return column.dt.total_microseconds() / 1e6
-    if kind in (pl.Float32, pl.Float64, pl.UInt8, pl.Int8, pl.UInt16, pl.Int16, pl.UInt32, pl.Int32):
-        return column
-    if kind.is_numeric():
-        values = column.cast(pl.Float64)
-        if not kind.is_integer() or not (values.abs() >= _EXACT).any():
-            return values
-    return column.cast(pl.String)
+        column = column.dt.total_microseconds() / 1e6
+    elif kind.is_decimal():
+        column = column.cast(pl.Float64)
+    elif not kind.is_numeric():
+        return column.cast(pl.String)
+    if as_text:
+        return (column.cast(pl.String) if kind.is_integer() else cells.spell(column.to_numpy())).alias(
+            column.name
+        )
+    return column
 
 
 def _categorical(names: Sequence[str], schema: pl.Schema) -> frozenset[str]:

@@ -1,5 +1,7 @@
 """Where a table starts among the first rows of a file, and whether it has a header."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,12 +21,10 @@ class Layout:
     """The records above the table."""
     named: bool
     names: tuple[str, ...]
+    start: int
+    """The record that is the first row."""
     fields: int
     """In a row. Those past the names are blank: some programs end each row with a delimiter."""
-
-    @property
-    def start(self) -> int:
-        return self.titles + self.named
 
     def remark(self, name: str) -> str:
         lines = "line" if self.titles == 1 else f"{self.titles} lines"
@@ -45,13 +45,14 @@ def find_layout(
     named = _is_header(first, body, expected) if header is None else header
     if named:
         first[0] = first[0].removeprefix("# ")  # as NumPy writes it
-    used = max(position for record in (first, *full) for position in [_filled_width(record)])
-    if not named and any(map(_filled_width, full)) and len(first) != width:
-        used = width
-    elif len(first) < used or any(first[width:]):
+    used = max(map(_filled_width, (first, *full)))
+    if named and (len(first) < used or any(first[width:])):
         used = width = len(first)  # the rows that disagree with it will be named
+    elif not named and (len(full) < 2 or len(first) != width):
+        used = width
     names = column_names(first[:used] if named else [""] * used)
-    return Layout(titles, named, names, width)
+    ruled = named and bool(body) and all(re.fullmatch(r"[-=:+ ]*", cell) for cell in body[0])  # or no units
+    return Layout(titles, named, names, titles + named + ruled, width)
 
 
 def usual_width(records: Sequence[Record]) -> int:
@@ -65,7 +66,7 @@ def _filled_width(record: Record) -> int:
 
 
 def _count_titles(records: Sequence[Record], width: int, expected: Expected | None) -> int:
-    """A title is words, and either fills few cells or stands above the header."""
+    """A title stands above the header, or else is a few words that are unlike the rows."""
     usual = max(_filled_width(record) for record in records if len(record) == width)
 
     def is_thin(record: Record) -> bool:
@@ -74,10 +75,11 @@ def _count_titles(records: Sequence[Record], width: int, expected: Expected | No
     start = next(row for row, record in enumerate(records) if len(record) == width and not is_thin(record))
     if start and len(records) > start + 1 and _is_header(records[start], records[start + 1 :], expected):
         return start
-    openings = {record[0] for record in records[start:]}
+    openings = {record[0] for record in records[start:]} | (expected or Expected()).words
     for row, record in enumerate(records[:start]):
-        wordy = not cells.is_number(record[0]) and record[0] not in openings
-        if not (wordy and (is_thin(record) or (record[0].startswith("#") and row + 1 < start))):
+        numeric = any(map(cells.is_number, record if len(record) == width else record[:1]))
+        remark = record[0].startswith("#") and row + 1 < start
+        if numeric or record[0] in openings or not (is_thin(record) or remark):
             return row
     return start
 
@@ -96,41 +98,53 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected | None)
     known = expected or Expected()
     if 2 * sum(cell.casefold() in known.names for cell in first) > len(first):
         return True
-    rows = [record for record in body if len(record) >= len(first)]
+    rows = [record for record in body if len(record) >= len(first) and record != first]
     columns = [set(column) for column in zip(*rows, strict=False)] or [set() for _ in first]
-    if _is_counting(first, columns):
-        return True
-    numbers = misfits = recurring = strangers = 0
-    for cell, column in zip(first, columns, strict=False):
+    numbers: list[int] = []
+    misfits = recurring = strangers = 0
+    for position, (cell, column) in enumerate(zip(first, columns, strict=False)):
         if cells.is_gap(cell):
             continue
         if cells.is_number(cell):
-            numbers += 1
+            numbers.append(position)
         elif cell in column or cell in known.words:
             recurring += 1
         elif cell.lower() in LABEL_NAMES[:3]:
             return True
-        elif any(map(cells.is_number, column)) and all(cells.is_number(c) or cells.is_gap(c) for c in column):
+        elif _are_numbers(column):
             misfits += 1
         elif 2 * len(column) <= len(rows):
             strangers += 1
-    if numbers or misfits:
-        return misfits >= numbers + recurring or (misfits > 0 and misfits + strangers > numbers + recurring)
-    return recurring <= strangers and 2 * recurring < len(first)
+    if not numbers and not misfits:
+        return recurring <= strangers and 2 * recurring < len(first)
+    alike = len(numbers) + recurring
+    if misfits and (misfits >= alike or misfits + strangers > alike):
+        return True
+    return not recurring and _is_scale(first, rows, numbers, worded=misfits + strangers > 0)
 
 
-def _is_counting(first: Record, columns: Sequence[set[str]]) -> bool:
-    """Whether the row is names such as 0, 1, 2, which pandas gives, or a run of years."""
-    run = [(int(cell), column) for cell, column in zip(first, columns, strict=False) if _is_count(cell)]
-    steps = {b - a for (a, _), (b, _) in pairwise(run)}
-    if len(run) < max(3, len(first) - 2) or len(steps) > 1 or steps.pop() <= 0:
+def _are_numbers(column: set[str]) -> bool:
+    filled = [cell for cell in column if not cells.is_gap(cell)]
+    return len(filled) < 2 * sum(map(cells.is_number, filled))
+
+
+def _is_scale(first: Record, rows: Sequence[Record], positions: list[int], worded: bool) -> bool:
+    """Whether numbers in the first row are names: pandas' 0, 1, 2, or years, or wavelengths."""
+
+    def steps(record: Record) -> set[float]:
+        values = [float(record[at]) if cells.is_plain(record[at]) else math.nan for at in positions]
+        return {b - a for a, b in pairwise(values)}
+
+    def rises(record: Record) -> bool:
+        return all(step > 0 for step in steps(record))
+
+    if len(positions) < 2 or not rows or not rises(first):
         return False
-    return len(run) >= 8 or (
-        run[0][0] == 0
-        and not any(str(count) in column for count, column in run[1:])
-        and any("." in cell for _, column in run for cell in column)
+    if len(positions) >= 12:
+        return not any(map(rises, rows))
+    counting = steps(first) == {1} and all(first[at].isdecimal() for at in positions)
+    recurs = sum(any(row[at] == first[at] for row in rows) for at in positions)
+    unlike = len(rows) >= 10 and (2 * recurs < len(positions) or len(positions) >= 8)
+    return (
+        counting and unlike and (worded or first[positions[0]] == "0") and all(steps(r) != {1} for r in rows)
     )
-
-
-def _is_count(cell: str) -> bool:
-    return cell.isdecimal() and len(cell) < 10

@@ -5,6 +5,7 @@ from nearwise.errors import InputError
 COLUMNS = 100_000
 LINE_BYTES = 16 << 20
 SPARSE_CELLS = 1 << 30
+SHEET_CELLS = 100_000_000
 UNPACKED_BYTES = 64 << 20
 EXPANSION = 250
 """Past `UNPACKED_BYTES`, how many times its packed size a file may be. Digits pack about ninefold."""

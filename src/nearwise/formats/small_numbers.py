@@ -53,7 +53,7 @@ def _mark(text: Any, ones: Any, tens: Any, hundreds: Any, delimiter: int, values
 
 @kernel
 def _gather(values: Any, ends: Any, width: int) -> int:
-    """Move the numbers to the front of `values` and return their count, or -1 if a line has too few or many."""
+    """Move the numbers to the front of `values` and count them; -1 if a line has too few or many."""
     count = row_end = 0
     for at in range(len(ends)):
         end = ends[at]

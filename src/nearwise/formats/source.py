@@ -1,18 +1,24 @@
 """What every reader gives: the columns now, and the rows on demand."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from operator import call
 
 from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.table import MixedColumns, Table, stacked
 
-Part = Callable[[], Table]
-"""Reads a run of rows. It can be pickled, and called in another process."""
-
 PART_BYTES = 8 << 20
 LABEL_NAMES = ("label", "class", "target", "y")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run of rows, still to be read. It can be pickled, and read in another process."""
+
+    read: Callable[[], Table]
+    share: float = 1.0
+    """Of the whole source."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Source:
     def tables(self, text: frozenset[str] = frozenset()) -> Iterator[Table]:
         """The rows, part by part. There is at least one."""
         found = False
-        for table in filter(len, map(call, self.parts(text, False))):
+        for table in filter(len, (part.read() for part in self.parts(text, False))):
             found = True
             yield table
         if not found:
@@ -74,7 +80,7 @@ def column_names(header: Iterable[str]) -> tuple[str, ...]:
     """Names that are trimmed, present and all different."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
-        name = cell.strip() or f"column{position}"
+        name = unicodedata.normalize("NFC", cell.strip()) or f"column{position}"
         while name in names:
             name = f"{name}_{position}"
         names[name] = None

@@ -48,7 +48,7 @@ def open_libsvm(text: Text, least_width: int) -> Source:
 def read_lines(text: Text, skip: int, comment: str) -> pl.DataFrame:
     """The `text`, `line` and `row` of each line that is neither blank nor a comment."""
     pieces = [pl.DataFrame(schema={"text": pl.String, "line": pl.Int64})]
-    for data, line, _ in text.blocks(source.PART_BYTES, skip):
+    for data, line, *_ in text.blocks(source.PART_BYTES, skip):
         try:
             lines = pl.Series([data.decode()]).str.split("\n").explode().str.strip_chars()
         except UnicodeDecodeError:
@@ -102,6 +102,7 @@ def open_entries(
             matrix = np.zeros((run.stop - run.start, width), numbers.dtype)
             matrix[rows[cells] - run.start, columns[cells]] = numbers[cells]
             texts = {column: series[run] for column, series in words.items()}
-            yield partial(Table, names, matrix, texts, (f"{name}, line",), lines["line"][run].to_numpy())
+            table = partial(Table, names, matrix, texts, (f"{name}, line",), lines["line"][run].to_numpy())
+            yield Part(table, len(matrix) / lines.height)
 
     return Source(name, names, parts, label=label, sparse=label is not None)

@@ -1,5 +1,6 @@
 """The cells of a file, whatever its format."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,12 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
 
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 
 _LINE_BITS = 44
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,14 @@ class Table:
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})
 
+    def refuse_totals(self) -> None:
+        """A spreadsheet's last row could otherwise pass for a row with gaps."""
+        last = [(column[-1] or "").strip() for column in self.words.values() if len(column)]
+        if last and _TOTAL.fullmatch(last[0]) and ("" in last or np.isnan(self.numbers[-1]).any()):
+            alone = (self.text(next(iter(self.words))) == last[0]).sum() == 1
+            if alone and len(self) > 2:
+                raise InputError(f"{self.where(-1)}: this is a row of totals, not of data. Remove it.")
+
     def take(self, rows: Rows) -> "Table":
         chosen = np.arange(len(self))[rows]
         numbers = Stack(self.numbers.shape[1])
@@ -151,7 +162,9 @@ def stacked(tables: Iterable[Table]) -> Table:
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().fill_null("")
+    return (
+        column.str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
+    )  # macOS stores accents apart
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:

@@ -1,6 +1,9 @@
 """A sheet of an Excel workbook."""
 
+import logging
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import fastexcel
@@ -8,20 +11,41 @@ import numpy as np
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import cells, frames
+from nearwise.formats import cells, frames, limits
 from nearwise.formats.container import Container
 from nearwise.formats.layout import SAMPLE_ROWS, find_layout
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Table
 
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # or it reports each empty column
+
 
 def open_workbook(container: Container, options: ReadOptions, expected: Expected | None) -> Source:
+    _check_extent(container)
     try:
         return _open(container.name, fastexcel.read_excel(container.path.read_bytes()), options, expected)
-    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+    except (fastexcel.FastExcelError, pl.exceptions.PolarsError, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{container.name} cannot be read as a workbook: {cause}. Save it again.") from error
+
+
+def _check_extent(container: Container) -> None:
+    """The library lays out every cell between a sheet's first and last, so one stray cell can exhaust memory."""
+    for member in container.members:
+        if member.startswith("xl/worksheets/sheet"):
+            with container.open(member) as stream:
+                xml = stream.read()
+            letters = {*re.findall(rb'<c r="([A-Z]{2,3})[0-9][^/>]*>', xml)} or {b"Z"}
+            columns = max(
+                sum((letter - 64) * 26**power for power, letter in enumerate(one[::-1])) for one in letters
+            )
+            rows = max(map(int, re.findall(rb'<row r="([0-9]{1,9})"[^/>]*>', xml)), default=0)
+            if rows * columns > limits.SHEET_CELLS:
+                raise InputError(
+                    f"{container.name} has a sheet of {rows:,} rows by {columns:,} columns; the limit is "
+                    f"{limits.SHEET_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV."
+                )
 
 
 def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected: Expected | None) -> Source:
@@ -29,7 +53,7 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
     filled = [(row, record) for row, record in enumerate(head) if any(record)]
     left = min(next(at for at, cell in enumerate(record) if cell) for _, record in filled)
     layout = find_layout(name, [record[left:] for _, record in filled], options.header, expected)
-    start = filled[layout.titles][0] + layout.named
+    start = filled[layout.start - 1][0] + 1 if layout.named else filled[layout.start][0]
     names = layout.names
     frame = pl.DataFrame()
     if start < len(head):
@@ -42,12 +66,12 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
         assert present is not None
         table = frames.to_table(f"{name}, row", frame.filter(present), names, 0, text)
         places = start + 1 + np.flatnonzero(present.to_numpy())
-        decimal = options.decimal or cells.decimal_mark(words)
+        decimal = options.decimal or cells.decimal_mark([words])
         return Table(names, table.numbers, table.words, table.origins, places, decimal)
 
     def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
         if frame.width:
-            yield partial(Table.arranged, read(text), names)
+            yield Part(partial(replace, read(text)))
 
     chosen = f"{name}: read the sheet {sheet}; --sheet names another."
     remark = f"{chosen * (len(book.sheet_names) > 1 and options.sheet is None)} {layout.remark(name)}"

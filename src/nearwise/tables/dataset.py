@@ -53,6 +53,8 @@ class Dataset:
     groups: NDArray[np.int64] | None = None
     times: NDArray[np.int64] | None = None
     """Ranks: equal times have equal ranks."""
+    share: float = 1.0
+    """How much of its source a batch is."""
 
     def __len__(self) -> int:
         return len(self.features)

@@ -42,8 +42,13 @@ def to_days(texts: pl.Series, day_format: str) -> NDArray[np.float64]:
     return days
 
 
+def are_rivals(first: str, second: str) -> bool:
+    """Whether a date such as 01/02/2024 could be read by both."""
+    return first != second and first == second.translate(str.maketrans("dm", "md"))
+
+
 def formats_of(texts: pl.Series) -> list[str]:
-    """The formats that read all of `texts`, one for each different result. Two mean day and month are in doubt."""
+    """The formats that read all of `texts`, one for each different result. Two leave a doubt."""
     readings: dict[bytes, str] = {}
     for day_format in FORMATS:
         if not np.isnan(to_days(texts[:1], day_format)).any():

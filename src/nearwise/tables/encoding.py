@@ -44,7 +44,8 @@ def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training
     where, text = _first(table, name, unread)
     if cells.is_number(text):
         return InputError(
-            f'{where}: the comma in "{text}" may mark decimals or thousands. Say which with --decimal , or --decimal .'
+            f'{where}: the comma in "{text}" may mark decimals or thousands. '
+            'Give the decimal mark: --decimal "," or --decimal ".".'
         )
     ways_out = ", or use --categorical or --drop on the column" if training else ", or leave the cell empty"
     return InputError(f'{where}: "{text}" is not a number. Correct it{ways_out}.')
@@ -57,16 +58,9 @@ def to_days(table: Table, name: str, usual: str | None) -> NDArray[np.float64]:
     unread = np.isnan(days) & ~texts.str.to_lowercase().is_in(cells.GAPS).to_numpy()
     if unread.any():
         formats = dates.formats_of(texts.filter(unread))
-        swapped = (
-            usual is not None
-            and formats
-            and formats[0][2:3] == usual[2:3]
-            and "%Y" not in usual[:2] + formats[0][:2]
-            and formats[0][:2] != usual[:2]
-        )
-        if len(formats) != 1 or swapped:
+        if len(formats) != 1 or (usual and dates.are_rivals(usual, formats[0])):
             where, text = _first(table, name, unread)
-            fault = "may have its day or its month first" if formats else "is not a date"
+            fault = "leaves in doubt whether day or month comes first" if formats else "is not a date"
             raise InputError(f'{where}: "{text}" {fault}. Write dates as in 2024-12-31.')
         days[unread] = dates.to_days(texts.filter(unread), formats[0])
     return days

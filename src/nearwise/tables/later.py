@@ -1,7 +1,7 @@
 """Rows that come after training: read by the recipe, whole, in batches, or in parts for other processes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -83,9 +83,10 @@ class _Plan:
         return frozenset(filter(None, [*names, self.match.label, self.id, *self.keep]))
 
     def read(self, part: Part) -> Dataset:
-        return self.apply(part())
+        return replace(self.apply(part.read()), share=part.share)
 
     def apply(self, table: Table) -> Dataset:
+        table.refuse_totals()
         span, positions = len(table), np.arange(len(table))
         classes, labels = self.recipe.classes, None
         if self.match.label is not None:
@@ -137,7 +138,7 @@ def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | No
         return naming.require("id", options.id, source)
     paired = [own for own, name in match.pairs.items() if name == match.recipe.id]
     spare = [name for name in source.names if name not in match.pairs and name != match.label]
-    called = [name for name in spare if naming.says_id(name) or naming.says_index(name, source)]
+    called = [name for name in spare if naming.says_key(name, source)]
     return source.id or next(iter(paired + called), None)
 
 

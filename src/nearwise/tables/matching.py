@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.options import ReadOptions
@@ -9,7 +11,6 @@ from nearwise.formats.source import Source
 from nearwise.tables import imagery, naming
 from nearwise.tables.labels import match_classes
 from nearwise.tables.options import ColumnOptions
-from nearwise.tables.pooling import own_label
 from nearwise.tables.recipe import Recipe, Treatment
 
 
@@ -23,65 +24,74 @@ class Match:
 
 
 def match_columns(source: Source, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> Match:
-    used = [treatment.name for treatment in recipe.used]
+    """By name where both files have names, and otherwise by position."""
     by_name = source.named and recipe.named
-    pairs = naming.pair_by_name(source.names, recipe.names) if by_name else {}
-    label = source.label or next((own for own, name in pairs.items() if name == recipe.label), None)
-    if label is None and source.named:
-        label = _unpaired_label(source, recipe, options, pairs)
+    wanted = list(dict.fromkeys(filter(None, [*recipe.names, recipe.label])))
+    pairs = naming.pair_by_name(source.names, wanted) if by_name else {}
+    label = (
+        source.label or _label_among(pairs, recipe) or _label_by_another_name(source, recipe, options, pairs)
+    )
     names = [name for name in source.names if name not in (label, source.id)]
     paired = set(pairs.values())
-    missing = [name for name in used if name not in paired]
+    missing = [used.name for used in recipe.used if used.name not in paired]
     if source.sparse and by_name and all(name.startswith("column") for name in missing):
         return Match(pairs, label, recipe)
     spare = {naming.find(one, source.names) for one in (options.id, *options.keep) if one is not None}
-    spare |= {name for name in names if naming.says_id(name) or naming.says_index(name, source)}
-    bare = [name for name in names if name not in spare]
+    bare = [name for name in names if name not in spare and not naming.says_key(name, source)]
     if recipe.image and (other := _other_size(source, recipe, reading, bare, label)):
         return other
     if not missing:
         return Match(pairs, label, recipe)
-    if by_name and not source.sparse and not (recipe.image and len(missing) == len(used) == len(bare)):
-        unknown = [name for name in names if name not in pairs]
-        raise InputError(
-            f"{source.name} lacks the column{'s' * (len(missing) > 1)} {naming.listing(missing)} of the training "
-            f"data{f', and has {naming.listing(unknown, 4)} instead' * bool(unknown)}. "
-            "Give it the same columns, or leave some out of training with --drop."
-        )
-    return _by_position(source, recipe, [names, bare], label)
+    pixels_renamed = recipe.image and len(missing) == len(recipe.used) == len(bare)
+    if not by_name or source.sparse or pixels_renamed:
+        match = _by_position(source, recipe, names, label) or _by_position(source, recipe, bare, label)
+        if match is None:
+            raise _wrong_width(source, recipe, names)
+        return match
+    unknown = [name for name in names if name not in pairs]
+    instead = f", and has {naming.listing(unknown, 4)} instead" if unknown else ""
+    raise InputError(
+        f"{source.name} lacks {naming.listing(missing)} of the training data's columns{instead}. "
+        "Give it the same columns, or leave some out of training with --drop."
+    )
 
 
-def _unpaired_label(
+def _label_among(pairs: dict[str, str], recipe: Recipe) -> str | None:
+    return next((own for own, name in pairs.items() if name == recipe.label), None)
+
+
+def _label_by_another_name(
     source: Source, recipe: Recipe, options: ColumnOptions, pairs: dict[str, str]
 ) -> str | None:
-    given = options.label if isinstance(options.label, str) and options.label in source.names else None
-    label = given or (
-        own_label(source) if recipe.image or not recipe.named or recipe.label not in recipe.names else None
-    )
+    if not source.named or (len(source.names) == len(recipe.used) and not recipe.image):
+        return None
+    label = options.label if isinstance(options.label, str) and options.label in source.names else None
+    if label is None and (recipe.image or not recipe.named or recipe.label not in recipe.names):
+        label = naming.evident_label(source)
     return None if label in pairs else label
 
 
-def _by_position(source: Source, recipe: Recipe, choices: list[list[str]], label: str | None) -> Match:
+def _by_position(source: Source, recipe: Recipe, names: list[str], label: str | None) -> Match | None:
+    """The columns are those of the training file, or those without its label, or only the ones used."""
     unlabelled = [name for name in recipe.names if name != recipe.label]
-    used = [treatment.name for treatment in recipe.used]
-    for names in choices:
-        for layout in [unlabelled, used] if label else [list(recipe.names), unlabelled, used]:
-            if len(layout) == len(names) or (source.sparse and len(names) < len(layout)):
-                pairs = dict(zip(names, layout, strict=False))
-                if source.named != recipe.named and not recipe.image:
-                    progress.note(
-                        f"The columns of {source.name} were matched to the training data's by position."
-                    )
-                return Match(
-                    pairs, label or next((o for o, n in pairs.items() if n == recipe.label), None), recipe
-                )
-        if label is None and len(names) == len(unlabelled) + 1 and (end := _label_end(source, recipe, names)):
-            return Match(
-                dict(zip((name for name in names if name != end), unlabelled, strict=True)), end, recipe
-            )
-    raise InputError(
-        f"{source.name} has {len(choices[0]):,} columns, but the training data has {len(unlabelled):,} besides its "
-        f"label. Give it the same columns{', or its own size with --image-size' * bool(recipe.image)}."
+    layouts = [unlabelled, [used.name for used in recipe.used]]
+    for layout in layouts if label else [list(recipe.names), *layouts]:
+        if len(layout) == len(names) or (source.sparse and len(names) < len(layout)):
+            if source.named != recipe.named and not recipe.image:
+                progress.note(f"The columns of {source.name} are matched to the training data's by position.")
+            pairs = dict(zip(names, layout, strict=False))
+            return Match(pairs, label or _label_among(pairs, recipe), recipe)
+    if label is None and len(names) == len(unlabelled) + 1 and (end := _label_end(source, recipe, names)):
+        return _by_position(source, recipe, [name for name in names if name != end], end)
+    return None
+
+
+def _wrong_width(source: Source, recipe: Recipe, names: list[str]) -> InputError:
+    count = sum(name != recipe.label for name in recipe.names)
+    way_out = ", or its own size with --image-size" if recipe.image else ""
+    return InputError(
+        f"{source.name} has {len(names):,} columns, but the training data has {count:,} besides its label. "
+        f"Give it the same columns{way_out}."
     )
 
 
@@ -98,31 +108,21 @@ def _other_size(
             continue
         if count < len(names) and not (label := _label_end(source, recipe, names)):
             return None
-        pixels = tuple(name for name in names if name != label)
-        progress.note(
-            "{} holds pictures of {}x{}, and the training data of {}x{}.".format(
-                source.name, *size, *recipe.image or ()
-            )
-        )
+        progress.note(f"The pictures in {source.name} are {size[0]}x{size[1]}, unlike those of training.")
+        pixels = [name for name in names if name != label]
         own = replace(recipe, treatments=tuple(map(Treatment, pixels)), image=size)
         return Match({name: name for name in pixels}, label, own)
     return None
 
 
 def _label_end(source: Source, recipe: Recipe, names: list[str]) -> str | None:
-    """The first or last column, if just that one holds a spread of the training classes."""
-    ends = [names[0], names[-1]]
-    sample = next(filter(len, (part() for part in source.parts(frozenset(ends), False))), None)
-    if sample is None:
-        raise source.empty()
-    spreads = {}
-    for name in ends:
+    """The first or the last column, whichever holds more of the training classes and less else."""
+    sample = next(source.tables(frozenset([names[0], names[-1]])))
+
+    def fit(name: str) -> float:
         classes, labels = match_classes(sample, name, recipe.classes)
         known = labels[(labels >= 0) & (labels < len(recipe.classes))]
-        spreads[name] = (
-            len(set(known.tolist()))
-            * (2 * len(known) > len(labels))
-            / (1 + len(classes) - len(recipe.classes))
-        )
-    best = max(spreads, key=spreads.__getitem__)
-    return best if spreads[best] > min(spreads.values()) else None
+        return len(np.unique(known)) / len(classes) if 2 * len(known) > len(labels) else 0
+
+    first, last = fit(names[0]), fit(names[-1])
+    return None if first == last else names[0 if first > last else -1]

@@ -1,6 +1,7 @@
 """Column names: what users mean by one, what one says of its column, and lists of them in messages."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -26,10 +27,20 @@ def says_index(name: str, source: Source) -> bool:
     return bool(_INDEX.fullmatch(name)) or (name == "column1" and source.named and not source.sparse)
 
 
+def says_key(name: str, source: Source) -> bool:
+    return says_id(name) or says_index(name, source)
+
+
 def label_names(names: Iterable[str]) -> list[str]:
     """The columns that are called what labels are called. Beside any other, y is a coordinate."""
     found = [name for name in names if name.lower() in LABEL_NAMES]
     return [name for name in found if name.lower() != "y"] or found
+
+
+def evident_label(source: Source) -> str | None:
+    """The label, where a file's format or header shows it."""
+    called = label_names(source.names) if source.named else []
+    return source.label or (called[0] if len(called) == 1 else None)
 
 
 def find(reference: str | int, names: Sequence[str]) -> str | None:
@@ -72,7 +83,7 @@ def pair_by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:
-    items = [name if len(name) <= 40 else f"{name[:37]}..." for name in names]
+    items = [name if len(name) <= 80 else f"{name[:77]}..." for name in names]
     return (
         ", ".join(items)
         if len(items) <= most + 1
@@ -81,4 +92,4 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 
 def _bare(name: str) -> str:
-    return re.sub(r"[\s_.()-]+", "", name).casefold()
+    return re.sub(r"[\s_.()-]+", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -29,12 +29,6 @@ def pooled(sources: Sequence[Source]) -> Source:
     )
 
 
-def own_label(source: Source) -> str | None:
-    """The label, where a file's format or header shows it."""
-    called = naming.label_names(source.names) if source.named else []
-    return source.label or (called[0] if len(called) == 1 else None)
-
-
 def _pair(source: Source, first: Source) -> dict[str, str]:
     if source.named and first.named and source.sparse == first.sparse:
         pairs = naming.pair_by_name(source.names, first.names)
@@ -47,17 +41,20 @@ def _pair(source: Source, first: Source) -> dict[str, str]:
         return pairs
     orders = [list(source.names), list(first.names)]
     if source.label or first.label:  # a format that marks its label may hold it at the other end
-        labels = [own_label(source), own_label(first)]
-        orders = [
-            sorted(names, key=lambda name: name == label) if label else []
-            for names, label in zip(orders, labels, strict=True)
-        ]
+        orders = [_label_last(source), _label_last(first)]
     if len(orders[0]) != len(orders[1]) or (source.image and first.image and source.image != first.image):
         raise InputError(
             f"{source.name} ({_shape(source)}) does not match {first.name} ({_shape(first)}). "
             "Files that are pooled need the same columns and label."
         )
     return dict(zip(*orders, strict=True))
+
+
+def _label_last(source: Source) -> list[str]:
+    label = naming.evident_label(source)
+    if label is None:
+        raise InputError(f"{source.name} has no column named label, so it cannot be pooled with these files.")
+    return [*(name for name in source.names if name != label), label]
 
 
 def _shape(source: Source) -> str:

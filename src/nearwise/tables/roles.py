@@ -17,13 +17,16 @@ class Roles:
     keep: list[str]
     columns: frozenset[str]
     categorical: frozenset[str]
+    taken: frozenset[str]
+    """The columns that cannot be the label."""
     apart: dict[str, str]
     """The columns that are never features, each with the reason."""
+    alphabet: bool
+    lenient: bool
+    """Whether a later file is coming, for which --id, --keep or --image-size may be meant."""
 
     @staticmethod
     def of(source: Source, options: ColumnOptions, *, lenient: bool) -> "Roles":
-        """With `lenient`, --id and --keep may name columns that only a later file has."""
-
         def resolve(option: str) -> list[str]:
             given = getattr(options, option)
             references = given if isinstance(given, tuple) else [] if given is None else [given]
@@ -39,10 +42,26 @@ class Roles:
         }
         if label in apart:
             raise InputError(f'"{label}" cannot be both the label and {apart[label]}. Choose one.')
+        taken = frozenset(apart)
         columns, categorical = frozenset(resolve("columns")), frozenset(resolve("categorical"))
-        return Roles(label, key, groups, time, resolve("keep"), columns, categorical, apart)
+        apart = {name: "not in --columns" for name in source.names if columns and name not in columns} | apart
+        alphabet = options.encode == "alphabet"
+        keep = resolve("keep")
+        return Roles(
+            label or source.label,
+            key,
+            groups,
+            time,
+            keep,
+            columns,
+            categorical,
+            taken,
+            apart,
+            alphabet,
+            lenient,
+        )
 
     @property
-    def as_typed(self) -> list[str | None]:
+    def as_typed(self) -> list[str]:
         """The columns whose spelling matters."""
-        return [self.label, self.id, self.groups, self.time, *self.keep, *self.categorical]
+        return [*filter(None, [self.label, self.id, self.groups, self.time]), *self.keep, *self.categorical]

@@ -1,5 +1,6 @@
 """When two spellings are the same label or category."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
@@ -38,6 +39,17 @@ def positions(texts: Iterable[str], known: Sequence[str]) -> list[int | None]:
     return [exact[text] if text in exact else loose.get(_loosely(text)) for text in texts]
 
 
+def near_twins(texts: Sequence[str]) -> tuple[str, str] | None:
+    """Two words that are probably one, mistyped. Single letters may well differ by case."""
+    seen: dict[str, str] = {}
+    for text in texts:
+        if len(text) > 1 and (twin := seen.setdefault(_loosely(text.rstrip(".")) or text, text)) != text:
+            return twin, text
+    return None
+
+
 def _loosely(text: str) -> str:
     """pandas turns NA into a gap, and a gap is written in many ways."""
-    return "" if text.lower() in cells.BLANKS else by_value(text) or " ".join(text.casefold().split())
+    if text.lower() in cells.BLANKS:
+        return ""
+    return by_value(text) or " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -14,6 +14,7 @@ from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.tables import dates, encoding, naming, spelling
 from nearwise.tables.recipe import Treatment
+from nearwise.tables.roles import Roles
 
 ID, REPEATED_ID, INDEX = "an ID", "an ID whose values repeat", "a row index"
 CONSTANT, EMPTY, FREE_TEXT = "the same in every row", "empty", "free text"
@@ -26,12 +27,9 @@ _REMARKS = re.compile(r"(?i)comment|note|remark|descri|text|message")
 class Judge:
     source: Source
     table: Table
-    categorical: frozenset[str]
-    wanted: frozenset[str]
-    """Columns that the user chose, which are never left out."""
-    alphabet: bool
+    roles: Roles
 
-    def treatments(self, names: Sequence[str]) -> list[Treatment]:
+    def treatments(self, names: Sequence[str]) -> dict[str, Treatment]:
         numbers = self.table.numbers
         low, high = np.full((2, numbers.shape[1]), np.nan)
         gaps = np.zeros(numbers.shape[1], np.bool_)
@@ -41,13 +39,13 @@ class Judge:
                 np.fmax(high, np.fmax.reduce(numbers[rows])),
             )
             gaps |= np.isnan(numbers[rows]).any(axis=0) if numbers.dtype.kind == "f" else False
-        found = []
+        found = {}
         for name in names:
             slot = self.table.slots.get(name)
-            if slot is None or name in self.categorical:
-                found.append(self._of_words(name))
+            if slot is None or name in self.roles.categorical:
+                found[name] = self._of_words(name)
             else:
-                found.append(self._of_numbers(name, numbers[:, slot], low[slot], high[slot], gaps[slot]))
+                found[name] = self._of_numbers(name, numbers[:, slot], low[slot], high[slot], gaps[slot])
         return found
 
     def _of_numbers(
@@ -58,7 +56,7 @@ class Judge:
         if low == high and gaps:  # a tick or nothing
             return self._category(name)
         why = CONSTANT if low == high else self._as_key(name, values, high - low + 1, gaps)
-        return Treatment(name, "ignored", why) if why and name not in self.wanted else Treatment(name)
+        return Treatment(name, "ignored", why) if why and name not in self.roles.columns else Treatment(name)
 
     def _as_key(self, name: str, values: NDArray[np.generic], span: float, gaps: bool) -> str:
         """Why these numbers only name their rows, or nothing."""
@@ -83,10 +81,10 @@ class Judge:
     def _of_words(self, name: str) -> Treatment:
         texts, rows = self.table.distinct(name)
         counts = np.bincount(rows, minlength=len(texts))
-        chosen = name in self.wanted or name in self.categorical
+        chosen = name in self.roles.columns or name in self.roles.categorical
         if len(texts) == 1 and not chosen:
             return Treatment(name, "ignored", CONSTANT if texts[0] else EMPTY)
-        if name in self.categorical or name in self.source.categorical:
+        if name in self.roles.categorical or name in self.source.categorical:
             if self._called(name) == ID and len(texts) == len(rows) and not chosen:
                 return Treatment(name, "ignored", ID)
             return self._category(name)
@@ -127,7 +125,11 @@ class Judge:
     def _category(self, name: str) -> Treatment:
         categories = spelling.in_order(self.table.distinct(name)[0])
         treatment = Treatment(name, "category", categories=categories)
-        if self.alphabet and name not in self.categorical and all(len(text) <= 1 for text in categories):
+        if (
+            self.roles.alphabet
+            and name not in self.roles.categorical
+            and all(len(text) <= 1 for text in categories)
+        ):
             return replace(
                 treatment, kind="number", why="letters as 1 to 26", categories=(), reading="alphabet"
             )
