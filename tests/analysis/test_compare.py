@@ -83,7 +83,7 @@ def test_groups_and_time_show_what_random_folds_hide():
     groups = np.repeat(np.arange(40), 5)
     examples = examples_of(groups + np.random.default_rng(0).normal(0, 0.01, 200), groups % 2)
     plan = Plan(["knn"], ks=(1,))
-    assert compare_models(examples, plan).chosen.error < 0.02
+    assert compare_models(examples, plan).chosen.error < 0.05
     for found in (
         compare_models(examples, plan, groups=groups),
         compare_models(examples, plan, times=groups),

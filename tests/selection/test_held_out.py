@@ -55,7 +55,7 @@ def test_the_gram_matrix_forgets_the_future_too():
     "settings", [Settings("linear"), Settings("linear", class_weight="balanced"), Settings("knn", 3, "gower")]
 )
 def test_gaps_and_weights_are_learned_inside_each_split(settings, validation):
-    assert_equals_a_loop(mixed(41), settings, validation)
+    assert_equals_a_loop(mixed(91), settings, validation)
 
 
 def test_shape_features_are_extracted_once_to_the_same_effect(usps):

@@ -1,9 +1,5 @@
 """`compare`: cross-validate models, values of k and column subsets."""
 
-import csv
-import io
-import os
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Literal, Unpack
@@ -26,6 +22,7 @@ from nearwise.api.options import (
     names,
     wholes,
 )
+from nearwise.api.spelling import command_line
 from nearwise.errors import InputError
 from nearwise.files import PathLike
 from nearwise.formats.options import ReadOptions
@@ -151,34 +148,4 @@ def fit_command(comparison: Comparison, data: Any, given: Options) -> str | None
         settings = Settings(settings.model, class_weight=settings.class_weight, seed=settings.seed)
     for group in (settings, Decision(decision.cutoff, decision.band, decision.max_error)):
         options |= {f.name: value for f in fields(group) if (value := getattr(group, f.name)) != f.default}
-
-    sources = data if isinstance(data, list) else [data]
-    in_memory = not isinstance(options.get("labels", ""), str | os.PathLike)
-    if in_memory or len(input_paths(data)) != len(sources) or isinstance(data, tuple):
-        arguments = ["data", *["labels"] * in_memory]
-        arguments += [
-            f"{name}={value if isinstance(value, int | float) else _typed(name, value)!r}"
-            for name, value in options.items()
-            if not (name == "labels" and in_memory)
-        ]
-        return f"nearwise.fit({', '.join(arguments)})"
-    words = ["nearwise", "fit", *map(os.fspath, sources)]
-    for name, value in options.items():
-        if isinstance(value, bool):
-            words.append(flag(name if value else f"no_{name}"))
-        else:
-            words += [flag(name), _typed(name, value)]
-    return shlex.join([*words, "-o", "model.nw"])
-
-
-def _typed(name: str, value: Any) -> str:
-    """An option's value as it is typed in a shell."""
-    if not isinstance(value, tuple | list):
-        return str(value)
-    if name in ("band", "image_size"):
-        return (":" if name == "band" else "x").join(map(str, value))
-    if name == "max_error":
-        value = [rate if label is None else f"{label}={rate}" for label, rate in value]
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(value)
-    return line.getvalue()
+    return command_line("fit", data, options, "model.nw")
