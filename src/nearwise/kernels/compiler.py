@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,7 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from numba.core import event
+from numba.core import caching, config, event
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from nearwise import progress
@@ -23,7 +25,7 @@ _INLINED = ("compiler", "machine", "intrinsics", "tile", "distance", "ordering",
 
 @cache
 def _cache_folder() -> str:
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(repr((config.BOUNDSCHECK, config.CPU_NAME, config.CPU_FEATURES)).encode())
     for path in sorted(Path(__file__).parent.glob("*.py")):
         if path.stem in _INLINED:
             digest.update(path.read_bytes())
@@ -31,16 +33,32 @@ def _cache_folder() -> str:
     return str(Path(root, "kernels", digest.hexdigest()[:16]))
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports the whole compiler and SciPy: 0.3 s that compiled code does not need."""
+        rtsys.initialize(context)
+        with suppress(OSError):
+            loaded = self._load_overload(signature, context)
+            # Two processes that compile at once can file different signatures under one name.
+            if loaded is not None and tuple(loaded.signature.args) == tuple(signature):
+                return loaded
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk
+            self._save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL. It may call kernels of its own file and of `_INLINED`."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
     try:
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     except RuntimeError:
         pass  # no folder is writable, so each run compiles
     finally:
-        numba.config.CACHE_DIR = users_folder
+        config.CACHE_DIR = users_folder
     return cast(Function, compiled)
 
 

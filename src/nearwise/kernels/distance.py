@@ -64,7 +64,9 @@ def _pair_sum(term: Callable[[Any, Any, Any, Any], Any], squared: bool) -> Calla
 
             def floats(column: Any, width: int) -> Any:
                 x, q = (_widen(builder, vector) for vector in pair(column, width))
-                return term(builder, x, q, read(scales, weights.dtype, I64(0), column, width))
+                if weights is types.none:
+                    return term(builder, x, q, ir.Constant(x.type, 1.0))
+                return term(builder, x, q, read(scales, types.float64, I64(0), column, width))
 
             def integers(column: Any, width: int) -> Any:
                 return _byte_term(builder, *pair(column, width), squared)
@@ -114,7 +116,7 @@ norm_squared = _pair_sum(lambda builder, x, _q, _weights: builder.fmul(x, x), sq
 
 @inlined
 def key(kind: int, rows: Any, row: int, queries: Any, query: int, weights: Any) -> Any:
-    """A negative weight marks a category. Queries are bytes only where there are no weights and no cosine."""
+    """Weights may be None; a negative one marks a category. Queries are bytes only for a plain metric."""
     if kind == EUCLIDEAN:
         return squares(rows, row, queries, query, weights)
     if kind == MANHATTAN:

@@ -26,13 +26,11 @@ def encode(
 ) -> None:
     """codes = clip((row - origin) * scales) + half, cast; errors = the distance that the cast moves a row."""
     columns = rows.shape[1]
-    exact, ones = np.empty((1, columns), np.float64), np.empty(columns, np.float64)
-    for column in range(columns):
-        exact[0, column] = ones[column] = 1.0
+    exact = np.empty((1, columns), np.float64)
     for row in range(len(rows)):
         factor = 1.0
         if kind == COSINE:
-            norm = norm_squared(rows, row, exact, 0, ones)
+            norm = norm_squared(rows, row, exact, 0, None)
             factor = 1.0 / sqrt(norm) if norm >= 1e-290 else 0.0
         for column in range(columns):
             value = (rows[row, column] * factor - origin[column]) * scales[column]
@@ -41,9 +39,9 @@ def encode(
         for column in range(columns):
             codes[row, column] = exact[0, column] + half
         if kind == MANHATTAN:
-            errors[row] = magnitudes(codes, row, exact, 0, ones)
+            errors[row] = magnitudes(codes, row, exact, 0, None)
         else:
-            errors[row] = sqrt(squares(codes, row, exact, 0, ones))
+            errors[row] = sqrt(squares(codes, row, exact, 0, None))
 
 
 @kernel
@@ -63,7 +61,7 @@ def finish_projection(
                 line[lane] = (
                     np.float64(np.int32(products[panel, row, lane] - common)) - start[lane]
                 ) * shrink
-        left = squares(codes, row, mean, 0, origin) - norm_squared(sketch, row, sketch, row, origin)
+        left = squares(codes, row, mean, 0, None) - norm_squared(sketch, row, sketch, row, None)
         sketch[row, last] = sqrt(max(0.0, left))
 
 

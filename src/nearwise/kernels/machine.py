@@ -35,7 +35,7 @@ class Form:
 
 AVX512_VNNI = Form("AVX-512 VNNI", 16, 4, 6, "llvm.x86.avx512.vpdpbusd.512", 0.0027, shift=128)
 AVX_VNNI = Form("AVX-VNNI", 8, 2, 6, "llvm.x86.avx512.vpdpbusd.256", 0.006, shift=128)
-ARM_DOT = Form("Arm dot product", 4, 4, 6, "udot", 0.007)
+ARM_DOT = Form("Arm dot product", 4, 4, 6, "llvm.aarch64.neon.udot.v4i32.v16i8", 0.007)
 AVX512 = Form("portable, 512 bits", 16, 4, 6, None, 0.008)
 AVX2 = Form("portable, 256 bits", 8, 2, 5, None, 0.013)
 PORTABLE = Form("portable, 128 bits", 4, 2, 5, None, 0.03)

@@ -51,7 +51,7 @@ def refine(
     kind: int,
     rows: Array,
     queries: Array,
-    weights: Array,
+    weights: Array | None,
     k: int,
     ties: bool,
     least: int,

@@ -57,7 +57,7 @@ def scan_panels(
 
 @kernel
 def scan_rows(
-    shortlist: Shortlist, start: int, stop: int, kind: int, rows: Array, queries: Array, weights: Array
+    shortlist: Shortlist, start: int, stop: int, kind: int, rows: Array, queries: Array, weights: Array | None
 ) -> int:
     """Score rows by their exact keys: for jobs too small to repay packing."""
     full = shortlist.candidates.shape[1] - ROWS_A_STEP

@@ -14,15 +14,13 @@ so each takes one dot product a word. For floats, the score is the bits of the s
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from nearwise.kernels import intrinsics as op
 from nearwise.kernels.intrinsics import F32, I8, I16, I32, I64
-from nearwise.kernels.machine import FORM, Form
-
-binding.initialize_native_asmparser()  # `udot` is written as assembly
+from nearwise.kernels.machine import ARM_DOT, FORM, Form
 
 
 class Operands(NamedTuple):
@@ -62,11 +60,10 @@ class Tile:
         builder, kind = self.builder, self.sums
         if self.form.dot is None:
             return builder.add(total, op.paired_products(builder, left, right))
-        if self.form.dot == "udot":
-            # As assembly it needs no feature flag, which LLVM's host detection does not set.
-            text = ".arch_extension dotprod\nudot $0.4s, $2.16b, $3.16b"
-            signature = ir.FunctionType(kind, [kind, left.type, right.type])
-            return builder.asm(signature, text, "=w,0,w,w", [total, left, right], side_effect=False)
+        if self.form is ARM_DOT:
+            # LLVM's host detection omits this feature, and llvmlite's `add` knows no attribute with a value.
+            set.add(builder.function.attributes, '"target-features"="+neon,+dotprod"')
+            return op.call(builder, self.form.dot, kind, total, left, right)
         # Newer LLVMs declare byte operands, and upgrade this older signature when they parse it.
         return op.call(
             builder, self.form.dot, kind, total, *(builder.bitcast(v, kind) for v in (left, right))

@@ -71,8 +71,8 @@ class Grid:
 
     @staticmethod
     def learn(space: Space, sample: Matrix, *, floats: bool = False) -> "Grid":
-        categorical = space.weights < 0
-        weights = space.weights[~categorical]
+        weights = np.ones(sample.shape[1]) if space.weights is None else space.weights
+        categorical, weights = weights < 0, weights[weights >= 0]
         if space.whole and not floats:
             return Grid(
                 space.kind, False, 1.0, np.zeros(len(weights)), np.ones(len(weights)), categorical, True

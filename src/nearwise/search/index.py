@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels import pool
+from nearwise.search.integers import WideIntegers, extent
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import ALL, Neighbours, Positions, gather, merge
 from nearwise.search.part import Visitor, search_part
@@ -54,6 +55,10 @@ class Index:
         """For each row, the row that stands for it: the first identical one, where collapsing them pays."""
         return self._twins.firsts if self._twins else np.arange(len(self.rows))
 
+    @cached_property
+    def _extent(self) -> tuple[int, int]:
+        return extent(self.rows)
+
     def nearest(self, queries: Matrix, k: int) -> tuple[Positions, NDArray[np.float64]]:
         """Each query's k nearest rows, and their keys."""
         if not 1 <= k <= len(self.rows):
@@ -64,7 +69,7 @@ class Index:
             found = self._twins.expand(found, k) if self._twins else found
             rows[positions], keys[positions] = found.rows.reshape(-1, k), found.keys.reshape(-1, k)
 
-        self._visit(queries, Request(k, ties=False), np.inf, keep)
+        self._visit(queries, Request(int(k), ties=False), np.inf, keep)
         return rows, keys
 
     def within(self, queries: Matrix, radius: float) -> Neighbours:
@@ -96,9 +101,14 @@ class Index:
             raise InputError(
                 f"Queries of shape {queries.shape} do not have the {self.rows.shape[1]} columns."
             )
-        request = replace(request, k=int(request.k))
+        if not radius >= 0:
+            raise InputError(f"The radius is {radius}, but it must be a number from 0 up.")
         bounds = np.full(len(queries), self.metric.largest_key(radius))
-        self._visit_parts(queries, bounds, request, visitor)
+        if self.metric.plain and queries.dtype.kind in "iu" and self.rows.dtype.kind in "iu" and len(queries):
+            integers = WideIntegers.of(self.rows, self._extent, queries, self.metric)
+            if integers:
+                return integers.visit(self._visit_parts, bounds, request, visitor)
+        return self._visit_parts(queries, bounds, request, visitor)
 
     def _visit_parts(self, queries: Matrix, bounds: Bounds, request: Request, visitor: Visitor) -> None:
         count = len(self._twins.standing) if self._twins else len(self.rows)

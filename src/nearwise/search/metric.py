@@ -43,8 +43,8 @@ class Metric:
     def largest_key(self, distance: float) -> float:
         """The largest key whose distance, as `distances` rounds it, is at most the given one."""
         reach = distance * self.divisor
-        if not 0 <= reach < 1e154:
-            return np.inf if reach > 0 else -1.0
+        if reach >= 1e154:
+            return np.inf
         key = reach * reach if self.squared else reach
         nearby = np.maximum(0.0, key + np.spacing(key) * np.arange(-16, 16) / 2)
         return float(nearby[self.distances(nearby) <= distance].max())

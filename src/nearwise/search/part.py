@@ -9,7 +9,7 @@ from nearwise.kernels import pool
 from nearwise.kernels.machine import FORM
 from nearwise.search.neighbours import Neighbours, Positions, merge
 from nearwise.search.plan import Choice, Planner
-from nearwise.search.sieves import Bounds
+from nearwise.search.sieves import Bounds, Tree
 from nearwise.search.sift import Crowded, Outcome, Request
 from nearwise.search.space import Matrix
 
@@ -66,14 +66,9 @@ class _Round:
         """Visit the queries that can be answered; return those missed and those abandoned."""
         if self.wasted > self.tried * self.choice.patience:
             return positions[:0], positions
-        first, last = positions[0], positions[-1]
-        block = (
-            self.queries[first : last + 1] if last - first + 1 == len(positions) else self.queries[positions]
-        )
+        block = self.planner.space.queries(self.queries[positions])
         try:
-            outcome = _find(
-                self.choice, self.planner.space.queries(block), self.bounds[positions], self.request
-            )
+            outcome = _find(self.choice, block, self.bounds[positions], self.request)
         except Crowded:
             missed, abandoned = zip(*map(self.answer, np.array_split(positions, 2)), strict=True)
             return np.concatenate(missed), np.concatenate(abandoned)
@@ -102,6 +97,8 @@ def search_part(
         if not len(positions):
             continue
         choice = planner.choose(len(positions), request.k, without, fresh=not attempt and not without)
+        if isinstance(choice.sieve, Tree) and len(positions) > 256:
+            positions = positions[choice.sieve.order(queries[positions])]
         asked = replace(request, attempt=attempt, patience=choice.patience)
         # A block's queries and shortlists should stay in the processor's second-level cache.
         largest = max(1, min(2**19 // (columns + 16), 2**17 // (listed * 4**attempt + 64)))

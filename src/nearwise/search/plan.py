@@ -6,10 +6,12 @@ Costs are rough nanoseconds on one core. They decide only how long a search take
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import log2
 
 import numpy as np
 
+from nearwise.kernels import pool
 from nearwise.kernels.distance import COSINE, MANHATTAN, WIDEST_BYTES
 from nearwise.kernels.machine import FORM
 from nearwise.search.grid import Grid
@@ -17,13 +19,54 @@ from nearwise.search.projection import Projection
 from nearwise.search.sieves import Direct, Sieve, Tiled, Tree
 from nearwise.search.space import Matrix, Space, spread
 
+_STUDIED_ROWS = 2048
+
 
 @dataclass(frozen=True)
-class Offer:
-    name: str
-    setup: float
-    query: float
-    build: Callable[[], Sieve | None]
+class Costs:
+    """What each method costs to build, and then for a query."""
+
+    check: float
+    """One exact key of a row that has to come from memory."""
+    column: float
+    """One column of bytes, for all rows."""
+    besides: float
+    """What a tile's query costs besides its columns."""
+    methods: dict[str, tuple[float, float]]
+
+
+def _widest_sketch(columns: int) -> int:
+    return min(192, columns // 48 * 16)
+
+
+@lru_cache(256)
+def _costs(
+    rows: int, columns: int, itemsize: int, kind: int, whole: bool, tree: bool, k: int, threads: int
+) -> Costs:
+    k = k if k < rows else min(32, rows)
+    check = 20 + columns * itemsize / 16
+    listing = 200 + k * (check + 20)
+    column = rows * FORM.nanoseconds * (2 if kind == MANHATTAN else 1)
+    besides = rows * 0.4 / FORM.lanes + 3 * listing
+    packing = 3e5 + rows * (50 + columns * (0.3 if whole else 1.0))
+    exact = 1.5 + columns * (0.015 if whole else 0.13 if kind == COSINE else 0.06)
+    methods = {
+        "direct": (0.0, rows * exact + 2 * listing),
+        "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / FORM.lanes + besides),
+    }
+    if columns <= WIDEST_BYTES:
+        scan = columns * column + besides
+        methods["bytes"] = (packing, scan)
+        if kind != MANHATTAN and columns >= 96 and rows >= _STUDIED_ROWS:
+            widest = _widest_sketch(columns)
+            study = 3e6 * threads + _STUDIED_ROWS * columns * (widest * 0.1 + 2)
+            sketching = rows * (100 + columns * widest * FORM.nanoseconds)
+            # A study that finds no structure is lost, so it must be small beside the plain scan.
+            methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 4 * listing)
+    if tree:
+        descent = (350 + 65 * k) * 1.5 ** max(0, columns - 2) * (log2(rows + 1) / 16) + listing
+        methods["tree"] = ((1e5 + rows * log2(rows + 1) * 9) * threads, descent)
+    return Costs(check, column, besides, methods)
 
 
 @dataclass(frozen=True)
@@ -32,7 +75,7 @@ class Choice:
     sieve: Sieve
     query: float
     patience: float
-    """The exact checks a query may cost before the next offer is the better one."""
+    """The exact checks that a query may cost before another method is the better one."""
 
 
 @dataclass(eq=False)
@@ -40,41 +83,51 @@ class Planner:
     space: Space
     served: int = 0
     built: dict[str, Sieve | None] = field(default_factory=dict)
-    pruned_cost: float | None = None
+    """None for a method that was studied and turned down."""
+    studied: dict[str, float] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def nbytes(self) -> int:
         return sum(sieve.nbytes for sieve in list(self.built.values()) if sieve)
 
-    @property
-    def check(self) -> float:
-        """One exact key of a row that has to come from memory."""
-        return 20 + self.space.rows[0].nbytes / 25
+    def costs(self, k: int) -> Costs:
+        space, rows = self.space, self.space.rows
+        tree = rows.shape[1] <= 8 and space.kind != COSINE and space.metric.categorical is None
+        return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, k, pool.thread_count())
 
     def choose(self, queries: int, k: int, without: frozenset[str], fresh: bool) -> Choice:
         """Fresh queries are taken as a sign of more to come; leftovers must repay a new sieve themselves."""
+        costs = self.costs(k)
         with self.lock:
             self.served += queries * fresh
             repaying = self.served if fresh else queries
-
-            def cost(offer: Offer) -> float:
-                return offer.query + (0 if offer.name in self.built else offer.setup / repaying)
-
             while True:
-                offers = [
-                    o for o in self._offers(k) if o.name not in without and self.built.get(o.name, True)
-                ]
-                best, *others = sorted(offers, key=cost)
-                if best.name not in self.built:
-                    self.built[best.name] = best.build()
-                if sieve := self.built[best.name]:
-                    # Of the others, only these are sure to do better where this one fails.
-                    safer = [cost(o) for o in others if best.name == "pruned" or o.name != "pruned"]
-                    patience = (
-                        np.inf if best.name == "direct" else 32 + (min(safer) - best.query) / self.check
-                    )
-                    return Choice(best.name, sieve, best.query, patience)
+                totals = {
+                    name: self.studied.get(name, query) + (0 if name in self.built else setup / repaying)
+                    for name, (setup, query) in costs.methods.items()
+                    if name not in without and self.built.get(name, True)
+                }
+                if "bytes" in without:
+                    totals.pop("pruned", None)  # sketches are made from the bytes
+                name = min(totals, key=totals.__getitem__)
+                if name not in self.built:
+                    self.built[name] = self._build(name, k)
+                if sieve := self.built[name]:
+                    query = self.studied.get(name, costs.methods[name][1])
+                    others = [total for other, total in totals.items() if other not in (name, "pruned")]
+                    patience = np.inf if name == "direct" else 64 + (min(others) - query) / costs.check
+                    return Choice(name, sieve, query, patience)
+
+    def _build(self, name: str, k: int) -> Sieve | None:
+        builders: dict[str, Callable[[], Sieve | None]] = {
+            "direct": lambda: Direct(self.space),
+            "floats": lambda: Tiled.build(self.space, self._grid(floats=True)),
+            "bytes": lambda: Tiled.build(self.space, self._grid()),
+            "pruned": lambda: self._prune(k),
+            "tree": lambda: Tree.build(self.space),
+        }
+        return builders[name]()
 
     def _sample(self, count: int) -> Matrix:
         return self.space.rows[spread(count, len(self.space.rows))]
@@ -82,41 +135,19 @@ class Planner:
     def _grid(self, floats: bool = False) -> Grid:
         return Grid.learn(self.space, self._sample(min(512, 64 + len(self.space.rows) // 32)), floats=floats)
 
-    def _offers(self, k: int) -> list[Offer]:
-        space, (rows, columns) = self.space, self.space.rows.shape
-        k = k if k < rows else 32
-        slower = 2.0 if space.kind == MANHATTAN else 1.0
-        listing = 400 + k * (self.check + 60)
-        per_column = rows * FORM.nanoseconds * slower
-        per_row = rows * 0.3 / FORM.lanes + listing
-        packing = 1e5 + rows * (15 + columns * (0.2 if space.whole else 0.6))
-        exact = 2 + columns * (0.015 if space.whole else 0.16 if space.kind == COSINE else 0.08)
-        as_floats = 2e5 + rows * (20 + columns * 1.5), rows * columns * 0.25 / FORM.lanes + per_row
-        offers = [
-            Offer("direct", 0, rows * exact + listing, lambda: Direct(space)),
-            Offer("floats", *as_floats, lambda: Tiled.build(space, self._grid(floats=True))),
-        ]
-        if columns <= WIDEST_BYTES:
-            scan = columns * per_column + per_row
-            offers.append(Offer("bytes", packing, scan, lambda: Tiled.build(space, self._grid())))
-            if space.kind != MANHATTAN and columns >= 64 and rows >= 2048:
-                most = min(192, columns // 48 * 16)
-                sample = min(2048, rows)
-                study = 4e6 + sample * columns * (most * 0.06 + 2)
-                setup = packing + rows * (100 + columns * most * FORM.nanoseconds)
-                # A study that finds no structure is lost, so it must be small beside the plain scan.
-                setup = max(setup + study, study * 5)
+    def _prune(self, k: int) -> Sieve | None:
+        costs, (rows, columns) = self.costs(k), self.space.rows.shape
 
-                def prune() -> Sieve | None:
-                    costs = (per_column, self.check + 30)
-                    projection, cost = Projection.learn(
-                        self._grid(), self._sample(sample), most, k, rows, costs
-                    )
-                    self.pruned_cost = cost + per_row
-                    return Tiled.build(space, projection) if self.pruned_cost < 0.7 * scan else None
+        def cost(width: int, share: float, swelling: float) -> float:
+            # Nearer neighbours than the sample's swell more, but never to a larger share of the rows.
+            survivors = min(share * rows, (k if k < rows else 32) * swelling**1.3)
+            return float(width * costs.column + survivors * (costs.check + 60) + costs.besides)
 
-                offers.append(Offer("pruned", setup, self.pruned_cost or scan / 3 + 3 * listing, prune))
-        if columns <= 8 and space.kind != COSINE and space.metric.categorical is None:
-            descent = (250 + 60 * k**0.9) * 1.6 ** max(0, columns - 2) + listing
-            offers.append(Offer("tree", 1e5 + rows * log2(rows + 1) * 16, descent, lambda: Tree.build(space)))
-        return offers
+        sample, ceiling = self._sample(_STUDIED_ROWS), 0.7 * costs.methods["bytes"][1]
+        studied = Projection.learn(
+            self._grid(), sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling
+        )
+        if studied is None:
+            return None
+        projection, self.studied["pruned"] = studied
+        return Tiled.build(self.space, projection)

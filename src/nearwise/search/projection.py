@@ -7,11 +7,10 @@ A poor A costs time, never a neighbour.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +28,8 @@ from nearwise.search.space import Matrix, Space
 Floats = NDArray[np.float32]
 
 _ROOT_ROUNDING = 0.05  # the most that float64 loses in the root of a difference of two 30-bit sums
+_PROBES = 32
+_BLUNTING = 1.08  # about what rounding the sketches adds to a bound
 
 _blas_lock = threading.Lock()
 _blas = cache(ThreadpoolController)
@@ -57,36 +58,35 @@ def principal_directions(centred: Floats, count: int) -> Floats:
         images = pool.run(lambda part: (directions @ centred[part].T) @ centred[part], parts)
         return _orthonormal(np.add.reduce(images))
 
-    with _single_threaded_blas():
-        return step(step(_orthonormal(centred[:count])))
+    return step(step(_orthonormal(centred[:count])))
 
 
-def sketch_width(
-    centred: Floats, directions: Floats, k: int, rows: int, costs: tuple[float, float]
-) -> tuple[int, float]:
-    """The cheapest width and its cost a query, given the costs of one column's scan and of one exact check.
+def survivors(centred: Floats, directions: Floats, wanted: float) -> Iterator[tuple[int, float, float]]:
+    """For each width of sketch: the share of rows that pass it, and by what factor they outnumber the wanted.
 
-    Some of the sample are searched among the rest, to see by what factor each width swells the neighbours.
+    The first few rows are searched among the rest, each for the nearest share `wanted` of them.
     """
-    probes = 32
-    with _single_threaded_blas():
-        coordinates, norms = centred @ directions.T, np.einsum("ij,ij->i", centred, centred)
-        keys = norms[:probes, None] + norms[probes:] - 2 * centred[:probes] @ centred[probes:].T
-        rank = int(np.clip(k * len(centred) / rows, 1, keys.shape[1] // 2))
-        bounds = np.partition(keys, rank - 1)[:, rank - 1, None] * 1.08  # what rounding will add
-        seen, lower, best = np.zeros_like(norms), np.zeros_like(keys), (0, np.inf)
-        for start in range(0, len(directions), 16):
-            more = coordinates[:, start : start + 16]
-            squares = np.einsum("ij,ij->i", more, more)
-            seen += squares
-            lower += squares[:probes, None] + squares[probes:] - 2 * more[:probes] @ more[probes:].T
-            rest = np.sqrt(np.maximum(0, norms - seen))
-            passed = np.count_nonzero(lower + (rest[:probes, None] - rest[probes:]) ** 2 <= bounds) / probes
-            # Nearer neighbours than the sample's swell more, but never to a larger share of the rows.
-            survivors = min(passed / keys.shape[1] * rows, k * (passed / rank) ** 1.3)
-            cost = (start + 16) * costs[0] + survivors * costs[1]
-            best = min(best, (start + 16, cost), key=lambda option: option[1])
-    return best
+    parts = pool.spans(len(centred), 256)
+    both = np.vstack([directions, centred[:_PROBES]]).T
+    coordinates, products = np.hsplit(
+        np.vstack(pool.run(lambda part: centred[part] @ both, parts)), [len(directions)]
+    )
+    norms = np.einsum("ij,ij->i", centred, centred)
+
+    def keys(squares: Floats, products: Floats) -> Floats:
+        return squares[:_PROBES, None] + squares[_PROBES:] - 2 * products
+
+    rank = max(1, int(wanted * len(centred)))
+    bounds = np.partition(keys(norms, products[_PROBES:].T), rank - 1)[:, rank - 1, None] * _BLUNTING
+    for width in range(16, len(directions) + 1, 16):
+        seen = coordinates[:, :width]
+        squares = np.einsum("ij,ij->i", seen, seen)
+        rest = np.sqrt(np.maximum(0, norms - squares))
+        lower = (
+            keys(squares, seen[:_PROBES] @ seen[_PROBES:].T) + (rest[:_PROBES, None] - rest[_PROBES:]) ** 2
+        )
+        passed = lower <= bounds
+        yield width, float(passed.mean()), np.count_nonzero(passed) / (_PROBES * rank)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,13 +104,12 @@ class Sketcher:
         """A rotation spreads the variance evenly over the coordinates, so that one step suits them all."""
         count, columns = directions.shape
         angles = np.pi * np.outer(np.arange(count) + 0.5, np.arange(count) + 0.5) / count
-        with _single_threaded_blas():
-            turned = np.cos(angles).astype(np.float32) @ directions
-            whole = np.zeros((count + 1, columns))
-            whole[:count] = np.rint(turned * (127 / max(np.abs(turned).max(), 1e-20)))
-            largest = np.sqrt(np.linalg.eigvalsh(whole @ whole.T)[-1] * (1 + 1e-9) + 1)
-            origin = whole @ mean[0]
+        turned = np.cos(angles).astype(np.float32) @ directions
+        whole = np.zeros((count + 1, columns))
+        whole[:count] = np.rint(turned * (127 / max(np.abs(turned).max(), 1e-20)))
+        largest = np.sqrt(np.linalg.eigvalsh(whole @ whole.T)[-1] * (1 + 1e-9) + 1)
         layout = Layout(columns, columns)
+        origin = whole @ (mean[0] - np.float64(layout.shift))  # as `pack_queries` shifts each row
         panels = layout.pack(frozen((whole + 128).astype(np.uint8)), np.arange(count + 1))
         return Sketcher(layout, panels, mean, origin, 1 / largest)
 
@@ -134,18 +133,27 @@ class Projection:
 
     @staticmethod
     def learn(
-        first: Grid, sample: Matrix, most: int, k: int, rows: int, costs: tuple[float, float]
-    ) -> tuple["Projection", float]:
-        """The projection of at most `most` codes that promises the least cost a query, and that cost."""
+        first: Grid,
+        sample: Matrix,
+        widest: int,
+        wanted: float,
+        cost: Callable[[int, float, float], float],
+        ceiling: float,
+    ) -> tuple["Projection", float] | None:
+        """The projection for which `cost`, given a line of `survivors`, is least; None if not under `ceiling`."""
         codes, _ = first.encode(frozen(sample))
         mean = frozen(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
-        centred: NDArray[Any] = np.subtract(codes, mean, dtype=np.float32)
-        directions = principal_directions(centred[32:], most)
-        width, cost = sketch_width(centred, directions, k, rows, costs)
-        sketcher = Sketcher.along(directions[: width - 1], mean)
+        centred = np.subtract(codes, mean, dtype=np.float32)
+        with _single_threaded_blas():
+            directions = principal_directions(centred[_PROBES:], widest)
+            least, width = min(
+                (cost(*line), line[0]) for line in survivors(centred[:1024], directions, wanted)
+            )
+            if least >= ceiling:
+                return None
+            sketcher = Sketcher.along(directions[: width - 1], mean)
         sketches = sketcher.sketch(codes[:512])
-        second = Grid.learn(Space.of(sketches, Metric()), sketches)
-        return Projection(first, sketcher, second), cost
+        return Projection(first, sketcher, Grid.learn(Space.of(sketches, Metric()), sketches)), least
 
     @property
     def scale(self) -> float:

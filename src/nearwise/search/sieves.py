@@ -102,6 +102,12 @@ class Tiled:
         return sift(sifter, scan, pieces, lanes, max(1, 2**30 // (lanes * words.size)), shuffled=True)
 
 
+def _kd_tree(points: Matrix) -> Any:
+    from scipy.spatial import cKDTree
+
+    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Tree:
     """SciPy's KD-tree, for few columns. It guesses how many rows to nominate, to get past ties and rounding."""
@@ -112,10 +118,11 @@ class Tree:
 
     @staticmethod
     def build(space: Space) -> "Tree":
-        from scipy.spatial import cKDTree
+        return Tree(space, _kd_tree(space.rows if space.weights is None else space.rows * space.weights))
 
-        points = space.rows if space.metric.weights is None else space.rows * space.weights
-        return Tree(space, cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False))
+    def order(self, queries: Matrix) -> NDArray[np.int64]:
+        """Queries that follow their neighbours find the tree's nodes in the cache, and take half the time."""
+        return np.asarray(_kd_tree(self.space.queries(queries)).indices, np.int64)
 
     @property
     def nbytes(self) -> int:
@@ -124,7 +131,7 @@ class Tree:
     def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome:
         count, squared = len(self.space.rows), self.space.metric.squared
         depth = min(count, (request.k + 1 if request.k < count else 16) * 4**request.attempt)
-        points = queries * self.space.weights
+        points = queries.astype(np.float64) * (1.0 if self.space.weights is None else self.space.weights)
         # Weighting a coordinate before subtracting loses a rounding of its size, not of the difference's.
         slacks = np.abs(points).sum(axis=1) * 2.0**-50 + 1e-150
         reach = np.sqrt(bounds.max()) if squared else bounds.max()
@@ -133,7 +140,7 @@ class Tree:
         )
         distances, rows = distances.reshape(-1, depth), rows.reshape(-1, depth)
         sifter = Sifter(self.space, queries, bounds, _float_gauge(slacks), request, depth)
-        sifter.shortlist.candidates[:] = rows
+        sifter.shortlist.candidates[:] = rows  # all with score 0, so each is checked
         sifter.shortlist.waiting[:] = (rows < count).sum(axis=1)
         sifter.refine(request.k, 0, 0)
         outcome, bounds = sifter.outcome(), sifter.shortlist.bounds

@@ -91,12 +91,12 @@ class Sifter:
         count, k = len(self.queries), self.request.k
         found, bounds = self.shortlist.found[:count], self.shortlist.bounds[:count]
         found = found if self.request.ties else np.minimum(found, k)
-        longest = found.max()
-        kept = np.arange(longest) < found[:, None]
+        offsets, longest = offsets_of(found), found.max()
+        kept = ... if offsets[-1] == count * longest else np.arange(longest) < found[:, None]
         rows, keys = self.shortlist.rows[:count, :longest], self.shortlist.keys[:count, :longest]
-        abandoned = (bounds < 0) & (self.bounds >= 0)
+        abandoned = bounds == _CLOSED
         missed = (found < k) & (bounds < self.bounds) & ~abandoned
-        neighbours = Neighbours(offsets_of(found), rows[kept], keys[kept])
+        neighbours = Neighbours(offsets, rows[kept].ravel(), keys[kept].ravel())
         return Outcome(neighbours, missed, abandoned, int(self.shortlist.checked.sum()))
 
 

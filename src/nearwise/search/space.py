@@ -65,17 +65,18 @@ class Space:
     rows: Matrix
     metric: Metric
     kind: int
-    weights: NDArray[np.float64]
-    """One for each column, and negative for a category."""
+    weights: NDArray[np.float64] | None
+    """Negative for a category."""
 
     @staticmethod
     def of(rows: Matrix, metric: Metric) -> "Space":
-        weights = np.ones(rows.shape[1]) if metric.weights is None else metric.weights.astype(np.float64)
+        weights = metric.weights
         if metric.categorical is not None:
-            weights[metric.categorical] = -1.0
+            weights = np.where(metric.categorical, -1.0, 1.0 if weights is None else weights)
+        weights = None if weights is None else frozen(weights.astype(np.float64))
         values = _as_bytes(rows)
         values = _checked(_as_floats(rows), "a training row") if values is None else values
-        return Space(values, metric, _KINDS[metric.name], frozen(weights))
+        return Space(values, metric, _KINDS[metric.name], weights)
 
     @property
     def whole(self) -> bool:
@@ -85,8 +86,11 @@ class Space:
         )
 
     def queries(self, queries: Matrix) -> Matrix:
-        """A block of queries as bytes where the rows allow that, and otherwise as float64."""
+        """A block of queries in the rows' type where that loses nothing, and otherwise as float64."""
         values = _as_bytes(queries) if self.whole else None
-        return (
-            _checked(frozen(queries.astype(np.float64, copy=False)), "a query") if values is None else values
-        )
+        if values is None:
+            single = self.rows.dtype == queries.dtype == np.float32
+            values = _checked(
+                frozen(queries if single else queries.astype(np.float64, copy=False)), "a query"
+            )
+        return values

@@ -35,7 +35,9 @@ class Twins:
     @staticmethod
     def worth_collapsing(rows: Matrix) -> "Twins | None":
         """A group large enough to slow a search shows twice in a sample of the rows."""
-        positions = spread(min(len(rows) // 8 + 64, 2**23 // rows[0].nbytes + 64, 8192), len(rows))
+        if len(rows) < 256:
+            return None
+        positions = spread(min(len(rows) // 16, 2**21 // rows[0].nbytes, 4096) + 64, len(rows))
         if (first_twins(rows[positions]) == np.arange(len(positions))).all():
             return None
         firsts = first_twins(rows)

@@ -1,0 +1,72 @@
+"""nearwise and its peers behind one call: build an index, then search it."""
+
+import logging
+
+import faiss
+import numpy as np
+from scipy.spatial import cKDTree
+from sklearn.neighbors import NearestNeighbors
+
+import nearwise
+from benchmarks.harness import Row, best
+
+try:
+    from sklearnex.neighbors import NearestNeighbors as IntelexNeighbors
+except ImportError:  # it exists for x86 only
+    IntelexNeighbors = None
+
+logging.getLogger("sklearnex").setLevel(logging.ERROR)
+
+
+def estimator(kind, **options):
+    def build(rows, metric):
+        model = kind(metric=metric, n_jobs=-1, **options).fit(rows)
+        return model.kneighbors
+
+    return build
+
+
+def faiss_flat(rows, metric):
+    def prepared(vectors):
+        if metric == "cosine":
+            faiss.normalize_L2(vectors := vectors.copy())
+        return vectors
+
+    kinds = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1, "cosine": faiss.METRIC_INNER_PRODUCT}
+    index = faiss.IndexFlat(rows.shape[1], kinds[metric])
+    index.add(prepared(rows))
+    return lambda queries, k: index.search(prepared(queries), k)
+
+
+def kd_tree(rows, metric):
+    tree = cKDTree(rows, balanced_tree=False, compact_nodes=False)  # faster in all than the defaults
+    return lambda queries, k: tree.query(queries, k, p=1 if metric == "manhattan" else 2, workers=-1)
+
+
+PEERS = {
+    "FAISS": faiss_flat,
+    "intelex": IntelexNeighbors and estimator(IntelexNeighbors, algorithm="brute"),
+    "scikit-learn": estimator(NearestNeighbors, algorithm="brute"),
+    "KD-tree": kd_tree,
+}
+
+
+def race(job, rows, queries, peers, k=10, metric="euclidean", built=False):
+    """Time the whole job, or with `built` only the search of an index that has served before."""
+
+    def seconds(build, rows, queries):
+        if not built:
+            return best(lambda: build(rows, metric)(queries, k), patience=1.0)
+        search = build(rows, metric)
+        best(lambda: search(queries, k), runs=400, patience=0.5)
+        return best(lambda: search(queries, k), runs=20, patience=0.5)
+
+    ours = estimator(nearwise.NearestNeighbors)
+    ours(rows, metric)(queries, k)  # compiles
+    # Peers get the type that they are fastest on, converted outside the clock. FAISS has no float64.
+    single = [np.ascontiguousarray(matrix, np.float32) for matrix in (rows, queries)]
+    given = {
+        name: (rows, queries) if rows.dtype == np.float64 and name != "FAISS" else single for name in peers
+    }
+    times = {name: seconds(PEERS[name], *given[name]) for name in peers if PEERS[name]}
+    return Row(job, seconds(ours, rows, queries), times)

@@ -1,0 +1,121 @@
+"""The obvious search, and a way to make the index use one method."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from nearwise.search import plan
+from nearwise.search.grid import Grid
+from nearwise.search.index import Index
+from nearwise.search.metric import Metric
+from nearwise.search.projection import Projection
+from nearwise.search.space import Space
+
+METHODS = ("direct", "bytes", "floats", "pruned", "tree")
+
+
+def row_sums(terms):
+    """In the documented order, which is NumPy's own up to 128 columns."""
+    whole = terms.shape[1] // 8 * 8
+    lanes = np.zeros((len(terms), 8))
+    for start in range(0, whole, 8):
+        lanes += terms[:, start : start + 8]
+    total = lanes.sum(axis=1)
+    for column in terms.T[whole:]:
+        total += column
+    return total
+
+
+def keys(rows, query, metric):
+    if metric.plain and rows.dtype.kind in "iu" and query.dtype.kind in "iu":
+        kind = object if max(rows.itemsize, query.itemsize) > 2 else np.int64
+        return (abs(rows.astype(kind) - query.astype(kind)) ** (1 + metric.squared)).sum(axis=1)
+    rows, query = np.array(rows, np.float64, order="C"), query.astype(np.float64)
+    if metric.name == "cosine":
+        first, second = row_sums(rows * rows), row_sums((query * query)[None])
+        with np.errstate(all="ignore"):
+            both = first * second
+            norms = np.where(
+                (both > 1e-290) & (both < 1e290), np.sqrt(both), np.sqrt(first) * np.sqrt(second)
+            )
+            return np.where(
+                np.minimum(first, second) < 1e-290, 1, (1 - row_sums(rows * query) / norms).clip(0, 2)
+            )
+    terms = (abs(rows - query) * (1 if metric.weights is None else metric.weights)) ** (1 + metric.squared)
+    return row_sums(
+        terms if metric.categorical is None else np.where(metric.categorical, rows != query, terms)
+    )
+
+
+def check(rows, queries, k, metric=None, index=None):
+    """Assert that `nearest` gives the oracle's rows, and its keys to the bit."""
+    metric = metric or Metric()
+    index = index or Index(rows, metric)
+    found_rows, found_keys = index.nearest(queries, k)
+    for query, got_rows, got_keys in zip(queries, found_rows, found_keys, strict=True):
+        true = keys(rows, query, metric)
+        order = np.argsort(true, kind="stable")[:k]
+        np.testing.assert_array_equal(got_rows, order)
+        np.testing.assert_allclose(got_keys, true[order].astype(float), 1e-12 if true.dtype == object else 0)
+    return index
+
+
+@contextmanager
+def preferring(method, patient=True):
+    """Make one method look free. A patient one never hands a query to another."""
+    costs = plan._costs
+
+    def biased(*arguments):
+        true = costs(*arguments)
+        methods = {name: (0.0, 1e9 if patient else query) for name, (_, query) in true.methods.items()}
+        rows, columns, _, kind, *_ = arguments
+        if method in methods or (
+            method == "pruned" and rows > 256 and columns >= 48 and kind != plan.MANHATTAN
+        ):
+            methods[method] = (0.0, 1e3)
+        return replace(true, methods=methods)
+
+    with mock.patch.object(plan, "_costs", biased):
+        yield
+
+
+def used(index):
+    return {name for planner in index._planners.values() for name, sieve in planner.built.items() if sieve}
+
+
+def low_rank(random, count, columns, rank=6):
+    signal = random.normal(size=(count, rank)) @ random.normal(size=(rank, columns))
+    return signal + 0.3 * random.normal(size=(count, columns))
+
+
+def check_sketches():
+    """The promise that pruning stands on, for every pair, and that the sketches keep most of each distance."""
+    pixels = (low_rank(np.random.default_rng(0), 600, 101) * 20 + 100).clip(0, 255).astype(np.uint8)
+    grid = Grid.learn(Space.of(pixels, Metric()), pixels)
+    projection, _ = Projection.learn(grid, pixels, 32, 0.01, lambda width, *_: -width, np.inf)
+    sketches = projection.sketcher.sketch(pixels)
+    assert (pdist(sketches) <= pdist(pixels) + 1e-6).all()
+    assert np.median(pdist(sketches) / pdist(pixels)) > 0.9
+    np.testing.assert_allclose(
+        *(np.linalg.norm(m, axis=1) for m in (sketches, pixels - 1.0 * projection.sketcher.mean))
+    )
+
+
+def check_every_tile():
+    """Each kind of tile once, on shapes that fill no panel or word. Run in a process for each form."""
+    check_sketches()
+    random = np.random.default_rng(0)
+    pixels = (low_rank(random, 1103, 101) * 60 + 128).clip(0, 255).astype(np.uint8)
+    mixed = Metric("manhattan", np.full(101, 1 / 255), np.arange(101) % 3 == 0)
+    for method, metrics in [
+        ("bytes", [Metric(), Metric("manhattan"), mixed]),
+        ("floats", [Metric(), Metric("manhattan"), mixed]),
+        ("pruned", [Metric()]),
+        ("direct", [Metric(), mixed]),
+    ]:
+        for metric in metrics:
+            with preferring(method):
+                assert used(check(pixels[23:], pixels[:23], 7, metric)) == {method}
