@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 
 from nearwise.models.knn import KnnModel
-from nearwise.tables.features import Column, Examples, Features
+from tests.made import examples_of
 
 
 def vote(rows, labels, classes, query, k, *, weights="uniform", multiplicity=None, class_weight=None):
@@ -42,15 +42,6 @@ def validate(examples, settings, splits):
         yield model.assess(examples.features.take(split.test)).probabilities
 
 
-def examples_of(values, labels, categorical=(), image=None):
-    values = np.ascontiguousarray(values).reshape(len(labels), -1)
-    columns = tuple(
-        Column(f"c{i}", "category" if i in categorical else "number") for i in range(values.shape[1])
-    )
-    classes, codes = np.unique(labels, return_inverse=True)
-    return Examples(Features(values, columns, image), codes.astype(np.int32), tuple(map(str, classes)))
-
-
 def crowded(seed, count=40):
     """Bytes with many ties and duplicates, and their labels."""
     random = np.random.default_rng(seed)
@@ -58,12 +49,12 @@ def crowded(seed, count=40):
     return rows, random.permutation(np.arange(count) % 3)
 
 
-def mixed(seed, count=60, gaps=True):
-    """Two numbers, one with gaps, and two traits, one with rare categories."""
+def tied_table(seed, count=60, gaps=True):
+    """Two whole numbers, one with gaps, and two traits, one with rare categories."""
     random = np.random.default_rng(seed)
     numbers = [random.integers(0, 9, count), random.normal(0, 100, count).round()]
     values = np.column_stack([*numbers, random.integers(0, 3, count), random.geometric(0.4, count)])
     values[random.random(count) < 0.2 * gaps, 0] = np.nan
     return examples_of(
-        values, (values[:, 2] + (random.random(count) < 0.3)).astype(int) % 3, categorical=(2, 3)
+        values, (values[:, 2] + (random.random(count) < 0.3)).astype(int) % 3, categories={2: 3, 3: 99}
     )

@@ -61,6 +61,14 @@ def test_a_sample_weight_is_so_many_copies(weights):
     np.testing.assert_allclose(model.fit(ROWS, LABELS, times).predict_proba(QUERIES), expected)
 
 
+def test_many_queries_with_deep_ties_under_a_foreign_metric():
+    rows, labels = naive_knn.crowded(0, 700)
+    ours, foreign = (
+        KNeighborsClassifier(metric=name).fit(rows, labels) for name in ("euclidean", "sqeuclidean")
+    )
+    np.testing.assert_array_equal(foreign.predict_proba(rows), ours.predict_proba(rows))
+
+
 def test_weights_that_sum_to_less_than_k_are_explained():
     with pytest.raises(ValueError, match=r"k = 5 .* counted by its weight"):
         KNeighborsClassifier().fit(ROWS, LABELS, np.full(120, 1 / 120)).predict(QUERIES)

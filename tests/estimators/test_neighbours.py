@@ -55,6 +55,15 @@ def test_sparse_rows_of_any_width(width):
     np.testing.assert_allclose(ours.kneighbors(rows[80:])[0], theirs.kneighbors(rows[80:])[0])
 
 
+def test_sparse_queries_are_made_dense_in_blocks(monkeypatch):
+    monkeypatch.setattr("nearwise.estimators.indexes._CELLS", 6)
+    search, queries = NearestNeighbors(radius=0.6).fit(ROWS), sparse.csr_array(QUERIES)
+    for graph in (search.kneighbors_graph, search.radius_neighbors_graph):
+        np.testing.assert_array_equal(graph(queries).toarray(), graph(QUERIES).toarray())
+    model = KNeighborsClassifier().fit(ROWS, np.arange(120) % 4)
+    np.testing.assert_array_equal(model.predict_proba(queries), model.predict_proba(QUERIES))
+
+
 def test_a_row_among_its_duplicates_is_not_its_own_neighbour():
     found = NearestNeighbors(n_neighbors=2).fit(np.ones((5, 3), bool)).kneighbors(return_distance=False)
     assert found.tolist() == [[1, 2], [0, 2], [0, 1], [0, 1], [0, 1]]

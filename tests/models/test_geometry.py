@@ -2,21 +2,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from nearwise.search.index import Index
 from scipy.spatial.distance import cdist
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from nearwise.errors import InputError
 from nearwise.models.geometry import COMMONEST, GAP, Geometry, default_metric
+from nearwise.search.index import Index
 from nearwise.tables.features import UNSEEN
-from tests.naive_knn import examples_of, mixed
+from tests.made import features_of
+from tests.naive_knn import tied_table
 
 METRICS = ["euclidean", "manhattan", "cosine", "hamming", "gower"]
 
 
 def table(rows, categorical=()):
-    return examples_of(np.array(rows), np.zeros(len(rows)), categorical).features
+    return features_of(rows, categories=dict.fromkeys(categorical, 3))
 
 
 def distances(training, queries, metric, scale=False):
@@ -53,7 +54,7 @@ def test_hamming_takes_a_gap_as_one_more_value():
 @pytest.mark.parametrize("scale", [False, True])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_categories_and_scaling_equal_a_one_hot_pipeline(metric, scale):
-    training, queries = mixed(0, gaps=False).features, mixed(1, gaps=False).features
+    training, queries = tied_table(0, gaps=False).features, tied_table(1, gaps=False).features
     numbers = StandardScaler() if scale else "passthrough"
     traits = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     pipeline = make_column_transformer((numbers, [0, 1]), (traits, [2, 3])).fit(training.values)
@@ -87,13 +88,13 @@ def test_thousands_of_categories_take_few_columns(metric):
 )
 def test_a_value_that_the_metric_cannot_take_is_named(metric, value, cause):
     features = table([[1, 2], [3, 4], [5, value]])
-    with pytest.raises(InputError, match=f'Row 3, column "c1": .*{cause}'):
+    with pytest.raises(InputError, match=f'Row 3, column "x1": .*{cause}'):
         Geometry.learn(features, metric, True).embed(features)
 
 
 @pytest.mark.parametrize("metric", ["gower", "hamming"])
 def test_the_columns_differences_add_up_to_the_distance(metric):
-    features = mixed(0).features
+    features = tied_table(0).features
     query = replace(features, values=np.array([[np.nan, 3, 1, UNSEEN]]))
     parts = Geometry.learn(features, metric).differences(features, query)
     assert parts.mean(axis=1) == pytest.approx(distances(features, query, metric)[0])

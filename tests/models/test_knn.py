@@ -10,7 +10,8 @@ from nearwise.models.knn import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.search.index import Index
 from nearwise.search.neighbours import merge
-from tests.naive_knn import crowded, examples_of, mixed
+from tests.made import examples_of
+from tests.naive_knn import crowded, tied_table
 
 VARIANTS = [
     Settings(k=1),
@@ -37,7 +38,7 @@ def test_mnist(mnist):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("settings", VARIANTS)
 def test_row_order_and_batches_change_nothing(settings, seed):
-    examples, queries = mixed(seed), mixed(seed + 9).features
+    examples, queries = tied_table(seed), tied_table(seed + 9).features
     model = KnnModel.fit(examples, settings)
     shuffled = KnnModel.fit(examples.take(np.random.default_rng(seed).permutation(len(examples))), settings)
     whole = model.assess(queries, confidence=True)
@@ -59,7 +60,7 @@ def test_label_names_change_nothing_where_class_sizes_differ(seed):
 
 @pytest.mark.parametrize("settings", VARIANTS)
 def test_merged_shards_equal_one_search_also_with_thousands_of_duplicates(settings):
-    examples = mixed(0).take(np.r_[np.arange(60), np.zeros(2000, int)])
+    examples = tied_table(0).take(np.r_[np.arange(60), np.zeros(2000, int)])
     examples.labels[100:700] = 2
     model, queries = KnnModel.fit(examples, settings), examples.features.take(slice(30))
     depth, parts = model.depth(confidence=True), []
@@ -91,7 +92,7 @@ def test_at_k_1_confidence_falls_towards_the_other_class_and_remoteness_grows_wi
 
 @pytest.mark.parametrize("settings", VARIANTS)
 def test_the_voters_add_up_to_the_votes(settings):
-    model, query = KnnModel.fit(mixed(0), settings), mixed(1).features.take(slice(1))
+    model, query = KnnModel.fit(tied_table(0), settings), tied_table(1).features.take(slice(1))
     rows, distances, votes = model.voters(query)
     assert (np.diff(distances) >= 0).all()
     assert np.bincount(model.examples.labels[rows], votes, 3) == pytest.approx(model.assess(query).votes[0])
@@ -101,8 +102,8 @@ def test_the_voters_add_up_to_the_votes(settings):
 def test_a_restored_model_answers_alike(metric):
     gaps = metric in ("hamming", "gower")
     model, queries = (
-        KnnModel.fit(mixed(0, gaps=gaps), Settings(metric=metric, scale=True)),
-        mixed(1, gaps=gaps).features,
+        KnnModel.fit(tied_table(0, gaps=gaps), Settings(metric=metric, scale=True)),
+        tied_table(1, gaps=gaps).features,
     )
     assert same(
         KnnModel.restore(model.settings, model.schema, model.arrays()).assess(queries), model.assess(queries)
@@ -112,13 +113,13 @@ def test_a_restored_model_answers_alike(metric):
 @pytest.mark.parametrize("name", ["rows", "searched", "labels", "weights", "centres", "marked", "indicators"])
 @pytest.mark.parametrize("harm", [lambda array: None, np.atleast_3d, lambda array: array.astype(complex)])
 def test_wrong_arrays_are_refused(name, harm):
-    model = KnnModel.fit(mixed(0), Settings())
+    model = KnnModel.fit(tied_table(0), Settings())
     with pytest.raises(InputError, match=name):
         KnnModel.restore(model.settings, model.schema, {**model.arrays(), name: harm(model.arrays()[name])})
 
 
 def test_labels_and_k_out_of_range_are_refused():
-    model = KnnModel.fit(mixed(0), Settings())
+    model = KnnModel.fit(tied_table(0), Settings())
     with pytest.raises(InputError, match="labels"):
         KnnModel.restore(
             model.settings, model.schema, {**model.arrays(), "labels": model.examples.labels + 1}
@@ -126,14 +127,14 @@ def test_labels_and_k_out_of_range_are_refused():
     with pytest.raises(InputError, match="its k"):
         KnnModel.restore(replace(model.settings, k=61), model.schema, model.arrays())
     with pytest.raises(InputError, match="k = 61"):
-        KnnModel.fit(mixed(0), Settings(k=61))
+        KnnModel.fit(tied_table(0), Settings(k=61))
 
 
 def test_mapped_rows_are_not_copied_into_memory(tmp_path, monkeypatch):
     monkeypatch.setattr("nearwise.models.geometry._BLOCK", 50)
     monkeypatch.setattr("nearwise.models.geometry._IN_MEMORY", 50)
     for gaps in (False, True):
-        examples = mixed(0, gaps=gaps)
+        examples = tied_table(0, gaps=gaps)
         np.save(tmp_path / f"{gaps}.npy", examples.features.values)
         mapped = replace(examples.features, values=np.load(tmp_path / f"{gaps}.npy", mmap_mode="r"))
         model = KnnModel.fit(replace(examples, features=mapped), Settings())

@@ -7,7 +7,8 @@ from nearwise.models.knn import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.selection.auto import KS, choose
 from nearwise.selection.splits import LeaveOneOut
-from tests.naive_knn import examples_of, mixed, validate
+from tests.made import examples_of
+from tests.naive_knn import tied_table, validate
 
 
 def noisy(seed, count=400, stretch=(1, 1), share=0.5):
@@ -46,7 +47,7 @@ def test_scaling_is_chosen_only_where_it_helps():
     )
     assert choose(noisy(0, stretch=(1000, 1)), Settings(k=5), "auc").error < 0.25
     assert not choose(noisy(0, stretch=(1, 1000)), Settings(metric="euclidean")).settings.scale
-    assert choose(mixed(0), Settings()).settings.metric == "gower"
+    assert choose(tied_table(0), Settings()).settings.metric == "gower"
 
 
 @pytest.mark.parametrize("settings", [Settings("forest"), Settings("knn", 3, "cosine")])

@@ -2,23 +2,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from nearwise.search.index import Index
 
 from nearwise.errors import InputError
 from nearwise.models.knn import KnnModel
 from nearwise.models.settings import Settings
+from nearwise.search.index import Index
 from nearwise.selection.splits import Validation
 from nearwise.selection.sweep import sweep
-from tests.naive_knn import crowded, examples_of, mixed, validate
+from tests.made import examples_of
+from tests.naive_knn import crowded, tied_table, validate
 
 ODD = range(1, 16, 2)
 CASES = {
     "ties": (examples_of(*crowded(3)), Settings()),
     "duplicates": (examples_of(*crowded(2)), Settings(weights="distance", class_weight="balanced")),
-    "gower": (mixed(0, 40), Settings(weights="distance")),
-    "scaled": (mixed(1, 40, gaps=False), Settings(metric="euclidean", scale=True)),
-    "one-hot": (mixed(2, 40, gaps=False), Settings(metric="cosine", weights="distance")),
-    "hamming": (mixed(3, 40), Settings(metric="hamming")),
+    "gower": (tied_table(0, 40), Settings(metric="gower", weights="distance")),
+    "scaled": (tied_table(1, 40, gaps=False), Settings(metric="euclidean", scale=True)),
+    "one-hot": (tied_table(2, 40, gaps=False), Settings(metric="cosine", weights="distance")),
+    "hamming": (tied_table(3, 40), Settings(metric="hamming")),
 }
 SCHEMES = {
     "folds": (Validation(), {}),
@@ -44,7 +45,6 @@ def assert_equals_the_loop(examples, settings, ks, splits):
 @pytest.mark.parametrize("case", CASES)
 def test_the_sweep_equals_the_naive_loop(case, scheme):
     (examples, settings), (validation, columns) = CASES[case], SCHEMES[scheme]
-    settings = replace(settings, metric="gower") if case == "gower" else settings
     assert_equals_the_loop(examples, settings, [1, 2, 6], validation.split(examples.labels, **columns))
 
 

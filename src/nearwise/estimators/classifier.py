@@ -59,7 +59,8 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
             y = y.ravel()
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":  # these are always classes, and the check outlasts a small search
+            check_classification_targets(y)
         self.outputs_2d_ = y.ndim == 2
         outputs = [np.unique(output, return_inverse=True) for output in y.reshape(len(y), -1).T]
         self._classes, self._labels = zip(*outputs, strict=True)

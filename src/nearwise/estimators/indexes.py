@@ -12,7 +12,7 @@ from nearwise.kernels.pool import spans
 from nearwise.models.vote import Floats, Integers
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import Neighbours
+from nearwise.search.neighbours import Neighbours, gather, offsets_of
 
 _CELLS = 1 << 22
 _SPELLINGS: dict[str, Any] = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
@@ -32,22 +32,22 @@ def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
 def index_for(estimator: Any, rows: Any) -> "AnyRowsIndex | BorrowedIndex":
     name, parameters = effective_metric(estimator)
     name = _SPELLINGS.get(name, name)
-    cells = rows.shape[0] * rows.shape[1]
-    too_wide = issparse(rows) and cells > np.clip(30 * rows.nnz, _CELLS, 64 * _CELLS)
-    if parameters or too_wide or name not in ("euclidean", "manhattan", "cosine", "hamming"):
+    if parameters or _better_sparse(rows) or name not in ("euclidean", "manhattan", "cosine", "hamming"):
         return BorrowedIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
     return AnyRowsIndex(_dense(rows), Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
+
+
+def _better_sparse(rows: Any) -> bool:
+    """Whether a dense copy would be huge, or so wide and empty that sparse products beat a dense scan."""
+    if not issparse(rows):
+        return False
+    cells, width = rows.shape[0] * rows.shape[1], rows.shape[1]
+    return bool(cells > 1 << 28 or (width > 256 and cells > max(1 << 18, 10 * rows.nnz)))
 
 
 def _dense(rows: Any) -> NDArray[Any]:
     dense: NDArray[Any] = rows.toarray() if issparse(rows) else rows
     return dense.view(np.uint8) if dense.dtype == np.bool_ else dense
-
-
-def _joined(parts: list[Neighbours]) -> Neighbours:
-    sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    rows, keys = np.concatenate([part.rows for part in parts]), np.concatenate([part.keys for part in parts])
-    return Neighbours(np.cumsum(sizes), rows, keys)
 
 
 class AnyRowsIndex:
@@ -66,8 +66,11 @@ class AnyRowsIndex:
         return rows, keys
 
     def within(self, queries: Any, radius: float) -> Neighbours:
-        return _joined(
-            [self._index.within(_dense(queries[block]), radius) for block in self._blocks(queries)]
+        blocks = self._blocks(queries)
+        found = [self._index.within(_dense(queries[block]), radius) for block in blocks]
+        places = (np.arange(block.start, block.stop) for block in blocks)
+        return (
+            found[0] if len(found) == 1 else gather(list(zip(places, found, strict=True)), queries.shape[0])
         )
 
     def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
@@ -99,21 +102,26 @@ class BorrowedIndex:
 
     def within(self, queries: Any, radius: float) -> Neighbours:
         keys, rows = self._search.radius_neighbors(queries, radius, sort_results=True)
-        return Neighbours(np.cumsum([0, *map(len, rows)]), np.concatenate(rows), np.concatenate(keys))
+        return Neighbours(
+            offsets_of(np.array([len(each) for each in rows])), np.concatenate(rows), np.concatenate(keys)
+        )
 
     def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
         """scikit-learn cuts ties, so ask for more until the last row found is farther than the k-th."""
         most = len(self.twins)
         if self._search.metric == "precomputed" and issparse(queries):
             most = max(k, np.diff(queries.indptr).min())  # a graph knows no other distances
-        pending, depth = np.arange(queries.shape[0]), k + 4
+        pending, depth = np.arange(queries.shape[0]), k + 1
+        if len(pending) > 500:  # learn from a few how deep the ties go, rather than search all twice
+            keys = self._search.kneighbors(queries[:: len(pending) // 20], min(most, 16 * k + 64))[0]
+            depth = int(np.quantile((keys <= keys[:, [k - 1]]).sum(axis=1), 0.9)) + 1
         while len(pending):
             depth, tied = min(depth, most), []
             for block in spans(len(pending), max(1, _CELLS // depth)):
                 positions = pending[block]
-                rows, keys = self.nearest(queries[positions], depth)
+                keys, rows = self._search.kneighbors(queries[positions], depth)
                 whole = (keys[:, -1] != keys[:, k - 1]) | (depth == most)
-                offsets = np.arange(whole.sum() + 1) * depth
-                visitor(positions[whole], Neighbours(offsets, rows[whole].ravel(), keys[whole].ravel()))
+                lists = rows[whole].ravel(), keys[whole].ravel().astype(np.float64, copy=False)
+                visitor(positions[whole], Neighbours(np.arange(whole.sum() + 1) * depth, *lists))
                 tied.append(positions[~whole])
             pending, depth = np.concatenate(tied), 8 * depth

@@ -1,8 +1,4 @@
-"""The one vote: from lists of neighbours to each class's votes and a winner, for many values of k at once.
-
-Rows at one distance form a *level*. Levels vote in turn until k votes are cast, and the last shares what
-is left. Only class masses per level are summed, so neither row order nor collapsing can change a result.
-"""
+"""The one vote: from lists of neighbours to each class's votes and a winner, for many values of k at once."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.compiler import frozen, kernel
+from nearwise.kernels.compiler import frozen
+from nearwise.models.vote_levels import CLOSE, count_levels
 from nearwise.search.neighbours import Neighbours
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 UNDECIDED = -1
-_CLOSE = 1e-12  # sums that differ by less than this share differ by rounding only
 _LEAD = 1e-9  # what the winner of a tied vote gains in probability
 
 
@@ -116,7 +112,7 @@ class Tally:
         self.masses, self.rule = masses, rule
         self._own = masses.held_by(np.empty(0, np.int64) if own is None else own)
         voters = totals.sum() - self._own[1].max(initial=0)
-        if rule.ks[-1] * (1 - _CLOSE) > voters:
+        if rule.ks[-1] * (1 - CLOSE) > voters:
             raise InputError(
                 f"k = {rule.ks[-1]} is more than the {voters:.10g} training rows that can vote"
                 f"{'' if masses.weights is None else ', each counted by its weight'}. Use a smaller k."
@@ -132,7 +128,7 @@ class Tally:
             class_weights = masses.balanced
         else:
             class_weights = np.ones(len(totals)) if rule.class_weight is None else rule.class_weight
-        self._masses = tuple(map(frozen, (masses.starts, masses.labels, masses.amounts, totals)))
+        self._masses = frozen(masses.starts), frozen(masses.labels), frozen(masses.amounts), frozen(totals)
         named = isinstance(rule.weights, str)
         self._terms = (
             np.array(rule.ks, np.float64),
@@ -158,7 +154,7 @@ class Tally:
 
     def count(self, queries: Integers, neighbours: Neighbours) -> None:
         """Count list i for query `queries[i]`, or skip it where that is negative."""
-        _count(
+        count_levels(
             frozen(queries),
             (frozen(neighbours.offsets), frozen(neighbours.rows), frozen(neighbours.keys)),
             self._masses,
@@ -177,7 +173,7 @@ class Tally:
         """Queries by classes, for `ks[step]`. The winner of a tie gains a little, to be the argmax."""
         votes, winners = self.votes[:, step], (np.arange(len(self.votes)), self.winners[:, step])
         shares: Floats = votes / np.maximum(votes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        tied = (shares >= shares[winners][:, None] - 2 * _CLOSE).sum(axis=1) > 1
+        tied = (shares >= shares[winners][:, None] - 2 * CLOSE).sum(axis=1) > 1
         shares[winners] += _LEAD * tied
         shares[tied] /= shares[tied].sum(axis=1, keepdims=True)
         return shares
@@ -212,107 +208,3 @@ def vote(
     tally = Tally(queries.shape[0], masses, rule, own, votes=votes)
     poll(index, queries, [tally])
     return tally
-
-
-@kernel
-def _count(queries: Integers, lists: Any, masses: Any, own: Any, terms: Any, outcome: Any) -> None:
-    """The tuples are those of `Tally.count`. The work for a query grows with the classes that it meets."""
-    offsets, rows, keys = lists
-    starts, labels, amounts, totals = masses
-    own_entries, own_amounts = own
-    ks, worth, class_weights, by_distance, balanced, squared = terms
-    winners, votes, closest = outcome
-    classes = len(totals)
-    met = np.empty(classes, np.int64)
-    state = np.zeros((6, classes))
-    present, nearest, level, cast, summed, final = state[0], state[1], state[2], state[3], state[4], state[5]
-
-    for i in range(len(queries)):
-        query = queries[i]
-        if query < 0:
-            continue
-        own_entry, own_label, own_amount = -1, -1, 0.0
-        if len(own_entries):
-            own_entry, own_amount = own_entries[query], own_amounts[query]
-            own_label = labels[own_entry]
-        count, step, filled, first, key = np.int64(0), np.int64(0), 0.0, 0.0, 0.0
-        place, end = offsets[i], offsets[i + 1]
-
-        while place < end and step < len(ks):
-            key, mass, begin = keys[place], 0.0, place
-            while place < end and (place == begin or keys[place] == key):
-                row = rows[place]
-                low, high = (starts[row], starts[row + 1]) if len(starts) else (row, row + 1)
-                for entry in range(low, high):
-                    amount = amounts[entry] if len(amounts) else 1.0
-                    if entry == own_entry:
-                        amount = amount - own_amount if own_amount < amount * (1 - _CLOSE) else 0.0
-                    if amount > 0:
-                        label = labels[entry]
-                        if not present[label]:
-                            present[label], nearest[label], cast[label], summed[label] = 1.0, key, 0.0, 0.0
-                            met[count] = label
-                            count += 1
-                        level[label] += amount
-                        mass += amount
-                place += 1
-            if mass == 0:
-                continue
-
-            distance = math.sqrt(key) if squared else key
-            if filled == 0:
-                first = distance
-            strength = first / distance if by_distance and distance > first else 1.0
-            if len(worth):  # the mean worth of the votes that this level casts
-                top, strength = min(filled + mass, ks[0]), 0.0
-                for slot in range(int(filled), math.ceil(top)):
-                    part = min(slot + 1.0, top) - max(float(slot), filled)
-                    strength += worth[query, slot] * part / (top - filled)
-
-            while step < len(ks) and filled + mass >= ks[step] * (1 - _CLOSE):
-                left, most = min(ks[step] - filled, mass), -np.inf
-                for j in range(count):
-                    label = met[j]
-                    final[label] = (cast[label] + level[label] * left / mass * strength) * class_weights[
-                        label
-                    ]
-                    if balanced and label == own_label:
-                        final[label] *= totals[label] / (totals[label] - own_amount)
-                    most = max(most, final[label])
-                    if len(votes):
-                        votes[query, step, label] = final[label]
-
-                winner, least_sum, largest = -1, 0.0, 0.0
-                for j in range(count):
-                    label = met[j]
-                    if final[label] < most - _CLOSE * abs(most):
-                        continue
-                    its_sum = summed[label] + level[label] * left / mass * distance
-                    its_size = totals[label] - (own_amount if label == own_label else 0.0)
-                    if winner < 0:
-                        better = True
-                    elif nearest[label] != nearest[winner]:
-                        better = nearest[label] < nearest[winner]
-                    elif abs(its_sum - least_sum) > _CLOSE * least_sum:
-                        better = its_sum < least_sum
-                    elif abs(its_size - largest) > _CLOSE * largest:
-                        better = its_size > largest
-                    else:
-                        better = label < winner
-                    if better:
-                        winner, least_sum, largest = label, its_sum, its_size
-                winners[query, step] = winner
-                step += 1
-
-            for j in range(count):
-                label = met[j]
-                cast[label] += level[label] * strength
-                summed[label] += level[label] * distance
-                level[label] = 0.0
-            filled += mass
-
-        if len(closest):
-            for label in range(classes):
-                closest[query, label] = nearest[label] if present[label] else key
-        for j in range(count):
-            present[met[j]] = 0.0
