@@ -1,8 +1,8 @@
 """`fit` and `load`, and the classifier behind every command that takes a SOURCE."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -25,17 +25,6 @@ if TYPE_CHECKING:
     from nearwise.api.prediction import Prediction
 
 _KNN_ONLY = ("k", "metric", "scale", "weights")
-_SETTLED_BY_FITTING = (
-    "labels",
-    "columns",
-    "drop",
-    "categorical",
-    "encode",
-    "groups",
-    "time",
-    "score",
-    "max_error",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,21 +178,28 @@ def named_classes(decision: Decision, classes: tuple[str, ...]) -> Decision:
 def _reused(classifier: Classifier, given: Options) -> Classifier:
     """An option that would have made another model is refused, never ignored. A cut may be moved."""
     recipe, settings, decision = classifier.recipe, classifier.model.settings, classifier.decision
-    changed = [name for name in _SETTLED_BY_FITTING if name in given]
-    for name, own in [
-        *((field.name, getattr(settings, field.name)) for field in fields(Settings)),
-        ("label", recipe.label),
-    ]:
-        if given.get(name, own) not in (own, "auto"):
-            changed.append(name)
-    cuts = {name: given[name] for name in ("cutoff", "band") if name in given}
-    if decision.max_error:
-        changed += cuts  # the promised error holds only for the cut that it was measured with
-    if changed:
-        raise InputError(
-            f"{flag(changed[0])} was settled when this model was fitted ({in_words(settings)}). "
-            "Leave the option out, or fit again with it."
-        )
-    decision = replace(decision, **cuts)
+    used = {column.name for column in recipe.columns}
+    numbers = {column.name for column in recipe.columns if column.kind == "number"}
+    asked = named_classes(given.as_(Decision), recipe.classes)
+    agrees: dict[str, Callable[[Any], bool]] = {
+        **{name: (own, "auto").__contains__ for name, own in asdict(settings).items()},
+        **dict.fromkeys(["label", "groups", "time"], lambda name: name not in used),
+        **dict.fromkeys(["labels", "score"], lambda _: False),
+        "columns": lambda names: set(names) == used,
+        "drop": lambda names: set(names) <= set(recipe.names) - used,
+        "categorical": lambda names: set(names) <= set(recipe.names) - numbers,
+        "encode": lambda code: (code == "alphabet") == any(one.reading == "alphabet" for one in recipe.used),
+        "max_error": lambda _: set(asked.max_error) == set(decision.max_error),
+        # The promised error holds only for the cut that it was measured with.
+        "cutoff": lambda cutoff: not decision.max_error or cutoff == decision.cutoff,
+        "band": lambda band: not decision.max_error or band == decision.band,
+    }
+    for name, value in given.items():
+        if name in agrees and not agrees[name](value):
+            raise InputError(
+                f"{flag(name)} was settled when this model was fitted ({in_words(settings)}). "
+                "Leave the option out, or fit again with it."
+            )
+    decision = replace(decision, **{name: given[name] for name in ("cutoff", "band") if name in given})
     decision.check(settings, recipe.classes)
     return replace(classifier, decision=decision)

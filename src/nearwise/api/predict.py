@@ -21,6 +21,8 @@ from nearwise.tables.options import ColumnOptions
 
 Write = Callable[[pl.DataFrame], object]
 
+_STEPS = 10**9
+
 
 def predict(
     source: Any,
@@ -73,14 +75,14 @@ def predict(
 
 def _answer(assessed: Iterable[Batch], answers: Answers, write: Write) -> Count:
     classifier, count, before = answers.classifier, Count(), 0
-    with progress.task("Labelling rows", None) as advance:
-        for span, pieces in assessed:
-            for rows in pieces:
+    with progress.task("Labelling", _STEPS) as advance:
+        for batch in assessed:
+            for rows in batch.pieces:
                 verdict = classifier.decision.decide(rows.assessment)
                 write(answers.frame(rows.names.frame(before), rows.assessment, verdict))
                 count.add(rows, verdict, len(classifier.recipe.classes))
-                advance(len(verdict.labels))
-            before += span
+            before += batch.span
+            advance(round(batch.share * _STEPS))
     if not count.reasons.total():
         raise InputError("The input has no rows to label. Check the file, and --classes if you gave it.")
     return count

@@ -66,8 +66,16 @@ class Prediction(Result):
 
     @property
     def labels(self) -> NDArray[Any]:
-        """Each row's answer, or None where it is set aside."""
-        labels = self.frame.to_series(1)
+        """Each row's answer, as a number or a truth where all classes spell one; None if it is set aside."""
+        labels, classes = self.frame.to_series(1), pl.Series(self.model.classes)
+        if (
+            labels.dtype == pl.String
+            and set(classes.str.to_lowercase()) == {"true", "false"}
+            and len(classes) == 2
+        ):
+            labels = labels.str.to_lowercase() == "true"
+        elif labels.dtype == pl.String and classes.str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d+)?$").all():
+            labels = labels.cast(pl.Float64)
         return np.array(labels.to_list(), object) if labels.has_nulls() else labels.to_numpy(writable=True)
 
     def to_pandas(self) -> Any:

@@ -67,8 +67,8 @@ class _Copy:
 
 
 def _assess(copy: _Copy, part: Callable[[], Dataset]) -> Batch:
-    span, pieces = copy.classifier.assess(part())
-    return span, list(pieces)
+    batch = copy.classifier.assess(part())
+    return replace(batch, pieces=list(batch.pieces))
 
 
 def _bare(classifier: Classifier) -> Classifier:

@@ -10,7 +10,7 @@ from typing import Any
 
 import dask.config
 from distributed import Client, KilledWorker, LocalCluster
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 import nearwise
 from nearwise import progress
@@ -28,7 +28,7 @@ def connected(scheduler: str | Client) -> Iterator["Cluster"]:
     """`scheduler` is an address, "local" for a cluster that lasts as long as the block, or a client."""
     with ExitStack() as stack:
         # A model that the workers cannot read travels in the graph, from where Dask can send it again.
-        stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 EiB"}))
+        stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}))
         client = (
             scheduler if isinstance(scheduler, Client) else stack.enter_context(_client(scheduler, stack))
         )

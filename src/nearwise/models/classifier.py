@@ -39,8 +39,13 @@ class Assessed:
     assessment: Assessment
 
 
-Batch = tuple[int, Iterable[Assessed]]
-"""How many rows of the input were read, and those that were kept."""
+@dataclass(frozen=True, eq=False)
+class Batch:
+    span: int
+    """How many rows of the input were read. --classes may have left fewer."""
+    share: float
+    """The fraction of the input that they were."""
+    pieces: Iterable[Assessed]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +62,11 @@ class Classifier:
 
     def assess(self, batch: Dataset, by: Callable[..., Assessment] | None = None) -> Batch:
         """Assess rows as the result is iterated. `by` stands in for the model's own `assess`."""
+        if batch.features.image != self.recipe.image and self.model.settings.model != "shape":
+            raise InputError(
+                f"The pictures of {batch.name} are not of the training size, which the "
+                f"{self.model.settings.model} model needs. Use --model shape."
+            )
         size = min(_MOST_ROWS, max(1, _MOST_CELLS // len(self.recipe.classes)))
 
         def assessed(rows: Dataset) -> Assessed:
@@ -65,7 +75,7 @@ class Classifier:
             return Assessed(rows.row_names, rows.labels, rows.classes, unmatched(rows), view)
 
         pieces = [batch] if 0 < len(batch) <= size else map(batch.take, spans(len(batch), size))
-        return batch.row_names.span, map(assessed, pieces)
+        return Batch(batch.row_names.span, batch.share, map(assessed, pieces))
 
     def save(self, path: PathLike, inputs: Iterable[object] = ()) -> None:
         manifest = {

@@ -1,0 +1,34 @@
+"""Invented data as users would hand it over: frames to write to files."""
+
+import numpy as np
+import polars as pl
+
+
+def plants(rows, seed=0):
+    """An ID, two numbers (one with gaps), a category, and two overlapping classes."""
+    random = np.random.default_rng(seed)
+    tall = np.arange(rows) % 2
+    width = (random.normal(3, 1, rows) + tall).round(1)
+    return pl.DataFrame(
+        {
+            "id": [f"p{seed}-{row}" for row in range(rows)],
+            "height": (random.normal(20, 4, rows) + 12 * tall).round(),
+            "width": pl.Series(np.where(np.arange(rows) % 9 == 4, np.nan, width), nan_to_null=True),
+            "soil": np.array(["clay", "loam", "sand"])[random.integers(2, size=rows) + tall],
+            "label": np.array(["fern", "reed"])[tall],
+        }
+    )
+
+
+def strokes(rows, seed=0):
+    """Noisy 8 x 8 pictures in Kaggle's layout: 0 is a level stroke, 1 an upright one, 2 a cross."""
+    random = np.random.default_rng(seed)
+    labels = np.arange(rows) % 3
+    pictures = random.integers(40, size=(rows, 8, 8), dtype=np.uint8)
+    for picture, label, (down, across) in zip(
+        pictures, labels, random.integers(2, 5, (rows, 2)), strict=True
+    ):
+        picture[down : down + 2, 1:7] |= np.uint8(208 * (label != 1))
+        picture[1:7, across : across + 2] |= np.uint8(208 * (label != 0))
+    pixels = pl.from_numpy(pictures.reshape(rows, 64), [f"pixel{i}" for i in range(64)], orient="row")
+    return pixels.insert_column(0, pl.Series("label", labels))
