@@ -2,7 +2,11 @@
 
 import os
 import re
+import struct
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +24,7 @@ MAX_PIXELS = 120_000_000
 LONGEST_SIDE = 64
 """A folder's larger pictures are scaled down to this, unless a size is given."""
 
+_FILTERS = threading.Lock()
 _PARTS = frozenset(("train", "training", "test", "testing", "val", "valid", "validation"))
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
 SUFFIXES = frozenset(
@@ -28,28 +33,39 @@ SUFFIXES = frozenset(
 
 
 def open_picture(
-    source: Path | IO[bytes], name: str | None = None, *, colour: bool = False, enough: int | None = None
+    source: Path | IO[bytes], name: str | None = None, *, enough: int | None = None
 ) -> NDArray[np.uint8]:
-    """A picture the way up that a viewer shows it: grey bytes, or height x width x 3 with `colour`.
+    """A picture in grey bytes, the way up that a viewer shows it.
 
     With `enough`, a JPEG may be decoded at a fraction of its size that leaves each side at least that long.
     """
-    name = name or (str(source) if isinstance(source, Path) else "The picture")
+    with _opened(source, name or str(source)) as picture:
+        picture.draft("L", (enough, enough) if enough else None)
+        ImageOps.exif_transpose(picture, in_place=True)
+        return np.array(_opaque(_eight_bit(picture)).convert("L"))
+
+
+def count_pixels(source: Path | IO[bytes], name: str) -> int:
+    """Reads only the header."""
+    with _opened(source, name) as picture:
+        return picture.width * picture.height
+
+
+@contextmanager
+def _opened(source: Path | IO[bytes], name: str) -> Iterator[Image.Image]:
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(source, formats=_FORMATS) as picture,
-        ):
+        # Pillow warns of sizes that are within our limit. The warning filters are shared by all threads.
+        with _FILTERS, warnings.catch_warnings(action="ignore"):
+            picture = Image.open(source, formats=_FORMATS)
+        with picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            picture.draft("RGB" if colour else "L", (enough, enough) if enough else None)
-            ImageOps.exif_transpose(picture, in_place=True)
-            return np.array(_opaque(_eight_bit(picture)).convert("RGB" if colour else "L"))
+            yield picture
     except Image.DecompressionBombError:
         raise InputError(f"{name} has more than {MAX_PIXELS:,} pixels. Crop it or scale it down.") from None
     except UnidentifiedImageError:
         raise InputError(f"{name} is not a PNG, JPEG, TIFF, BMP, WebP, GIF or PNM picture.") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
@@ -69,8 +85,8 @@ def _opaque(picture: Image.Image) -> Image.Image:
     picture = picture.convert("RGBA")
     alpha = picture.getchannel("A")
     drawn = picture.convert("L").histogram(alpha)
-    light = sum(drawn[:160]) <= sum(drawn) // 1000
-    page = Image.new("RGB", picture.size, "black" if light and sum(drawn) else "white")
+    dark, everything = sum(drawn[:160]), sum(drawn)
+    page = Image.new("RGB", picture.size, "black" if 1000 * dark < everything else "white")
     page.paste(picture, mask=alpha)
     return page
 
@@ -118,11 +134,11 @@ def read_folder(
     width, height = (
         size[::-1] if size else np.median([one.size for one in pictures], axis=0).astype(int).tolist()
     )
-    pixels = np.stack([_framed(picture, width, height) for picture in pictures])
+    pixels = np.stack([framed(picture, height, width) for picture in pictures])
     return pixels, labels if any(labels) else None, [file.as_posix() for file in files]
 
 
-def _framed(picture: Image.Image, width: int, height: int) -> NDArray[np.uint8]:
+def framed(picture: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
     """Scale a picture to fit a frame, and fill what is left with the shade of its edge."""
     values = np.asarray(picture)
     if picture.size == (width, height):

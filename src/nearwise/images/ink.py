@@ -32,7 +32,7 @@ def _centred(pictures: NDArray[Any]) -> Ink:
     """Each picture stretched from -1 to 1; a blank one is all 0."""
     exact = np.float32 if pictures.itemsize <= 2 else np.float64
     low, high = (end(pictures, axis=(1, 2), keepdims=True).astype(exact) / 2 for end in (np.min, np.max))
-    levels = pictures.astype(exact, order="C")
+    levels: NDArray[Any] = pictures.astype(exact, order="C")
     levels -= low + high
     levels /= np.where(high > low, high - low, np.inf)
     return levels.astype(np.float32, copy=False)

@@ -96,8 +96,8 @@ def _sample(ink: Ink, ys: Floats, xs: Floats, shifts: Floats, strip: Ink) -> Non
     count, height, width = ink.shape
     side = len(strip)
     for i in range(count):
-        rows = 1 + int(abs((ys[i, side - 1] - ys[i, 0]) / side - 0.5))
-        columns = 1 + int(abs((xs[i, side - 1] - xs[i, 0]) / side - 0.5))
+        rows = 1 + int(abs((ys[i, side - 1] - ys[i, 0]) / (side - 1) - 0.5))
+        columns = 1 + int(abs((xs[i, side - 1] - xs[i, 0]) / (side - 1) - 0.5))
         line = np.zeros(width + 2 * columns + 1, np.float32)
         inner = line[columns : columns + width]
         last = float(width + columns)

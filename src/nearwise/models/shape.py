@@ -15,7 +15,7 @@ from nearwise.models.settings import Settings
 from nearwise.models.shape_fit import Fit, local_weights
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import Neighbours
+from nearwise.search.neighbours import Neighbours, offsets_of
 from nearwise.tables.features import Examples, Features, Rows
 
 Floats = NDArray[np.float64]
@@ -45,8 +45,8 @@ class ShapeModel:
     labels: NDArray[np.int32]
     pixels: NDArray[Any]
     """The training rows as given. They are only ever shown."""
-    views: tuple[View, ...] = VIEWS
-    local: Fit = Fit()
+    views: tuple[View, ...]
+    local: Fit
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -54,13 +54,18 @@ class ShapeModel:
         if not 1 <= k <= MOST_NEIGHBOURS:
             raise InputError(f"The shape model fits on 1 to {MOST_NEIGHBOURS:,} neighbours, but k is {k:,}.")
         settings, features = replace(settings, model="shape", k=k), examples.features
-        return cls(
-            settings, Schema.of(examples), shapes_of(pictures_of(features)), examples.labels, features.values
-        )
+        shapes = shapes_of(pictures_of(features))
+        return cls(settings, Schema.of(examples), shapes, examples.labels, features.values, VIEWS, Fit())
 
     def arrays(self) -> Arrays:
-        definition = {"views": np.array(self.views, np.int32), "fit": np.array(self.local, np.float64)}
-        return {name: getattr(self, name) for name in _BY_ROW} | definition
+        views, fit = np.array(self.views, np.int32), np.array(self.local, np.float64)
+        return {
+            "shapes": self.shapes,
+            "labels": self.labels,
+            "pixels": self.pixels,
+            "views": views,
+            "fit": fit,
+        }
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
@@ -73,7 +78,12 @@ class ShapeModel:
         labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
         # The two large arrays may be mapped, and any value is valid in them, so they are not read.
         shapes, pixels = (arrays.get(name, np.empty(0)) for name in ("shapes", "pixels"))
-        if shapes.dtype != np.uint8 or shapes.shape != (len(labels), width_of(views)) or not len(labels):
+        if (
+            shapes.dtype != np.uint8
+            or not shapes.flags.c_contiguous
+            or shapes.shape != (len(labels), width_of(views))
+            or not len(labels)
+        ):
             raise InputError('the array "shapes" is missing or has the wrong type or shape')
         if (
             not schema.image
@@ -83,7 +93,7 @@ class ShapeModel:
             raise InputError('the array "pixels" is missing or has the wrong type or shape')
         if settings.k == "auto" or not 1 <= settings.k <= MOST_NEIGHBOURS or local.first < 1:
             raise InputError("its k is out of range")
-        return cls(settings, schema, np.ascontiguousarray(shapes), labels, pixels, views, local)
+        return cls(settings, schema, shapes, labels, pixels, views, local)
 
     def take(self, rows: Rows) -> Self:
         """The model that fitting on some of the training rows would give."""
@@ -91,7 +101,9 @@ class ShapeModel:
 
     def joined(self, other: Self) -> Self:
         """The model that fitting on both models' rows would give. They must have one schema."""
-        both = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW}
+        both: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW
+        }
         return replace(self, **both)
 
     @property
@@ -119,14 +131,13 @@ class ShapeModel:
 
     def judge(self, found: Neighbours, *, confidence: bool = False) -> Assessment:
         """Assess queries by their k nearest training rows and all tied with the k-th."""
-        near = _nearest(found, self._first)
-        scores, votes, gaps, remoteness = self._first_look(near)
-        doubtful = self._doubtful(scores)
-        scores[doubtful] = self._scores(_nearest(found, self.k * doubtful), self.k)[doubtful]
+        scores, votes, gaps, remoteness = self._first_look(_nearest(found, self._first))
+        doubtful = np.flatnonzero(self._doubtful(scores))
+        scores[doubtful] = self._scores(found.take(doubtful), self.k)
         return self._assessment(scores, votes, gaps, remoteness, confidence)
 
     def nearest(self, features: Features, count: int) -> tuple[Integers, Floats]:
-        """Each picture's nearest training rows and their distances, from 0 for the same shape to about 1.4."""
+        """Each picture's nearest training rows and their distances: 0 for the same shape, up to 1.4."""
         rows, keys = self.index.nearest(self.queries(features), min(count, len(self.labels)))
         return rows, np.sqrt(keys) / LENGTH
 
@@ -216,15 +227,13 @@ class ShapeModel:
 
 def _askers(found: Neighbours) -> Integers:
     """The query that each listed row belongs to."""
-    return np.repeat(np.arange(len(found)), np.diff(found.offsets))
+    return np.repeat(np.arange(len(found)), found.counts)
 
 
 def _only(found: Neighbours, kept: NDArray[np.bool_]) -> Neighbours:
-    offsets = np.concatenate([[0], kept.cumsum()])[found.offsets]
-    return Neighbours(offsets, found.rows[kept], found.keys[kept])
+    return Neighbours(offsets_of(kept.astype(np.int64))[found.offsets], found.rows[kept], found.keys[kept])
 
 
-def _nearest(found: Neighbours, k: int | Integers) -> Neighbours:
-    """Each query's first k rows, which may be none, and all tied with the k-th."""
-    last = found.keys[np.minimum(found.offsets[:-1] + k, found.offsets[1:]) - 1]
-    return _only(found, found.keys <= np.where(k, last, -1)[_askers(found)])
+def _nearest(found: Neighbours, k: int) -> Neighbours:
+    """Each query's first k rows and all tied with the k-th."""
+    return _only(found, found.keys <= found.bounds(k, np.full(len(found), np.inf))[_askers(found)])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.images.shapes import LENGTH, Shapes
-from nearwise.kernels.compiler import kernel
+from nearwise.kernels.compiler import frozen, kernel
 from nearwise.kernels.distance import squares
 from nearwise.kernels.pool import run, spans
 from nearwise.search.neighbours import Neighbours
@@ -30,11 +30,12 @@ def local_weights(
     shapes: Shapes, labels: NDArray[np.int32], found: Neighbours, k: int, fit: Fit
 ) -> NDArray[np.float64]:
     """Each neighbour's say, given each query's k nearest rows and all tied with the k-th."""
-    weights, classes = np.zeros(len(found.rows)), labels[found.rows]
+    weights = np.zeros(len(found.rows))
+    training = frozen(shapes), frozen(labels[found.rows]), frozen(found.rows), frozen(found.keys)
 
     def solve(block: slice) -> None:
-        offsets = found.offsets[block.start : block.stop + 1]
-        _solve(shapes, classes, offsets, found.rows, found.keys, k, fit.gamma / LENGTH**2, fit.ridge, weights)
+        offsets = frozen(found.offsets[block.start : block.stop + 1])
+        _solve(*training, offsets, k, fit.gamma / LENGTH**2, fit.ridge, weights)
 
     run(solve, spans(len(found), 1 + 2**18 // k**2))
     return weights
@@ -44,15 +45,15 @@ def local_weights(
 def _solve(
     shapes: Shapes,
     classes: NDArray[np.int32],
-    offsets: NDArray[np.int64],
     rows: NDArray[np.int64],
     keys: NDArray[np.float64],
+    offsets: NDArray[np.int64],
     k: int,
     gamma: float,
     ridge: float,
     weights: NDArray[np.float64],
 ) -> None:
-    """`system` holds the upper triangle of the kernel matrix, and then the query's kernel as one more column."""
+    """`system` holds the kernel matrix's upper triangle, and the query's kernel as one more column."""
     system = np.zeros((k, k + 1))
     for query in range(len(offsets) - 1):
         start, listed = offsets[query], offsets[query + 1] - offsets[query]
