@@ -79,18 +79,18 @@ def test_batches_give_the_bytes_and_scores_of_one_batch(tmp_path, monkeypatch):
 
     whole = run("whole.csv")
     monkeypatch.setattr("nearwise.formats.source.PART_BYTES", 500)
-    monkeypatch.setattr("nearwise.models.classifier._MOST_ROWS", 7)
+    monkeypatch.setattr("nearwise.models.streaming._MOST_CELLS", 14)
     assert run("batches.csv") == whole
     assert whole[1].splitlines()[-1].startswith(b"700,")
 
 
-def test_a_batch_is_written_before_the_next_is_read(tmp_path, monkeypatch):
+def test_answers_are_written_before_the_whole_input_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr("nearwise.formats.source.PART_BYTES", 5000)
     (tmp_path / "later.csv").write_text(strokes(3000).write_csv() + "1,2,3\n")
     written = []
     with pytest.raises(nearwise.InputError, match="line 3002"):
         nearwise.predict(strokes(30), tmp_path / "later.csv", k=1, output=written.append)
-    assert sum(map(len, written)) > 2500
+    assert sum(map(len, written)) > 2000
 
 
 def test_a_gap_that_the_metric_cannot_take_is_named_by_its_line(tmp_path, monkeypatch):

@@ -71,7 +71,7 @@ def test_a_long_search_shows_a_bar_and_stops_cleanly(stop):
     with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(terminal)
         shown = b""
-        while b"Labelling" not in shown:
+        while b"%" not in shown:
             shown += os.read(screen, 4096)
         started = sum(psutil.Process(process.pid).cpu_times()[:2])
         process.send_signal(stop)

@@ -33,6 +33,7 @@ def client():
 def small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # the workers are elsewhere
     monkeypatch.setattr("nearwise.formats.source.PART_BYTES", 4000)
+    monkeypatch.setattr("nearwise.models.streaming._MOST_BATCHES", 2)
 
 
 def tied(rows, seed):

@@ -12,10 +12,11 @@ from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output
 from nearwise.formats.options import ReadOptions
 from nearwise.models.archive import is_archive
-from nearwise.models.classifier import Classifier, rows_named
+from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
+from nearwise.models.streaming import rows_named
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import class_position
 from nearwise.tables.loading import load_training

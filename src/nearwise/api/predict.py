@@ -15,7 +15,7 @@ from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.writing import table_writer
-from nearwise.models.classifier import Batch
+from nearwise.models.streaming import Assessed, assess
 from nearwise.tables.later import batches
 from nearwise.tables.options import ColumnOptions
 
@@ -65,7 +65,7 @@ def predict(
         answers = Answers(classifier, votes, proba, scores)
         later = input, classifier.recipe, given.as_(ReadOptions), given.as_(ColumnOptions)
         if scheduler is None:
-            count = _answer(map(classifier.assess, batches(*later)), answers, write)
+            count = _answer(assess(classifier, batches(*later)), answers, write)
         else:
             count = _answer(assess_on(cluster, classifier, *later, shards), answers, write)
     if count.unmatched and not count.matched:
@@ -73,16 +73,18 @@ def predict(
     return Prediction(Fitted(classifier), count, pl.concat(kept) if kept else None)
 
 
-def _answer(assessed: Iterable[Batch], answers: Answers, write: Write) -> Count:
-    classifier, count, before = answers.classifier, Count(), 0
-    with progress.task("Labelling", _STEPS) as advance:
-        for batch in assessed:
-            for rows in batch.pieces:
+def _answer(assessed: Iterable[Assessed], answers: Answers, write: Write) -> Count:
+    classifier, count, before, advance = answers.classifier, Count(), 0, None
+    with ExitStack() as stack:
+        for rows in assessed:
+            if rows.assessment is not None:
                 verdict = classifier.decision.decide(rows.assessment)
                 write(answers.frame(rows.names.frame(before), rows.assessment, verdict))
                 count.add(rows, verdict, len(classifier.recipe.classes))
-            before += batch.span
-            advance(round(batch.share * _STEPS))
+            before += rows.names.span
+            # The first rows are often all of them. Until they are done, the search shows its own progress.
+            advance = advance or stack.enter_context(progress.task("Labelling", _STEPS))
+            advance(round(rows.share * _STEPS))
     if not count.reasons.total():
         raise InputError("The input has no rows to label. Check the file, and --classes if you gave it.")
     return count

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from nearwise.api.display import Block, Result, Table, confusion_tables, percent
 from nearwise.api.fit import Fitted, in_words, settings_used
 from nearwise.errors import InputError
-from nearwise.models.classifier import Assessed
 from nearwise.models.decision import REASONS, Verdict
 from nearwise.models.scoring import Confusion
+from nearwise.models.streaming import Assessed
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
 _ROWS_SHOWN = 5

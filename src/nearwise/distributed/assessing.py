@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,16 @@ from nearwise.distributed.cluster import Cluster, ahead
 from nearwise.distributed.shards import Shards, count_shards, reopened
 from nearwise.formats.options import ReadOptions
 from nearwise.models.archive import Stamp
-from nearwise.models.classifier import Batch, Classifier
+from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
+from nearwise.models.streaming import Assessed, assess
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.later import batches, parts
 from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import Recipe
+
+_ROWS_A_PART = 100_000
+_MOST_PARTS = 8
 
 
 def assess_on(
@@ -28,25 +33,27 @@ def assess_on(
     reading: ReadOptions,
     options: ColumnOptions,
     shards: int | None,
-) -> Iterator[Batch]:
-    """What `classifier.assess` gives for each batch of `source`, in order."""
+) -> Iterator[Assessed]:
+    """What `streaming.assess` gives for the batches of `source`."""
     origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
     count = count_shards(cluster, classifier, shards)
     workers = f"{len(cluster.workers)} worker{'s' * (len(cluster.workers) > 1)}"
     if count > 1:
         progress.note(f"Labelling on {workers}, with the model in {count} shards.")
         sharded = Shards(cluster, classifier.model, origin, count)
-        for batch in batches(source, recipe, reading, options):
-            yield classifier.assess(batch, sharded.assess)
+        yield from assess(
+            classifier, batches(source, recipe, reading, options), sharded.assess, sharded.most_rows
+        )
         return
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
     progress.note(f"Labelling on {workers}.")
     held = cluster.hold(_Copy(origin or classifier, classifier.decision))
-    started = (
-        cluster.submit(_assess, held, part) for part in parts(source, recipe, reading, options, reached)
-    )
-    yield from map(cluster.result, ahead(started, 2 * cluster.threads))
+    unread = parts(source, recipe, reading, options, reached)
+    each = min(_MOST_PARTS, 1 + classifier.rows // _ROWS_A_PART)  # a large model is read anew for each search
+    tasks = iter(lambda: tuple(islice(unread, each)), ())
+    for started in ahead((cluster.submit(_assess, held, *task) for task in tasks), 2 * cluster.threads):
+        yield from cluster.result(started)
 
 
 @dataclass(frozen=True)
@@ -66,9 +73,8 @@ class _Copy:
         return replace(whole, decision=self.decision)
 
 
-def _assess(copy: _Copy, part: Callable[[], Dataset]) -> Batch:
-    batch = copy.classifier.assess(part())
-    return replace(batch, pieces=list(batch.pieces))
+def _assess(copy: _Copy, *unread: Callable[[], Dataset]) -> list[Assessed]:
+    return list(assess(copy.classifier, (read() for read in unread)))
 
 
 def _bare(classifier: Classifier) -> Classifier:

@@ -23,6 +23,7 @@ from nearwise.tables.features import Features
 
 _SHARE = 0.25
 """Of a worker's memory, for training rows. The index may hold as much again, and Dask spills from 60%."""
+_MOST_NEIGHBOURS = 1 << 22  # held here at once, from all shards
 
 
 def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
@@ -97,6 +98,7 @@ class Shards:
         rows, metric = _searched(model)
         cuts = np.linspace(0, len(rows), count + 1, dtype=np.int64).tolist()
         self._cluster, self._model, self._held = cluster, model, []
+        self.most_rows = max(1, _MOST_NEIGHBOURS // (count * int(model.settings.k)))
         for span, worker in zip(map(slice, cuts, cuts[1:]), cycle(cluster.workers)):
             shard = _Shard(origin or rows[span], span, metric, rows[span].nbytes)
             self._held.append((cluster.hold(shard, worker), worker))

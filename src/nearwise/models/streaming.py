@@ -1,0 +1,107 @@
+"""Assessing an input of any length in constant memory, as many rows at a time as suits the search."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.kernels.pool import spans
+from nearwise.models.classifier import Classifier
+from nearwise.models.geometry import RowError
+from nearwise.models.model import Assessment
+from nearwise.tables.dataset import Dataset, RowNames
+from nearwise.tables.labels import unmatched
+
+# Batches are joined up to these limits, because each search passes over the whole model, perhaps from disk.
+_MOST_ROWS = 1 << 16
+_MOST_BYTES = 32 << 20
+_MOST_BATCHES = 16
+_MOST_CELLS = 1 << 22  # rows times classes, of which an assessment holds several arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Assessed:
+    """A run of an input's rows without their features, and the model's view of them. Small enough to send."""
+
+    names: RowNames
+    share: float
+    """The fraction of the input that they complete."""
+    labels: NDArray[np.int32] | None
+    """Positions in `classes`, or -1; None where the input has no labels."""
+    classes: tuple[str, ...]
+    unmatched: str | None
+    assessment: Assessment | None
+    """None where --classes has left no rows."""
+
+
+def assess(
+    classifier: Classifier,
+    batches: Iterable[Dataset],
+    by: Callable[..., Assessment] | None = None,
+    most_rows: int = _MOST_ROWS,
+) -> Iterator[Assessed]:
+    """`by` stands in for the model's own `assess`."""
+    model, recipe = classifier.model, classifier.recipe
+    size = min(most_rows, _MOST_ROWS, max(1, _MOST_CELLS // len(recipe.classes)))
+    for group in _joined((piece for batch in batches for piece in _cut(batch, size)), size):
+        features, whole, start = group[0].features, None, 0
+        if features.image != recipe.image and model.settings.model != "shape":
+            raise InputError(
+                f"The pictures of {group[0].name} are not of the training size, which the "
+                f"{model.settings.model} model needs. Use --model shape."
+            )
+        if len(group) > 1:
+            features = replace(features, values=np.concatenate([rows.features.values for rows in group]))
+        if len(features):
+            with rows_named(*group):
+                whole = (by or model.assess)(features, confidence=classifier.decision.needs_confidence)
+        for rows in group:
+            view = _taken(whole, slice(start, start + len(rows))) if whole and len(rows) else None
+            yield Assessed(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), view)
+            start += len(rows)
+
+
+@contextmanager
+def rows_named(*datasets: Dataset) -> Iterator[None]:
+    """Give the file and line of a row that a model cannot take. It counts through the datasets end to end."""
+    try:
+        yield
+    except RowError as error:
+        row = error.row
+        for dataset in datasets:
+            if row < len(dataset):
+                raise InputError(f"{dataset.table.where(row)}, {error.cause}") from None
+            row -= len(dataset)
+        raise
+
+
+def _cut(batch: Dataset, size: int) -> Iterator[Dataset]:
+    """Row numbers count from the start of the batch, so only its last piece moves that start on."""
+    *earlier, last = spans(len(batch), size) or [slice(0)]
+    for piece in map(batch.take, earlier):
+        yield replace(piece, row_names=replace(piece.row_names, span=0), share=0)
+    yield batch.take(last) if earlier else batch
+
+
+def _joined(pieces: Iterable[Dataset], size: int) -> Iterator[list[Dataset]]:
+    group: list[Dataset] = []
+    for piece in pieces:
+        if group and (
+            len(group) == _MOST_BATCHES
+            or sum(map(len, [*group, piece])) > size
+            or sum(rows.features.values.nbytes for rows in [*group, piece]) > _MOST_BYTES
+        ):
+            yield group
+            group = []
+        group.append(piece)
+    if group:
+        yield group
+
+
+def _taken(assessment: Assessment, rows: slice) -> Assessment:
+    return replace(
+        assessment, **{name: part[rows] for name, part in vars(assessment).items() if part is not None}
+    )
