@@ -28,7 +28,7 @@ class Row:
 
 
 def best(work, runs=5, patience=2.0):
-    """The least seconds that `work` takes in `runs` runs, or in as many as start within `patience` seconds."""
+    """The least seconds that `work` takes in `runs` runs, or as many as start in `patience` seconds."""
     times = []
     time.sleep(0.1)  # the previous contender's idle threads spin for a while
     while len(times) < runs and sum(times) < patience:

@@ -19,7 +19,7 @@ CODE, DATA, STACK = 0x100000, 0x200000, 0x400000
 
 
 def compiled(layout):
-    """The tile as a function of a pointer to its ten operands, for a processor that LLVM knows nothing about."""
+    """The tile as a function of a pointer to its ten operands, for a processor unknown to LLVM."""
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     module, word = ir.Module(), ir.IntType(64)
@@ -40,7 +40,7 @@ def compiled(layout):
 
 
 def linked(elf):
-    """The file with its code pointed at its constants, as if loaded whole at CODE, and where the code starts."""
+    """The file, to load whole at CODE, with its code pointed at its constants; and its entry point."""
     image, (table,), (count,) = (
         bytearray(elf),
         struct.unpack_from("<Q", elf, 40),

@@ -92,7 +92,7 @@ def low_rank(random, count, columns, rank=6):
 
 
 def check_sketches():
-    """The promise that pruning stands on, for every pair, and that the sketches keep most of each distance."""
+    """Sketches lengthen no distance, which pruning stands on, and keep most of each."""
     pixels = (low_rank(np.random.default_rng(0), 600, 101) * 20 + 100).clip(0, 255).astype(np.uint8)
     grid = Grid.learn(Space.of(pixels, Metric()), pixels)
     projection, _ = Projection.learn(grid, pixels, 32, 0.01, lambda width, *_: -width, np.inf)

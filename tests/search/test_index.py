@@ -128,7 +128,8 @@ def test_parts_give_the_answers_of_the_whole(seed, method):
     with pytest.MonkeyPatch.context() as patch, preferring(method):
         whole = lists(Index(rows, metric).search(queries, k))
         patch.setattr(index_module, "PART_VALUES", max(16, rows.shape[1]) * (len(rows) // 3 + 1))
-        patch.setattr(index_module, "KEPT_BYTES", seed % 2)
+        patch.setattr(index_module, "KEPT_BYTES", 0)
+        rows.flags.writeable = bool(seed % 2)
         assert lists(check(rows, queries, k, metric).search(queries, k)) == whole
 
 

@@ -69,7 +69,7 @@ def inlined(function: Function) -> Function:
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """A read-only, C-ordered view or copy. Numba would compile a kernel again for each other kind of array."""
+    """A read-only, C-ordered view or copy. Numba compiles a kernel again for each other kind of array."""
     view = np.require(array, requirements=("C", "A", "E")).view()
     view.flags.writeable = False
     return view

@@ -45,7 +45,7 @@ def _sum_columns(builder: Any, columns: Any, widths: tuple[int, ...], scalar: An
 
 
 def _pair_sum(term: Callable[[Any, Any, Any, Any], Any], squared: bool) -> Callable[..., Any]:
-    """An intrinsic that sums `term(builder, x, q, weights)` over the columns of rows[row] and queries[query]."""
+    """An intrinsic that sums `term(builder, x, q, weights)` along rows[row] and queries[query]."""
 
     def declare(_typing: Any, rows: Any, row: Any, queries: Any, query: Any, weights: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -11,7 +11,7 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 
 @dataclass(frozen=True)
 class Form:
-    """A tile scores `queries` x `vectors` registers of `lanes` pairs; all of them must fit the register file."""
+    """A tile is `queries` x `vectors` registers of `lanes` sums, and must fit the register file."""
 
     name: str
     lanes: int

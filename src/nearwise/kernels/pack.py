@@ -33,7 +33,7 @@ def pack_rows(
     panels: Array,
     terms: Array,
 ) -> None:
-    """Fill panels[panel, word, lane] with row members[panel, lane]. `words` is a view of the zeroed `line`."""
+    """Fill panels[panel, word, lane] from row members[panel, lane]. `words` views the zeroed `line`."""
     lanes = members.shape[1]
     for panel in range(len(members)):
         for lane in range(lanes):

@@ -92,9 +92,9 @@ class Grid:
 
     @property
     def scale(self) -> float:
-        """A cosine key is half the squared distance between unit rows. Sums lose a unit of rounding a column."""
+        """A cosine key is half the squared distance of unit rows. A sum loses one rounding a column."""
         rounding = (len(self.categorical) + 16) * (2.0**-23 if self.floats else 2.0**-50)
-        return self.step * (np.sqrt(2.0) if self.kind == COSINE else 1.0) * (1 + rounding)  # type: ignore[no-any-return]
+        return self.step * (2.0**0.5 if self.kind == COSINE else 1.0) * (1 + rounding)
 
     @property
     def numbers(self) -> int:

@@ -1,8 +1,6 @@
 """The one exact index."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +11,8 @@ from nearwise.errors import InputError
 from nearwise.kernels import pool
 from nearwise.search.integers import WideIntegers, extent
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import ALL, Neighbours, Positions, gather, merge
-from nearwise.search.part import Visitor, search_part
+from nearwise.search.neighbours import ALL, Neighbours, Positions, Visitor, collected, gather, merge
+from nearwise.search.part import search_part
 from nearwise.search.plan import Planner
 from nearwise.search.sieves import Bounds
 from nearwise.search.sift import Request
@@ -25,7 +23,8 @@ PART_VALUES = 2**27
 """Rows are searched in parts of this many values, so that they may be larger than memory."""
 
 KEPT_BYTES = 2**28
-"""What is built for parts is kept between searches until it reaches this size."""
+"""What is built for parts is kept between searches until it reaches this size, or the size of the
+rows if they are writable and so not a mapped file."""
 
 _HELD_NEIGHBOURS = 2**21  # between one part and the next
 
@@ -74,27 +73,18 @@ class Index:
 
     def within(self, queries: Matrix, radius: float) -> Neighbours:
         """Every row at a distance of at most `radius`."""
-        twins = self._twins
-        return self._collect(
-            queries, None, radius, lambda found: twins.expand(found, ALL) if twins else found
-        )
+        found = self.search(queries, None, radius)
+        return self._twins.expand(found, ALL) if self._twins else found
 
     def search(self, queries: Matrix, k: int | None, radius: float = np.inf) -> Neighbours:
-        """The k nearest of the rows that stand for themselves, and all tied with the k-th, within `radius`."""
-        return self._collect(queries, k, radius, lambda found: found)
+        """Of the rows that stand for themselves and lie within `radius`: the k nearest, and their ties."""
+        return collected(lambda visitor: self.visit(queries, k, visitor, radius), len(queries))
 
     def visit(self, queries: Matrix, k: int | None, visitor: Visitor, radius: float = np.inf) -> None:
         """`search` in bounded memory: the threads call `visitor(positions, neighbours)` for each block."""
         if k is not None and k < 1:
             raise InputError(f"k is {k}, but it must be at least 1.")
         self._visit(queries, Request(min(int(k or ALL), ALL), ties=True), radius, visitor)
-
-    def _collect(
-        self, queries: Matrix, k: int | None, radius: float, finish: Callable[[Neighbours], Neighbours]
-    ) -> Neighbours:
-        pieces: list[tuple[Positions, Neighbours]] = []
-        self.visit(queries, k, lambda positions, found: pieces.append((positions, finish(found))), radius)
-        return gather(pieces, len(queries))
 
     def _visit(self, queries: Matrix, request: Request, radius: float, visitor: Visitor) -> None:
         if queries.ndim != 2 or queries.shape[1] != self.rows.shape[1]:
@@ -116,25 +106,31 @@ class Index:
         parts = pool.spans(count, -(-count // needed))
         with progress.task("Searching", len(queries) * len(parts)) as advance:
 
-            def search(part: slice, batch: slice, bounds: Bounds, then: Visitor) -> None:
+            def search(part: slice, queries: Matrix, bounds: Bounds, then: Visitor) -> None:
                 def renumber(positions: Positions, found: Neighbours) -> None:
                     rows = found.rows + part.start if part.start else found.rows
-                    then(positions, replace(found, rows=self._twins.standing[rows] if self._twins else rows))
+                    rows = self._twins.standing[rows] if self._twins else rows
+                    then(positions, Neighbours(found.offsets, rows, found.keys))
                     advance(len(positions))
 
-                search_part(self._planner(part), queries[batch], bounds, request, renumber)
+                search_part(self._planner(part), queries, bounds, request, renumber)
+
+            def search_batch(batch: slice) -> None:
+                """Each part need only look within the k-th key of those before it."""
+                size, limits = batch.stop - batch.start, bounds[batch]
+                so_far = gather([], size)
+                for part in parts:
+                    found = collected(partial(search, part, queries[batch], limits), size)
+                    so_far = merge([so_far, found], request.k, ties=request.ties)
+                    limits = so_far.bounds(request.k, limits)
+                blocks = np.array_split(np.arange(size), -(-size // 1024))
+                pool.run(lambda block: visitor(block + batch.start, so_far.take(block)), blocks)
 
             if len(parts) == 1:
-                return search(parts[0], slice(None), bounds, visitor)
-            for batch in pool.spans(len(queries), max(256, _HELD_NEIGHBOURS // min(request.k, 1024))):
-                size, so_far, limits = batch.stop - batch.start, [], bounds[batch]
-                for part in parts:
-                    pieces: list[tuple[Positions, Neighbours]] = []
-                    search(part, batch, limits, lambda *piece, pieces=pieces: pieces.append(piece))
-                    so_far = [merge([*so_far, gather(pieces, size)], request.k, ties=request.ties)]
-                    limits = so_far[0].bounds(request.k, limits)
-                blocks = [np.arange(span.start, span.stop) for span in pool.spans(size, 1024)]
-                pool.run(lambda block: visitor(block + batch.start, so_far[0].take(block)), blocks)
+                search(parts[0], queries, bounds, visitor)
+            else:
+                for batch in pool.spans(len(queries), _HELD_NEIGHBOURS // min(request.k, 4096)):
+                    search_batch(batch)
 
     def _planner(self, part: slice) -> Planner:
         if part.start in self._planners:
@@ -146,4 +142,5 @@ class Index:
             + (0 if np.may_share_memory(other.space.rows, self.rows) else other.space.rows.nbytes)
             for other in list(self._planners.values())
         )
-        return self._planners.setdefault(part.start, planner) if kept < KEPT_BYTES else planner
+        room = max(KEPT_BYTES, self.rows.nbytes * self.rows.flags.writeable)
+        return self._planners.setdefault(part.start, planner) if kept < room else planner

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import ALL, Neighbours, Positions, in_order
-from nearwise.search.part import Visitor
+from nearwise.search.neighbours import ALL, Neighbours, Positions, Visitor, in_order
 from nearwise.search.sieves import Bounds
 from nearwise.search.sift import Request
 from nearwise.search.space import Matrix
@@ -81,7 +80,7 @@ class WideIntegers:
             close = wider >= np.minimum(following[: len(wider)], bounds[positions][owners])
             for i in np.unique(owners[(wider > found.keys) & (close | (self.rounding > 0))]):
                 entries = slice(found.offsets[i], found.offsets[i + 1])
-                self._settle(positions[i], found.rows[entries], found.keys[entries])
+                self._settle(int(positions[i]), found.rows[entries], found.keys[entries])
             wanted = found.keys <= bounds[positions][owners]
             offsets = np.append(0, np.cumsum(wanted))[found.offsets]
             found = Neighbours(offsets, found.rows[wanted], found.keys[wanted])

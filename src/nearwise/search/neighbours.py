@@ -1,6 +1,6 @@
 """The result of a search, and the merging of several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +56,9 @@ class Neighbours:
         return bounds
 
 
+Visitor = Callable[[Positions, Neighbours], object]
+
+
 def gather(pieces: Sequence[tuple[Positions, Neighbours]], queries: int) -> Neighbours:
     """One list for each query, from pieces that each name their queries. Lists of one query are joined."""
     counts = np.zeros(queries, np.int64)
@@ -68,6 +71,15 @@ def gather(pieces: Sequence[tuple[Positions, Neighbours]], queries: int) -> Neig
         rows[entries], keys[entries] = piece.rows, piece.keys
         ends[positions] += piece.counts
     return Neighbours(offsets, rows, keys)
+
+
+def collected(search: Callable[[Visitor], None], queries: int) -> Neighbours:
+    """All that a search shows its visitor."""
+    pieces: list[tuple[Positions, Neighbours]] = []
+    search(lambda positions, found: pieces.append((positions, found)))
+    if len(pieces) == 1 and (pieces[0][0] == np.arange(queries)).all():
+        return pieces[0][1]
+    return gather(pieces, queries)
 
 
 def in_order(lists: Neighbours, k: int, ties: bool) -> Neighbours:

@@ -1,26 +1,24 @@
 """Searching rows that fit in memory: blocks of queries on the threads, passed from sieve to sieve."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nearwise.kernels import pool
 from nearwise.kernels.machine import FORM
-from nearwise.search.neighbours import Neighbours, Positions, merge
+from nearwise.search.neighbours import Positions, Visitor, merge
 from nearwise.search.plan import Choice, Planner
 from nearwise.search.sieves import Bounds, Tree
 from nearwise.search.sift import Crowded, Outcome, Request
 from nearwise.search.space import Matrix
-
-Visitor = Callable[[Positions, Neighbours], object]
 
 _WORTH_A_THREAD = 3e5  # nanoseconds
 
 
 def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
     """Small ones first, to learn cheaply whether the sieve bites, and last, so that threads end together."""
-    threads, blocks, start = pool.thread_count(), [], 0
+    blocks: list[slice] = []
+    threads, start = pool.thread_count(), 0
     smallest = min(largest, max(8 * FORM.queries, int(_WORTH_A_THREAD / query_cost)))
     while start < count:
         size = (count - start) // (2 * threads - 1) if len(blocks) >= threads else 0

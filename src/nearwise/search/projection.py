@@ -1,8 +1,8 @@
 """Short sketches of long rows, for pruning: a few principal coordinates and the norm of the rest.
 
 Take any matrix A whose largest singular value is at most 1, and B with B'B = I - A'A. For every v,
-|v|^2 = |Av|^2 + |Bv|^2. So the sketch [Ax, |Bx|] never lengthens a distance, and |Bx|^2 = |x|^2 - |Ax|^2 needs
-no B. Here A is a matrix of bytes divided by its largest singular value, so the tile computes Ax exactly.
+|v|^2 = |Av|^2 + |Bv|^2. So the sketch [Ax, |Bx|] never lengthens a distance, and |Bx|^2 = |x|^2 - |Ax|^2
+needs no B. Here A is a matrix of bytes over its largest singular value, so the tile computes Ax exactly.
 A poor A costs time, never a neighbour.
 """
 
@@ -140,7 +140,7 @@ class Projection:
         cost: Callable[[int, float, float], float],
         ceiling: float,
     ) -> tuple["Projection", float] | None:
-        """The projection for which `cost`, given a line of `survivors`, is least; None if not under `ceiling`."""
+        """The projection whose line of `survivors` has the least `cost`, if that is under `ceiling`."""
         codes, _ = first.encode(frozen(sample))
         mean = frozen(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
         centred = np.subtract(codes, mean, dtype=np.float32)

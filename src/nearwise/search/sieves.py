@@ -110,7 +110,7 @@ def _kd_tree(points: Matrix) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """SciPy's KD-tree, for few columns. It guesses how many rows to nominate, to get past ties and rounding."""
+    """SciPy's KD-tree, for few columns. It guesses how many rows it takes to get past ties and rounding."""
 
     space: Space
     tree: Any

@@ -26,7 +26,7 @@ def chunks(rows: Matrix, values: int = 2**19) -> list[slice]:
 
 
 def spread(count: int, among: int) -> NDArray[np.int64]:
-    """Distinct positions in range(among), each prefix of which is an even sample: steps of the golden ratio."""
+    """Distinct positions in range(among), in steps of the golden ratio: each prefix is an even sample."""
     step = int(among * 0.6180339887498949) | 1
     while np.gcd(step, among) != 1:
         step += 2
