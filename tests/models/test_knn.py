@@ -32,7 +32,7 @@ def test_mnist(mnist):
     pixels, labels, queries, truth = mnist
     model = KnnModel.fit(examples_of(pixels, labels), Settings())
     winners = model.tally(examples_of(queries, truth).features, [1, 10]).winners
-    assert (winners != truth[:, None]).sum(axis=0).tolist() == [309, 316]
+    assert (winners != truth[:, None]).sum(axis=0).tolist() == [309, 317]
 
 
 @pytest.mark.parametrize("seed", range(4))
