@@ -25,11 +25,12 @@ ENCODING_SAMPLE = 4 << 20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _NOT_PROSE: dict[str, Any] = {
     "steps": 1,
+    "chunk_size": 1,
     "threshold": 100,
     "language_threshold": 2,
     "preemptive_behaviour": False,
 }
-"""A table is in no language and full of punctuation, which the library would hold against an encoding."""
+"""Take the first encoding that decodes. Judged as prose, a table in UTF-8 can lose to Windows-1252."""
 _UTF_8 = ("utf-8", "utf-8-sig")
 _HEAD_BYTES = 1 << 18
 _QUOTED_BYTES = 1 << 20
@@ -143,7 +144,9 @@ def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expect
     skip = found[layout.start - 1][1] if layout.named else found[layout.start][0]
     header = tuple(records[layout.titles]) if layout.named else ()
     dialect = Dialect(name, punctuation, layout.names, layout.fields, header)
-    dialect = with_types(dialect, records[layout.start :], options.decimal)
+    dialect = with_types(
+        dialect, [row for row in records[layout.start :] if tuple(row) != header], options.decimal
+    )
     parts = partial(text.parts, dialect, skip)
     remarks = [text.remark, layout.remark(name)]
     if dialect.decimal == "," and not options.decimal:

@@ -31,7 +31,7 @@ def open_workbook(container: Container, options: ReadOptions, expected: Expected
 
 
 def _check_extent(container: Container) -> None:
-    """The library lays out every cell between a sheet's first and last, so one stray cell can exhaust memory."""
+    """The library lays out every cell up to a sheet's last, so one stray cell can exhaust memory."""
     for member in container.members:
         if member.startswith("xl/worksheets/sheet"):
             with container.open(member) as stream:
@@ -44,7 +44,7 @@ def _check_extent(container: Container) -> None:
             if rows * columns > limits.SHEET_CELLS:
                 raise InputError(
                     f"{container.name} has a sheet of {rows:,} rows by {columns:,} columns; the limit is "
-                    f"{limits.SHEET_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV."
+                    f"{limits.SHEET_CELLS:,} cells. Delete any stray cell far from the table, or use CSV."
                 )
 
 

@@ -72,7 +72,8 @@ class Judge:
         crowded = rows * rows > 40 * span or name.lower().endswith("id")
         distinct = (called or crowded) and pl.Series(numbers).n_unique() == rows
         if called == ID:
-            return ID if distinct or counting else REPEATED_ID
+            tally = 2 * np.count_nonzero(numbers == 0) > rows  # of a word that happens to be "id"
+            return ID if distinct or counting else "" if tally else REPEATED_ID
         return INDEX if counting or distinct or (called and name == "column1") else ""
 
     def _called(self, name: str) -> str:

@@ -1,0 +1,227 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nearwise.errors import InputError
+from nearwise.formats.options import ReadOptions
+from nearwise.tables.loading import load_training
+from nearwise.tables.options import ColumnOptions
+from nearwise.tables.recipe import Recipe
+
+AB = ["a", "b"] * 15
+X = [1.5, 2.5, 4] * 10
+
+
+def load(sources, later=None, **options):
+    return load_training(sources, options=ColumnOptions(**options), later=later)
+
+
+def ignored(dataset):
+    return {one.name: one.why for one in dataset.recipe.treatments if one.kind == "ignored"}
+
+
+def test_labels_and_categories_are_kept_as_typed(csv):
+    dataset = load(csv(label=["02134", "None", "NA"], word=["None", "NA", "red"], zip=["02134", "2134", "7"]))
+    assert dataset.classes == ("02134", "NA", "None")
+    assert [column.categories for column in dataset.features.columns] == [
+        ("NA", "None", "red"),
+        ("7", "2134", "02134"),
+    ]
+
+
+def test_among_numbers_na_and_blanks_are_gaps(csv):
+    values = load(csv(x=[1, "NA", "?", "", 2.5], label=AB[:5])).features.values
+    assert np.array_equal(values[:, 0], [1, np.nan, np.nan, np.nan, 2.5], equal_nan=True)
+
+
+def test_numeric_labels_match_by_value_and_unlabelled_rows_are_counted(csv, said):
+    dataset = load(csv(x=X[:6], label=["6.0000", "+6", "10", "NA", "", "-1"]))
+    assert (dataset.classes, dataset.labels.tolist()) == (("-1", "6", "10"), [1, 1, 2, 0])
+    assert dataset.row_names.frame()["Row"].to_list() == [1, 2, 3, 6]
+    assert "Left out 2 rows with no label" in said.notes
+
+
+def test_a_measurement_is_no_label(csv, said):
+    with pytest.raises(InputError, match="looks like a measurement"):
+        load(csv(x=X, label=np.arange(30) / 7))
+    load(csv(x=X, label=np.arange(30) * 17))
+    assert "30 different values in 30 rows" in said.warnings
+
+
+def test_labels_that_look_mistyped_stay_apart_with_a_warning(csv, said):
+    assert load(csv(x=X[:3], label=["Yes", "yes", "no"])).classes == ("Yes", "no", "yes")
+    assert 'both "Yes" and "yes"' in said.warnings
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("1O", '"1O" is not a number'), ("inf", "the value is infinite"), ("1,234", "the comma .* --decimal")],
+)
+def test_a_bad_cell_is_named_by_line_and_column(csv, cell, message):
+    path = csv("x;label", *["1;a", "2;b"] * 150, "", f"{cell};a")
+    with pytest.raises(InputError, match=f'file0.csv, line 303, column "x": {message}'):
+        load(path)
+
+
+def test_a_row_of_totals_is_refused(csv):
+    with pytest.raises(InputError, match="line 5: this is a row of totals"):
+        load(csv("name,x,word,label", "a,1,u,1", "b,2,v,0", "c,3,u,1", "Total,6,,2"))
+
+
+def test_the_label_is_the_column_that_the_input_lacks(csv, said):
+    training = csv(id=range(30), x=X, kind=AB, target=sorted(AB))
+    assert load(training).recipe.label == "target"
+    assert load(training, later=csv(x=X, target=AB)).recipe.label == "kind"
+    assert 'If it is "target"' in said.warnings
+    assert load(training, later=csv(kind=AB, target=AB)).recipe.label == "target"
+    assert load(csv(x=X, kind=AB), later=csv(x=[1], kind=[""])).recipe.label == "kind"
+
+
+def test_without_a_header_the_label_is_the_one_end_that_can_be(csv):
+    assert load(csv(*["1.5,0,a", "2.5,1,b"] * 3)).recipe.label == "column3"
+    either = csv(*["e,x,1,u", "p,y,2,v", "e,y,1,v"] * 3)
+    with pytest.raises(InputError, match=r"column 1 \(2 values\), column 4 \(2 values\)"):
+        load(either)
+    assert load(either, later=csv("x,1,u", "y,2,u")).recipe.label == "column1"
+    assert load(either, label=4).recipe.label == "column4"
+    assert load_training(either, need_label=False).labels is None
+
+
+def test_columns_that_only_name_rows_are_left_out(csv, said):
+    shuffled = np.random.default_rng(0).permutation(100)[:80]
+    dataset = load(
+        csv(
+            n=shuffled,
+            patient_id=np.arange(80) // 4,
+            code=[f"k{n}" for n in shuffled],
+            note=[f"seen on day {n}" for n in shuffled],
+            same=[1] * 80,
+            blank=[""] * 80,
+            tick=["1", ""] * 40,
+            acid=shuffled / 7,
+            label=["a", "b"] * 40,
+        )
+    )
+    assert ignored(dataset) == {
+        "n": "a row index",
+        "patient_id": "an ID whose values repeat",
+        "code": "an ID",
+        "note": "free text",
+        "same": "the same in every row",
+        "blank": "empty",
+    }
+    assert "note (free text)" in said.notes
+    assert 'leak across folds and flatter the accuracy; --groups "patient_id"' in said.warnings
+
+
+def test_a_count_is_used_when_it_is_chosen_or_all_there_is(csv):
+    assert ignored(load(csv(x=range(30), label=AB))) == {}
+    assert ignored(load(csv(n=range(30), x=X, z=X, label=AB), columns="n,x")) == {"z": "not in --columns"}
+    with pytest.raises(InputError, match="no column to learn from: id is an ID"):
+        load(csv(id=range(30), label=AB))
+
+
+def test_options_choose_rows_and_columns(csv):
+    path = csv(code=[3, 1, 2] * 10, letter=["c", "?", "Z"] * 10, x=X, label=[2.0, 7.0, 9.0] * 10)
+    dataset = load(path, classes="7,2", categorical="1", drop="X", encode="alphabet")
+    assert (dataset.classes, dataset.features.values[:2].tolist()) == (("2", "7"), [[1, 3], [0, 0]])
+    assert [column.kind for column in dataset.features.columns] == ["category", "number"]
+    for options, message in [
+        ({"classes": "5"}, "The classes are 2, 7, 9"),
+        ({"drop": "leter"}, 'Did you mean "letter"'),
+        ({"label": "x", "groups": "x"}, "both the label and the groups"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            load(path, **options)
+
+
+def test_groups_and_times_are_never_features(csv):
+    days = ["13/02/2024", "01/03/2023", "13/02/2024"]
+    dataset = load(csv(g=["u", "v", "u"], t=days, x=X[:3], label=AB[:3]), groups="g", time="t")
+    assert (dataset.groups.tolist(), dataset.times.tolist()) == ([0, 1, 0], [1, 0, 1])
+    assert [column.name for column in dataset.features.columns] == ["x"]
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["1970-01-03", "1970-01-14T00:00:00Z"],
+        ["3.1.1970", "14.1.1970"],
+        ["1/3/70", "1/14/70 12:00 AM"],
+        ["3 Jan 1970", "14 January 1970"],
+        ["Jan 3 1970", "Jan 14 1970"],
+    ],
+)
+def test_dates_count_days(csv, days):
+    assert load(csv(day=days, label=AB[:2])).features.values.tolist() == [[2], [13]]
+
+
+def test_dates_in_doubt_are_not_guessed(csv):
+    path = csv(day=["01/02/2024", "03/04/2024"], x=X[:2], label=AB[:2])
+    assert "day and month" in ignored(load(path))["day"]
+    with pytest.raises(InputError, match=r"line 2.*whether day or month"):
+        load(path, time="day")
+
+
+def test_files_pool_by_name(csv):
+    first, second = csv(x=[1, 2], w=[2, 3], label=AB[:2]), csv(Label=["c"], W=["5more"], x=[2.5], extra=[0])
+    dataset = load([first, second])
+    assert dataset.table.frame().rows() == [(1, "2", "a"), (2, "3", "b"), (2.5, "5more", "c")]
+    assert dataset.table.where(2) == f"{second}, line 2"
+    with pytest.raises(InputError, match="lacks w"):
+        load([first, csv(x=[1], label=["a"])])
+
+
+def test_sparse_files_pool_with_all_their_columns(csv):
+    assert load([csv("0 1:1 2:3"), csv("1 10:2")], columns="column2,column10").features.values.tolist() == [
+        [3, 0],
+        [0, 2],
+    ]
+
+
+def test_labels_may_come_apart_from_the_rows(csv):
+    rows = np.array([[1, 5], [2, 3], [4, 4]])
+    for dataset in (
+        load((rows, ["b", "a", "b"])),
+        load((pd.DataFrame(rows), pd.Series(["b", "a", "b"]))),
+        load(rows, labels=np.array(["b", "a", "b"])),
+        load(rows, labels=csv("b", "a", "b")),
+        load(rows, labels=csv("ImageId,Label", "1,b", "2,a", "3,b")),
+    ):
+        assert (dataset.labels.tolist(), dataset.features.values.tolist()) == ([1, 0, 1], rows.tolist())
+    with pytest.raises(InputError, match="3 rows, but there are 2 labels"):
+        load(rows, labels=csv("a", "b"))
+
+
+def test_rows_are_pictures_only_when_they_look_it(mnist):
+    random = np.random.default_rng(0)
+    labels = np.arange(200) % 2
+
+    def size(values, **reading):
+        return load_training((values, labels), ReadOptions(**reading)).features.image
+
+    digits = mnist[0][:200]
+    assert size(digits) == size(digits / 255 - 0.5) == (28, 28)
+    assert load((digits, labels)).features.values.shape == (200, 784)
+    assert size(digits, image_size="none") is None
+    assert size(digits[:, :560], image_size="20x28") == (20, 28)
+    assert size(random.random((200, 100))) is None
+    assert size(random.normal(size=(200, 100)).cumsum(axis=1)) is None
+    with pytest.raises(InputError, match="needs 400 columns of pixels, but the array has 784"):
+        size(digits, image_size="20x20")
+    holed = digits.astype(float)
+    holed[4, 300] = np.nan
+    with pytest.raises(InputError, match='row 5, column "column301": a pixel is missing'):
+        size(holed)
+
+
+def test_a_recipe_survives_json_and_damage_is_noticed(csv):
+    recipe = load(csv(id=range(30), x=X, word=AB, label=AB)).recipe
+    document = json.loads(json.dumps(recipe.to_json()))
+    assert Recipe.from_json(document) == recipe
+    damages = [{"image": [3, 3]}, {"classes": ["a", "a"]}, {"names": []}, {"label": 3}, {"treatments": [{}]}]
+    for damaged in (None, [], *(document | damage for damage in damages)):
+        with pytest.raises(InputError, match="damaged"):
+            Recipe.from_json(damaged)
