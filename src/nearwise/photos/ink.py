@@ -10,7 +10,9 @@ from nearwise.photos.rules import erase_rules
 
 THUMBNAIL = 200
 """The longest side on which light and dark ink are weighed against each other."""
-DARKEST_PAPER = 0.4
+CLEAR_POLARITY = 2.0
+"""With this many times the evidence for one, the other is never tried."""
+DARKEST_PAPER = 0.5
 """Noise in anything darker than this share of the brightest paper, such as a desk, is not amplified."""
 FAINTEST = 12
 """Marks that take less than this, of 255, from the paper's brightness are never writing."""
@@ -31,7 +33,10 @@ class Cleaning:
 
 def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
     """Each pixel's share of a full stroke, of 255. It is 0 away from the writing."""
-    if _is_light_on_dark(grey) != cleaning.other_polarity:
+    darker, lighter = _departures(grey)
+    if cleaning.other_polarity and max(darker, lighter) >= CLEAR_POLARITY * min(darker, lighter):
+        return np.zeros_like(grey)
+    if (lighter > darker) != cleaning.other_polarity:
         grey = ~grey
     reach = max(round(min(grey.shape) * cleaning.reach), round(90 * cleaning.reach)) | 1
     dark, noise = _darkness(grey, reach)
@@ -41,7 +46,7 @@ def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
     if len(marked) < 8:
         return np.zeros_like(dark)
     level = float(np.percentile(marked, 95))
-    if level < 5 * noise and level < 4 * FAINTEST:
+    if level < np.clip(6 * noise, 1.5 * FAINTEST, 4 * FAINTEST):
         return np.zeros_like(dark)
 
     # Each stroke is measured against its own darkness, so that a pen which fades stays one line.
@@ -60,8 +65,8 @@ def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
     return np.asarray(ink * strong[marks])
 
 
-def _is_light_on_dark(grey: Pixels) -> bool:
-    """Ink is thin and departs from the median around it; the gaps between strokes are only thin."""
+def _departures(grey: Pixels) -> tuple[float, float]:
+    """The evidence for dark ink and for light. Ink is thin and unlike its surroundings; gaps in it are only thin."""
     small = shrunk(grey, THUMBNAIL)
     reach = max(min(small.shape) // 4, 15) | 1
     padded = cv2.copyMakeBorder(small, reach, reach, reach, reach, cv2.BORDER_REFLECT)
@@ -69,7 +74,16 @@ def _is_light_on_dark(grey: Pixels) -> bool:
     square = np.ones((reach, reach), np.uint8)
     dark = cv2.subtract(np.minimum(usual, cv2.morphologyEx(small, cv2.MORPH_CLOSE, square)), small)
     light = cv2.subtract(small, np.maximum(usual, cv2.morphologyEx(small, cv2.MORPH_OPEN, square)))
-    return cv2.norm(light) > cv2.norm(dark)
+    return cv2.norm(dark), cv2.norm(light)
+
+
+def _filled(grey: Pixels, reach: int) -> Pixels:
+    """A closing that takes a dark area at the frame to go on outside it, if it is part of a shadow."""
+    square = np.ones((reach, reach), np.uint8)
+    shadows = cv2.erode(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square), square, iterations=4)
+    padded = np.pad(np.maximum(grey, shadows), reach, mode="edge")
+    padded[reach:-reach, reach:-reach] = grey
+    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square)[reach:-reach, reach:-reach]
 
 
 def _darkness(grey: Pixels, reach: int) -> tuple[Pixels, float]:
@@ -79,7 +93,7 @@ def _darkness(grey: Pixels, reach: int) -> tuple[Pixels, float]:
     # A closing fills in whatever is thinner than `reach`, yet follows the sharp edge of a shadow or a page.
     step = max(reach // 24, 1)
     brightest = cv2.dilate(grey, np.ones((step, step), np.uint8))[step // 2 :: step, step // 2 :: step]
-    coarse = cv2.morphologyEx(brightest, cv2.MORPH_CLOSE, np.ones((reach // step | 1,) * 2, np.uint8))
+    coarse = _filled(brightest, reach // step | 1)
     paper = cv2.resize(coarse, grey.shape[::-1])
     if step > 1:
         # Where the paper's brightness changes within a step, only the full-size picture places the edge.

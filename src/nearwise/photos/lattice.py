@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,38 +10,47 @@ from numpy.typing import NDArray
 from nearwise.models.shape import ShapeModel
 from nearwise.photos.lessons import CLASSES, MISCUT, as_features
 from nearwise.photos.lines import HEIGHT, Line
-from nearwise.photos.pieces import Slivers, as_digit, runs, slice_line
-from nearwise.photos.pixels import Pixels
+from nearwise.photos.pieces import LOWEST_DIGIT, Slivers, as_digit, runs, slice_line
+from nearwise.photos.pixels import SOLID, Pixels
 
 Floats = NDArray[np.float64]
+Spans = list[tuple[int, int]]
 
 DIGITS = 10
 """The first classes are the digits, in order."""
 SYMBOLS = CLASSES.index(MISCUT)
 """The classes before this one are things that a piece may be read as."""
 
+NARROWEST_PAIR = 0.42
+"""A mark narrower than this, in heights of the writing, is never cut."""
+PLAIN, PLAINLY_NEAR = 0.99, 0.42
+"""Nor is one that is this likely one character, and this near a training picture."""
+ORDINARY = 0.3
+"""About half of all digits are within this distance of a training picture."""
+LEAST_BOW = 0.08
+"""How far the middle of a bracket lies off the line between its ends, as a share of its height."""
+
 # Fitted by maximum likelihood on the strings kept for tuning, then rounded. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
-    "piece": -1.4,
-    "likeness": 1.4,
-    "remote": -15.8,
-    "low": -17.4,
-    "low one": 14.6,
-    "low zero": 19.7,
-    "tall": 1.4,
-    "wide": -8.4,
-    "adrift": -19.9,
-    "cut": -0.4,
-    "cut one": -1.1,
-    "severed": 0.3,
-    "joined": -1.6,
-    "gap": -8.3,
-    "not digit": -3.4,
+    "piece": 0.9,
+    "likeness": 1.1,
+    "remote": -23.8,
+    "low": -13.6,
+    "wide": -2.5,
+    "adrift": -17.2,
+    "cut": -0.7,
+    "cut one": -1.9,
+    "short": -1.8,
+    "one": 0.9,
+    "tangled": -2,
+    "scattered": -3,
+    "bracket": 2.6,
+    "paired bracket": 0.2,
+    "thin": -13.8,
+    "joined": -0.9,
+    "not digit": -3.2,
 }
-SKIP_WEIGHTS = {"skip": -1.3, "ink": -5.1, "height": -1.4, "attached": -1.3}
-
-ORDINARY = 0.3
-"""Most digits are within this distance of a training picture."""
+SKIP_WEIGHTS = {"skip": -1.7, "ink": -2.4, "height": -5.3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +58,7 @@ class Lattice:
     """A path reads runs of slivers as symbols, and skips the slivers between them."""
 
     slivers: Slivers
-    runs: list[tuple[int, int]]
+    runs: Spans
     pictures: Pixels
     probabilities: Floats
     """Runs by classes, from the model alone."""
@@ -64,23 +74,48 @@ class Lattice:
 
 
 def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
-    """The model sees the pieces of all the lines in one batch."""
-    sliced = [(slivers, spans) for slivers in map(slice_line, lines) if (spans := runs(slivers))]
-    if not sliced:
-        return []
+    """The model sees two batches: the marks wide enough to be pairs, then every piece, with the doubtful ones cut."""
+    whole = [slice_line(line) for line in lines]
+    wide = [_wide_marks(slivers) for slivers in whole]
+    sliced = []
+    for slivers, spans, (_, probabilities, remoteness) in zip(
+        whole, wide, _assess(whole, wide, model), strict=True
+    ):
+        plain = (probabilities[:, :SYMBOLS].max(axis=1) > PLAIN) & (remoteness < PLAINLY_NEAR)
+        doubtful = {slivers.marks[start] for (start, _), sure in zip(spans, plain, strict=True) if not sure}
+        sliced.append(slice_line(slivers.line, doubtful) if doubtful else slivers)
+    pieces = [runs(slivers) for slivers in sliced]
+    lattices = []
+    for slivers, spans, seen in zip(sliced, pieces, _assess(sliced, pieces, model), strict=True):
+        if spans:
+            scores = _weighed(piece_traits(slivers, spans, *seen[1:]), PIECE_WEIGHTS)
+            lattices.append(
+                Lattice(slivers, spans, *seen, scores, _weighed(skip_traits(slivers), SKIP_WEIGHTS))
+            )
+    return lattices
+
+
+def _wide_marks(slivers: Slivers) -> Spans:
+    widths, heights = (slivers.boxes[:, 2:] - slivers.boxes[:, :2]).T / HEIGHT
+    return [
+        (mark, mark + 1)
+        for mark in np.flatnonzero((widths > NARROWEST_PAIR) & (heights > LOWEST_DIGIT)).tolist()
+    ]
+
+
+def _assess(
+    lines: list[Slivers], pieces: list[Spans], model: ShapeModel
+) -> list[tuple[Pixels, Floats, Floats]]:
+    """For each line: its pieces' pictures, probabilities and remoteness."""
     features = as_features(
-        as_digit(slivers.ink(*span), slivers.line.stroke) for slivers, spans in sliced for span in spans
+        as_digit(slivers.ink(*span), slivers.line.stroke)
+        for slivers, spans in zip(lines, pieces, strict=True)
+        for span in spans
     )
     seen = model.assess(features, confidence=True)
     assert seen.remoteness is not None
-    ends = np.cumsum([len(spans) for _, spans in sliced])[:-1]
-    parts = (np.split(whole, ends) for whole in (features.values, seen.probabilities, seen.remoteness))
-    lattices = []
-    for (slivers, spans), pictures, probabilities, remoteness in zip(sliced, *parts, strict=True):
-        scores = _weighed(piece_traits(slivers, spans, probabilities, remoteness), PIECE_WEIGHTS)
-        skips = _weighed(skip_traits(slivers), SKIP_WEIGHTS)
-        lattices.append(Lattice(slivers, spans, pictures, probabilities, remoteness, scores, skips))
-    return lattices
+    ends = pairwise(accumulate(map(len, pieces), initial=0))
+    return [(features.values[a:b], seen.probabilities[a:b], seen.remoteness[a:b]) for a, b in ends]
 
 
 def _weighed(traits: dict[str, Floats], weights: dict[str, float]) -> Floats:
@@ -92,39 +127,65 @@ def _beyond(values: Floats, limit: float) -> Floats:
 
 
 def piece_traits(
-    slivers: Slivers, spans: list[tuple[int, int]], probabilities: Floats, remoteness: Floats
+    slivers: Slivers, spans: Spans, probabilities: Floats, remoteness: Floats
 ) -> dict[str, Floats]:
     """Each broadcasts to runs by symbols."""
     start, stop = np.array(spans).T[:, :, None]
     left, top, right, bottom = np.array([slivers.box(*span) for span in spans]).T[:, :, None] / HEIGHT
     positions = np.arange(len(slivers))
     inside = (start <= positions) & (positions < stop)
-    first, second, contact = slivers.contacts.T
-    severed = inside[:, first] != inside[:, second]
-    cut = np.minimum(severed.sum(axis=1, keepdims=True), 1.0)
+    siblings = slivers.marks[:, None] == slivers.marks
+    parted = (inside @ siblings) & ~inside
+    cut = np.add(
+        *[(parted & side).any(axis=1, keepdims=True) for side in (positions < start, positions >= stop)],
+        dtype=float,
+    )
     fresh = np.diff(np.sort(np.where(inside, slivers.marks, slivers.marks[start])), axis=1) > 0
-    reach = np.maximum.accumulate(np.where(inside, slivers.boxes[:, 2], 0), axis=1)
-    gaps = (slivers.boxes[1:, 0] - reach[:, :-1]) * (inside[:, 1:] & inside[:, :-1]) / HEIGHT
     middle = np.average(slivers.boxes[:, 1] + slivers.boxes[:, 3], weights=slivers.areas) / 2 / HEIGHT
+    pen = (inside @ slivers.areas)[:, None] / slivers.line.stroke / HEIGHT
     symbols = np.arange(SYMBOLS)
     low = _beyond(top - bottom, -0.8)
     return {
         "piece": np.ones(1),
-        "likeness": np.log(probabilities[:, :SYMBOLS] + 1e-5),
+        "likeness": np.log(probabilities[:, :SYMBOLS] + 1e-6),
         "remote": _beyond(remoteness[:, None], ORDINARY),
-        "low": low,
-        "low one": low * (symbols == 1),
-        "low zero": low * (symbols == 0),
-        "tall": _beyond(bottom - top, 1.25),
+        "low": low * (symbols != 0),
         "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
         "adrift": _beyond(np.abs((top + bottom) / 2 - middle), 0.2),
         "cut": cut,
         "cut one": cut * (symbols == 1),
-        "severed": (severed @ contact)[:, None] / slivers.line.stroke / 3,
+        "short": _beyond(-pen, -1.8) * (symbols != 1),
+        "tangled": _beyond(pen / (bottom - top) - np.where(symbols == 1, 2.2, 4.2), 0),
+        "scattered": _beyond(fresh.sum(axis=1, keepdims=True), 1) * (symbols == 1),
+        "one": np.asarray(symbols == 1, np.float64),
+        "bracket": np.asarray(symbols == DIGITS, np.float64),
+        "paired bracket": np.isin(start, _paired_brackets(slivers))
+        * (stop == start + 1)
+        * (symbols == DIGITS),
+        "thin": _beyond(-pen / (bottom - top), -0.9),
         "joined": fresh.sum(axis=1, keepdims=True),
-        "gap": gaps.max(axis=1, keepdims=True, initial=0),
         "not digit": np.asarray(symbols >= DIGITS, np.float64),
     }
+
+
+def _paired_brackets(slivers: Slivers) -> list[int]:
+    """A shallow bracket passes for a 1, unless a few marks on there is one bowed the other way."""
+    widths, heights = (slivers.boxes[:, 2:] - slivers.boxes[:, :2]).T
+    alone = np.bincount(slivers.marks)[slivers.marks] == 1
+    narrow = np.flatnonzero(alone & (heights > 0.95 * HEIGHT) & (widths < 0.5 * heights)).tolist()
+    pairs, opening = [], None
+    for place in narrow if len(narrow) > 1 else ():
+        y, x = np.nonzero(slivers.ink(place, place + 1) > SOLID)
+        curve = np.polyfit(y, x, 2)
+        bow = curve[0] * heights[place] / 4
+        if np.std(x - np.polyval(curve, y)) > 0.6 * slivers.line.stroke:
+            continue
+        if bow > LEAST_BOW:
+            opening = place
+        elif bow < -LEAST_BOW and opening is not None and place > opening + 1:
+            pairs += [opening, place]
+            opening = None
+    return pairs
 
 
 def skip_traits(slivers: Slivers) -> dict[str, Floats]:
@@ -133,5 +194,4 @@ def skip_traits(slivers: Slivers) -> dict[str, Floats]:
         "skip": np.ones(len(slivers)),
         "ink": np.minimum(slivers.areas / slivers.line.stroke / HEIGHT, 3),
         "height": _beyond(np.minimum(heights, 1), 0.4),
-        "attached": np.asarray(np.bincount(slivers.marks)[slivers.marks] > 1, np.float64),
     }

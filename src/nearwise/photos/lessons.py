@@ -15,9 +15,9 @@ MISCUT = "miscut"
 CLASSES = (*"0123456789", BRACKET, LETTER, MISCUT)
 COLUMNS = tuple(Column(f"pixel{i}") for i in range(SIDE * SIDE))
 
-COPIES = 2
+COPIES = 3
 """Distorted copies of each real digit."""
-DRAWINGS = 50
+DRAWINGS = 45
 """Of each pen path."""
 MISCUTS = 5000
 

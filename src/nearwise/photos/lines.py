@@ -32,6 +32,8 @@ STEEPEST = 35
 """Degrees that a line may climb or fall."""
 SLANTS = (-0.3, 0.9)
 """How far the top of an upright stroke may lean to the right, as a share of its height."""
+USUAL_SLANT = 0.15
+"""The training digits lean this much, so it is left in."""
 
 Boxes = NDArray[np.float64]
 """Rows of left, top, right and bottom."""
@@ -46,7 +48,7 @@ class Line:
     size: float
     """The height of the writing on the page, in pixels."""
     clipped: bool
-    """Whether most of its marks run off the page."""
+    """Whether most of its marks run off a page that has room to spare."""
 
 
 def find_lines(ink: Pixels) -> list[Line]:
@@ -177,7 +179,11 @@ def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Box
     to_line = shift(-x, -y) @ matrix @ scaling(crop.shape, small.shape) @ shift(-left, -top)
     outside = (tall[:, :2] <= 0).any(axis=1) | (tall[:, 2:] >= ink.shape[::-1]).any(axis=1)
     return Line(
-        level[y : y + height, x : x + width], stroke, np.linalg.inv(to_line), size, bool(outside.mean() > 0.5)
+        level[y : y + height, x : x + width],
+        stroke,
+        np.linalg.inv(to_line),
+        size,
+        bool(outside.mean() > 0.5 and size < 0.6 * len(ink)),
     )
 
 
@@ -193,7 +199,7 @@ def _tilt(boxes: Boxes, size: float) -> float:
 
 
 def _slant(ink: Pixels, turn: Matrix) -> float:
-    """How far the steep edges of the turned ink lean to the right, as a share of their height."""
+    """How far the steep edges of the turned ink lean to the right beyond the usual, as a share of their height."""
     smooth = cv2.GaussianBlur(ink, (0, 0), 1.2)
     across, down = turn[:2, :2] @ np.array(cv2.spatialGradient(smooth)).reshape(2, -1).compress(
         smooth.ravel() > 30, axis=1
@@ -202,4 +208,4 @@ def _slant(ink: Pixels, turn: Matrix) -> float:
     for _ in range(3):
         steep = np.abs(down - lean * across) < 0.8 * np.abs(across)
         lean = (down * across)[steep].sum() / max(np.square(across[steep]).sum(), 1)
-    return float(np.clip(lean, *SLANTS))
+    return float(np.clip(lean - np.clip(lean, 0, USUAL_SLANT), *SLANTS))

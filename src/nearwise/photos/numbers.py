@@ -3,22 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 
 from nearwise.photos.lattice import DIGITS, Floats, Lattice
-from nearwise.photos.lessons import CLASSES
+from nearwise.photos.lessons import CLASSES, LETTER
 from nearwise.photos.lines import HEIGHT
-from nearwise.photos.penmanship import LETTER
 from nearwise.photos.spelling import Path, Pattern, Step, spell
+from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups
 
-WORD_GAP = 0.4
-"""In heights of the writing. A gap between words is also twice the line's usual gap."""
 BLOT = 0.6
 """Skipped ink this many heights tall was a character that could not be read."""
-STRANGE, STRANGE_SPREAD = 0.5, 0.03
-"""At this distance from its nearest training picture, a piece is as likely no digit at all."""
+STRANGE, STRANGE_SPREAD = -8.0, 1.6
+"""A piece whose best reading has this score is as likely no digit at all."""
 LEAST_DIGITNESS = 0.45
 """The mean chance of being a digit that the characters of a number must have."""
 MINOR = 0.45
@@ -26,15 +24,13 @@ MINOR = 0.45
 FITS, FORCED = 4.0, 14.0
 """The score that a pattern may cost a number; and the most, where no number on the page fits."""
 
-_LETTER = CLASSES.index(LETTER)
-
 
 @dataclass(frozen=True, eq=False)
 class Number:
     """A stretch of one line."""
 
     lattice: Lattice
-    words: list[range]
+    groups: list[range]
     """Spans of slivers."""
     paths: list[Path]
     """The best, and its rivals."""
@@ -43,7 +39,7 @@ class Number:
 
     @property
     def span(self) -> range:
-        return range(self.words[0].start, self.words[-1].stop)
+        return range(self.groups[0].start, self.groups[-1].stop)
 
     @cached_property
     def digits(self) -> list[Step]:
@@ -76,10 +72,10 @@ class Number:
         return float(whole * 0.5**self.blots)
 
 
-def _digitness(lattice: Lattice, steps: Sequence[Step], classes: slice = slice(DIGITS)) -> Floats:
-    runs = [step.run for step in steps]
-    usual = 1 / (1 + np.exp((lattice.remoteness[runs] - STRANGE) / STRANGE_SPREAD))
-    return np.asarray(lattice.probabilities[runs, classes].sum(axis=1) * usual)
+def _digitness(lattice: Lattice, steps: Sequence[Step]) -> Floats:
+    """The chance that each piece is a digit at all, which falls where even its best reading scores badly."""
+    scores = lattice.scores[[step.run for step in steps], :DIGITS].max(axis=1)
+    return np.asarray(1 / (1 + np.exp((STRANGE - scores) / STRANGE_SPREAD)))
 
 
 def _blots(lattice: Lattice, span: range, steps: Sequence[Step]) -> int:
@@ -89,45 +85,34 @@ def _blots(lattice: Lattice, span: range, steps: Sequence[Step]) -> int:
 
 
 def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
-    """The numbers of a page in reading order, and the length of stroke that was recognised as letters."""
-    numbers, letters = [], 0.0
-    for lattice in lattices:
-        whole = range(len(lattice.slivers))
-        paths = spell(lattice, whole)
-        steps = paths[0].steps
-        letters += lattice.lengths([step.run for step in steps]) @ _digitness(
-            lattice, steps, slice(_LETTER, _LETTER + 1)
-        )
-        within = {
-            word: [step for step in steps if lattice.runs[step.run][0] in word]
-            for word in _words(lattice, steps)
-        }
-        for lettered, group in groupby(within, key=lambda word: _is_lettered(lattice, within[word])):  # noqa: B023
-            words = list(group)
-            span = range(words[0].start, words[-1].stop)
-            if not lettered:
-                number = Number(lattice, words, paths if span == whole else spell(lattice, span))
-                count = len(number.digits) + number.blots
-                if number.digits and _digitness(lattice, number.digits).sum() > LEAST_DIGITNESS * count:
-                    numbers.append(number)
-    return _without_strays(numbers), letters
+    """The numbers of a page in reading order, and the length of stroke that is in words."""
+    spelt = [spell(lattice, range(len(lattice.slivers))) for lattice in lattices]
+    lines = [find_groups(lattice, paths[0].steps) for lattice, paths in zip(lattices, spelt, strict=True)]
+    wordy = (
+        WORDY_AMONG_WORDS if sum(group.wordiness > WORDY for line in lines for group in line) > 1 else WORDY
+    )
+    numbers, words = [], 0.0
+    for lattice, paths, line in zip(lattices, spelt, lines, strict=True):
+        for lettered, groups in groupby(line, key=lambda group: group.wordiness > wordy):
+            spans = [group.span for group in groups]
+            span = range(spans[0].start, spans[-1].stop)
+            if lettered:
+                lettering = lattice.probabilities[:, CLASSES.index(LETTER)][
+                    [run[0] in span for run in lattice.runs]
+                ]
+                words += lattice.slivers.lengths[span].sum() * lettering.max(initial=0)
+            else:
+                numbers.append(
+                    Number(lattice, spans, paths if len(spans) == len(line) else spell(lattice, span))
+                )
+    return _without_strays(list(filter(_is_plausible, numbers))), words
 
 
-def _words(lattice: Lattice, steps: Sequence[Step]) -> list[range]:
-    boxes = lattice.slivers.boxes
-    gaps = np.minimum.accumulate(boxes[::-1, 0])[::-1][1:] - np.maximum.accumulate(boxes[:, 2])[:-1]
-    starts = [lattice.runs[step.run][0] for step in steps[1:]]
-    usual = np.median([gaps[start - 1] for start in starts]) if len(starts) > 1 else 0
-    breaks = [start for start in starts if gaps[start - 1] > max(WORD_GAP * HEIGHT, 2 * usual)]
-    return [range(*ends) for ends in pairwise([0, *breaks, len(boxes)])]
-
-
-def _is_lettered(lattice: Lattice, steps: Sequence[Step]) -> bool:
-    """Many letters pass for digits, so a few that do not make a word; a long row of digits among them is a number."""
-    characters = [step for step in steps if step.symbol < DIGITS or step.symbol == _LETTER]
-    rows = [len(list(row)) for digit, row in groupby(step.symbol < DIGITS for step in characters) if digit]
-    letters = lattice.probabilities[[step.run for step in characters], _LETTER].sum()
-    return bool(letters > 0.22 * len(characters) + 0.25 and max(rows, default=0) < 4)
+def _is_plausible(number: Number) -> bool:
+    if number.lattice.slivers.line.clipped and set(number.paths[0].text) == {"1"}:
+        return False  # the ends of rules, or the edge of the page
+    characters = len(number.digits) + number.blots
+    return bool(_digitness(number.lattice, number.digits).sum() > LEAST_DIGITNESS * characters)
 
 
 def _without_strays(numbers: list[Number]) -> list[Number]:
@@ -166,9 +151,11 @@ def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]
     paths = spell(number.lattice, number.span, pattern)
     loss = number.paths[0].score - paths[0].score if paths else np.inf
     if paths:
-        yield loss, Number(number.lattice, number.words, paths, 1 / (1 + np.exp(min(loss - FITS, 50))))
-    if loss > FITS and len(number.words) > 1:
-        for word in number.words:
-            for loss, part in _fittings(Number(number.lattice, [word], spell(number.lattice, word)), pattern):
+        yield loss, Number(number.lattice, number.groups, paths, 1 / (1 + np.exp(min(loss - FITS, 50))))
+    if loss > FITS and len(number.groups) > 1:
+        for group in number.groups:
+            for loss, part in _fittings(
+                Number(number.lattice, [group], spell(number.lattice, group)), pattern
+            ):
                 if loss <= FITS:
                     yield loss, part

@@ -1,5 +1,6 @@
 """Stage 4: cut a line into slivers, and list the runs of slivers that might each be one digit."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels.compiler import kernel
+from nearwise.photos.cuts import find_cuts
 from nearwise.photos.lines import HEIGHT, Line
 from nearwise.photos.pixels import SOLID, Pixels, resized
 
@@ -19,18 +20,13 @@ PEN = 0.11
 # In heights of the writing:
 SPECK = 0.11
 """A smaller mark is dust."""
-NARROWEST_PAIR = 0.62
-"""A narrower mark is never cut."""
-CUT_SPACING = 0.16
-WIDEST_DIGIT = 1.9
+WIDEST_DIGIT = 1.8
 WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
 
-MOST_SLIVERS = 7
+MOST_SLIVERS = 8
 """In one digit."""
-SWERVE = 0.12
-"""What a cut pays to move one pixel sideways; it pays 1 to cross a pixel of ink."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +41,6 @@ class Slivers:
     marks: NDArray[np.int64]
     """The connected mark that each was cut from."""
     areas: NDArray[np.int64]
-    contacts: NDArray[np.int64]
-    """For each pair of slivers that a cut parted: the two, and the pixels along which they touch."""
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -67,97 +61,34 @@ class Slivers:
         return self.line.ink[top:bottom, left:right] * ((owners >= start) & (owners < stop))
 
 
-def slice_line(line: Line) -> Slivers:
+def slice_line(line: Line, doubtful: Collection[int] = ()) -> Slivers:
+    """Each mark is one sliver, but for the `doubtful` ones, which are cut. Marks keep their numbers between calls."""
     count, marks, stats, _ = cv2.connectedComponentsWithStats((line.ink > SOLID).view(np.uint8))
     parts = np.zeros(marks.shape, np.uint16)
-    found = []
+    found: list[tuple[float, ...]] = []
     for mark in range(1, count):
         x, y, width, height, _ = stats[mark].tolist()
         if max(width, height) < SPECK * HEIGHT:
             continue
         window = np.s_[y : y + height, x : x + width]
         own = marks[window] == mark
-        wide = width > NARROWEST_PAIR * HEIGHT and height > LOWEST_DIGIT * HEIGHT
-        cuts = _cuts(line.ink[window] * own) if wide else np.zeros(own.shape, np.intp)
-        for side in range(cuts.max() + 1):
-            part = own & (cuts == side)
+        sides = own * (1 + find_cuts(line.ink[window] * own, line.stroke)) if mark in doubtful else own
+        place = 0.0
+        for side in range(1, int(sides.max()) + 1):
+            part = sides == side
             left, top, across, down = cv2.boundingRect(part.view(np.uint8))
             if across:
                 # The cap of a 5 overhangs the next digit, so a flat part is placed by its left end.
-                place = x + left + min(across, 2 * down) / 2
-                found.append(
-                    (
-                        place,
-                        len(found) + 1,
-                        mark,
-                        part.sum(),
-                        x + left,
-                        y + top,
-                        x + left + across,
-                        y + top + down,
-                    )
-                )
+                place = max(place, x + left + min(across, 2 * down) / 2)
+                box = x + left, y + top, x + left + across, y + top + down
+                found.append((place, len(found) + 1, mark, np.count_nonzero(part), *box))
                 parts[window][part] = len(found)
     table = np.array([row[1:] for row in sorted(found)], np.int64).reshape(-1, 7)
     order = np.full(len(found) + 1, -1, np.int32)
     order[table[:, 0]] = np.arange(len(found))
     soft = np.where(marks > 0, parts, cv2.dilate(parts, np.ones((3, 3), np.uint8)))
-    boxes = np.clip(table[:, 3:] + [-1, -1, 1, 1], 0, marks.shape[::-1] * 2)
-    return Slivers(line, order[soft], boxes, table[:, 1], table[:, 2], _contacts(order[parts]))
-
-
-def _contacts(owners: NDArray[np.int32]) -> NDArray[np.int64]:
-    left, right = owners[:, :-1], owners[:, 1:]
-    parted = (left != right) & (left >= 0) & (right >= 0)
-    count = int(owners.max()) + 1
-    pairs, lengths = np.unique(left[parted].astype(np.int64) * count + right[parted], return_counts=True)
-    return np.column_stack([*np.divmod(pairs, max(count, 1)), lengths])
-
-
-def _cuts(ink: Pixels) -> NDArray[np.intp]:
-    """For each pixel of a mark, how many of the cheapest top-to-bottom cuts pass to its left."""
-    height, width = ink.shape
-    paths, costs = _cheapest_paths(ink.astype(np.float32) / 255, SWERVE)
-    before = np.cumsum(ink > SOLID, axis=1)
-    shares = before[np.arange(height), paths].sum(axis=1)  # the ink to the left of each cut
-    least = 0.12 * HEIGHT * max(np.median(before[:, -1]) * HEIGHT / width / 4, 2)
-    chosen: list[int] = []
-    for column in np.argsort(costs, kind="stable").tolist():
-        share = shares[column]
-        apart = (
-            abs(column - other) >= CUT_SPACING * HEIGHT and abs(share - shares[other]) > least
-            for other in chosen
-        )
-        if 2 * least < share < before[:, -1].sum() - 2 * least and all(apart):
-            chosen.append(column)
-    return np.asarray((paths[chosen][:, :, None] < np.arange(width)).sum(axis=0))
-
-
-@kernel
-def _cheapest_paths(ink: NDArray[np.float32], swerve: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """For each column, the cheapest path from top to bottom through its middle row: a column a row, and a cost."""
-    height, width = ink.shape
-    totals = np.zeros((2, height + 1, width))  # from the top and from the bottom; row 0 lies outside
-    moves = np.zeros((2, height + 1, width), np.int64)
-    paths = np.zeros((width, height), np.int64)
-    costs = np.zeros(width)
-    for half in range(2):
-        rows = height // 2 + 1 if half == 0 else height - height // 2
-        for depth in range(1, rows + 1):
-            y = depth - 1 if half == 0 else height - depth
-            for x in range(width):
-                best, origin = totals[half, depth - 1, x], x
-                for other in range(max(x - 1, 0), min(x + 2, width)):
-                    if totals[half, depth - 1, other] + swerve < best:
-                        best, origin = totals[half, depth - 1, other] + swerve, other
-                totals[half, depth, x], moves[half, depth, x] = best + ink[y, x], origin
-        for column in range(width):
-            costs[column] += totals[half, rows, column]
-            x = column
-            for depth in range(rows, 0, -1):
-                paths[column, depth - 1 if half == 0 else height - depth] = x
-                x = moves[half, depth, x]
-    return paths, costs
+    boxes = np.clip(np.add(table[:, 3:], (-1, -1, 1, 1)), 0, marks.shape[::-1] * 2)
+    return Slivers(line, order[soft], boxes, table[:, 1], table[:, 2])
 
 
 def runs(slivers: Slivers) -> list[tuple[int, int]]:

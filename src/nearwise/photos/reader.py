@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -22,6 +23,7 @@ from nearwise.photos.pieces import SIDE
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, scaling, shift, shrunk, turning, warped
 from nearwise.photos.reading import Box, Digit, Reading, ReadingOptions
 from nearwise.photos.training import standard_model
+from nearwise.photos.words import legibility
 
 LONGEST_SIDE = 2016
 """Larger pictures are scaled down to this after cropping. It is half of what a 12-megapixel camera gives."""
@@ -33,8 +35,10 @@ CLEANINGS = (
 )
 SURE = 0.8
 """With every digit this confident, nothing else is tried."""
-BETTER, CLEARLY_BETTER = 1.2, 1.35
-"""The factor by which a later clean-up, and a turn, must raise the merit."""
+BETTER = 1.2
+"""The factor by which a later clean-up must raise the merit."""
+CLEARLY_BETTER = 6.0
+"""The score that a turn must add to the legibility."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,7 @@ class _Attempt:
     """The length of pen stroke that was read well, as digits or letters, less some of what was read badly."""
     share: float
     """The share of all the strokes that is in `numbers`."""
+    legibility: float
     turn: float
     to_turned: Matrix
 
@@ -124,27 +129,34 @@ class Reader:
     def _best_turn(self, page: Pixels, upright: _Attempt) -> _Attempt:
         """Many digits pass for others when turned, so a turn must read several, and read clearly more."""
         longest = max((len(number.digits) for number in upright.numbers), default=0)
-        settled = upright.sure and upright.share > 0.8 and len(upright.numbers) == 1
-        turns = [] if settled else [180] if longest > 2 else [90, 180, 270]
-        turned = [self._best_cleaning(page, turn, CLEANINGS[:1]) for turn in turns]
-        best = max(turned, key=lambda attempt: attempt.merit, default=upright)
-        clear = (
-            max((len(number.digits) for number in best.numbers), default=0) > 2
-            and np.mean(best.confidences) > SURE
-        )
-        return best if clear and best.merit > CLEARLY_BETTER * upright.merit else upright
+        if upright.sure and upright.legibility > -1 and len(upright.numbers) == 1:
+            return upright
+        turned = [
+            self._best_cleaning(page, turn, CLEANINGS[:1])
+            for turn in ((180,) if longest > 2 else (90, 180, 270))
+        ]
+        clear = [
+            attempt
+            for attempt in turned
+            if any(
+                len(number.digits) > 2 and np.mean(number.confidences) > SURE for number in attempt.numbers
+            )
+            and attempt.legibility > upright.legibility + CLEARLY_BETTER
+            and attempt.merit > upright.merit
+        ]
+        return max(clear, key=lambda attempt: attempt.legibility, default=upright)
 
 
 def _attempt(lattices: list[Lattice], turn: float, to_turned: Matrix) -> _Attempt:
     """Letters count towards the merit: a word is better read as letters than made into digits."""
-    numbers, merit = find_numbers(lattices)
-    read = 0.0
+    numbers, words = find_numbers(lattices)
+    merit, read = 0.7 * words, 0.0
     for number in numbers:
         lengths = number.lattice.lengths([step.run for step in number.digits])
         merit += float(lengths @ (number.confidences - 0.2))
         read += lengths.sum()
     written = sum(lattice.slivers.lengths.sum() for lattice in lattices)
-    return _Attempt(numbers, merit, read / max(written, 1), turn, to_turned)
+    return _Attempt(numbers, merit, read / max(written, 1), sum(map(legibility, lattices)), turn, to_turned)
 
 
 def grey_of(image: Any, name: str) -> Pixels:

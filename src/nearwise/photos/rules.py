@@ -88,7 +88,9 @@ def _trace(dark: Pixels, floor: float, pen: float, *, bold: bool, upright: bool)
         ((straight > floor) & (straight > ridge // 2)).view(np.uint8)
     )
     lengths = stats[:, cv2.CC_STAT_WIDTH]
-    spanning = lengths >= SPAN * width
+    edge = (stats[:, 1] == 0) | (stats[:, 1] + stats[:, 3] == height)
+    side = (stats[:, 0] == 0) | (stats[:, 0] + lengths == width)
+    spanning = (lengths >= SPAN * width) | (edge & side & (lengths > width / 2))
     spanning[0] = False
     for chain in range(1, count):
         x, y, length, rise, area = stats[chain]
@@ -106,7 +108,7 @@ def _trace(dark: Pixels, floor: float, pen: float, *, bold: bool, upright: bool)
             _, _, boxes, _ = cv2.connectedComponentsWithStats((dark > max(pen / 3, floor)).view(np.uint8))
             near = (boxes[1:, 1] < y + rise + length / 4) & (boxes[1:, 1] + boxes[1:, 3] > y - length / 4)
             sure = length > OVERLONG * boxes[1:, 3][near].max(initial=0)
-            sure |= pale and (x == 0 or x + length == width)
+            sure |= (pale and side[chain]) or (length > 1.2 * height and length > 20 * thickness)
             if not sure and not (bold and length > 0.6 * width):
                 continue
         if (sure or bold) and length > 8 * thickness:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise.photos.lattice import DIGITS, Lattice
+from nearwise.photos.lattice import DIGITS, Floats, Lattice
 
 BEAM = 6
 """Texts kept at each sliver; where a length is asked for, that many of each length."""
@@ -57,6 +57,20 @@ class Pattern:
 
 
 ANYTHING = Pattern()
+
+
+def best_score(lattice: Lattice, span: range, gains: Floats) -> float:
+    """The score of the best path through a span of slivers, given one score for each run."""
+    totals = dict.fromkeys(range(span.start, span.stop + 1), -np.inf) | {span.start: 0.0}
+    moves = [(start, start + 1, lattice.skips[start]) for start in span]
+    moves += [
+        (*run, gain)
+        for run, gain in zip(lattice.runs, gains, strict=True)
+        if run[0] in span and run[1] <= span.stop
+    ]
+    for start, stop, gain in sorted(moves):
+        totals[stop] = max(totals[stop], totals[start] + gain)
+    return float(totals[span.stop])
 
 
 def spell(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[Path]:

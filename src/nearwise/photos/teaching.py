@@ -1,6 +1,7 @@
 """A reader's model from the user's own digits."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,10 @@ def taught_model(lessons: Lessons) -> ShapeModel:
             f"Learned {len(lessons):,} digits. They are unlike the embedded ones, which are left out."
         )
         standard = standard.take(standard.labels == CLASSES.index(MISCUT))
-    joined = {name: np.concatenate([rows, own.arrays()[name]]) for name, rows in standard.arrays().items()}
-    return ShapeModel.restore(standard.settings, standard.schema, joined)
+    rows = ("shapes", "labels", "pixels")
+    return replace(
+        standard, **{name: np.concatenate([getattr(standard, name), getattr(own, name)]) for name in rows}
+    )
 
 
 def folder_lessons(folder: Path) -> Lessons:

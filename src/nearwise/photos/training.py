@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -16,16 +17,18 @@ from nearwise.models.archive import Archive, write_archive
 from nearwise.models.model import Schema
 from nearwise.models.sample import sample_digits
 from nearwise.models.settings import Settings
-from nearwise.models.shape import NEIGHBOURS, ShapeModel
+from nearwise.models.shape import ShapeModel
 from nearwise.photos.lessons import CLASSES, COLUMNS, standard_lessons
 from nearwise.photos.pieces import SIDE
 
-_SETTINGS = Settings("shape", NEIGHBOURS)
+SHARPNESS = 10.0
+"""The log of the odds between classes whose scores differ by 1. The lattice's weights assume it."""
+_SETTINGS = Settings("shape", k=64)  # most pieces are no digit, and a larger fit on each would only cost time
 _SCHEMA = Schema(COLUMNS, (SIDE, SIDE), CLASSES)
 _INGREDIENTS = (
-    *(f"photos/{stage}.py" for stage in ("lessons", "penmanship", "pieces", "pixels")),
+    *(f"photos/{stage}.py" for stage in ("lessons", "penmanship", "pieces", "pixels", "training")),
     "images/*.py",
-    "models/shape.py",
+    "models/shape*.py",
     "models/sample/*.npz",
 )
 """A change to any of these makes another model."""
@@ -47,6 +50,7 @@ def standard_model() -> ShapeModel:
         return ShapeModel.restore(_SETTINGS, _SCHEMA, Archive(path).arrays(verify=True))
     progress.note("Building the digit model from the embedded sample. Later runs reuse it.")
     model = ShapeModel.fit(standard_lessons(sample_digits()), _SETTINGS)
+    model = replace(model, local=model.local._replace(sharpness=SHARPNESS))
     with suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with writing(path) as file:

@@ -1,0 +1,82 @@
+"""Part a line at its gaps, and tell words from groups of digits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from nearwise.photos.lattice import DIGITS, Lattice
+from nearwise.photos.lessons import CLASSES
+from nearwise.photos.lines import HEIGHT
+from nearwise.photos.penmanship import LETTER
+from nearwise.photos.spelling import Step, best_score
+
+WORD_GAP = 0.35
+"""In heights of the writing. A gap between words is also twice the line's usual gap."""
+AMONG_LETTERS = 6.0
+"""What a letter's score gains when it is in a word, not in a number."""
+STRAINED = 0.4
+"""The weight, as evidence for a word, of how badly the characters score as digits."""
+WORDY, WORDY_AMONG_WORDS = 4.0, 2.2
+"""The evidence that makes a word: alone, and on a page that has another."""
+LONG_ROW, GOOD_DIGIT = 5, -2.5
+"""This many digits in a row that each score this well are a number, even with letters right beside them."""
+
+_LETTER = CLASSES.index(LETTER)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Characters with no wide gap between them."""
+
+    span: range
+    """Of slivers."""
+    wordiness: float
+
+
+def find_groups(lattice: Lattice, steps: Sequence[Step]) -> list[Group]:
+    """`steps` are the best path through the whole line."""
+    boxes = lattice.slivers.boxes
+    gaps = np.minimum.accumulate(boxes[::-1, 0])[::-1][1:] - np.maximum.accumulate(boxes[:, 2])[:-1]
+    starts = [lattice.runs[step.run][0] for step in steps[1:]]
+    usual = np.median([gaps[start - 1] for start in starts]) if len(starts) > 1 else 0
+    breaks = {
+        0,
+        len(boxes),
+        *(start for start in starts if gaps[start - 1] > max(WORD_GAP * HEIGHT, 2 * usual)),
+    }
+    groups = [_group(lattice, range(*ends), steps) for ends in pairwise(sorted(breaks))]
+    for group in groups:
+        if group.wordiness > WORDY_AMONG_WORDS:
+            breaks.update(_ends_of_long_rows(lattice, _within(lattice, group.span, steps)))
+    if len(breaks) == len(groups) + 1:
+        return groups
+    return [_group(lattice, range(*ends), steps) for ends in pairwise(sorted(breaks))]
+
+
+def legibility(lattice: Lattice) -> float:
+    """How well a line scores when letters are as welcome as digits."""
+    return _score_with_letters(lattice, range(len(lattice.slivers)), AMONG_LETTERS / 2)
+
+
+def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
+    gains = np.maximum(lattice.scores[:, :_LETTER].max(axis=1), lattice.scores[:, _LETTER] + bonus)
+    return best_score(lattice, span, gains)
+
+
+def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:
+    """Many letters pass for digits, so the evidence is what the whole group gains from those that do not."""
+    count = max(len(_within(lattice, span, steps)), 1)
+    as_number, as_word = (_score_with_letters(lattice, span, bonus) for bonus in (-np.inf, AMONG_LETTERS))
+    return Group(span, (as_word - as_number) / count**0.5 - STRAINED * as_number / count)
+
+
+def _within(lattice: Lattice, span: range, steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if lattice.runs[step.run][0] in span]
+
+
+def _ends_of_long_rows(lattice: Lattice, steps: Sequence[Step]) -> list[int]:
+    rows = groupby(steps, key=lambda step: step.symbol < DIGITS and lattice.scores[step] > GOOD_DIGIT)
+    long = [row for good, found in rows if good and len(row := list(found)) >= LONG_ROW]
+    return [end for row in long for end in (lattice.runs[row[0].run][0], lattice.runs[row[-1].run][1])]
