@@ -6,7 +6,7 @@ centres, and a few fresh starts do the work of many.
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from nearwise import progress
 from nearwise.kernels import pool
+from nearwise.models.design import blocks
 
 Matrix = NDArray[np.floating[Any]]
 Start = Matrix | int
@@ -60,10 +61,20 @@ class _Points:
 
         return pool.run(run, [(start, int(self.random.integers(2**32))) for start in starts])
 
+    def errors(self, clustering: Clustering) -> NDArray[np.float64]:
+        """Each row's squared distance from its centre."""
+        centres, groups = clustering.centres, clustering.groups
+        parts = [_squares(self.rows[span] - centres[groups[span]]) for span in blocks(*self.rows.shape)]
+        return np.concatenate(parts, dtype=np.float64)
+
+    def measured(self, clustering: Clustering) -> Clustering:
+        """scikit-learn adds the SSE up in the rows' own precision, which is too rough to report."""
+        return replace(clustering, sse=float(self.errors(clustering) @ self.weights))
+
     def grown(self, clustering: Clustering, k: int) -> Matrix:
         """More centres, each on the row that lowers the SSE most, among some drawn where the error is."""
         centres = list(clustering.centres)
-        errors = _squares(self.rows - clustering.centres[clustering.groups]).astype(np.float64)
+        errors = self.errors(clustering)
         while len(centres) < k:
             chances = errors * self.weights + np.finfo(float).tiny
             drawn = self.rows[self.random.choice(len(errors), 24, p=chances / chances.sum())]
@@ -138,7 +149,9 @@ def sweep(rows: Matrix, weights: NDArray[Any], ks: Sequence[int], seed: int) -> 
         found = _compete(trial, ks, advance)
         if trial is not points:
             found = points.settle([clustering.centres for clustering in found])
+        found = pool.run(points.measured, found)
         for step in range(1, len(ks)):
             if found[step].sse > found[step - 1].sse:  # adding centres to the last solution cannot do worse
-                (found[step],) = points.settle([points.grown(found[step - 1], ks[step])])
+                (grown,) = points.settle([points.grown(found[step - 1], ks[step])])
+                found[step] = points.measured(grown)
     return found

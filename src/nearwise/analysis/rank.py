@@ -104,9 +104,13 @@ def _binned(values: NDArray[Any], labels: NDArray[np.intp], classes: int) -> NDA
     if values.dtype == np.uint8:
         table = contingency(values, labels, classes)
         return np.add.reduceat(table, _bin_starts(table.sum(axis=1)))
+    return contingency(bins_of(values), labels, classes)
+
+
+def bins_of(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Each number's bin, from 1, or 0 for a gap."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    edges = distinct[_bin_starts(counts)]
-    return contingency(np.where(np.isnan(values), 0, edges.searchsorted(values, "right")), labels, classes)
+    return np.where(np.isnan(values), 0, distinct[_bin_starts(counts)].searchsorted(values, "right"))
 
 
 def _bin_starts(counts: NDArray[Any]) -> NDArray[np.intp]:

@@ -19,13 +19,15 @@ FORMATS = ("png", "svg", "pdf")
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PINK, SKY)
-INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
+INK, GREY, FAINT = "#1f2933", "#6b7785", "#e4e7eb"
 
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "text.parse_math": False,  # a "$" in a column's name is a dollar
     "text.color": INK,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
     "axes.spines.top": False,
@@ -59,7 +61,7 @@ class Panel:
 def shortened(text: str, most: int = 26) -> str:
     """A user's text, fit for an axis."""
     text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
 def check_chart(path: files.PathLike, inputs: Iterable[object] = ()) -> str:

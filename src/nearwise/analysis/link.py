@@ -1,0 +1,134 @@
+"""Groups of rows that are chained together by short steps (single linkage), without a list of all pairs."""
+
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.analysis.groups import Groups, twins_of
+from nearwise.models.geometry import Geometry, default_metric
+from nearwise.models.settings import MetricName
+from nearwise.search.index import Index
+from nearwise.search.neighbours import Neighbours
+from nearwise.tables.features import Features
+
+_NEAREST = 12
+_ROUNDING = 1 + 1e-12  # 0.1 and 0.4 are within 0.3 of each other, though not in binary
+
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    radius: float
+    groups: Groups
+
+
+class _Partition:
+    """Each row's group. Any thread may join groups."""
+
+    def __init__(self, rows: int) -> None:
+        self.marks = np.arange(rows)
+        self._lock = threading.Lock()
+
+    def join(self, ones: Integers, others: Integers) -> None:
+        from scipy.sparse import coo_array, csgraph
+
+        marks = self.marks  # possibly stale, but rows that were together stay so
+        apart = marks[ones] != marks[others]
+        if apart.any():
+            with self._lock:
+                ends = self.marks[ones[apart]], self.marks[others[apart]]
+                links = coo_array((np.ones(len(ends[0]), np.bool_), ends), (len(marks), len(marks)))
+                self.marks = csgraph.connected_components(links, directed=False)[1][self.marks]
+
+
+class Linker:
+    """On tables the distance is the columns' differences summed, unless `metric` says otherwise."""
+
+    def __init__(self, features: Features, metric: MetricName | Literal["auto"], scale: bool) -> None:
+        if metric == "auto" and not features.image and default_metric(features) == "euclidean":
+            metric = "manhattan"
+        self.geometry, self._scale = Geometry.learn(features, metric, scale), scale
+        self._metric = replace(self.geometry.metric, divisor=1)
+        rows = self.geometry.embed(features)
+        first, self._of_row = np.unique(twins_of(rows), return_inverse=True)
+        self._rows = rows if len(first) == len(rows) else rows[first]
+        self._index = Index(self._rows, self._metric, collapse=False)
+
+    @property
+    def counts_columns(self) -> bool:
+        """Whether the distance is the number of columns that differ."""
+        geometry = self.geometry
+        return geometry.name == "hamming" or (
+            self._metric.name == "manhattan" and bool(geometry.categorical.all())
+        )
+
+    @property
+    def in_words(self) -> str:
+        if self.counts_columns:
+            return "the number of columns that differ"
+        if self.geometry.name == "gower":
+            unit = "a standard deviation" if self._scale else "the whole range of a number"
+            return f"the columns' differences summed; a differing category counts 1, and so does {unit}"
+        name = "the columns' differences summed" if self.geometry.name == "manhattan" else self.geometry.name
+        return f"{name}, in {'standard deviations' if self._scale else 'the units of the data'}"
+
+    @cached_property
+    def _nearest(self) -> tuple[Integers, NDArray[np.float64]]:
+        rows, keys = self._index.nearest(self._rows, min(_NEAREST, len(self._rows)))
+        return rows, self._metric.distances(keys)
+
+    @property
+    def spacing(self) -> NDArray[np.float64]:
+        """Each distinct row's distance from the next."""
+        return self._nearest[1][:, min(1, len(self._rows) - 1)]
+
+    def around(self, radius: float) -> list[float]:
+        """Radii that show how settled the groups at `radius` are."""
+        if self.counts_columns:
+            return sorted({radius, *range(max(math.floor(radius) - 2, 0), math.floor(radius) + 4)})
+        unit = radius or float(np.median(self.spacing))
+        return sorted(
+            {radius, *(float(f"{unit * factor:.3g}") for factor in (0.25, 0.5, 0.75, 1.25, 1.5, 2))}
+        )
+
+    def natural_radius(self) -> float | None:
+        """The least of a few radii at which the rows fall into natural groups, if they do at any."""
+        if self.geometry.categorical.any():
+            # Below one differing category, the groups would merely be the combinations of categories.
+            radii = [1.0, 2.0, 3.0] if self.counts_columns else [1.5, 2.5]
+        else:
+            radii = [float(f"{np.quantile(self.spacing, 0.95) * factor:.2g}") for factor in (1.5, 2, 3)]
+        return next((level.radius for level in self.levels(radii, None) if level.groups.natural), None)
+
+    def levels(self, radii: Sequence[float], labels: NDArray[np.int32] | None) -> list[Level]:
+        """The groups at each of the ascending radii."""
+        partition, levels = _Partition(len(self._rows)), []
+        with progress.task("Linking", len(radii)) as advance:
+            for radius in radii:
+                self._widen(partition, radius * _ROUNDING)
+                levels.append(Level(radius, Groups.of(partition.marks[self._of_row], labels)))
+                advance(1)
+        return levels
+
+    def _widen(self, partition: _Partition, radius: float) -> None:
+        neighbours, distances = self._nearest
+        near = distances <= radius
+        partition.join(near.nonzero()[0], neighbours[near])
+        # A link that is still missing has a full list at both ends, and one end outside the largest group.
+        crowded = np.flatnonzero(near[:, -1])
+        marks = partition.marks[crowded]
+        queries = crowded[marks != np.bincount(marks, minlength=1).argmax()]
+
+        def join(positions: NDArray[Any], found: Neighbours) -> None:
+            partition.join(np.repeat(queries[positions], np.diff(found.offsets)), found.rows)
+
+        if len(queries):
+            self._index.visit(self._rows[queries], None, join, radius)
