@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from nearwise.selection.bound import RISK, lowest_rate, rows_needed, threshold
+from nearwise.selection.bound import RISK, Evidence
 
 # The chance that an answer is wrong, by its confidence, and from that the error above a threshold.
 GRID = (np.arange(10_000) + 0.5) / 10_000
@@ -15,6 +15,10 @@ WORLDS = {
 
 def error_above(floor, world, steps):
     return WORLDS[world](GRID)[np.floor(GRID * steps) > floor].mean()
+
+
+def threshold(confidence, wrong, rate):
+    return Evidence(confidence, wrong).threshold(rate)
 
 
 def simulate(world, rows, steps, rule=threshold, runs=600):
@@ -46,11 +50,26 @@ def test_the_threshold_is_not_needlessly_strict():
     assert np.median(simulate("informative", 5000, 10_000, runs=50)) > 0.04
 
 
+def test_rows_that_are_wrong_together_count_for_less():
+    random, groups = np.random.default_rng(0), np.repeat(np.arange(20), 50)
+    broken = {"rows": 0, "groups": 0}
+    for _ in range(200):  # any threshold breaks the promise: the error is 10.2% at every confidence
+        confidence, wrong = random.random(1000), random.random(1000) < random.beta(0.51, 4.49, 20)[groups]
+        broken["rows"] += Evidence(confidence, wrong).threshold(0.1) is not None
+        broken["groups"] += Evidence(confidence, wrong, groups).threshold(0.1) is not None
+    assert broken["groups"] / 200 <= RISK < 3 * RISK < broken["rows"] / 200
+
+
+def test_equally_sure_answers_pass_or_fail_together():
+    confidence = np.repeat([0.9, 0.8, 0.7], [2000, 1400, 100])
+    assert threshold(confidence, confidence < 0.75, 0.001) == 0.7
+
+
 def test_the_rows_needed_are_just_enough():
     def flawless(rows):
         return np.arange(float(rows)), np.zeros(rows, bool)
 
-    assert rows_needed(0.001) == 2995
+    assert Evidence(*flawless(0)).rows_needed(0.001) == 2995
     assert threshold(*flawless(2995), 0.001) == -np.inf
     assert threshold(*flawless(2994), 0.001) is None
-    assert lowest_rate(*flawless(200)) == 0.015
+    assert Evidence(*flawless(200)).lowest_rate() == 0.015

@@ -74,7 +74,7 @@ def test_a_model_that_cannot_reach_the_rate_says_so():
 
 
 def test_the_rows_that_chose_the_settings_do_not_calibrate():
-    with pytest.raises(InputError, match="these training rows give 160"):
+    with pytest.raises(InputError, match=r"give 160\..* 40 rows went to choosing"):
         calibrated(blobs(200, apart=20), Settings(), at_most(0.001))
 
 

@@ -3,13 +3,16 @@
 Given the confidence of the first answer left out, those above it are independent draws from the rows that
 pass that threshold, so the exact binomial test applies to their errors. Testing every threshold would spend
 the risk many times. Instead thresholds are tested in a fixed order, surest first, from a few starting points
-that depend on the number of rows alone. Each start adds its share of the risk, a pass carries the level on,
+that do not depend on the errors. Each start adds its share of the risk, a pass carries the level on,
 and a failure forfeits it until the next start: Wiens's fallback procedure, whose risk of any false pass is
 at most the sum of the shares.
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,49 +21,63 @@ RISK = 0.05
 _MOST_STARTS = 5
 
 
-def rows_needed(rate: float, risk: float = RISK) -> int:
-    """The fewest answers that show the rate, if none of them is wrong."""
-    return math.floor(math.log(risk) / math.log1p(-rate)) + 1
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Held-out answers, and the risk that may be spent on them."""
 
+    confidence: NDArray[np.float64]
+    wrong: NDArray[np.bool_]
+    groups: NDArray[Any] | None = None
+    risk: float = RISK
 
-def threshold(
-    confidence: NDArray[np.float64], wrong: NDArray[np.bool_], rate: float, risk: float = RISK
-) -> float | None:
-    """The lowest confidence above which the rate is shown to hold: -inf for every row, None for none."""
-    from scipy.special import bdtr
+    @cached_property
+    def redundancy(self) -> float:
+        """How many answers are worth one independent answer, where a group's rows tend to be wrong together.
 
-    rows, least = len(wrong), rows_needed(rate, risk)
-    if rows < least:
-        return None
-    order = np.argsort(-confidence, kind="stable")
-    floors = np.append(confidence[order][1:], -np.inf)
-    above = np.searchsorted(-confidence[order], -floors)  # rows that tie with a threshold do not pass it
-    chances = bdtr(np.append(0, np.cumsum(wrong[order]))[above], above, rate)
+        This is the design effect of a cluster sample. With it the test is approximate.
+        """
+        if self.groups is None or not 0 < self.wrong.sum() < len(self.wrong):
+            return 1.0
+        rate = self.wrong.mean()
+        excess = np.bincount(np.unique(self.groups, return_inverse=True)[1], self.wrong - rate)
+        if len(excess) == 1:
+            return float(len(self.wrong))
+        return max(1.0, float(excess.var(ddof=1) * len(excess) / (len(self.wrong) * rate * (1 - rate))))
 
-    count = min(_MOST_STARTS, 1 + int(math.log2(rows / least)))
-    first = rows_needed(rate, risk / count)
-    starts = np.geomspace(first, max(first, 0.9 * rows), count).round().astype(int) - 1
-    level, found = 0.0, None
-    for start, stop in pairwise([*starts, rows]):
-        level += risk / count
-        failures = start + np.flatnonzero(chances[start:stop] > level)
-        end = failures[0] if len(failures) else stop
-        if end > start:
-            found = float(floors[end - 1])
-        if len(failures):
-            level = 0.0
-    return found
+    def rows_needed(self, rate: float, starts: int = 1) -> int:
+        """The fewest answers that show the rate, if none of them is wrong."""
+        return math.floor(self.redundancy * math.log(self.risk / starts) / math.log1p(-rate)) + 1
 
+    def threshold(self, rate: float) -> float | None:
+        """The lowest confidence above which the rate is shown to hold: -inf for every row, None for none."""
+        from scipy.special import betainc
 
-def lowest_rate(
-    confidence: NDArray[np.float64], wrong: NDArray[np.bool_], risk: float = RISK
-) -> float | None:
-    """The lowest round rate, up to a half, that has a threshold."""
-    rates = (
-        float(f"{digits}e{power}")
-        for power in range(-8, 0)
-        for digits in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-    )
-    return next(
-        (rate for rate in rates if rate <= 0.5 and threshold(confidence, wrong, rate, risk) is not None), None
-    )
+        rows, least = len(self.wrong), self.rows_needed(rate)
+        if rows < least:
+            return None
+        order = np.argsort(-self.confidence, kind="stable")
+        following = np.append(self.confidence[order][1:], -np.inf)
+        above = 1 + np.flatnonzero(following < self.confidence[order])  # no threshold parts equals
+        errors = np.cumsum(self.wrong[order])[above - 1]
+        # The binomial chance of so few errors at this rate, in a form that takes fractional counts.
+        chances = betainc((above - errors) / self.redundancy, errors / self.redundancy + 1, 1 - rate)
+
+        count = min(_MOST_STARTS, 1 + int(math.log2(rows / least)))
+        first = self.rows_needed(rate, count)
+        starts = np.searchsorted(above, np.geomspace(first, max(first, 0.9 * rows), count).round())
+        level, found = 0.0, None
+        for start, stop in pairwise([*starts, len(above)]):
+            level += self.risk / count
+            failures = start + np.flatnonzero(~(chances[start:stop] <= level))  # NaN where all are wrong
+            end = failures[0] if len(failures) else stop
+            if end > start:
+                found = float(following[above[end - 1] - 1])
+            if len(failures):
+                level = 0.0
+        return found
+
+    def lowest_rate(self) -> float | None:
+        """The lowest round rate, up to a half, that has a threshold."""
+        steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+        rates = (float(f"{step}e{power}") for power in range(-8, 0) for step in steps)
+        return next((rate for rate in rates if rate <= 0.5 and self.threshold(rate) is not None), None)

@@ -14,7 +14,7 @@ from nearwise.models.registry import fit_model
 from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
 from nearwise.selection.auto import choose
-from nearwise.selection.bound import RISK, lowest_rate, rows_needed, threshold
+from nearwise.selection.bound import RISK, Evidence
 from nearwise.selection.held_out import held_out, held_rows
 from nearwise.selection.splits import Integers, Validation
 from nearwise.tables.features import Examples
@@ -53,7 +53,15 @@ def calibrated(
             assessment = Assessment.joined(list(held_out(examples, model.settings, splits))).take(kept)
             rows = rows[kept]
 
-    decision = with_thresholds(decision, assessment, labels[rows], examples.classes)
+    try:
+        decision = _with_thresholds(
+            decision, assessment, labels[rows], examples.classes, None if groups is None else groups[rows]
+        )
+    except InputError as error:
+        if len(spare) == len(labels):
+            raise
+        spent = f"{len(labels) - len(spare):,} rows went to choosing the settings"
+        raise InputError(f"{error} {spent}; giving --k and --metric frees them.") from None
     verdict = decision.decide(assessment)
     answered = int(verdict.answered.sum())
     wrong = np.count_nonzero((verdict.labels != labels[rows])[verdict.answered])
@@ -61,11 +69,6 @@ def calibrated(
         f"--max-error answers {answered / len(rows):.1%} of {len(rows):,} held-out training rows, "
         f"{wrong:,} of them wrongly. The limit holds for new rows that are like the training rows."
     )
-    if groups is not None:
-        progress.warn(
-            f"The limit counts rows, but rows of one group tend to be wrong together. With "
-            f"{len(np.unique(groups[rows])):,} held-out groups, a new group can do worse than it says."
-        )
     return model, decision
 
 
@@ -78,8 +81,12 @@ def _enough(rows: Integers, decision: Decision, seed: int) -> Integers:
     return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
 
 
-def with_thresholds(
-    decision: Decision, assessment: Assessment, truth: NDArray[np.int32], classes: tuple[str, ...]
+def _with_thresholds(
+    decision: Decision,
+    assessment: Assessment,
+    truth: NDArray[np.int32],
+    classes: tuple[str, ...],
+    groups: NDArray[Any] | None,
 ) -> Decision:
     """Each rate covers its own answers and gets an equal part of the risk, so that all hold together."""
     assert assessment.remoteness is not None
@@ -94,24 +101,26 @@ def with_thresholds(
         if not covered.any():
             continue
         rows = verdict.answered & covered[verdict.labels]
-        floor = threshold(confidence[rows], wrong[rows], rate, RISK / len(rates))
+        evidence = Evidence(
+            confidence[rows], wrong[rows], None if groups is None else groups[rows], RISK / len(rates)
+        )
+        floor = evidence.threshold(rate)
         if floor is None:
-            raise _out_of_reach(name, rate, confidence[rows], wrong[rows], RISK / len(rates))
+            raise _out_of_reach(name, rate, evidence)
         floors[covered] = floor
     return replace(
         decision, thresholds=tuple(None if floor == -np.inf else floor for floor in floors.tolist())
     )
 
 
-def _out_of_reach(
-    name: str | None, rate: float, confidence: NDArray[np.float64], wrong: NDArray[np.bool_], risk: float
-) -> InputError:
+def _out_of_reach(name: str | None, rate: float, evidence: Evidence) -> InputError:
     prefix, answers = ("", "held-out answers") if name is None else (f"{name}=", f'held-out answers "{name}"')
-    needed, lowest = rows_needed(rate, risk), lowest_rate(confidence, wrong, risk)
+    given, needed, lowest = len(evidence.wrong), evidence.rows_needed(rate), evidence.lowest_rate()
+    because = ", since a group's rows tend to be wrong together" * (evidence.redundancy > 2)
     cause = (
-        f"that takes at least {needed:,} {answers}, and these training rows give {len(wrong):,}"
-        if len(wrong) < needed
-        else f"even the surest of {len(wrong):,} {answers} are too few or too often wrong"
+        f"that takes at least {needed:,} {answers}{because}, and these training rows give {given:,}"
+        if given < needed
+        else f"even the surest of {given:,} {answers} are too few or too often wrong"
     )
     remedy = "" if lowest is None else f"The lowest rate that they support is {prefix}{lowest:g}. "
     return InputError(
