@@ -1,14 +1,17 @@
 """Assessing an input of any length in constant memory, as many rows at a time as suits the search."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.pool import spans
+from nearwise.kernels.pool import spans, thread_count
 from nearwise.models.classifier import Classifier
 from nearwise.models.geometry import RowError
 from nearwise.models.model import Assessment
@@ -46,7 +49,8 @@ def assess(
     """`by` stands in for the model's own `assess`."""
     model, recipe = classifier.model, classifier.recipe
     size = min(most_rows, _MOST_ROWS, max(1, _MOST_CELLS // len(recipe.classes)))
-    for group in _joined((piece for batch in batches for piece in _cut(batch, size)), size):
+    groups = _joined((piece for batch in batches for piece in _cut(batch, size)), size)
+    for group in _read_ahead(groups) if thread_count() > 1 else groups:
         features, whole, start = group[0].features, None, 0
         if features.image != recipe.image and model.settings.model != "shape":
             raise InputError(
@@ -99,6 +103,17 @@ def _joined(pieces: Iterable[Dataset], size: int) -> Iterator[list[Dataset]]:
         group.append(piece)
     if group:
         yield group
+
+
+def _read_ahead(groups: Iterator[list[Dataset]]) -> Iterator[list[Dataset]]:
+    """Read the next rows while these are searched: parts of reading keep only one core busy."""
+    read = partial(copy_context().run, next, groups, [])
+    with ThreadPoolExecutor(1) as reader:
+        group = read()
+        while group:
+            coming = reader.submit(read)
+            yield group
+            group = coming.result()
 
 
 def _taken(assessment: Assessment, rows: slice) -> Assessment:
