@@ -1,0 +1,91 @@
+"""Who may ask, and for how much."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import anyio
+from fastapi import HTTPException
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+Answer = TypeVar("Answer")
+
+PATIENCE = 30
+"""Seconds that a body may stall."""
+MOST_WAITING = 256
+
+
+@dataclass(frozen=True)
+class Access:
+    names: frozenset[str] = frozenset()
+    """Host names to answer to besides localhost, in lower case."""
+    neighbours: bool = True
+    most_bytes: int = 32 << 20
+    most_rows: int = 100_000
+
+    def knows(self, host: str) -> bool:
+        """A page elsewhere can point a name of its own at this server, but it cannot do so with an address."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return name == "localhost" or name in self.names or bool(ip_address(name))
+        except ValueError:
+            return False
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Middleware that refuses what it can by the headers, and ends a body that stalls or runs too long."""
+
+    app: ASGIApp
+    access: Access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        received = 0
+
+        async def bounded() -> Message:
+            nonlocal received
+            with anyio.move_on_after(PATIENCE):
+                message = await receive()
+                received += len(message.get("body", b""))
+                self._check_size(received)
+                return message
+            raise HTTPException(408, f"No more of the body came for {PATIENCE} seconds.")
+
+        try:
+            self._check(Headers(scope=scope))
+        except HTTPException as refusal:
+            await JSONResponse({"detail": refusal.detail}, refusal.status_code)(scope, receive, send)
+        else:
+            await self.app(scope, bounded, send)
+
+    def _check(self, headers: Headers) -> None:
+        host = headers.get("host", "")
+        if not self.access.knows(host):
+            raise HTTPException(400, "The Host header is not this server's. Start it with --allow-host NAME.")
+        origin = headers.get("origin", host).rpartition("//")[2]
+        if origin != host and origin.partition(":")[0] not in self.access.names:
+            raise HTTPException(403, "Pages of other sites may not use this server.")
+        self._check_size(int(headers.get("content-length", 0)))
+
+    def _check_size(self, size: int) -> None:
+        if size > (most := self.access.most_bytes):
+            raise HTTPException(413, f"A body may be at most {most / 2**20:g} MB. Send less at a time.")
+
+
+class Lanes:
+    """Large jobs queue apart from small ones, so that they neither hold those up nor fill the memory."""
+
+    def __init__(self) -> None:
+        self._small, self._large = anyio.CapacityLimiter(4), anyio.CapacityLimiter(2)
+
+    async def run(self, work: Callable[[], Answer], *, large: bool) -> Answer:
+        lane = self._large if large else self._small
+        if lane.statistics().tasks_waiting >= MOST_WAITING:
+            raise HTTPException(
+                503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"}
+            )
+        return await anyio.to_thread.run_sync(work, limiter=lane)

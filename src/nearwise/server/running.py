@@ -1,0 +1,84 @@
+"""Open the port, prepare the model, and answer until stopped."""
+
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Any, Unpack
+
+import uvicorn
+
+from nearwise import progress
+from nearwise.api.display import Block, Result
+from nearwise.api.options import FitKeywords, Options, whole
+from nearwise.errors import InputError
+from nearwise.server.access import Access
+from nearwise.server.app import create_app
+from nearwise.server.service import Service
+
+
+@dataclass(frozen=True, repr=False)
+class Listening(Result):
+    url: str
+
+    def blocks(self) -> Iterator[Block]:
+        yield f"Serving on {self.url} (API docs at {self.url}/docs). Ctrl-C stops it."
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"url": self.url}
+
+
+def serve(
+    source: Any,
+    ready: Callable[[Listening], None],
+    *,
+    host: str,
+    port: int | str,
+    allow_host: Sequence[str],
+    neighbours: bool | None,
+    max_body: int | str | None,
+    max_rows: int | str | None,
+    **keywords: Unpack[FitKeywords],
+) -> None:
+    """The keywords are the options of `nearwise serve`."""
+    given = Options(keywords, FitKeywords)
+    most_bytes = Access.most_bytes if max_body is None else whole("max_body", max_body) << 20
+    most_rows = Access.most_rows if max_rows is None else whole("max_rows", max_rows)
+    with listen(host, whole("port", port, least=0, most=65535)) as listener, given.running():
+        address, port = listener.getsockname()[:2]
+        names, private = reach(host, address, allow_host)
+        if not private:
+            progress.warn("Anyone who can reach this server can use the model: it has no login and no TLS.")
+        access = Access(names, private if neighbours is None else neighbours, most_bytes, most_rows)
+        server = http_server(Service.of(source, given), access)
+        shown = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+        ready(Listening(f"http://{shown}:{port}"))
+        server.run([listener])
+
+
+def http_server(service: Service, access: Access) -> uvicorn.Server:
+    """The app speaks plain HTTP only: its guard expects neither WebSockets nor lifespan events."""
+    app = create_app(service, access)
+    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+    return uvicorn.Server(config)
+
+
+def reach(host: str, address: str, allowed: Sequence[str]) -> tuple[frozenset[str], bool]:
+    """The names to answer to, and whether only this machine can ask. A further name may be a proxy's."""
+    loopback = ip_address(address).is_loopback
+    names = [host, *allowed, *([] if loopback else [socket.gethostname()])]
+    return frozenset(map(str.lower, names)), loopback and not allowed
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {cause}. Try another --port or --host."
+        ) from None
+    # Connections inherit this. Without it, each answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,263 @@
+import gzip
+import io
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import nearwise
+from nearwise.cli.app import app
+from nearwise.models.sample import sample_digits
+from nearwise.server import access
+from nearwise.server.running import reach
+from nearwise.server.service import Service
+
+DIGITS = sample_digits().features.values
+CSV = "size,colour\n3,red\n35,blue\n"
+ANSWERS = ["<b>small</b>", "=1+1"]
+
+
+def photo(text):
+    strip = np.hstack([DIGITS[500 * int(digit) + 3].reshape(28, 28) for digit in text])
+    Image.fromarray(255 - np.pad(strip, 4).repeat(3, 0).repeat(3, 1)).save(file := io.BytesIO(), "PNG")
+    return {"image": ("envelope.png", file.getvalue())}
+
+
+def labels(response):
+    assert response.status_code == 200, response.text
+    return [row[response.json()["columns"][1]] for row in response.json()["predictions"]]
+
+
+def refusal(response, status=400):
+    assert response.status_code == status, response.text
+    return response.json()["detail"]
+
+
+def test_health_describes_the_model(client, digits, table, symbols):
+    about = client(digits).get("/health").json()
+    assert (about["status"], about["model"], about["rows"], about["image"]) == ("ok", "shape", 5000, [28, 28])
+    assert [client(each).get("/health").json()["reads"] for each in (digits, symbols, table)] == [
+        "digits",
+        "pictures",
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"json": {"rows": [[3, "red"], [35, "blue"]]}},
+        {"json": [{"colour": "red", "size": 3}, {"colour": "blue", "size": 35}]},
+        {"content": '[[3, "red"], [35, "blue"]]'},
+        {"content": CSV, "headers": {"Content-Type": "text/csv"}},
+        {"content": CSV, "headers": {"Content-Type": "application/x-www-form-urlencoded"}},
+        {"content": CSV.replace(",", ";").replace("\n", "\r\n").encode("utf-16")},
+        {"files": {"file": ("rows.csv", CSV)}},
+    ],
+)
+def test_every_way_to_send_rows_gives_the_same_labels(client, table, request_):
+    assert labels(client(table).post("/predict", **request_)) == ANSWERS
+
+
+def test_the_answer_is_that_of_the_python_function(client, digits):
+    rows = DIGITS[::500]
+    expected = json.loads(digits.fitted.predict(rows, proba=True, votes=True).to_json())
+    kaggle = "\n".join(",".join(map(str, row)) for row in [[f"pixel{i}" for i in range(784)], *rows])
+    for request in (
+        {"json": rows.tolist()},
+        {"json": rows.reshape(-1, 28, 28).tolist()},
+        {"content": kaggle},
+    ):
+        response = client(digits).post("/predict?proba=true&votes=true", **request)
+        assert labels(response) == list(range(10))
+        assert expected.items() <= response.json().items()
+
+
+def test_known_labels_are_scored_and_the_table_can_come_as_csv(client, table):
+    body = "name,size,colour,label\nx,3,red,=1+1\ny,35,blue,=1+1\n"
+    assert client(table).post("/predict", content=body).json()["accuracy"] == 0.5
+    response = client(table).post("/predict?id=name", content=body, headers={"Accept": "text/csv"})
+    assert response.text == "name,label\nx,<b>small</b>\ny,=1+1\n"
+
+
+def test_warnings_go_to_the_request_that_caused_them(client, table):
+    asker = client(table)
+    assert asker.post("/predict", content="size,colour,label\n3,red,odd\n").json()["warnings"]
+    assert not asker.post("/predict", content=CSV).json()["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("", "empty|no rows"),
+        ("size,colour\n3,red\n4\n", "line 3"),
+        ("colour\nred\n", "size"),
+        ('{"rows": [[3, "red"]', "not valid JSON"),
+        ("[" * 100_000, "not valid JSON"),
+        ('{"rows": []}', "at least one row"),
+        ('{"rows": [[3, "red"]], "proba": true}', "address"),
+        ("[3, 4]", "lists of values"),
+        ('[[3, "red"], [4]]', "one length"),
+        ('[["big", "red"]]', "big"),
+        ('[[[3], "red"]]', "."),
+        ('[{"size": {"a": 1}, "colour": [1]}]', "."),
+        ('[[1e999, "red"]]', "."),
+        ("[[]]", "."),
+        ("[{}]", "."),
+        (gzip.compress(CSV.encode()), "not plain text"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_bad_rows_get_the_cause(client, table, body, cause):
+    assert re.search(cause, refusal(client(table).post("/predict", content=body)))
+
+
+def test_a_string_is_never_taken_for_a_path(client, table, digits, tmp_path):
+    (rows := tmp_path / "rows.csv").write_text(CSV)
+    for body in (str(rows), [str(rows)], {"rows": str(rows)}, {"rows": [str(rows)]}):
+        assert "lists of values" in refusal(client(table).post("/predict", json=body))
+    (codes := tmp_path / "codes.txt").write_text("02134\n")
+    response = client(digits).post("/read", files=photo("02134"), data={"allowed": str(codes)})
+    assert "made of digits" in refusal(response)
+
+
+def test_rows_and_bytes_are_limited(client, table):
+    asker = client(table, most_rows=2, most_bytes=10_000)
+    assert labels(asker.post("/predict", content=CSV)) == ANSWERS
+    for request in ({"content": CSV + "4,red\n"}, {"content": CSV + "?\n" * 900}, {"json": [[3, "red"]] * 3}):
+        assert "at most 2 rows" in refusal(asker.post("/predict", **request), 413)
+    assert "MB" in refusal(asker.post("/predict", content=b" " * 10_001), 413)
+    assert "MB" in refusal(asker.post("/predict", content=iter([b" " * 6000] * 2)), 413)
+    form = asker.build_request("POST", "/read", files={"image": b" " * 20_000})
+    headers = {"Content-Type": form.headers["Content-Type"]}
+    assert "MB" in refusal(asker.post("/read", content=iter([form.read()]), headers=headers), 413)
+
+
+def test_a_stalled_body_is_given_up(client, table, monkeypatch):
+    monkeypatch.setattr(access, "PATIENCE", 0.05)
+    with socket.create_connection(("127.0.0.1", client(table).base_url.port), timeout=60) as connection:
+        connection.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\nsize")
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
+
+
+def test_read_answers_with_one_image(client, digits):
+    response = client(digits).post("/read", files=photo("02134"))
+    expected = json.loads(nearwise.read(photo("02134")["image"][1]).to_json())["images"][0]
+    assert response.json() == expected | {"file": "envelope.png"}
+    assert expected["text"] == "02134"
+
+
+def test_options_of_read_come_in_the_address_or_the_form(client, digits):
+    for way in ("params", "data"):
+        options = {way: {"crop": "0,0,180,108", "allowed": ["02", "99"]}}
+        assert client(digits).post("/read", files=photo("02134"), **options).json()["text"] == "02"
+
+
+def test_bad_pictures_and_options_get_the_cause(client, digits, table):
+    asker = client(digits)
+    assert "image" in refusal(asker.post("/read", files={"file": b"x"}), 422)
+    assert "notes.txt is not a PNG" in refusal(asker.post("/read", files={"image": ("notes.txt", b"x")}))
+    assert "length" in refusal(asker.post("/read?length=0", files=photo("1")))
+    assert "lenght" in refusal(asker.post("/read?lenght=5", files=photo("1")), 422)
+    assert "/predict" in refusal(client(table).post("/read", files=photo("1")))
+
+
+def test_a_shape_model_of_other_things_labels_the_whole_picture(client, symbols):
+    document = client(symbols).post("/read?neighbours=3", files=photo("0")).json()
+    assert (document["text"], document["digits"][0]["runner_up"]) == ("ring", "bar")
+    assert [each["label"] for each in document["digits"][0]["neighbours"]] == ["ring"] * 3
+
+
+def test_neighbours_are_shown_only_where_allowed(client, digits):
+    (digit,) = client(digits).post("/read?neighbours=5", files=photo("3")).json()["digits"]
+    assert [each["label"] for each in digit["neighbours"]] == ["3"] * 5
+    closed = client(digits, neighbours=False)
+    for way in ("params", "data"):
+        assert "--neighbours" in refusal(
+            closed.post("/read", files=photo("3"), **{way: {"neighbours": 1}}), 403
+        )
+    assert "picture" not in closed.post("/read", files=photo("3")).text
+
+
+def test_only_loopback_without_further_names_is_private():
+    assert reach("localhost", "127.0.0.1", ())[1]
+    assert reach("::1", "::1", ())[1]
+    assert not reach("0.0.0.0", "0.0.0.0", ())[1]
+    assert reach("localhost", "127.0.0.1", ["Digits.example"]) == ({"localhost", "digits.example"}, False)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "LOCALHOST:9"}, 200),
+        ({"Host": "[::1]:8000", "Origin": "http://[::1]:8000"}, 200),
+        ({"Host": "digits.example"}, 200),
+        ({"Origin": "https://digits.example"}, 200),
+        ({"Host": "other.example"}, 400),
+        ({"Host": "localhost.other.example"}, 400),
+        ({"Host": "[oops"}, 400),
+        ({"Host": ""}, 400),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_the_host_and_origin_headers_are_checked(client, table, headers, status):
+    asker = client(table, names=frozenset(["digits.example"]))
+    assert asker.post("/predict", content=CSV, headers=headers).status_code == status
+
+
+def test_large_requests_hold_up_neither_small_ones_nor_health(client, table, monkeypatch):
+    started, finish, predict = threading.Semaphore(0), threading.Event(), Service.predict
+
+    def slow_when_large(self, body, *rest, **options):
+        if len(body) > 100:
+            started.release()
+            finish.wait(60)
+        return predict(self, CSV.encode(), *rest, **options)
+
+    monkeypatch.setattr(Service, "predict", slow_when_large)
+    asker = client(table)
+    with ThreadPoolExecutor(8) as pool:
+        large = [pool.submit(asker.post, "/predict", content=CSV * 20_000) for _ in range(8)]
+        assert all(started.acquire(timeout=60) for _ in range(2))
+        assert labels(asker.post("/predict", content=CSV)) == ANSWERS
+        assert asker.get("/health").status_code == 200
+        assert not any(each.done() for each in large)
+        finish.set()
+        assert all(labels(each.result()) == ANSWERS for each in large)
+
+
+def test_a_full_queue_says_so(client, table, monkeypatch):
+    monkeypatch.setattr(access, "MOST_WAITING", 0)
+    assert "Try again" in refusal(client(table).post("/predict", content=CSV), 503)
+
+
+def test_a_port_in_use_gets_a_message():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = CliRunner().invoke(app, ["serve", "--port", str(taken.getsockname()[1])])
+    assert result.exit_code == 2
+    assert "Try another --port" in result.stderr
+
+
+def test_the_command_serves_a_saved_model_on_loopback_until_interrupted(table, tmp_path):
+    table.fitted.save(tmp_path / "model.nw")
+    command = [sys.executable, "-m", "nearwise", "serve", tmp_path / "model.nw", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[2]
+            assert url.startswith("http://127.0.0.1:")
+            assert labels(httpx.post(f"{url}/predict", content=CSV, timeout=60, trust_env=False)) == ANSWERS
+        finally:
+            process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
