@@ -73,7 +73,7 @@ class Explanation(Charted):
             Table(["Training row", "Class", "Distance", "Vote"], rows, left=0), 15 if shape else 30
         )
         if near.differences is not None:
-            table = difference_table(near, "this row", self.truth, 5, ".")
+            table = difference_table(near, "this row", self.truth, brief=True)
             titled = replace(table, title="Where the nearest differ (a dot is the same value)")
             yield titled if table.rows[1:] else "The nearest rows are identical to this one."
 
@@ -111,14 +111,18 @@ class Explanation(Charted):
         }
 
 
-def difference_table(near: Neighbourhood, title: str, truth: str | None, most: int, same: str = "") -> Table:
-    """The row beside its nearest few, in the columns where they differ. `same` can mark equal values."""
+def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brief: bool) -> Table:
+    """The row beside its nearest few. Unless `brief`, some columns in which they agree are shown too."""
+    most = 5 if brief else 3
+    columns = near.differing(slice(most))
+    if not brief:
+        columns = list(dict.fromkeys([*columns, *range(len(near.features.columns))]))[: max(len(columns), 8)]
     shown = range(min(most, len(near.rows)))
     rows = [["(class)", truth, *near.classes[:most]]]
-    for column in near.differing(slice(most)):
+    for column in columns:
         own = near.cell(column)
         others = (near.cell(column, place) for place in shown)
-        rows.append([near.name(column), own, *(same or own if other == own else other for other in others)])
+        rows.append([near.name(column), own, *("." if brief and other == own else other for other in others)])
     header = ["Column", title, *(f"row {near.rows[place] + 1}" for place in shown)]
     return abridged(Table(header, rows, left=len(header)), 15)
 

@@ -83,7 +83,7 @@ class Clustered(Charted):
 
     def table(self, ks: Sequence[int] | None = None) -> Table:
         several, labelled = len(self.curves) > 1, self.dataset.labels is not None
-        header = [*["Columns"] * several, "k", "SSE", "Of the total", "Silhouette", *["Purity"] * labelled]
+        header = [*["Columns"] * several, "k", "SSE", "Share", "Silhouette", *["Purity"] * labelled]
         rows = [
             [
                 *[subset_name(top)] * several,

@@ -110,8 +110,8 @@ def _test(evidence: Evidence) -> Iterator[Finding]:
     harder = _much_worse(error, usual, max(2.5 * chance, 1e-9))
     yield Finding(
         f"On the test file it gets {right(error)} right.",
-        f"{round(error * rows):,} of {rows:,} rows are wrong. They played no part in choosing the model."
-        + " That is worse than chance explains: the test rows are not quite like the training rows." * harder,
+        f"{round(error * rows):,} of {rows:,} rows are wrong. The test file played no part in the choice."
+        + " The drop is more than chance explains: its rows are unlike the training rows." * harder,
         warning=harder,
     )
 
@@ -125,9 +125,10 @@ def _columns(evidence: Evidence) -> Iterator[Finding]:
         )
     elif not evidence.dataset.features.image:
         best, alone = [ranked.names[column] for column in strong[:3]], ""
-        if evidence.dataset.features.columns[strong[0]].kind == "category":
-            accuracy = accuracy_alone(ranked.examples, strong[0])
-            alone = f"Alone, {best[0]} gets {right(1 - accuracy)} right."
+        error = 1 - accuracy_alone(ranked.examples, strong[0])
+        category = evidence.dataset.features.columns[strong[0]].kind == "category"
+        if category and _much_worse(evidence.final.baseline.error, error, 0.01):
+            alone = f"Alone, {best[0]} gets {right(error)} right."
         headline = f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}."
         yield Finding(headline, f"{alone} {_subsets(evidence.comparison)}".strip())
 
@@ -161,7 +162,8 @@ def _mistakes(evidence: Evidence) -> Iterator[Finding]:
         return
     usual, (shares, errors) = final.chosen.error, final.held_out.coverage()
     safer = np.flatnonzero((errors <= usual / (4 if usual < 0.1 else 2)) & (shares >= 0.3))
-    common = f"The commonest mistakes are {commonest_mistakes(final.confusion, 2)}."
+    lead = "The commonest mistakes are" if final.confusion.wrong > 2 else "Namely"
+    common = f"{lead} {commonest_mistakes(final.confusion, 2)}."
     if len(safer) and final.confusion.wrong >= 10:
         share, error, digits = shares[safer[-1]], errors[safer[-1]], 2 if usual < 0.02 else 1
         yield Finding(

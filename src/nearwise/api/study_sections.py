@@ -11,6 +11,7 @@ from nearwise.api.groups import group_table
 from nearwise.api.study_evidence import Evidence
 from nearwise.api.study_findings import commonest_mistakes, findings, right, spoken
 from nearwise.models.scoring import Confusion
+from nearwise.report.canvas import Panel
 from nearwise.report.comparison import confusion_panels, coverage_panel, k_panels, leaders, models_panel
 from nearwise.report.neighbours import mistakes_panel
 from nearwise.report.page import Charts, Commands, Exhibit, Folded, Heading, Part, Section
@@ -36,6 +37,11 @@ def sampling(evidence: Evidence) -> Iterator[str]:
         yield f"Slow parts ran on random samples of the {len(evidence.dataset):,} rows: {listed(samples)}."
 
 
+def _explained(text: str, panels: list[Panel]) -> list[Part]:
+    """The text goes above the charts, or fills the place that an odd one leaves."""
+    return [Charts([*panels, text])] if len(panels) % 2 else [text, Charts(panels)]
+
+
 def _data(evidence: Evidence) -> Iterator[Part]:
     description = evidence.description
     yield description.summary()
@@ -47,9 +53,13 @@ def _data(evidence: Evidence) -> Iterator[Part]:
 
 def _ranking(evidence: Evidence) -> Iterator[Part]:
     ranked = evidence.ranked
-    unit = "pixel" if evidence.dataset.features.image else "column"
-    yield " ".join([f"Each {unit} was tested against the label by chi-square.", *ranked.remarks()])
-    yield Charts(ranked.panels())
+    if evidence.dataset.features.image:
+        text = (
+            "Each pixel was tested against the label by chi-square. Brighter ones say more about the class."
+        )
+    else:
+        text = " ".join(["Each column was tested against the label by chi-square.", *ranked.remarks()])
+    yield from _explained(text, ranked.panels())
     yield Folded("Chi-square, p and Cramér's V", ranked.table())
 
 
@@ -88,6 +98,8 @@ def _models(evidence: Evidence) -> Iterator[Part]:
     yield (
         f"Every model met the same test on {comparison.rows:,} rows: {comparison.splits}. "
         + "Top columns were ranked anew inside each training split. " * subsets
+        + "The shape model finds neighbours by the directions of their strokes; knn compares raw pixels. "
+        * any(trial.model == "shape" for trial in comparison.trials)
         + f"The choice is {spoken(comparison.chosen)}."
         + f" On {final.rows:,} rows its error is {percent(final.chosen.error)}." * (final is not comparison)
     )
@@ -120,11 +132,11 @@ def _subset_table(comparison: Comparison) -> Table:
 
 def _neighbours(comparison: Comparison) -> Iterator[Part]:
     if panels := k_panels(comparison):
-        yield (
+        text = (
             "The knn model lets the k nearest rows vote. A small k follows noise, and a large k blurs the "
             "classes. The ring marks the best. Training error flatters, since a row is its own neighbour."
         )
-        yield Charts(panels)
+        yield from _explained(text, panels)
 
 
 def _confusion(evidence: Evidence) -> Iterator[Part]:
@@ -145,9 +157,12 @@ def _confusion(evidence: Evidence) -> Iterator[Part]:
     if not panels and final.confusion.wrong:
         yield f"The commonest mistakes: {commonest_mistakes(final.confusion, 5)}."
     if evidence.mistakes:
-        yield "The curve shows how the error falls when the model may pass its least sure rows to a person."
-        panels.append(coverage_panel(evidence.mistaken, evidence.mistaken is unseen))
-    yield Charts(panels)
+        text = (
+            "The curve shows what is gained by passing the rows that the model is least sure of to a person."
+        )
+        yield from _explained(text, [*panels, coverage_panel(evidence.mistaken, evidence.mistaken is unseen)])
+    else:
+        yield Charts(panels)
     yield Folded(
         "Each class's precision and recall", next(confusion_tables(final.classes, final.confusion.counts))
     )
@@ -171,12 +186,12 @@ def _mistakes(evidence: Evidence) -> Iterator[Part]:
         halves = {"The worst": mistakes[:4], "The next worst": mistakes[4:]}
         yield Charts([mistakes_panel(title, half) for title, half in halves.items() if half])
         return
-    yield "Only columns that differ are shown, and values unlike the mistaken row's are tinted."
+    yield "The columns that differ most come first, and values unlike the mistaken row's are tinted."
     yield Charts(
         [
             Exhibit(
                 f'Row {each.row + 1} is "{each.truth}", but was called "{each.answer}"',
-                difference_table(each.neighbourhood, f"row {each.row + 1}", each.truth, 3),
+                difference_table(each.neighbourhood, f"row {each.row + 1}", each.truth, brief=False),
                 contrast=True,
             )
             for each in mistakes

@@ -28,7 +28,7 @@ def count_bars(
         title += f": the top {MOST_BARS} of {len(names):,}"
         names = sorted(names, key=lambda name: -counts[name])[:MOST_BARS]
     values = [counts[name] for name in names]
-    texts = [f"{value:,}" + (f" ({value / total:.0%})" if total else "") for value in values]
+    texts = [f"{value:,}" + (f" ({value / total:.1%})" if total else "") for value in values]
     return bars(title, names, values, texts, colours=colour, reach=reach)
 
 

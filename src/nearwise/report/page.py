@@ -55,7 +55,7 @@ class Exhibit:
 class Charts:
     """Side by side where there is room."""
 
-    panels: Sequence[Panel | Exhibit]
+    panels: Sequence[Panel | Exhibit | str]
 
 
 Part = str | Finding | Heading | Tabular | Folded | Commands | Charts

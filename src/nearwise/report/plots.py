@@ -50,8 +50,10 @@ def frame(axes: "Axes", across: str, up: str, *, whole: bool = True, shares: boo
     axes.grid(axis="y")
     if whole:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    if up and axes.get_yscale() == "linear":
+        axes.set_ylim(0 if shares else min(0, 1.1 * axes.dataLim.y0), 1.06 * max(axes.dataLim.y1, 0) or 0.01)
+        axes.yaxis.set_major_formatter("{x:,.8g}")
     if shares:
-        axes.set_ylim(0, max(axes.get_ylim()[1], 0.001) if axes.dataLim.y1 > 0 else 0.01)
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     if len(axes.get_legend_handles_labels()[0]) > 1:
