@@ -25,12 +25,13 @@ CODE = r"0[0-9]+|[0-9]{16,}"
 is_plain = re.compile(_PLAIN).fullmatch
 is_code = re.compile(CODE).fullmatch
 """Digits that a number would not keep: leading zeros, or more than a float holds."""
+_sign, _dressed = re.compile(_SIGN), re.compile(_DRESSED)
 _is_pointed = re.compile(f"{_PLAIN}|{_POINTED}").fullmatch
 _is_commaed = re.compile(_COMMAED).fullmatch
 
 
 def _undressed(cell: str) -> str:
-    return re.sub(_SIGN, "-", re.sub(_DRESSED, "", cell)) if len(cell) < 64 else cell
+    return _sign.sub("-", _dressed.sub("", cell)) if len(cell) < 64 else cell
 
 
 def is_number(cell: str) -> bool:
@@ -44,11 +45,12 @@ def is_gap(cell: str) -> bool:
 def decimal_mark(columns: Sequence[Collection[str]]) -> str | None:
     """The mark that these columns of numbers show, where they show one: 1,234 and 1.234 could have either."""
     marks: Counter[str] = Counter()
-    for cell in set().union(*columns):
-        if "," in cell or "." in cell:
-            bare = _undressed(cell)
-            if bool(_is_pointed(bare)) != bool(_is_commaed(bare)):
-                marks["." if _is_pointed(bare) else ","] += 1
+    for cell in (cell for column in columns for cell in sorted(column) if "," in cell or "." in cell):
+        bare = _undressed(cell)
+        if bool(_is_pointed(bare)) != bool(_is_commaed(bare)):
+            marks["." if _is_pointed(bare) else ","] += 1
+            if marks.total() > 500:
+                break
     if marks:
         return marks.most_common(1)[0][0]
     # Decimals that ran to three places in many cells would not be wholly absent from many others.

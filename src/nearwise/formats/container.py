@@ -25,7 +25,15 @@ _PACKINGS: dict[bytes, Callable[[Any], Any]] = {
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 # zipfile raises RuntimeError for a password or an unknown method.
-_DAMAGE = (EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    EOFError,
+    OSError,
+    RuntimeError,
+    UnicodeDecodeError,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 _looked_at: dict[object, "Container"] = {}
 """Copies of pipes whose header has been seen and whose rows are still to be read."""

@@ -33,6 +33,7 @@ _NOT_PROSE: dict[str, Any] = {
 """Take the first encoding that decodes. Judged as prose, a table in UTF-8 can lose to Windows-1252."""
 _UTF_8 = ("utf-8", "utf-8-sig")
 _HEAD_BYTES = 1 << 18
+_TYPED_CELLS = 4000
 _QUOTED_BYTES = 1 << 20
 
 
@@ -84,10 +85,21 @@ class Text:
                 except UnicodeError:
                     raise undecodable(name, self.encoding) from None
 
+            def to_line_end() -> int:
+                """Measuring first, where seeking is free, saves copying each block to finish its line."""
+                if stream is not file:
+                    return size
+                start = file.tell()
+                file.seek(size, io.SEEK_CUR)
+                rest = len(file.readline(1 << 16))
+                file.seek(start)
+                return min(size + rest, total - start)
+
             offset = sum(len(read(stream.readline, limits.LINE_BYTES)) for _ in range(skip))
             line, done, total = skip + 1, 0, self.container.path.stat().st_size
-            while data := read(stream.read, size):
-                data += read(stream.readline, limits.LINE_BYTES)
+            while data := read(stream.read, to_line_end()):
+                if not data.endswith(b"\n"):
+                    data += read(stream.readline, limits.LINE_BYTES)
                 if len(data) - data.rfind(b"\n", 0, -1) > limits.LINE_BYTES:
                     where = f"{name}, line {line + data.count(10, 0, -1)}"
                     raise InputError(f"{where} is over the limit of {limits.LINE_BYTES >> 20} MB a line.")
@@ -157,6 +169,7 @@ def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expect
 def with_types(dialect: Dialect, records: Sequence[Record], decimal: str | None) -> Dialect:
     """Add what the first rows say of the columns. It makes reading quick; later rows may overrule it."""
     rows = [record for record in records if len(record) >= len(dialect.names)]
+    rows = rows[: max(40, _TYPED_CELLS // len(dialect.names))]
     columns = [set(column) for column in zip(*rows, strict=False)]
     spellings = set().union(*columns)
     gaps = set(filter(cells.is_gap, spellings))
@@ -181,11 +194,12 @@ def _find_delimiter(head: str) -> str:
     head = head[: head.find("\n", 1 << 15) + 1 or None] if head.count("\n", 0, 1 << 15) > 10 else head
     shares, samples = {}, {}
     for mark in "\t;|, ":
-        if mark in head:
-            samples[mark] = records = [record for _, _, record in islice(Punctuation(mark).records(head), 40)]
+        found = islice(Punctuation(mark).records(head), 40) if mark in head else ()
+        samples[mark] = records = [record for _, _, record in found]
+        cut = [len(record) > 1 for record in records]
+        if any(cut) and (2 * sum(cut) >= len(cut) or cut[-1]):
             width = usual_width(records)
-            if 2 * sum(len(record) > 1 for record in records) >= len(records) or len(records[-1]) > 1:
-                shares[mark] = sum(len(record) == width > 1 for record in records) / max(1, len(records))
+            shares[mark] = sum(len(record) == width for record in records) / len(records)
     spaced = shares.pop(" ", 0)
     best = max(shares, key=shares.__getitem__, default=None)
     if best is None or (spaced > 2 * shares[best]):

@@ -123,13 +123,12 @@ class Dialect:
             return None
         if quoted and any(frame[name].str.contains(rf"^\s+{quote}").any() for name in words):
             return None
-        last = frame.to_series(-1)
-        if last.null_count() or (last.dtype == pl.String and _blank(last).any()):
+        if frame.to_series(-1).null_count():
             inside = sum(frame[n].str.count_matches(delimiter, literal=True).sum() for n in words if quoted)
             if count(data, delimiter.encode()) - inside != frame.height * (self.fields - 1):
                 return None
-            if _blank_rows(frame):
-                return None
+        if _has_blank_row(frame):
+            return None
         spare = frame.columns[len(self.names) :]
         return frame.drop(spare) if all(_blank(frame[name]).all() for name in spare) else None
 
@@ -232,9 +231,9 @@ def _blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
 
 
-def _blank_rows(frame: pl.DataFrame) -> bool:
-    blank = _blank(frame.to_series(-1))
-    for column in frame.iter_columns():
+def _has_blank_row(frame: pl.DataFrame) -> bool:
+    blank = pl.Series([True])
+    for column in sorted(frame.get_columns(), key=lambda column: column.dtype == pl.String):  # cheapest first
         blank &= _blank(column)
         if not blank.any():
             return False

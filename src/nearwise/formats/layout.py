@@ -124,7 +124,7 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected | None)
 
 
 def _are_numbers(column: set[str]) -> bool:
-    filled = [cell for cell in column if not cells.is_gap(cell)]
+    filled = [cell for cell in sorted(column)[:: 1 + len(column) // 10] if not cells.is_gap(cell)]
     return len(filled) < 2 * sum(map(cells.is_number, filled))
 
 

@@ -1,7 +1,6 @@
 """Matrices that move to a temporary file when they grow large, so that data need not fit in memory."""
 
 import errno
-import io
 import tempfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -42,32 +41,47 @@ class Stack:
         self._width = width
         self._rows = 0
         self._type: np.dtype[Any] = np.dtype(np.uint8)
-        self._store: BinaryIO = io.BytesIO()
+        self._memory = np.empty(0, np.uint8)
+        self._file: BinaryIO | None = None
 
     def add(self, rows: Matrix) -> None:
         wider = np.promote_types(self._type, rows.dtype)
         if wider != self._type:
             earlier = self.finish()
-            self._rows, self._type, self._store = 0, wider, io.BytesIO()
+            self._rows, self._type, self._memory, self._file = 0, wider, np.empty(0, np.uint8), None
             for slab in slabs(len(earlier), earlier[:1].nbytes):
                 self.add(earlier[slab])
-        data = np.ascontiguousarray(rows, self._type).reshape(-1).view(np.uint8).data
-        try:
-            if isinstance(held := self._store, io.BytesIO) and held.tell() + len(data) > IN_MEMORY:
-                self._store = tempfile.TemporaryFile()  # noqa: SIM115 (`finish` closes it)
-                self._store.write(held.getbuffer())
-            self._store.write(data)
-            self._store.flush()
-        except OSError as error:
-            raise no_room(error) from error
+        start, end = self._bytes(self._rows), self._bytes(self._rows + len(rows))
+        if end <= IN_MEMORY:
+            if end > len(self._memory):  # pages cost nothing until they are written
+                held, self._memory = self._memory, np.empty(IN_MEMORY if start else end, np.uint8)
+                self._memory[:start] = held
+            self._memory[start:end].view(self._type).reshape(rows.shape)[:] = rows
+        else:
+            self._write(np.ascontiguousarray(rows, self._type))
         self._rows += len(rows)
 
     def finish(self) -> Matrix:
         shape = (self._rows, self._width)
-        if isinstance(self._store, io.BytesIO):
-            return np.frombuffer(self._store.getbuffer(), self._type).reshape(shape)
-        with self._store:
-            return np.asarray(np.memmap(self._store, self._type, "r+", shape=shape))
+        if self._file is None:
+            self._memory.resize(self._bytes(self._rows), refcheck=False)
+            return self._memory.view(self._type).reshape(shape)
+        with self._file:
+            return np.asarray(np.memmap(self._file, self._type, "r+", shape=shape))
+
+    def _bytes(self, rows: int) -> int:
+        return rows * self._width * self._type.itemsize
+
+    def _write(self, rows: Matrix) -> None:
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`finish` closes it)
+                self._file.write(self._memory[: self._bytes(self._rows)].data)
+                self._memory = np.empty(0, np.uint8)
+            self._file.write(rows.data)
+            self._file.flush()
+        except OSError as error:
+            raise no_room(error) from error
 
 
 def no_room(error: OSError) -> InputError:

@@ -3,10 +3,12 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.table import MixedColumns, Table, stacked
+from nearwise.kernels import pool
 
 PART_BYTES = 8 << 20
 LABEL_NAMES = ("label", "class", "target", "y")
@@ -55,7 +57,11 @@ class Source:
         """All rows, with the columns in `text` as they were typed."""
         while True:
             try:
-                table = self.whole(text) if self.whole else stacked(self.tables(text))
+                table = (
+                    self.whole(text)
+                    if self.whole
+                    else stacked(self.tables(text, min(4, pool.thread_count())))
+                )
             except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
                 text |= mixed.names
                 continue
@@ -66,12 +72,14 @@ class Source:
     def empty(self) -> InputError:
         return InputError(f"{self.name} has no rows of data. Check that it is the right file.")
 
-    def tables(self, text: frozenset[str] = frozenset()) -> Iterator[Table]:
+    def tables(self, text: frozenset[str] = frozenset(), at_once: int = 1) -> Iterator[Table]:
         """The rows, part by part. There is at least one."""
         found = False
-        for table in filter(len, (part.read() for part in self.parts(text, False))):
-            found = True
-            yield table
+        parts = self.parts(text, False)
+        while group := list(islice(parts, at_once)):
+            for table in filter(len, pool.run(lambda part: part.read(), group)):
+                found = True
+                yield table
         if not found:
             raise self.empty()
 

@@ -64,9 +64,7 @@ class Table:
         """A column's different texts, and each row's position among them."""
         if name not in self._distinct:
             if name in self.words:
-                raw, positions = _factorised(self.words[name].fill_null(""))
-                texts, merged = _factorised(_trimmed(raw))
-                self._distinct[name] = texts, merged[positions]
+                self._distinct[name] = _factorised(self.words[name])
             else:
                 values, positions = np.unique(self.numbers[:, self.slots[name]], return_inverse=True)
                 self._distinct[name] = cells.spell(values), positions
@@ -168,5 +166,13 @@ def _trimmed(column: pl.Series) -> pl.Series:
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
-    texts = column.unique().sort()
-    return texts, column.cast(pl.Enum(texts)).to_physical().to_numpy()
+    def positions(texts: pl.Series, among: pl.Series) -> pl.Series:
+        return texts.cast(pl.Enum(among)).to_physical()
+
+    spellings = column.unique().sort(nulls_last=True)
+    codes = positions(column, spellings.drop_nulls())
+    if codes.null_count():
+        codes = codes.cast(pl.UInt32).fill_null(len(spellings) - 1)
+    trimmed = _trimmed(spellings)
+    texts = trimmed.unique().sort()
+    return texts, positions(trimmed, texts).to_numpy().take(codes.to_numpy())

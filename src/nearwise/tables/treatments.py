@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearwise.formats import cells
-from nearwise.formats.matrices import slabs
+from nearwise.formats.matrices import Matrix, slabs
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
+from nearwise.kernels import pool
 from nearwise.tables import dates, encoding, naming, spelling
 from nearwise.tables.recipe import Treatment
 from nearwise.tables.roles import Roles
@@ -31,14 +32,8 @@ class Judge:
 
     def treatments(self, names: Sequence[str]) -> dict[str, Treatment]:
         numbers = self.table.numbers
-        low, high = np.full((2, numbers.shape[1]), np.nan)
-        gaps = np.zeros(numbers.shape[1], np.bool_)
-        for rows in slabs(len(numbers), numbers[:1].nbytes):
-            low, high = (
-                np.fmin(low, np.fmin.reduce(numbers[rows])),
-                np.fmax(high, np.fmax.reduce(numbers[rows])),
-            )
-            gaps |= np.isnan(numbers[rows]).any(axis=0) if numbers.dtype.kind == "f" else False
+        low, high, gaps = _extremes(numbers)
+        pool.run(self.table.distinct, [name for name in names if name in self.table.words])
         found = {}
         for name in names:
             slot = self.table.slots.get(name)
@@ -135,6 +130,18 @@ class Judge:
                 treatment, kind="number", why="letters as 1 to 26", categories=(), reading="alphabet"
             )
         return treatment
+
+
+def _extremes(numbers: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Each column's least and greatest value, and whether it has gaps."""
+    low, high = np.full((2, numbers.shape[1]), np.nan)
+    gaps = np.zeros(numbers.shape[1], np.bool_)
+    for rows in slabs(len(numbers), numbers[:1].nbytes, 1 << 20):
+        slab = np.asfortranarray(numbers[rows]) if len(gaps) < 16 else numbers[rows]  # for long inner loops
+        low, high = np.fmin(low, np.fmin.reduce(slab)), np.fmax(high, np.fmax.reduce(slab))
+        if slab.dtype.kind == "f":
+            gaps |= np.isnan(slab).any(axis=0)
+    return low, high, gaps
 
 
 def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
