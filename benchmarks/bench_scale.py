@@ -3,9 +3,11 @@
 `python -m benchmarks.bench_scale 10` runs it at a tenth of the size.
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -73,14 +75,20 @@ def many_queries(folder, count):
         for start in range(0, count, 50_000):
             frame = pl.from_numpy(queries[start : start + 50_000], NAMES, orient="row")
             frame.write_csv(file, include_header=not start)
+    pl.from_numpy(queries[:30_000], NAMES, orient="row").write_csv(few := folder / "few.csv")
+    nearwise.predict(model, few)  # compiles
     yield predicted(f"{title}, from CSV", model, text, reference)
 
     def labelled(**options):
         return best(lambda: nearwise.predict(model, text, output=folder / "out.csv", **options), runs=1)
 
     local, loopback = labelled(threads=2), {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
-        nearwise.predict(model, test_pixels.repeat(4, axis=0), client=client)  # the workers import
+    with (
+        patch.dict(os.environ),  # Dask would leave later jobs with one thread
+        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        nearwise.predict(model, few, client=client)  # the workers import
         seconds = labelled(client=client)
     yield Row(
         "The same on two one-thread Dask workers",

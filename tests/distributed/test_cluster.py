@@ -5,6 +5,7 @@ import pickle
 import signal
 import socket
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_
 @pytest.fixture(scope="module")
 def client():
     with (
+        patch.dict(os.environ),  # Dask would leave later tests with one thread
         LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -196,9 +198,10 @@ def test_losing_the_scheduler_midway_is_explained():
         )
 
 
-def test_a_local_cluster_is_private_and_ends_with_the_job():
+def test_a_local_cluster_is_private_and_ends_with_the_job(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     process, frames, addresses = psutil.Process(), [], set()
-    others = set(process.children())
+    others, environment = set(process.children()), dict(os.environ)
 
     def write(frame):
         frames.append(frame)
@@ -211,4 +214,5 @@ def test_a_local_cluster_is_private_and_ends_with_the_job():
     fitted.predict(tied(50, 1), scheduler="local", threads=1, output=write)
     assert pl.concat(frames).equals(fitted.predict(tied(50, 1)).frame)
     assert addresses == {"127.0.0.1"}
+    assert os.environ == environment
     assert all("resource_tracker" in child.cmdline()[-1] for child in set(process.children()) - others)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,9 @@ from nearwise.tables.later import batches, parts
 from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import Recipe
 
-_ROWS_A_PART = 100_000
-_MOST_PARTS = 8
+Part = Callable[[], Dataset]
+
+_MOST_PARTS = 6
 
 
 def assess_on(
@@ -36,11 +37,11 @@ def assess_on(
 ) -> Iterator[Assessed]:
     """What `streaming.assess` gives for the batches of `source`."""
     origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
-    count = count_shards(cluster, classifier, shards)
+    shards = count_shards(cluster, classifier, shards)
     workers = f"{len(cluster.workers)} worker{'s' * (len(cluster.workers) > 1)}"
-    if count > 1:
-        progress.note(f"Labelling on {workers}, with the model in {count} shards.")
-        sharded = Shards(cluster, classifier.model, origin, count)
+    if shards > 1:
+        progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
+        sharded = Shards(cluster, classifier.model, origin, shards)
         yield from assess(
             classifier, batches(source, recipe, reading, options), sharded.assess, sharded.most_rows
         )
@@ -49,11 +50,17 @@ def assess_on(
     reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
     progress.note(f"Labelling on {workers}.")
     held = cluster.hold(_Copy(origin or classifier, classifier.decision))
-    unread = parts(source, recipe, reading, options, reached)
-    each = min(_MOST_PARTS, 1 + classifier.rows // _ROWS_A_PART)  # a large model is read anew for each search
-    tasks = iter(lambda: tuple(islice(unread, each)), ())
+    tasks = _bundled(parts(source, recipe, reading, options, reached), cluster.threads)
     for started in ahead((cluster.submit(_assess, held, *task) for task in tasks), 2 * cluster.threads):
         yield from cluster.result(started)
+
+
+def _bundled(unread: Iterator[Part], threads: int) -> Iterator[tuple[Part, ...]]:
+    """Tasks start small, so that a short input reaches every thread, and grow to repay their overhead."""
+    for task in count():
+        if not (bundle := tuple(islice(unread, min(_MOST_PARTS, 1 + task // threads)))):
+            return
+        yield bundle
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class _Copy:
         return replace(whole, decision=self.decision)
 
 
-def _assess(copy: _Copy, *unread: Callable[[], Dataset]) -> list[Assessed]:
+def _assess(copy: _Copy, *unread: Part) -> list[Assessed]:
     return list(assess(copy.classifier, (read() for read in unread)))
 
 

@@ -1,12 +1,16 @@
 """Reaching a Dask cluster, and running our functions on it. Dask schedules, retries and carries them."""
 
+import ctypes
 import logging
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+from unittest.mock import patch
 
 import dask.config
 from distributed import Client, KilledWorker, LocalCluster
@@ -20,6 +24,7 @@ from nearwise.kernels.pool import thread_count, threads
 PATIENCE = 10
 """Seconds to wait for the scheduler, and then for its first worker."""
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -47,6 +52,7 @@ def connected(scheduler: str | Client) -> Iterator["Cluster"]:
 
 def _client(address: str, stack: ExitStack) -> Client:
     if address == "local":
+        stack.enter_context(patch.dict(os.environ))  # Dask sets its workers' thread limits in ours, for good
         cluster = LocalCluster(
             n_workers=thread_count(),
             threads_per_worker=1,
@@ -147,8 +153,26 @@ def _task(version: str, work: Callable[..., Any], *arguments: object) -> tuple[A
     """A worker runs as many tasks at once as it has threads, so each keeps to one."""
     _check_version("A worker that joined during the job", nearwise.__version__, version)
     heard = _Heard()
-    with threads(1), progress.listening(heard):
+    with threads(1), _reusing_memory(), progress.listening(heard):
         return work(*arguments), heard
+
+
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Dask has glibc give back every freed array, which slows a search by a fifth. Suspend that."""
+    eager = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    tune = (
+        getattr(ctypes.CDLL(None), "mallopt", None) if eager.isdecimal() and sys.platform == "linux" else None
+    )
+    if tune:
+        tune(_TRIM_THRESHOLD, 64 << 20)  # the most that glibc would reach by itself
+        tune(_MMAP_THRESHOLD, 32 << 20)
+    try:
+        yield
+    finally:
+        if tune:
+            tune(_TRIM_THRESHOLD, int(eager))
+            tune(_MMAP_THRESHOLD, 128 << 10)
 
 
 def _check_version(worker: str, found: str | None, wanted: str) -> None:
