@@ -186,6 +186,12 @@ def test_a_list_is_rows_unless_its_items_are_sources():
         opened([[1, 2], [3]])
 
 
+def test_a_large_matrix_is_allocated_on_disk(monkeypatch):
+    monkeypatch.setattr(matrices, "IN_MEMORY", 20)
+    assert matrices.allocate((2, 2), np.float32).base is None
+    assert isinstance(matrices.allocate((3, 2), np.float32).base, np.memmap)
+
+
 def test_a_stack_widens_its_type_and_moves_to_disk(monkeypatch):
     monkeypatch.setattr(matrices, "IN_MEMORY", 20)
     stack = matrices.Stack(2)

@@ -130,7 +130,9 @@ class Dialect:
         if _has_blank_row(frame):
             return None
         spare = frame.columns[len(self.names) :]
-        return frame.drop(spare) if all(_blank(frame[name]).all() for name in spare) else None
+        if not all(_blank(frame[name]).all() for name in spare):
+            return None
+        return frame.drop(spare) if spare else frame
 
     def _needs_tidying(self, data: bytes) -> bool:
         delimiter = self.punctuation.delimiter.encode()

@@ -1,12 +1,14 @@
 """Matrices that move to a temporary file when they grow large, so that data need not fit in memory."""
 
 import errno
+import math
+import os
 import tempfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
 
@@ -32,6 +34,20 @@ def narrowed(values: Matrix) -> Matrix:
             if not np.array_equal(small, values[rows]):
                 return values
     return small
+
+
+def allocate(shape: tuple[int, ...], kind: DTypeLike) -> Matrix:
+    """Like `np.empty`. Disk room is reserved first: writing to a map on a full disk kills the process."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    if size <= IN_MEMORY:
+        return np.empty(shape, kind)
+    try:
+        with tempfile.TemporaryFile() as file:
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), 0, size)
+            return np.asarray(np.memmap(file, kind, "r+", shape=shape))
+    except OSError as error:
+        raise no_room(error) from error
 
 
 class Stack:

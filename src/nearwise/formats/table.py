@@ -38,7 +38,7 @@ class Table:
     def of_frame(frame: pl.DataFrame, origin: str, places: NDArray[np.int64]) -> "Table":
         """From a frame whose every column is text or of a plain number type."""
         words = {name: frame[name] for name, kind in frame.schema.items() if kind == pl.String}
-        numeric = frame.drop(words) if words else frame
+        numeric = pl.DataFrame([column for column in frame.get_columns() if column.name not in words])
         numbers = numeric.to_numpy(order="c") if numeric.width else np.empty((len(places), 0), np.uint8)
         return Table(tuple(frame.columns), narrowed(numbers), words, (origin,), places)
 
