@@ -132,13 +132,13 @@ def test_labels_and_k_out_of_range_are_refused():
 
 def test_mapped_rows_are_not_copied_into_memory(tmp_path, monkeypatch):
     monkeypatch.setattr("nearwise.models.geometry._BLOCK", 50)
-    monkeypatch.setattr("nearwise.models.geometry._IN_MEMORY", 50)
+    monkeypatch.setattr("nearwise.formats.matrices.IN_MEMORY", 50)
     for gaps in (False, True):
         examples = tied_table(0, gaps=gaps)
         np.save(tmp_path / f"{gaps}.npy", examples.features.values)
         mapped = replace(examples.features, values=np.load(tmp_path / f"{gaps}.npy", mmap_mode="r"))
         model = KnnModel.fit(replace(examples, features=mapped), Settings())
-        assert isinstance(model.rows, np.memmap)
+        assert isinstance(model.rows.base, np.memmap)
         assert (model.rows is mapped.values) != gaps
         assert np.array_equal(model.rows[:, :4], np.nan_to_num(mapped.values, nan=model.geometry.centres[0]))
 

@@ -3,7 +3,6 @@
 Scaling goes into the metric's weights and not into the matrix, so equal differences stay exactly tied.
 """
 
-import tempfile
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
+from nearwise.formats.matrices import allocate
 from nearwise.kernels.pool import spans
 from nearwise.models.model import Arrays, checked
 from nearwise.models.settings import MetricName
@@ -28,7 +28,6 @@ COMMONEST = 100
 
 _ONE_HOT = ("euclidean", "cosine")
 _NO_NUMBER = -(2.0**100)  # stands for a gap where values are only tested for equality
-_IN_MEMORY = 1 << 29  # bytes; a larger embedding is mapped from a temporary file
 _BLOCK = 1 << 22  # cells held at once: the rows may be mapped and larger than memory
 
 
@@ -154,12 +153,7 @@ class Geometry:
             (len(values), self.width),
             np.dtype(np.float64) if gappy or self._moved else values.dtype,
         )
-        matrix: NDArray[Any]
-        if len(values) * self.width * dtype.itemsize > _IN_MEMORY:
-            with tempfile.TemporaryFile() as file:
-                matrix = np.memmap(file, dtype, "w+", shape=shape)
-        else:
-            matrix = np.empty(shape, dtype)
+        matrix = allocate(shape, dtype)
         for block in _blocks(*shape):
             part = values[block]
             missing = np.isnan(part)
