@@ -1,4 +1,6 @@
 import pickle
+import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -124,3 +126,48 @@ def test_output_columns_never_collide():
     training = pd.DataFrame({"x": [0, 9], "votes": ["a", "b"]})
     answers = nearwise.predict(training, training, label="votes", k=1, votes=True, keep="votes").to_pandas()
     assert answers.to_dict("records")[0] == {"Row": 1, "votes": "a", "votes_": "a:1", "votes_input": "a"}
+
+
+def test_a_broken_promise_is_pointed_out():
+    fitted = nearwise.fit(plants(900), max_error={"fern": 0.05})
+    swapped = plants(200, 1).with_columns(pl.col("label").reverse())
+    with pytest.warns(UserWarning, match=r"of the answers fern are wrong, where --max-error allows 5\.00%"):
+        fitted.predict(swapped)
+    with warnings.catch_warnings(action="error"):
+        fitted.predict(plants(200, 1))
+
+
+def test_an_input_that_does_not_suit_is_refused_before_fitting(monkeypatch):
+    monkeypatch.setattr("nearwise.api.predict.learn", None)
+    with pytest.raises(nearwise.InputError, match="soil"):
+        nearwise.predict(plants(40), plants(5).drop("soil"), label="label")
+
+
+def test_only_the_shape_model_takes_pictures_of_another_size():
+    pictures = strokes(9, 1).drop("label").to_numpy().reshape(9, 8, 8).repeat(2, axis=1).repeat(2, axis=2)
+    assert nearwise.predict(strokes(60), pictures, model="shape").labels.tolist() == [0, 1, 2] * 3
+    with pytest.raises(nearwise.InputError, match="Use --model shape"):
+        nearwise.predict(strokes(60), pictures, k=1)
+
+
+@pytest.mark.parametrize("model", ["knn", "shape"])
+def test_fitting_through_temporary_files_gives_the_same_model(tmp_path, monkeypatch, model):
+    paths = [tmp_path / f"{seed}.csv" for seed in range(3)]
+    for seed, path in enumerate(paths):
+        strokes(100, seed).write_csv(path)
+    nearwise.fit(paths, model=model, output=tmp_path / "held.nw")
+    monkeypatch.setattr("nearwise.formats.source.PART_BYTES", 4000)
+    monkeypatch.setattr("nearwise.formats.matrices.IN_MEMORY", 5000)
+    fitted = nearwise.fit(paths, model=model, output=tmp_path / "mapped.nw")
+    assert (tmp_path / "mapped.nw").read_bytes() == (tmp_path / "held.nw").read_bytes()
+    for array in fitted.classifier.model.arrays().values():
+        while isinstance(array, np.ndarray) and array.nbytes > 5000:
+            assert not array.flags.owndata
+            array = array.base
+
+
+def test_a_model_too_large_for_its_disk_is_refused_before_writing(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(nearwise.InputError, match="MB free"):
+        nearwise.fit(strokes(60), k=1, output=tmp_path / "model.nw")
+    assert not list(tmp_path.iterdir())

@@ -53,11 +53,8 @@ class Fitted(Result):
 
     def blocks(self) -> Iterator[Block]:
         recipe = self.classifier.recipe
-        taken = (
-            "{} x {} pictures".format(*recipe.image)
-            if recipe.image
-            else f"rows of {len(recipe.columns):,} columns"
-        )
+        taken = f"rows of {len(recipe.columns):,} columns"
+        taken = "pictures of {} x {}".format(*recipe.image) if recipe.image else taken
         yield f"Model: {in_words(self.settings)}."
         yield f"Learned {len(self.classes):,} classes from {self.classifier.rows:,} {taken}."
         if self.classifier.expected_error is not None:
@@ -103,12 +100,18 @@ def load(path: PathLike, *, verify: bool = False) -> Fitted:
 
 
 def classifier_from(source: Any, given: Options, later: Any = None) -> Classifier:
-    """Take a fitted model, load a saved one, or learn from data. `later` is the input, if there is one."""
+    """Take a fitted model, load a saved one, or learn from data."""
+    opened = opened_source(source, given, later)
+    return opened if isinstance(opened, Classifier) else learn(opened, given)
+
+
+def opened_source(source: Any, given: Options, later: Any = None) -> Classifier | Dataset:
+    """A model, or data that is still to be learned from. `later` is the input, if there is one."""
     if isinstance(source, Fitted):
         return _reused(source.classifier, given)
     if is_model_file(source):
         return _reused(Classifier.load(source), given)
-    return learn(training_data(source, given, later), given)
+    return training_data(source, given, later)
 
 
 def is_model_file(source: Any) -> bool:

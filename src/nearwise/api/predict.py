@@ -1,20 +1,22 @@
 """`predict`: read, label and write batch by batch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any, Unpack
 
 import polars as pl
 
 from nearwise import progress
 from nearwise.api.answers import Answers
-from nearwise.api.fit import Fitted, classifier_from, input_paths, is_model_file
+from nearwise.api.fit import Fitted, classifier_from, input_paths, is_model_file, learn, opened_source
 from nearwise.api.options import FitKeywords, Options, whole
 from nearwise.api.prediction import Count, Prediction
 from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.writing import table_writer
+from nearwise.models.classifier import Classifier
 from nearwise.models.streaming import Assessed, assess
 from nearwise.tables.later import batches
 from nearwise.tables.options import ColumnOptions
@@ -55,22 +57,29 @@ def predict(
         write = kept.append if output is None else output
         if not callable(write):
             write = stack.enter_context(table_writer(write, input_paths(source, input, given.get("labels"))))
-        if scheduler is not None:
+        if scheduler is None:
+            classifier, assessed = _here(source, input, given)
+        else:
             require_extra("dask", "distributed", "cryptography")
             from nearwise.distributed.assessing import assess_on
             from nearwise.distributed.cluster import connected
 
             cluster = stack.enter_context(connected(scheduler))
-        classifier = classifier_from(source, given, input)
-        answers = Answers(classifier, votes, proba, scores)
-        later = input, classifier.recipe, given.as_(ReadOptions), given.as_(ColumnOptions)
-        if scheduler is None:
-            count = _answer(assess(classifier, batches(*later)), answers, write)
-        else:
-            count = _answer(assess_on(cluster, classifier, *later, shards), answers, write)
-    if count.unmatched and not count.matched:
-        progress.warn(count.unmatched)
+            classifier = classifier_from(source, given, input)
+            reading = given.as_(ReadOptions), given.as_(ColumnOptions)
+            assessed = assess_on(cluster, classifier, input, *reading, shards)
+        count = _answer(assessed, Answers(classifier, votes, proba, scores), write)
+    for warning in count.warnings(classifier.decision):
+        progress.warn(warning)
     return Prediction(Fitted(classifier), count, pl.concat(kept) if kept else None)
+
+
+def _here(source: Any, input: Any, given: Options) -> tuple[Classifier, Iterator[Assessed]]:
+    opened = opened_source(source, given, input)
+    later = batches(input, opened.recipe, given.as_(ReadOptions), given.as_(ColumnOptions))
+    first = next(later)  # an input that does not suit is refused before a long fit
+    classifier = opened if isinstance(opened, Classifier) else learn(opened, given)
+    return classifier, assess(classifier, chain([first], later))
 
 
 def _answer(assessed: Iterable[Assessed], answers: Answers, write: Write) -> Count:

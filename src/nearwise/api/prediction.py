@@ -1,5 +1,6 @@
 """What `predict` returns, and the running count behind it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from nearwise.api.display import Block, Result, Table, confusion_tables, percent
 from nearwise.api.fit import Fitted, in_words, settings_used
 from nearwise.errors import InputError
-from nearwise.models.decision import REASONS, Verdict
+from nearwise.models.decision import REASONS, Decision, Verdict
 from nearwise.models.scoring import Confusion
 from nearwise.models.streaming import Assessed
 
@@ -45,6 +46,27 @@ class Count:
         )
         for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
             self.pairs[rows.classes[cell // classes], rows.classes[cell % classes]] += count
+
+    def warnings(self, decision: Decision) -> Iterator[str]:
+        if self.unmatched and not self.matched:
+            yield self.unmatched
+            return
+        rates = dict(decision.max_error)
+        for name, rate in rates.items():
+            under = {
+                (truth, answer): count
+                for (truth, answer), count in self.pairs.items()
+                if (answer if answer in rates else None) == name
+            }
+            rows, wrong = (
+                sum(under.values()),
+                sum(count for pair, count in under.items() if pair[0] != pair[1]),
+            )
+            if wrong > 1 + rows * rate + 2 * math.sqrt(rows * rate):  # more than chance explains
+                yield (
+                    f"{percent(wrong / rows)} of the answers{f' {name}' * bool(name)} are wrong, where "
+                    f"--max-error allows {percent(rate)}. These rows are harder than the training rows."
+                )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

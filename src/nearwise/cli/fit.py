@@ -9,7 +9,7 @@ from nearwise.api.display import Result
 from nearwise.cli import options
 
 
-@click.command("fit", short_help="Save a model.")
+@options.command("fit", short_help="Save a model.")
 @click.argument("data", nargs=-1, required=True)
 @options.output("The model file to write, by custom with the extension .nw.", required=True)
 @options.model

@@ -16,6 +16,34 @@ from nearwise.cli.terminal import Terminal, show
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
+_SECTIONS = {
+    "The model": "model models k metric scale weights class_weight score",
+    "Cutting and setting aside": "cutoff band max_error",
+    "Validation": "folds splits holdout groups time",
+    "Columns": "label labels id classes columns drop categorical encode",
+    "Where a file is ambiguous": "header delimiter decimal encoding sheet image_size",
+    "Running": "scheduler shards seed threads quiet as_json help",
+}
+
+
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The command's own options come first, then the shared ones under their headings."""
+        titles = {name: title for title, names in _SECTIONS.items() for name in names.split()}
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *_SECTIONS)}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections[titles.get(parameter.name or "", "Options")].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def command(name: str, short_help: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(name, cls=_Command, short_help=short_help)
+
+
 def together(*decorators: Decorator) -> Decorator:
     return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@click.command("predict", short_help="Label new rows from labelled data or a saved model.")
+@options.command("predict", short_help="Label new rows from labelled data or a saved model.")
 @click.argument("source")
 @click.argument("input")
 @options.output("Write the answers here: .csv, .tsv, .csv.gz, .parquet or .xlsx. Default: standard output.")

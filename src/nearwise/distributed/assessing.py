@@ -19,7 +19,6 @@ from nearwise.models.streaming import Assessed, assess
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.later import batches, parts
 from nearwise.tables.options import ColumnOptions
-from nearwise.tables.recipe import Recipe
 
 Part = Callable[[], Dataset]
 
@@ -30,27 +29,25 @@ def assess_on(
     cluster: Cluster,
     classifier: Classifier,
     source: Any,
-    recipe: Recipe,
     reading: ReadOptions,
     options: ColumnOptions,
     shards: int | None,
 ) -> Iterator[Assessed]:
     """What `streaming.assess` gives for the batches of `source`."""
+    later = source, classifier.recipe, reading, options
     origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
     shards = count_shards(cluster, classifier, shards)
     workers = f"{len(cluster.workers)} worker{'s' * (len(cluster.workers) > 1)}"
     if shards > 1:
         progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
         sharded = Shards(cluster, classifier.model, origin, shards)
-        yield from assess(
-            classifier, batches(source, recipe, reading, options), sharded.assess, sharded.most_rows
-        )
+        yield from assess(classifier, batches(*later), sharded.assess, sharded.most_rows)
         return
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
     progress.note(f"Labelling on {workers}.")
     held = cluster.hold(_Copy(origin or classifier, classifier.decision))
-    tasks = _bundled(parts(source, recipe, reading, options, reached), cluster.threads)
+    tasks = _bundled(parts(*later, reached), cluster.threads)
     for started in ahead((cluster.submit(_assess, held, *task) for task in tasks), 2 * cluster.threads):
         yield from cluster.result(started)
 

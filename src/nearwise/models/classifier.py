@@ -1,5 +1,6 @@
 """Everything that it takes to label a later file, and the model file that holds it."""
 
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -38,8 +39,10 @@ class Classifier:
             "decision": self.decision.to_json(),
             "recipe": self.recipe.to_json(),
         }
+        arrays = self.model.arrays()
         with writing(path, inputs) as file:
-            write_archive(file, manifest, self.model.arrays())
+            _check_room(Path(path).expanduser(), sum(array.nbytes for array in arrays.values()))
+            write_archive(file, manifest, arrays)
 
     @classmethod
     def load(cls, path: PathLike, *, verify: bool = False) -> Self:
@@ -71,6 +74,17 @@ class Classifier:
             raise InputError("its expected error is not a fraction")
         model = model_class(settings.model).restore(settings, schema, arrays)
         return cls(recipe, model, decision, _count(manifest["rows"]), error, origin)
+
+
+def _check_room(path: Path, size: int) -> None:
+    """Say so at once, and not after writing most of a huge model."""
+    if (path.is_file() or not path.exists()) and size > (
+        free := shutil.disk_usage(path.resolve().parent).free
+    ):
+        raise InputError(
+            f"{path} would take {size / 1e6:,.0f} MB, and its disk has {free / 1e6:,.0f} MB free. "
+            "Free some space, or write to another disk."
+        )
 
 
 def _count(value: object, least: int = 1) -> int:

@@ -109,11 +109,12 @@ def _read_ahead(groups: Iterator[list[Dataset]]) -> Iterator[list[Dataset]]:
     """Read the next rows while these are searched: parts of reading keep only one core busy."""
     read = partial(copy_context().run, next, groups, [])
     with ThreadPoolExecutor(1) as reader:
-        group = read()
+        group: list[Dataset] = read()
         while group:
-            coming = reader.submit(read)
+            whole = sum(rows.share for rows in group) > 0.999  # then a thread would only delay the answer
+            coming = read if whole else reader.submit(read).result
             yield group
-            group = coming.result()
+            group = coming()
 
 
 def _taken(assessment: Assessment, rows: slice) -> Assessment:
