@@ -138,7 +138,7 @@ def test_mapped_rows_are_not_copied_into_memory(tmp_path, monkeypatch):
         np.save(tmp_path / f"{gaps}.npy", examples.features.values)
         mapped = replace(examples.features, values=np.load(tmp_path / f"{gaps}.npy", mmap_mode="r"))
         model = KnnModel.fit(replace(examples, features=mapped), Settings())
-        assert isinstance(model.rows.base, np.memmap)
+        assert isinstance(model.rows.base if gaps else model.rows, np.memmap)
         assert (model.rows is mapped.values) != gaps
         assert np.array_equal(model.rows[:, :4], np.nan_to_num(mapped.values, nan=model.geometry.centres[0]))
 
