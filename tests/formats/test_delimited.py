@@ -91,6 +91,7 @@ def test_another_encoding_can_be_named(monkeypatch):
         ("1,2\n1,2,3,4,5\n1,2,3,4,5\n", "line 1: 2 fields, but other rows have 5"),
         ("1 2 3\n4 5 6\n7 8\n", "line 3: 2 fields"),
         ("", "is empty"),
+        ('[{"a": 1, "b": 2}]', "holds JSON"),
         ("\n \n,,\n", "is empty"),
         ("size,kind\n", "no rows"),
         (bytes(range(32, 127)) + bytes(200), "not a table of text"),

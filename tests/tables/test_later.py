@@ -41,6 +41,12 @@ def test_categories_match_across_case_and_padding_unless_training_has_both(csv, 
     assert load_later(csv(c=["ab", "Ab", "AB"]), both).features.values.tolist() == [[1], [0], [UNSEEN]]
 
 
+def test_one_row_or_one_column_is_enough(csv, recipe):
+    assert load_later([7, "blue"], recipe).features.values.tolist() == [[7, 2]]
+    cities = load_training(csv(city=["New York", "San Jose"], label=[0, 1])).recipe
+    assert load_later(csv(city=["San Jose", "New York"]), cities).features.values.tolist() == [[1], [0]]
+
+
 def test_a_word_among_numbers_is_refused(csv, recipe):
     with pytest.raises(InputError, match='line 3, column "x": "ten" is not a number'):
         load_later(csv(x=[1, "ten"], colour=["blue"] * 2), recipe)
@@ -86,6 +92,7 @@ def test_pictures_keep_their_own_size(mnist, usps):
         assert dataset.features.image == (28, 28)
         assert np.array_equal(dataset.features.values, pixels)
     assert dataset.labels.tolist() == labels.tolist()
+    assert len(load_later(usps[0][0], recipe)) == len(load_later(usps[0][0].reshape(16, 16), recipe)) == 1
     assert load_later(pixels[:, :560], recipe, ReadOptions(image_size="20x28")).features.image == (20, 28)
 
 
@@ -125,6 +132,15 @@ def test_batches_and_parts_hold_the_rows_of_the_whole_read(digits, mnist, monkey
         assert np.concatenate([piece.labels for piece in pieces]).tolist() == mnist[1][:2000].tolist()
         assert pieces[-1].table.where(-1) == whole.table.where(-1)
         assert sum(piece.share for piece in pieces) == pytest.approx(1)
+
+
+def test_a_part_may_be_blank_or_end_within_a_quoted_cell(csv, recipe, monkeypatch):
+    monkeypatch.setattr(source, "PART_BYTES", 8)
+    path = csv("label,x,colour", 'a,1,"dark\n\nblue"', *[",,"] * 9, *[""] * 20, "b,2,blue")
+    pieces = [part() for part in parts(path, recipe, by_reference=True)]
+    assert min(map(len, pieces)) == 0
+    assert np.concatenate([piece.features.values for piece in pieces]).tolist() == [[1, UNSEEN], [2, 2]]
+    assert pieces[-1].table.where(0).endswith("line 34")
 
 
 def test_memory_does_not_grow_with_the_input(tmp_path, recipe, monkeypatch):

@@ -31,6 +31,11 @@ def test_labels_and_categories_are_kept_as_typed(csv):
     ]
 
 
+def test_a_leading_zero_far_down_makes_codes_of_a_column(csv):
+    codes = [90210 + row % 9 for row in range(999)] + ["02134"]
+    assert "02134" in load(csv(zip=codes, label=["a", "b"] * 500)).features.columns[0].categories
+
+
 def test_among_numbers_na_and_blanks_are_gaps(csv):
     values = load(csv(x=[1, "NA", "?", "", 2.5], label=AB[:5])).features.values
     assert np.array_equal(values[:, 0], [1, np.nan, np.nan, np.nan, 2.5], equal_nan=True)
@@ -77,6 +82,12 @@ def test_the_label_is_the_column_that_the_input_lacks(csv, said):
     assert 'If it is "target"' in said.warnings
     assert load(training, later=csv(kind=AB, target=AB)).recipe.label == "target"
     assert load(csv(x=X, kind=AB), later=csv(x=[1], kind=[""])).recipe.label == "kind"
+
+
+def test_a_coordinate_is_not_the_label(csv):
+    assert load(csv(x=X, y=AB)).recipe.label == "y"
+    with pytest.raises(InputError, match="candidates are kind"):
+        load(csv(x=X, y=X, kind=AB))
 
 
 def test_without_a_header_the_label_is_the_one_end_that_can_be(csv):
@@ -166,9 +177,12 @@ def test_dates_in_doubt_are_not_guessed(csv):
 
 
 def test_files_pool_by_name(csv):
-    first, second = csv(x=[1, 2], w=[2, 3], label=AB[:2]), csv(Label=["c"], W=["5more"], x=[2.5], extra=[0])
+    first, second = (
+        csv(x=[1, 2], w=[2, 3], label=AB[:2]),
+        csv(Label=["c", "c"], W=["5more", "no"], x=[2.5, 3], extra=[0, 0]),
+    )
     dataset = load([first, second])
-    assert dataset.table.frame().rows() == [(1, "2", "a"), (2, "3", "b"), (2.5, "5more", "c")]
+    assert dataset.table.frame().rows() == [(1, "2", "a"), (2, "3", "b"), (2.5, "5more", "c"), (3, "no", "c")]
     assert dataset.table.where(2) == f"{second}, line 2"
     with pytest.raises(InputError, match="lacks w"):
         load([first, csv(x=[1], label=["a"])])
@@ -191,6 +205,7 @@ def test_labels_may_come_apart_from_the_rows(csv):
         load(rows, labels=csv("ImageId,Label", "1,b", "2,a", "3,b")),
     ):
         assert (dataset.labels.tolist(), dataset.features.values.tolist()) == ([1, 0, 1], rows.tolist())
+    assert load(rows, labels=csv("ankle boot", "t shirt", "t shirt")).classes == ("ankle boot", "t shirt")
     with pytest.raises(InputError, match="3 rows, but there are 2 labels"):
         load(rows, labels=csv("a", "b"))
 

@@ -147,7 +147,9 @@ def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expect
     hint = re.match(r'"?sep=([^\w"\r\n])"?\r?\n', head)  # as Excel writes it
     if hint:
         head = "\n" + head[hint.end() :]
-    punctuation = Punctuation(options.delimiter or (hint[1] if hint else _find_delimiter(head)))
+    punctuation = Punctuation(
+        options.delimiter or (hint[1] if hint else _find_delimiter(head, expected or Expected()))
+    )
     found = list(islice(punctuation.records(head), SAMPLE_ROWS))
     if not found:
         raise InputError(f"{name} is empty. Check that it is the right file.")
@@ -177,7 +179,7 @@ def with_types(dialect: Dialect, records: Sequence[Record], decimal: str | None)
     numeric = {
         name: (column - gaps, max(column & gaps, default=""))
         for name, column in zip(dialect.names, columns, strict=False)
-        if column - gaps <= numbers and not column <= gaps
+        if column - gaps <= numbers and not column <= gaps and not _may_be_codes(column - gaps)
     }
     decimal = decimal or cells.decimal_mark([column for column, _ in numeric.values()])
     decimal = decimal or ("." if dialect.punctuation.delimiter == "," else None)
@@ -189,8 +191,21 @@ def with_types(dialect: Dialect, records: Sequence[Record], decimal: str | None)
     )
 
 
-def _find_delimiter(head: str) -> str:
+def _may_be_codes(column: set[str]) -> bool:
+    """Long digits of one length, such as ZIP codes, may have a leading zero further down."""
+    length = len(next(iter(column)))
+    return (
+        length >= 5 and len(column) > 5 and all(len(cell) == length and cell.isdecimal() for cell in column)
+    )
+
+
+def _find_delimiter(head: str, expected: Expected) -> str:
     """The mark that cuts most lines into equally many fields. In a tie, the one least used inside cells."""
+    if (
+        len(expected.names) <= 3
+        and head.lstrip().partition("\n")[0].strip('"\r ').casefold() in expected.names
+    ):
+        return "\t"  # a single column, whose cells may hold any of the marks
     head = head[: head.find("\n", 1 << 15) + 1 or None] if head.count("\n", 0, 1 << 15) > 10 else head
     shares, samples = {}, {}
     for mark in "\t;|, ":
@@ -200,7 +215,7 @@ def _find_delimiter(head: str) -> str:
         if any(cut) and (2 * sum(cut) >= len(cut) or cut[-1]):
             width = usual_width(records)
             shares[mark] = sum(len(record) == width for record in records) / len(records)
-    spaced = shares.pop(" ", 0)
+    spaced = shares.pop(" ", 0) * (not expected.phrases)
     best = max(shares, key=shares.__getitem__, default=None)
     if best is None or (spaced > 2 * shares[best]):
         return " " if spaced else ","

@@ -88,7 +88,8 @@ def _has_row_names(first: Record, body: Sequence[Record], expected: Expected | N
     """R leaves the column of row names out of the header."""
     if not any(record[-1] for record in body) or len({record[0] for record in body}) < max(3, len(body)):
         return False
-    counted = all(record[0].isdecimal() for record in body)
+    numbers = [int(record[0]) for record in body if record[0].isdecimal() and len(record[0]) < 20]
+    counted = len(numbers) == len(body) and (len(body) >= 50 or numbers == sorted(numbers))
     worded = not any(cells.is_number(record[0]) for record in body)
     return (counted or worded) and _is_header(first, [record[1:] for record in body], expected)
 
@@ -113,7 +114,7 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected | None)
             return True
         elif _are_numbers(column):
             misfits += 1
-        elif 2 * len(column) <= len(rows):
+        elif 5 * len(column) <= len(rows):
             strangers += 1
     if not numbers and not misfits:
         return recurring <= strangers and 2 * recurring < len(first)

@@ -1,6 +1,7 @@
 """From whatever the user gives to the reader for it. Files are told apart by content, not by name."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -48,7 +49,9 @@ def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
     if not _is_file(given):
         return arrays.label_column("labels", given)
     for header in (False, True):
-        opened = open_source(given, ReadOptions(header, encoding=options.encoding), again=not header)
+        opened = open_source(
+            given, ReadOptions(header, encoding=options.encoding), Expected(phrases=True), again=not header
+        )
         labels = opened.read(frozenset(opened.names)).text(opened.names[-1])
         if len(labels) != rows + 1:
             break
@@ -80,6 +83,8 @@ def _open_container(container: Container, options: ReadOptions, expected: Expect
         return _open_container(container.unpacked(), options, expected)
     text = Text.of(container, options.encoding)
     head = text.head()
+    if re.match(r'(?i)\s*(\[?\s*\{\s*"|\[\s*\[|<!doctype|<html|<\?xml)', head):
+        raise InputError(f"{container.name} holds JSON, XML or a web page, not a table. Save it as CSV.")
     if arff.is_arff(head):
         return arff.open_arff(text)
     if options.delimiter is None and sparse.is_libsvm(head):

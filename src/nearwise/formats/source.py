@@ -29,6 +29,8 @@ class Expected:
 
     names: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
+    phrases: bool = False
+    """Whether a line may be one value with spaces in it, as in a file of labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,8 @@ class Source:
 
     def __post_init__(self) -> None:
         limits.check_columns(self.name, len(self.names))
+        if not self.names:
+            raise self.empty()
 
     def read(self, text: frozenset[str] = frozenset()) -> Table:
         """All rows, with the columns in `text` as they were typed."""
@@ -98,4 +102,4 @@ def column_names(header: Iterable[str]) -> tuple[str, ...]:
 def numbered(name: str, count: int) -> tuple[str, ...]:
     """The names of columns that have none."""
     limits.check_columns(name, count)
-    return column_names([""] * count)
+    return tuple([f"column{position}" for position in range(1, count + 1)])

@@ -120,6 +120,8 @@ class Table:
 
     def renamed(self, names: Mapping[str, str]) -> "Table":
         """Only the columns in `names`, each under its new name."""
+        if names.keys() == set(self.names) and list(names) == list(names.values()):
+            return self
         table = self.arranged([name for name in self.names if name in names])
         words = {names[name]: column for name, column in table.words.items()}
         return replace(table, names=tuple(names[name] for name in table.names), words=words)

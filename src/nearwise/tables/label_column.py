@@ -27,11 +27,13 @@ def find_label(
     names = [name for name in table.names if name not in taken]
     called = naming.label_names(names)
     called = [name for name in called if name in source.categorical] or called
+    if len(names) > 2 and {"x", "y"} <= {name.lower() for name in names}:  # perhaps coordinates
+        called = [name for name in called if name.lower() != "y" or _could_be(table, name, _FEW)]
     lacking = _lacking(source, later, taken)
     sole = lacking[0] if len(lacking) == 1 and lacking != called and not imagery.are_pixels(lacking) else None
     if later and sole and (not called or _could_be(table, sole, _MANY)):
         choice = f'The label is "{sole}", which {later.name} lacks.'
-        if called:
+        if called and called[0].lower() != "y":
             progress.warn(f'{choice} If it is "{called[0]}", say so with --label.')
         else:
             progress.note(choice)

@@ -112,25 +112,35 @@ class _Plan:
         pairs = self.match.pairs
         if self.match.label and self.recipe.label and self.recipe.label not in pairs.values():
             pairs = pairs | {self.match.label: self.recipe.label}
-        others = [name for name in table.names if name not in pairs]
-        pairs = pairs | dict(zip(others, column_names([*pairs.values(), *others])[len(pairs) :], strict=True))
+        if others := [name for name in table.names if name not in pairs]:
+            unique = column_names([*pairs.values(), *others])[len(pairs) :]
+            pairs = pairs | dict(zip(others, unique, strict=True))
         present = set(pairs.values())
         absent = [used.name for used in self.match.recipe.used if used.name not in present]
         table = table.renamed(pairs)
-        return table.arranged([*table.names, *absent])
+        return table.arranged([*table.names, *absent]) if absent else table
 
 
 def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> tuple[Source, _Plan]:
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
     sized = ReadOptions(image_size=recipe.image) if is_folder(given) else reading
-    source = open_source(given, sized, Expected(names, words))
+    source = open_source(_as_rows(given, recipe), sized, Expected(names, words))
     if source.remark:
         progress.note(source.remark)
     match = match_columns(source, recipe, reading, options)
     keep = [naming.require("keep", one, source) for one in options.keep]
     only = [str(one).strip() for one in options.classes]
     return source, _Plan(source.name, recipe, match, _id_column(source, match, options), keep, only)
+
+
+def _as_rows(given: Any, recipe: Recipe) -> Any:
+    """One row or one picture by itself is a table of one."""
+    flat = isinstance(given, list) and all(isinstance(cell, str | int | float | None) for cell in given)
+    shape: tuple[int, ...] = (len(given),) if flat else given.shape if isinstance(given, np.ndarray) else ()
+    widths = {len(recipe.used), sum(name != recipe.label for name in recipe.names)}
+    alone = shape == recipe.image or (len(shape) == 1 and shape[0] in widths and len(recipe.used) > 1)
+    return ([given] if flat else given[None]) if alone else given
 
 
 def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | None:

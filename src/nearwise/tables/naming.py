@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from nearwise.errors import InputError
 from nearwise.formats.source import LABEL_NAMES, Source
@@ -18,6 +19,11 @@ _INDEX = re.compile(
 )
 
 
+@lru_cache(1 << 12)  # a server asks about the same hundreds of pixel columns for each request
+def _is_key_name(name: str) -> bool:
+    return bool(_ID.search(name) or _INDEX.fullmatch(name)) or name == "column1"
+
+
 def says_id(name: str) -> bool:
     return bool(_ID.search(name))
 
@@ -28,7 +34,7 @@ def says_index(name: str, source: Source) -> bool:
 
 
 def says_key(name: str, source: Source) -> bool:
-    return says_id(name) or says_index(name, source)
+    return _is_key_name(name) and (says_id(name) or says_index(name, source))
 
 
 def label_names(names: Iterable[str]) -> list[str]:
@@ -60,11 +66,7 @@ def require(option: str, reference: str | int, source: Source) -> str:
     name = find(reference, source.names)
     if name is None:
         close = get_close_matches(str(reference), source.names, 1)
-        hint = (
-            f'Did you mean "{close[0]}"?'
-            if close
-            else f"Its {len(source.names)} columns are {listing(source.names, 12)}."
-        )
+        hint = f'Did you mean "{close[0]}"?' if close else f"It has {listing(source.names, 12)}."
         raise InputError(f'--{option}: {source.name} has no column "{reference}". {hint}')
     return name
 

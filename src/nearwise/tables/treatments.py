@@ -103,7 +103,7 @@ class Judge:
         if not len(filled):
             return self._category(name)
         words, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
-        slip = words <= max(1, numbers // 50) and numbers >= 4 * words
+        slip = words <= max(1, numbers // 50) and numbers >= 2 * words
         measured = numeric.sum() >= max(20, 10 * unread.sum())
         if not coded and (slip or measured or all(map(cells.is_number, filled))):
             raise encoding.not_a_number(self.table, name, unread, training=True)
