@@ -238,8 +238,8 @@ class Options(dict[str, Any]):
             if "threads" in self:
                 from threadpoolctl import threadpool_limits
 
-                from nearwise.kernels.pool import threads
+                from nearwise.kernels.pool import thread_count, threads
 
                 stack.enter_context(threads(self["threads"]))
-                stack.enter_context(threadpool_limits(self["threads"]))
+                stack.enter_context(threadpool_limits(thread_count()))
             yield

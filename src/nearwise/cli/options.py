@@ -127,7 +127,7 @@ def common(function: Callable[..., Result | None]) -> Callable[..., None]:
     def run(quiet: bool, as_json: bool, **options: Any) -> None:
         if options["threads"] is not None and "polars" not in sys.modules:
             # These libraries size their pools once, on being imported.
-            count = str(whole("threads", options["threads"]))
+            count = str(min(whole("threads", options["threads"]), os.cpu_count() or 1))
             os.environ.update(POLARS_MAX_THREADS=count, OMP_NUM_THREADS=count, OPENBLAS_NUM_THREADS=count)
         with progress.listening(Terminal(quiet)):
             result = function(**options)
