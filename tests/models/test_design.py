@@ -1,5 +1,9 @@
-import numpy as np
+from dataclasses import replace
 
+import numpy as np
+import pytest
+
+from nearwise.errors import InputError
 from nearwise.models.design import MOST_CATEGORIES, Design
 from tests.made import features_of
 
@@ -22,6 +26,13 @@ def test_pixels_share_one_scale():
 def test_extreme_and_constant_columns_stay_finite():
     features = features_of([[1e300, 1e-300, 0.1, np.nan], [-1e300, 3e-300, 0.1, np.nan]] * 3)
     np.testing.assert_allclose(Design.learn(features).matrix(features)[0], [1, -1, 0, 0, 1])
+
+
+def test_a_matrix_that_cannot_fit_in_memory_is_refused_before_it_is_made():
+    features = features_of(np.eye(1000))
+    huge = replace(features, values=np.broadcast_to(features.values[0], (10**11, 1000)))
+    with pytest.raises(InputError, match="MB of memory"):
+        Design.learn(features).matrix(huge)
 
 
 def test_thousands_of_categories_do_not_widen_the_matrix():

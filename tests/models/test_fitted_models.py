@@ -49,6 +49,13 @@ def test_logistic_gives_scikit_learns_converged_probabilities(classes):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+def test_logistic_treats_a_rare_flag_like_an_indicator():
+    flags, labels = np.arange(200) < 3, np.arange(200) % 2 | (np.arange(200) < 3)
+    expected = LogisticRegression(tol=1e-10).fit(flags[:, None], labels).predict_proba([[1]])
+    model = fit_model(examples_of(flags.astype(float), labels), Settings("logistic"))
+    np.testing.assert_allclose(model.assess(features_of([1.0])).probabilities, expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_forests_arrays_give_scikit_learns_probabilities(classes):
     examples, later = mixed(classes=classes), mixed(classes=classes, seed=1).features

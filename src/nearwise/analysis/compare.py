@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.analysis.compare_marks import Marks
-from nearwise.analysis.compare_plan import Plan, entrants
-from nearwise.analysis.compare_results import Candidate, Comparison, Predictions, Trial
+from nearwise.analysis.compare_plan import Entrant, Plan, entrants
+from nearwise.analysis.compare_results import Candidate, Comparison, Failure, Predictions, Trial
 from nearwise.analysis.compare_run import Course, Run
 from nearwise.errors import InputError
 from nearwise.models.decision import Decision, confidence_in
@@ -36,6 +36,7 @@ def compare_models(
         raise InputError(f'Every row is of class "{only}", so there is nothing to compare. Check --label.')
     splits = plan.validation.split(examples.labels, groups, times)
     words = _in_words(plan.validation, len(splits), groups is not None, times is not None)
+    field, failures = entrants(examples, plan, splits, groups, times)
     if isinstance(splits, LeaveOneOut) and any(top != "all" for top in plan.tops):
         if len(splits) > MOST_RANKINGS:
             raise InputError(
@@ -43,7 +44,7 @@ def compare_models(
             )
         splits = list(splits)
     course = Course(examples, test, splits, plan.method)
-    runs, failures = _run_all(course, plan, groups, times)
+    runs, failures = _run_all(course, field, failures)
 
     entries = [
         (trial, marks, run) for run in runs for trial, marks in zip(run.trials, run.marks, strict=True)
@@ -97,11 +98,8 @@ def compare_models(
     )
 
 
-def _run_all(
-    course: Course, plan: Plan, groups: NDArray[Any] | None, times: NDArray[Any] | None
-) -> tuple[list[Run], list[tuple[str, str]]]:
-    field, failures = entrants(course.examples, plan, course.splits, groups, times)
-    runs = []
+def _run_all(course: Course, field: list[Entrant], unfit: list[Failure]) -> tuple[list[Run], list[Failure]]:
+    runs, failures = [], list(unfit)
     with progress.task("Comparing models", len(field) * (len(course.examination.spans) + 1)) as advance:
         for entrant in field:
             try:

@@ -8,7 +8,7 @@ from typing import Any, cast
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.analysis.compare_results import Candidate, Top
+from nearwise.analysis.compare_results import Candidate, Failure, Top
 from nearwise.analysis.rank import Method
 from nearwise.models.decision import Decision
 from nearwise.models.linear import NormalEquations, units
@@ -62,7 +62,7 @@ def entrants(
     splits: Sequence[Split],
     groups: NDArray[Any] | None,
     times: NDArray[Any] | None,
-) -> tuple[list[Entrant], list[tuple[str, str]]]:
+) -> tuple[list[Entrant], list[Failure]]:
     """Those that can run, and the names of the others with the reason."""
     one_by_one, width = isinstance(splits, LeaveOneOut), len(examples.features.columns)
     fewest = len(examples) - 1 if one_by_one else min(len(split.train) for split in splits)

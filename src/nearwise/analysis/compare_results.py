@@ -11,6 +11,8 @@ from nearwise.models.scoring import Confusion, Score
 from nearwise.models.settings import Settings
 
 Top = int | Literal["all"]
+Failure = tuple[str, str]
+"""A candidate's name, and why it has no trial."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +88,7 @@ class Comparison:
     held_out: Predictions
     """The chosen trial's, like `test`."""
     test: Predictions | None
-    failures: tuple[tuple[str, str], ...]
-    """A candidate's name, and why it has no trial."""
+    failures: tuple[Failure, ...]
     warnings: tuple[str, ...]
 
     @property

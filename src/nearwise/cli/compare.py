@@ -9,7 +9,7 @@ from nearwise.api.options import MODELS
 from nearwise.cli import options
 
 
-@click.command("compare", short_help="Cross-validate models, values of k and column subsets.")
+@options.command("compare", short_help="Cross-validate models, values of k and column subsets.")
 @click.argument("data", nargs=-1, required=True)
 @options.option("--test", "FILE", "Also score each model on this labelled file. It never affects the choice.")
 @click.option("--models", "--model", metavar="A,B", help=f"Of {', '.join(MODELS)}. Default: all that suit.")

@@ -1,21 +1,38 @@
 """What the linear and logistic models share: outputs that are weighted sums of the design's columns."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels import pool
 from nearwise.kernels.compiler import kernel
-from nearwise.models.design import Design, blocks
+from nearwise.models.design import Design
 from nearwise.models.model import Arrays, Assessment, Schema, checked, lead
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Features
 
+_CELLS_A_JOB = 1 << 19
+_CELLS_FOR_THREADS = 1 << 22
 LARGEST_WEIGHT = 1e100
 """With the design's own bound, this keeps every sum finite."""
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def blas_threads(cells: int) -> AbstractContextManager[Any]:
+    """One thread for a small matrix: more gain little, and cost tenfold on a busy machine."""
+    return _libraries().limit(limits=1, user_api="blas") if cells < _CELLS_FOR_THREADS else nullcontext()
 
 
 @kernel
@@ -50,7 +67,7 @@ class AffineModel(ABC):
         def score(span: slice) -> None:
             _weighted_sums(self.design.matrix(features.take(span)), self.weights, outputs[span])
 
-        pool.run(score, blocks(len(features), self.design.width))
+        pool.run(score, pool.spans(len(features), max(1, _CELLS_A_JOB // self.design.width)))
         return outputs
 
     def assess(self, features: Features, *, confidence: bool = False) -> Assessment:

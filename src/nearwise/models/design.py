@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from nearwise.errors import InputError
 from nearwise.kernels.pool import spans
 from nearwise.models.model import Arrays, Schema, checked
 from nearwise.tables.features import Column, Features
@@ -14,12 +15,13 @@ from nearwise.tables.features import Column, Features
 MOST_CATEGORIES = 200
 """Only a column's commonest categories get an indicator, so that width and memory stay bounded."""
 
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 16
+_SURELY_FITS = 1 << 28
 _FARTHEST = 1e15  # in standard deviations; its square still fits single precision
 
 
 def blocks(rows: int, width: int) -> list[slice]:
-    """Spans of rows whose matrix is a few megabytes."""
+    """Spans of rows whose matrix stays in the processor's cache."""
     return spans(rows, max(1, _BLOCK_CELLS // max(1, width)))
 
 
@@ -82,8 +84,12 @@ class Design:
         """Whether any subset of the training rows would give this matrix, but for centres and scales."""
         return not self.flagged.any() and self.ranks.max(initial=0) < MOST_CATEGORIES
 
-    def matrix(self, features: Features, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        matrix = np.zeros((len(features), self.width), dtype)
+    def matrix(
+        self, features: Features, dtype: DTypeLike = np.float64, *, ones: bool = False
+    ) -> NDArray[Any]:
+        """With `ones`, a last column serves as the intercept."""
+        matrix = zeros(len(features), self.width + ones, dtype)
+        matrix[:, self.width :] = 1
         for span in blocks(*matrix.shape):
             values, block = features.values[span], matrix[span]
             numbers = self._standardised(values)
@@ -99,9 +105,9 @@ class Design:
                 start += count
         return matrix
 
-    def ordinal(self, features: Features, order: Any = "C") -> NDArray[np.float32]:
+    def ordinal(self, features: Features) -> NDArray[np.float32]:
         """For trees, which need no indicators: a gap stays NaN, and a category is its rank, unseen last."""
-        matrix = np.empty(features.values.shape, np.float32, order)
+        matrix = zeros(len(features), len(self.columns), np.float32)
         for span in blocks(len(features), len(self.columns)):
             matrix[span, : len(self.centres)] = self._standardised(features.values[span])
         for place, (position, ranking) in enumerate(self._rankings.items(), len(self.centres)):
@@ -142,12 +148,26 @@ class Design:
         )
 
 
+def zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Refuse at once a matrix that would leave a solver no room for its own copy."""
+    needed = 2 * rows * width * np.dtype(dtype).itemsize
+    if needed > _SURELY_FITS:
+        import psutil
+
+        if needed > (free := psutil.virtual_memory().available):
+            raise InputError(
+                f"{rows:,} rows of {width:,} numbers need about {needed >> 20:,} MB of memory, and "
+                f"{free >> 20:,} MB are free. Use fewer rows or columns, or knn, which reads from disk."
+            )
+    return np.zeros((rows, width), dtype)
+
+
 def _moments(numbers: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
     """Each column's mean, its standard deviation (1 where that is 0) and whether it has gaps."""
     centres, scales = np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
     flagged = np.zeros(numbers.shape[1], np.bool_)
-    for span in blocks(*numbers.shape[::-1]):
-        part = numbers[:, span].astype(np.float64)
+    for span in spans(numbers.shape[1], max(8, _BLOCK_CELLS // len(numbers))):
+        part = numbers[:, span].astype(np.float64, order="F")
         gaps = np.isnan(part)
         known = np.maximum(len(part) - gaps.sum(axis=0), 1)
         # Measured from its least value, a constant column is exactly 0; divided by its range, none overflows.

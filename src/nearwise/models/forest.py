@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from nearwise.errors import InputError
 from nearwise.kernels import pool
 from nearwise.kernels.compiler import kernel
-from nearwise.models.design import Design, blocks
+from nearwise.models.design import Design
 from nearwise.models.model import Arrays, Assessment, Schema, checked, class_weights, lead
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples, Features
 
 TREES = 100
 LEAF = -1
+_ROWS_A_JOB = 2048
 
 
 class Trees(NamedTuple):
@@ -72,7 +73,7 @@ class ForestModel:
         forest = RandomForestClassifier(TREES, random_state=settings.seed % 2**32, n_jobs=pool.thread_count())
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that there are many classes
             forest.fit(
-                design.ordinal(examples.features, "F"),  # a split reads one column
+                design.ordinal(examples.features),
                 examples.labels,
                 None if per_class is None else per_class[examples.labels],
             )
@@ -84,7 +85,7 @@ class ForestModel:
         def vote(span: slice) -> None:
             _walk(self.design.ordinal(features.take(span)), *self.trees, totals[span])
 
-        pool.run(vote, blocks(len(features), max(len(features.columns), TREES)))
+        pool.run(vote, pool.spans(len(features), _ROWS_A_JOB))
         probabilities = totals / len(self.trees.roots)
         if not confidence:
             return Assessment(probabilities)

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.models.affine import AffineModel
-from nearwise.models.design import Design, blocks
+from nearwise.kernels.pool import spans
+from nearwise.models.affine import AffineModel, blas_threads
+from nearwise.models.design import Design, zeros
 from nearwise.models.model import Assessment, Schema, class_weights
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples
@@ -19,6 +20,8 @@ Integers = NDArray[np.int64]
 # only picks the solution of least norm where columns are constant or collinear.
 _RIDGE = 1e-11
 _LITTLE = 1e-4
+_MOST_CELLS = 1 << 27
+_ROWS_A_PRODUCT = 4096
 
 
 class LinearModel(AffineModel):
@@ -28,18 +31,8 @@ class LinearModel(AffineModel):
     def fit(cls, examples: Examples, settings: Settings) -> Self:
         design, per_class = Design.learn(examples.features), class_weights(examples, settings)
         masses = np.ones(len(examples)) if per_class is None else per_class[examples.labels]
-        if design.width > len(examples):
-            weights = _fit_wide(design.matrix(examples.features), _targets(examples), masses)
-        else:
-            gram = np.zeros((design.width + 1, design.width + 1))
-            moments = np.zeros((design.width + 1, _targets(examples.take(slice(0))).shape[1]))
-            for span in blocks(len(examples), min(design.width, 128)):
-                part, roots = examples.take(span), np.sqrt(masses[span, None])
-                rows = _with_intercept(design.matrix(part.features))
-                rows *= roots
-                gram += rows.T @ rows
-                moments += rows.T @ (_targets(part) * roots)
-            weights = _solve(gram, moments)
+        with blas_threads(len(examples) * design.width):
+            weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, masses)
         return cls(settings, Schema.of(examples), design, weights)
 
     def _interpret(self, outputs: Matrix) -> Assessment:
@@ -61,27 +54,29 @@ class NormalEquations:
 
     def __init__(self, examples: Examples, settings: Settings, design: Design) -> None:
         self.examples, self.remoteness = examples, design.remoteness(examples.features)
-        self.rows, self.targets = _with_intercept(design.matrix(examples.features)), _targets(examples)
-        self.gram, self.moments = self.rows.T @ self.rows, self.rows.T @ self.targets
-        self.model = LinearModel(
-            settings, Schema.of(examples), design, _solve(self.gram.copy(), self.moments)
-        )
+        self.rows, self.targets = design.matrix(examples.features, ones=True), _targets(examples)
+        with blas_threads(self.rows.size):
+            self.gram, self.moments = self.rows.T @ self.rows, self.rows.T @ self.targets
+            weights = _solve(self.gram.copy(), self.moments)
+        self.model = LinearModel(settings, Schema.of(examples), design, weights)
 
     @classmethod
     def of(cls, examples: Examples, settings: Settings) -> Self | None:
-        """None where a subset's fit would differ from what subtraction gives, or is cheaper anew."""
+        """None where subtraction would not give a subset's own fit, or the rows are too many to hold."""
         design = Design.learn(examples.features)
-        suits = design.affine and settings.class_weight is None and design.width < len(examples)
+        suits = design.affine and settings.class_weight is None
+        suits &= design.width < len(examples) <= _MOST_CELLS // design.width
         return cls(examples, settings, design) if suits else None
 
     def assess(self, train: Integers, test: Integers) -> Assessment:
         """What a model fitted to the rows `train` makes of the rows `test`, with confidence."""
-        return self.model.assess_outputs(self._outputs(train, test), self.remoteness[test])
+        with blas_threads(len(test) * len(self.gram)):
+            return self.model.assess_outputs(self._outputs(train, test), self.remoteness[test])
 
     def leave_one_out(self) -> Assessment:
         """Leaving a row out divides its residual by one minus its leverage."""
         slack = np.empty(len(self.rows))
-        for span in blocks(len(self.rows), min(len(self.gram), 128)):
+        for span in spans(len(self.rows), _ROWS_A_PRODUCT):
             rows = self.rows[span]
             slack[span] = 1 - np.einsum("ij,ij->i", _solve(self.gram.copy(), rows.T), rows)
         residuals = self.targets - self.rows @ self.model.weights.T
@@ -126,10 +121,6 @@ def _targets(examples: Examples) -> Matrix:
     return np.equal.outer(examples.labels, np.arange(len(examples.classes))).astype(np.float64)
 
 
-def _with_intercept(matrix: Matrix) -> Matrix:
-    return np.hstack([matrix, np.ones((len(matrix), 1))])
-
-
 def _ridge(system: Matrix, ridges: Matrix | float, right: Matrix) -> Matrix:
     """Solve a symmetric system, given by its upper triangle, which is overwritten."""
     from scipy.linalg import cho_factor, cho_solve
@@ -147,8 +138,21 @@ def _solve(gram: Matrix, moments: Matrix, penalties: Matrix | float = 1.0) -> Ma
     return np.ascontiguousarray(_ridge(gram, ridges, moments).T)
 
 
-def _fit_wide(matrix: Matrix, targets: Matrix, masses: Matrix) -> Matrix:
+def _fit_tall(design: Design, examples: Examples, masses: Matrix) -> Matrix:
+    gram = zeros(design.width + 1, design.width + 1, np.float64)
+    moments = np.zeros((design.width + 1, _targets(examples.take(slice(0))).shape[1]))
+    for span in spans(len(examples), _ROWS_A_PRODUCT):
+        part, roots = examples.take(span), np.sqrt(masses[span, None])
+        rows = design.matrix(part.features, ones=True)
+        rows *= roots
+        gram += rows.T @ rows
+        moments += rows.T @ (_targets(part) * roots)
+    return _solve(gram, moments)
+
+
+def _fit_wide(design: Design, examples: Examples, masses: Matrix) -> Matrix:
     """The same weights from the rows' Gram matrix, which is the smaller one."""
+    matrix, targets = design.matrix(examples.features), _targets(examples)
     means, mean_target = masses @ matrix / masses.sum(), masses @ targets / masses.sum()
     roots = np.sqrt(masses)[:, None]
     matrix -= means

@@ -1,17 +1,18 @@
 """Logistic regression: fitted by scikit-learn, kept as its weights."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.models.affine import LARGEST_WEIGHT, AffineModel
-from nearwise.models.design import Design
+from nearwise.models.affine import LARGEST_WEIGHT, AffineModel, blas_threads
+from nearwise.models.design import Design, blocks
 from nearwise.models.model import Assessment, Schema, class_weights
 from nearwise.models.settings import Settings
-from nearwise.tables.features import Examples
+from nearwise.tables.features import Examples, Features
 
 _MOST_STEPS = 2000
 _QUICK_CELLS = 2_000_000
@@ -23,7 +24,7 @@ class LogisticModel(AffineModel):
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        design, per_class = Design.learn(examples.features), class_weights(examples, settings)
+        design, per_class = _design(examples.features), class_weights(examples, settings)
         present = np.flatnonzero(np.bincount(examples.labels))
         weights = np.zeros((len(examples.classes), design.width + 1))
         weights[:, -1] = -LARGEST_WEIGHT  # a class with no rows is never the answer
@@ -43,6 +44,16 @@ class LogisticModel(AffineModel):
         return Assessment(odds / odds.sum(axis=1, keepdims=True))
 
 
+def _design(features: Features) -> Design:
+    """Whole numbers are never magnified: a rare flag or count would all but escape the penalty."""
+    design = Design.learn(features)
+    whole = np.ones(len(features.columns), np.bool_)
+    if features.values.dtype.kind == "f":
+        for span in blocks(len(features), len(whole)):
+            whole &= ~(np.floor(features.values[span]) < features.values[span]).any(axis=0)
+    return replace(design, scales=np.maximum(design.scales, whole[~features.categorical]))
+
+
 def _fit(
     design: Design, examples: Examples, masses: NDArray[np.float64] | None, classes: int
 ) -> NDArray[Any]:
@@ -56,7 +67,7 @@ def _fit(
         # scikit-learn's own tolerance is 1e-4. A tighter one doubles the time, and moves few answers.
         tolerance = 1e-5 if matrix.size < _QUICK_CELLS else 1e-4
         solver = LogisticRegression(solver="newton-cg", tol=tolerance, max_iter=_MOST_STEPS)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), blas_threads(matrix.size):
         solver.fit(matrix, examples.labels, masses)
     if solver.n_iter_.max() >= _MOST_STEPS:
         progress.warn(f"Logistic regression had not converged after {_MOST_STEPS:,} steps.")
