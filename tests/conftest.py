@@ -1,5 +1,6 @@
 import gzip
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -42,3 +43,15 @@ def usps(data):
     """Training pixels, training labels, test pixels, test labels."""
     tables = [np.loadtxt(data / "usps" / f"zip.{part}.gz") for part in ("train", "test")]
     return tuple(array for table in tables for array in (table[:, 1:].copy(), table[:, 0].astype(int)))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

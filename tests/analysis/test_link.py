@@ -60,7 +60,8 @@ def test_a_radius_that_holds_every_pair_takes_little_memory():
 def test_natural_groups_are_found_in_blobs_and_not_in_noise():
     random = np.random.default_rng(0)
     noise = random.normal(size=(600, 3))
-    assert Linker(features_of(noise), "auto", False).natural_radius() is None
+    for values in (noise, noise[:, 0], random.random(600), random.random((600, 2))):
+        assert Linker(features_of(values), "auto", False).natural_radius() is None
     linker = Linker(features_of(noise + 30 * (np.arange(600) % 6)[:, None]), "auto", False)
     (level,) = linker.levels([linker.natural_radius()], None)
     assert (level.groups.sizes > 90).sum() == 6

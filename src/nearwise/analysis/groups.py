@@ -56,10 +56,15 @@ class Groups:
         return None if self.agreeing is None else float(self.agreeing.sum() / len(self.of_row))
 
     @property
+    def sizeable(self) -> int:
+        """The groups that are more than a few stray rows."""
+        return int((self.sizes >= _SIZEABLE).sum())
+
+    @property
     def natural(self) -> bool:
         """Whether these are several sizeable groups, and neither fragments nor one mass."""
-        rows, sizeable = len(self.of_row), self.sizes[self.sizes >= _SIZEABLE]
-        return bool(len(sizeable) >= 3 and sizeable.sum() >= 0.95 * rows and self.sizes[0] <= rows / 2)
+        rows, held = len(self.of_row), self.sizes[: self.sizeable].sum()
+        return bool(self.sizeable >= 3 and held >= 0.95 * rows and self.sizes[0] <= rows / 2)
 
     @property
     def can_be_held_out(self) -> bool:

@@ -5,7 +5,7 @@ centres, and a few fresh starts do the work of many.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -48,7 +48,7 @@ class _Points:
     weights: NDArray[np.float64]
     random: np.random.Generator
 
-    def settle(self, starts: Sequence[Start]) -> list[Clustering]:
+    def settle(self, starts: Sequence[Start], advance: progress.Advance = lambda _: None) -> list[Clustering]:
         """Iterate from each start. One thread a run makes the sums the same for any number of threads."""
 
         def run(job: tuple[Start, int]) -> Clustering:
@@ -57,6 +57,7 @@ class _Points:
             with _libraries().limit(limits=1, user_api="openmp"):
                 model = KMeans(k, init=init, n_init=1, random_state=seed)
                 model.fit(self.rows, sample_weight=self.weights)
+            advance(1)
             return Clustering(model.cluster_centers_, model.labels_, model.inertia_)
 
         return pool.run(run, [(start, int(self.random.integers(2**32))) for start in starts])
@@ -123,7 +124,7 @@ def _best(clusterings: Sequence[Clustering]) -> Clustering:
     return min(clusterings, key=lambda clustering: clustering.sse)
 
 
-def _compete(points: _Points, ks: Sequence[int], advance: Callable[[int], None]) -> list[Clustering]:
+def _compete(points: _Points, ks: Sequence[int], advance: progress.Advance) -> list[Clustering]:
     found: dict[int, Clustering] = {}
     for k in ks:
         # A few centres can lie quite differently from one k to the next, so small k get more fresh starts.
@@ -142,13 +143,13 @@ def sweep(rows: Matrix, weights: NDArray[Any], ks: Sequence[int], seed: int) -> 
     points = _Points(rows, weights.astype(np.float64), np.random.default_rng(seed))
     trial = points.sample(max(TRIAL_ROWS, 100 * ks[-1]))
     with (
-        progress.task("Clustering", len(ks)) as advance,
+        progress.task("Clustering", len(ks) * (1 if trial is points else 2)) as advance,
         _libraries().limit(limits=1, user_api="blas"),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         found = _compete(trial, ks, advance)
         if trial is not points:
-            found = points.settle([clustering.centres for clustering in found])
+            found = points.settle([clustering.centres for clustering in found], advance)
         found = pool.run(points.measured, found)
         for step in range(1, len(ks)):
             if found[step].sse > found[step - 1].sse:  # adding centres to the last solution cannot do worse

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -103,10 +104,17 @@ class Linker:
         """The least of a few radii at which the rows fall into natural groups, if they do at any."""
         if self.geometry.categorical.any():
             # Below one differing category, the groups would merely be the combinations of categories.
-            radii = [1.0, 2.0, 3.0] if self.counts_columns else [1.5, 2.5]
+            levels = self.levels([1, 2, 3] if self.counts_columns else [1.5, 2.5], None)
         else:
-            radii = [float(f"{np.quantile(self.spacing, 0.95) * factor:.2g}") for factor in (1.5, 2, 3)]
-        return next((level.radius for level in self.levels(radii, None) if level.groups.natural), None)
+            # Numbers have no such unit, and chance leaves gaps in them: groups must outlast a doubling.
+            unit = np.quantile(self.spacing, 0.95)
+            tried = self.levels([float(f"{unit * factor:.2g}") for factor in (1.25, 2.5, 5)], None)
+            levels = [
+                wide
+                for near, wide in pairwise(tried)
+                if wide.groups.sizeable >= 0.8 * near.groups.sizeable > 0
+            ]
+        return next((level.radius for level in levels if level.groups.natural), None)
 
     def levels(self, radii: Sequence[float], labels: NDArray[np.int32] | None) -> list[Level]:
         """The groups at each of the ascending radii."""

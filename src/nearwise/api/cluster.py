@@ -20,6 +20,7 @@ from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output
 from nearwise.formats.writing import table_writer
 from nearwise.models.settings import MetricName
+from nearwise.models.streaming import rows_named
 from nearwise.tables.dataset import Dataset
 
 CLUSTERS = range(1, 31)
@@ -71,7 +72,8 @@ def cluster(
             )
         if radius is None:
             return _kmeans(dataset, ks, tops, given)
-        return Linked.of(dataset, Linker(dataset.features, given.get("metric", "auto"), scale), radius)
+        with rows_named(dataset):
+            return Linked.of(dataset, Linker(dataset.features, given.get("metric", "auto"), scale), radius)
 
     result = examine(data, given, plot, work, need_label=tops != ("all",))
     if output is not None:

@@ -50,7 +50,7 @@ def commonest_mistakes(confusion: Confusion, most: int) -> str:
 
 
 def _much_worse(error: float, usual: float, margin: float) -> bool:
-    return error - usual >= margin and error >= 1.25 * usual
+    return bool(error - usual >= margin and error >= 1.25 * usual)
 
 
 def _giveaways(evidence: Evidence) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from nearwise.api.options import METRICS
 from nearwise.cli import options
 
 
-@click.command("cluster")
+@options.command("cluster")
 @click.argument("data", nargs=-1, required=True)
 @options.option("--clusters", "K|1:30", "Values of k for k-means: 5, 2,3,5 or a range. Default: 1:30.")
 @options.option("--link", "R", "In place of k-means, join rows within this distance of each other.")

@@ -6,7 +6,7 @@ from nearwise.api.display import Result
 from nearwise.cli import options
 
 
-@click.command("describe")
+@options.command("describe")
 @click.argument("data", nargs=-1, required=True)
 @options.plot
 @options.data

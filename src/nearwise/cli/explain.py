@@ -6,7 +6,7 @@ from nearwise.api.display import Result
 from nearwise.cli import options
 
 
-@click.command("explain")
+@options.command("explain")
 @click.argument("source")
 @click.argument("input")
 @click.option("--row", metavar="N", required=True, help="The row of INPUT, from 1, not counting the header.")

@@ -7,7 +7,7 @@ from nearwise.api.options import MODELS
 from nearwise.cli import options
 
 
-@click.command("study")
+@options.command("study")
 @click.argument("data", nargs=-1, required=True)
 @options.output("The report to write, such as report.html.", required=True)
 @options.option("--test", "FILE", "Labelled rows to report on. No choice looks at them.")

@@ -1,0 +1,71 @@
+"""What the charts draw is what was measured."""
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from nearwise.analysis.compare import compare_models
+from nearwise.analysis.compare_plan import Plan
+from nearwise.analysis.rank import rank_columns
+from nearwise.report.canvas import FORMATS, render, save_chart
+from nearwise.report.columns import picture_panels, ranking_panels
+from nearwise.report.comparison import comparison_panels
+from nearwise.selection.splits import Validation
+from tests.made import blobs, examples_of
+
+
+def drawn(panel):
+    panel.draw(axes := Figure(layout="constrained").subplots())
+    return axes
+
+
+def lines(panel):
+    return {
+        line.get_label(): line.get_ydata().tolist()
+        for line in drawn(panel).lines
+        if "_" not in line.get_label()
+    }
+
+
+def test_a_comparison_shows_error_against_k_the_models_and_the_share_answered():
+    comparison = compare_models(blobs(), Plan(["knn", "linear"], (1, 3, 9)), blobs(seed=1))
+    against_k, models, coverage = comparison_panels(comparison)
+    swept, chosen = comparison.trials[:3], comparison.chosen
+    assert lines(against_k) == {
+        "training": [trial.train_error for trial in swept],
+        "validation ± 1 SD": [trial.error for trial in swept],
+        "test": [trial.test_error for trial in swept],
+    }
+    assert drawn(models).patches[0].get_width() == chosen.error
+    assert [errors[-1] for errors in lines(coverage).values()] == pytest.approx(
+        [chosen.error, chosen.test_error]
+    )
+
+
+def test_one_split_and_one_k_leave_out_what_they_cannot_show():
+    comparison = compare_models(blobs(), Plan(["knn"], (3,), validation=Validation(splits=1)))
+    chart = render(comparison_panels(comparison), "svg").decode()
+    assert "Error against share answered" in chart
+    assert "against k" not in chart
+    assert "SD" not in chart
+
+
+def test_the_heat_map_and_mean_pictures_have_each_pixel_in_its_place():
+    labels = np.arange(40) % 2
+    pictures = np.zeros((40, 3, 5), np.uint8)
+    pictures[:, 1, 3] = 200 * labels
+    examples = examples_of(pictures, labels, image=(3, 5))
+    (heat,) = drawn(ranking_panels(rank_columns(examples), examples)[0]).images
+    assert np.argwhere(heat.get_array()).tolist() == [[1, 3]]
+    means = drawn(picture_panels(examples.features, examples.labels, examples.classes)[1]).images
+    np.testing.assert_array_equal([mean.get_array() for mean in means], pictures[:2])
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_chart_is_the_same_whatever_the_users_settings_and_leaves_them_alone(tmp_path, kind):
+    panels = ranking_panels(rank_columns(blobs()), blobs())[:1]
+    with mpl.rc_context({"font.size": 30, "axes.facecolor": "black"}):
+        save_chart(panels, tmp_path / f"chart.{kind}")
+        assert mpl.rcParams["font.size"] == 30
+    assert (tmp_path / f"chart.{kind}").read_bytes() == render(panels, kind)
