@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from nearwise.photos.attempts import SURE
 from nearwise.photos.pieces import SIDE
 from nearwise.photos.pixels import shrunk
-from nearwise.photos.reader import SURE, grey_of
+from nearwise.photos.reader import grey_of
 from nearwise.photos.reading import Digit, Reading
 from nearwise.report.canvas import BLUE, RED, Panel, shortened
 

@@ -5,13 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nearwise.photos.pixels import SOLID, Pixels, shrunk
+from nearwise.photos.pixels import SOLID, Pixels
 from nearwise.photos.rules import erase_rules
 
-THUMBNAIL = 200
-"""The longest side on which light and dark ink are weighed against each other."""
-CLEAR_POLARITY = 2.0
-"""With this many times the evidence for one, the other is never tried."""
 DARKEST_PAPER = 0.5
 """Noise in anything darker than this share of the brightest paper, such as a desk, is not amplified."""
 FAINTEST = 12
@@ -22,7 +18,6 @@ FAINTEST = 12
 class Cleaning:
     """One guess at how the picture was written. The defaults suit most pictures."""
 
-    other_polarity: bool = False
     reach: float = 1 / 4
     """The widest stroke, as a share of the shorter side. Anything wider is shadow."""
     strength: float = 0.5
@@ -32,49 +27,37 @@ class Cleaning:
 
 
 def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
-    """Each pixel's share of a full stroke, of 255. It is 0 away from the writing."""
-    darker, lighter = _departures(grey)
-    if cleaning.other_polarity and max(darker, lighter) >= CLEAR_POLARITY * min(darker, lighter):
-        return np.zeros_like(grey)
-    if (lighter > darker) != cleaning.other_polarity:
-        grey = ~grey
+    """Each pixel's share of a full stroke of dark ink, of 255. It is 0 away from the writing."""
     reach = max(round(min(grey.shape) * cleaning.reach), round(90 * cleaning.reach)) | 1
     dark, noise = _darkness(grey, reach)
     dark = erase_rules(dark, max(2 * noise, FAINTEST / 2), bold=cleaning.bold_rules)
 
-    marked = dark[dark > max(3 * noise, FAINTEST)]
+    window = min(reach, 31) // 2 | 1
+    square = np.ones((window, window), np.uint8)
+    # Writing has sharp edges, which shading and the inside of a dark patch have not.
+    sharp = cv2.morphologyEx(dark, cv2.MORPH_GRADIENT, square) > np.clip(
+        7 * noise, 1.7 * FAINTEST, 3 * FAINTEST
+    )
+    marked = dark[sharp & (dark > max(3 * noise, FAINTEST))]
     if len(marked) < 8:
         return np.zeros_like(dark)
-    level = float(np.percentile(marked, 95))
-    if level < np.clip(6 * noise, 1.5 * FAINTEST, 4 * FAINTEST):
-        return np.zeros_like(dark)
+    middle = cv2.threshold(marked, 0, 255, cv2.THRESH_OTSU)[
+        0
+    ]  # leaves out what shows through from the other side
+    level = float(np.percentile(marked[marked >= middle], 85))
 
     # Each stroke is measured against its own darkness, so that a pen which fades stays one line.
-    window = min(reach, 31) // 2 | 1
-    peak = cv2.dilate(dark, np.ones((window, window), np.uint8))
     clear = min(max(5 * noise, FAINTEST), 0.7 * level)
-    ink = cv2.divide(
-        dark, np.clip(peak, round(max(0.6 * cleaning.strength * level, clear)), round(level)), scale=255
-    )
+    least = round(max(0.85 * cleaning.strength * level, clear))
+    ink = cv2.divide(dark, cv2.dilate(dark, square).clip(least, round(level)), scale=255)
+
     # Faint marks stay only beside a strong one.
     around = cv2.dilate((ink > SOLID).view(np.uint8), np.ones((max(window // 3, 3),) * 2, np.uint8))
     count, marks = cv2.connectedComponents(around)
     strong = np.zeros(count, np.uint8)
-    strong[marks[dark >= max(cleaning.strength * level, clear)]] = 1
+    strong[marks[sharp & (dark >= max(cleaning.strength * level, clear))]] = 1
     strong[0] = 0
-    return np.asarray(ink * strong[marks])
-
-
-def _departures(grey: Pixels) -> tuple[float, float]:
-    """The evidence for dark ink and for light. Ink is thin and unlike its surroundings; gaps in it are only thin."""
-    small = shrunk(grey, THUMBNAIL)
-    reach = max(min(small.shape) // 4, 15) | 1
-    padded = cv2.copyMakeBorder(small, reach, reach, reach, reach, cv2.BORDER_REFLECT)
-    usual = cv2.medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
-    square = np.ones((reach, reach), np.uint8)
-    dark = cv2.subtract(np.minimum(usual, cv2.morphologyEx(small, cv2.MORPH_CLOSE, square)), small)
-    light = cv2.subtract(small, np.maximum(usual, cv2.morphologyEx(small, cv2.MORPH_OPEN, square)))
-    return cv2.norm(dark), cv2.norm(light)
+    return np.asarray(ink * strong.take(marks))
 
 
 def _filled(grey: Pixels, reach: int) -> Pixels:

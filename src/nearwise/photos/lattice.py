@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,32 +25,35 @@ NARROWEST_PAIR = 0.42
 """A mark narrower than this, in heights of the writing, is never cut."""
 PLAIN, PLAINLY_NEAR = 0.99, 0.42
 """Nor is one that is this likely one character, and this near a training picture."""
+MOST_CUT = 400
+"""Only this many heights of marks are cut on one page, which bounds the time spent on texture."""
 ORDINARY = 0.3
 """About half of all digits are within this distance of a training picture."""
-LEAST_BOW = 0.08
+LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
 # Fitted by maximum likelihood on the strings kept for tuning, then rounded. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
-    "piece": 0.9,
+    "piece": 1.4,
     "likeness": 1.1,
-    "remote": -23.8,
-    "low": -13.6,
-    "wide": -2.5,
-    "adrift": -17.2,
-    "cut": -0.7,
-    "cut one": -1.9,
-    "short": -1.8,
-    "one": 0.9,
-    "tangled": -2,
-    "scattered": -3,
-    "bracket": 2.6,
-    "paired bracket": 0.2,
-    "thin": -13.8,
-    "joined": -0.9,
-    "not digit": -3.2,
+    "remote": -22.4,
+    "low": -14.6,
+    "wide": -0.8,
+    "adrift": -17.8,
+    "cut": -1.1,
+    "cut apart": -8.2,
+    "cut one": -2.0,
+    "short": -0.9,
+    "one": 1.0,
+    "tangled": -1.4,
+    "scattered": -2.0,
+    "bracket": 3.1,
+    "paired bracket": 8.0,
+    "thin": -8.0,
+    "joined": -0.1,
+    "not digit": -4.0,
 }
-SKIP_WEIGHTS = {"skip": -1.7, "ink": -2.4, "height": -5.3}
+SKIP_WEIGHTS = {"winding": -2.6, "skip": -1.3, "ink": -2.1, "height": -6.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +80,16 @@ def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
     """The model sees two batches: the marks wide enough to be pairs, then every piece, with the doubtful ones cut."""
     whole = [slice_line(line) for line in lines]
     wide = [_wide_marks(slivers) for slivers in whole]
-    sliced = []
+    sliced, allowance = [], MOST_CUT * HEIGHT
     for slivers, spans, (_, probabilities, remoteness) in zip(
         whole, wide, _assess(whole, wide, model), strict=True
     ):
         plain = (probabilities[:, :SYMBOLS].max(axis=1) > PLAIN) & (remoteness < PLAINLY_NEAR)
         doubtful = {slivers.marks[start] for (start, _), sure in zip(spans, plain, strict=True) if not sure}
-        sliced.append(slice_line(slivers.line, doubtful) if doubtful else slivers)
+        allowance -= sum(
+            np.ptp(slivers.boxes[start, ::2]) for start, _ in spans if slivers.marks[start] in doubtful
+        )
+        sliced.append(slice_line(slivers.line, doubtful) if doubtful and allowance > 0 else slivers)
     pieces = [runs(slivers) for slivers in sliced]
     lattices = []
     for slivers, spans, seen in zip(sliced, pieces, _assess(sliced, pieces, model), strict=True):
@@ -153,6 +159,7 @@ def piece_traits(
         "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
         "adrift": _beyond(np.abs((top + bottom) / 2 - middle), 0.2),
         "cut": cut,
+        "cut apart": cut * _beyond(_usual_gap(slivers), 0.2),
         "cut one": cut * (symbols == 1),
         "short": _beyond(-pen, -1.8) * (symbols != 1),
         "tangled": _beyond(pen / (bottom - top) - np.where(symbols == 1, 2.2, 4.2), 0),
@@ -168,30 +175,37 @@ def piece_traits(
     }
 
 
+def _usual_gap(slivers: Slivers) -> Floats:
+    """Where a writer leaves wide gaps, digits seldom touch."""
+    gaps = slivers.gaps[slivers.marks[1:] != slivers.marks[:-1]] / HEIGHT
+    return np.asarray(min(np.median(gaps), 0.6) if len(gaps) > 2 else 0.0)
+
+
 def _paired_brackets(slivers: Slivers) -> list[int]:
     """A shallow bracket passes for a 1, unless a few marks on there is one bowed the other way."""
     widths, heights = (slivers.boxes[:, 2:] - slivers.boxes[:, :2]).T
     alone = np.bincount(slivers.marks)[slivers.marks] == 1
-    narrow = np.flatnonzero(alone & (heights > 0.95 * HEIGHT) & (widths < 0.5 * heights)).tolist()
-    pairs, opening = [], None
+    narrow = np.flatnonzero(alone & (heights > 0.9 * HEIGHT) & (widths < 0.6 * heights)).tolist()
+    bows = {}
     for place in narrow if len(narrow) > 1 else ():
         y, x = np.nonzero(slivers.ink(place, place + 1) > SOLID)
         curve = np.polyfit(y, x, 2)
-        bow = curve[0] * heights[place] / 4
-        if np.std(x - np.polyval(curve, y)) > 0.6 * slivers.line.stroke:
-            continue
-        if bow > LEAST_BOW:
-            opening = place
-        elif bow < -LEAST_BOW and opening is not None and place > opening + 1:
-            pairs += [opening, place]
-            opening = None
-    return pairs
+        if np.std(x - np.polyval(curve, y)) < 0.5 * slivers.line.stroke:
+            bows[place] = curve[0] * heights[place] / 4
+    return [
+        place
+        for pair in combinations(bows, 2)
+        if pair[1] > pair[0] + 2 and min(bows[pair[0]], -bows[pair[1]]) > LEAST_BOW
+        for place in pair
+    ]
 
 
 def skip_traits(slivers: Slivers) -> dict[str, Floats]:
-    heights = (slivers.boxes[:, 3] - slivers.boxes[:, 1]) / HEIGHT
+    widths, heights = (slivers.boxes[:, 2:] - slivers.boxes[:, :2]).T / HEIGHT
+    pen = slivers.areas / slivers.line.stroke / HEIGHT
     return {
         "skip": np.ones(len(slivers)),
-        "ink": np.minimum(slivers.areas / slivers.line.stroke / HEIGHT, 3),
+        "ink": np.minimum(pen, 3),
         "height": _beyond(np.minimum(heights, 1), 0.4),
+        "winding": np.clip(pen - np.hypot(widths, heights), 0, 0.6),  # a dash, comma or slash is straight
     }

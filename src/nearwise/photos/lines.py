@@ -26,6 +26,10 @@ MOST_MARKS = 2500
 """Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
 LONGEST = 150
 """A line longer than this many heights is a rule or texture."""
+SPECKLED = 30
+"""So is one with more marks than this to each height of its length."""
+BOLDEST = 0.36
+"""Strokes wider than this many heights are patches of shadow or paper."""
 WIDEST_GAP = 4.0
 """Marks further apart than this many heights are on separate lines."""
 STEEPEST = 35
@@ -49,6 +53,8 @@ class Line:
     """The height of the writing on the page, in pixels."""
     clipped: bool
     """Whether most of its marks run off a page that has room to spare."""
+    tiny: bool
+    """Whether it is very small for its page."""
 
 
 def find_lines(ink: Pixels) -> list[Line]:
@@ -58,6 +64,7 @@ def find_lines(ink: Pixels) -> list[Line]:
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 3]
     labels = labels[~np.isin(labels, _frames(solid, marks))]
+    labels = labels[~_in_corners(stats[labels], ink.shape)]
     if not len(labels):
         return []
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
@@ -85,6 +92,12 @@ def _frames(solid: Pixels, marks: Pixels) -> list[int]:
             ):
                 frames.append(frame)
     return frames
+
+
+def _in_corners(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Marks, but for the largest, that run off two edges of a page that is not cut close around one line."""
+    outside = (stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1])
+    return np.asarray(outside.all(axis=1) & (np.arange(len(stats)) > 0) & (shape[1] < 1.4 * shape[0]))
 
 
 def _levelled(boxes: Boxes) -> Boxes:
@@ -161,13 +174,16 @@ def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Box
     size = writing_height(stacks)
     left, top = np.maximum(boxes[:, :2].min(axis=0) - 2, 0).astype(int)
     right, bottom = (boxes[:, 2:].max(axis=0) + 2).astype(int)
-    if size < SMALLEST or right - left > LONGEST * size:
+    length = (right - left) / size
+    if size < SMALLEST or length > LONGEST or len(labels) > SPECKLED * max(length, 1):
         return None
     own = np.isin(marks[top:bottom, left:right], labels, kind="table").view(np.uint8)
     crop = ink[top:bottom, left:right] * cv2.dilate(own, np.ones((3, 3), np.uint8))
 
     scale = HEIGHT / size
     stroke = stroke_width(crop) * scale
+    if stroke > BOLDEST * HEIGHT:
+        return None
     small = resized(crop, scale)
     if stroke < 2:  # a hairline is now pale, and would fall apart
         small, stroke = cv2.convertScaleAbs(small, alpha=2 / stroke), 2.0
@@ -184,6 +200,7 @@ def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Box
         np.linalg.inv(to_line),
         size,
         bool(outside.mean() > 0.5 and size < 0.6 * len(ink)),
+        size < max(ink.shape) / 40,
     )
 
 

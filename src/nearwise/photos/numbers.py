@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,8 @@ LEAST_DIGITNESS = 0.45
 """The mean chance of being a digit that the characters of a number must have."""
 MINOR = 0.45
 """A short number below this share of the main one's size is a stray mark."""
-FITS, FORCED = 4.0, 14.0
-"""The score that a pattern may cost a number; and the most, where no number on the page fits."""
+FITS = 5.0
+"""A number fits a pattern that costs it less than this score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Number:
     paths: list[Path]
     """The best, and its rivals."""
     doubt: float = 1.0
-    """Below 1 where a pattern overrode a better reading."""
+    """Below 1 where a pattern overrode a better reading, or a word and a number were hard to tell apart."""
 
     @property
     def span(self) -> range:
@@ -72,10 +73,14 @@ class Number:
         return float(whole * 0.5**self.blots)
 
 
+def _chance(log_odds: Any) -> Any:
+    return (1 + np.tanh(log_odds / 2)) / 2
+
+
 def _digitness(lattice: Lattice, steps: Sequence[Step]) -> Floats:
     """The chance that each piece is a digit at all, which falls where even its best reading scores badly."""
     scores = lattice.scores[[step.run for step in steps], :DIGITS].max(axis=1)
-    return np.asarray(1 / (1 + np.exp((STRANGE - scores) / STRANGE_SPREAD)))
+    return np.asarray(_chance((scores - STRANGE) / STRANGE_SPREAD))
 
 
 def _blots(lattice: Lattice, span: range, steps: Sequence[Step]) -> int:
@@ -93,6 +98,7 @@ def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
     )
     numbers, words = [], 0.0
     for lattice, paths, line in zip(lattices, spelt, lines, strict=True):
+        doubt = min(_chance(abs(group.wordiness - wordy) + 1) for group in line)
         for lettered, groups in groupby(line, key=lambda group: group.wordiness > wordy):
             spans = [group.span for group in groups]
             span = range(spans[0].start, spans[-1].stop)
@@ -103,14 +109,15 @@ def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
                 words += lattice.slivers.lengths[span].sum() * lettering.max(initial=0)
             else:
                 numbers.append(
-                    Number(lattice, spans, paths if len(spans) == len(line) else spell(lattice, span))
+                    Number(lattice, spans, paths if len(spans) == len(line) else spell(lattice, span), doubt)
                 )
     return _without_strays(list(filter(_is_plausible, numbers))), words
 
 
 def _is_plausible(number: Number) -> bool:
-    if number.lattice.slivers.line.clipped and set(number.paths[0].text) == {"1"}:
-        return False  # the ends of rules, or the edge of the page
+    line, text = number.lattice.slivers.line, number.paths[0].text
+    if (line.clipped and set(text) == {"1"}) or (line.tiny and text == "1"):
+        return False  # the ends of rules, the edge of the page, or a scratch
     characters = len(number.digits) + number.blots
     return bool(_digitness(number.lattice, number.digits).sum() > LEAST_DIGITNESS * characters)
 
@@ -142,8 +149,7 @@ def fit_pattern(numbers: Sequence[Number], pattern: Pattern) -> list[Number]:
     tried = [(loss, number) for whole in numbers for loss, number in _fittings(whole, pattern)]
     if fitting := [number for loss, number in tried if loss <= FITS]:
         return fitting
-    loss, number = min(tried, key=lambda fitting: fitting[0], default=(np.inf, None))
-    return [number] if number and loss <= FORCED else []
+    return [number for _, number in sorted(tried, key=lambda fitting: fitting[0])[:1]]
 
 
 def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]]:
@@ -151,7 +157,7 @@ def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]
     paths = spell(number.lattice, number.span, pattern)
     loss = number.paths[0].score - paths[0].score if paths else np.inf
     if paths:
-        yield loss, Number(number.lattice, number.groups, paths, 1 / (1 + np.exp(min(loss - FITS, 50))))
+        yield loss, Number(number.lattice, number.groups, paths, number.doubt * _chance(FITS - loss))
     if loss > FITS and len(number.groups) > 1:
         for group in number.groups:
             for loss, part in _fittings(

@@ -20,7 +20,8 @@ PEN = 0.11
 # In heights of the writing:
 SPECK = 0.11
 """A smaller mark is dust."""
-WIDEST_DIGIT = 1.8
+WIDEST_DIGIT, WIDEST_MARK = 1.6, 2.3
+"""For a digit made of several marks, and of one."""
 WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
@@ -49,6 +50,11 @@ class Slivers:
     def lengths(self) -> NDArray[np.float64]:
         """How far the pen went in each, in pixels of the page."""
         return self.areas * (self.line.size / HEIGHT / self.line.stroke)
+
+    @property
+    def gaps(self) -> NDArray[np.int64]:
+        """The clear columns between each sliver but the last, with all before it, and all after it."""
+        return np.minimum.accumulate(self.boxes[::-1, 0])[-2::-1] - np.maximum.accumulate(self.boxes[:-1, 2])
 
     def box(self, start: int, stop: int) -> tuple[int, int, int, int]:
         left, top, right, bottom = zip(*self.boxes[start:stop].tolist(), strict=True)
@@ -93,7 +99,7 @@ def slice_line(line: Line, doubtful: Collection[int] = ()) -> Slivers:
 
 def runs(slivers: Slivers) -> list[tuple[int, int]]:
     """The start and stop of each run of slivers that has the size of a digit."""
-    boxes = slivers.boxes.tolist()
+    boxes, marks = slivers.boxes.tolist(), slivers.marks.tolist()
     found = []
     for start in range(len(boxes)):
         left, top, right, bottom = boxes[start]
@@ -106,7 +112,7 @@ def runs(slivers: Slivers) -> list[tuple[int, int]]:
                 max(right, box[2]),
                 max(bottom, box[3]),
             )
-            if right - left > WIDEST_DIGIT * HEIGHT:
+            if right - left > (WIDEST_MARK if len(set(marks[start:stop])) == 1 else WIDEST_DIGIT) * HEIGHT:
                 break
             if bottom - top >= LOWEST_DIGIT * HEIGHT:
                 found.append((start, stop))

@@ -1,24 +1,46 @@
 """Stage 2: erase ruled lines, grids and underlines, and mend the strokes that crossed them."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from nearwise.photos.pixels import Pixels
+from nearwise.photos.boxes import erase_boxes
+from nearwise.photos.pixels import Pixels, stroke_width
 
-SLOPES = np.linspace(-0.45, 0.45, 91)
-"""Rules are looked for up to 24 degrees from level or upright."""
+SLOPES = np.linspace(-0.5, 0.5, 101)
+"""Rules are looked for up to 26 degrees from level or upright."""
 SEARCH_SIDE = 400
 """Rules are traced on a copy no larger than this."""
 SPAN = 0.93
 """A line that crosses this share of the picture may be a rule."""
 OVERLONG = 2.2
-"""So may a level one this many times as long as the writing that it touches is tall."""
+"""So may one this many times as long as the writing near it is tall."""
 HAIRLINE = 90
 """No stroke of a digit is straight for this many times its width."""
 PALE = 0.7
 """A line with less than this share of the ink's darkness was not made by the pen."""
+OVERWRITTEN = 1.35
+"""Where a rule is this many times its usual darkness, there is ink on it."""
+CROSSINGS = (90, 60, 120, 35, 145)
+"""The angles to a rule at which a stroke is mended across it."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Chain:
+    """A long, nearly straight line from left to right. It may bend, as a rule does with the page."""
+
+    window: tuple[slice, slice]
+    pixels: Pixels
+    shade: float
+    thickness: float
+    spanning: bool
+    at_side: bool
+
+    @property
+    def length(self) -> int:
+        return int(self.pixels.shape[1])
 
 
 def erase_rules(dark: Pixels, floor: float, *, bold: bool) -> Pixels:
@@ -27,107 +49,125 @@ def erase_rules(dark: Pixels, floor: float, *, bold: bool) -> Pixels:
     A line that could be the bar of a 7 or the stem of a 1 in a tight crop goes only if `bold` is set.
     """
     step = -(-max(dark.shape) // SEARCH_SIDE)
-    small = cv2.dilate(dark, np.ones((step, step), np.uint8))[step // 2 :: step, step // 2 :: step]
+    small = cv2.dilate(dark, np.ones((step, step), np.uint8))[::step, ::step]
     if not (small > floor).any():
         return dark
     pen = float(np.percentile(small[small > floor], 97))
-    level = _trace(small, floor, pen, bold=bold, upright=False)
-    upright = _trace(cv2.transpose(small), floor, pen, bold=bold, upright=True).T
-    rules = np.maximum(level, upright)
-    if not rules.any():
+    views = [np.ascontiguousarray(view) for view in (small, small.T)]
+    traced = [_trace(view, floor) for view in views]
+    level, standing = (sum(chain.spanning for chain in chains) for _, chains in traced)
+    strip = small.shape[1] > 1.5 * len(small)  # cut close around one line, so a 1 may span it
+    ruled = level + standing > 2 and (level > 0 or not strip)
+    if not ruled and (unboxed := erase_boxes(dark, max(floor, pen / 4))) is not dark:
+        return unboxed
+    inked = np.flatnonzero((small >= pen / 2).any(axis=1))
+    snug = np.ptp(inked) > 0.94 * len(small) and small.shape[1] < 2 * len(small)  # cut close around one digit
+    if snug and level + standing < 2 and not bold:
+        return dark
+    layers, angles = [], []
+    for upright, (view, (slope, chains)) in enumerate(zip(views, traced, strict=True)):
+        shades = np.zeros_like(view)
+        for chain in chains:
+            if upright and strip and not (ruled and (level > 1 or chain.shade < PALE * pen)):
+                continue
+            if _is_rule(chain, view, floor, pen, expected=bold or ruled, upright=bool(upright)):
+                shades[chain.window][chain.pixels] = round(chain.shade)
+        if shades.any():
+            layer = _at_full_size(shades, step, cv2.transpose(dark) if upright else dark, slope)
+            layers.append(cv2.transpose(layer) if upright else layer)
+            angles.append(np.pi / 2 - np.arctan(slope) if upright else np.arctan(slope))
+    if not layers:
         return dark
 
-    # Rules darken each other where they cross, and ink darkens them further.
-    rules = np.maximum(rules, cv2.addWeighted(level, 0.8, upright, 0.8, 0))
-    rules = cv2.resize(cv2.dilate(rules, np.ones((3, 3), np.uint8)), None, fx=step, fy=step, interpolation=0)
-    rules = np.pad(rules, (0, step), mode="edge")[: dark.shape[0], : dark.shape[1]]
-    cleared = np.where(dark > cv2.convertScaleAbs(rules, alpha=1.35, beta=floor), dark, 0)
-    cleared = np.where(rules > 0, cleared, dark)
-
-    width = (
-        2
-        * np.count_nonzero(rules)
-        / max(np.count_nonzero(np.diff(rules > 0, axis=0)) + np.count_nonzero(np.diff(rules > 0, axis=1)), 1)
+    # Rules darken each other where they cross.
+    rules = cv2.add(*layers) if len(layers) > 1 else layers[0]
+    cleared = dark * (
+        (rules <= floor / 2) | (dark > cv2.convertScaleAbs(rules, alpha=OVERWRITTEN, beta=floor))
     )
+    width = max(stroke_width(cv2.compare(layer, floor / 2, cv2.CMP_GT)) for layer in layers)
     mended = cleared
-    for degrees in (90, 60, 120, 35, 145, *((0,) if upright.any() else ())):
-        bridge = _segment(round(1.6 * width) + 3 | 1, np.radians(degrees))
-        mended = np.maximum(mended, cv2.morphologyEx(cleared, cv2.MORPH_CLOSE, bridge))
-    return np.asarray(np.minimum(mended, dark))
+    for angle in [angles[0] + np.radians(crossing) for crossing in CROSSINGS] + angles[:-1]:
+        bridge = _segment(min(round(1.7 * width) + 2, 41), angle)
+        mended = cv2.max(mended, cv2.morphologyEx(cleared, cv2.MORPH_CLOSE, bridge))
+    return cv2.min(mended, dark)
 
 
-@cache
+@lru_cache(256)
 def _segment(length: int, angle: float) -> Pixels:
     """A straight structuring element that is symmetric about its centre."""
-    along = np.arange(length) - length // 2
+    along = np.arange(-(length // 2), length // 2 + 1)
     x, y = (np.rint(along * part).astype(int) for part in (np.cos(angle), np.sin(angle)))
     element = np.zeros((2 * y.max() + 1, 2 * x.max() + 1), np.uint8)
     element[y + y.max(), x + x.max()] = 1
     return element
 
 
-def _trace(dark: Pixels, floor: float, pen: float, *, bold: bool, upright: bool) -> Pixels:
-    """The darkness of the rules that run from left to right."""
+def _straight(dark: Pixels, length: int, slopes: list[float]) -> Pixels:
+    """The darkness that holds along some segment of this length and one of these slopes."""
+    elements = [_segment(length, np.arctan(slope)) for slope in slopes]
+    opened = [cv2.dilate(cv2.erode(dark, element), element) for element in elements]
+    return np.asarray(np.max(opened, axis=0))
+
+
+def _trace(dark: Pixels, floor: float) -> tuple[float, list[_Chain]]:
     height, width = dark.shape
-    rules = np.zeros_like(dark)
-    marked = dark > floor
-    slope, longest = _main_slope(marked)
-    # A rule may bend with the page, so it is a chain of straight pieces, each too long to fit in small writing.
-    piece = max(round(min(width * 0.6, max(width / 5, 60, min(1.5 * height, 100)))), 9) | 1
-    if longest < 0.7 * piece:
-        return rules
+    # Each link of a chain is too long to fit in a digit, unless the digit fills the picture.
+    link = round(max(min(width * 0.6, max(width / 5, 60, min(1.5 * height, 100))), 9))
+    slope, longest = _main_slope(dark > floor)
+    if longest < 0.6 * link:
+        return slope, []
     thick = cv2.dilate(dark, np.ones((2, 1), np.uint8))
-    straight = np.zeros_like(dark)
-    for turn in (-2, -1, 0, 1, 2):
-        element = _segment(piece, round(float(np.arctan(slope + 2 * turn / piece)), 3))
-        core = cv2.erode(thick, element, borderType=cv2.BORDER_REPLICATE)
-        straight = np.maximum(straight, cv2.dilate(core, element))
-    # Measuring each line against its own ridge keeps its blurred flanks, and the paper's texture, apart from it.
-    ridge = cv2.dilate(straight, np.ones((5, 1), np.uint8))
-    count, chains, stats, _ = cv2.connectedComponentsWithStats(
-        ((straight > floor) & (straight > ridge // 2)).view(np.uint8)
-    )
-    lengths = stats[:, cv2.CC_STAT_WIDTH]
-    edge = (stats[:, 1] == 0) | (stats[:, 1] + stats[:, 3] == height)
-    side = (stats[:, 0] == 0) | (stats[:, 0] + lengths == width)
-    spanning = (lengths >= SPAN * width) | (edge & side & (lengths > width / 2))
-    spanning[0] = False
-    for chain in range(1, count):
-        x, y, length, rise, area = stats[chain]
-        if not spanning[chain] and upright and spanning.sum() < 2:
-            continue
-        window = np.s_[y : y + rise, x : x + length]
-        own = chains[window] == chain
-        shade = float(np.median(thick[window][own]))
-        thickness = area / length
-        pale = shade < PALE * pen
-        if spanning[chain]:
-            sure = pale or length > HAIRLINE * thickness or spanning.sum() > 2
-            sure |= length > 2 * height and length > 20 * thickness
-        else:
-            _, _, boxes, _ = cv2.connectedComponentsWithStats((dark > max(pen / 3, floor)).view(np.uint8))
-            near = (boxes[1:, 1] < y + rise + length / 4) & (boxes[1:, 1] + boxes[1:, 3] > y - length / 4)
-            sure = length > OVERLONG * boxes[1:, 3][near].max(initial=0)
-            sure |= (pale and side[chain]) or (length > 1.2 * height and length > 20 * thickness)
-            if not sure and not (bold and length > 0.6 * width):
-                continue
-        if (sure or bold) and length > 8 * thickness:
-            rules[window][own] = np.maximum(straight[window][own], round(shade))
-    return rules
+    straight = _straight(thick, link, [slope + 2 * turn / link for turn in range(-2, 3)])
+    # Measuring each line against its own ridge parts it from its blurred flanks and from the paper's texture.
+    ridges = (straight > floor) & (straight > cv2.dilate(straight, np.ones((5, 1), np.uint8)) // 2)
+    _, owners, stats, _ = cv2.connectedComponentsWithStats(ridges.view(np.uint8))
+    chains = []
+    for label, (x, y, length, rise, _) in enumerate(stats[1:].tolist(), 1):
+        window = slice(y, y + rise), slice(x, x + length)
+        pixels = owners[window] == label
+        # Writing only ever adds to a rule, so its shade and thickness are those of its lighter columns.
+        columns = (thick[window] * pixels).max(axis=0), pixels.sum(axis=0)
+        shade, thickness = (float(np.sort(values)[length // 3]) for values in columns)
+        at_side = x == 0 or x + length == width
+        corner = at_side and (y == 0 or y + rise == height) and rise > 2 * thickness and length > width / 2
+        if length > 8 * thickness:
+            chains.append(_Chain(window, pixels, shade, thickness, corner or length >= SPAN * width, at_side))
+    return slope, chains
 
 
 def _main_slope(marked: Pixels) -> tuple[float, float]:
-    """The slope along which the marks line up best, and the most of them on one such line."""
-    edges = marked[1:] & ~marked[:-1] if len(marked) > 1 else marked
-    y, x = np.nonzero(edges)
-    if not len(x):
-        return 0.0, float(marked.shape[1])
+    """The slope along which the marks' upper edges line up best, and the most of them on one such line."""
+    y, x = np.nonzero(np.diff(marked.view(np.int8), axis=0, prepend=np.int8(0)) > 0)
     every = len(x) // 1500 + 1
     span = 2 * marked.shape[1] + len(marked)
     rows = (y[::every] - SLOPES[:, None] * x[::every] + marked.shape[1]).astype(np.intp)
-    counts = np.bincount(
-        (rows + span * np.arange(len(SLOPES))[:, None]).ravel(), minlength=span * len(SLOPES)
-    )
-    counts = counts.reshape(len(SLOPES), span)
-    best = int((counts**2).sum(axis=1).argmax())
+    rows += span * np.arange(len(SLOPES))[:, None]
+    counts = np.bincount(rows.ravel(), minlength=span * len(SLOPES)).reshape(len(SLOPES), span)
+    best = int(np.einsum("ij,ij->i", counts, counts).argmax())
     return float(SLOPES[best]), float(np.convolve(counts[best], np.ones(3)).max() * every)
+
+
+def _is_rule(chain: _Chain, dark: Pixels, floor: float, pen: float, *, expected: bool, upright: bool) -> bool:
+    pale, slender = chain.shade < PALE * pen, chain.length > 20 * chain.thickness
+    if chain.length > 1.2 * len(dark) and slender and not upright:
+        return True
+    if chain.spanning:
+        return expected or pale or (slender and not upright) or chain.length > HAIRLINE * chain.thickness
+    if chain.at_side and ((pale and not upright) or (expected and (pale or slender))):
+        return True
+    if upright:
+        return False  # it is as likely a 1
+    stats = cv2.connectedComponentsWithStats((dark > max(pen / 3, floor)).view(np.uint8))[2][1:]
+    tops, heights, rows = stats[:, 1], stats[:, 3], chain.window[0]
+    near = (tops < rows.stop + chain.length / 4) & (tops + heights > rows.start - chain.length / 4)
+    return bool(chain.length > OVERLONG * heights[near].max(initial=0))
+
+
+def _at_full_size(shades: Pixels, step: int, dark: Pixels, slope: float) -> Pixels:
+    """The rules' darkness, narrowed to the pixels that really lie along one, so that the writing beside it stays."""
+    shades = cv2.dilate(shades, np.ones((3, 3), np.uint8))
+    coarse = cv2.resize(shades, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)[
+        : len(dark), : dark.shape[1]
+    ]
+    along = _straight(cv2.dilate(dark, np.ones((3, 1), np.uint8)), 13 + 5 * step, [slope])
+    return cv2.min(coarse, along)

@@ -13,13 +13,17 @@ BEAM = 6
 """Texts kept at each sliver; where a length is asked for, that many of each length."""
 CODE_BEAM = 40
 """The same with a list of codes, where a likely start may have no good ending."""
-HOPELESS = 9.0
-"""Without a list of codes, a symbol that scores this much below a piece's best is not tried."""
+HOPELESS, FORCED = 7.0, 16.0
+"""A path that scores this much below the best is given up: when any text will do, and under a pattern."""
 
 
 class Step(NamedTuple):
     run: int
     symbol: int
+
+
+_Move = tuple[int, float, str, tuple[Step, ...]]
+"""Where it ends, its score, and what it adds to the text and the steps."""
 
 
 class Path(NamedTuple):
@@ -59,44 +63,41 @@ class Pattern:
 ANYTHING = Pattern()
 
 
-def best_score(lattice: Lattice, span: range, gains: Floats) -> float:
-    """The score of the best path through a span of slivers, given one score for each run."""
-    totals = dict.fromkeys(range(span.start, span.stop + 1), -np.inf) | {span.start: 0.0}
-    moves = [(start, start + 1, lattice.skips[start]) for start in span]
-    moves += [
-        (*run, gain)
-        for run, gain in zip(lattice.runs, gains, strict=True)
-        if run[0] in span and run[1] <= span.stop
-    ]
-    for start, stop, gain in sorted(moves):
-        totals[stop] = max(totals[stop], totals[start] + gain)
-    return float(totals[span.stop])
+def best_scores(lattice: Lattice, span: range, gains: Floats) -> dict[int, float]:
+    """From each sliver of a span, and from its end, the score of the best path to that end, given one for each run."""
+    moves = [(start, start + 1, skip) for start, skip in zip(span, lattice.skips[span].tolist(), strict=True)]
+    moves += [(*run, gain) for run, gain in zip(lattice.runs, gains.tolist(), strict=True) if run[0] in span]
+    ahead = {span.stop: 0.0}
+    for start, stop, gain in sorted(moves, reverse=True):
+        if stop <= span.stop:
+            ahead[start] = max(ahead.get(start, -np.inf), gain + ahead[stop])
+    return ahead
 
 
 def spell(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[Path]:
     """The best path for each of the likeliest texts of a span of slivers, best first."""
-    moves: dict[int, list[tuple[int, float, str, tuple[Step, ...]]]] = {
-        start: [(start + 1, float(lattice.skips[start]), "", ())] for start in span
-    }
-    worth = lattice.scores > lattice.scores.max(axis=1, keepdims=True) - (
-        np.inf if pattern.codes else HOPELESS
-    )
-    worth &= (lattice.scores >= np.sort(lattice.scores)[:, -3:-2]) | (pattern.codes is not None)
-    for run, symbol in np.argwhere(worth).tolist():
-        start, stop = lattice.runs[run]
+    ahead = best_scores(lattice, span, lattice.scores.max(axis=1))
+    margin = FORCED if pattern else HOPELESS
+    skips = lattice.skips.tolist()
+    moves: dict[int, list[_Move]] = {start: [(start + 1, skips[start], "", ())] for start in span}
+    for run, (start, stop) in enumerate(lattice.runs):
         if start in span and stop <= span.stop:
-            digit = str(symbol) if symbol < DIGITS else ""
-            moves[start].append((stop, float(lattice.scores[run, symbol]), digit, (Step(run, symbol),)))
+            for symbol, gain in enumerate(lattice.scores[run].tolist()):
+                if gain + ahead[stop] > ahead[start] - margin:
+                    moves[start].append(
+                        (stop, gain, str(symbol) if symbol < DIGITS else "", (Step(run, symbol),))
+                    )
 
-    arrived: dict[int, dict[str, Path]] = {place: {} for place in range(span.start, span.stop + 1)}
+    least = ahead[span.start] - margin
+    arrived: dict[int, dict[str, Path]] = {place: {} for place in ahead}
     arrived[span.start][""] = Path(0.0, "", ())
     for start in span:
         for score, text, steps in _best(arrived.pop(start), pattern):
             for stop, gain, digit, step in moves[start]:
-                longer = text + digit
-                rival = arrived[stop].get(longer)
-                if rival.score < score + gain if rival else pattern.may_start(longer):
-                    arrived[stop][longer] = Path(score + gain, longer, steps + step)
+                if score + gain + ahead[stop] > least:
+                    rival = arrived[stop].get(longer := text + digit)
+                    if rival.score < score + gain if rival else pattern.may_start(longer):
+                        arrived[stop][longer] = Path(score + gain, longer, steps + step)
     return sorted((path for path in arrived[span.stop].values() if pattern.accepts(path.text)), reverse=True)
 
 

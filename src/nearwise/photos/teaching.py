@@ -18,6 +18,7 @@ from nearwise.photos.lattice import DIGITS
 from nearwise.photos.lessons import CLASSES, MISCUT, as_examples, with_copies
 from nearwise.photos.lines import find_lines
 from nearwise.photos.pixels import SOLID, Pixels, shrunk
+from nearwise.photos.polarity import polarities
 from nearwise.photos.training import standard_model
 from nearwise.tables.features import Examples, Features
 
@@ -64,7 +65,7 @@ def folder_lessons(folder: Path) -> Lessons:
                 f"{path} does not say which digit it shows. Name it like 7_a.jpg, or put it in 7/."
             )
         page = shrunk(open_picture(path, enough=LONGEST_SIDE), LONGEST_SIDE)
-        if not (lines := find_lines(find_ink(page, Cleaning()))):
+        if not (lines := find_lines(find_ink(~page if polarities(page)[0] else page, Cleaning()))):
             progress.warn(f"{path} shows no writing, and is left out.")
             return []
         main = max(lines, key=lambda line: np.count_nonzero(line.ink > SOLID) * line.size)

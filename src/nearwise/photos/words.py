@@ -10,7 +10,7 @@ from nearwise.photos.lattice import DIGITS, Lattice
 from nearwise.photos.lessons import CLASSES
 from nearwise.photos.lines import HEIGHT
 from nearwise.photos.penmanship import LETTER
-from nearwise.photos.spelling import Step, best_score
+from nearwise.photos.spelling import Step, best_scores
 
 WORD_GAP = 0.35
 """In heights of the writing. A gap between words is also twice the line's usual gap."""
@@ -37,13 +37,12 @@ class Group:
 
 def find_groups(lattice: Lattice, steps: Sequence[Step]) -> list[Group]:
     """`steps` are the best path through the whole line."""
-    boxes = lattice.slivers.boxes
-    gaps = np.minimum.accumulate(boxes[::-1, 0])[::-1][1:] - np.maximum.accumulate(boxes[:, 2])[:-1]
+    gaps = lattice.slivers.gaps
     starts = [lattice.runs[step.run][0] for step in steps[1:]]
     usual = np.median([gaps[start - 1] for start in starts]) if len(starts) > 1 else 0
     breaks = {
         0,
-        len(boxes),
+        len(lattice.slivers),
         *(start for start in starts if gaps[start - 1] > max(WORD_GAP * HEIGHT, 2 * usual)),
     }
     groups = [_group(lattice, range(*ends), steps) for ends in pairwise(sorted(breaks))]
@@ -62,7 +61,7 @@ def legibility(lattice: Lattice) -> float:
 
 def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
     gains = np.maximum(lattice.scores[:, :_LETTER].max(axis=1), lattice.scores[:, _LETTER] + bonus)
-    return best_score(lattice, span, gains)
+    return best_scores(lattice, span, gains)[span.start]
 
 
 def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:

@@ -1,0 +1,142 @@
+"""Run the stages on a page, and try other clean-ups and turns until a reading is sure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from nearwise.kernels.pool import checkpoint
+from nearwise.models.shape import ShapeModel
+from nearwise.photos.ink import Cleaning, find_ink
+from nearwise.photos.lattice import Lattice, build_lattices
+from nearwise.photos.lines import find_lines
+from nearwise.photos.numbers import Number, find_numbers
+from nearwise.photos.pixels import SOLID, Matrix, Pixels, turning, warped
+from nearwise.photos.polarity import polarities
+from nearwise.photos.words import legibility
+
+CLEANINGS = (Cleaning(), Cleaning(bold_rules=True), Cleaning(reach=1 / 16, strength=0.25))
+SURE = 0.8
+"""With every digit this confident, nothing else is tried."""
+SAME_INK = 0.05
+"""A clean-up that changes less than this share of the ink is not read again."""
+CROWDED = 3000
+"""A page with more pieces than this is cleaned in one way only, which bounds the time."""
+BETTER = 1.2
+"""The factor by which a later clean-up must raise the merit."""
+USUAL_SCORE = 0.5
+"""What a well-written digit adds to the legibility."""
+CLEARLY_BETTER = 6.0
+"""What a turn must add to it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    lattices: list[Lattice]
+    numbers: list[Number]
+    words: float
+    """The length of stroke that is in words."""
+    turn: float
+    to_turned: Matrix
+
+    @cached_property
+    def confidences(self) -> Pixels:
+        return np.concatenate([[], *(number.confidences for number in self.numbers)])
+
+    @cached_property
+    def lengths(self) -> Pixels:
+        """Of each digit's strokes."""
+        runs = ((number.lattice, [step.run for step in number.digits]) for number in self.numbers)
+        return np.concatenate([[], *(lattice.lengths(own) for lattice, own in runs)])
+
+    @cached_property
+    def legibility(self) -> float:
+        return sum(map(legibility, self.lattices))
+
+    @property
+    def usual_confidence(self) -> float:
+        return float(self.confidences.mean()) if self.numbers else 0.0
+
+    @property
+    def merit(self) -> float:
+        """The length of stroke read well. Words count too, or they would lose to any digits made of them."""
+        return float(self.lengths @ (self.confidences - 0.2) + 0.7 * self.words)
+
+    @property
+    def thorough(self) -> bool:
+        """Whether its numbers account for nearly all the strokes."""
+        return bool(
+            self.lengths.sum() > 0.75 * sum(lattice.slivers.lengths.sum() for lattice in self.lattices)
+        )
+
+    @property
+    def longest(self) -> int:
+        return max((len(number.digits) for number in self.numbers), default=0)
+
+    @property
+    def sure(self) -> bool:
+        whole = (self.thorough or self.longest > 2) and not any(number.blots for number in self.numbers)
+        return whole and bool(self.confidences.min() > SURE)
+
+    def beats(self, other: "Attempt") -> bool:
+        """It reads more without reading worse, or reads as many digits and much better."""
+        gain = self.usual_confidence - other.usual_confidence
+        if gain >= 0 and self.merit > BETTER * max(other.merit, 0):
+            return True
+        as_many = len(self.confidences) >= len(other.confidences) and (self.thorough or self.longest > 2)
+        return as_many and gain > 0.1 and self.legibility > other.legibility + CLEARLY_BETTER / 2
+
+
+def best_attempt(page: Pixels, model: ShapeModel, rotate: float | None) -> Attempt:
+    """`rotate` is in degrees clockwise. None leaves it to the evidence."""
+    turned, matrix = warped(page, turning(rotate), cv2.BORDER_REPLICATE) if rotate else (page, np.eye(3))
+    pages = [~turned if light else turned for light in polarities(page)]
+    inks = [find_ink(page, CLEANINGS[0]) for page in pages]
+    firsts = [_attempt(ink, model, rotate or 0, matrix) for ink in inks]
+    side = int(len(firsts) > 1 and firsts[1].sure and firsts[1].merit > 2 * firsts[0].merit)
+    best, page, cleaning, ink = firsts[side], pages[side], CLEANINGS[0], inks[side]
+    tried = [ink > SOLID]
+    for other in CLEANINGS[1:]:
+        if best.sure or sum(len(lattice.runs) for lattice in best.lattices) > CROWDED:
+            break
+        again = find_ink(page, other)
+        solid = again > SOLID
+        if all(np.count_nonzero(solid != seen) > SAME_INK * np.count_nonzero(seen) for seen in tried):
+            tried.append(solid)
+            if (attempt := _attempt(again, model, rotate or 0, matrix)).beats(best):
+                best, cleaning, ink = attempt, other, again
+    return best if rotate is not None else _best_turn(best, page, cleaning, ink, model)
+
+
+def _attempt(ink: Pixels, model: ShapeModel, turn: float, to_turned: Matrix) -> Attempt:
+    checkpoint()
+    lattices = build_lattices(find_lines(ink), model)
+    return Attempt(lattices, *find_numbers(lattices), turn, to_turned)
+
+
+def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, model: ShapeModel) -> Attempt:
+    """Many digits pass for others when turned, so a turn must read several, and read the page clearly better."""
+    level = upright.longest > 2 and (upright.thorough or upright.usual_confidence > SURE)
+    settled = level or (upright.sure and len(upright.numbers) == 1)
+    unbeatable = upright.legibility + CLEARLY_BETTER / 2 > USUAL_SCORE * len(upright.lengths)
+    if (
+        not ink.any()
+        or (settled and unbeatable)
+        or (level and upright.sure and upright.words > upright.merit / 2)
+    ):
+        return upright
+    views = [(180, *warped(ink, turning(180)))]
+    if not level:
+        sideways, quarter = warped(page, turning(90))
+        across = find_ink(sideways, cleaning)  # rules are told from strokes by their direction, so afresh
+        opposite, half = warped(across, turning(180))
+        views += [(90, across, quarter), (270, opposite, half @ quarter)]
+    clear = [
+        attempt
+        for attempt in (_attempt(view, model, turn, matrix) for turn, view, matrix in views)
+        if any(len(number.digits) > 2 and number.confidences.mean() > SURE for number in attempt.numbers)
+        and attempt.legibility > upright.legibility + CLEARLY_BETTER
+        and attempt.merit > upright.merit / BETTER
+    ]
+    return max(clear, key=lambda attempt: attempt.legibility, default=upright)

@@ -1,0 +1,36 @@
+"""Erase the printed boxes of a form, or of an envelope's postcode."""
+
+import cv2
+import numpy as np
+
+from nearwise.photos.pixels import Pixels
+
+SMALLEST_BOX = 400
+"""In square pixels."""
+SQUARE = 0.94
+"""A box fills this share of the rectangle around it. A 0 fills about 0.8."""
+WALL = 0.12
+"""The thickest wall, as a share of the box's side."""
+
+
+def erase_boxes(dark: Pixels, floor: float) -> Pixels:
+    """`dark` without the walls of its rectangular holes, if there are several alike and some hold writing."""
+    marked = (dark > floor).view(np.uint8)
+    outlines, tree = cv2.findContours(marked, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    boxes, areas = [], []
+    for place in np.flatnonzero(tree[0, :, 3] >= 0) if outlines else ():
+        hull = cv2.convexHull(outlines[place])  # a digit may touch the wall
+        if (area := cv2.contourArea(hull)) > SMALLEST_BOX:
+            sides = cv2.minAreaRect(hull)[1]
+            if area > SQUARE * sides[0] * sides[1] and max(sides) < 2.5 * min(sides):
+                boxes.append(hull)
+                areas.append(area)
+    usual = float(np.median(areas or 1))
+    boxes = [box for box, area in zip(boxes, areas, strict=True) if 0.7 < area / usual < 1.4]
+    if len(boxes) < 2:
+        return dark
+    inside = cv2.erode(cv2.fillPoly(np.zeros_like(dark), boxes, 1), np.ones((5, 5), np.uint8))
+    if np.count_nonzero(marked & inside) < 0.02 * usual:
+        return dark
+    wall = 2 * round(WALL * usual**0.5) + 5
+    return np.asarray(dark * (1 - cv2.dilate(inside, np.ones((wall, wall), np.uint8)) + inside))
