@@ -31,6 +31,8 @@ def test_features_are_those_that_saved_models_hold(digits):
 
 
 def test_features_depend_on_the_picture_alone(digits):
+    digits = digits.copy()
+    digits[70::7] |= np.random.default_rng(0).integers(0, 256, (28, 28), np.uint8)  # scenes among them
     together = shapes_of(digits)
     with threads(1):
         assert np.array_equal(shapes_of(digits[::-3]), together[::-3])
@@ -82,6 +84,18 @@ def test_the_upright_view_ignores_place_size_and_slant_and_the_framed_view_keeps
     for changed in (moved, larger, slanted):
         assert np.median(apart(changed, roomy, upright)) < 0.17
         assert np.median(apart(changed, roomy, framed)) > 0.22
+
+
+def test_shade_and_grain_do_not_move_the_pose(digits):
+    roomy = np.pad(digits, ((0, 0), (20, 4), (4, 20))).astype(float)
+    shaded = roomy + np.arange(52) + np.random.default_rng(0).normal(0, 8, roomy.shape)
+    clean, soiled = (poses.upright(ink_of(each), np.array([-0.5, 0.5])) for each in (roomy, shaded))
+    assert np.median(np.abs(clean.xs - soiled.xs)) < 0.5
+
+
+def test_a_scene_keeps_its_frame():
+    ink, points = ink_of(np.random.default_rng(0).random((20, 30, 30))), np.linspace(-0.5, 0.5, 9)
+    assert np.allclose(poses.upright(ink, points), poses.framed(ink, points))
 
 
 def test_a_thin_line_in_a_large_picture_is_never_stepped_over():

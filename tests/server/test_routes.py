@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import nearwise
+from nearwise.api.options import FitKeywords, Options
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
 from nearwise.server import access
@@ -176,6 +177,13 @@ def test_a_shape_model_of_other_things_labels_the_whole_picture(client, symbols)
     document = client(symbols).post("/read?neighbours=3", files=photo("0")).json()
     assert (document["text"], document["digits"][0]["runner_up"]) == ("ring", "bar")
     assert [each["label"] for each in document["digits"][0]["neighbours"]] == ["ring"] * 3
+
+
+@pytest.mark.parametrize(("shift", "reads"), [(0, "digits"), (5, "pictures")])
+def test_a_source_reads_photos_only_if_its_classes_are_the_digits_they_name(shift, reads):
+    pictures = DIGITS[::50].reshape(-1, 28, 28)
+    fitted = nearwise.fit(pictures, (np.arange(100) // 10 + shift) % 10, model="shape")
+    assert Service.of(fitted, Options({}, FitKeywords)).reads == reads
 
 
 def test_neighbours_are_shown_only_where_allowed(client, digits):

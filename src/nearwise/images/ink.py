@@ -15,7 +15,7 @@ def ink_of(pictures: NDArray[Any]) -> Ink:
     """Pictures with background 0 and the strongest ink 1, inside a margin. A negative gives the same."""
     count, height, width = pictures.shape
     levels = _centred(pictures)
-    rim = np.concatenate([levels[:, 0], levels[:, -1], levels[:, :, 0], levels[:, :, -1]], axis=1)
+    rim = _rim(levels)
     # Either mean alone misleads: thick ink may fill most of a picture, and cropped ink most of its rim.
     lightness = rim.mean(axis=1) + levels.reshape(count, -1).mean(axis=1)
     sign = np.where(np.where(lightness, lightness, rim[:, 0]) > 0, np.float32(-1), np.float32(1))
@@ -26,6 +26,16 @@ def ink_of(pictures: NDArray[Any]) -> Ink:
     ink = np.zeros((count, height + 2 * MARGIN, width + 2 * MARGIN), np.float32)
     ink[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = levels
     return ink
+
+
+def clutter_of(ink: Ink) -> NDArray[np.float64]:
+    """How far each picture's rim typically is from the background: 0 on clean paper, about 0.2 in a scene."""
+    rim = np.sort(np.abs(_rim(ink[:, MARGIN:-MARGIN, MARGIN:-MARGIN])), axis=1)
+    return rim[:, rim.shape[1] // 2].astype(np.float64)
+
+
+def _rim(pictures: Ink) -> Ink:
+    return np.concatenate([pictures[:, 0], pictures[:, -1], pictures[:, :, 0], pictures[:, :, -1]], axis=1)
 
 
 def _centred(pictures: NDArray[Any]) -> Ink:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.images.ink import MARGIN, Ink
+from nearwise.images.ink import MARGIN, Ink, clutter_of
 from nearwise.kernels.compiler import kernel
 
 Floats = NDArray[np.float64]
 
 _FAINT = 0.1
 """Ink weaker than this may be the grain of the paper, so it does not count towards a pose."""
+_SCENE = 0.12
+"""Past this clutter a picture has no background to find a figure on, and its pose fades into its frame."""
 
 
 class Pose(NamedTuple):
@@ -30,8 +32,9 @@ def framed(ink: Ink, points: Floats) -> Pose:
 
 def upright(ink: Ink, points: Floats) -> Pose:
     """The ink centred, without slant or much lopsidedness; -1/2 to 1/2 is four standard deviations."""
-    moments = np.zeros((7, len(ink), 1))
-    _moments(ink, moments)
+    clutter, moments = clutter_of(ink), np.zeros((7, len(ink), 1))
+    # A thing on a grey ground may have parts on both sides of it.
+    _moments(np.maximum(ink, -2 * _FAINT - ink), _FAINT + np.minimum(2 * clutter, 2 * _FAINT), moments)
     y, x, slant, height, width, y_skew, x_skew = moments
     longer = np.maximum(height, width)
 
@@ -42,7 +45,11 @@ def upright(ink: Ink, points: Floats) -> Pose:
         return np.asarray(4 * longer * even * (1 + 1.4 * skew.clip(-0.5, 0.5) * even))
 
     down = offsets(height, y_skew)
-    return Pose(y + down, x + offsets(width, x_skew), slant * down)
+    pose = Pose(y + down, x + offsets(width, x_skew), slant * down)
+    scene = np.clip(20 * (clutter[:, None] - _SCENE), 0, 1)
+    if not scene.any():
+        return pose
+    return Pose(*(own + scene * (kept - own) for own, kept in zip(pose, framed(ink, points), strict=True)))
 
 
 def draw(ink: Ink, pose: Pose) -> Ink:
@@ -54,7 +61,7 @@ def draw(ink: Ink, pose: Pose) -> Ink:
 
 
 @kernel
-def _moments(ink: Ink, moments: Floats) -> None:
+def _moments(ink: Ink, faint: Floats, moments: Floats) -> None:
     """`moments` is [centre y and x, slant, deviation down and across, skew down and across; picture; 1]."""
     count, height, width = ink.shape
     for i in range(count):
@@ -62,7 +69,7 @@ def _moments(ink: Ink, moments: Floats) -> None:
         for y in range(height):
             row_mass = row_x = 0.0
             for x in range(width):
-                value = ink[i, y, x] - _FAINT
+                value = ink[i, y, x] - faint[i]
                 value = value if value > 0 else 0.0
                 row_mass += value
                 row_x += value * x
@@ -79,7 +86,7 @@ def _moments(ink: Ink, moments: Floats) -> None:
         for y in range(height):
             dy, middle = y - cy, cx + slant * (y - cy)
             for x in range(width):
-                value = ink[i, y, x] - _FAINT
+                value = ink[i, y, x] - faint[i]
                 value = value if value > 0 else 0.0
                 dx = x - middle
                 xx += value * dx * dx

@@ -28,7 +28,7 @@ class Access:
     most_rows: int = 100_000
 
     def knows(self, host: str) -> bool:
-        """A page elsewhere can point a name of its own at this server, but it cannot do so with an address."""
+        """A page elsewhere can point a name of its own at this server, but cannot do so with an address."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name == "localhost" or name in self.names or bool(ip_address(name))

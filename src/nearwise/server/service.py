@@ -19,8 +19,10 @@ from nearwise.api.read import reader_from, reading_options
 from nearwise.errors import InputError, require_extra
 from nearwise.formats.pictures import framed, open_picture
 from nearwise.images.ink import MARGIN, ink_of
+from nearwise.models.model import Model
 from nearwise.models.sample import sample_digits
 from nearwise.models.shape import ShapeModel
+from nearwise.search.space import spread
 from nearwise.tables.features import Features
 
 if TYPE_CHECKING:
@@ -53,8 +55,7 @@ class Service:
             fitted = Fitted(classifier_from(source, given))
         model, schema = fitted.classifier.model, fitted.classifier.model.schema
         model.assess(Features(np.zeros((1, len(schema.columns)), np.uint8), schema.columns, schema.image))
-        digits = schema.image and set(schema.classes) == set("0123456789")
-        if not (digits and model.settings.model in ("knn", "shape") and find_spec("cv2")):
+        if not (find_spec("cv2") and _holds_digits(model)):
             return cls(fitted, None)
         reader = reader_from(None if source is None else fitted, Options({}, DataKeywords))
         reader.read(sample_digits().features.values[0].reshape(28, 28))
@@ -121,6 +122,24 @@ class Service:
             ]
             entry |= _shown(picture, nearest)
         return {"file": name, "text": label, "confidence": confidence, "digits": [entry], "remark": None}
+
+
+def _holds_digits(model: Model) -> bool:
+    """Classes named 0 to 9 are not enough: Fashion-MNIST's are, and must not be cut up like handwriting."""
+    from nearwise.photos.teaching import FAMILIAR, examples_of
+    from nearwise.photos.training import standard_model
+
+    schema = model.schema
+    if (
+        not schema.image
+        or schema.classes != tuple("0123456789")
+        or model.settings.model not in ("knn", "shape")
+    ):
+        return False
+    examples = examples_of(model)
+    sample = examples.take(spread(200, len(examples)))
+    answers = standard_model().assess(sample.features).probabilities[:, :10].argmax(axis=1)
+    return bool(np.mean(answers == sample.labels) >= FAMILIAR)
 
 
 def _json_rows(body: bytes) -> list[Any]:

@@ -18,7 +18,7 @@ function table(header, rows) {
   return element("div", { className: "scroll", tabIndex: 0 }, element("table", {}, ...parts));
 }
 
-export function ofReading({ text, confidence, digits, remark, rotation }, noun) {
+export function ofReading({ text, confidence, digits, remark, rotation }) {
   if (!text) return { remark: `Nothing was read: ${remark}.` };
   const shown = digits[0].neighbours;
   const figure = (own) => ({ label, picture }) =>
@@ -39,7 +39,7 @@ export function ofReading({ text, confidence, digits, remark, rotation }, noun) 
   return {
     text,
     remark: `${percent(confidence)} confident${rotation ? `, turned ${rotation}° clockwise` : ""}`,
-    details: [table(["Read", "Sure", "Or", ...(shown ? ["Seen", `Nearest training ${noun}`] : [])], rows)],
+    details: [table(["Read", "Sure", "Next", ...(shown ? ["Seen", "Nearest examples"] : [])], rows)],
   };
 }
 

@@ -69,7 +69,7 @@ async function read() {
   await post(`read?${query}`, "image", file, async (response) => {
     const reading = await response.json();
     $("boxes").setAttribute("viewBox", `0 0 ${width ?? 1} ${height ?? 1}`);
-    show({ ...ofReading(reading, mode), boxes: mode === "digits" && width ? boxesOf(reading.digits) : [] });
+    show({ ...ofReading(reading), boxes: mode === "digits" && width ? boxesOf(reading.digits) : [] });
   });
 }
 
