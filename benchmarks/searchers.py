@@ -20,7 +20,7 @@ logging.getLogger("sklearnex").setLevel(logging.ERROR)
 
 def estimator(kind, **options):
     def build(rows, metric):
-        model = kind(metric=metric, n_jobs=-1, **options).fit(rows)
+        model = kind(metric=metric, **options).fit(rows)
         return model.kneighbors
 
     return build
@@ -45,8 +45,8 @@ def kd_tree(rows, metric):
 
 PEERS = {
     "FAISS": faiss_flat,
-    "intelex": IntelexNeighbors and estimator(IntelexNeighbors, algorithm="brute"),
-    "scikit-learn": estimator(NearestNeighbors, algorithm="brute"),
+    "intelex": IntelexNeighbors and estimator(IntelexNeighbors, algorithm="brute", n_jobs=-1),
+    "scikit-learn": estimator(NearestNeighbors, algorithm="brute", n_jobs=-1),
     "KD-tree": kd_tree,
 }
 

@@ -70,7 +70,8 @@ def inlined(function: Function) -> Function:
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """A read-only, C-ordered view or copy. Numba compiles a kernel again for each other kind of array."""
-    view = np.require(array, requirements=("C", "A", "E")).view()
+    view = np.asarray(array, order="C")
+    view = view.view() if view.flags.aligned else view.copy()
     view.flags.writeable = False
     return view
 

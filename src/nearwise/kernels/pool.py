@@ -20,10 +20,6 @@ class _Abandoned(Exception):
     """Unwinds a job whose result nobody waits for any more."""
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @cache
 def _executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="nearwise")
@@ -36,7 +32,8 @@ if hasattr(os, "register_at_fork"):
 def thread_count() -> int:
     """The threads that a job may use here. joblib and Dask tell their workers through OMP_NUM_THREADS."""
     granted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(_cores(), _limit.get() or (granted.isdecimal() and int(granted)) or _cores())
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _limit.get() or (granted.isdecimal() and int(granted)) or cores)
 
 
 @contextmanager
@@ -66,7 +63,7 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
 
     A job should take about 50 ms, or call `checkpoint` that often. A `run` inside a job stays on its thread.
     """
-    count = min(thread_count(), len(jobs))
+    count = min(thread_count(), len(jobs)) if len(jobs) > 1 else 1
     results: dict[int, Result] = {}
     queue = iter(range(len(jobs)))
 

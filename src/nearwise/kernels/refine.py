@@ -65,7 +65,7 @@ def refine(
     candidates, room = shortlist.candidates, shortlist.keys.shape[1]
     queue, buckets = np.empty(candidates.shape[1], np.int64), np.empty(candidates.shape[1] + 1, np.int64)
     spare_keys, spare_rows = np.empty(room, np.float64), np.empty(room, np.int64)
-    batch, enough_room = max(8, min(k, room) // 4), True
+    batch, enough_room = max(16, min(k, room) // 4), True
     for query in range(len(queries)):
         count = shortlist.waiting[query]
         if count == 0 or (least == 0 and count <= leave):
@@ -73,25 +73,26 @@ def refine(
         _roughly_sort(candidates, query, count, queue, buckets)
         near_keys, near_rows, found = shortlist.keys[query], shortlist.rows[query], shortlist.found[query]
         bound, ceiling = shortlist.bounds[query], np.int64(shortlist.limits[query])
-        wanted, position, fetched, checked = min(count, max(least, count - leave)), 0, 0, 0
+        wanted, position = min(count, max(least, count - leave)), 0
         while position < wanted:
             if found == room:
                 enough_room = False
                 break
-            end = found
-            while position < wanted and end < min(room, max(k, found + batch)):
-                while fetched < min(wanted, position + _AHEAD):
-                    if queue[fetched] >> 32 <= ceiling:
-                        prefetch(rows, queue[fetched] & _ROW)
-                    fetched += 1
-                if queue[position] >> 32 <= ceiling:
-                    near_rows[end] = queue[position] & _ROW
-                    near_keys[end] = key(kind, rows, near_rows[end], queries, query, weights)
-                    end += near_keys[end] <= bound
-                    checked += 1
+            picked, full = found, min(room, max(k, found + batch))
+            while position < wanted and picked < full:
+                near_rows[picked] = queue[position] & _ROW
+                picked += queue[position] >> 32 <= ceiling
                 position += 1
-                if end > found and end >= k and checked % batch == 0:
-                    break
+            for i in range(found, min(picked, found + _AHEAD)):
+                prefetch(rows, near_rows[i])
+            end = found
+            for i in range(found, picked):
+                if i + _AHEAD < picked:
+                    prefetch(rows, near_rows[i + _AHEAD])
+                near_rows[end] = near_rows[i]
+                near_keys[end] = key(kind, rows, near_rows[i], queries, query, weights)
+                end += near_keys[end] <= bound
+            shortlist.checked[query] += picked - found
             absorb(near_keys, near_rows, 0, found, end, spare_keys, spare_rows)
             found = cut(near_keys, 0, end, k, ties)
             if found >= k:
@@ -103,5 +104,4 @@ def refine(
             waiting += queue[i] >> 32 <= ceiling
         shortlist.waiting[query], shortlist.found[query] = waiting, found
         shortlist.bounds[query], shortlist.limits[query] = bound, ceiling
-        shortlist.checked[query] += checked
     return enough_room

@@ -31,8 +31,8 @@ def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
 def _find(choice: Choice, queries: Matrix, bounds: Bounds, request: Request) -> Outcome:
     """With threads to spare, as for a single block, each takes some of the rows."""
     sieve = choice.sieve
-    shares = min(pool.thread_count(), sieve.pieces, int(choice.query * len(queries) / _WORTH_A_THREAD))
-    if shares <= 1:
+    shares = min(sieve.pieces, int(choice.query * len(queries) / _WORTH_A_THREAD))
+    if shares <= 1 or (shares := min(shares, pool.thread_count())) == 1:
         return sieve.find(queries, bounds, request, range(sieve.pieces))
     outcomes = pool.run(
         lambda span: sieve.find(queries, bounds, request, range(span.start, span.stop)),

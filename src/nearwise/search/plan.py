@@ -45,26 +45,27 @@ def _costs(
 ) -> Costs:
     k = k if k < rows else min(32, rows)
     check = 20 + columns * itemsize / 16
-    listing = 200 + k * (check + 20)
+    listing = 100 + k * (check + 10)
     column = rows * FORM.nanoseconds * (2 if kind == MANHATTAN else 1)
-    besides = rows * 0.4 / FORM.lanes + 3 * listing
+    besides = rows * 0.3 / FORM.lanes + listing * (1 + log2(rows + 1) / 3)
     packing = 3e5 + rows * (50 + columns * (0.3 if whole else 1.0))
     exact = 1.5 + columns * (0.015 if whole else 0.13 if kind == COSINE else 0.06)
     methods = {
-        "direct": (0.0, rows * exact + 2 * listing),
+        "direct": (0.0, rows * exact + 3 * listing),
         "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / FORM.lanes + besides),
     }
     if columns <= WIDEST_BYTES:
-        scan = columns * column + besides
+        blur = rows * 0.04 ** min(columns, 8) * check  # in few columns, many rows share a query's bytes
+        scan = columns * column + besides + blur
         methods["bytes"] = (packing, scan)
         if kind != MANHATTAN and columns >= 96 and rows >= _STUDIED_ROWS:
             widest = _widest_sketch(columns)
             study = 3e6 * threads + _STUDIED_ROWS * columns * (widest * 0.1 + 2)
             sketching = rows * (100 + columns * widest * FORM.nanoseconds)
             # A study that finds no structure is lost, so it must be small beside the plain scan.
-            methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 4 * listing)
+            methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 6 * listing)
     if tree:
-        descent = (350 + 65 * k) * 1.5 ** max(0, columns - 2) * (log2(rows + 1) / 16) + listing
+        descent = (500 + 90 * k) * 1.6 ** max(0, columns - 2) * (log2(rows + 1) / 16) + 2 * listing
         methods["tree"] = ((1e5 + rows * log2(rows + 1) * 9) * threads, descent)
     return Costs(check, column, besides, methods)
 
@@ -102,10 +103,15 @@ class Planner:
         with self.lock:
             self.served += queries * fresh
             repaying = self.served if fresh else queries
+            idle = max(1, FORM.queries / queries)  # a tile costs the same however few queries fill it
             while True:
+                each = {
+                    name: self.studied.get(name, query) * (1 if name in ("direct", "tree") else idle)
+                    for name, (_, query) in costs.methods.items()
+                }
                 totals = {
-                    name: self.studied.get(name, query) + (0 if name in self.built else setup / repaying)
-                    for name, (setup, query) in costs.methods.items()
+                    name: each[name] + (0 if name in self.built else setup / repaying)
+                    for name, (setup, _) in costs.methods.items()
                     if name not in without and self.built.get(name, True)
                 }
                 if "bytes" in without:
@@ -114,10 +120,9 @@ class Planner:
                 if name not in self.built:
                     self.built[name] = self._build(name, k)
                 if sieve := self.built[name]:
-                    query = self.studied.get(name, costs.methods[name][1])
                     others = [total for other, total in totals.items() if other not in (name, "pruned")]
-                    patience = np.inf if name == "direct" else 64 + (min(others) - query) / costs.check
-                    return Choice(name, sieve, query, patience)
+                    patience = np.inf if name == "direct" else 64 + (min(others) - each[name]) / costs.check
+                    return Choice(name, sieve, each[name], patience)
 
     def _build(self, name: str, k: int) -> Sieve | None:
         builders: dict[str, Callable[[], Sieve | None]] = {

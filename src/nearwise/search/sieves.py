@@ -11,7 +11,7 @@ from nearwise.kernels.scan import ROWS_A_STEP, scan_panels, scan_rows
 from nearwise.kernels.shortlist import Gauge, Shortlist
 from nearwise.search.grid import Coder, Grid, encode_all
 from nearwise.search.panels import Layout, Panels
-from nearwise.search.sift import Outcome, Request, Sifter, capacity_for, sift
+from nearwise.search.sift import Outcome, Pace, Request, Sifter, capacity_for, sift
 from nearwise.search.space import Matrix, Space, spread
 
 Bounds = NDArray[np.float64]
@@ -52,7 +52,7 @@ class Direct:
 
         sifter = Sifter(space, queries, bounds, _float_gauge(np.zeros(len(queries))), request, capacity)
         stride = max(1, 2**28 // (ROWS_A_STEP * len(queries) * (queries.shape[1] + 32)))
-        return sift(sifter, scan, pieces, ROWS_A_STEP, stride, shuffled=False)
+        return sift(sifter, scan, pieces, Pace(ROWS_A_STEP, stride, 16, shuffled=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,8 @@ class Tiled:
 
         capacity = capacity_for(request.k, len(self.space.rows))
         sifter = Sifter(self.space, queries, bounds, gauge, request, capacity)
-        return sift(sifter, scan, pieces, lanes, max(1, 2**30 // (lanes * words.size)), shuffled=True)
+        stride, growth = max(1, 2**30 // (lanes * words.size)), 8 if isinstance(self.coder, Grid) else 3
+        return sift(sifter, scan, pieces, Pace(lanes, stride, growth, shuffled=True))
 
 
 def _kd_tree(points: Matrix) -> Any:

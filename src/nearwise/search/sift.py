@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from math import sqrt
+from math import ceil, log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,29 +105,46 @@ def capacity_for(k: int, rows: int) -> int:
     return min(rows, 1024 + (2 * k if k < rows else 0)) + 136
 
 
-def sift(sifter: Sifter, scan: Scan, panels: range, lanes: int, stride: int, shuffled: bool) -> Outcome:
+@dataclass(frozen=True)
+class Pace:
+    """How a sieve's panels are best scanned."""
+
+    lanes: int
+    """The rows in a panel."""
+    stride: int
+    """The panels that take some tens of milliseconds."""
+    growth: float
+    """Each stage takes in this many times the rows so far. A stage costs checks, and saves candidates."""
+    shuffled: bool
+
+    def stages(self, panels: range, first_rows: int) -> list[int]:
+        """Where each stage stops."""
+        ratio = len(panels) / -(-first_rows // self.lanes)
+        count = max(0, round(log(ratio, self.growth)))
+        return [
+            panels.start + ceil(len(panels) / ratio ** (left / count)) for left in range(count, 0, -1)
+        ] + [panels.stop]
+
+
+def sift(sifter: Sifter, scan: Scan, panels: range, pace: Pace) -> Outcome:
     """Scan in growing stages, each under the bound that the best candidates so far give.
 
     Where the rows are shuffled, the first share f of them holds about f * k of the k nearest, so a nearer row
     than the k-th can set the bound. That is a guess: it stands only if k rows turn up within it.
     """
-    request, k = sifter.request, sifter.request.k
-    guessing = shuffled and request.attempt == 0
-    done, stop = panels.start, panels.start + (1 if guessing else -(-2 * k // lanes))
-    while done < panels.stop:
-        stop = min(stop, panels.stop)
+    request, k, done = sifter.request, sifter.request.k, panels.start
+    guessing = pace.shuffled and request.attempt == 0 and k < len(panels) * pace.lanes
+    for stop in pace.stages(panels, 32 if guessing else 2 * k):
         share = (stop - panels.start) / len(panels)
-        rank = min(k, int(k * share + 3 * sqrt(k * share)) + 3) if guessing and k < len(panels) * lanes else k
+        rank = min(k, int(k * share + 3 * sqrt(k * share)) + 3) if guessing else k
         while done < stop:
             pool.checkpoint()
-            wanted = min(stop, done + stride)
-            done = scan(sifter.shortlist, done, wanted)
-            if done < wanted or wanted < stop:
+            done = scan(sifter.shortlist, done, min(stop, done + pace.stride))
+            if done < stop:
                 sifter.refine(rank, 0, sifter.capacity // 2)
                 if not sifter.abandon(2 * k + request.patience * (0.25 + share)):
                     return sifter.outcome()
         if done < panels.stop:
             sifter.refine(rank, rank + rank // 4 + 1, sifter.capacity // 2)
-        stop = panels.start + (stop - panels.start) * (4 if shuffled else 16)
     sifter.refine(k, 0, 0)
     return sifter.outcome()
