@@ -60,6 +60,7 @@ def test_logistic_treats_a_rare_flag_like_an_indicator():
 def test_the_forests_arrays_give_scikit_learns_probabilities(classes):
     examples, later = mixed(classes=classes), mixed(classes=classes, seed=1).features
     examples.features.values[:20] = examples.features.values[7]  # some leaves are then mixed
+    examples = examples.take(np.argsort(examples.labels, kind="stable"))
     later.values[::5, 0] = np.nan
     model = fit_model(examples, Settings("forest"))
     forest = RandomForestClassifier(random_state=0).fit(

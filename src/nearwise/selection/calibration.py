@@ -61,7 +61,7 @@ def calibrated(
         if len(spare) == len(labels):
             raise
         spent = f"{len(labels) - len(spare):,} rows went to choosing the settings"
-        raise InputError(f"{error} {spent}; giving --k and --metric frees them.") from None
+        raise InputError(f"{error} {spent}; settings that you give yourself cost none.") from None
     verdict = decision.decide(assessment)
     answered = int(verdict.answered.sum())
     wrong = np.count_nonzero((verdict.labels != labels[rows])[verdict.answered])
