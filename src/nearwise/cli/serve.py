@@ -9,7 +9,7 @@ from nearwise.cli.terminal import show
 from nearwise.errors import require_extra
 
 
-@click.command("serve", short_help="Serve a model over HTTP, with a page to draw or upload on.")
+@options.command("serve", short_help="Serve a model over HTTP, with a page to draw or upload on.")
 @click.argument("source", required=False)
 @click.option("--port", metavar="N", default="8000", help="Default: 8000. With 0, any free port.")
 @click.option("--host", metavar="ADDRESS", default="127.0.0.1", help="Default: 127.0.0.1, this machine only.")
@@ -19,7 +19,7 @@ from nearwise.errors import require_extra
 @options.switch(
     "--neighbours/--no-neighbours", "Show training pictures. Default: only if no other machine can ask."
 )
-@options.option("--max-body", "MB", "The largest request. Default: 32.")
+@options.option("--max-body", "MB", "The largest request. Default: 64.")
 @options.option("--max-rows", "N", "The most rows in a request. Default: 100000.")
 @options.model
 @options.decision

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.formats.matrices import allocate
 from nearwise.images import poses
 from nearwise.images.directions import edge_sums
 from nearwise.images.ink import Ink, ink_of
@@ -43,7 +44,7 @@ def width_of(views: Sequence[View]) -> int:
 def shapes_of(pictures: NDArray[Any], views: Sequence[View] = VIEWS) -> Shapes:
     """The features of [picture, row, column] values. Each picture's depend on that picture alone."""
     count, height, width = pictures.shape
-    shapes = np.empty((count, width_of(views)), np.uint8)
+    shapes = allocate((count, width_of(views)), np.uint8)
 
     def extract(block: slice) -> None:
         values = pictures[block]

@@ -24,7 +24,7 @@ class Access:
     names: frozenset[str] = frozenset()
     """Host names to answer to besides localhost, in lower case."""
     neighbours: bool = True
-    most_bytes: int = 32 << 20
+    most_bytes: int = 64 << 20
     most_rows: int = 100_000
 
     def knows(self, host: str) -> bool:
