@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels import pool
+from nearwise.kernels.blas import one_blas_thread
 from nearwise.kernels.compiler import kernel
 from nearwise.models.design import Design
 from nearwise.models.model import Arrays, Assessment, Schema, checked, lead
@@ -22,17 +22,9 @@ LARGEST_WEIGHT = 1e100
 """With the design's own bound, this keeps every sum finite."""
 
 
-@cache
-def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 def blas_threads(cells: int) -> AbstractContextManager[Any]:
     """One thread for a small matrix: more gain little, and cost tenfold on a busy machine."""
-    return _libraries().limit(limits=1, user_api="blas") if cells < _CELLS_FOR_THREADS else nullcontext()
+    return one_blas_thread() if cells < _CELLS_FOR_THREADS else nullcontext()
 
 
 @kernel

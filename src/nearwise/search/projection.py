@@ -6,17 +6,14 @@ needs no B. Here A is a matrix of bytes over its largest singular value, so the 
 A poor A costs time, never a neighbour.
 """
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from nearwise.kernels import pool
+from nearwise.kernels.blas import one_blas_thread
 from nearwise.kernels.compiler import frozen
 from nearwise.kernels.encode import finish_projection
 from nearwise.kernels.scan import multiply
@@ -30,16 +27,6 @@ Floats = NDArray[np.float32]
 _ROOT_ROUNDING = 0.05  # the most that float64 loses in the root of a difference of two 30-bit sums
 _PROBES = 32
 _BLUNTING = 1.08  # about what rounding the sketches adds to a bound
-
-_blas_lock = threading.Lock()
-_blas = cache(ThreadpoolController)
-
-
-@contextmanager
-def _single_threaded_blas() -> Iterator[None]:
-    """BLAS's own threads would spin beside ours long after these small products."""
-    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
-        yield
 
 
 def _orthonormal(vectors: Floats) -> Floats:
@@ -144,7 +131,7 @@ class Projection:
         codes, _ = first.encode(frozen(sample))
         mean = frozen(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
         centred = np.subtract(codes, mean, dtype=np.float32)
-        with _single_threaded_blas():
+        with one_blas_thread():
             directions = principal_directions(centred[_PROBES:], widest)
             least, width = min(
                 (cost(*line), line[0]) for line in survivors(centred[:1024], directions, wanted)
