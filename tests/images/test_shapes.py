@@ -132,5 +132,5 @@ def test_edge_sums_are_those_of_the_plain_formula():
 def test_a_gap_is_named(digits, bad):
     pictures = digits.astype(float)
     pictures[130, 4, 6] = bad
-    with pytest.raises(InputError, match=r"Picture 131 .* row 5, column 7"):
+    with pytest.raises(InputError, match="Row 131, pixel 5 down and 7 across"):
         shapes_of(pictures)

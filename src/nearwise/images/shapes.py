@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.errors import InputError
+from nearwise.errors import RowError
 from nearwise.formats.matrices import allocate
 from nearwise.images import poses
 from nearwise.images.directions import edge_sums
@@ -49,10 +49,11 @@ def shapes_of(pictures: NDArray[Any], views: Sequence[View] = VIEWS) -> Shapes:
     def extract(block: slice) -> None:
         values = pictures[block]
         if values.dtype.kind == "f" and not np.isfinite(values).all():
-            picture, row, column = np.argwhere(~np.isfinite(values))[0] + (block.start + 1, 1, 1)
-            raise InputError(
-                f"Picture {picture} has a gap or an infinite value at row {row}, column {column}. "
-                "The shape model needs a number for every pixel."
+            picture, row, column = np.argwhere(~np.isfinite(values))[0].tolist()
+            raise RowError(
+                block.start + picture,
+                f"pixel {row + 1} down and {column + 1} across: a gap or an infinite value. "
+                "The shape model needs a number for every pixel.",
             )
         ink = ink_of(values)
         shapes[block] = np.concatenate([_seen(ink, view) for view in views], axis=1)

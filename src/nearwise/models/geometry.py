@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.errors import InputError
+from nearwise.errors import InputError, RowError
 from nearwise.formats.matrices import allocate
 from nearwise.kernels.pool import spans
 from nearwise.models.model import Arrays, checked
@@ -29,17 +29,6 @@ COMMONEST = 100
 _ONE_HOT = ("euclidean", "cosine")
 _NO_NUMBER = -(2.0**100)  # stands for a gap where values are only tested for equality
 _BLOCK = 1 << 22  # cells held at once: the rows may be mapped and larger than memory
-
-
-class RowError(InputError):
-    """A fault in `row` (from 0) of some features. A caller that knows its file and line can name those."""
-
-    def __init__(self, row: int, cause: str) -> None:
-        super().__init__(row, cause)
-        self.row, self.cause = row, cause
-
-    def __str__(self) -> str:
-        return f"Row {self.row + 1}, {self.cause}"
 
 
 def default_metric(features: Features) -> MetricName:

@@ -10,10 +10,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.errors import InputError
+from nearwise.errors import InputError, RowError
 from nearwise.kernels.pool import spans, thread_count
 from nearwise.models.classifier import Classifier
-from nearwise.models.geometry import RowError
 from nearwise.models.model import Assessment
 from nearwise.tables.dataset import Dataset, RowNames
 from nearwise.tables.labels import unmatched
