@@ -1,11 +1,13 @@
 """`nearwise read`."""
 
+import os
 from typing import Any
 
 import click
 from click.exceptions import Exit
 
 from nearwise import progress
+from nearwise.api.options import whole
 from nearwise.cli import options
 from nearwise.cli.terminal import show
 
@@ -33,6 +35,8 @@ def command(images: tuple[str, ...], **given: Any) -> None:
 
     The options from --label on describe the data given to --from.
     """
+    if given["threads"] is not None:
+        os.environ["OPENCV_FOR_THREADS_NUM"] = str(whole("threads", given["threads"]))
     from nearwise.api.read import read
 
     result = read(*images, **given)

@@ -9,7 +9,8 @@ import numpy as np
 from nearwise.kernels.pool import checkpoint
 from nearwise.models.shape import ShapeModel
 from nearwise.photos.ink import Cleaning, find_ink
-from nearwise.photos.lattice import Lattice, build_lattices
+from nearwise.photos.lattice import DIGITS, Lattice, build_lattices
+from nearwise.photos.lessons import as_features
 from nearwise.photos.lines import find_lines
 from nearwise.photos.numbers import Number, find_numbers
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, turning, warped
@@ -25,10 +26,8 @@ CROWDED = 3000
 """A page with more pieces than this is cleaned in one way only, which bounds the time."""
 BETTER = 1.2
 """The factor by which a later clean-up must raise the merit."""
-USUAL_SCORE = 0.5
-"""What a well-written digit adds to the legibility."""
 CLEARLY_BETTER = 6.0
-"""What a turn must add to it."""
+"""What a turn must add to the legibility."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +117,11 @@ def _attempt(ink: Pixels, model: ShapeModel, turn: float, to_turned: Matrix) -> 
 def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, model: ShapeModel) -> Attempt:
     """Many digits pass for others when turned, so a turn must read several, and read the page clearly better."""
     level = upright.longest > 2 and (upright.thorough or upright.usual_confidence > SURE)
-    settled = level or (upright.sure and len(upright.numbers) == 1)
-    unbeatable = upright.legibility + CLEARLY_BETTER / 2 > USUAL_SCORE * len(upright.lengths)
+    if not ink.any():
+        return upright
     if (
-        not ink.any()
-        or (settled and unbeatable)
-        or (level and upright.sure and upright.words > upright.merit / 2)
-    ):
+        level or (upright.sure and len(upright.numbers) == 1 and upright.legibility > -1)
+    ) and not _seems_inverted(upright, model):
         return upright
     views = [(180, *warped(ink, turning(180)))]
     if not level:
@@ -140,3 +137,12 @@ def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, 
         and attempt.merit > upright.merit / BETTER
     ]
     return max(clear, key=lambda attempt: attempt.legibility, default=upright)
+
+
+def _seems_inverted(attempt: Attempt, model: ShapeModel) -> bool:
+    """A quick look, which saves most pages a second reading: are the digits nearer to known ones upside down?"""
+    pictures = [number.lattice.pictures[step.run] for number in attempt.numbers for step in number.digits]
+    seen = model.assess(as_features([*pictures, *(picture[::-1] for picture in pictures)]), confidence=True)
+    assert seen.remoteness is not None
+    upright, inverted = np.split(seen.remoteness + 0.1 * seen.probabilities[:, DIGITS:].sum(axis=1), 2)
+    return bool(inverted.sum() < upright.sum())

@@ -1,7 +1,7 @@
 """Stage 7: tell numbers from words and clutter, and say how far each digit can be trusted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -14,8 +14,8 @@ from nearwise.photos.lines import HEIGHT
 from nearwise.photos.spelling import Path, Pattern, Step, spell
 from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups
 
-BLOT = 0.6
-"""Skipped ink this many heights tall was a character that could not be read."""
+BLOT, BLOT_WINDING = 0.6, 0.3
+"""Skipped ink was a character if it is this many heights tall, or this much longer than its box's diagonal."""
 STRANGE, STRANGE_SPREAD = -8.0, 1.6
 """A piece whose best reading has this score is as likely no digit at all."""
 LEAST_DIGITNESS = 0.45
@@ -34,9 +34,9 @@ class Number:
     groups: list[range]
     """Spans of slivers."""
     paths: list[Path]
-    """The best, and its rivals."""
+    """The chosen one, then its rivals."""
     doubt: float = 1.0
-    """Below 1 where a pattern overrode a better reading, or a word and a number were hard to tell apart."""
+    """Below 1 where a word and a number on its line were hard to tell apart."""
 
     @property
     def span(self) -> range:
@@ -65,7 +65,7 @@ class Number:
             agreed += share * np.array(
                 [symbols.get(sum(runs[run]) // 2) == symbol for run, symbol in self.digits]
             )
-        return np.asarray(agreed * _digitness(self.lattice, self.digits) * self.doubt)
+        return np.asarray(agreed * _digitness(self.lattice, self.digits))
 
     @property
     def confidence(self) -> float:
@@ -85,8 +85,10 @@ def _digitness(lattice: Lattice, steps: Sequence[Step]) -> Floats:
 
 def _blots(lattice: Lattice, span: range, steps: Sequence[Step]) -> int:
     read = {place for step in steps for place in range(*lattice.runs[step.run])}
-    tall = np.ptp(lattice.slivers.boxes[:, 1::2], axis=1) > BLOT * HEIGHT
-    return sum(1 for place in span if tall[place] and place not in read)
+    slivers = lattice.slivers
+    sides = (slivers.boxes[:, 2:] - slivers.boxes[:, :2]) / HEIGHT
+    winding = slivers.areas / slivers.line.stroke / HEIGHT > np.hypot(*sides.T) + BLOT_WINDING
+    return sum(1 for place in span if place not in read and (sides[place, 1] > BLOT or winding[place]))
 
 
 def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
@@ -153,15 +155,16 @@ def fit_pattern(numbers: Sequence[Number], pattern: Pattern) -> list[Number]:
 
 
 def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]]:
-    """The whole number under the pattern and, unless that fits, each of its groups."""
-    paths = spell(number.lattice, number.span, pattern)
-    loss = number.paths[0].score - paths[0].score if paths else np.inf
-    if paths:
-        yield loss, Number(number.lattice, number.groups, paths, number.doubt * _chance(FITS - loss))
-    if loss > FITS and len(number.groups) > 1:
-        for group in number.groups:
-            for loss, part in _fittings(
-                Number(number.lattice, [group], spell(number.lattice, group)), pattern
-            ):
-                if loss <= FITS:
-                    yield loss, part
+    """The whole number under the pattern, with the score that costs; and, unless it fits, each group that does."""
+    loss = np.inf
+    if paths := spell(number.lattice, number.span, pattern):
+        # A clear reading that the pattern forbids stays a rival, so the digits that were overridden are doubted.
+        barred = [
+            path._replace(score=path.score - FITS) for path in number.paths if not pattern.accepts(path.text)
+        ]
+        fitted = replace(number, paths=paths + barred)
+        if fitted.blots <= number.blots:  # never by passing over a digit
+            yield (loss := number.paths[0].score - paths[0].score), fitted
+    for group in number.groups if loss > FITS and len(number.groups) > 1 else ():
+        part = replace(number, groups=[group], paths=spell(number.lattice, group))
+        yield from (fitting for fitting in _fittings(part, pattern) if fitting[0] <= FITS)

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from nearwise.errors import InputError
 from nearwise.formats.pictures import open_picture
 from nearwise.models.shape import ShapeModel
 from nearwise.photos.attempts import best_attempt
-from nearwise.photos.lattice import DIGITS
+from nearwise.photos.lattice import DIGITS, Floats
 from nearwise.photos.lessons import CLASSES, as_features
 from nearwise.photos.numbers import Number, fit_pattern
 from nearwise.photos.pieces import SIDE
@@ -27,7 +28,7 @@ LONGEST_SIDE = 2016
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """Holds no state but its model, so threads may share one."""
+    """Threads may share one."""
 
     model: ShapeModel
 
@@ -52,7 +53,7 @@ class Reader:
             return Reading(name, remark=f"no digits that fit (saw {seen})" if seen else "no digits")
 
         to_picture = np.linalg.inv(best.to_turned @ scaling(part.shape, page.shape) @ shift(-left, -top))
-        lines = [_digits(number, line, to_picture, grey.shape) for line, number in enumerate(numbers, 1)]
+        lines = [self._digits(number, line, to_picture, grey.shape) for line, number in enumerate(numbers, 1)]
         lines = [[_withheld(digit, options.min_confidence) for digit in line] for line in lines]
         return Reading(
             name,
@@ -67,6 +68,44 @@ class Reader:
         rows = self.model.nearest(as_features([digit.picture]), count + self.model.k)[0][0]
         rows = rows[self.model.labels[rows] < DIGITS][:count]
         return [(CLASSES[self.model.labels[row]], self.model.pixels[row].reshape(SIDE, SIDE)) for row in rows]
+
+    @cached_property
+    def _prototypes(self) -> Floats:
+        """The mean shape of each digit."""
+        shapes, labels = self.model.shapes[::7], self.model.labels[::7]
+        return np.array(
+            [shapes[labels == digit].sum(axis=0) / max((labels == digit).sum(), 1) for digit in range(DIGITS)]
+        )
+
+    def _digits(self, number: Number, line: int, to_picture: Matrix, shape: tuple[int, ...]) -> list[Digit]:
+        lattice, slivers = number.lattice, number.lattice.slivers
+        matrix = to_picture @ slivers.line.to_page
+        shapes = self.model.queries(as_features(lattice.pictures[step.run] for step in number.digits))
+        digits = []
+        for (run, symbol), confidence, features in zip(
+            number.digits, number.confidences, shapes, strict=True
+        ):
+            y, x = np.nonzero(slivers.ink(*lattice.runs[run]) > SOLID)
+            left, top, _, _ = slivers.box(*lattice.runs[run])
+            box = _bounds(
+                (matrix @ [x + left, y + top, np.ones_like(x)])[:2], np.hypot(*matrix[:2, 0]), shape
+            )
+            # All the digits that no neighbour speaks for are equally likely, so their mean shapes break the tie.
+            ranked = np.lexsort(
+                [np.square(self._prototypes - features).sum(axis=1), -lattice.probabilities[run, :DIGITS]]
+            )
+            picture = lattice.pictures[run].reshape(SIDE, SIDE).copy()
+            digits.append(
+                Digit(
+                    str(symbol),
+                    box,
+                    round(float(confidence), 4),
+                    str(ranked[ranked != symbol][0]),
+                    line,
+                    picture,
+                )
+            )
+        return digits
 
 
 def grey_of(image: Any, name: str) -> Pixels:
@@ -110,24 +149,6 @@ def _from_array(values: Pixels, name: str) -> Image.Image:
 def _withheld(digit: Digit, least: float) -> Digit:
     """A doubtful digit becomes "?", and the best guess its runner-up."""
     return digit if digit.confidence >= least else replace(digit, label="?", runner_up=digit.label)
-
-
-def _digits(number: Number, line: int, to_picture: Matrix, shape: tuple[int, ...]) -> list[Digit]:
-    lattice = number.lattice
-    matrix = to_picture @ lattice.slivers.line.to_page
-    digits = []
-    for (run, symbol), confidence in zip(number.digits, number.confidences, strict=True):
-        y, x = np.nonzero(lattice.slivers.ink(*lattice.runs[run]) > SOLID)
-        left, top, _, _ = lattice.slivers.box(*lattice.runs[run])
-        box = _bounds((matrix @ [x + left, y + top, np.ones_like(x)])[:2], np.hypot(*matrix[:2, 0]), shape)
-        runner_up = next(
-            other
-            for other in np.argsort(-lattice.probabilities[run, :DIGITS], kind="stable")
-            if other != symbol
-        )
-        picture = lattice.pictures[run].reshape(SIDE, SIDE).copy()
-        digits.append(Digit(str(symbol), box, round(float(confidence), 4), str(runner_up), line, picture))
-    return digits
 
 
 def _bounds(points: Matrix, pixel: float, shape: tuple[int, ...]) -> Box:

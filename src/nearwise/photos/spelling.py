@@ -13,7 +13,7 @@ BEAM = 6
 """Texts kept at each sliver; where a length is asked for, that many of each length."""
 CODE_BEAM = 40
 """The same with a list of codes, where a likely start may have no good ending."""
-HOPELESS, FORCED = 7.0, 16.0
+HOPELESS, FORCED = 7.0, 10.0
 """A path that scores this much below the best is given up: when any text will do, and under a pattern."""
 
 

@@ -1,7 +1,6 @@
 """A reader's model from the user's own digits."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +47,7 @@ def taught_model(lessons: Lessons) -> ShapeModel:
             f"Learned {len(lessons):,} digits. They are unlike the embedded ones, which are left out."
         )
         standard = standard.take(standard.labels == CLASSES.index(MISCUT))
-    rows = ("shapes", "labels", "pixels")
-    return replace(
-        standard, **{name: np.concatenate([getattr(standard, name), getattr(own, name)]) for name in rows}
-    )
+    return standard.joined(own)
 
 
 def folder_lessons(folder: Path) -> Lessons:
