@@ -3,6 +3,7 @@
 import os
 import pty
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
+import nearwise
 from nearwise.cli.demo import demo
 from tests.invented import strokes
 
@@ -114,14 +116,39 @@ def test_a_closed_pipe_ends_the_run_quietly():
         assert process.stderr.read() == b""
 
 
-def test_a_home_that_cannot_be_written_is_no_obstacle():
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_"))
-    }
-    environment["HOME"] = str(Path("train.csv").resolve())  # not even root can make a folder in a file
-    result = subprocess.run([*NEARWISE, "fit", "train.csv", "--k", "1", "-o", "model.nw"], env=environment)
-    assert result.returncode == 0
-    assert Path("model.nw").exists()
+def test_a_read_only_install_and_home_are_no_obstacle():
+    # Permissions do not bind root, but nobody can make a folder where a file is.
+    package = Path(nearwise.__file__).parent
+    shutil.copytree(package, "install/nearwise", ignore=shutil.ignore_patterns("__pycache__"))
+    for module in list(Path("install").rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
+    environment = {"HOME": str(Path("out.csv").resolve()), "PYTHONPATH": "install"}
+    Path("small.csv").write_text("x,label\n1,z\n9,a\n")
+    command = [*NEARWISE, "predict", "small.csv", "small.csv", "--k", "1"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert result.stdout == "Row,label\n1,z\n2,a\n"
+    assert "Compiling" in result.stderr
+
+
+def test_a_forked_child_predicts_arrays_and_refuses_what_would_hang():
+    script = """
+import multiprocessing, numpy, nearwise
+
+def answer(rows):
+    try:
+        prediction = model.predict(rows, votes=True, proba=True)
+    except nearwise.InputError as error:
+        return str(error)
+    return prediction.labels.tolist(), prediction.to_json(), repr(prediction)
+
+rows = numpy.random.default_rng(0).integers(256, size=(70_000, 64), dtype=numpy.uint8)
+model = nearwise.fit(rows[:40], ["a", "b"] * 20, k=3, band="0.3:0.4")
+before = answer(rows)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    after, refusal = pool.map_async(answer, [rows, "test.csv"]).get(60)
+assert after == before and "spawn" in refusal
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_the_demo_shows_its_accuracy_and_spares_other_files():

@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import socket
+import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -160,16 +161,18 @@ def test_a_model_is_sharded_when_it_must_be_and_refused_when_that_cannot_help(cl
         client.run_on_scheduler(limit, memory=0)
 
 
-def test_a_worker_with_another_version_is_named(client):
+def test_a_worker_with_another_version_is_named(client, tmp_path):
+    (tmp_path / "nearwise-0.0.1.dist-info").mkdir()
+    (tmp_path / "nearwise-0.0.1.dist-info" / "METADATA").write_text("Name: nearwise\nVersion: 0.0.1\n")
     worker = min(client.nthreads())
-    client.run(lambda: setattr(__import__("nearwise"), "__version__", "0.0.1"), workers=[worker])
+    client.run(lambda: sys.path.insert(0, str(tmp_path)), workers=[worker])
     try:
         with pytest.raises(
             InputError, match=f"{worker} has nearwise 0.0.1, and this is {nearwise.__version__}"
         ):
             nearwise.predict(tied(9, 0), tied(9, 1), client=client)
     finally:
-        client.run(lambda: delattr(__import__("nearwise"), "__version__"), workers=[worker])
+        client.run(lambda: sys.path.remove(str(tmp_path)), workers=[worker])
 
 
 def test_an_unreachable_or_empty_cluster_is_explained(monkeypatch):

@@ -18,7 +18,6 @@ from nearwise.models import archive
 from tests.invented import plants, strokes
 
 FORMAT_1 = Path(__file__).parent / "format-1"
-"""`fit(make(36), model=...)` of each model, and `answers.json`: their probabilities on `make(6, 1)`."""
 
 
 def later(model):
@@ -52,7 +51,7 @@ def path(tmp_path):
 def test_files_of_format_1_give_the_answers_that_they_gave(model):
     expected = json.loads((FORMAT_1 / "answers.json").read_text())[model]
     frame = nearwise.predict(FORMAT_1 / f"{model}.nw", later(model), proba=True).frame
-    np.testing.assert_allclose(frame[:, 2:].to_numpy(), expected, atol=1e-6)
+    assert frame.rows() == [pytest.approx(tuple(row), abs=1e-6) for row in expected]
 
 
 def test_the_same_data_gives_the_same_bytes_and_numpy_reads_them(path, tmp_path):

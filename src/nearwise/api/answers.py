@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -78,10 +79,7 @@ def _tallies(votes: NDArray[Any], probabilities: NDArray[np.float64], classes: t
     order = np.lexsort((-probabilities[rows, labels], -votes[rows, labels], rows))
     rows, labels = rows[order], labels[order]
     counts, which = np.unique(votes[rows, labels], return_inverse=True)
-    spelt = pl.Series(
-        [f"{count:.4g}" if count < 1000 else f"{count:.0f}" for count in counts.tolist()], dtype=pl.String
-    )
-    tallies = pl.DataFrame(
-        {"row": rows, "votes": pl.Series(classes).gather(labels) + ":" + spelt.gather(which)}
-    )
-    return tallies.group_by("row", maintain_order=True).agg(pl.col("votes").str.join(" "))["votes"]
+    spelt = [f":{count:.4g}" if count < 1000 else f":{count:.0f}" for count in counts.tolist()]
+    entries = (np.array(classes, object)[labels] + np.array(spelt, object)[which]).tolist()
+    starts = np.searchsorted(rows, np.arange(len(votes) + 1)).tolist()
+    return pl.Series("votes", [" ".join(entries[start:stop]) for start, stop in pairwise(starts)])

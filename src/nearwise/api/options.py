@@ -10,6 +10,7 @@ from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, get_args
 
+from nearwise.api.forking import require_polars
 from nearwise.errors import InputError
 from nearwise.models.settings import MetricName, ModelName
 
@@ -232,8 +233,13 @@ class Options(dict[str, Any]):
         return group(**{field.name: self[field.name] for field in fields(group) if field.name in self})
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Hold our threads, and those of BLAS and OpenMP, to the `threads` option."""
+    def running(self, *, polars: bool = True) -> Iterator[None]:
+        """Hold our threads, and those of BLAS and OpenMP, to the `threads` option.
+
+        `polars` says whether the work may need Polars' threads.
+        """
+        if polars:
+            require_polars()
         with ExitStack() as stack:
             if "threads" in self:
                 from threadpoolctl import threadpool_limits

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import reduce
 from itertools import chain
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
 from nearwise import progress
@@ -53,7 +55,7 @@ def predict(
     if is_model_file(input):
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to label.")
     kept: list[pl.DataFrame] = []
-    with given.running(), ExitStack() as stack:
+    with given.running(polars=output is not None or not _only_numbers(source, input)), ExitStack() as stack:
         write = kept.append if output is None else output
         if not callable(write):
             write = stack.enter_context(table_writer(write, input_paths(source, input, given.get("labels"))))
@@ -71,7 +73,15 @@ def predict(
         count = _answer(assessed, Answers(classifier, votes, proba, scores), write)
     for warning in count.warnings(classifier.decision):
         progress.warn(warning)
-    return Prediction(Fitted(classifier), count, pl.concat(kept) if kept else None)
+    frame = reduce(pl.DataFrame.vstack, kept) if kept else None  # unlike concat, it works after a fork
+    return Prediction(Fitted(classifier), count, frame)
+
+
+def _only_numbers(source: Any, input: Any) -> bool:
+    """Whether this is a fitted model on an array, with no text to read or to match."""
+    numbers = isinstance(input, np.ndarray) and input.dtype.kind in "biuf"
+    used = source.classifier.recipe.used if isinstance(source, Fitted) else ()
+    return numbers and {(column.kind, column.reading) for column in used} == {("number", "")}
 
 
 def _here(source: Any, input: Any, given: Options) -> tuple[Classifier, Iterator[Assessed]]:

@@ -1,6 +1,7 @@
 """What `predict` returns, and the running count behind it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from nearwise.models.streaming import Assessed
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
 _ROWS_SHOWN = 5
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
 
 @dataclass
@@ -89,16 +91,12 @@ class Prediction(Result):
     @property
     def labels(self) -> NDArray[Any]:
         """Each row's answer, as a number or a truth where all classes spell one; None if it is set aside."""
-        labels, classes = self.frame.to_series(1), pl.Series(self.model.classes)
-        if (
-            labels.dtype == pl.String
-            and set(classes.str.to_lowercase()) == {"true", "false"}
-            and len(classes) == 2
-        ):
-            labels = labels.str.to_lowercase() == "true"
-        elif labels.dtype == pl.String and classes.str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d+)?$").all():
-            labels = labels.cast(pl.Float64)
-        return np.array(labels.to_list(), object) if labels.has_nulls() else labels.to_numpy(writable=True)
+        labels, classes = self.frame.to_series(1).to_list(), self.model.classes
+        if sorted(map(str.lower, classes)) == ["false", "true"]:
+            labels = [label and label.lower() == "true" for label in labels]
+        elif self.frame.dtypes[1] == pl.String and all(map(_DECIMAL.fullmatch, classes)):
+            labels = [label and float(label) for label in labels]
+        return np.array(labels, object if self.set_aside or isinstance(labels[0], str) else None)
 
     def to_pandas(self) -> Any:
         import pandas

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 from unittest.mock import patch
 
@@ -16,7 +18,6 @@ import dask.config
 from distributed import Client, KilledWorker, LocalCluster
 from distributed.comm.core import CommClosedError
 
-import nearwise
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.pool import thread_count, threads
@@ -78,7 +79,7 @@ class Cluster:
     """Workers that all run this version of nearwise."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._version = client, nearwise.__version__
+        self._client, self._version = client, _own_version()
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError:
@@ -86,13 +87,13 @@ class Cluster:
                 "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
             ) from None
 
-        def version() -> str | None:  # local, so that it travels by value to a worker that lacks nearwise
+        def installed() -> str | None:  # local, so that it travels by value to a worker that lacks nearwise
             try:
-                return str(__import__("nearwise").__version__)
-            except ImportError:
+                return version("nearwise")
+            except PackageNotFoundError:
                 return None
 
-        for worker, found in client.run(version).items():
+        for worker, found in client.run(installed).items():
             _check_version(f"The worker at {worker}", found, self._version)
         workers = client.scheduler_info(n_workers=-1)["workers"]
         self.workers: list[str] = sorted(workers)
@@ -149,9 +150,9 @@ class _Heard(progress.Listener):
         self.messages.append((progress.warn, message))
 
 
-def _task(version: str, work: Callable[..., Any], *arguments: object) -> tuple[Any, _Heard]:
+def _task(wanted: str, work: Callable[..., Any], *arguments: object) -> tuple[Any, _Heard]:
     """A worker runs as many tasks at once as it has threads, so each keeps to one."""
-    _check_version("A worker that joined during the job", nearwise.__version__, version)
+    _check_version("A worker that joined during the job", _own_version(), wanted)
     heard = _Heard()
     with threads(1), _reusing_memory(), progress.listening(heard):
         return work(*arguments), heard
@@ -173,6 +174,11 @@ def _reusing_memory() -> Iterator[None]:
         if tune:
             tune(_TRIM_THRESHOLD, int(eager))
             tune(_MMAP_THRESHOLD, 128 << 10)
+
+
+@cache
+def _own_version() -> str:
+    return version("nearwise")
 
 
 def _check_version(worker: str, found: str | None, wanted: str) -> None:
