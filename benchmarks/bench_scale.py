@@ -1,8 +1,9 @@
-"""Inputs and models that need not fit in memory, and Dask. It writes 11 GB of temporary files.
+"""Inputs and models that need not fit in memory, and Dask; on two threads. It needs 8 GB of disk.
 
 `python -m benchmarks.bench_scale 10` runs it at a tenth of the size.
 """
 
+import filecmp
 import os
 import sys
 import tempfile
@@ -11,11 +12,12 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 
 import nearwise
 from benchmarks.harness import Row, best, mnist
 from benchmarks.processes import NEARWISE, run
+from nearwise.kernels.pool import threads
 from nearwise.models.knn import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Column, Examples, Features
@@ -45,7 +47,8 @@ def in_memory(rows, labels, queries):
     columns = tuple(map(Column, NAMES))
     examples = Examples(Features(np.array(rows), columns), labels.astype(np.int32), tuple("0123456789"))
     features = Features(np.array(queries), columns)
-    return best(lambda: KnnModel.fit(examples, Settings("knn", 10)).assess(features), runs=2)
+    with threads(2):
+        return best(lambda: KnnModel.fit(examples, Settings("knn", 10)).assess(features), runs=2)
 
 
 def beyond(process):
@@ -53,48 +56,55 @@ def beyond(process):
 
 
 def predicted(title, model, queries, reference, smaller=None):
-    ours = run(*NEARWISE, "predict", model, queries, "-o", model.with_name("out.csv"), "--quiet")
+    ours = run(
+        *NEARWISE, "predict", model, queries, "-o", model.with_name("out.csv"), "--quiet", "--threads", 2
+    )
     remark = f"{reference / ours.seconds:.0%} of the in-memory rate; {beyond(ours)}"
     growth = f"; {ours.seconds / smaller.seconds:.1f} times the time of a tenth" if smaller else ""
     return Row(title, ours.seconds, remark=remark + growth)
+
+
+def written(path, queries):
+    with path.open("wb") as file:
+        for start in range(0, len(queries), 50_000):
+            frame = pl.from_numpy(queries[start : start + 50_000], NAMES, orient="row")
+            frame.write_csv(file, include_header=not start)
+    return path
 
 
 def many_queries(folder, count):
     pixels, labels, test_pixels, _ = mnist()
     model, row = folder / "small.nw", None
     nearwise.fit(pixels, labels, k=10, output=model)
-    np.save(folder / "queries.npy", test_pixels)
-    run(*NEARWISE, "predict", model, folder / "queries.npy", "--quiet")  # compiles
-    for size in (count // 10, count):
-        queries = saved(folder / "queries.npy", test_pixels, size, 1)
-        reference = in_memory(pixels, labels, queries)
-        title = f"{size:,} queries against 60,000 rows"
-        yield (row := predicted(f"{title}, from .npy", model, folder / "queries.npy", reference, row))
-    text = folder / "queries.csv"
-    with text.open("wb") as file:
-        for start in range(0, count, 50_000):
-            frame = pl.from_numpy(queries[start : start + 50_000], NAMES, orient="row")
-            frame.write_csv(file, include_header=not start)
-    pl.from_numpy(queries[:30_000], NAMES, orient="row").write_csv(few := folder / "few.csv")
+    few = written(folder / "few.csv", test_pixels.repeat(3, axis=0))
     nearwise.predict(model, few)  # compiles
-    yield predicted(f"{title}, from CSV", model, text, reference)
-
-    def labelled(**options):
-        return best(lambda: nearwise.predict(model, text, output=folder / "out.csv", **options), runs=1)
-
-    local, loopback = labelled(threads=2), {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    for size in (count // 10, count):
+        queries = np.concatenate(list(distorted(test_pixels, size, 1)))
+        text, reference = written(folder / "queries.csv", queries), in_memory(pixels, labels, queries)
+        yield (
+            row := predicted(f"{size:,} queries from CSV against 60,000 rows", model, text, reference, row)
+        )
     with (
         patch.dict(os.environ),  # Dask would leave later jobs with one thread
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
-        Client(cluster) as client,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
     ):
-        nearwise.predict(model, few, client=client)  # the workers import
-        seconds = labelled(client=client)
-    yield Row(
-        "The same on two one-thread Dask workers",
-        seconds,
-        remark=f"{local / seconds:.0%} of two local threads' rate",
-    )
+        command = (
+            *NEARWISE,
+            "predict",
+            "--scheduler",
+            cluster.scheduler_address,
+            "-o",
+            folder / "dask.csv",
+            "-q",
+            model,
+        )
+        run(*command, few)  # the workers import
+        seconds = run(*command, text).seconds
+    same = "the same" if filecmp.cmp(folder / "out.csv", folder / "dask.csv", shallow=False) else "DIFFERENT"
+    remark = f"{row.seconds / seconds:.0%} of two local threads' rate; {same} bytes"
+    yield Row("The same on two one-thread Dask workers", seconds, remark=remark)
     text.unlink()
 
 

@@ -1,5 +1,6 @@
 """Reaching a Dask cluster, and running our functions on it. Dask schedules, retries and carries them."""
 
+import asyncio
 import ctypes
 import logging
 import os
@@ -15,7 +16,7 @@ from typing import Any
 from unittest.mock import patch
 
 import dask.config
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, Nanny
 from distributed.comm.core import CommClosedError
 
 from nearwise import progress
@@ -65,7 +66,9 @@ def _client(address: str, stack: ExitStack) -> Client:
             silence_logs=logging.CRITICAL,
             env=_ONE_THREAD,
         )
-        return Client(stack.enter_context(cluster), set_as_default=False)
+        stack.enter_context(cluster)
+        stack.callback(cluster.sync, _dismiss, list(cluster.workers.values()))
+        return Client(cluster, set_as_default=False)
     try:
         return Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -73,6 +76,11 @@ def _client(address: str, stack: ExitStack) -> Client:
             f"Cannot reach a Dask scheduler at {address} ({error}). "
             "Give the address that `dask scheduler` prints, such as tcp://HOST:8786, or `local`."
         ) from error
+
+
+async def _dismiss(nannies: list[Nanny]) -> None:
+    """Left to itself, a cluster that closes waits seconds for work whose result nobody wants."""
+    await asyncio.gather(*(nanny.close(timeout=0.5) for nanny in nannies), return_exceptions=True)
 
 
 class Cluster:

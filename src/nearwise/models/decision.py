@@ -114,6 +114,8 @@ class Decision:
             low, high = map(number, document["band"])
             band = (low, high)
         rates = tuple((name, number(rate)) for name, rate in document["max_error"])
+        if not all(0 < rate < 1 for _, rate in rates):
+            raise ValueError("an error rate is not a fraction")
         thresholds = tuple(map(optional, document["thresholds"]))
         decision = cls(optional(document["cutoff"]), band, rates, thresholds, optional(document["reach"]))
         if len(thresholds) != (len(classes) if rates else 0) or (decision.reach is None) == bool(rates):

@@ -1,4 +1,4 @@
-"""How these files were made, from invented data. Once a format is released, its files are never made again."""
+"""How these files were made, from invented data. A released format's files are never made again."""
 
 import json
 from pathlib import Path
