@@ -150,14 +150,15 @@ def test_only_the_shape_model_takes_pictures_of_another_size():
         nearwise.predict(strokes(60), pictures, k=1)
 
 
-@pytest.mark.parametrize("model", ["knn", "shape"])
-def test_fitting_through_temporary_files_gives_the_same_model(tmp_path, monkeypatch, model):
+@pytest.mark.parametrize(("model", "make"), [("knn", strokes), ("shape", strokes), ("knn", plants)])
+def test_fitting_through_temporary_files_gives_the_same_model(tmp_path, monkeypatch, model, make):
     paths = [tmp_path / f"{seed}.csv" for seed in range(3)]
     for seed, path in enumerate(paths):
-        strokes(100, seed).write_csv(path)
+        make(300, seed).write_csv(path)
     nearwise.fit(paths, model=model, output=tmp_path / "held.nw")
     monkeypatch.setattr("nearwise.formats.source.PART_BYTES", 4000)
     monkeypatch.setattr("nearwise.formats.matrices.IN_MEMORY", 5000)
+    monkeypatch.setattr("nearwise.formats.table._PLAIN_CELLS", 900)
     fitted = nearwise.fit(paths, model=model, output=tmp_path / "mapped.nw")
     assert (tmp_path / "mapped.nw").read_bytes() == (tmp_path / "held.nw").read_bytes()
     for array in fitted.classifier.model.arrays().values():

@@ -17,6 +17,9 @@ from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 
 _LINE_BITS = 44
+_PLAIN_CELLS = (
+    1 << 22
+)  # of text; beyond, a column that repeats itself is held as codes, at a fifth of the size
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
@@ -57,14 +60,14 @@ class Table:
     def text(self, name: str) -> pl.Series:
         """A column as trimmed text; a gap is blank."""
         if name in self.words:
-            return _trimmed(self.words[name]).alias(name)
+            return _trimmed(self.words[name].cast(pl.String)).alias(name)
         return cells.spell(self.numbers[:, self.slots[name]]).alias(name)
 
     def distinct(self, name: str) -> tuple[pl.Series, NDArray[Any]]:
         """A column's different texts, and each row's position among them."""
         if name not in self._distinct:
             if name in self.words:
-                self._distinct[name] = _factorised(self.words[name])
+                self._distinct[name] = _factorised(self.words[name].cast(pl.String))
             else:
                 values, positions = np.unique(self.numbers[:, self.slots[name]], return_inverse=True)
                 self._distinct[name] = cells.spell(values), positions
@@ -142,7 +145,8 @@ def stacked(tables: Iterable[Table]) -> Table:
     origins: dict[str, int] = {}
     places, decimals = [], set()
     words: dict[str, list[pl.Series]] = {}
-    numbers = None
+    coded: dict[str, bool] = {}
+    numbers, rows = None, 0
     for table in tables:
         if numbers is None:
             numbers, words = Stack(len(table.slots)), {name: [] for name in table.words}
@@ -150,8 +154,12 @@ def stacked(tables: Iterable[Table]) -> Table:
             raise MixedColumns(mixed)
         for slab in slabs(len(table), table.numbers[:1].nbytes):
             numbers.add(table.numbers[slab])
+        rows += len(table)
+        if not coded and rows * len(words) > _PLAIN_CELLS:
+            coded = {name: 16 * column.n_unique() < len(column) for name, column in table.words.items()}
+            words = {name: [_kept(piece, coded[name]) for piece in pieces] for name, pieces in words.items()}
         for name, column in table.words.items():
-            words[name].append(column)
+            words[name].append(_kept(column, coded.get(name, False)))
         places.append(table.places + (origins.setdefault(table.origins[0], len(origins)) << _LINE_BITS))
         decimals.add(table.decimal)
     assert numbers is not None
@@ -159,6 +167,10 @@ def stacked(tables: Iterable[Table]) -> Table:
     columns = {name: pl.concat(pieces) for name, pieces in words.items()}
     decimal = decimals.pop() if len(decimals) == 1 else None
     return Table(table.names, numbers.finish(), columns, tuple(origins), np.concatenate(places), decimal)
+
+
+def _kept(column: pl.Series, coded: bool) -> pl.Series:
+    return column.cast(pl.Categorical if coded else pl.String)
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
