@@ -17,17 +17,17 @@ from nearwise.models.model import Assessment
 _DECIMALS = 12  # drops the rounding noise of sums, and keeps the lead that marks the winner of a tied vote
 
 
+def check_votes(model: str) -> None:
+    if model not in ("auto", "knn", "shape"):
+        raise InputError(f"--votes counts neighbours, and the {model} model has none. Use --proba.")
+
+
 @dataclass(frozen=True)
 class Answers:
     classifier: Classifier
     votes: bool = False
     proba: bool = False
     scores: bool = False
-
-    def __post_init__(self) -> None:
-        model = self.classifier.model.settings.model
-        if self.votes and model not in ("knn", "shape"):
-            raise InputError(f"--votes counts neighbours, and the {model} model has none. Use --proba.")
 
     @cached_property
     def _labels(self) -> pl.Series:
@@ -46,6 +46,7 @@ class Answers:
                 pl.Series("reason", [reason or None for reason in REASONS]).gather(verdict.reasons)
             )
         if self.votes:
+            check_votes(self.classifier.model.settings.model)
             assert assessment.votes is not None
             columns.append(_tallies(assessment.votes, assessment.probabilities, classes))
         if self.proba:

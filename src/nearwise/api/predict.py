@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearwise import progress
-from nearwise.api.answers import Answers
+from nearwise.api.answers import Answers, check_votes
 from nearwise.api.fit import Fitted, classifier_from, input_paths, is_model_file, learn, opened_source
 from nearwise.api.options import FitKeywords, Options, whole
 from nearwise.api.prediction import Count, Prediction
@@ -52,6 +52,8 @@ def predict(
     scheduler = scheduler if client is None else client
     if shards and scheduler is None:
         raise InputError("--shards splits a model among workers, so it needs --scheduler.")
+    if votes:
+        check_votes(given.get("model", "auto"))
     if is_model_file(input):
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to label.")
     kept: list[pl.DataFrame] = []
