@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from nearwise.analysis import link
 from nearwise.analysis.groups import Groups
 from nearwise.analysis.link import Linker
 from tests.made import features_of
@@ -17,8 +18,9 @@ def assert_as_all_pairs_give(linker, distances, radii):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_dense_clumps_link_as_all_pairs_would(seed):
+def test_dense_clumps_link_as_all_pairs_would(seed, monkeypatch):
     """Clumps hold more rows than a list of nearest neighbours does, so the lists alone do not join them."""
+    monkeypatch.setattr(link, "_FEW", 40 * seed)
     random = np.random.default_rng(seed)
     values = random.integers(200, size=(12, 3))[random.integers(12, size=400)] + random.integers(
         5, size=(400, 3)
@@ -71,3 +73,12 @@ def test_groups_that_are_just_the_classes_are_not_held_out():
     marks = np.arange(120, dtype=np.int32) % 6
     assert not Groups.of(marks, marks).can_be_held_out
     assert Groups.of(marks, marks % 2).can_be_held_out
+
+
+def test_pairs_inside_dense_groups_are_never_listed(monkeypatch):
+    listed, join = [], link._Partition.join
+    monkeypatch.setattr(link._Partition, "join", lambda *ends: (listed.append(len(ends[1])), join(*ends)))
+    values = np.random.default_rng(0).random((9000, 2)) + 9 * (np.arange(9000) % 3)[:, None]
+    (level,) = Linker(features_of(values), "auto", False).levels([5], None)
+    assert level.groups.sizes.tolist() == [3000] * 3
+    assert sum(listed) < 20 * len(values)

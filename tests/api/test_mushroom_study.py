@@ -100,4 +100,5 @@ def test_an_unseen_species_is_a_leading_finding(page):
     assert "61.7%" in study["findings"][1]["headline"]
     assert "98.52%" in study["findings"][2]["detail"]
     assert 0.63 <= 1 - page["unseen"]["results"][1]["error"] <= 0.70
-    assert f"still calls {page['unseen']['confusion'][1][0]} poisonous" in PAGE
+    assert 1600 <= (missed := page["unseen"]["confusion"][1][0]) <= 1900
+    assert f"still calls {missed:,} poisonous" in PAGE

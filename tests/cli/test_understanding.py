@@ -174,3 +174,6 @@ def test_arrays_work_and_results_show_in_a_notebook():
     assert ranked.ranking.order[0] == 1
     assert "data:image/png" in ranked._repr_html_()
     assert (nearwise.cluster(values, clusters=2).group - 1).tolist() == labels.tolist()
+    study = nearwise.study(values, labels, models="knn", clusters=2)
+    assert study._repr_html_().count("<") == 2  # the page is sealed inside one frame
+    assert study.findings[0].headline == 'The label is given away by "column2".'

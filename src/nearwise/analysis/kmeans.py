@@ -7,7 +7,6 @@ centres, and a few fresh starts do the work of many.
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from nearwise import progress
 from nearwise.kernels import pool
+from nearwise.kernels.blas import libraries, one_blas_thread
 from nearwise.models.design import blocks
 
 Matrix = NDArray[np.floating[Any]]
@@ -37,11 +36,6 @@ class Clustering:
     sse: float
 
 
-@cache
-def _libraries() -> Any:
-    return ThreadpoolController()
-
-
 @dataclass(frozen=True, eq=False)
 class _Points:
     rows: Matrix
@@ -54,7 +48,7 @@ class _Points:
         def run(job: tuple[Start, int]) -> Clustering:
             start, seed = job
             k, init = (start, "k-means++") if isinstance(start, int) else (len(start), start)
-            with _libraries().limit(limits=1, user_api="openmp"):
+            with libraries().limit(limits=1, user_api="openmp"):
                 model = KMeans(k, init=init, n_init=1, random_state=seed)
                 model.fit(self.rows, sample_weight=self.weights)
             advance(1)
@@ -144,7 +138,7 @@ def sweep(rows: Matrix, weights: NDArray[Any], ks: Sequence[int], seed: int) -> 
     trial = points.sample(max(TRIAL_ROWS, 100 * ks[-1]))
     with (
         progress.task("Clustering", len(ks) * (1 if trial is points else 2)) as advance,
-        _libraries().limit(limits=1, user_api="blas"),
+        one_blas_thread(),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         found = _compete(trial, ks, advance)

@@ -1,12 +1,11 @@
 """Groups of rows that are chained together by short steps (single linkage), without a list of all pairs."""
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +15,10 @@ from nearwise.analysis.groups import Groups, twins_of
 from nearwise.models.geometry import Geometry, default_metric
 from nearwise.models.settings import MetricName
 from nearwise.search.index import Index
-from nearwise.search.neighbours import Neighbours
 from nearwise.tables.features import Features
 
 _NEAREST = 12
+_FEW = 500  # rows whose pairs may all be listed
 _ROUNDING = 1 + 1e-12  # 0.1 and 0.4 are within 0.3 of each other, though not in binary
 
 Integers = NDArray[np.int64]
@@ -32,22 +31,19 @@ class Level:
 
 
 class _Partition:
-    """Each row's group. Any thread may join groups."""
+    """Each row's group."""
 
     def __init__(self, rows: int) -> None:
         self.marks = np.arange(rows)
-        self._lock = threading.Lock()
 
     def join(self, ones: Integers, others: Integers) -> None:
         from scipy.sparse import coo_array, csgraph
 
-        marks = self.marks  # possibly stale, but rows that were together stay so
-        apart = marks[ones] != marks[others]
-        if apart.any():
-            with self._lock:
-                ends = self.marks[ones[apart]], self.marks[others[apart]]
-                links = coo_array((np.ones(len(ends[0]), np.bool_), ends), (len(marks), len(marks)))
-                self.marks = csgraph.connected_components(links, directed=False)[1][self.marks]
+        ends = self.marks[ones], self.marks[others]
+        if (apart := ends[0] != ends[1]).any():
+            size = (len(self.marks), len(self.marks))
+            links = coo_array((apart[apart], (ends[0][apart], ends[1][apart])), size)
+            self.marks = csgraph.connected_components(links, directed=False)[1][self.marks]
 
 
 class Linker:
@@ -61,7 +57,6 @@ class Linker:
         rows = self.geometry.embed(features)
         first, self._of_row = np.unique(twins_of(rows), return_inverse=True)
         self._rows = rows if len(first) == len(rows) else rows[first]
-        self._index = Index(self._rows, self._metric, collapse=False)
 
     @property
     def counts_columns(self) -> bool:
@@ -83,7 +78,8 @@ class Linker:
 
     @cached_property
     def _nearest(self) -> tuple[Integers, NDArray[np.float64]]:
-        rows, keys = self._index.nearest(self._rows, min(_NEAREST, len(self._rows)))
+        index = Index(self._rows, self._metric, collapse=False)
+        rows, keys = index.nearest(self._rows, min(_NEAREST, len(self._rows)))
         return rows, self._metric.distances(keys)
 
     @property
@@ -104,7 +100,7 @@ class Linker:
         """The least of a few radii at which the rows fall into natural groups, if they do at any."""
         if self.geometry.categorical.any():
             # Below one differing category, the groups would merely be the combinations of categories.
-            levels = self.levels([1, 2, 3] if self.counts_columns else [1.5, 2.5], None)
+            levels = self.levels([1, 2, 3] if self.counts_columns else [1.1, 1.5, 2.5], None)
         else:
             # Numbers have no such unit, and chance leaves gaps in them: groups must outlast a doubling.
             unit = np.quantile(self.spacing, 0.95)
@@ -130,13 +126,25 @@ class Linker:
         neighbours, distances = self._nearest
         near = distances <= radius
         partition.join(near.nonzero()[0], neighbours[near])
-        # A link that is still missing has a full list at both ends, and one end outside the largest group.
-        crowded = np.flatnonzero(near[:, -1])
-        marks = partition.marks[crowded]
-        queries = crowded[marks != np.bincount(marks, minlength=1).argmax()]
+        # A link that is still missing has a full list at both ends.
+        pending, random = [np.flatnonzero(near[:, -1])], np.random.default_rng(0)
+        while pending:
+            rows = pending.pop()
+            marks, groups = np.unique(partition.marks[rows], return_inverse=True)
+            if len(marks) < 2:
+                continue
+            if len(rows) <= _FEW:
+                partition.join(*self._links(rows, rows, None, radius))
+                continue
+            # Half of the groups search the other half, so the many pairs inside a group are never listed.
+            side = random.permutation(len(marks))[groups] % 2 == 0
+            fewer, more = sorted((rows[side], rows[~side]), key=len)
+            ones, others = self._links(fewer, more, 1, radius)
+            partition.join(ones, others)
+            pending += [rows] if len(ones) else [fewer, more]
 
-        def join(positions: NDArray[Any], found: Neighbours) -> None:
-            partition.join(np.repeat(queries[positions], np.diff(found.offsets)), found.rows)
-
-        if len(queries):
-            self._index.visit(self._rows[queries], None, join, radius)
+    def _links(
+        self, queries: Integers, among: Integers, k: int | None, radius: float
+    ) -> tuple[Integers, Integers]:
+        found = Index(self._rows[among], self._metric, collapse=False).search(self._rows[queries], k, radius)
+        return np.repeat(queries, np.diff(found.offsets)), among[found.rows]

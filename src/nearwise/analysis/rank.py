@@ -56,7 +56,7 @@ def rank_columns(examples: Examples, method: Method = "chi2") -> Ranking:
     chi2, freedom, cramers_v = np.array([row for block in blocks for row in block]).reshape(-1, 3).T
     tested = np.maximum(freedom, 1)  # a constant column has chi-square 0, and so p = 1
     p = chdtrc(tested, chi2)
-    most = len(labels) * max(np.count_nonzero(np.bincount(labels)) - 1, 1)
+    most = len(labels) * max(int(np.count_nonzero(np.bincount(labels))) - 1, 1)
     strength = np.sqrt(np.maximum(chi2 - chdtri(tested, LEVEL), 0) / most)
     return Ranking(method, np.lexsort((p, -strength)), chi2, freedom, p, cramers_v, strength)
 

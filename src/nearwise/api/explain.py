@@ -160,6 +160,7 @@ def explain(
         query = later.take(place)
         (assessed,) = assess(classifier, [query])
         near, votes = voters(classifier.model, query.features)
+    assert assessed.assessment is not None
     verdict = classifier.decision.decide(assessed.assessment)
     label = -1 if later.labels is None else later.labels[place[0]]
     result = Explanation(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from nearwise import progress
+from nearwise.analysis.compare_results import Top
 from nearwise.api.charted import Charted, counted, listed
 from nearwise.api.cluster import CLUSTERS, group_column, link_radius, subsets
 from nearwise.api.compare import fit_command, plan_of, scored_rows
@@ -28,7 +29,7 @@ from nearwise.report.page import Finding, page
 from nearwise.tables.loading import load_training
 from nearwise.tables.options import ColumnOptions
 
-TOPS = (4, 6, "all")
+TOPS: tuple[Top, ...] = (4, 6, "all")
 
 
 class StudyKeywords(DataKeywords, DistanceKeywords, ValidationKeywords, total=False):

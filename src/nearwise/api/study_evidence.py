@@ -93,7 +93,8 @@ def gather(
             linked.dataset.examples, replace(alone, validation=validation), None, linked.group
         )
 
-    mistaken, groups = final, rows.groups
+    mistaken = final
+    groups: NDArray[Any] | None = rows.groups
     if linked and unseen and not (final.chosen.error or final.chosen.test_error):
         mistaken, groups, rows = unseen, linked.group, linked.dataset
     mistakes = _mistakes(mistaken, rows, test, groups)

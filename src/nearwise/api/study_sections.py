@@ -1,6 +1,6 @@
 """A study's report, from top to bottom."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from nearwise.analysis.compare_results import Comparison
 from nearwise.api.charted import counted, listed
@@ -18,7 +18,7 @@ from nearwise.report.page import Charts, Commands, Exhibit, Folded, Heading, Par
 
 
 def sections(evidence: Evidence, commands: Sequence[str]) -> list[Section]:
-    parts = {
+    parts: dict[str, Iterable[Part]] = {
         "Findings": [*findings(evidence), *sampling(evidence)],
         "Data": _data(evidence),
         "Ranking": _ranking(evidence),
@@ -180,7 +180,8 @@ def _mistakes(evidence: Evidence) -> Iterator[Part]:
     else:
         where = "on held-out rows, beside the nearest other rows"
     yield f"The {counted(len(mistakes), 'wrong answer')} that the model was surest of, {where}." + (
-        " Such rows are often mislabelled." * (source is not evidence.unseen and source.chosen.error < 0.05)
+        " Check their labels: some may be wrong in the file."
+        * (source is not evidence.unseen and source.chosen.error < 0.05)
     )
     if mistakes[0].neighbourhood.differences is None:
         halves = {"The worst": mistakes[:4], "The next worst": mistakes[4:]}

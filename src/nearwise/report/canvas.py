@@ -85,7 +85,7 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    across = min(len(panels), 2)
+    across = len(panels) if len(panels) <= 3 else 2
     lines = [panels[start : start + across] for start in range(0, len(panels), across)]
     heights = [max(panel.height for panel in line) + 0.35 * titles for line in lines]
     with style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -94,7 +94,10 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
         size = (across * max(panel.width for panel in panels), math.fsum(heights))
         figure = Figure(size, layout="constrained")
         cells = figure.subfigures(len(lines), across, squeeze=False, height_ratios=heights).flat
-        for panel, cell in zip(panels, cells, strict=False):
+        for place, (panel, cell) in enumerate(zip(panels, cells, strict=False)):
+            height, room = 1.4 * panel.height + 0.5, heights[place // across]
+            if height < room:  # stretched to its neighbour's height, a few bars would become slabs
+                cell = cell.subfigures(2, height_ratios=[height, room - height])[0]
             if titles:
                 cell.suptitle(panel.title, fontsize=11, fontweight="bold")
             panel.draw(cell.subplots())

@@ -27,7 +27,7 @@ def curve_panels(curves: Mapping[str, Curve]) -> list[Panel]:
     def panel(title: str, up: str, value: Callable[[Curve, Step], float | None], shares: bool) -> Panel:
         def draw(axes: "Axes") -> None:
             # The last curve, usually that of all columns, keeps the first colour however many there are.
-            for (name, curve), colour in zip(reversed(curves.items()), cycle(COLOURS), strict=False):
+            for (name, curve), colour in zip(list(curves.items())[::-1], cycle(COLOURS), strict=False):
                 points = {step.k: value(curve, step) for step in curve.steps}
                 axes.plot(
                     list(points), np.array(list(points.values()), float), "o-", c=colour, ms=3, label=name

@@ -52,7 +52,7 @@ def frame(axes: "Axes", across: str, up: str, *, whole: bool = True, shares: boo
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if up and axes.get_yscale() == "linear":
         axes.set_ylim(0 if shares else min(0, 1.1 * axes.dataLim.y0), 1.06 * max(axes.dataLim.y1, 0) or 0.01)
-        axes.yaxis.set_major_formatter("{x:,.8g}")
+        axes.yaxis.set_major_formatter("{x:,.12g}")
     if shares:
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
