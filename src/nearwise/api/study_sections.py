@@ -158,7 +158,7 @@ def _confusion(evidence: Evidence) -> Iterator[Part]:
         yield f"The commonest mistakes: {commonest_mistakes(final.confusion, 5)}."
     if evidence.mistakes:
         text = (
-            "The curve shows what is gained by passing the rows that the model is least sure of to a person."
+            "The curve shows whether it helps to pass the rows that the model is least sure of to a person."
         )
         yield from _explained(text, [*panels, coverage_panel(evidence.mistaken, evidence.mistaken is unseen)])
     else:
