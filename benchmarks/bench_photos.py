@@ -1,4 +1,4 @@
-"""Reading photos: how fast, and how often exactly right. `python -m benchmarks.bench_photos` prints the accuracy."""
+"""Reading photos: how fast, and how often exactly right. Run as a module, it prints the accuracy."""
 
 import csv
 import tempfile

@@ -39,7 +39,7 @@ def strings(pixels, labels, count, touching, seed=0, length=5):
 
 
 def photograph(lines, rng, size=(600, 800), pen=0.75, rules=0.0, grid=False, pitch=60, shadow=0.0, tilt=0.0):
-    """Lines of ink on a page under uneven light. `pen`, `rules` and `shadow` are the shares of light they take."""
+    """Lines of ink on a page. `pen`, `rules` and `shadow` are the shares of light they take."""
     height, width = size
     ink, ruled = np.zeros((2, height, width), np.float32)
     top = (height - sum(len(line) for line in lines)) // 2

@@ -94,8 +94,8 @@ def read(
 ) -> Readings:
     """Read paths, folders, files' bytes, arrays or Pillow images, or a list of them.
 
-    The keywords are the options of `nearwise read`; `source` is its `--from`. In a batch, a picture that cannot
-    be opened has an `error` and the rest are still read. Alone, it raises `InputError`.
+    The keywords are the options of `nearwise read`; `source` is its `--from`. In a batch, a picture that
+    cannot be opened has an `error` and the rest are still read. Alone, it raises `InputError`.
     """
     given = Options(keywords, DataKeywords)
     options = reading_options(
@@ -146,7 +146,7 @@ def _pictures(images: Iterable[Any]) -> Iterator[Any]:
 
 
 def reader_from(source: Any, given: Options) -> "Reader":
-    """The standard reader, or one that has learned the digits of a folder, labelled data or a neighbour model."""
+    """The standard reader, or one that has also learned a folder, labelled data or a neighbour model."""
     require_extra("photos", "cv2")
     from nearwise.photos.reader import Reader
     from nearwise.photos.teaching import folder_lessons, set_lessons, taught_model

@@ -115,7 +115,7 @@ def _attempt(ink: Pixels, model: ShapeModel, turn: float, to_turned: Matrix) -> 
 
 
 def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, model: ShapeModel) -> Attempt:
-    """Many digits pass for others when turned, so a turn must read several, and read the page clearly better."""
+    """Many digits pass for others when turned, so a turn must read several, and clearly better."""
     level = upright.longest > 2 and (upright.thorough or upright.usual_confidence > SURE)
     if not ink.any():
         return upright
@@ -140,7 +140,7 @@ def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, 
 
 
 def _seems_inverted(attempt: Attempt, model: ShapeModel) -> bool:
-    """A quick look, which saves most pages a second reading: are the digits nearer to known ones upside down?"""
+    """A quick look that saves most pages a second reading: do the digits fit better upside down?"""
     pictures = [number.lattice.pictures[step.run] for number in attempt.numbers for step in number.digits]
     seen = model.assess(as_features([*pictures, *(picture[::-1] for picture in pictures)]), confidence=True)
     assert seen.remoteness is not None

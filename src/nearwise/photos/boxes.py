@@ -18,7 +18,7 @@ def erase_boxes(dark: Pixels, floor: float) -> Pixels:
     marked = (dark > floor).view(np.uint8)
     outlines, tree = cv2.findContours(marked, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     boxes, areas = [], []
-    for place in np.flatnonzero(tree[0, :, 3] >= 0) if outlines else ():
+    for place in np.flatnonzero(tree[0, :, 3] >= 0).tolist() if outlines else ():
         hull = cv2.convexHull(outlines[place])  # a digit may touch the wall
         if (area := cv2.contourArea(hull)) > SMALLEST_BOX:
             sides = cv2.minAreaRect(hull)[1]
@@ -30,7 +30,7 @@ def erase_boxes(dark: Pixels, floor: float) -> Pixels:
     if len(boxes) < 2:
         return dark
     inside = cv2.erode(cv2.fillPoly(np.zeros_like(dark), boxes, 1), np.ones((5, 5), np.uint8))
-    if np.count_nonzero(marked & inside) < 0.02 * usual:
+    if np.count_nonzero(marked * inside) < 0.02 * usual:
         return dark
     wall = 2 * round(WALL * usual**0.5) + 5
     return np.asarray(dark * (1 - cv2.dilate(inside, np.ones((wall, wall), np.uint8)) + inside))

@@ -12,7 +12,7 @@ _GROUPING = re.compile(r"[^0-9]")
 
 
 def read_codes(allowed: Any) -> set[str]:
-    """From a file or a collection. The spaces, dashes, dots and brackets that group a code's digits are dropped."""
+    """From a file or a collection. Spaces, dashes, dots and brackets in a code are dropped."""
     entries = _file_entries(allowed) if isinstance(allowed, str | os.PathLike) else map(str, allowed)
     codes = set()
     for entry in entries:

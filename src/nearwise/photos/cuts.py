@@ -50,7 +50,7 @@ def _tolls(ink: Pixels, stroke: float) -> NDArray[np.float32]:
 def _cheapest_paths(
     tolls: NDArray[np.float32], swerve: float
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """For each column, the cheapest path from top to bottom through its middle row: a column a row, and a cost."""
+    """For each column, the cheapest downward path through its middle: a column for each row, and a cost."""
     height, width = tolls.shape
     totals = np.zeros(
         (height + 1, width)

@@ -57,7 +57,7 @@ def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
     strong = np.zeros(count, np.uint8)
     strong[marks[sharp & (dark >= max(cleaning.strength * level, clear))]] = 1
     strong[0] = 0
-    return np.asarray(ink * strong.take(marks))
+    return np.asarray(ink * strong.take(np.asarray(marks, np.intp)))
 
 
 def _filled(grey: Pixels, reach: int) -> Pixels:
@@ -70,7 +70,7 @@ def _filled(grey: Pixels, reach: int) -> Pixels:
 
 
 def _darkness(grey: Pixels, reach: int) -> tuple[Pixels, float]:
-    """The share of the paper's brightness that each pixel lacks, of 255, and the spread of that on bare paper."""
+    """The share of the paper's brightness that each pixel lacks, of 255, and its spread on bare paper."""
     if min(grey.shape) > 100:
         grey = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0))
     # A closing fills in whatever is thinner than `reach`, yet follows the sharp edge of a shadow or a page.

@@ -1,4 +1,4 @@
-"""Stage 5: score every way of reading a line, piece by piece. A score is a log of odds, and a path adds them up."""
+"""Stage 5: score each piece of a line. A score is a log of odds, and a reading adds up its pieces."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,28 +32,29 @@ ORDINARY = 0.3
 LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
-# Fitted by maximum likelihood on the strings kept for tuning, then rounded. Lengths are in heights of the writing.
+# Fitted by maximum likelihood on the pictures kept for tuning, then rounded.
+# Each weighs the trait of its name below. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
-    "piece": 1.4,
+    "piece": 1.6,
     "likeness": 1.1,
-    "remote": -22.4,
-    "low": -14.6,
-    "wide": -0.8,
-    "adrift": -17.8,
-    "cut": -1.1,
-    "cut apart": -8.2,
-    "cut one": -2.0,
-    "short": -0.9,
-    "one": 1.0,
-    "tangled": -1.4,
+    "remote": -22.9,
+    "low": -13.4,
+    "wide": -1.8,
+    "adrift": -20.2,
+    "cut": -1.3,
+    "cut apart": -8.0,
+    "cut one": -1.4,
+    "short": -0.8,
+    "one": 0.7,
+    "tangled": -2.1,
     "scattered": -2.0,
-    "bracket": 3.1,
+    "bracket": 2.2,
     "paired bracket": 8.0,
-    "thin": -8.0,
+    "thin": -11.7,
     "joined": -0.1,
-    "not digit": -4.0,
+    "not digit": -4.3,
 }
-SKIP_WEIGHTS = {"winding": -2.6, "skip": -1.3, "ink": -2.1, "height": -6.5}
+SKIP_WEIGHTS = {"winding": -3.3, "skip": -1.2, "ink": -2.6, "height": -4.3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Lattice:
 
 
 def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
-    """The model sees two batches: the marks wide enough to be pairs, then every piece, with the doubtful ones cut."""
+    """The model sees two batches: the marks wide enough to be pairs, then all pieces, once those are cut."""
     whole = [slice_line(line) for line in lines]
     wide = [_wide_marks(slivers) for slivers in whole]
     sliced, allowance = [], MOST_CUT * HEIGHT
@@ -85,11 +86,13 @@ def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
         whole, wide, _assess(whole, wide, model), strict=True
     ):
         plain = (probabilities[:, :SYMBOLS].max(axis=1) > PLAIN) & (remoteness < PLAINLY_NEAR)
-        doubtful = {slivers.marks[start] for (start, _), sure in zip(spans, plain, strict=True) if not sure}
-        allowance -= sum(
-            np.ptp(slivers.boxes[start, ::2]) for start, _ in spans if slivers.marks[start] in doubtful
+        doubtful = [start for (start, _), sure in zip(spans, plain, strict=True) if not sure]
+        allowance -= int(np.ptp(slivers.boxes[doubtful, ::2], axis=1).sum())
+        sliced.append(
+            slice_line(slivers.line, slivers.marks[doubtful].tolist())
+            if doubtful and allowance > 0
+            else slivers
         )
-        sliced.append(slice_line(slivers.line, doubtful) if doubtful and allowance > 0 else slivers)
     pieces = [runs(slivers) for slivers in sliced]
     lattices = []
     for slivers, spans, seen in zip(sliced, pieces, _assess(sliced, pieces, model), strict=True):

@@ -17,7 +17,7 @@ COLUMNS = tuple(Column(f"pixel{i}") for i in range(SIDE * SIDE))
 
 COPIES = 3
 """Distorted copies of each real digit."""
-DRAWINGS = 45
+DRAWINGS = 55
 """Of each pen path."""
 MISCUTS = 5000
 

@@ -30,6 +30,10 @@ SPECKLED = 30
 """So is one with more marks than this to each height of its length."""
 BOLDEST = 0.36
 """Strokes wider than this many heights are patches of shadow or paper."""
+SCRAP = 0.4
+"""A mark at the side of the frame, narrower than this many heights, is part of a neighbour."""
+REACH = 1.2
+"""How far from a mark its fragments may lie, in its heights. A gap above or below it counts threefold."""
 WIDEST_GAP = 4.0
 """Marks further apart than this many heights are on separate lines."""
 STEEPEST = 35
@@ -64,7 +68,8 @@ def find_lines(ink: Pixels) -> list[Line]:
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 3]
     labels = labels[~np.isin(labels, _frames(solid, marks))]
-    labels = labels[~_in_corners(stats[labels], ink.shape)]
+    if len(labels):
+        labels = labels[~_cut_off(stats[labels], ink.shape)]
     if not len(labels):
         return []
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
@@ -94,10 +99,14 @@ def _frames(solid: Pixels, marks: Pixels) -> list[int]:
     return frames
 
 
-def _in_corners(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """Marks, but for the largest, that run off two edges of a page that is not cut close around one line."""
-    outside = (stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1])
-    return np.asarray(outside.all(axis=1) & (np.arange(len(stats)) > 0) & (shape[1] < 1.4 * shape[0]))
+def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Parts of things that lie mostly outside the frame. `stats` has the largest mark first."""
+    sides, ends = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1])).T
+    if shape[1] > 1.4 * shape[0]:  # perhaps cut close around one line, whose own digits then touch the frame
+        return np.zeros(len(stats), np.bool_)
+    clear = ~(sides | ends) & (stats[:, 4] > stats[0, 4] / 2)
+    scraps = sides & (stats[:, 2] < SCRAP * stats[clear, 3].max(initial=0))
+    return np.asarray(scraps | (sides & ends & (np.arange(len(stats)) > 0)))
 
 
 def _levelled(boxes: Boxes) -> Boxes:
@@ -131,7 +140,7 @@ def _gather(boxes: Boxes) -> list[list[int]]:
     shared = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
     gaps = np.maximum.outer(left, left) - np.minimum.outer(right, right)
     linked = (shared > 0.4 * lower) & (lower > 0.4 * taller) & (gaps < WIDEST_GAP * taller)
-    # A fragment joins only the nearest mark that is well above its own size, so that it cannot bridge two lines.
+    # A fragment joins only its nearest larger mark, so it cannot bridge two lines. Its like must be nearer.
     distances = np.hypot(np.maximum(-shared, 0) * 3, np.maximum(gaps, 0)) / heights
     hosts = np.where(heights[:, None] < 0.7 * heights, distances, distances * 2.5)
     hosts[heights[:, None] > heights] = np.inf
@@ -148,8 +157,14 @@ def _gather(boxes: Boxes) -> list[list[int]]:
             free[joined] = False
             chain += joined.tolist()
         placed = np.flatnonzero(owner >= 0)
-        near = hosts[np.ix_(chain, placed)]
-        if near.size and near.min(axis=1).max() < 1.2 and (len(chain) < 4 or heights[seed] < SMALLEST):
+        near = hosts[chain][:, placed]
+        beside = near.size and near.min(axis=1).max() < REACH
+        # A long chain is a line of its own, unless it is dust, or half of a line that a rule cut through.
+        if beside and (
+            len(chain) < 4
+            or heights[seed] < SMALLEST
+            or heights[seed] > 0.6 * heights[placed[near[0].argmin()]]
+        ):
             for mark, host in zip(chain, placed[near.argmin(axis=1)], strict=True):
                 groups[owner[host]].append(mark)
                 owner[mark] = owner[host] if heights[mark] > 0.4 * heights[host] else -1
@@ -216,7 +231,7 @@ def _tilt(boxes: Boxes, size: float) -> float:
 
 
 def _slant(ink: Pixels, turn: Matrix) -> float:
-    """How far the steep edges of the turned ink lean to the right beyond the usual, as a share of their height."""
+    """How far the steep edges of the turned ink lean to the right beyond the usual."""
     smooth = cv2.GaussianBlur(ink, (0, 0), 1.2)
     across, down = turn[:2, :2] @ np.array(cv2.spatialGradient(smooth)).reshape(2, -1).compress(
         smooth.ravel() > 30, axis=1

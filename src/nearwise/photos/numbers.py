@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from nearwise.photos.lattice import DIGITS, Floats, Lattice
-from nearwise.photos.lessons import CLASSES, LETTER
+from nearwise.photos.lessons import CLASSES
 from nearwise.photos.lines import HEIGHT
+from nearwise.photos.penmanship import LETTER
 from nearwise.photos.spelling import Path, Pattern, Step, spell
 from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups
 
 BLOT, BLOT_WINDING = 0.6, 0.3
-"""Skipped ink was a character if it is this many heights tall, or this much longer than its box's diagonal."""
+"""Skipped ink was a character if it is this many heights tall, or this much longer than its diagonal."""
 STRANGE, STRANGE_SPREAD = -8.0, 1.6
 """A piece whose best reading has this score is as likely no digit at all."""
 LEAST_DIGITNESS = 0.45
@@ -57,7 +58,7 @@ class Number:
 
     @cached_property
     def confidences(self) -> Floats:
-        """For each digit: the share of readings that agree on it, times the chance that it is a digit at all."""
+        """For each digit: the share of readings that agree on it, times the chance that it is a digit."""
         runs = self.lattice.runs
         agreed = np.zeros(len(self.digits))
         for share, path in zip(self._shares, self.paths, strict=True):
@@ -86,9 +87,13 @@ def _digitness(lattice: Lattice, steps: Sequence[Step]) -> Floats:
 def _blots(lattice: Lattice, span: range, steps: Sequence[Step]) -> int:
     read = {place for step in steps for place in range(*lattice.runs[step.run])}
     slivers = lattice.slivers
-    sides = (slivers.boxes[:, 2:] - slivers.boxes[:, :2]) / HEIGHT
-    winding = slivers.areas / slivers.line.stroke / HEIGHT > np.hypot(*sides.T) + BLOT_WINDING
-    return sum(1 for place in span if place not in read and (sides[place, 1] > BLOT or winding[place]))
+    count = 0
+    for (skipped, _), found in groupby(span, key=lambda place: (place not in read, slivers.marks[place])):
+        if skipped and (places := list(found)):
+            left, top, right, bottom = np.divide(slivers.box(places[0], places[-1] + 1), HEIGHT)
+            pen = slivers.areas[places].sum() / slivers.line.stroke / HEIGHT
+            count += bool(bottom - top > BLOT or pen > np.hypot(right - left, bottom - top) + BLOT_WINDING)
+    return count
 
 
 def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
@@ -125,7 +130,7 @@ def _is_plausible(number: Number) -> bool:
 
 
 def _without_strays(numbers: list[Number]) -> list[Number]:
-    """Drop the one or two "digits" made of a crease, a page edge, or a neighbour that the frame cut through."""
+    """Drop the one or two "digits" made of a crease, a page edge, or a neighbour cut by the frame."""
     if not numbers:
         return []
     main = max(numbers, key=_prominence)
@@ -147,7 +152,7 @@ def _prominence(number: Number) -> float:
 
 
 def fit_pattern(numbers: Sequence[Number], pattern: Pattern) -> list[Number]:
-    """The numbers, or groups within them, that fit; failing that, the one that can be made to at least cost."""
+    """The numbers, or groups within them, that fit; failing that, the one that it costs least."""
     tried = [(loss, number) for whole in numbers for loss, number in _fittings(whole, pattern)]
     if fitting := [number for loss, number in tried if loss <= FITS]:
         return fitting
@@ -155,10 +160,10 @@ def fit_pattern(numbers: Sequence[Number], pattern: Pattern) -> list[Number]:
 
 
 def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]]:
-    """The whole number under the pattern, with the score that costs; and, unless it fits, each group that does."""
+    """The number under the pattern, with the score lost; and, unless it fits, each group that does."""
     loss = np.inf
     if paths := spell(number.lattice, number.span, pattern):
-        # A clear reading that the pattern forbids stays a rival, so the digits that were overridden are doubted.
+        # A clear reading that the pattern forbids stays a rival, so overridden digits are doubted.
         barred = [
             path._replace(score=path.score - FITS) for path in number.paths if not pattern.accepts(path.text)
         ]

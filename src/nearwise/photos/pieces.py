@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -47,7 +48,7 @@ class Slivers:
         return len(self.boxes)
 
     @property
-    def lengths(self) -> NDArray[np.float64]:
+    def lengths(self) -> NDArray[np.floating[Any]]:
         """How far the pen went in each, in pixels of the page."""
         return self.areas * (self.line.size / HEIGHT / self.line.stroke)
 
@@ -68,7 +69,7 @@ class Slivers:
 
 
 def slice_line(line: Line, doubtful: Collection[int] = ()) -> Slivers:
-    """Each mark is one sliver, but for the `doubtful` ones, which are cut. Marks keep their numbers between calls."""
+    """Each mark is one sliver, but the `doubtful` ones are cut. Marks keep their numbers between calls."""
     count, marks, stats, _ = cv2.connectedComponentsWithStats((line.ink > SOLID).view(np.uint8))
     parts = np.zeros(marks.shape, np.uint16)
     found: list[tuple[float, ...]] = []
@@ -87,7 +88,7 @@ def slice_line(line: Line, doubtful: Collection[int] = ()) -> Slivers:
                 # The cap of a 5 overhangs the next digit, so a flat part is placed by its left end.
                 place = max(place, x + left + min(across, 2 * down) / 2)
                 box = x + left, y + top, x + left + across, y + top + down
-                found.append((place, len(found) + 1, mark, np.count_nonzero(part), *box))
+                found.append((place, len(found) + 1, mark, int(np.count_nonzero(part)), *box))
                 parts[window][part] = len(found)
     table = np.array([row[1:] for row in sorted(found)], np.int64).reshape(-1, 7)
     order = np.full(len(found) + 1, -1, np.int32)
@@ -129,7 +130,10 @@ def as_digit(ink: Pixels, stroke: float) -> Pixels:
     """Ink that fills its box, redrawn the way MNIST would have it."""
     extra = round(PEN * max(ink.shape) - stroke)
     if extra > 0:
-        ink = cv2.dilate(cv2.copyMakeBorder(ink, *[extra // 2 + 1] * 4, cv2.BORDER_CONSTANT), _nib(extra + 1))
+        room = extra // 2 + 1
+        ink = cv2.dilate(
+            cv2.copyMakeBorder(ink, room, room, room, room, cv2.BORDER_CONSTANT), _nib(extra + 1)
+        )
     small = resized(ink, (BOX + 1) / max(ink.shape))
     moments = cv2.moments(small)
     x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[Any]
 """Rows by columns of bytes. OpenCV's annotations do not keep the element type."""
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating[Any]]
 """A 3 x 3 affine map of (x, y, 1), in which whole numbers are the centres of pixels."""
 
 SOLID = 115

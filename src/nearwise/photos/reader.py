@@ -90,7 +90,7 @@ class Reader:
             box = _bounds(
                 (matrix @ [x + left, y + top, np.ones_like(x)])[:2], np.hypot(*matrix[:2, 0]), shape
             )
-            # All the digits that no neighbour speaks for are equally likely, so their mean shapes break the tie.
+            # Digits that no neighbour speaks for are equally likely, so their mean shapes break the tie.
             ranked = np.lexsort(
                 [np.square(self._prototypes - features).sum(axis=1), -lattice.probabilities[run, :DIGITS]]
             )

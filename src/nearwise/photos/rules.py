@@ -21,8 +21,12 @@ HAIRLINE = 90
 """No stroke of a digit is straight for this many times its width."""
 PALE = 0.7
 """A line with less than this share of the ink's darkness was not made by the pen."""
-OVERWRITTEN = 1.35
-"""Where a rule is this many times its usual darkness, there is ink on it."""
+MARGIN = 0.04
+"""A tight crop leaves under this share of the height above or below the writing, and little opposite."""
+UNEVEN, OVERWRITTEN = 1.2, 0.2
+"""A rule may be this many times its usual darkness. With this share of the ink's more, there is ink on it."""
+THICKENED = 2.0
+"""So there is where it is this many times its usual width."""
 CROSSINGS = (90, 60, 120, 35, 145)
 """The angles to a rule at which a stroke is mended across it."""
 
@@ -55,39 +59,75 @@ def erase_rules(dark: Pixels, floor: float, *, bold: bool) -> Pixels:
     pen = float(np.percentile(small[small > floor], 97))
     views = [np.ascontiguousarray(view) for view in (small, small.T)]
     traced = [_trace(view, floor) for view in views]
-    level, standing = (sum(chain.spanning for chain in chains) for _, chains in traced)
+    level, standing = ([chain for chain in chains if chain.spanning] for _, chains in traced)
     strip = small.shape[1] > 1.5 * len(small)  # cut close around one line, so a 1 may span it
-    ruled = level + standing > 2 and (level > 0 or not strip)
+    ruled = len(level + standing) > 2 and (bool(level) or not strip)
     if not ruled and (unboxed := erase_boxes(dark, max(floor, pen / 4))) is not dark:
         return unboxed
-    inked = np.flatnonzero((small >= pen / 2).any(axis=1))
-    snug = np.ptp(inked) > 0.94 * len(small) and small.shape[1] < 2 * len(small)  # cut close around one digit
-    if snug and level + standing < 2 and not bold:
-        return dark
-    layers, angles = [], []
+    margins = _margins(small, pen, level, standing)
+    if (
+        min(margins) < MARGIN
+        and max(margins) < 3 * MARGIN
+        and small.shape[1] < 2 * len(small)
+        and not (ruled or bold)
+    ):
+        return dark  # cut close around one digit
+
+    layers = []
     for upright, (view, (slope, chains)) in enumerate(zip(views, traced, strict=True)):
         shades = np.zeros_like(view)
         for chain in chains:
-            if upright and strip and not (ruled and (level > 1 or chain.shade < PALE * pen)):
+            if upright and strip and not (ruled and (len(level) > 1 or chain.shade < PALE * pen)):
                 continue
-            if _is_rule(chain, view, floor, pen, expected=bold or ruled, upright=bool(upright)):
+            expected = bold or ruled or (chain.spanning and min(margins) > MARGIN)
+            if _is_rule(chain, view, floor, pen, expected=expected, upright=bool(upright)):
                 shades[chain.window][chain.pixels] = round(chain.shade)
         if shades.any():
             layer = _at_full_size(shades, step, cv2.transpose(dark) if upright else dark, slope)
-            layers.append(cv2.transpose(layer) if upright else layer)
-            angles.append(np.pi / 2 - np.arctan(slope) if upright else np.arctan(slope))
-    if not layers:
-        return dark
+            angle = np.arctan(slope)
+            layers.append((cv2.transpose(layer), np.pi / 2 - angle) if upright else (layer, angle))
+    return _lifted(dark, layers, floor, pen) if layers else dark
 
-    # Rules darken each other where they cross.
-    rules = cv2.add(*layers) if len(layers) > 1 else layers[0]
-    cleared = dark * (
-        (rules <= floor / 2) | (dark > cv2.convertScaleAbs(rules, alpha=OVERWRITTEN, beta=floor))
+
+def _margins(dark: Pixels, pen: float, level: list[_Chain], standing: list[_Chain]) -> tuple[float, float]:
+    """The shares of the height above and below the writing, not counting lines that span the picture."""
+    lines = np.zeros_like(dark)
+    for view, chains in ((lines, level), (lines.T, standing)):
+        for chain in chains:
+            view[chain.window][chain.pixels] = 1
+    lines = cv2.dilate(lines, np.ones((3, 3), np.uint8))
+    rest = (dark >= pen / 2) & (lines == 0)
+    if np.count_nonzero(rest) < len(dark):
+        return 0, 0 if standing and not level else 1  # a lone 1, or no writing at all
+    rows = np.flatnonzero(rest.any(axis=1))
+    return rows[0] / len(dark), 1 - (rows[-1] + 1) / len(dark)
+
+
+def _lifted(dark: Pixels, layers: list[tuple[Pixels, float]], floor: float, pen: float) -> Pixels:
+    """Take each layer of rules, which runs at an angle, out from under the writing."""
+    # Ink and rules each take a share of the light that the others leave.
+    rules = (
+        layers[0][0] if len(layers) == 1 else 255 - cv2.multiply(~layers[0][0], ~layers[1][0], scale=1 / 255)
     )
-    width = max(stroke_width(cv2.compare(layer, floor / 2, cv2.CMP_GT)) for layer in layers)
+    added = max(floor, OVERWRITTEN * pen)
+    inked = dark > cv2.convertScaleAbs(rules, alpha=UNEVEN - added / 255, beta=added)
+    cleared = dark * (inked | (rules <= floor / 2))
+    widths = [
+        stroke_width(cv2.convertScaleAbs(cv2.min(layer, dark), alpha=255 / max(layer.max(), 1)))
+        for layer, _ in layers
+    ]
+    for (layer, angle), (other, _), width in zip(layers, layers[::-1], widths, strict=True):
+        # Where a stroke lies against a rule, the two are thicker than the rule alone.
+        own = dark if other is layer else dark * (inked | (other <= floor / 2))
+        thick = cv2.morphologyEx(
+            own, cv2.MORPH_OPEN, _segment(min(round(THICKENED * width) + 1, 41), angle + np.pi / 2)
+        )
+        cleared = cv2.max(cleared, thick * (thick > max(pen / 2, floor)))
     mended = cleared
-    for angle in [angles[0] + np.radians(crossing) for crossing in CROSSINGS] + angles[:-1]:
-        bridge = _segment(min(round(1.7 * width) + 2, 41), angle)
+    for angle in [layers[0][1] + np.radians(crossing) for crossing in CROSSINGS] + [
+        angle for _, angle in layers[:-1]
+    ]:
+        bridge = _segment(min(round(2.2 * max(widths)) + 6, 41), angle)
         mended = cv2.max(mended, cv2.morphologyEx(cleared, cv2.MORPH_CLOSE, bridge))
     return cv2.min(mended, dark)
 
@@ -164,7 +204,7 @@ def _is_rule(chain: _Chain, dark: Pixels, floor: float, pen: float, *, expected:
 
 
 def _at_full_size(shades: Pixels, step: int, dark: Pixels, slope: float) -> Pixels:
-    """The rules' darkness, narrowed to the pixels that really lie along one, so that the writing beside it stays."""
+    """The rules' darkness, narrowed to the pixels that lie along one, so that writing beside it stays."""
     shades = cv2.dilate(shades, np.ones((3, 3), np.uint8))
     coarse = cv2.resize(shades, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)[
         : len(dark), : dark.shape[1]

@@ -64,7 +64,7 @@ ANYTHING = Pattern()
 
 
 def best_scores(lattice: Lattice, span: range, gains: Floats) -> dict[int, float]:
-    """From each sliver of a span, and from its end, the score of the best path to that end, given one for each run."""
+    """The score of the best path to the end of a span from each place in it, given a score for each run."""
     moves = [(start, start + 1, skip) for start, skip in zip(span, lattice.skips[span].tolist(), strict=True)]
     moves += [(*run, gain) for run, gain in zip(lattice.runs, gains.tolist(), strict=True) if run[0] in span]
     ahead = {span.stop: 0.0}

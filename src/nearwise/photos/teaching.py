@@ -28,6 +28,8 @@ ENOUGH = 10_000
 MOST_COPIES = 40
 FAMILIAR = 0.6
 """A set is in another script if the standard model agrees with less than this share of its labels."""
+ONE_WRITER, OVERRULED = 1000, 8
+"""A set this small is one person's habits: of each digit's nearest standard ones, any that disagree go."""
 LONGEST_SIDE = 800
 
 
@@ -42,6 +44,10 @@ def taught_model(lessons: Lessons) -> ShapeModel:
     answers = standard.assess_shapes(own.shapes[sample]).probabilities.argmax(axis=1)
     if np.mean(answers == own.labels[sample]) >= FAMILIAR:
         progress.note(f"Learned {len(lessons):,} digits, beside the embedded ones.")
+        if len(lessons) <= ONE_WRITER:
+            rows, _ = standard.index.nearest(own.shapes, OVERRULED)
+            overruled = rows[standard.labels[rows] != own.labels[:, None]]
+            standard = standard.take(np.isin(np.arange(len(standard.labels)), overruled, invert=True))
     else:
         progress.note(
             f"Learned {len(lessons):,} digits. They are unlike the embedded ones, which are left out."
@@ -51,7 +57,7 @@ def taught_model(lessons: Lessons) -> ShapeModel:
 
 
 def folder_lessons(folder: Path) -> Lessons:
-    """One digit a picture, named by its subfolder, as in 7/a.jpg, or else by its name's start, as in 7_a.jpg."""
+    """One digit a picture, named by its subfolder (7/a.jpg) or else by the start of its name (7_a.jpg)."""
 
     def lesson(path: Path) -> Lessons:
         names = [part for part in path.relative_to(folder).parts[:-1] if part.isdigit()]

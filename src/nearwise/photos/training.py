@@ -1,4 +1,4 @@
-"""The model behind a reader: the standard one, kept in the user's cache, or one taught the user's own digits."""
+"""The standard model behind a reader, built once and kept in the user's cache."""
 
 import hashlib
 from contextlib import suppress
@@ -44,7 +44,7 @@ def cache_file() -> Path:
 
 @cache
 def standard_model() -> ShapeModel:
-    """A cached file that is missing or damaged is built again. Where it cannot be written, each run builds it."""
+    """A missing or damaged file is built again. Where it cannot be written, each run builds it."""
     path = cache_file()
     with suppress(OSError, LookupError, *Archive.DAMAGE):
         return ShapeModel.restore(_SETTINGS, _SCHEMA, Archive(path).arrays(verify=True))
