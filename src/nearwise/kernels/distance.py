@@ -115,6 +115,16 @@ norm_squared = _pair_sum(lambda builder, x, _q, _weights: builder.fmul(x, x), sq
 
 
 @inlined
+def cosine_key(product: float, first: float, second: float) -> float:
+    """From the dot product and the two squared norms."""
+    if min(first, second) < 1e-290:
+        return 1.0
+    # One root of the product makes parallel rows exactly 0 apart; two roots cannot overflow.
+    norms = sqrt(first * second) if 1e-290 < first * second < 1e290 else sqrt(first) * sqrt(second)
+    return min(2.0, max(0.0, 1.0 - product / norms))
+
+
+@inlined
 def key(kind: int, rows: Any, row: int, queries: Any, query: int, weights: Any) -> Any:
     """Weights may be None; a negative one marks a category. Queries are bytes only for a plain metric."""
     if kind == EUCLIDEAN:
@@ -123,8 +133,4 @@ def key(kind: int, rows: Any, row: int, queries: Any, query: int, weights: Any) 
         return magnitudes(rows, row, queries, query, weights)
     first = norm_squared(rows, row, queries, query, weights)
     second = norm_squared(queries, query, queries, query, weights)
-    if min(first, second) < 1e-290:
-        return 1.0
-    # One root of the product makes parallel rows exactly 0 apart; two roots cannot overflow.
-    norms = sqrt(first * second) if 1e-290 < first * second < 1e290 else sqrt(first) * sqrt(second)
-    return min(2.0, max(0.0, 1.0 - products(rows, row, queries, query, weights) / norms))
+    return cosine_key(products(rows, row, queries, query, weights), first, second)

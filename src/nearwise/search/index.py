@@ -36,7 +36,7 @@ class Index:
     """
 
     def __init__(self, rows: Matrix, metric: Metric | None = None, *, collapse: bool = True) -> None:
-        if rows.ndim != 2 or not rows.size:
+        if rows.ndim != 2 or 0 in rows.shape:
             raise InputError(f"A search needs at least one row and one column, not the shape {rows.shape}.")
         self.rows, self.metric, self.collapse = rows, metric or Metric(), collapse
         self._planners: dict[int, Planner] = {}
@@ -52,7 +52,7 @@ class Index:
     @cached_property
     def twins(self) -> Positions:
         """For each row, the row that stands for it: the first identical one, where collapsing them pays."""
-        return self._twins.firsts if self._twins else np.arange(len(self.rows))
+        return self._twins.firsts if self._twins else np.arange(self.rows.shape[0])
 
     @cached_property
     def _extent(self) -> tuple[int, int]:
@@ -60,9 +60,9 @@ class Index:
 
     def nearest(self, queries: Matrix, k: int) -> tuple[Positions, NDArray[np.float64]]:
         """Each query's k nearest rows, and their keys."""
-        if not 1 <= k <= len(self.rows):
-            raise InputError(f"k is {k}, but it must be from 1 to the {len(self.rows):,} training rows.")
-        rows, keys = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
+        if not 1 <= k <= self.rows.shape[0]:
+            raise InputError(f"k is {k}, but it must be from 1 to the {self.rows.shape[0]:,} training rows.")
+        rows, keys = np.empty((queries.shape[0], k), np.int64), np.empty((queries.shape[0], k))
 
         def keep(positions: Positions, found: Neighbours) -> None:
             found = self._twins.expand(found, k) if self._twins else found
@@ -78,7 +78,7 @@ class Index:
 
     def search(self, queries: Matrix, k: int | None, radius: float = np.inf) -> Neighbours:
         """Of the rows that stand for themselves and lie within `radius`: the k nearest, and their ties."""
-        return collected(lambda visitor: self.visit(queries, k, visitor, radius), len(queries))
+        return collected(lambda visitor: self.visit(queries, k, visitor, radius), queries.shape[0])
 
     def visit(self, queries: Matrix, k: int | None, visitor: Visitor, radius: float = np.inf) -> None:
         """`search` in bounded memory: the threads call `visitor(positions, neighbours)` for each block."""
@@ -93,8 +93,8 @@ class Index:
             )
         if not radius >= 0:
             raise InputError(f"The radius is {radius}, but it must be a number from 0 up.")
-        bounds = np.full(len(queries), self.metric.largest_key(radius))
-        if self.metric.plain and queries.dtype.kind in "iu" and self.rows.dtype.kind in "iu" and len(queries):
+        bounds = np.full(queries.shape[0], self.metric.largest_key(radius))
+        if self.metric.plain and queries.dtype.kind in "iu" and self.rows.dtype.kind in "iu" and len(bounds):
             integers = WideIntegers.of(self.rows, self._extent, queries, self.metric)
             if integers:
                 return integers.visit(self._visit_parts, bounds, request, visitor)

@@ -75,15 +75,13 @@ class WideIntegers:
             )
 
         def decide(positions: Positions, found: Neighbours) -> None:
-            owners, wider = np.repeat(np.arange(len(found)), found.counts), self._widened(found.keys)
+            owners, wider = found.askers, self._widened(found.keys)
             following = np.append(np.where(owners[1:] == owners[:-1], found.keys[1:], np.inf), np.inf)
             close = wider >= np.minimum(following[: len(wider)], bounds[positions][owners])
             for i in np.unique(owners[(wider > found.keys) & (close | (self.rounding > 0))]):
                 entries = slice(found.offsets[i], found.offsets[i + 1])
                 self._settle(int(positions[i]), found.rows[entries], found.keys[entries])
-            wanted = found.keys <= bounds[positions][owners]
-            offsets = np.append(0, np.cumsum(wanted))[found.offsets]
-            found = Neighbours(offsets, found.rows[wanted], found.keys[wanted])
+            found = found.only(found.keys <= bounds[positions][owners])
             visitor(positions, in_order(found, request.k, request.ties))
 
         if request.k < ALL:

@@ -44,6 +44,15 @@ class Neighbours:
     def counts(self) -> Positions:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def askers(self) -> Positions:
+        """The query that each listed row belongs to."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Neighbours":
+        """Some of the listed rows."""
+        return Neighbours(offsets_of(kept.astype(np.int64))[self.offsets], self.rows[kept], self.keys[kept])
+
     def take(self, queries: Positions) -> "Neighbours":
         counts = self.counts[queries]
         entries = runs(self.offsets[queries], counts)

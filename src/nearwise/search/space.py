@@ -17,7 +17,7 @@ Matrix = NDArray[Any]
 LARGEST = 1e150
 """Beyond this, squares overflow float64."""
 
-_KINDS = {"euclidean": distance.EUCLIDEAN, "manhattan": distance.MANHATTAN, "cosine": distance.COSINE}
+KINDS = {"euclidean": distance.EUCLIDEAN, "manhattan": distance.MANHATTAN, "cosine": distance.COSINE}
 
 
 def chunks(rows: Matrix, values: int = 2**19) -> list[slice]:
@@ -76,7 +76,7 @@ class Space:
         weights = None if weights is None else frozen(weights.astype(np.float64))
         values = _as_bytes(rows)
         values = _checked(_as_floats(rows), "a training row") if values is None else values
-        return Space(values, metric, _KINDS[metric.name], weights)
+        return Space(values, metric, KINDS[metric.name], weights)
 
     @property
     def whole(self) -> bool:
