@@ -13,6 +13,7 @@ from nearwise.models.vote import Floats, Integers
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours, gather, offsets_of
+from nearwise.search.sparse import SparseIndex
 
 _CELLS = 1 << 22
 _SPELLINGS: dict[str, Any] = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
@@ -29,16 +30,19 @@ def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
     return (special[p], parameters) if w is None and p in special else (metric, parameters | {"p": p, "w": w})
 
 
-def index_for(estimator: Any, rows: Any) -> "AnyRowsIndex | BorrowedIndex":
+def index_for(estimator: Any, rows: Any) -> "AnyRowsIndex | SparseIndex | BorrowedIndex":
     name, parameters = effective_metric(estimator)
     name = _SPELLINGS.get(name, name)
-    if parameters or _better_sparse(rows) or name not in ("euclidean", "manhattan", "cosine", "hamming"):
+    sparse = _better_sparse(rows)
+    if sparse and not parameters and name in ("euclidean", "manhattan", "cosine"):
+        return SparseIndex(rows, Metric(name))
+    if parameters or sparse or name not in ("euclidean", "manhattan", "cosine", "hamming"):
         return BorrowedIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
     return AnyRowsIndex(_dense(rows), Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
 
 
 def _better_sparse(rows: Any) -> bool:
-    """Whether a dense copy would be huge, or so wide and empty that sparse products beat a dense scan."""
+    """Whether a dense copy would be huge, or so wide and empty that an inverted index beats a dense scan."""
     if not issparse(rows):
         return False
     cells, width = rows.shape[0] * rows.shape[1], rows.shape[1]

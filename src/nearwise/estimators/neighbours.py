@@ -73,7 +73,7 @@ class NearestNeighbors(Searching, neighbors.NearestNeighbors):
     """scikit-learn's `NearestNeighbors`, with the same parameters, on an exact and faster search.
 
     Euclidean, Manhattan, cosine and Hamming distance use it, and then ignore `algorithm` and `leaf_size`.
-    Any other metric, and sparse input too wide to make dense, is searched by scikit-learn.
+    Any other metric is searched by scikit-learn.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -95,10 +95,8 @@ class NearestNeighbors(Searching, neighbors.NearestNeighbors):
             raise ValueError("return_distance must be True if sort_results is True.")
         with jobs(self):
             found = self._index.within(queries, self.radius if radius is None else radius)
+        found = found.only(found.rows != found.askers) if X is None else found
         offsets, rows, keys = found.offsets, found.rows, found.keys
-        if X is None:
-            others = rows != np.repeat(np.arange(len(found)), np.diff(offsets))
-            offsets, rows, keys = np.r_[0, np.cumsum(others)][offsets], rows[others], keys[others]
         if not return_distance:
             return _ragged(rows, offsets)
         return _ragged(self._index.metric.distances(keys), offsets), _ragged(rows, offsets)

@@ -15,7 +15,7 @@ from nearwise.models.settings import Settings
 from nearwise.models.shape_fit import Fit, local_weights
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import Neighbours, offsets_of
+from nearwise.search.neighbours import Neighbours
 from nearwise.tables.features import Examples, Features, Rows
 
 Floats = NDArray[np.float64]
@@ -179,14 +179,14 @@ class ShapeModel:
             raise InputError("One training picture is too few to hold any out.")
 
         def without_own(at: Integers, found: Neighbours) -> None:
-            visitor(at, _only(found, found.rows != own[at][_askers(found)]))
+            visitor(at, found.only(found.rows != own[at][found.askers]))
 
         return self.index.visit(queries, k + 1, without_own)
 
     def _first_look(self, found: Neighbours) -> tuple[Floats, Floats, Floats, Floats]:
         """Class scores, votes, how much farther the second nearest class is, and the nearest distance."""
         distances = np.sqrt(found.keys) / LENGTH
-        starts, askers, labels = found.offsets[:-1], _askers(found), self.labels[found.rows]
+        starts, askers, labels = found.offsets[:-1], found.askers, self.labels[found.rows]
         # Where only one class is listed, any other is at least as far as the last row.
         rivals = np.where(
             labels != labels[starts][askers], distances, distances[found.offsets[1:] - 1][askers]
@@ -200,7 +200,7 @@ class ShapeModel:
 
     def _sums(self, found: Neighbours, weights: Floats | None) -> Floats:
         count, classes = len(found), len(self.schema.classes)
-        cells = _askers(found) * classes + self.labels[found.rows]
+        cells = found.askers * classes + self.labels[found.rows]
         return np.bincount(cells, weights, count * classes).reshape(count, classes).astype(np.float64)
 
     def _doubtful(self, scores: Floats) -> NDArray[np.bool_]:
@@ -225,15 +225,6 @@ class ShapeModel:
         return None if weights is None else np.log(weights) / self.local.sharpness
 
 
-def _askers(found: Neighbours) -> Integers:
-    """The query that each listed row belongs to."""
-    return np.repeat(np.arange(len(found)), found.counts)
-
-
-def _only(found: Neighbours, kept: NDArray[np.bool_]) -> Neighbours:
-    return Neighbours(offsets_of(kept.astype(np.int64))[found.offsets], found.rows[kept], found.keys[kept])
-
-
 def _nearest(found: Neighbours, k: int) -> Neighbours:
     """Each query's first k rows and all tied with the k-th."""
-    return _only(found, found.keys <= found.bounds(k, np.full(len(found), np.inf))[_askers(found)])
+    return found.only(found.keys <= found.bounds(k, np.full(len(found), np.inf))[found.askers])
