@@ -40,7 +40,7 @@ AVX512 = Form("portable, 512 bits", 16, 4, 6, None, 0.008)
 AVX2 = Form("portable, 256 bits", 8, 2, 5, None, 0.013)
 PORTABLE = Form("portable, 128 bits", 4, 2, 5, None, 0.03)
 
-_NEEDS = (
+_NEEDS: tuple[tuple[Form, set[str]], ...] = (
     (AVX512_VNNI, {"avx512vnni", "avx512bw"}),
     (AVX512, {"avx512bw"}),
     (AVX_VNNI, {"avxvnni"}),

@@ -126,7 +126,7 @@ class Tile:
         totals = [
             [cgutils.alloca_once_value(builder, start(q, v)) for v in range(form.vectors)] for q in queries
         ]
-        stretches = [(self.squares, I64(0), at.words, None)]
+        stretches: list[tuple[Any, ...]] = [(self.squares, I64(0), at.words, None)]
         if at.number_words is not None:
             stretches = [
                 (self.magnitudes, I64(0), at.number_words, self.weight(I64(1))),
