@@ -109,15 +109,16 @@ def many_queries(folder, count):
 
 
 def many_rows(folder, count):
+    """The model has just been written, so it comes from the page cache and not from the disk."""
     pixels, labels, test_pixels, _ = mnist()
     model, rows_file, labels_file, row = folder / "large.nw", folder / "rows.npy", folder / "labels.npy", None
     np.save(folder / "queries.npy", test_pixels)
     for size in (count // 10, count):
         rows = saved(rows_file, pixels, size, 0)
         np.save(labels_file, np.resize(labels, size))
+        reference = in_memory(rows, np.load(labels_file), test_pixels)
         fit = run(*NEARWISE, "fit", rows_file, "--labels", labels_file, "--k", 10, "-o", model, "--quiet")
         yield Row(f"`fit` on {size:,} rows", fit.seconds, remark=beyond(fit))
-        reference = in_memory(rows, np.load(labels_file), test_pixels)
         yield (
             row := predicted(
                 f"10,000 queries against {size:,} rows", model, folder / "queries.npy", reference, row
