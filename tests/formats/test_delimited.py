@@ -110,6 +110,7 @@ def test_a_faulty_file_is_refused_with_its_line_and_cause(content, message):
         ("1,2,3\n4,5,6\n", False),
         ("1,a\n2,b\n", False),
         ("p,x\ne,y\np,y\ne,x\n", False),
+        ("e,x,u\np,y,v\ne,y,v\ne,x,u\n", False),
         ("?,3,a\n1,4,b\n2,5,b\n", False),
         ("size,kind\n1,a\n", True),
         ("shape,kind\np,x\ne,y\np,y\ne,x\n", True),
@@ -134,7 +135,7 @@ def test_a_quote_inside_a_cell_is_just_a_character():
 
 
 def test_repeated_and_missing_names_are_made_different():
-    assert read("a,a,,b\n1,2,3,4\n").names == ("a", "a_2", "column3", "b")
+    assert read("a,a,,b\n1,2,3,4\n").names == ("a", "a.1", "column3", "b")
 
 
 @pytest.mark.parametrize(
@@ -145,6 +146,7 @@ def test_repeated_and_missing_names_are_made_different():
         (["1,125", "2,5", "NA"], [1.125, 2.5, None]),
         (["1.125", "2.250", "?"], [1.125, 2.25, None]),
         (["1 200", "\u22123", "$4", "50%"], [1200, -3, 4, 0.5]),
+        (["(1,200.50)", "$3.00", "$(5.00)", "(10%)"], [-1200.5, 3, -5, -0.1]),
         ([*"12345", *(f"{n}.200" for n in range(1, 6))], [1, 2, 3, 4, 5, 1200, 2200, 3200, 4200, 5200]),
     ],
 )

@@ -3,6 +3,7 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -41,8 +42,49 @@ def test_categories_match_across_case_and_padding_unless_training_has_both(csv, 
     assert load_later(csv(c=["ab", "Ab", "AB"]), both).features.values.tolist() == [[1], [0], [UNSEEN]]
 
 
+def test_values_match_as_another_program_rewrote_them(csv):
+    training = csv(flag=[True, False], bit=[1, 0], zip=["02134", "10001"], label=[True, False])
+    later = csv(flag=[0, 1.0], bit=["FALSE", "TRUE"], zip=[10001, 2134], label=[0, 1])
+    dataset = load_later(later, load_training(training).recipe)
+    assert (dataset.features.values.tolist(), dataset.labels.tolist()) == ([[0, 0, 0], [1, 1, 1]], [0, 1])
+
+
+def test_names_match_as_pandas_and_r_rewrote_them(csv):
+    recipe = load_training(csv("a,a,,2nd/day,label", "1,2,3,4,x", "5,6,7,8,y")).recipe
+    later = csv("X2nd.day,Unnamed: 2,a.1,a", "4,3,2,1")
+    assert load_later(later, recipe).features.values.tolist() == [[1, 2, 3, 4]]
+
+
+def test_labels_that_r_left_as_na_are_unknown(csv, recipe):
+    assert load_later(csv(label=["NA", "b"], x=[1, 2], colour=["blue"] * 2), recipe).labels.tolist() == [
+        -1,
+        1,
+    ]
+    training = csv(x=[1, 2], kind=["u", "v"])
+    assert load_training(training, later=csv(x=[1], kind=["NA"])).recipe.label == "kind"
+
+
+def test_a_column_of_mostly_new_categories_gets_a_warning(csv, recipe, said):
+    load_later(csv(x=[1] * 3, colour=["blue", "Red", "green"]), recipe)
+    assert not said.warnings
+    list(batches(csv(x=[1] * 3, colour=["B", "R", "blue"]), recipe))
+    assert '"colour": B, R never occurred in training, which has NA, Red, blue' in said.warnings
+
+
+def test_ten_columns_after_the_pixels_may_mark_the_label(mnist):
+    pixels, labels = mnist[0][:100], mnist[1][:100]
+    cells = np.c_[pixels, np.eye(10, dtype=np.uint8)[labels]]
+    training = load_training(cells)
+    for dataset in (training, load_later(cells, training.recipe)):
+        assert np.array_equal(dataset.features.values, pixels)
+        assert dataset.labels.tolist() == labels.tolist()
+    noise = np.c_[np.random.default_rng(0).random((100, 64)), cells[:, -10:]]
+    assert load_training(noise, need_label=False).labels is None
+
+
 def test_one_row_or_one_column_is_enough(csv, recipe):
-    assert load_later([7, "blue"], recipe).features.values.tolist() == [[7, 2]]
+    for row in ([7, "blue"], {"colour": "blue", "x": 7}, pd.Series({"colour": "blue", "x": 7})):
+        assert load_later(row, recipe).features.values.tolist() == [[7, 2]]
     cities = load_training(csv(city=["New York", "San Jose"], label=[0, 1])).recipe
     assert load_later(csv(city=["San Jose", "New York"]), cities).features.values.tolist() == [[1], [0]]
 

@@ -127,6 +127,70 @@ def test_columns_that_only_name_rows_are_left_out(csv, said):
     assert 'leak across folds and flatter the accuracy; --groups "patient_id"' in said.warnings
 
 
+SHUFFLED = np.random.default_rng(0).permutation(300)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("age", range(18, 78), "number"),
+        ("year", range(1950, 2020), "number"),
+        ("depth", range(10, 410, 2), "number"),
+        ("price", SHUFFLED[:200] + 100, "number"),
+        ("person", range(1, 61), "ignored"),
+        ("person", range(5001, 5061), "ignored"),
+        ("person", range(892, 1310), "ignored"),
+        ("person", SHUFFLED, "ignored"),
+        ("Sl. No", SHUFFLED[:60], "ignored"),
+        ("custid", SHUFFLED[:60] * 977, "ignored"),
+        ("", [*range(20), *range(20)], "ignored"),
+    ],
+)
+def test_whole_numbers_that_never_repeat_are_kept_unless_they_number_the_rows(csv, said, name, values, kind):
+    rows = len(values)
+    dataset = load(csv(**{name: values}, x=np.resize(X, rows), label=np.resize(AB, rows)))
+    assert dataset.recipe.treatments[0].kind == kind
+    assert (f"no value repeats: {name}" in said.warnings) == (kind == "number")
+
+
+def test_a_name_alone_leaves_no_column_out(csv):
+    assert ignored(load(csv(column1=[3, 1, 2] * 10, column2=X, label=AB))) == {}
+    assert ignored(load(csv(**{"": AB}, x=X, label=AB))) == {}
+    soils = [f"very fine sand {n % 7}" for n in range(30)]
+    assert ignored(load(csv(texture=soils, description=["not at all", "quite a lot"] * 15, label=AB))) == {}
+
+
+def test_none_is_a_label_also_among_numbers(csv):
+    assert load(csv(x=X[:3], label=["None", 1, 2])).classes == ("1", "2", "None")
+
+
+def test_a_stray_word_among_numeric_labels_gets_a_warning(csv, said):
+    load(csv(x=X, label=[1, 2, "other"] * 10))
+    assert not said.warnings
+    load(csv(x=X, label=[1, 2] * 14 + ["#REF!", 1]))
+    assert 'line 30: the label "#REF!" is no number' in said.warnings
+
+
+def test_a_later_header_shows_the_label_of_a_file_without_one(csv):
+    either = csv(*["e,x,u", "p,y,v", "e,y,v"] * 3)
+    assert load(either, later=csv("class,shape,habitat", "e,x,u")).recipe.label == "column1"
+
+
+def test_pandas_keeps_its_index_levels_durations_and_single_columns():
+    frame = pd.DataFrame({"a": AB, "b": X, "wait": pd.to_timedelta(np.arange(30) / 2, "min"), "label": AB})
+    assert load(frame.set_index(["a", "b"])).features.values[1].tolist() == [1, 2.5, 30]
+    assert load((frame["b"], frame["label"])).features.values.tolist() == [[x] for x in X]
+
+
+def test_one_hot_labels_are_classes(csv, tmp_path):
+    rows, marks = np.array([[1, 5], [2, 3], [4, 4]]), np.eye(3)[[2, 0, 1]]
+    np.save(tmp_path / "y.npy", marks)
+    for labels in (marks, tmp_path / "y.npy", csv("0,0,1", "1,0,0", "0,1,0")):
+        assert load(rows, labels=labels).labels.tolist() == [2, 0, 1]
+    named = load(rows, labels=csv("cat,dog,owl", "0,0,1", "1,0,0", "0,1,0"))
+    assert (named.classes, named.labels.tolist()) == (("cat", "dog", "owl"), [2, 0, 1])
+
+
 def test_a_count_is_used_when_it_is_chosen_or_all_there_is(csv):
     assert ignored(load(csv(x=range(30), label=AB))) == {}
     assert ignored(load(csv(n=range(30), x=X, z=X, label=AB), columns="n,x")) == {"z": "not in --columns"}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import polars as pl
 
@@ -44,14 +43,11 @@ def open_arff(text: Text) -> Source:
         quote = re.search(r"""(?:^|[,\s])(['"])""", head)
         delimiter = "," if "," in head or len(names) == 1 else " "
         punctuation = Punctuation(delimiter, quote[1] if quote else "'", "\\")
-        records = [
-            list(map(str.strip, cells)) for _, _, cells in islice(punctuation.records(head), SAMPLE_ROWS)
-        ]
+        records = punctuation.sample(head, SAMPLE_ROWS)
         dialect = with_types(Dialect(name, punctuation, names, len(names), arff=True), records, ".")
         numeric = {column: gap for column, gap in dialect.numeric.items() if column not in defaults}
-        opened = Source(
-            name, names, partial(text.parts, replace(dialect, numeric=numeric, pixels=False), skip)
-        )
+        dialect = replace(dialect, numeric=numeric, pixels=False)
+        opened = Source(name, names, partial(text.parts, dialect, skip))
     return replace(opened, categorical=nominal, remark=text.remark)
 
 

@@ -39,14 +39,14 @@ def open_array_file(container: Container) -> Source:
     return _open_file(container.unpacked(), labels)
 
 
-def open_npz(container: Container, wanted: str | None, role: str) -> Source:
+def open_npz(container: Container, wanted: str | int | None, role: str) -> Source:
     """The one array of rows, or the one whose name has `role` in it; and its labels, if they are there."""
     names = [member.removesuffix(".npy") for member in container.members]
     files = {name: container.unpacked(f"{name}.npy") for name in names}
     arrays = {name: _mapped(file) for name, file in files.items()}
     tables = [name for name, array in arrays.items() if math.prod(array.shape[1:]) > 1] or names
     if wanted is not None:
-        tables = [name for name in names if name == wanted]
+        tables = [name for name in names if name == str(wanted)]
     elif len(tables) > 1:
         tables = [name for name in tables if role in name.lower()]
     if len(tables) != 1:
@@ -61,12 +61,19 @@ def open_npz(container: Container, wanted: str | None, role: str) -> Source:
 
 def label_column(name: str, values: Any) -> pl.Series:
     array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] > 1 and is_one_hot(array).all():
+        array = array.argmax(axis=1)
     if array.ndim == 0 or math.prod(array.shape[1:]) != 1:
         raise InputError(f"{name}: the labels must be one column, not an array of shape {array.shape}.")
     array = array.reshape(-1)
     if array.dtype.kind in "iuf":
         return cells.spell(_native(array))
     return frames.spelt(array.tolist())
+
+
+def is_one_hot(marks: Matrix) -> Matrix:
+    """For each row, whether it is one 1 among 0s."""
+    return np.asarray(((marks == 1).sum(axis=1) == 1) & ((marks != 0).sum(axis=1) == 1))
 
 
 def check_label_count(name: str, rows: int, labels: pl.Series) -> None:
@@ -107,14 +114,9 @@ def _open(
         for rows in matrices.slabs(count, row_bytes, source.PART_BYTES):
             words = {key: column[rows] for key, column in beside.items()}
             # Each part maps the file anew, so that the pages of earlier parts are let go.
-            values = (
-                partial(_copy, load, rows)
-                if by_reference and shared
-                else partial(np.asarray, _copy(load, rows))
-            )
-            yield Part(
-                partial(_table, name, names, values, words, rows.start), (rows.stop - rows.start) / count
-            )
+            read = partial(_table, name, names, partial(_copy, load, rows), words, rows.start)
+            part = Part(read, (rows.stop - rows.start) / count)
+            yield part if by_reference and shared else Part.of(read(), part.share)
 
     def whole(_text: frozenset[str]) -> Table:
         small = count * row_bytes <= matrices.IN_MEMORY
@@ -145,8 +147,7 @@ def _native(array: Matrix) -> Matrix:
 
 
 def _mapped(container: Container) -> Matrix:
-    with container.open() as file:
-        head = file.read(64)
+    head = container.start(64)
     try:
         if head.startswith(b"\x93NUMPY"):
             return np.asarray(np.load(container.path, mmap_mode="r"))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "<na>", "null", "\\n"})
 GAPS = BLANKS | {"none", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
 """In a column of numbers, in any letter case."""
+TRUTHS = {"true": "1", "false": "0"}
 
 # These patterns serve both Python's and Polars' regular expressions.
 _DRESS = "[\\s$\u20ac\u00a3\u00a5]"
@@ -20,18 +21,19 @@ _SPACES = " '\u00a0\u202f\u2019"
 _POINTED = rf"[+-]?[1-9][0-9]{{0,2}}([,{_SPACES}][0-9]{{3}})+(\.[0-9]+)?"
 _COMMAED = rf"[+-]?([1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+(,[0-9]+)?|[0-9]*,[0-9]+([eE][+-]?[0-9]+)?)"
 _SIGN = f"^[-\u2212]{_DRESS}*"
+_DEBIT = rf"^{_DRESS}*\(([^()]*)\)$"  # as accountants write a negative amount
 CODE = r"0[0-9]+|[0-9]{16,}"
 
 is_plain = re.compile(_PLAIN).fullmatch
 is_code = re.compile(CODE).fullmatch
 """Digits that a number would not keep: leading zeros, or more than a float holds."""
-_sign, _dressed = re.compile(_SIGN), re.compile(_DRESSED)
+_sign, _debit, _dressed = map(re.compile, (_SIGN, _DEBIT, _DRESSED))
 _is_pointed = re.compile(f"{_PLAIN}|{_POINTED}").fullmatch
 _is_commaed = re.compile(_COMMAED).fullmatch
 
 
 def _undressed(cell: str) -> str:
-    return _sign.sub("-", _dressed.sub("", cell)) if len(cell) < 64 else cell
+    return _sign.sub("-", _dressed.sub("", _debit.sub(r"-\1", cell))) if len(cell) < 64 else cell
 
 
 def is_number(cell: str) -> bool:
@@ -69,17 +71,19 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
     """
     values = cells.cast(pl.Float64, strict=False)
     if values.null_count() or decimal == ",":
-        bare = cells.str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
+        bare = cells.str.replace(_DEBIT, "-$1").str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
         pointed = bare.str.contains(f"^({_PLAIN}|{_POINTED})$")
         commaed = bare.str.contains(f"^{_COMMAED}$")
         by_point = bare.str.replace_all(f"[,{_SPACES}]", "").cast(pl.Float64, strict=False)
         by_comma = bare.str.replace_all(f"[.{_SPACES}]", "").str.replace(",", ".").cast(float, strict=False)
-        doubtful = (
-            by_comma if decimal == "," else pl.when(~bare.str.contains(",") | bool(decimal)).then(by_point)
-        )
+        # What either mark could read, such as 1,234 or 1.234
+        settled = ~bare.str.contains(",") | (decimal == ".")
+        doubtful = by_comma if decimal == "," else pl.when(settled).then(by_point)
         read = pl.when(pointed & commaed).then(doubtful).when(commaed).then(by_comma)
         read_all = read.when(pointed).then(by_point).otherwise(values)
-        values = pl.select(read_all / pl.when(cells.str.ends_with("%")).then(100).otherwise(1)).to_series()
+        values = pl.select(
+            read_all / pl.when(cells.str.contains("%", literal=True)).then(100).otherwise(1)
+        ).to_series()
     unread = values.is_null()
     if unread.any():
         unread &= ~cells.str.to_lowercase().is_in(GAPS)

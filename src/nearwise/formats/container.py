@@ -98,6 +98,10 @@ class Container:
             else:
                 yield file, file
 
+    def start(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
     def unpacked(self, member: str | None = None) -> "Container":
         """The same bytes as a plain file, for formats that are not read from start to end."""
         if not self.packed:

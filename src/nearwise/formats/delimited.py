@@ -105,7 +105,7 @@ class Text:
                     raise InputError(f"{where} is over the limit of {limits.LINE_BYTES >> 20} MB a line.")
                 if is_open(data):
                     data += _rest_of_cell(partial(read, stream.readline, limits.LINE_BYTES))
-                mark = 3 * (offset == 0 and data.startswith(codecs.BOM_UTF8))
+                mark = len(codecs.BOM_UTF8) if offset == 0 and data.startswith(codecs.BOM_UTF8) else 0
                 yield Block(_ended(data[mark:]), line, offset + mark, (file.tell() - done) / total)
                 done = file.tell()
                 line += count(data, b"\n")
@@ -135,21 +135,18 @@ class Text:
         by_reference &= self.plain and not container.packed and not container.temporary
         for data, line, offset, share in self.blocks(source.PART_BYTES, skip, dialect.punctuation.is_open):
             if by_reference:
-                yield Part(
-                    partial(_read_range, dialect, container.path, offset, len(data), line, text), share
-                )
+                read = partial(_read_range, dialect, container.path, offset, len(data), line, text)
+                yield Part(read, share)
             elif not data.isspace():
                 yield Part(partial(dialect.read, data, line, text), share)
 
 
-def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expected | None) -> Source:
+def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expected) -> Source:
     name = text.container.name
     hint = re.match(r'"?sep=([^\w"\r\n])"?\r?\n', head)  # as Excel writes it
     if hint:
         head = "\n" + head[hint.end() :]
-    punctuation = Punctuation(
-        options.delimiter or (hint[1] if hint else _find_delimiter(head, expected or Expected()))
-    )
+    punctuation = Punctuation(options.delimiter or (hint[1] if hint else _find_delimiter(head, expected)))
     found = list(islice(punctuation.records(head), SAMPLE_ROWS))
     if not found:
         raise InputError(f"{name} is empty. Check that it is the right file.")
@@ -158,9 +155,8 @@ def open_delimited(text: Text, head: str, options: ReadOptions, expected: Expect
     skip = found[layout.start - 1][1] if layout.named else found[layout.start][0]
     header = tuple(records[layout.titles]) if layout.named else ()
     dialect = Dialect(name, punctuation, layout.names, layout.fields, header)
-    dialect = with_types(
-        dialect, [row for row in records[layout.start :] if tuple(row) != header], options.decimal
-    )
+    rows = [record for record in records[layout.start :] if tuple(record) != header]
+    dialect = with_types(dialect, rows, options.decimal)
     parts = partial(text.parts, dialect, skip)
     remarks = [text.remark, layout.remark(name)]
     if dialect.decimal == "," and not options.decimal:
@@ -201,25 +197,23 @@ def _may_be_codes(column: set[str]) -> bool:
 
 def _find_delimiter(head: str, expected: Expected) -> str:
     """The mark that cuts most lines into equally many fields. In a tie, the one least used inside cells."""
-    if (
-        len(expected.names) <= 3
-        and head.lstrip().partition("\n")[0].strip('"\r ').casefold() in expected.names
-    ):
+    first_line = head.lstrip().partition("\n")[0].strip('"\r ')
+    if len(expected.names) <= 3 and first_line.casefold() in expected.names:
         return "\t"  # a single column, whose cells may hold any of the marks
-    head = head[: head.find("\n", 1 << 15) + 1 or None] if head.count("\n", 0, 1 << 15) > 10 else head
+    if head.count("\n", 0, 1 << 15) > 10:  # enough to go by
+        head = head[: head.find("\n", 1 << 15) + 1 or None]
     shares, samples = {}, {}
-    for mark in "\t;|, ":
-        found = islice(Punctuation(mark).records(head), 40) if mark in head else ()
-        samples[mark] = records = [record for _, _, record in found]
+    for mark in "\t;|," if expected.phrases else "\t;|, ":
+        samples[mark] = records = Punctuation(mark).sample(head, 40) if mark in head else []
         cut = [len(record) > 1 for record in records]
         if any(cut) and (2 * sum(cut) >= len(cut) or cut[-1]):
             width = usual_width(records)
             shares[mark] = sum(len(record) == width for record in records) / len(records)
-    spaced = shares.pop(" ", 0) * (not expected.phrases)
+    spaced = shares.pop(" ", 0)
     best = max(shares, key=shares.__getitem__, default=None)
     if best is None or (spaced > 2 * shares[best]):
         return " " if spaced else ","
-    if best == "," and spaced >= shares[best]:  # as in: 1,5 2,5
+    if best == "," and spaced and spaced >= shares[best]:  # as in: 1,5 2,5
         with_commas = [cell for record in samples[" "] for cell in record if "," in cell]
         return " " if all(map(cells.is_number, with_commas)) else ","
     return best

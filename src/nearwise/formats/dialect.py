@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -53,6 +54,10 @@ class Punctuation:
                 yield before, reader.line_num, record
             before = reader.line_num
 
+    def sample(self, text: str, count: int) -> list[list[str]]:
+        """The first records, trimmed."""
+        return [list(map(str.strip, record)) for _, _, record in islice(self.records(text), count)]
+
     def is_open(self, data: bytes) -> bool:
         """Whether `data` ends inside a quoted cell."""
         quote = self.quote.encode()
@@ -95,11 +100,10 @@ class Dialect:
         frame = self._tidy_frame(data, numeric)
         if frame is None:
             data, lines = self._tidied(data, line)
-            frame = self._frame(data, numeric, len(self.names), '"') if data else None
+            empty = pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))
+            frame = self._frame(data, numeric, len(self.names), '"') if data else empty
             if frame is None:
-                frame = pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))
-                if data:
-                    raise InputError(f"{self.name}, from line {line}: this is not a table of text.")
+                raise InputError(f"{self.name}, from line {line}: this is not a table of text.")
         else:
             lines = np.arange(line, line + frame.height)
         if self.arff:
@@ -142,7 +146,9 @@ class Dialect:
         if len(self.header) > 1:  # files joined end to end repeat their header
             quote = self.punctuation.quote.encode()
             names = [name.encode() for name in self.header[:2]]
-            signs += [delimiter.join(names), (quote + delimiter + quote).join(names)][: 1 + (quote in data)]
+            signs.append(delimiter.join(names))
+            if quote in data:
+                signs.append((quote + delimiter + quote).join(names))
         return (
             any(sign[:1] in data and sign in data for sign in signs)
             or data.startswith((b" " if delimiter == b" " else b"\n", b"x^"))  # Polars takes x^ for zlib
@@ -190,8 +196,8 @@ class Dialect:
                     raise self._ragged(line + before, len(record))
                 if width > 1 and self.header[:1] == (first.lstrip("\ufeff"),) and self._is_header(record):
                     continue
-                if not lines:
-                    clean.write(" " if first.startswith("x^") and self.punctuation.delimiter != " " else "")
+                if not lines and first.startswith("x^") and self.punctuation.delimiter != " ":
+                    clean.write(" ")  # or Polars takes the text for zlib
                 writer.writerow(record[:width])
                 lines.append(line + before)
         except _OpenQuote as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,19 +22,21 @@ _EXACT = 2**53
 def from_pandas(frame: Any) -> tuple[pl.DataFrame, bool]:
     """The frame, and whether its columns have names. Polars' own conversion would need PyArrow."""
     named = list(frame.columns) != list(range(frame.shape[1]))
-    if frame.index.name is not None and frame.index.name not in frame.columns:
-        frame = frame.reset_index()
-    columns = []
-    for name, (_, column) in zip(
-        column_names(str(n) * named for n in frame.columns), frame.items(), strict=True
-    ):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns.append(pl.Series(name, column.to_numpy()))
-            continue
-        codes, values = column.factorize()
-        texts = spelt([*values, None]).gather(codes).alias(name)
-        columns.append(texts.cast(pl.Categorical) if column.dtype.name == "category" else texts)
-    return pl.DataFrame(columns), named
+    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    names = column_names(str(name) if named else "" for name in frame.columns)
+    columns = [_from_series(column) for _, column in frame.items()]
+    return pl.DataFrame(dict(zip(names, columns, strict=True))), named
+
+
+def _from_series(column: Any) -> pl.Series:
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy())
+    codes, values = column.factorize()
+    texts = spelt([*values, None]).gather(codes)
+    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
 
 
 def of_columns(names: Sequence[str], columns: Iterable[Sequence[Any]]) -> pl.DataFrame:
@@ -80,8 +81,8 @@ def open_parquet(container: Container) -> Source:
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         for rows in slabs(count, 2 * len(names), source.PART_BYTES):
             read = partial(_read_rows, name, container.path, names, rows, text)
-            shared = by_reference and not container.temporary
-            yield Part(read if shared else partial(replace, read()), (rows.stop - rows.start) / count)
+            part = Part(read, (rows.stop - rows.start) / count)
+            yield part if by_reference and not container.temporary else Part.of(read(), part.share)
 
     return Source(name, names, parts, categorical=_categorical(names, schema))
 
@@ -90,7 +91,7 @@ def to_table(
     origin: str, frame: pl.DataFrame, names: Sequence[str], start: int, text: frozenset[str]
 ) -> Table:
     columns = [column.alias(name) for name, column in zip(names, frame.get_columns(), strict=True)]
-    plain = pl.DataFrame([_plain(column, column.name in text or _is_too_long(column)) for column in columns])
+    plain = pl.DataFrame({c.name: _plain(c, c.name in text or _is_too_long(c)) for c in columns})
     return Table.of_frame(plain, origin, np.arange(start + 1, start + 1 + frame.height))
 
 
@@ -105,7 +106,7 @@ def _plain(column: pl.Series, as_text: bool) -> pl.Series:
     """As text, or as numbers of a type that NumPy has."""
     kind = column.dtype
     if kind.is_nested() or kind in (pl.Binary, pl.Object):
-        return spelt(column.to_list()).alias(column.name)
+        return spelt(column.to_list())
     if kind == pl.Boolean:
         return column.cast(pl.String).str.to_titlecase()
     if kind == pl.Duration:
@@ -115,9 +116,7 @@ def _plain(column: pl.Series, as_text: bool) -> pl.Series:
     elif not kind.is_numeric():
         return column.cast(pl.String)
     if as_text:
-        return (column.cast(pl.String) if kind.is_integer() else cells.spell(column.to_numpy())).alias(
-            column.name
-        )
+        return column.cast(pl.String) if kind.is_integer() else cells.spell(column.to_numpy())
     return column
 
 
@@ -136,6 +135,8 @@ def _read_rows(name: str, path: Path, names: Sequence[str], rows: slice, text: f
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except pl.exceptions.PanicException as error:
+        raise InputError(f"{name} is a damaged Parquet file. Get a whole copy of it.") from error
+    except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read as Parquet: {cause}. Get a whole copy of it.") from error

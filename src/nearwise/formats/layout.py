@@ -31,9 +31,7 @@ class Layout:
         return f"{name}: skipped the {lines} above the table." if self.titles else ""
 
 
-def find_layout(
-    name: str, records: Sequence[Record], header: bool | None, expected: Expected | None
-) -> Layout:
+def find_layout(name: str, records: Sequence[Record], header: bool | None, expected: Expected) -> Layout:
     """From records of trimmed cells, none of them wholly blank."""
     width = usual_width(records)
     limits.check_columns(name, max(map(len, records)))
@@ -65,7 +63,7 @@ def _filled_width(record: Record) -> int:
     return next((len(record) - back for back, cell in enumerate(reversed(record)) if cell), 0)
 
 
-def _count_titles(records: Sequence[Record], width: int, expected: Expected | None) -> int:
+def _count_titles(records: Sequence[Record], width: int, expected: Expected) -> int:
     """A title stands above the header, or else is a few words that are unlike the rows."""
     usual = max(_filled_width(record) for record in records if len(record) == width)
 
@@ -75,7 +73,7 @@ def _count_titles(records: Sequence[Record], width: int, expected: Expected | No
     start = next(row for row, record in enumerate(records) if len(record) == width and not is_thin(record))
     if start and len(records) > start + 1 and _is_header(records[start], records[start + 1 :], expected):
         return start
-    openings = {record[0] for record in records[start:]} | (expected or Expected()).words
+    openings = {record[0] for record in records[start:]} | expected.words
     for row, record in enumerate(records[:start]):
         numeric = any(map(cells.is_number, record if len(record) == width else record[:1]))
         remark = record[0].startswith("#") and row + 1 < start
@@ -84,7 +82,7 @@ def _count_titles(records: Sequence[Record], width: int, expected: Expected | No
     return start
 
 
-def _has_row_names(first: Record, body: Sequence[Record], expected: Expected | None) -> bool:
+def _has_row_names(first: Record, body: Sequence[Record], expected: Expected) -> bool:
     """R leaves the column of row names out of the header."""
     if not any(record[-1] for record in body) or len({record[0] for record in body}) < max(3, len(body)):
         return False
@@ -94,10 +92,9 @@ def _has_row_names(first: Record, body: Sequence[Record], expected: Expected | N
     return (counted or worded) and _is_header(first, [record[1:] for record in body], expected)
 
 
-def _is_header(first: Record, body: Sequence[Record], expected: Expected | None) -> bool:
+def _is_header(first: Record, body: Sequence[Record], expected: Expected) -> bool:
     """The first row is data when its values look like the rest of their columns."""
-    known = expected or Expected()
-    if 2 * sum(cell.casefold() in known.names for cell in first) > len(first):
+    if 2 * sum(cell.casefold() in expected.names for cell in first) > len(first):
         return True
     rows = [record for record in body if len(record) >= len(first) and record != first]
     columns = [set(column) for column in zip(*rows, strict=False)] or [set() for _ in first]
@@ -108,7 +105,7 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected | None)
             continue
         if cells.is_number(cell):
             numbers.append(position)
-        elif cell in column or cell in known.words:
+        elif cell in column or cell in expected.words:
             recurring += 1
         elif cell.lower() in LABEL_NAMES[:3]:
             return True
@@ -117,7 +114,8 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected | None)
         elif 5 * len(column) <= len(rows):
             strangers += 1
     if not numbers and not misfits:
-        return recurring <= strangers and 2 * recurring < len(first)
+        duplicate = recurring and first in body  # a header that repeats shares no word with the rows
+        return not duplicate and recurring <= strangers and 2 * recurring < len(first)
     alike = len(numbers) + recurring
     if misfits and (misfits >= alike or misfits + strangers > alike):
         return True

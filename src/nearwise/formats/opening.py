@@ -1,5 +1,6 @@
 """From whatever the user gives to the reader for it. Files are told apart by content, not by name."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from nearwise.formats import arff, arrays, frames, sparse
 from nearwise.formats.container import Container
 from nearwise.formats.delimited import Text, open_delimited
 from nearwise.formats.options import ReadOptions
-from nearwise.formats.source import Expected, Source
+from nearwise.formats.source import ANYTHING, Expected, Source
 
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -30,7 +31,7 @@ def listed(sources: Any) -> list[Any]:
 
 
 def open_source(
-    given: Any, options: ReadOptions, expected: Expected | None = None, *, again: bool = False
+    given: Any, options: ReadOptions, expected: Expected = ANYTHING, *, again: bool = False
 ) -> Source:
     """`expected` is for a file that follows a training file. `again` keeps a pipe for a second opening."""
     if not _is_file(given):
@@ -45,31 +46,28 @@ def is_folder(given: Any) -> bool:
 
 
 def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
-    """The labels for `rows` rows, from an array or from the last column of a file."""
+    """The labels for `rows` rows, from an array or a file: its last column, or all if they are one-hot."""
     if not _is_file(given):
         return arrays.label_column("labels", given)
     for header in (False, True):
-        opened = open_source(
-            given, ReadOptions(header, encoding=options.encoding), Expected(phrases=True), again=not header
-        )
-        labels = opened.read(frozenset(opened.names)).text(opened.names[-1])
-        if len(labels) != rows + 1:
+        reading = ReadOptions(header, encoding=options.encoding)
+        opened = open_source(given, reading, Expected(phrases=True), again=not header)
+        table = opened.read(frozenset(opened.names))
+        if len(table) != rows + 1:
             break
-    return labels
+    marks = table.frame().cast(pl.Float64, strict=False).to_numpy()
+    if len(table.names) > 1 and arrays.is_one_hot(marks).all():
+        return pl.Series(table.names if header else range(len(table.names))).gather(marks.argmax(1)).cast(str)
+    return table.text(table.names[-1])
 
 
-def _open_container(container: Container, options: ReadOptions, expected: Expected | None) -> Source:
+def _open_container(container: Container, options: ReadOptions, expected: Expected) -> Source:
     members = container.members
     if members and all(member.endswith(".npy") for member in members):
-        wanted = None if options.sheet is None else str(options.sheet)
-        return arrays.open_npz(container, wanted, "test" if expected else "train")
+        return arrays.open_npz(container, options.sheet, "test" if expected.later else "train")
     if "manifest.json" in members:
         raise InputError(f"{container.name} is a saved model, not data. Give a file of rows here.")
-    magic = b""
-    if not _WORKBOOK_MEMBERS.intersection(members):
-        with container.open() as stream:
-            magic = stream.read(8)
-    if magic.startswith(_OLD_WORKBOOK) or _WORKBOOK_MEMBERS.intersection(members):
+    if _WORKBOOK_MEMBERS.intersection(members) or (magic := container.start(8)).startswith(_OLD_WORKBOOK):
         from nearwise.formats.workbook import open_workbook
 
         return open_workbook(container, options, expected)
@@ -88,16 +86,14 @@ def _open_container(container: Container, options: ReadOptions, expected: Expect
     if arff.is_arff(head):
         return arff.open_arff(text)
     if options.delimiter is None and sparse.is_libsvm(head):
-        size = options.image
-        return sparse.open_libsvm(text, size[0] * size[1] if isinstance(size, tuple) else 0)
+        return sparse.open_libsvm(text, math.prod(options.size or [0]))
     return open_delimited(text, head, options, expected)
 
 
 def _open_pictures(folder: Path, options: ReadOptions) -> Source:
     from nearwise.formats.pictures import read_folder
 
-    size = options.image
-    pixels, labels, files = read_folder(folder.expanduser(), size if isinstance(size, tuple) else None)
+    pixels, labels, files = read_folder(folder.expanduser(), options.size)
     known = None if labels is None else pl.Series(labels, dtype=pl.String)
     return arrays.open_array(str(folder), pixels, known, pl.Series(files))
 
@@ -107,18 +103,16 @@ def _open_values(values: Any, known: Any = None) -> Source:
     if known is not None:
         name = getattr(known, "name", None)
         labels = arrays.label_column("y", known).alias(name if isinstance(name, str) else "")
+    if hasattr(values, "iloc") and values.ndim == 1:  # one row of a pandas frame, or else one column
+        is_row = labels is None and all(isinstance(key, str) for key in values.index)
+        values = values.to_dict() if is_row else values.to_frame()
+    named = True
     if isinstance(values, Mapping):
-        lengths = {len(column) if np.ndim(column) == 1 else None for column in values.values()}
-        if len(lengths) != 1 or None in lengths:
-            raise InputError(
-                "A dictionary must map column names to lists of one length. Put one row in a list."
-            )
-        values = frames.of_columns(list(values), values.values())
+        values = _of_mapping(values)
     elif isinstance(values, list | tuple) and values and all(isinstance(row, Mapping) for row in values):
         names = list(dict.fromkeys(name for row in values for name in row))
         values = frames.of_columns(names, ([row.get(name) for row in values] for name in names))
-    named = True
-    if hasattr(values, "iloc") and values.ndim == 2:
+    elif hasattr(values, "iloc"):
         values, named = frames.from_pandas(values)
     elif isinstance(values, pl.LazyFrame):
         values = values.collect()
@@ -129,6 +123,14 @@ def _open_values(values: Any, known: Any = None) -> Source:
     if labels is not None:
         arrays.check_label_count("the frame", values.height, labels)
     return replace(frames.open_frame("the frame", values, labels), named=named)
+
+
+def _of_mapping(values: Mapping[str, Any]) -> pl.DataFrame:
+    columns: list[Any] = [[cell] if cell is None or np.isscalar(cell) else cell for cell in values.values()]
+    lengths = {len(column) if np.ndim(column) == 1 else None for column in columns}
+    if len(lengths) != 1 or None in lengths:
+        raise InputError("A dictionary must map column names to lists of one length, or to one row's values.")
+    return frames.of_columns(list(values), columns)
 
 
 def _as_array(values: Any) -> Any:
@@ -154,8 +156,7 @@ def _is_pair(given: Any) -> bool:
     if not isinstance(given, tuple) or len(given) != 2 or _is_file(given[0]) or _is_file(given[1]):
         return False
     rows, labels = given
-    has_rows = _is_whole(rows) or (
-        isinstance(rows, list) and isinstance(next(iter(rows), 0), list | tuple | Mapping)
-    )
+    nested = isinstance(rows, list) and isinstance(next(iter(rows), 0), list | tuple | Mapping)
+    has_rows = _is_whole(rows) or nested or hasattr(rows, "iloc") or isinstance(rows, Mapping)
     shape = getattr(labels, "shape", (0,))
     return has_rows and not _is_pair(labels) and (len(shape) == 1 or shape[1:] == (1,))

@@ -1,9 +1,7 @@
 """The ways out when a file is ambiguous."""
 
-import codecs
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from nearwise.errors import InputError
 
@@ -33,20 +31,21 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
-                codecs.lookup(self.encoding)
             except (LookupError, ValueError):
                 raise InputError(f"--encoding {self.encoding} is unknown. Try utf-8 or cp1252.") from None
-        _ = self.image
+        if self.image_size is not None and not self.no_pictures and self.size is None:
+            raise InputError(
+                f"--image-size takes height and width, as in 28x28, or none; not {self.image_size!r}."
+            )
 
     @property
-    def image(self) -> tuple[int, int] | Literal["none"] | None:
+    def no_pictures(self) -> bool:
+        return str(self.image_size).lower() == "none" and self.image_size is not None
+
+    @property
+    def size(self) -> tuple[int, int] | None:
         """`image_size` as height and width."""
-        size = self.image_size
-        if size is None:
-            return None
-        text = size.lower() if isinstance(size, str) else "x".join(map(str, size))
-        if text == "none":
-            return "none"
-        if match := re.fullmatch(r"\s*([1-9]\d{0,5})\s*[x,]\s*([1-9]\d{0,5})\s*", text):
-            return int(match[1]), int(match[2])
-        raise InputError(f"--image-size takes height and width, as in 28x28, or none; not {size!r}.")
+        given = self.image_size or ""
+        text = given.lower() if isinstance(given, str) else "x".join(map(str, given))
+        match = re.fullmatch(r"\s*([1-9]\d{0,5})\s*[x,]\s*([1-9]\d{0,5})\s*", text)
+        return (int(match[1]), int(match[2])) if match else None

@@ -1,8 +1,10 @@
 """What every reader gives: the columns now, and the rows on demand."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from nearwise.errors import InputError
@@ -22,6 +24,11 @@ class Part:
     share: float = 1.0
     """Of the whole source."""
 
+    @staticmethod
+    def of(table: Table, share: float = 1.0) -> "Part":
+        """A part that carries its rows. Unlike a lambda, this can be pickled."""
+        return Part(partial(replace, table), share)
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -29,8 +36,13 @@ class Expected:
 
     names: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
+    later: bool = False
+    """Whether this is the input to be labelled."""
     phrases: bool = False
     """Whether a line may be one value with spaces in it, as in a file of labels."""
+
+
+ANYTHING = Expected()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,19 +71,14 @@ class Source:
 
     def read(self, text: frozenset[str] = frozenset()) -> Table:
         """All rows, with the columns in `text` as they were typed."""
-        while True:
-            try:
-                table = (
-                    self.whole(text)
-                    if self.whole
-                    else stacked(self.tables(text, min(4, pool.thread_count())))
-                )
-            except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
-                text |= mixed.names
-                continue
-            if not len(table):
-                raise self.empty()
-            return table
+        at_once = min(4, pool.thread_count())
+        try:
+            table = self.whole(text) if self.whole else stacked(self.tables(text, at_once))
+        except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
+            return self.read(text | mixed.names)
+        if not len(table):
+            raise self.empty()
+        return table
 
     def empty(self) -> InputError:
         return InputError(f"{self.name} has no rows of data. Check that it is the right file.")
@@ -89,12 +96,14 @@ class Source:
 
 
 def column_names(header: Iterable[str]) -> tuple[str, ...]:
-    """Names that are trimmed, present and all different."""
+    """Names that are trimmed, present and all different. Repeats are numbered as by pandas and R."""
     names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
     for position, cell in enumerate(header, 1):
-        name = unicodedata.normalize("NFC", cell.strip()) or f"column{position}"
+        name = stem = unicodedata.normalize("NFC", cell.strip()) or f"column{position}"
         while name in names:
-            name = f"{name}_{position}"
+            repeats[stem] += 1
+            name = f"{stem}.{repeats[stem]}"
         names[name] = None
     return tuple(names)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -102,7 +101,7 @@ def open_entries(
             matrix = np.zeros((run.stop - run.start, width), numbers.dtype)
             matrix[rows[cells] - run.start, columns[cells]] = numbers[cells]
             texts = {column: series[run] for column, series in words.items()}
-            table = partial(Table, names, matrix, texts, (f"{name}, line",), lines["line"][run].to_numpy())
-            yield Part(table, len(matrix) / lines.height)
+            table = Table(names, matrix, texts, (f"{name}, line",), lines["line"][run].to_numpy())
+            yield Part.of(table, len(matrix) / lines.height)
 
     return Source(name, names, parts, label=label, sparse=label is not None)

@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.formats import cells
-from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
+from nearwise.formats.matrices import IN_MEMORY, Matrix, Stack, narrowed, slabs
 
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 
 _LINE_BITS = 44
-_PLAIN_CELLS = (
-    1 << 22
-)  # of text; beyond, a column that repeats itself is held as codes, at a fifth of the size
+_PLAIN_CELLS = IN_MEMORY // 16
+"""Past so many cells of text, a column that repeats itself is held as codes: slower, but far smaller."""
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
@@ -174,9 +173,8 @@ def _kept(column: pl.Series, coded: bool) -> pl.Series:
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
-    return (
-        column.str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
-    )  # macOS stores accents apart
+    """Also composed: macOS stores accents apart from their letters."""
+    return column.str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import fastexcel
 import numpy as np
@@ -16,12 +15,11 @@ from nearwise.formats.container import Container
 from nearwise.formats.layout import SAMPLE_ROWS, find_layout
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source
-from nearwise.formats.table import Table
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # or it reports each empty column
 
 
-def open_workbook(container: Container, options: ReadOptions, expected: Expected | None) -> Source:
+def open_workbook(container: Container, options: ReadOptions, expected: Expected) -> Source:
     _check_extent(container)
     try:
         return _open(container.name, fastexcel.read_excel(container.path.read_bytes()), options, expected)
@@ -48,7 +46,7 @@ def _check_extent(container: Container) -> None:
                 )
 
 
-def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected: Expected | None) -> Source:
+def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected: Expected) -> Source:
     sheet, head = _choose_sheet(name, book, options.sheet)
     filled = [(row, record) for row, record in enumerate(head) if any(record)]
     left = min(next(at for at, cell in enumerate(record) if cell) for _, record in filled)
@@ -59,22 +57,17 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
     if start < len(head):
         frame = book.load_sheet(sheet, header_row=None, skip_rows=start, schema_sample_rows=None).to_polars()
         frame = frame[:, left : left + len(names)]
-    present = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series() if frame.width else None
-    words = {cell for _, record in filled for cell in record if "," in cell}
-
-    def read(text: frozenset[str]) -> Table:
-        assert present is not None
-        table = frames.to_table(f"{name}, row", frame.filter(present), names, 0, text)
-        places = start + 1 + np.flatnonzero(present.to_numpy())
-        decimal = options.decimal or cells.decimal_mark([words])
-        return Table(names, table.numbers, table.words, table.origins, places, decimal)
+    decimal = options.decimal or cells.decimal_mark([{c for _, row in filled for c in row if "," in c}])
 
     def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
         if frame.width:
-            yield Part(partial(replace, read(text)))
+            rows = np.flatnonzero(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+            table = frames.to_table(f"{name}, row", frame[rows], names, 0, text)
+            yield Part.of(replace(table, places=start + 1 + rows, decimal=decimal))
 
-    chosen = f"{name}: read the sheet {sheet}; --sheet names another."
-    remark = f"{chosen * (len(book.sheet_names) > 1 and options.sheet is None)} {layout.remark(name)}"
+    remark = layout.remark(name)
+    if len(book.sheet_names) > 1 and options.sheet is None:
+        remark = f"{name}: read the sheet {sheet}; --sheet names another. {remark}"
     return Source(name, names, parts, layout.named, remark=remark.strip())
 
 

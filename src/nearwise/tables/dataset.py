@@ -89,6 +89,5 @@ def name_rows(
     if key is None:
         title = "ImageId" if images else "Row"
         return RowNames(title + "_" * (title in kept), None, kept, positions, span)
-    return RowNames(
-        "ID" if key == "column1" else key, table.text(key).replace("", None), kept, positions, span
-    )
+    title = "ID" if key == "column1" else key
+    return RowNames(title, table.text(key).replace("", None), kept, positions, span)

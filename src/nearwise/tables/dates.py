@@ -6,20 +6,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_DAYS = (
+FORMATS = (
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
-    *(
-        f"{order}{mark}{year}"
-        for year in ("%y", "%Y")
-        for mark in "/.-"
-        for order in (f"%d{mark}%m", f"%m{mark}%d")
-    ),
+    *(f"%d{mark}%m{mark}{year}" for year in ("%y", "%Y") for mark in "/.-"),
+    *(f"%m{mark}%d{mark}{year}" for year in ("%y", "%Y") for mark in "/-"),
     *(f"%d{mark}%B{mark}{year}" for year in ("%y", "%Y") for mark in " -"),
     "%B %d, %Y",
     "%B %d %Y",
 )
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
-FORMATS = tuple(day for day in _DAYS if not day.startswith("%m."))
 
 _LOOKS = re.compile(
     r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|\d{4}-\d\d-\d\dT|[A-Za-z]{3,9} \d{1,2},? \d{4}"

@@ -78,7 +78,7 @@ def _lookup(table: Table, treatment: Treatment) -> tuple[Matrix, Matrix]:
     elif treatment.reading:
         values = to_days(table, treatment.name, treatment.reading)
     else:
-        values, unread = cells.to_numbers(texts, table.decimal)
+        values, unread = cells.to_numbers(texts.str.to_lowercase().replace(cells.TRUTHS), table.decimal)
         if unread.any():
             raise not_a_number(table, treatment.name, unread)
     return narrowed(values), positions

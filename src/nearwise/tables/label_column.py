@@ -97,22 +97,21 @@ def _likely_ends(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def _shown_by(later: Source, source: Source, table: Table) -> list[str]:
-    """The label as a later file's values show it: a column left blank, or an end that is not there."""
+    """The label as a later file shows it: by its header, a column left blank, or an end that is not there."""
     by_name = source.named and later.named
     fewer = len(source.names) - len(later.names)
     if fewer not in (0, 1) or (fewer and by_name) or len(source.names) > 200:
         return []
+    if not fewer and not by_name and (evident := naming.evident_label(later)) and not later.label:
+        return [source.names[later.names.index(evident)]]
     sample = next(later.tables()).take(slice(2000))
     values = {name: set(sample.distinct(name)[0]) for name in later.names}
     if not fewer:
-        pairs = (
-            naming.pair_by_name(later.names, source.names)
-            if by_name
-            else dict(zip(later.names, source.names, strict=True))
-        )
-        return [
-            name for own, name in pairs.items() if values[own] <= {"", "?"} and _could_be(table, name, _MANY)
-        ]
+        pairs = dict(zip(later.names, source.names, strict=True))
+        if by_name:
+            pairs = naming.pair_by_name(later.names, source.names)
+        blank = [name for own, name in pairs.items() if values[own] <= {"", "?", "NA"}]
+        return [name for name in blank if _could_be(table, name, _MANY)]
     known = [set(table.distinct(name)[0]) for name in source.names]
     without_first, without_last = (
         sum(len(new & old) / len(new) for new, old in zip(values.values(), columns, strict=True))

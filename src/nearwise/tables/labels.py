@@ -23,7 +23,7 @@ def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
     distinct, rows = table.distinct(name)
     texts: list[str] = distinct.to_list()
     values = [spelling.by_value(text.replace(",", ".") if table.decimal == "," else text) for text in texts]
-    if any(values) and all(value or cells.is_gap(text) for value, text in zip(values, texts, strict=True)):
+    if any(values) and all(value or _is_gap(text) for value, text in zip(values, texts, strict=True)):
         return [value or "" for value in values], rows
     return ["" if text in _UNKNOWN else text for text in texts], rows
 
@@ -49,7 +49,9 @@ def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple
             "measurement or an ID. Each value is taken as a class; --label names another column."
         )
     places = {label: position for position, label in enumerate(classes)}
-    return classes, np.array([places.get(text, NO_LABEL) for text in texts], np.int32)[rows]
+    labels = np.array([places.get(text, NO_LABEL) for text in texts], np.int32)[rows]
+    _warn_of_slip(table, name, classes, labels)
+    return classes, labels
 
 
 def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tuple[str, ...], Labels]:
@@ -60,7 +62,8 @@ def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tupl
     classes = list(known)
     places = []
     for text, position in zip(texts, spelling.positions(texts, known), strict=True):
-        if text in _UNKNOWN or (numeric and cells.is_gap(text)):
+        blank = position is None and text.lower() in cells.BLANKS  # R writes NA
+        if text in _UNKNOWN or blank or (numeric and _is_gap(text)):
             position = NO_LABEL
         elif position is None:
             position = len(classes)
@@ -94,6 +97,23 @@ def unmatched(dataset: Dataset) -> str | None:
         f"The labels in {dataset.name} ({listing(dataset.classes[len(known) :], 4)}) match none of the "
         f"training file's ({listing(known, 4)}), so they cannot be scored."
     )
+
+
+def _warn_of_slip(table: Table, name: str, classes: Sequence[str], labels: Labels) -> None:
+    """A rare word among numbers, such as #REF!, is seldom meant as a class."""
+    words = [position for position, label in enumerate(classes) if not cells.is_plain(label)]
+    if 0 < 2 * len(words) < len(classes):
+        rows = np.flatnonzero(np.isin(labels, words))
+        if len(rows) <= max(1, len(labels) // 200):
+            progress.warn(
+                f'{table.where(rows[0])}: the label "{classes[labels[rows[0]]]}" is no number, unlike most '
+                f'of "{name}". It is taken as a class; correct it if it is a slip.'
+            )
+
+
+def _is_gap(label: str) -> bool:
+    """Among numbers. None is a grade like 1 and 2."""
+    return cells.is_gap(label) and label.lower() != "none"
 
 
 def _has_holes(classes: Sequence[str]) -> bool:

@@ -13,8 +13,9 @@ from nearwise.formats.opening import is_folder, open_source
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source, column_names
 from nearwise.formats.table import Table
-from nearwise.tables import encoding, naming, spelling
+from nearwise.tables import encoding, naming, one_hot, spelling
 from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
+from nearwise.tables.features import UNSEEN
 from nearwise.tables.labels import match_classes
 from nearwise.tables.matching import Match, match_columns
 from nearwise.tables.options import ColumnOptions
@@ -30,6 +31,7 @@ def load_later(
     dataset = plan.apply(source.read(plan.as_typed))
     if not len(dataset):
         raise _none_left(source, plan)
+    _warn_of_unseen(dataset)
     return dataset
 
 
@@ -41,6 +43,8 @@ def batches(
     read = kept = 0
     for part in source.parts(plan.as_typed, False):
         batch = plan.read(part)
+        if not kept:
+            _warn_of_unseen(batch)
         read, kept = read + batch.row_names.span, kept + len(batch)
         if batch.row_names.span:
             yield batch
@@ -125,7 +129,9 @@ def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptio
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
     sized = ReadOptions(image_size=recipe.image) if is_folder(given) else reading
-    source = open_source(_as_rows(given, recipe), sized, Expected(names, words))
+    source = open_source(_as_rows(given, recipe), sized, Expected(names, words, later=True))
+    if recipe.image:
+        source = one_hot.folded(source)
     if source.remark:
         progress.note(source.remark)
     match = match_columns(source, recipe, reading, options)
@@ -150,6 +156,21 @@ def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | No
     spare = [name for name in source.names if name not in match.pairs and name != match.label]
     called = [name for name in spare if naming.says_key(name, source)]
     return source.id or next(iter(paired + called), None)
+
+
+def _warn_of_unseen(dataset: Dataset) -> None:
+    """A few new categories are usual. Where most rows have one, the files spell them differently."""
+    features = dataset.features
+    for at in np.flatnonzero(features.categorical):
+        column, unseen = features.columns[at], features.values[:, at] == UNSEEN
+        if 2 * np.count_nonzero(unseen) > len(unseen):
+            texts, positions = dataset.table.distinct(column.name)
+            if new := list(filter(None, texts.gather(np.unique(positions[unseen])))):
+                progress.warn(
+                    f'{dataset.name}, column "{column.name}": {naming.listing(new, 4)} never occurred in '
+                    f"training, which has {naming.listing(filter(None, column.categories), 4)}. "
+                    "If they mean the same, spell them alike."
+                )
 
 
 def _none_left(source: Source, plan: _Plan) -> InputError:

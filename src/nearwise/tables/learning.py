@@ -10,9 +10,10 @@ from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.tables import imagery, naming, spelling
+from nearwise.tables.naming import ID, INDEX
 from nearwise.tables.recipe import Recipe, Treatment
 from nearwise.tables.roles import Roles
-from nearwise.tables.treatments import CONSTANT, EMPTY, ID, INDEX, REPEATED_ID, Judge
+from nearwise.tables.treatments import CONSTANT, EMPTY, LIKE_AN_ID, REPEATED_ID, Judge
 
 
 def learn_recipe(
@@ -44,14 +45,14 @@ def _may_be_pixel(table: Table, treatment: Treatment) -> bool:
 def _image_size(
     source: Source, table: Table, pixels: Sequence[str], reading: ReadOptions, lenient: bool
 ) -> tuple[int, int] | None:
-    if reading.image == "none":
+    if reading.no_pictures:
         return None
-    for size in (reading.image, source.image):
+    for size in (reading.size, source.image):
         if size and size[0] * size[1] == len(pixels):
             return size
     size = imagery.find_size(table, pixels)
-    if reading.image and not (size and lenient):  # the option may be meant for the input alone
-        height, width = reading.image
+    if reading.size and not (size and lenient):  # the option may be meant for the input alone
+        height, width = reading.size
         raise InputError(
             f"--image-size {height}x{width} needs {height * width:,} columns of pixels, "
             f"but {source.name} has {len(pixels):,}. Check the size and --label."
@@ -79,6 +80,8 @@ def _report_left_out(found: dict[str, Treatment], *, grouped: bool) -> None:
     if left_out:
         reasons = [f"{naming.listing(names)} ({why})" for why, names in left_out.items()]
         progress.note(f"Left out: {'; '.join(reasons)}.")
+    if doubtful := [name for name, treatment in found.items() if treatment.why == LIKE_AN_ID]:
+        progress.warn(f"Used as numbers, though no value repeats: {naming.listing(doubtful)}. --drop any ID.")
     if REPEATED_ID in left_out and not grouped:
         name = left_out[REPEATED_ID][0]
         progress.warn(

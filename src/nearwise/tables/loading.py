@@ -13,7 +13,7 @@ from nearwise.formats.opening import is_folder, listed, open_source, read_labels
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Source, column_names
 from nearwise.formats.table import Table
-from nearwise.tables import encoding, label_column, naming
+from nearwise.tables import encoding, label_column, naming, one_hot
 from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
 from nearwise.tables.labels import learn_classes
 from nearwise.tables.learning import learn_recipe
@@ -42,7 +42,7 @@ def load_training(
         table = source.read(as_typed)
     else:
         readable = later is not None and not is_folder(later)
-        ahead = open_source(later, reading, _expected(source), again=True) if readable else None
+        ahead = open_source(later, reading, _expected(source, later=True), again=True) if readable else None
         table = source.read(as_typed.union(label_column.suspects(source, ahead)))
         needed = need_label or bool(options.classes)
         roles = replace(roles, label=label_column.find_label(source, table, ahead, roles.taken, needed))
@@ -68,7 +68,8 @@ def _open_all(sources: Any, reading: ReadOptions) -> Source:
     opened = [open_source(first, reading)]
     if opened[0].image:  # so that folders of pictures come at one size
         reading = replace(reading, image_size=opened[0].image)
-    opened += [open_source(other, reading, _expected(opened[0])) for other in others]
+    opened += [open_source(other, reading, _expected(opened[0], later=False)) for other in others]
+    opened = [one_hot.folded(source) for source in opened]
     for source in opened:
         if source.remark:
             progress.note(source.remark)
@@ -85,8 +86,8 @@ def _with_labels(
     return table.with_text(label, column), replace(roles, label=label, apart=roles.apart | replaced)
 
 
-def _expected(source: Source) -> Expected:
-    return Expected(frozenset(name.casefold() for name in source.names if source.named))
+def _expected(source: Source, *, later: bool) -> Expected:
+    return Expected(frozenset(name.casefold() for name in source.names if source.named), later=later)
 
 
 def _groups(table: Table, name: str | None) -> NDArray[np.int64] | None:

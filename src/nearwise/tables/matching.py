@@ -28,9 +28,7 @@ def match_columns(source: Source, recipe: Recipe, reading: ReadOptions, options:
     by_name = source.named and recipe.named
     wanted = list(dict.fromkeys(filter(None, [*recipe.names, recipe.label])))
     pairs = naming.pair_by_name(source.names, wanted) if by_name else {}
-    label = (
-        source.label or _label_among(pairs, recipe) or _label_by_another_name(source, recipe, options, pairs)
-    )
+    label = source.label or _label_among(pairs, recipe) or _renamed_label(source, recipe, options, pairs)
     names = [name for name in source.names if name not in (label, source.id)]
     paired = set(pairs.values())
     missing = [used.name for used in recipe.used if used.name not in paired]
@@ -60,7 +58,7 @@ def _label_among(pairs: dict[str, str], recipe: Recipe) -> str | None:
     return next((own for own, name in pairs.items() if name == recipe.label), None)
 
 
-def _label_by_another_name(
+def _renamed_label(
     source: Source, recipe: Recipe, options: ColumnOptions, pairs: dict[str, str]
 ) -> str | None:
     if not source.named or (len(source.names) == len(recipe.used) and not recipe.image):
@@ -99,7 +97,7 @@ def _other_size(
     source: Source, recipe: Recipe, reading: ReadOptions, names: list[str], label: str | None
 ) -> Match | None:
     """Pictures that are not of the training size."""
-    given = reading.image if isinstance(reading.image, tuple) else None
+    given = reading.size
     if source.image is None and len(names) - len(recipe.used) in range(3) and given in (None, recipe.image):
         return None
     for count in [len(names)] if label or source.named or source.image else [len(names), len(names) - 1]:

@@ -9,6 +9,8 @@ from functools import lru_cache
 from nearwise.errors import InputError
 from nearwise.formats.source import LABEL_NAMES, Source
 
+ID, INDEX = "an ID", "a row index"
+
 _ID = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
     r"|^(sample|patient|subject|serial|case|record|customer|user|account|order|invoice|passenger|image|student)"
@@ -17,24 +19,23 @@ _ID = re.compile(
 _INDEX = re.compile(
     r"(?i)unnamed: ?0(\.\d)?|index|idx|row[\W_]?(id|names?|num|number)?|#|\.\.\.1|__index_level_0__"
 )
+_COUNTER = re.compile(r"(?i)[nx]|.*id|(.*[\W_]|s[lr]?)?(no|nr|num|number|key|code|obs|ref|serial)\.?")
 
 
 @lru_cache(1 << 12)  # a server asks about the same hundreds of pixel columns for each request
-def _is_key_name(name: str) -> bool:
-    return bool(_ID.search(name) or _INDEX.fullmatch(name)) or name == "column1"
+def _kind_of_key(name: str) -> str:
+    return INDEX if _INDEX.fullmatch(name) else ID if _ID.search(name) else ""
 
 
-def says_id(name: str) -> bool:
-    return bool(_ID.search(name))
+def says_key(name: str, source: Source) -> str:
+    """`ID` or `INDEX`, where the name says so. pandas and R write a row index under a blank name."""
+    blank = name == "column1" and source.named and not source.sparse and "column2" not in source.names[:2]
+    return INDEX if blank else _kind_of_key(name)
 
 
-def says_index(name: str, source: Source) -> bool:
-    """pandas and R write a row index under no name, or under one of these."""
-    return bool(_INDEX.fullmatch(name)) or (name == "column1" and source.named and not source.sparse)
-
-
-def says_key(name: str, source: Source) -> bool:
-    return _is_key_name(name) and (says_id(name) or says_index(name, source))
+def may_be_key(name: str, source: Source) -> bool:
+    """Whether the column stands first, with no name or one that a key and a quantity might both have."""
+    return name == source.names[0] and (not source.named or bool(_COUNTER.fullmatch(name)))
 
 
 def label_names(names: Iterable[str]) -> list[str]:
@@ -86,12 +87,13 @@ def pair_by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
 
 def listing(names: Iterable[str], most: int = 8) -> str:
     items = [name if len(name) <= 80 else f"{name[:77]}..." for name in names]
-    return (
-        ", ".join(items)
-        if len(items) <= most + 1
-        else f"{', '.join(items[:most])} and {len(items) - most:,} more"
-    )
+    if len(items) <= most + 1:
+        return ", ".join(items)
+    return f"{', '.join(items[:most])} and {len(items) - most:,} more"
 
 
 def _bare(name: str) -> str:
-    return re.sub(r"[\s_.()-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    """What survives other programs. R writes "2nd/day" as "X2nd.day"; pandas names a blank "Unnamed: 2"."""
+    if blank := re.fullmatch(r"Unnamed: ([0-9]{1,6})", name):
+        return f"column{int(blank[1]) + 1}"
+    return re.sub(r"^X(?=[\d.])|[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold() or name

@@ -1,13 +1,12 @@
 """The decisions made on the training file, to be applied to later files."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from nearwise.errors import InputError
 from nearwise.tables import dates
-from nearwise.tables.features import Column, Features
+from nearwise.tables.features import Column
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,6 @@ class Recipe:
     classes: tuple[str, ...] = ()
     id: str | None = None
     image: tuple[int, int] | None = None
-
-    @staticmethod
-    def for_features(features: Features, classes: Sequence[str]) -> "Recipe":
-        """For examples that came from no file."""
-        treatments = tuple(Treatment(c.name, c.kind, categories=c.categories) for c in features.columns)
-        names = tuple(column.name for column in features.columns)
-        return Recipe(treatments, names, False, "label", tuple(classes), image=features.image)
 
     @cached_property
     def used(self) -> tuple[Treatment, ...]:

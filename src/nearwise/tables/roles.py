@@ -42,23 +42,20 @@ class Roles:
         }
         if label in apart:
             raise InputError(f'"{label}" cannot be both the label and {apart[label]}. Choose one.')
-        taken = frozenset(apart)
-        columns, categorical = frozenset(resolve("columns")), frozenset(resolve("categorical"))
-        apart = {name: "not in --columns" for name in source.names if columns and name not in columns} | apart
-        alphabet = options.encode == "alphabet"
-        keep = resolve("keep")
+        columns = frozenset(resolve("columns"))
+        unchosen = {name: "not in --columns" for name in source.names if columns and name not in columns}
         return Roles(
-            label or source.label,
-            key,
-            groups,
-            time,
-            keep,
-            columns,
-            categorical,
-            taken,
-            apart,
-            alphabet,
-            lenient,
+            label=label or source.label,
+            id=key,
+            groups=groups,
+            time=time,
+            keep=resolve("keep"),
+            columns=columns,
+            categorical=frozenset(resolve("categorical")),
+            taken=frozenset(apart),
+            apart=unchosen | apart,
+            alphabet=options.encode == "alphabet",
+            lenient=lenient,
         )
 
     @property

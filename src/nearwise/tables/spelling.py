@@ -34,7 +34,7 @@ def positions(texts: Iterable[str], known: Sequence[str]) -> list[int | None]:
     texts = list(texts)
     loose: dict[str, int | None] = {}
     if not all(text in exact for text in texts):
-        for key, position in zip(map(_loosely, known), range(len(known)), strict=True):
+        for position, key in enumerate(map(_loosely, known)):
             loose[key] = None if key in loose else position
     return [exact[text] if text in exact else loose.get(_loosely(text)) for text in texts]
 
@@ -49,7 +49,10 @@ def near_twins(texts: Sequence[str]) -> tuple[str, str] | None:
 
 
 def _loosely(text: str) -> str:
-    """pandas turns NA into a gap, and a gap is written in many ways."""
+    """What survives other programs: pandas turns NA into a gap and True into 1, and Excel 02134 into 2134."""
     if text.lower() in cells.BLANKS:
         return ""
-    return by_value(text) or " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if text.isdecimal():
+        return text.lstrip("0") or "0"
+    words = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return by_value(text) or cells.TRUTHS.get(words, words)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,14 +14,16 @@ from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.kernels import pool
 from nearwise.tables import dates, encoding, naming, spelling
+from nearwise.tables.naming import ID, INDEX
 from nearwise.tables.recipe import Treatment
 from nearwise.tables.roles import Roles
 
-ID, REPEATED_ID, INDEX = "an ID", "an ID whose values repeat", "a row index"
+REPEATED_ID = "an ID whose values repeat"
 CONSTANT, EMPTY, FREE_TEXT = "the same in every row", "empty", "free text"
 DOUBTFUL_DATE = "dates whose day and month cannot be told apart"
+LIKE_AN_ID = "whole numbers that never repeat"
 
-_REMARKS = re.compile(r"(?i)comment|note|remark|descri|text|message")
+_REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
 
 
 @dataclass(frozen=True)
@@ -50,40 +52,49 @@ class Judge:
             return Treatment(name, "ignored", EMPTY)
         if low == high and gaps:  # a tick or nothing
             return self._category(name)
-        why = CONSTANT if low == high else self._as_key(name, values, high - low + 1, gaps)
-        return Treatment(name, "ignored", why) if why and name not in self.roles.columns else Treatment(name)
+        if name in self.roles.columns:
+            return Treatment(name)
+        why = CONSTANT if low == high else self._as_key(name, values, low, high, gaps)
+        return Treatment(name, "number" if why in ("", LIKE_AN_ID) else "ignored", why)
 
-    def _as_key(self, name: str, values: NDArray[np.generic], span: float, gaps: bool) -> str:
-        """Why these numbers only name their rows, or nothing."""
-        rows, files = len(values), len(self.table.origins)
-        called = self._called(name)
+    def _as_key(self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool) -> str:
+        """Why these numbers only name their rows, or seem to; or nothing."""
+        rows, files, span = len(values), len(self.table.origins), high - low + 1
+        called = naming.says_key(name, self.source)
         if not called and (gaps or rows < 20 or span * files < rows):
             return ""
         numbers = values.astype(np.float64)
         if (numbers != numbers.round())[~np.isnan(numbers)].any():
             return ""
-        counting = np.count_nonzero(np.diff(numbers) != 1) < files
-        # By chance, n measurements over this span would repeat about n * n / (2 * span) times.
-        crowded = rows * rows > 40 * span or name.lower().endswith("id")
-        distinct = (called or crowded) and pl.Series(numbers).n_unique() == rows
+        breaks = np.count_nonzero(np.diff(numbers) != 1)
+        counting = breaks < files
+        distinct = counting or pl.Series(numbers).n_unique() == rows
         if called == ID:
             tally = 2 * np.count_nonzero(numbers == 0) > rows  # of a word that happens to be "id"
-            return ID if distinct or counting else "" if tally else REPEATED_ID
-        return INDEX if counting or distinct or (called and name == "column1") else ""
-
-    def _called(self, name: str) -> str:
-        return INDEX if naming.says_index(name, self.source) else ID if naming.says_id(name) else ""
+            return ID if distinct else "" if tally else REPEATED_ID
+        if called:  # frames joined end to end repeat their index
+            return INDEX if distinct or 2 * breaks < rows or (name == "column1" and span > 50) else ""
+        if not distinct:
+            return ""
+        # By chance, n measurements over this span would repeat about n * n / (2 * span) times.
+        crowded = rows * rows > 40 * span
+        if naming.may_be_key(name, self.source) and (counting or crowded or self.source.named):
+            return INDEX
+        # Ages and years may also run without a hole, but not from 0 or 1, nor for hundreds of rows.
+        if (counting or span == rows) and (low % 100 <= 1 or rows >= 200):
+            return INDEX
+        return LIKE_AN_ID if counting or crowded else ""
 
     def _of_words(self, name: str) -> Treatment:
         texts, rows = self.table.distinct(name)
         counts = np.bincount(rows, minlength=len(texts))
         chosen = name in self.roles.columns or name in self.roles.categorical
+        called = "" if chosen else naming.says_key(name, self.source)
+        distinct = len(texts) == len(rows)
         if len(texts) == 1 and not chosen:
             return Treatment(name, "ignored", CONSTANT if texts[0] else EMPTY)
         if name in self.roles.categorical or name in self.source.categorical:
-            if self._called(name) == ID and len(texts) == len(rows) and not chosen:
-                return Treatment(name, "ignored", ID)
-            return self._category(name)
+            return Treatment(name, "ignored", ID) if called == ID and distinct else self._category(name)
         values, unread = cells.to_numbers(texts, self.table.decimal)
         numeric = ~np.isnan(values)
         coded = texts.str.contains(f"^({cells.CODE})$").any()
@@ -92,14 +103,8 @@ class Judge:
                 name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
             )
         filled = texts.filter(numeric | unread)
-        if (
-            not chosen
-            and (called := self._called(name))
-            and (called == ID or len(texts) == len(rows) or name == "column1")
-        ):
-            return Treatment(
-                name, "ignored", called if called == INDEX or len(texts) == len(rows) else REPEATED_ID
-            )
+        if called == ID or (called and 2 * len(texts) > len(rows)):
+            return Treatment(name, "ignored", called if called == INDEX or distinct else REPEATED_ID)
         if not len(filled):
             return self._category(name)
         words, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
@@ -120,16 +125,10 @@ class Judge:
 
     def _category(self, name: str) -> Treatment:
         categories = spelling.in_order(self.table.distinct(name)[0])
-        treatment = Treatment(name, "category", categories=categories)
-        if (
-            self.roles.alphabet
-            and name not in self.roles.categorical
-            and all(len(text) <= 1 for text in categories)
-        ):
-            return replace(
-                treatment, kind="number", why="letters as 1 to 26", categories=(), reading="alphabet"
-            )
-        return treatment
+        letters = name not in self.roles.categorical and all(len(text) <= 1 for text in categories)
+        if self.roles.alphabet and letters:
+            return Treatment(name, "number", "letters as 1 to 26", reading="alphabet")
+        return Treatment(name, "category", categories=categories)
 
 
 def _extremes(numbers: Matrix) -> tuple[Matrix, Matrix, Matrix]:
@@ -151,4 +150,5 @@ def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
         return ID
     rarely_repeated = 2 * len(texts) > filled and len(texts) >= 20
     names_each = len(texts) == filled >= 8 and spaces >= 1
-    return FREE_TEXT if rarely_repeated or names_each or (spaces >= 2 and _REMARKS.search(name)) else ""
+    remarks = len(texts) >= 6 and spaces >= 2 and _REMARKS.search(name)
+    return FREE_TEXT if rarely_repeated or names_each or remarks else ""
