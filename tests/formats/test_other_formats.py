@@ -134,6 +134,12 @@ def test_a_workbook_gives_its_table_wherever_it_lies(tmp_path):
         opened(path, sheet="Other")
 
 
+def test_numbers_beside_text_in_a_sheet_keep_every_digit(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["x", 1.123456789012, 1e-12, "?", "007", 0])
+    assert opened(path).read().text("x").to_list() == ["1.123456789012", "1e-12", "?", "007", "0"]
+
+
 def test_a_stray_cell_far_from_the_table_is_refused(tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()

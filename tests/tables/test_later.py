@@ -79,7 +79,7 @@ def test_ten_columns_after_the_pixels_may_mark_the_label(mnist):
         assert np.array_equal(dataset.features.values, pixels)
         assert dataset.labels.tolist() == labels.tolist()
     noise = np.c_[np.random.default_rng(0).random((100, 64)), cells[:, -10:]]
-    assert load_training(noise, need_label=False).labels is None
+    assert load_training(noise, options=ColumnOptions(label=74)).features.values.shape == (100, 73)
 
 
 def test_one_row_or_one_column_is_enough(csv, recipe):

@@ -233,6 +233,24 @@ def test_dates_count_days(csv, days):
     assert load(csv(day=days, label=AB[:2])).features.values.tolist() == [[2], [13]]
 
 
+def test_one_odd_date_does_not_make_words_of_the_rest(csv):
+    days = [f"1970-01-{day:02}" for day in range(1, 30)]
+    assert load(csv(day=[*days, "30 Jan 1970"], label=AB)).features.values[:, 0].tolist() == list(range(30))
+    with pytest.raises(InputError, match='line 31, column "day": "1970-13-45" is not a date'):
+        load(csv(day=[*days, "1970-13-45"], label=AB))
+
+
+def test_gaps_in_python_are_gaps():
+    rows = np.ma.masked_equal([[1, -99], [2, 5], [3, 6], [4, 9]], -99)
+    dataset = load((rows, pd.Series(["a", pd.NA, "b", "b"], dtype="string")))
+    assert dataset.classes == ("a", "b")
+    assert np.array_equal(dataset.features.values, [[1, np.nan], [3, 6], [4, 9]], equal_nan=True)
+
+
+def test_a_note_in_the_margin_is_no_feature(csv):
+    assert ignored(load(csv(x=X, label=AB, **{"": ["check this"] + [""] * 29}))) == {"column3": "free text"}
+
+
 def test_dates_in_doubt_are_not_guessed(csv):
     path = csv(day=["01/02/2024", "03/04/2024"], x=X[:2], label=AB[:2])
     assert "day and month" in ignored(load(path))["day"]

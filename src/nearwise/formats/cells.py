@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "<na>", "null", "\\n"})
-GAPS = BLANKS | {"none", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
+GAPS = BLANKS | {"none", "unknown", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
 """In a column of numbers, in any letter case."""
 TRUTHS = {"true": "1", "false": "0"}
 

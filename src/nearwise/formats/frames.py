@@ -50,7 +50,9 @@ def spelt(values: Iterable[Any]) -> pl.Series:
             return None if np.isnan(value) else str(value).removesuffix(".0")
         if isinstance(value, bytes):
             return value.decode(errors="replace")
-        return None if value is None else str(value).encode(errors="replace").decode()
+        if not isinstance(value, str) and str(value) in ("None", "<NA>", "NaT"):
+            return None
+        return str(value).encode(errors="replace").decode()
 
     return pl.Series([spell(value) for value in values], dtype=pl.String)
 

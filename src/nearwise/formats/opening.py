@@ -136,6 +136,8 @@ def _of_mapping(values: Mapping[str, Any]) -> pl.DataFrame:
 def _as_array(values: Any) -> Any:
     if hasattr(values, "toarray"):
         return values.toarray()
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)
     try:
         array = np.asarray(values)
     except ValueError:

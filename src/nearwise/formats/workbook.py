@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import fastexcel
 import numpy as np
@@ -55,8 +56,7 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
     names = layout.names
     frame = pl.DataFrame()
     if start < len(head):
-        frame = book.load_sheet(sheet, header_row=None, skip_rows=start, schema_sample_rows=None).to_polars()
-        frame = frame[:, left : left + len(names)]
+        frame = _load(book, sheet, start)[:, left : left + len(names)]
     decimal = options.decimal or cells.decimal_mark([{c for _, row in filled for c in row if "," in c}])
 
     def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
@@ -69,6 +69,19 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
     if len(book.sheet_names) > 1 and options.sheet is None:
         remark = f"{name}: read the sheet {sheet}; --sheet names another. {remark}"
     return Source(name, names, parts, layout.named, remark=remark.strip())
+
+
+def _load(book: fastexcel.ExcelReader, sheet: str, start: int) -> pl.DataFrame:
+    """In a column that also holds text, the library rounds numbers to nine decimals: restore those."""
+    load = partial(book.load_sheet, sheet, header_row=None, skip_rows=start, schema_sample_rows=None)
+    frame = load().to_polars()
+    rounded = r"^-?0$|\.[0-9]{5,9}$"
+    if mixed := [c for c in frame.select(pl.col(pl.String)) if c.str.contains(rounded).any()]:
+        exact = load(dtypes="float").to_polars()
+        for column in mixed:
+            differs = (column.cast(pl.Float64, strict=False) != exact[column.name]).fill_null(False)
+            frame = frame.with_columns(column.zip_with(~differs, exact[column.name].cast(pl.String)))
+    return frame
 
 
 def _choose_sheet(

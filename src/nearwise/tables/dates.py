@@ -42,12 +42,12 @@ def are_rivals(first: str, second: str) -> bool:
     return first != second and first == second.translate(str.maketrans("dm", "md"))
 
 
-def formats_of(texts: pl.Series) -> list[str]:
-    """The formats that read all of `texts`, one for each different result. Two leave a doubt."""
+def formats_of(texts: pl.Series, slips: int = 0) -> list[str]:
+    """The formats that read all but `slips` of `texts`, one for each different result. Two leave a doubt."""
     readings: dict[bytes, str] = {}
     for day_format in FORMATS:
-        if not np.isnan(to_days(texts[:1], day_format)).any():
+        if not np.isnan(to_days(texts[: slips + 1], day_format)).all():
             days = to_days(texts, day_format)
-            if not np.isnan(days).any():
+            if np.isnan(days).sum() <= slips:
                 readings.setdefault(days.tobytes(), day_format)
     return list(readings.values())

@@ -112,8 +112,8 @@ def _warn_of_slip(table: Table, name: str, classes: Sequence[str], labels: Label
 
 
 def _is_gap(label: str) -> bool:
-    """Among numbers. None is a grade like 1 and 2."""
-    return cells.is_gap(label) and label.lower() != "none"
+    """Among numbers. None and unknown may be classes beside 1 and 2."""
+    return cells.is_gap(label) and label.lower() not in ("none", "unknown")
 
 
 def _has_holes(classes: Sequence[str]) -> bool:

@@ -68,6 +68,8 @@ def require(option: str, reference: str | int, source: Source) -> str:
     if name is None:
         close = get_close_matches(str(reference), source.names, 1)
         hint = f'Did you mean "{close[0]}"?' if close else f"It has {listing(source.names, 12)}."
+        if not source.named and not str(reference).isdecimal():
+            hint = "Give a position from 1, or use --header if its first row holds names."
         raise InputError(f'--{option}: {source.name} has no column "{reference}". {hint}')
     return name
 

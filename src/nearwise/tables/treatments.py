@@ -112,13 +112,17 @@ class Judge:
         measured = numeric.sum() >= max(20, 10 * unread.sum())
         if not coded and (slip or measured or all(map(cells.is_number, filled))):
             raise encoding.not_a_number(self.table, name, unread, training=True)
-        if dates.looks_like_date(filled[0]) and (found := self._of_dates(name, filled)):
+        if found := self._of_dates(name, filled):
             return found
+        if self.source.named and name.startswith("column") and 20 * (words + numbers) < len(rows):
+            return Treatment(name, "ignored", FREE_TEXT)  # a note in the margin
         why = "" if chosen else _as_text(name, filled, words + numbers, len(rows))
         return Treatment(name, "ignored", why) if why else self._category(name)
 
     def _of_dates(self, name: str, texts: pl.Series) -> Treatment | None:
-        formats = dates.formats_of(texts)
+        if not dates.looks_like_date(texts[len(texts) // 2]):
+            return None
+        formats = dates.formats_of(texts) or dates.formats_of(texts, slips=len(texts) // 10)
         if len(formats) > 1:
             return Treatment(name, "ignored", DOUBTFUL_DATE)
         return Treatment(name, "number", "a date, counted in days", reading=formats[0]) if formats else None
