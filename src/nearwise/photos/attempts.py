@@ -35,7 +35,7 @@ class Attempt:
     lattices: list[Lattice]
     numbers: list[Number]
     words: float
-    """The length of stroke that is in words."""
+    """The length of stroke recognised in words."""
     turn: float
     to_turned: Matrix
 
@@ -60,7 +60,7 @@ class Attempt:
     @property
     def merit(self) -> float:
         """The length of stroke read well. Words count too, or they would lose to any digits made of them."""
-        return float(self.lengths @ (self.confidences - 0.2) + 0.7 * self.words)
+        return float(self.lengths @ (self.confidences - 0.2) + self.words)
 
     @property
     def thorough(self) -> bool:
@@ -93,7 +93,9 @@ def best_attempt(page: Pixels, model: ShapeModel, rotate: float | None) -> Attem
     pages = [~turned if light else turned for light in polarities(page)]
     inks = [find_ink(page, CLEANINGS[0]) for page in pages]
     firsts = [_attempt(ink, model, rotate or 0, matrix) for ink in inks]
-    side = int(len(firsts) > 1 and firsts[1].sure and firsts[1].merit > 2 * firsts[0].merit)
+    # The less likely polarity must be sure, and of more than 1s, which any strip of paper passes for.
+    varied = any(set(number.paths[0].text) != {"1"} for number in firsts[-1].numbers)
+    side = -1 if varied and firsts[-1].sure and firsts[-1].merit > 2 * firsts[0].merit else 0
     best, page, cleaning, ink = firsts[side], pages[side], CLEANINGS[0], inks[side]
     tried = [ink > SOLID]
     for other in CLEANINGS[1:]:
@@ -116,7 +118,9 @@ def _attempt(ink: Pixels, model: ShapeModel, turn: float, to_turned: Matrix) -> 
 
 def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, model: ShapeModel) -> Attempt:
     """Many digits pass for others when turned, so a turn must read several, and clearly better."""
-    level = upright.longest > 2 and (upright.thorough or upright.usual_confidence > SURE)
+    level = (upright.longest > 2 and upright.thorough) or any(
+        len(number.digits) > 4 and number.confidence > 0.5 for number in upright.numbers
+    )
     if not ink.any():
         return upright
     if (
@@ -132,11 +136,17 @@ def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, 
     clear = [
         attempt
         for attempt in (_attempt(view, model, turn, matrix) for turn, view, matrix in views)
-        if any(len(number.digits) > 2 and number.confidences.mean() > SURE for number in attempt.numbers)
-        and attempt.legibility > upright.legibility + CLEARLY_BETTER
+        if any(map(_is_telling, attempt.numbers))
         and attempt.merit > upright.merit / BETTER
+        and (attempt.legibility > upright.legibility + CLEARLY_BETTER or attempt.words > upright.merit)
     ]
     return max(clear, key=lambda attempt: attempt.legibility, default=upright)
+
+
+def _is_telling(number: Number) -> bool:
+    """A 1 tells nothing of a turn: a whole word on end passes for one."""
+    text = number.paths[0].text
+    return len(text) > 2 and len(text.replace("1", "")) > 1 and bool(number.confidences.mean() > SURE)
 
 
 def _seems_inverted(attempt: Attempt, model: ShapeModel) -> bool:

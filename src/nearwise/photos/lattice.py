@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, combinations, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +76,11 @@ class Lattice:
     def lengths(self, runs: Sequence[int]) -> Floats:
         lengths = self.slivers.lengths
         return np.array([lengths[slice(*self.runs[run])].sum() for run in runs])
+
+
+def chance(score: Any) -> Any:
+    """From a log of odds to a probability."""
+    return (1 + np.tanh(score / 2)) / 2
 
 
 def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
@@ -166,7 +172,7 @@ def piece_traits(
         "cut one": cut * (symbols == 1),
         "short": _beyond(-pen, -1.8) * (symbols != 1),
         "tangled": _beyond(pen / (bottom - top) - np.where(symbols == 1, 2.2, 4.2), 0),
-        "scattered": _beyond(fresh.sum(axis=1, keepdims=True), 1) * (symbols == 1),
+        "scattered": _beyond(fresh.sum(axis=1, keepdims=True) - np.where(symbols == 1, 1, 3), 0),
         "one": np.asarray(symbols == 1, np.float64),
         "bracket": np.asarray(symbols == DIGITS, np.float64),
         "paired bracket": np.isin(start, _paired_brackets(slivers))

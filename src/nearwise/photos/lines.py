@@ -24,7 +24,7 @@ SMALLEST = 9
 """Writing lower than this many pixels cannot be read."""
 MOST_MARKS = 2500
 """Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
-LONGEST = 150
+LONGEST = 300
 """A line longer than this many heights is a rule or texture."""
 SPECKLED = 30
 """So is one with more marks than this to each height of its length."""
@@ -74,10 +74,24 @@ def find_lines(ink: Pixels) -> list[Line]:
         return []
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
     level = _levelled(boxes)
-    groups = _gather(level)
-    groups.sort(key=lambda group: float(np.median(level[group, 1] + level[group, 3])))
+    groups = _in_reading_order(_gather(level), level)
     lines = (_straighten(ink, marks, labels[group], boxes[group]) for group in groups)
-    return [line for line in lines if line]
+    smallest = (
+        SMALLEST if len(stats) < MOST_MARKS else 3 * SMALLEST
+    )  # some grains of a texture pass for digits
+    return [line for line in lines if line and line.size >= smallest]
+
+
+def _in_reading_order(groups: list[list[int]], boxes: Boxes) -> list[list[int]]:
+    """From the top, and from the left among those on one row."""
+    usual = [np.median(boxes[group], axis=0) for group in groups]
+    row, middle, height, places = 0, -np.inf, 0.0, {}
+    for index in sorted(range(len(groups)), key=lambda index: usual[index][1] + usual[index][3]):
+        left, top, _, bottom = usual[index]
+        if (top + bottom) / 2 - middle > min(height, bottom - top) / 2:
+            row, middle, height = row + 1, (top + bottom) / 2, bottom - top
+        places[index] = row, left
+    return [groups[index] for index in sorted(places, key=places.__getitem__)]
 
 
 def _frames(solid: Pixels, marks: Pixels) -> list[int]:
@@ -126,7 +140,7 @@ def _levelled(boxes: Boxes) -> Boxes:
     return np.asarray(boxes - np.outer(slope * centres[:, 0], [0, 1, 0, 1]))
 
 
-def writing_height(boxes: Boxes) -> float:
+def _writing_height(boxes: Boxes) -> float:
     """The usual height of the larger marks."""
     heights = boxes[:, 3] - boxes[:, 1]
     return float(np.median(heights[heights >= 0.55 * heights.max()]))
@@ -141,9 +155,8 @@ def _gather(boxes: Boxes) -> list[list[int]]:
     gaps = np.maximum.outer(left, left) - np.minimum.outer(right, right)
     linked = (shared > 0.4 * lower) & (lower > 0.4 * taller) & (gaps < WIDEST_GAP * taller)
     # A fragment joins only its nearest larger mark, so it cannot bridge two lines. Its like must be nearer.
-    distances = np.hypot(np.maximum(-shared, 0) * 3, np.maximum(gaps, 0)) / heights
+    distances = np.hypot(np.maximum(-shared, 0) * 3, np.maximum(gaps, 0)) / taller
     hosts = np.where(heights[:, None] < 0.7 * heights, distances, distances * 2.5)
-    hosts[heights[:, None] > heights] = np.inf
 
     free = np.ones(len(boxes), np.bool_)
     owner = np.full(len(boxes), -1)
@@ -186,7 +199,7 @@ def _stacked(boxes: Boxes) -> Boxes:
 
 def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Boxes) -> Line | None:
     stacks = _stacked(boxes)
-    size = writing_height(stacks)
+    size = _writing_height(stacks)
     left, top = np.maximum(boxes[:, :2].min(axis=0) - 2, 0).astype(int)
     right, bottom = (boxes[:, 2:].max(axis=0) + 2).astype(int)
     length = (right - left) / size

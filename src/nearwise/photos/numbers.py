@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
-from nearwise.photos.lattice import DIGITS, Floats, Lattice
+from nearwise.photos.lattice import DIGITS, Floats, Lattice, chance
 from nearwise.photos.lessons import CLASSES
 from nearwise.photos.lines import HEIGHT
 from nearwise.photos.penmanship import LETTER
 from nearwise.photos.spelling import Path, Pattern, Step, spell
-from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups
+from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups, recognised
 
 BLOT, BLOT_WINDING = 0.6, 0.3
 """Skipped ink was a character if it is this many heights tall, or this much longer than its diagonal."""
@@ -21,10 +20,16 @@ STRANGE, STRANGE_SPREAD = -8.0, 1.6
 """A piece whose best reading has this score is as likely no digit at all."""
 LEAST_DIGITNESS = 0.45
 """The mean chance of being a digit that the characters of a number must have."""
+WORDLIKE, DESPITE_WORDLIKE = 2.0, 0.6
+"""With this much evidence for being a word, a number must be this confident."""
+HOLE = 20.0
+"""The further cost of passing over a letter or a blot in the middle of a number."""
 MINOR = 0.45
 """A short number below this share of the main one's size is a stray mark."""
 FITS = 5.0
 """A number fits a pattern that costs it less than this score."""
+
+_LETTER = CLASSES.index(LETTER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +53,20 @@ class Number:
         return [step for step in self.paths[0].steps if step.symbol < DIGITS]
 
     @cached_property
-    def blots(self) -> int:
-        return _blots(self.lattice, self.span, self.paths[0].steps)
+    def blots(self) -> list[range]:
+        """The slivers of each character that was skipped."""
+        slivers = self.lattice.slivers
+        read = {place for step in self.paths[0].steps for place in range(*self.lattice.runs[step.run])}
+        blots = []
+        for (skipped, _), found in groupby(
+            self.span, key=lambda place: (place not in read, slivers.marks[place])
+        ):
+            if skipped and (places := list(found)):
+                left, top, right, bottom = np.divide(slivers.box(places[0], places[-1] + 1), HEIGHT)
+                pen = slivers.areas[places].sum() / slivers.line.stroke / HEIGHT
+                if bottom - top > BLOT or pen > np.hypot(right - left, bottom - top) + BLOT_WINDING:
+                    blots.append(range(places[0], places[-1] + 1))
+        return blots
 
     @cached_property
     def _shares(self) -> Floats:
@@ -71,33 +88,17 @@ class Number:
     @property
     def confidence(self) -> float:
         whole = self._shares[0] * _digitness(self.lattice, self.digits).prod() * self.doubt
-        return float(whole * 0.5**self.blots)
-
-
-def _chance(log_odds: Any) -> Any:
-    return (1 + np.tanh(log_odds / 2)) / 2
+        return float(whole * 0.5 ** len(self.blots))
 
 
 def _digitness(lattice: Lattice, steps: Sequence[Step]) -> Floats:
     """The chance that each piece is a digit at all, which falls where even its best reading scores badly."""
     scores = lattice.scores[[step.run for step in steps], :DIGITS].max(axis=1)
-    return np.asarray(_chance((scores - STRANGE) / STRANGE_SPREAD))
-
-
-def _blots(lattice: Lattice, span: range, steps: Sequence[Step]) -> int:
-    read = {place for step in steps for place in range(*lattice.runs[step.run])}
-    slivers = lattice.slivers
-    count = 0
-    for (skipped, _), found in groupby(span, key=lambda place: (place not in read, slivers.marks[place])):
-        if skipped and (places := list(found)):
-            left, top, right, bottom = np.divide(slivers.box(places[0], places[-1] + 1), HEIGHT)
-            pen = slivers.areas[places].sum() / slivers.line.stroke / HEIGHT
-            count += bool(bottom - top > BLOT or pen > np.hypot(right - left, bottom - top) + BLOT_WINDING)
-    return count
+    return np.asarray(chance((scores - STRANGE) / STRANGE_SPREAD))
 
 
 def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
-    """The numbers of a page in reading order, and the length of stroke that is in words."""
+    """The numbers of a page in reading order, and the length of stroke recognised in words."""
     spelt = [spell(lattice, range(len(lattice.slivers))) for lattice in lattices]
     lines = [find_groups(lattice, paths[0].steps) for lattice, paths in zip(lattices, spelt, strict=True)]
     wordy = (
@@ -105,27 +106,44 @@ def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
     )
     numbers, words = [], 0.0
     for lattice, paths, line in zip(lattices, spelt, lines, strict=True):
-        doubt = min(_chance(abs(group.wordiness - wordy) + 1) for group in line)
-        for lettered, groups in groupby(line, key=lambda group: group.wordiness > wordy):
-            spans = [group.span for group in groups]
-            span = range(spans[0].start, spans[-1].stop)
-            if lettered:
-                lettering = lattice.probabilities[:, CLASSES.index(LETTER)][
-                    [run[0] in span for run in lattice.runs]
-                ]
-                words += lattice.slivers.lengths[span].sum() * lettering.max(initial=0)
-            else:
-                numbers.append(
-                    Number(lattice, spans, paths if len(spans) == len(line) else spell(lattice, span), doubt)
+        doubt = min(chance(abs(group.wordiness - wordy) + 1) for group in line)
+        for lettered, found in groupby(line, key=lambda group: group.wordiness > wordy):
+            groups = list(found)
+            span = range(groups[0].span.start, groups[-1].span.stop)
+            if not lettered:
+                own = paths if len(groups) == len(line) else spell(lattice, span)
+                number = Number(lattice, [group.span for group in groups], own, doubt)
+                lettered = (
+                    min(group.wordiness for group in groups) > WORDLIKE
+                    and number.confidence < DESPITE_WORDLIKE
                 )
-    return _without_strays(list(filter(_is_plausible, numbers))), words
+            if lettered:
+                words += recognised(lattice, span)
+            else:
+                numbers.append(number)
+    return _without_strays([_without_holes(number) for number in numbers if _is_plausible(number)]), words
+
+
+def _without_holes(number: Number) -> Number:
+    """A scribble between two digits is read as a doubtful digit: without it, they are another number."""
+    lattice, steps = number.lattice, number.paths[0].steps
+    inner = range(lattice.runs[number.digits[0].run][1], lattice.runs[number.digits[-1].run][0])
+    blots = [place for blot in number.blots for place in blot if place in inner]
+    if not blots and not any(step.symbol == _LETTER and lattice.runs[step.run][0] in inner for step in steps):
+        return number
+    scores, skips = lattice.scores.copy(), lattice.skips.copy()
+    scores[[start in inner for start, _ in lattice.runs], _LETTER] -= HOLE
+    skips[blots] -= HOLE
+    lattice = replace(lattice, scores=scores, skips=skips)
+    mended = replace(number, lattice=lattice, paths=spell(lattice, number.span))
+    return mended if mended.digits else number
 
 
 def _is_plausible(number: Number) -> bool:
     line, text = number.lattice.slivers.line, number.paths[0].text
     if (line.clipped and set(text) == {"1"}) or (line.tiny and text == "1"):
         return False  # the ends of rules, the edge of the page, or a scratch
-    characters = len(number.digits) + number.blots
+    characters = len(number.digits) + len(number.blots)
     return bool(_digitness(number.lattice, number.digits).sum() > LEAST_DIGITNESS * characters)
 
 
@@ -168,7 +186,7 @@ def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]
             path._replace(score=path.score - FITS) for path in number.paths if not pattern.accepts(path.text)
         ]
         fitted = replace(number, paths=paths + barred)
-        if fitted.blots <= number.blots:  # never by passing over a digit
+        if len(fitted.blots) <= len(number.blots):  # never by passing over a digit
             yield (loss := number.paths[0].score - paths[0].score), fitted
     for group in number.groups if loss > FITS and len(number.groups) > 1 else ():
         part = replace(number, groups=[group], paths=spell(number.lattice, group))

@@ -22,8 +22,8 @@ from nearwise.photos.pixels import SOLID, Matrix, Pixels, scaling, shift, shrunk
 from nearwise.photos.reading import Box, Digit, Reading, ReadingOptions
 from nearwise.photos.training import standard_model
 
-LONGEST_SIDE = 2016
-"""Larger pictures are scaled down to this after cropping. It is half of what a 12-megapixel camera gives."""
+MOST_PIXELS, LONGEST_SIDE = 2016 * 1512, 8000
+"""Larger pictures are scaled down after cropping. One of 12 megapixels is just halved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Reader:
             raise InputError(
                 f"--crop starts outside {name}, which is {grey.shape[1]} wide and {len(grey)} high."
             )
-        page = shrunk(part, LONGEST_SIDE)
+        page = shrunk(part, min(round(max(part.shape) * (MOST_PIXELS / part.size) ** 0.5), LONGEST_SIDE))
         best = best_attempt(page, self.model, options.rotate)
         numbers = fit_pattern(best.numbers, options.pattern) if options.pattern else best.numbers
         if not numbers:

@@ -11,8 +11,8 @@ from nearwise.photos.pixels import Pixels, stroke_width
 
 SLOPES = np.linspace(-0.5, 0.5, 101)
 """Rules are looked for up to 26 degrees from level or upright."""
-SEARCH_SIDE = 400
-"""Rules are traced on a copy no larger than this."""
+SEARCH_SIDE, LEAST_SIDE = 400, 60
+"""Rules are traced on a copy this long, unless it would then be narrower than this."""
 SPAN = 0.93
 """A line that crosses this share of the picture may be a rule."""
 OVERLONG = 2.2
@@ -52,7 +52,7 @@ def erase_rules(dark: Pixels, floor: float, *, bold: bool) -> Pixels:
 
     A line that could be the bar of a 7 or the stem of a 1 in a tight crop goes only if `bold` is set.
     """
-    step = -(-max(dark.shape) // SEARCH_SIDE)
+    step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE), 1)
     small = cv2.dilate(dark, np.ones((step, step), np.uint8))[::step, ::step]
     if not (small > floor).any():
         return dark
@@ -152,7 +152,7 @@ def _straight(dark: Pixels, length: int, slopes: list[float]) -> Pixels:
 def _trace(dark: Pixels, floor: float) -> tuple[float, list[_Chain]]:
     height, width = dark.shape
     # Each link of a chain is too long to fit in a digit, unless the digit fills the picture.
-    link = round(max(min(width * 0.6, max(width / 5, 60, min(1.5 * height, 100))), 9))
+    link = round(max(min(width * 0.6, max(min(width / 5, 80), 60, min(1.5 * height, 100))), 9))
     slope, longest = _main_slope(dark > floor)
     if longest < 0.6 * link:
         return slope, []

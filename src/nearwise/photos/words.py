@@ -1,12 +1,12 @@
 """Part a line at its gaps, and tell words from groups of digits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from nearwise.photos.lattice import DIGITS, Lattice
+from nearwise.photos.lattice import DIGITS, Floats, Lattice, chance
 from nearwise.photos.lessons import CLASSES
 from nearwise.photos.lines import HEIGHT
 from nearwise.photos.penmanship import LETTER
@@ -18,6 +18,8 @@ AMONG_LETTERS = 6.0
 """What a letter's score gains when it is in a word, not in a number."""
 STRAINED = 0.4
 """The weight, as evidence for a word, of how badly the characters score as digits."""
+UNLIKE_LETTERS, CLEAR_DIGIT, TELLING = (2, 3, 4, 7, 8), -0.5, 3.5
+"""Each of these digits that scores this well is this much evidence against a word."""
 WORDY, WORDY_AMONG_WORDS = 4.0, 2.2
 """The evidence that makes a word: alone, and on a page that has another."""
 LONG_ROW, GOOD_DIGIT = 5, -2.5
@@ -59,16 +61,28 @@ def legibility(lattice: Lattice) -> float:
     return _score_with_letters(lattice, range(len(lattice.slivers)), AMONG_LETTERS / 2)
 
 
+def recognised(lattice: Lattice, span: range) -> float:
+    """The most stroke of a word that can be read well, as letters or as the digits that letters pass for."""
+    chances = chance((_gains(lattice, AMONG_LETTERS / 2) - GOOD_DIGIT) / 2)
+    free = replace(lattice, skips=np.zeros_like(lattice.skips))
+    return best_scores(free, span, chances * lattice.lengths(range(len(lattice.runs))))[span.start]
+
+
 def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
-    gains = np.maximum(lattice.scores[:, :_LETTER].max(axis=1), lattice.scores[:, _LETTER] + bonus)
-    return best_scores(lattice, span, gains)[span.start]
+    return best_scores(lattice, span, _gains(lattice, bonus))[span.start]
+
+
+def _gains(lattice: Lattice, bonus: float) -> Floats:
+    return np.asarray(np.maximum(lattice.scores[:, :_LETTER].max(axis=1), lattice.scores[:, _LETTER] + bonus))
 
 
 def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:
     """Many letters pass for digits, so the evidence is what the whole group gains from those that do not."""
-    count = max(len(_within(lattice, span, steps)), 1)
+    own = _within(lattice, span, steps)
+    count = max(len(own), 1)
+    telling = sum(step.symbol in UNLIKE_LETTERS and lattice.scores[step] > CLEAR_DIGIT for step in own)
     as_number, as_word = (_score_with_letters(lattice, span, bonus) for bonus in (-np.inf, AMONG_LETTERS))
-    return Group(span, (as_word - as_number) / count**0.5 - STRAINED * as_number / count)
+    return Group(span, (as_word - as_number - TELLING * telling) / count**0.5 - STRAINED * as_number / count)
 
 
 def _within(lattice: Lattice, span: range, steps: Sequence[Step]) -> list[Step]:

@@ -1,0 +1,166 @@
+"""The reader finds the number on whatever it is written."""
+
+from pathlib import Path
+
+import cv2
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image, ImageDraw, ImageFont
+
+from nearwise.photos.penmanship import draw
+
+
+def typeset(text):
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 56)
+    line = Image.new("L", (round(font.getlength(text)) + 20, 86))
+    ImageDraw.Draw(line).text((10, 8), text, 255, font)
+    return np.asarray(line, np.float32) / 255
+
+
+@pytest.mark.parametrize(
+    "paper",
+    [
+        {},
+        {"rules": 0.3},
+        {"rules": 0.8, "pitch": 80, "tilt": 3},
+        {"rules": 0.3, "grid": True, "pitch": 30, "tilt": -4},
+        {"shadow": 0.6},
+        {"pen": 0.18, "shadow": 0.3},
+        {"tilt": 22},
+        {"tilt": -18, "rules": 0.3},
+    ],
+    ids=str,
+)
+def test_reads_through_the_paper_and_the_light(reader, page, paper):
+    assert reader.read(page("02134", **paper)).text == "02134"
+
+
+def test_reads_light_ink_on_a_dark_board(reader, page):
+    assert reader.read(~page("02134")).text == "02134"
+
+
+@pytest.mark.parametrize("scale", [0.8, 12])
+def test_reads_small_and_large_writing(reader, write, scale):
+    assert reader.read(1 - write("90567", scale=scale)).text == "90567"
+
+
+def test_reads_lines_from_the_top(reader, page):
+    reading = reader.read(page("0123", "45", "6789", tilt=5))
+    assert reading.text == "0123\n45\n6789"
+    assert [digit.line for digit in reading.digits] == [1, 1, 1, 1, 2, 2, 3, 3, 3, 3]
+
+
+def test_reads_a_row_from_the_left_though_its_right_end_is_higher(reader, write):
+    row = np.hstack([np.pad(write("123"), ((12, 0), (0, 300))), np.pad(write("456"), ((0, 12), (0, 0)))])
+    assert reader.read(1 - row).text == "123\n456"
+
+
+def test_reads_a_long_thin_strip(reader, write):
+    assert reader.read(1 - np.hstack([write("0123467")] * 12)).text == "0123467" * 12
+
+
+def test_noise_is_no_digits(reader):
+    assert reader.read(np.random.default_rng(0).integers(0, 256, (400, 600), np.uint8)).text == ""
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_turns_a_page_upright_and_boxes_it_as_it_lay(reader, page, quarters):
+    upright = page("27435")
+    reading = reader.read(np.rot90(upright, quarters))
+    assert (reading.text, reading.rotation) == ("27435", 90 * quarters)
+    left, top, width, height = reader.read(upright).digits[0].box
+    first = np.zeros_like(upright)
+    first[top : top + height, left : left + width] = 1
+    assert np.allclose(reading.digits[0].box, cv2.boundingRect(np.rot90(first, quarters).copy()), atol=3)
+
+
+@pytest.mark.parametrize("text", ["6", "9", "66", "9806"])
+def test_does_not_turn_what_reads_either_way_up(reader, page, text):
+    assert reader.read(page(text)).text == text
+
+
+def test_cuts_touching_digits(reader, write):
+    ink = write("30862", touching=1)
+    assert cv2.connectedComponents((ink > 0.4).view(np.uint8))[0] == 2
+    assert reader.read(1 - ink).text == "30862"
+
+
+def test_joins_broken_strokes(reader, write):
+    ink = write("02834")
+    ink[len(ink) // 2 : len(ink) // 2 + 3] = 0
+    assert reader.read(1 - ink).text == "02834"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("2240617319 1989", "2"), ("6016 1696 6069", "4"), ("1080 8039 2575", "7"), ("3350 5059 2989", "1")],
+)
+def test_keeps_the_bars_of_a_digit_in_a_tight_crop(reader, path, text):
+    ink = draw(path, np.random.default_rng(5))
+    x, y, width, height = cv2.boundingRect(ink)
+    assert reader.read(~cv2.resize(ink[y : y + height, x : x + width], None, fx=4, fy=4)).text == text
+
+
+def test_leaves_out_a_neighbour_that_the_frame_cut_through(reader, page):
+    whole = page("803", rules=0.3)
+    before, (left, top, width, height), _ = (digit.box for digit in reader.read(whole).digits)
+    assert (
+        reader.read(whole[top - 20 : top + height + 20, before[0] + before[2] - 10 : left + width + 2]).text
+        == "0"
+    )
+
+
+@pytest.mark.parametrize("gap", [0, 12])
+def test_reads_digits_in_printed_boxes(reader, write, gap):
+    form = np.ones((260, 600), np.float32)
+    for position, digit in enumerate("61907"):
+        ink, left = write(digit), 60 + position * (90 + gap)
+        form[85 : 85 + len(ink), left + 10 : left + 10 + ink.shape[1]] -= 0.8 * ink
+        cv2.rectangle(form, (left, 70), (left + 90, 180), 0.3, 2)
+    assert reader.read(form).text == "61907"
+
+
+def test_reads_a_ringed_number(reader, page):
+    assert reader.read(cv2.ellipse(page("428"), (280, 180), (130, 75), 0, 0, 360, 40, 4)).text == "428"
+
+
+@pytest.mark.parametrize(("text", "digits"), [("(617) 253-4890", "6172534890"), ("1,234,567.-", "1234567")])
+def test_leaves_out_brackets_and_punctuation(reader, page, text, digits):
+    assert reader.read(page(typeset(text))).text == digits
+
+
+def test_reads_only_the_code_of_an_envelope_on_a_desk(reader, page, write):
+    town, code = typeset("Denver  "), write("80237")
+    envelope = page(
+        typeset("Mary Parker"), np.hstack([town[: len(code)], code[: len(town)]]), size=(400, 760)
+    )
+    assert reader.read(np.pad(envelope, 150, constant_values=60)).text == "80237"
+
+
+@pytest.mark.parametrize("word", ["Thanks", "MARKET", "have a nice day"])
+def test_words_are_no_digits(reader, page, word):
+    reading = reader.read(page(typeset(word)))
+    assert (reading.text, reading.digits, reading.remark) == ("", (), "no digits")
+
+
+@pytest.mark.parametrize(
+    "paper", [{}, {"shadow": 0.5}, {"rules": 0.6, "tilt": 4}, {"rules": 0.3, "grid": True}], ids=str
+)
+def test_a_blank_page_is_no_digits(reader, page, paper):
+    assert reader.read(page(np.zeros((1, 1)), **paper)).remark == "no digits"
+
+
+@given(arrays(np.uint8, st.tuples(st.integers(1, 12), st.integers(1, 12))), st.sampled_from([1, 3, 9]))
+def test_any_picture_gives_boxes_inside_it(reader, blocks, zoom):
+    picture = blocks.repeat(zoom, axis=0).repeat(zoom, axis=1)
+    reading = reader.read(picture)
+    assert len(reading.digits) == len(reading.text.replace("\n", ""))
+    for digit in reading.digits:
+        left, top, width, height = digit.box
+        assert 0 <= left < left + width <= picture.shape[1]
+        assert 0 <= top < top + height <= len(picture)
+        assert 0 <= digit.confidence <= 1

@@ -1,0 +1,59 @@
+"""The standard model's cache."""
+
+import numpy as np
+import pytest
+
+from nearwise.models.sample import sample_digits
+from nearwise.photos import lessons, training
+
+
+@pytest.fixture
+def builds(monkeypatch, tmp_path):
+    """Records each build, which is small, and keeps the cache in an empty folder."""
+    done = []
+
+    def few_lessons(_sample):
+        done.append(1)
+        pictures = sample_digits().features.values[::500].reshape(-1, 28, 28)
+        return lessons.as_examples(zip(pictures, "0123456789", strict=True))
+
+    monkeypatch.setattr(training, "standard_lessons", few_lessons)
+    monkeypatch.setattr(training.platformdirs, "user_cache_path", lambda _name: tmp_path / "cache")
+    return done
+
+
+def load():
+    return training.standard_model.__wrapped__()
+
+
+def test_is_built_once(builds):
+    built, loaded = load(), load()
+    assert len(builds) == 1
+    assert np.array_equal(built.shapes, loaded.shapes)
+    assert built.local == loaded.local
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda whole: b"", lambda whole: whole[:900] + b"\x55" * 99 + whole[999:]]
+)
+def test_a_damaged_file_is_built_again(builds, damage):
+    shapes = load().shapes
+    training.cache_file().write_bytes(damage(training.cache_file().read_bytes()))
+    assert np.array_equal(load().shapes, shapes)
+    load()
+    assert len(builds) == 2
+
+
+def test_works_where_nothing_can_be_written(builds, tmp_path):
+    (tmp_path / "cache").touch()
+    assert len(load().labels) == 10
+
+
+def test_the_key_follows_the_code_that_builds_it(monkeypatch, tmp_path):
+    source = tmp_path / "photos" / "lessons.py"
+    source.parent.mkdir()
+    monkeypatch.setattr(training, "__file__", str(source.with_name("training.py")))
+    source.write_text("COPIES = 3")
+    before = training.cache_file()
+    source.write_text("COPIES = 4")
+    assert training.cache_file() != before
