@@ -104,7 +104,7 @@ def test_columns_that_only_name_rows_are_left_out(csv, said):
     shuffled = np.random.default_rng(0).permutation(100)[:80]
     dataset = load(
         csv(
-            n=shuffled,
+            no=shuffled,
             patient_id=np.arange(80) // 4,
             code=[f"k{n}" for n in shuffled],
             note=[f"seen on day {n}" for n in shuffled],
@@ -116,7 +116,7 @@ def test_columns_that_only_name_rows_are_left_out(csv, said):
         )
     )
     assert ignored(dataset) == {
-        "n": "a row index",
+        "no": "a row index",
         "patient_id": "an ID whose values repeat",
         "code": "an ID",
         "note": "free text",
@@ -137,6 +137,7 @@ SHUFFLED = np.random.default_rng(0).permutation(300)
         ("year", range(1950, 2020), "number"),
         ("depth", range(10, 410, 2), "number"),
         ("price", SHUFFLED[:200] + 100, "number"),
+        ("x", SHUFFLED[:200], "number"),
         ("person", range(1, 61), "ignored"),
         ("person", range(5001, 5061), "ignored"),
         ("person", range(892, 1310), "ignored"),
@@ -148,7 +149,7 @@ SHUFFLED = np.random.default_rng(0).permutation(300)
 )
 def test_whole_numbers_that_never_repeat_are_kept_unless_they_number_the_rows(csv, said, name, values, kind):
     rows = len(values)
-    dataset = load(csv(**{name: values}, x=np.resize(X, rows), label=np.resize(AB, rows)))
+    dataset = load(csv(**{name: values}, w=np.resize(X, rows), label=np.resize(AB, rows)))
     assert dataset.recipe.treatments[0].kind == kind
     assert (f"no value repeats: {name}" in said.warnings) == (kind == "number")
 
@@ -196,6 +197,12 @@ def test_a_count_is_used_when_it_is_chosen_or_all_there_is(csv):
     assert ignored(load(csv(n=range(30), x=X, z=X, label=AB), columns="n,x")) == {"z": "not in --columns"}
     with pytest.raises(InputError, match="no column to learn from: id is an ID"):
         load(csv(id=range(30), label=AB))
+
+
+def test_rows_that_are_all_alike_still_load(csv, said):
+    dataset = load_training(csv(x=[7] * 3, word=["u"] * 3, label=["a"] * 3), need_label=False)
+    assert (dataset.classes, dataset.features.values.tolist()) == (("a",), [[7, 0]] * 3)
+    assert "all alike" in said.warnings
 
 
 def test_options_choose_rows_and_columns(csv):

@@ -40,7 +40,7 @@ class ReadOptions:
 
     @property
     def no_pictures(self) -> bool:
-        return str(self.image_size).lower() == "none" and self.image_size is not None
+        return isinstance(self.image_size, str) and self.image_size.lower() == "none"
 
     @property
     def size(self) -> tuple[int, int] | None:

@@ -80,12 +80,11 @@ class Table:
             return self.numbers[rows, first : first + len(slots)]
         return self.numbers[rows].take(slots, axis=1)
 
-    def frame(self, rows: Rows | None = None) -> pl.DataFrame:
+    def frame(self) -> pl.DataFrame:
         """The cells, with null for a gap and whole numbers as integers."""
-        table = self if rows is None else self.take(rows)
-        columns = {name: table.text(name).replace("", None) for name in table.words}
-        for name, slot in table.slots.items():
-            series = pl.Series(table.numbers[:, slot], nan_to_null=True)
+        columns = {name: self.text(name).replace("", None) for name in self.words}
+        for name, slot in self.slots.items():
+            series = pl.Series(self.numbers[:, slot], nan_to_null=True)
             whole = series.dtype.is_float() and ((series == series.round()) & (series.abs() < 2**53)).all()
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})

@@ -38,7 +38,9 @@ def find_label(
         else:
             progress.note(choice)
         return sole
-    if len(called) == 1 and (needed or _could_be(table, called[0], _MANY)):
+    if len(called) == 1 and (
+        needed or len(_classes(table, called[0])) == 1 or _could_be(table, called[0], _MANY)
+    ):
         return called[0]
     likely = [] if source.named else _likely_ends(table, names)
     if len(likely) != 1 and later:

@@ -22,7 +22,7 @@ def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
     """A column's different labels, blank for none, and each row's position among them."""
     distinct, rows = table.distinct(name)
     texts: list[str] = distinct.to_list()
-    values = [spelling.by_value(text.replace(",", ".") if table.decimal == "," else text) for text in texts]
+    values = [spelling.by_value(_pointed(text, table)) for text in texts]
     if any(values) and all(value or _is_gap(text) for value, text in zip(values, texts, strict=True)):
         return [value or "" for value in values], rows
     return ["" if text in _UNKNOWN else text for text in texts], rows
@@ -58,7 +58,7 @@ def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tupl
     """For later rows: `known` followed by the classes that are new, and each row's position."""
     distinct, rows = table.distinct(name)
     numeric = all(map(spelling.by_value, known))
-    texts = [text.replace(",", ".") if numeric and table.decimal == "," else text for text in distinct]
+    texts = [_pointed(text, table) if numeric else text for text in distinct]
     classes = list(known)
     places = []
     for text, position in zip(texts, spelling.positions(texts, known), strict=True):
@@ -109,6 +109,10 @@ def _warn_of_slip(table: Table, name: str, classes: Sequence[str], labels: Label
                 f'{table.where(rows[0])}: the label "{classes[labels[rows[0]]]}" is no number, unlike most '
                 f'of "{name}". It is taken as a class; correct it if it is a slip.'
             )
+
+
+def _pointed(text: str, table: Table) -> str:
+    return text.replace(",", ".") if table.decimal == "," else text
 
 
 def _is_gap(label: str) -> bool:

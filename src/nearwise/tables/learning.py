@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nearwise import progress
 from nearwise.errors import InputError
@@ -20,13 +21,14 @@ def learn_recipe(
     source: Source, table: Table, roles: Roles, classes: tuple[str, ...], reading: ReadOptions
 ) -> Recipe:
     names = [name for name in table.names if name != roles.label]
-    found = Judge(source, table, roles).treatments([name for name in names if name not in roles.apart])
+    judge = Judge(source, table, roles)
+    found = judge.treatments([name for name in names if name not in roles.apart])
     pixels = [name for name, treatment in found.items() if _may_be_pixel(table, treatment)]
     image = None if roles.categorical else _image_size(source, table, pixels, reading, roles.lenient)
     if image:
         found |= {name: Treatment(name) for name in pixels}
     elif all(treatment.kind == "ignored" for treatment in found.values()):
-        found |= _last_resort(source, found)
+        found |= _last_resort(judge, found)
     keys = (name for why in (ID, INDEX, REPEATED_ID) for name in found if found[name].why == why)
     treatments = tuple(found.get(name) or Treatment(name, "ignored", roles.apart[name]) for name in names)
     own = tuple(name for name in source.names if name not in (source.label, source.id))
@@ -60,11 +62,16 @@ def _image_size(
     return size
 
 
-def _last_resort(source: Source, found: dict[str, Treatment]) -> dict[str, Treatment]:
-    """With nothing else to go on, numbers that count up are the data."""
-    names = [name for name in found if found[name].why == INDEX and not naming.says_key(name, source)]
-    if names:
-        return {name: Treatment(name) for name in names}
+def _last_resort(judge: Judge, found: dict[str, Treatment]) -> dict[str, Treatment]:
+    """With nothing else to go on, numbers that count up are the data, or else what never varies."""
+    source = judge.source
+    for why in (INDEX, CONSTANT):
+        if names := [name for name in found if found[name].why == why and not naming.says_key(name, source)]:
+            if why == CONSTANT:
+                progress.warn(
+                    f"The rows of {source.name} are all alike, so nothing tells their classes apart."
+                )
+            return replace(judge, roles=replace(judge.roles, columns=frozenset(names))).treatments(names)
     reasons = naming.listing(f"{name} is {treatment.why}" for name, treatment in found.items())
     raise InputError(
         f"{source.name} has no column to learn from{f': {reasons}' if found else ''}. "

@@ -88,8 +88,8 @@ def _wrong_width(source: Source, recipe: Recipe, names: list[str]) -> InputError
     count = sum(name != recipe.label for name in recipe.names)
     way_out = ", or its own size with --image-size" if recipe.image else ""
     return InputError(
-        f"{source.name} has {len(names):,} columns, but the training data has {count:,} besides its label. "
-        f"Give it the same columns{way_out}."
+        f"{source.name} has {len(names):,} column{'s' * (len(names) != 1)}, but the training data has "
+        f"{count:,} besides its label. Give it the same columns{way_out}."
     )
 
 

@@ -19,7 +19,7 @@ _ID = re.compile(
 _INDEX = re.compile(
     r"(?i)unnamed: ?0(\.\d)?|index|idx|row[\W_]?(id|names?|num|number)?|#|\.\.\.1|__index_level_0__"
 )
-_COUNTER = re.compile(r"(?i)[nx]|.*id|(.*[\W_]|s[lr]?)?(no|nr|num|number|key|code|obs|ref|serial)\.?")
+_COUNTER = re.compile(r"(?i).*id|(.*[\W_]|s[lr]?)?(no|nr|num|number|key|code|obs|ref|serial)\.?")
 
 
 @lru_cache(1 << 12)  # a server asks about the same hundreds of pixel columns for each request
