@@ -80,6 +80,8 @@ class Attempt:
 
     def beats(self, other: "Attempt") -> bool:
         """It reads more without reading worse, or reads as many digits and much better."""
+        if other.words and not other.numbers and not self.sure:
+            return False  # a worse clean-up breaks letters into things like digits
         gain = self.usual_confidence - other.usual_confidence
         if gain >= 0 and self.merit > BETTER * max(other.merit, 0):
             return True
