@@ -7,7 +7,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from nearwise.errors import InputError
-from nearwise.models.geometry import COMMONEST, GAP, Geometry, default_metric
+from nearwise.models.geometry import GAP, Geometry, default_metric
 from nearwise.search.index import Index
 from nearwise.tables.features import UNSEEN
 from tests.made import features_of
@@ -77,9 +77,17 @@ def test_row_order_changes_no_bit(metric):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_thousands_of_categories_take_few_columns(metric):
-    features = table(np.arange(10_000.0).reshape(-1, 2), [1])
-    assert Geometry.learn(features, metric).embed(features).shape[1] <= 1 + COMMONEST
+def test_each_of_hundreds_of_rare_categories_differs_from_all_the_others(metric):
+    features = table(np.arange(300.0)[:, None], [0])
+    apart = np.sqrt(2) if metric == "euclidean" else 1
+    assert distances(features, features, metric) == pytest.approx(apart * (1 - np.eye(300)))
+
+
+def test_categories_too_many_for_one_hot_coding_are_refused_with_a_metric_that_takes_them():
+    features = table(np.arange(40_000.0).reshape(-1, 2), [1])
+    with pytest.raises(InputError, match=r'"x1" has 20,000 categories.*--metric gower'):
+        Geometry.learn(features, "euclidean")
+    assert Geometry.learn(features, "gower").embed(features).shape[1] == 2
 
 
 @pytest.mark.parametrize(

@@ -23,16 +23,20 @@ GAP = 0.1
 """What a gap against a number adds to Gower's sum, beyond that number's distance from the median."""
 DEVIATIONS = 2.0
 """Where Gower's distance is scaled, this many standard deviations count as much as a differing category."""
-COMMONEST = 100
-"""Euclidean and cosine distance give a column to this many categories of each trait. The rest look alike."""
 
 _ONE_HOT = ("euclidean", "cosine")
 _NO_NUMBER = -(2.0**100)  # stands for a gap where values are only tested for equality
+_MANY_INDICATORS, _MOST_INDICATOR_CELLS = 1000, 1 << 28  # a table past both is refused
 _BLOCK = 1 << 22  # cells held at once: the rows may be mapped and larger than memory
 
 
+def mixed(features: Features) -> bool:
+    """Whether there are categories or gaps, beside which numbers can only be compared once scaled."""
+    return bool(features.categorical.any() or gaps(features.values).any())
+
+
 def default_metric(features: Features) -> MetricName:
-    return "gower" if features.categorical.any() or gaps(features.values).any() else "euclidean"
+    return "gower" if mixed(features) else "euclidean"
 
 
 def gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -85,14 +89,7 @@ class Geometry:
                 elif name == "cosine":
                     centres[columns] = mean
                 weights[columns] = 1 / np.where((span > 0) & (spread > 1 / LARGEST), spread, 1)
-        indicators = [
-            (column, code)
-            for column in np.flatnonzero(categorical & (name in _ONE_HOT))
-            for code in _commonest(values[rows, column])
-        ]
-        return Geometry(
-            name, categorical, weights, centres, marked, np.array(indicators, np.int64).reshape(-1, 2)
-        )
+        return Geometry(name, categorical, weights, centres, marked, _indicators(features, name, rows))
 
     @cached_property
     def metric(self) -> Metric:
@@ -203,9 +200,9 @@ def influence(features: Features, metric: MetricName, scale: bool) -> NDArray[np
     roles = [np.zeros(len(features))]
     for column in np.flatnonzero(~categorical if metric == "gower" else categorical & (metric in _ONE_HOT)):
         values = features.values[:, column].astype(np.float64)
-        found, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
         if categorical[column]:
-            roles.append(np.where((counts[places] == 1) | (len(found) > COMMONEST), places, -1))
+            roles.append(np.where(counts[places] == 1, places, -1))
         elif len(known := np.sort(values[~np.isnan(values)])):
             roles.append(np.where((counts[places] == 1) & np.isin(values, known[[0, -1]]), places, -1))
             if len(known) < len(values):  # the median counts only where there are gaps
@@ -228,6 +225,15 @@ def _summarise(values: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     return span, deviation, ordered[each, (count - 1) // 2], mean, ~known[:, -1]
 
 
-def _commonest(codes: NDArray[Any]) -> list[int]:
-    found, counts = np.unique(codes, return_counts=True)
-    return sorted(map(int, found[np.argsort(-counts, kind="stable")[:COMMONEST]]))
+def _indicators(features: Features, name: MetricName, rows: Rows) -> NDArray[np.int64]:
+    columns = np.flatnonzero(features.categorical & (name in _ONE_HOT))
+    pairs = [(column, code) for column in columns for code in np.unique(features.values[rows, column])]
+    indicators = np.array(pairs, np.int64).reshape(-1, 2)
+    if len(pairs) > max(_MANY_INDICATORS, _MOST_INDICATOR_CELLS // max(len(features), 1)):
+        counts = np.bincount(indicators[:, 0])
+        raise InputError(
+            f'Column "{features.columns[counts.argmax()].name}" has {counts.max():,} categories. {name} '
+            f"distance needs a column for each, which is too many for {len(features):,} rows. "
+            "Use --metric gower, which needs none, or --drop the column."
+        )
+    return indicators
