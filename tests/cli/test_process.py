@@ -91,6 +91,23 @@ def test_a_long_search_shows_a_bar_and_stops_cleanly(stop):
     assert Path("out.csv").read_text() == "before"
 
 
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_ctrl_c_does_not_wait_for_a_forests_tree(threads):
+    random = np.random.default_rng(0)
+    np.save("rows.npy", random.random((400_000, 36), np.float32))
+    np.save("labels.npy", random.integers(2, size=400_000))
+    command = f"fit rows.npy --labels labels.npy --model forest --threads {threads} -o model.nw".split()
+    with subprocess.Popen([*NEARWISE, *command]) as process:
+        watched = psutil.Process(process.pid)
+        while (started := sum(watched.cpu_times()[:2])) < 3 and watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        while watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.01)
+        assert sum(watched.cpu_times()[:2]) - started < 2
+    assert process.returncode == 130
+
+
 @pytest.mark.parametrize("command", ["predict train.csv test.csv --k 1", "fit train.csv --k 1"])
 def test_a_disk_that_fills_leaves_the_old_file_whole(command):
     subprocess.run(

@@ -56,6 +56,12 @@ def test_logistic_treats_a_rare_flag_like_an_indicator():
     np.testing.assert_allclose(model.assess(features_of([1.0])).probabilities, expected, atol=1e-4)
 
 
+def test_a_forest_grown_a_tree_at_a_time_is_the_same(monkeypatch):
+    whole = fit_model(blobs(40), Settings("forest")).arrays()
+    monkeypatch.setattr("nearwise.models.forest._ROWS_OF_A_SLOW_TREE", 0)
+    np.testing.assert_equal(fit_model(blobs(40), Settings("forest")).arrays(), whole)
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_forests_arrays_give_scikit_learns_probabilities(classes):
     examples, later = mixed(classes=classes), mixed(classes=classes, seed=1).features

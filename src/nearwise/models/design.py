@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.pool import spans
+from nearwise.kernels.pool import run, spans
 from nearwise.models.model import Arrays, Schema, checked
 from nearwise.tables.features import Column, Features
 
@@ -108,8 +108,11 @@ class Design:
     def ordinal(self, features: Features) -> NDArray[np.float32]:
         """For trees, which need no indicators: a gap stays NaN, and a category is its rank, unseen last."""
         matrix = zeros(len(features), len(self.columns), np.float32)
-        for span in blocks(len(features), len(self.columns)):
+
+        def fill(span: slice) -> None:
             matrix[span, : len(self.centres)] = self._standardised(features.values[span])
+
+        run(fill, blocks(*matrix.shape))
         for place, (position, ranking) in enumerate(self._rankings.items(), len(self.centres)):
             ranks = ranking[features.values[:, position].astype(np.intp)]
             matrix[:, place] = np.where(ranks < 0, len(ranking), ranks)

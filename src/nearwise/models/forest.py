@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from nearwise.tables.features import Examples, Features
 TREES = 100
 LEAF = -1
 _ROWS_A_JOB = 2048
+_ROWS_FOR_THREADS = 1000  # a smaller tree spends its time in Python, where threads only take turns
+_ROWS_OF_A_SLOW_TREE = 20_000
 
 
 class Trees(NamedTuple):
@@ -67,17 +70,11 @@ class ForestModel:
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        from sklearn.ensemble import RandomForestClassifier
-
-        examples = examples.take(np.argsort(examples.labels, kind="stable"))  # the trees grow 5% faster
+        examples = examples.take(np.argsort(examples.labels, kind="stable"))  # the trees grow 3% faster
         design, per_class = Design.learn(examples.features), class_weights(examples, settings)
-        forest = RandomForestClassifier(TREES, random_state=settings.seed % 2**32, n_jobs=pool.thread_count())
+        masses = None if per_class is None else per_class[examples.labels]
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that there are many classes
-            forest.fit(
-                design.ordinal(examples.features),
-                examples.labels,
-                None if per_class is None else per_class[examples.labels],
-            )
+            forest = _grow(design.ordinal(examples.features), examples.labels, masses, settings.seed)
         return cls(settings, Schema.of(examples), design, _flatten(forest, len(examples.classes)))
 
     def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
@@ -122,6 +119,24 @@ class ForestModel:
         ):
             raise InputError("the forest's nodes do not form trees")
         return cls(settings, schema, Design.restore(schema, arrays), trees)
+
+
+def _grow(rows: NDArray[np.float32], labels: NDArray[np.int32], masses: Any, seed: int) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+
+    threads = pool.thread_count() if len(rows) >= _ROWS_FOR_THREADS else 1
+    forest = RandomForestClassifier(TREES, random_state=seed % 2**32, n_jobs=threads, warm_start=True)
+    if threads > 1 or len(rows) < _ROWS_OF_A_SLOW_TREE:
+        return forest.fit(rows, labels, masses)
+    # With one job scikit-learn grows trees on the calling thread, which is deaf to Ctrl-C until a tree ends.
+    # This worker holds up neither the interrupt nor the exit, and is left with one tree at most.
+    with ThreadPool(1) as worker:
+        for trees in range(1, TREES + 1):
+            growing = worker.apply_async(forest.set_params(n_estimators=trees).fit, (rows, labels, masses))
+            while not growing.ready():
+                growing.wait(0.1)  # once Polars is imported, a signal no longer ends a wait
+            growing.get()
+    return forest
 
 
 def _flatten(forest: Any, classes: int) -> Trees:
