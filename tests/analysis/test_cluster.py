@@ -53,7 +53,20 @@ def test_each_figure_is_that_of_the_groups_given():
     parts = [values[step.groups.of_row == group] for group in range(4)]
     assert step.sse == pytest.approx(sum(((part - part.mean(axis=0)) ** 2).sum() for part in parts))
     assert step.silhouette == pytest.approx(silhouette_score(values, step.groups.of_row))
-    assert curve.total == pytest.approx(curve.steps[0].sse) == pytest.approx(200 * values.var(axis=0).sum())
+    assert curve.total == curve.steps[0].sse == pytest.approx(200 * values.var(axis=0).sum())
+
+
+def test_silhouettes_are_scikit_learns_also_where_a_cluster_is_one_row():
+    values = np.r_[np.random.default_rng(0).normal(size=(60, 3)), [[40, 0, 0]]]
+    for step in curve_of(values, [2, 5, 40]).steps:
+        assert step.groups.alone
+        assert step.silhouette == pytest.approx(silhouette_score(values, step.groups.of_row))
+
+
+def test_one_wild_value_costs_one_cluster_and_spoils_no_other():
+    values = make_blobs(90, centers=3, random_state=1)[0]
+    wild = sses(curve_of(np.r_[values, [[999_999_999_999, 0]]], range(1, 5)))
+    assert wild[1:] == pytest.approx(best_of_ten(values, range(1, 4)), rel=1e-3)
 
 
 def test_the_curve_ends_at_the_number_of_distinct_rows():

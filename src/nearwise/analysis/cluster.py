@@ -8,8 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.analysis.groups import Groups, twins_of
+from nearwise.analysis.kmeans import sweep
+from nearwise.analysis.lloyd import squared_distances, squares
 from nearwise.errors import InputError
+from nearwise.kernels import pool
+from nearwise.kernels.blas import one_blas_thread
 from nearwise.models.design import Design
+from nearwise.models.geometry import mixed
 from nearwise.tables.features import Features
 
 SILHOUETTE_ROWS = 2000
@@ -49,11 +54,6 @@ class Curve:
         return int(ks[1 + bends.argmax()]) if bends.max(initial=0) >= SHARPNESS else None
 
 
-def mixed(features: Features) -> bool:
-    """Whether there are categories or gaps, beside which numbers can only be compared once scaled."""
-    return bool(features.categorical.any() or np.isnan(features.values.min()))
-
-
 def dominant_column(features: Features) -> str | None:
     """The column of plain numbers, if any, whose spread drowns out three or more others."""
     if len(features.columns) < 4 or features.image or mixed(features):
@@ -66,16 +66,16 @@ def kmeans_curve(
     features: Features, labels: NDArray[np.int32] | None, ks: Sequence[int], *, scale: bool, seed: int
 ) -> Curve:
     """Categories become one indicator each. Numbers are standardised if `scale` or `mixed`."""
-    from nearwise.analysis.kmeans import sweep
-
     first, of_row, counts = np.unique(twins_of(features.values), return_inverse=True, return_counts=True)
     rows = _coordinates(features, first, scale)
-    rows -= (np.einsum("i,ij->j", counts, rows) / len(features)).astype(rows.dtype)
-    total = float(np.einsum("ij,ij->i", rows, rows) @ counts)
-    if not np.isfinite(total):
+    # Products lose digits far from 0, and one wild value would carry a mean far from all the other rows.
+    rows -= np.median(rows[:: len(rows) // 1000 + 1], axis=0)
+    if not np.isfinite(squares(rows) @ counts):
         raise InputError("The numbers are too large to square. Give --scale.")
     # Past the distinct rows nothing is left to split, so the curve ends with a step there.
-    found = sweep(rows, counts, sorted({min(k, len(rows)) for k in ks}), seed)
+    wanted = {min(k, len(rows)) for k in ks}
+    found = sweep(rows, counts, sorted({1, *wanted}), seed)
+    total, found = found[0].sse, found[-len(wanted) :]
     sample = of_row[np.random.default_rng(seed).permutation(len(of_row))[:SILHOUETTE_ROWS]]
     silhouettes = _silhouettes(rows[sample], [clustering.groups[sample] for clustering in found])
     steps = (
@@ -96,14 +96,22 @@ def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> NDA
 
 
 def _silhouettes(rows: NDArray[Any], groupings: Sequence[NDArray[np.int32]]) -> list[float | None]:
-    from sklearn import config_context
-    from sklearn.metrics import pairwise_distances, silhouette_score
+    """One product gives every row's summed distance to every cluster: scikit-learn loops over the rows."""
+    rows = rows.astype(np.float64)
+    distances = squared_distances(rows, rows, squares(rows))
+    np.fill_diagonal(distances, 0)
+    np.sqrt(distances, out=distances)
 
-    distances = pairwise_distances(rows.astype(np.float64))
-    with config_context(assume_finite=True):
-        return [
-            silhouette_score(distances, groups, metric="precomputed")
-            if 1 < len(set(groups)) < len(rows)
-            else None
-            for groups in groupings
-        ]
+    def silhouette(groups: NDArray[np.int32]) -> float | None:
+        members = np.unique(groups)[:, None] == groups
+        if not 1 < len(members) < len(rows):
+            return None
+        sums, sizes = members.astype(np.float64) @ distances, members.sum(axis=1)
+        fellows = sizes @ members - 1
+        inside = sums.T[members.T] / np.maximum(fellows, 1)
+        outside = np.where(members, np.inf, sums / sizes[:, None]).min(axis=0)
+        widths = (outside - inside) / np.maximum(np.maximum(outside, inside), np.finfo(float).tiny)
+        return float(np.mean(widths * (fellows > 0)))
+
+    with one_blas_thread():
+        return pool.run(silhouette, groupings)

@@ -7,18 +7,19 @@ from typing import Any, Literal, Unpack
 import polars as pl
 
 from nearwise import progress
-from nearwise.analysis.cluster import dominant_column, mixed
+from nearwise.analysis.cluster import dominant_column
 from nearwise.analysis.compare_results import Top
 from nearwise.analysis.link import Linker
 from nearwise.analysis.rank import rank_columns
 from nearwise.api.charted import examine
+from nearwise.api.clustering import Clustered, Linked
 from nearwise.api.fit import input_paths
-from nearwise.api.groups import Clustered, Linked
 from nearwise.api.options import Options, number, wholes
 from nearwise.api.rank import RankKeywords
 from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output
 from nearwise.formats.writing import table_writer
+from nearwise.models.geometry import mixed
 from nearwise.models.settings import MetricName
 from nearwise.models.streaming import rows_named
 from nearwise.tables.dataset import Dataset
