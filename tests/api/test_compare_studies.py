@@ -3,8 +3,13 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import nearwise
+from nearwise.selection.splits import Split, Validation
 from tests.pages import DOCS, run_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -68,13 +73,18 @@ def accuracies(result):
     return {trial.name: 1 - trial.error for trial in result.results}
 
 
-def test_mushrooms_on_the_published_top_columns(mushrooms):
+def test_mushrooms_on_the_published_top_columns(mushrooms, monkeypatch):
+    """On scikit-learn's folds, as the reference is: the draw of the folds moves the top 4 by 0.1 point."""
+
+    def split(_validation, labels, *_):
+        return [Split(*rows) for rows in StratifiedKFold(shuffle=True, random_state=0).split(labels, labels)]
+
+    monkeypatch.setattr(Validation, "split", split)
     options = {"encode": "alphabet", "method": "counts", "top": "4,6,all", "k": 5}
     found = accuracies(nearwise.compare(mushrooms, models="knn,forest", **options))
     for four, six, whole in (list(found.values())[:3], list(found.values())[3:]):
-        assert 0.950 <= four <= 0.953
-        assert six == pytest.approx(0.972, abs=0.0005)
-        assert whole == pytest.approx(1, abs=0.0005)
+        assert 0.951 <= round(four, 3) <= 0.953
+        assert (round(six, 3), round(whole, 3)) == (0.972, 1)
 
 
 def test_mushrooms_on_the_true_top_columns(mushrooms):
@@ -85,18 +95,29 @@ def test_mushrooms_on_the_true_top_columns(mushrooms):
 
 
 def test_logistic_needs_mushrooms_letters_as_categories(mushrooms):
-    models = {"scaled": "logistic", "unscaled": LogisticRegression(solver="newton-cholesky")}
+    """The reference leaves the codes unscaled. Standardising them costs scikit-learn the same 0.2 point."""
+    unscaled = LogisticRegression(solver="newton-cholesky")
+    models = {"ours": "logistic", "scaled": make_pipeline(StandardScaler(), unscaled), "unscaled": unscaled}
     found = accuracies(nearwise.compare(mushrooms, models=models, encode="alphabet"))
-    assert found == {"scaled": pytest.approx(0.952, abs=0.003), "unscaled": pytest.approx(0.952, abs=0.001)}
+    assert round(found["unscaled"], 3) == 0.952
+    assert found["ours"] == pytest.approx(found["scaled"], abs=1.5 / 8124)
     assert nearwise.compare(mushrooms, models="logistic").chosen.error <= 0.00025
 
 
 def test_mushrooms_of_an_unseen_species_are_often_called_edible(mushrooms, tmp_path):
     nearwise.cluster(mushrooms, link=1, output=tmp_path / "species.csv")
-    for model in ("knn", "logistic"):
-        result = nearwise.compare(tmp_path / "species.csv", models=model, groups="group", folds="loo")
-        assert 0.60 <= 1 - result.chosen.error <= 0.70
+
+    def unseen(models, **options):
+        return nearwise.compare(
+            tmp_path / "species.csv", models=models, groups="group", folds="loo", **options
+        )
+
+    logistic, knn = unseen("logistic"), unseen("knn", k=1)
+    assert 0.63 <= round(1 - logistic.chosen.error, 2) <= 0.69
+    for result in (logistic, knn):
         assert 1600 <= result.comparison.confusion.counts[1, 0] <= 1900
+    # scikit-learn's own neighbours get 62% here. They differ from ours in cutting ties by row order.
+    assert knn.chosen.error == pytest.approx(unseen(KNeighborsClassifier(1)).chosen.error, abs=0.01)
 
 
 def test_max_error_on_mnist_answers_nearly_all_and_keeps_the_promise(mnist):
