@@ -46,6 +46,24 @@ def test_an_estimator_gets_categories_and_gaps_as_numbers():
     assert ours.error == theirs.error < 0.25
 
 
+def test_a_gap_in_the_test_rows_changes_neither_the_validation_nor_the_choice():
+    plan, test = Plan(["knn", "linear", LogisticRegression(C=0.01)], ks=(5,)), blobs(seed=1)
+    test.features.values[2, 1] = np.nan
+    alone, tested = compare_models(blobs(), plan), compare_models(blobs(), plan, test)
+    assert [(t.name, t.error, t.auc) for t in tested.trials] == [
+        (t.name, t.error, t.auc) for t in alone.trials
+    ]
+    assert [trial.test_error is None for trial in tested.trials] == [True, False, True]
+    assert tested.warnings[0].startswith('knn could not label the test rows. Row 3, column "x1": a gap')
+
+
+def test_numbers_too_large_for_a_distance_stop_only_knn():
+    examples = blobs()
+    examples.features.values[:] *= 1e200
+    found = compare_models(examples, Plan(["knn", "linear"]))
+    assert (found.chosen.model, list(dict(found.failures))) == ("linear", ["knn"])
+
+
 def test_what_cannot_run_is_named_and_the_rest_go_on():
     plan = Plan(["knn", "shape", LogisticRegression(C=-1)], ks=(3, 97), tops=("all", 9))
     found = compare_models(blobs(), plan)

@@ -2,7 +2,8 @@ import json
 
 import numpy as np
 
-from nearwise.api.display import Picture, Result, Table, as_text, confusion_tables, percent
+from nearwise.api.display import Picture, Result, Table, as_text, confusion_tables
+from nearwise.wording import percent
 
 HOSTILE = "<script>[red]\x1b[2J\u202e\n"
 

@@ -157,6 +157,28 @@ def test_a_study_of_many_pictures_samples_says_so_and_shows_true_mistakes(digits
         assert tuple(map(str, training[mistake.neighbourhood.rows])) == mistake.neighbourhood.classes
 
 
+@pytest.mark.parametrize("option", ["--groups", "--time"])
+def test_the_commands_of_a_study_leave_out_the_column_that_it_split_by(shell, table, option):
+    table.with_columns(week=np.arange(200) // 20).write_csv("weeks.csv")
+    study = document(shell, "study", "weeks.csv", *QUICK, option, "week", "--drop", "size", "-o", "a.html")
+    _, _, rank, cluster, compare, *_ = (document(shell, *shlex.split(line)[1:]) for line in study["commands"])
+    assert [rank, cluster] == [study["rank"], study["cluster"]]
+    assert compare["confusion"] == study["compare"]["confusion"]
+
+
+def test_a_linear_models_mistakes_stand_beside_rows_that_are_near_whatever_the_units():
+    random = np.random.default_rng(0)
+    values, labels = random.normal(size=(120, 2)), random.integers(2, size=120)
+    test = np.where(np.arange(120)[:, None] == [0, -1], np.nan, values)
+
+    def neighbours(units, **options):
+        found = nearwise.study(values * units, labels, models="linear", clusters=2, **options)
+        return [mistake.neighbourhood.rows.tolist() for mistake in found.evidence.mistakes]
+
+    assert neighbours([1, 1]) == neighbours([1, 1e6])
+    assert len(neighbours([1, 1], test=(test, labels))) == 4
+
+
 def test_a_test_file_may_hold_a_class_that_training_lacks(table):
     test = table[160:].with_columns(label=pl.lit("new"))[:3].vstack(table[163:])
     study = nearwise.study(table[:160], test=test, models="knn", clusters=2)

@@ -9,7 +9,7 @@ from nearwise.analysis.compare import compare_models
 from nearwise.analysis.compare_plan import Plan
 from nearwise.analysis.rank import rank_columns
 from nearwise.report.canvas import FORMATS, render, save_chart
-from nearwise.report.columns import picture_panels, ranking_panels
+from nearwise.report.columns import count_bars, picture_panels, ranking_panels
 from nearwise.report.comparison import comparison_panels
 from nearwise.selection.splits import Validation
 from tests.made import blobs, examples_of
@@ -49,6 +49,14 @@ def test_one_split_and_one_k_leave_out_what_they_cannot_show():
     assert "Error against share answered" in chart
     assert "against k" not in chart
     assert "SD" not in chart
+
+
+def test_characters_that_the_font_lacks_give_one_warning_with_the_way_out():
+    panels = [count_bars("Rows", {"日本語": 2, "中文": 1})]
+    with pytest.warns(UserWarning, match=r"\.svg") as caught:
+        render(panels)
+    assert len(caught) == 1
+    assert "日本語" in render(panels, "svg").decode()
 
 
 def test_the_heat_map_and_mean_pictures_have_each_pixel_in_its_place():

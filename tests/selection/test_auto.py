@@ -31,14 +31,14 @@ def test_k_has_the_least_error_that_the_naive_loop_finds(caplog):
     ]
     assert (choice.settings.k, choice.error) == (KS[np.argmin(errors)], pytest.approx(min(errors)))
     assert choice.model.settings == choice.settings
-    assert f"knn with k = {choice.settings.k} and euclidean distance" in caplog.text
+    assert f"knn, k = {choice.settings.k}, euclidean distance" in caplog.text
     assert "compare" in caplog.text
 
 
 def test_a_few_rows_all_right_do_not_promise_perfection(caplog):
     with caplog.at_level("INFO", "nearwise"):
         choose(examples_of(np.r_[0:10, 50:60], np.arange(20) // 10), Settings())
-    assert "0.00% wrong (0.00% to 16.1%)" in caplog.text
+    assert "0.00% wrong (0.00% to 16.11%)" in caplog.text
 
 
 def test_scaling_is_chosen_only_where_it_helps():

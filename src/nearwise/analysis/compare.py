@@ -19,6 +19,7 @@ from nearwise.models.scoring import Confusion
 from nearwise.selection.calibration import calibrated
 from nearwise.selection.splits import LeaveOneOut, Validation
 from nearwise.tables.features import Examples
+from nearwise.wording import counted, percent
 
 MOST_RANKINGS = 2000
 
@@ -55,7 +56,11 @@ def compare_models(
     }
     baseline, guessing = _baseline(course)
 
-    warnings = []
+    warnings = [
+        f"{each.entrant.title} could not label the test rows. {_reason(each.untested)}."
+        for each in runs
+        if each.untested
+    ]
     decision = replace(run.entrant.decision, max_error=())
     if plan.decision.max_error:
         try:
@@ -105,13 +110,17 @@ def _run_all(course: Course, field: list[Entrant], unfit: list[Failure]) -> tupl
             try:
                 runs.append(Run(course, entrant, advance))
             except Exception as error:  # a user's estimator may raise anything, and the others must go on
-                reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-                failures.append((entrant.title, " ".join(reason.split()).removesuffix(".")))
+                failures.append((entrant.title, _reason(error)))
     if not runs:
         raise InputError(
             "No model could be run. " + " ".join(f"{name}: {reason}." for name, reason in failures[:10])
         )
     return runs, failures
+
+
+def _reason(error: Exception) -> str:
+    reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return " ".join(reason.split()).removesuffix(".")
 
 
 def _baseline(course: Course) -> tuple[Trial, Marks]:
@@ -138,24 +147,21 @@ def _rare_classes(confusion: Confusion, chosen: Trial, plan: Plan) -> Iterator[s
     if len(missed):
         worst = missed[np.argsort(confusion.recall[missed], kind="stable")[:5]]
         listed = ", ".join(
-            f'{confusion.recall[label]:.0%} of "{confusion.classes[label]}"' for label in worst
+            f'{percent(confusion.recall[label], 0)} of "{confusion.classes[label]}"' for label in worst
         )
         more = f", and under half of {len(missed) - len(worst)} more" if len(missed) > len(worst) else ""
-        advice = (
-            ""
-            if plan.settings.class_weight
-            else " If they matter, add --class-weight balanced --score balanced."
-        )
+        remedies = ["--class-weight balanced"] * (not plan.settings.class_weight)
+        remedies += ["--score balanced"] * (plan.score != "balanced")
+        advice = f" If they matter, add {' '.join(remedies)}." if remedies else ""
         yield f"{chosen.name} misses most rows of a rare class: it finds {listed}{more}.{advice}"
 
 
 def _in_words(validation: Validation, count: int, grouped: bool, timed: bool) -> str:
-    plural = "s" * (count != 1)
     if timed:
-        return f"{count:,} period{plural}, each predicted from earlier rows" + " of other groups" * grouped
+        return f"{counted(count, 'period')}, each predicted from earlier rows" + " of other groups" * grouped
     if validation.splits:
         held = f"{validation.holdout * 100:g}% of the {'groups' if grouped else 'rows'}"
-        return f"{count:,} random split{plural} holding out {held}"
+        return f"{counted(count, 'random split')} holding out {held}"
     if validation.folds == "loo":
         return f"leaving out one {'group' if grouped else 'row'} at a time"
     return f"{count:,} folds of whole groups" if grouped else f"{count:,} stratified folds"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.analysis.compare_results import Candidate, Failure, Top
 from nearwise.analysis.rank import Method
+from nearwise.errors import InputError
 from nearwise.models.decision import Decision
 from nearwise.models.linear import NormalEquations, units
 from nearwise.models.scoring import Score
@@ -17,6 +18,7 @@ from nearwise.models.settings import ModelName, Settings
 from nearwise.selection.auto import choose
 from nearwise.selection.splits import LeaveOneOut, Split, Validation
 from nearwise.tables.features import Examples
+from nearwise.wording import counted
 
 KS = (1, 3, 5, 7, 9, 11, 15, 21, 31)
 MOST_REFITS = 200
@@ -66,7 +68,11 @@ def entrants(
     """Those that can run, and the names of the others with the reason."""
     one_by_one, width = isinstance(splits, LeaveOneOut), len(examples.features.columns)
     fewest = len(examples) - 1 if one_by_one else min(len(split.train) for split in splits)
-    failures = [(f"top {top}", f"there are only {width} columns") for top in plan.tops if _above(top, width)]
+    failures = [
+        (f"top {top}", f"there {'is' if width == 1 else 'are'} only {counted(width, 'column')}")
+        for top in plan.tops
+        if _above(top, width)
+    ]
     tops = [top for top in plan.tops if not _above(top, width)]
     found = []
     for name, model in _named(plan.models or _suitable(examples, plan)):
@@ -85,10 +91,11 @@ def entrants(
                 continue
             # Like k, the distance is a choice among candidates. Its scales are learned inside each split.
             asked = replace(plan.settings, model="knn", k=ks[0] if len(ks) == 1 else "auto")
-            if asked.metric == "auto":
-                with progress.listening(progress.Listener()):
-                    asked = _distance(examples, asked, plan.score, groups, times)
-            settings = asked
+            try:
+                settings = _distance(examples, asked, plan.score, groups, times)
+            except InputError as error:
+                failures.append((name, str(error).removesuffix(".")))
+                continue
         elif not plan.models and len(splits) > MOST_REFITS and one_by_one and _refits(examples, settings):
             reason = f"it would be fitted {len(splits):,} times. Use --folds 10, or name it with --models"
             failures.append((name, reason))
@@ -104,9 +111,12 @@ def _distance(
     examples: Examples, asked: Settings, score: Score, groups: NDArray[Any] | None, times: NDArray[Any] | None
 ) -> Settings:
     features = examples.features
+    if asked.metric != "auto":
+        return asked
     if features.image or features.categorical.all():  # there is one distance to choose from
         asked = replace(asked, k=1)
-    return choose(examples, asked, score, groups, times).settings
+    with progress.listening(progress.Listener()):
+        return choose(examples, asked, score, groups, times).settings
 
 
 def _above(top: Top, width: int) -> bool:

@@ -16,7 +16,7 @@ from nearwise.analysis.compare_plan import Entrant
 from nearwise.analysis.compare_results import Top, Trial
 from nearwise.analysis.rank import Method, Ranking, rank_columns
 from nearwise.kernels.pool import spans
-from nearwise.models.geometry import gaps
+from nearwise.models.geometry import mixed
 from nearwise.models.knn import KnnModel
 from nearwise.models.model import Assessment, Model
 from nearwise.models.registry import fit_model
@@ -53,9 +53,8 @@ class Course:
 
     @cached_property
     def plain(self) -> bool:
-        """Whether every value is a number."""
-        parts = [self.examples] if self.test is None else [self.examples, self.test]
-        return not any(part.features.categorical.any() or gaps(part.features.values).any() for part in parts)
+        """Whether every value of the training rows is a number."""
+        return not mixed(self.examples.features)
 
     def by_columns(self, top: Top) -> Iterator[tuple[Examples, Sequence[Split], Sequence[int]]]:
         """The rows cut to each set of columns that ranks best, the splits where it does, and their places."""
@@ -81,6 +80,8 @@ class Run:
         self.marks = [Marks(course.examination) for _ in entrant.candidates]
         self._held_out: dict[int, Assessment] = {}
         self._tested: Assessment | None = None
+        self.untested: Exception | None = None
+        """Why the test rows could not be scored. That must not put an entrant out of the choice."""
 
         # This comes first, so that importing and compiling are over before the clock starts.
         train_errors, test_errors, settings = self._fitted_errors()
@@ -108,7 +109,7 @@ class Run:
         if trial.k and trial.settings:
             for examples, splits, positions in course.by_columns(trial.top):
                 self._held_out.update(zip(positions, held_out(examples, trial.settings, splits), strict=True))
-            if course.test is not None:
+            if course.test is not None and self.untested is None:
                 model = fit_model(course.cut(course.examples, trial.top), trial.settings)
                 self._tested = model.assess(course.cut(course.test, trial.top).features, confidence=True)
         return Assessment.joined([self._held_out[each] for each in sorted(self._held_out)]), self._tested
@@ -138,13 +139,18 @@ class Run:
         model = self._fit(training)
         settings = None if isinstance(model, FittedEstimator) else model.settings
         train_errors = self._errors(model, training)
-        if course.test is None:
-            return train_errors, [None] * len(train_errors), settings
-        test = course.cut(course.test, top)
+        if course.test is not None:
+            try:
+                return train_errors, self._test_errors(model, course.cut(course.test, top)), settings
+            except Exception as error:  # a user's estimator may raise anything
+                self.untested = error
+        return train_errors, [None] * len(train_errors), settings
+
+    def _test_errors(self, model: Model | FittedEstimator, test: Examples) -> list[float]:
         if isinstance(model, KnnModel):
-            return train_errors, self._errors(model, test), settings
+            return self._errors(model, test)
         self._tested = model.assess(test.features, confidence=True)
-        return train_errors, [float(np.mean(self._answers(self._tested) != test.labels))], settings
+        return [float(np.mean(self._answers(self._tested) != test.labels))]
 
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
         ks, wrong = self.entrant.ks, np.zeros(len(self.marks))

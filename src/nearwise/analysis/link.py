@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.analysis.groups import Groups, twins_of
-from nearwise.models.geometry import Geometry, default_metric
+from nearwise.models.geometry import Geometry, mixed
 from nearwise.models.settings import MetricName
 from nearwise.search.index import Index
 from nearwise.tables.features import Features
@@ -50,7 +50,7 @@ class Linker:
     """On tables the distance is the columns' differences summed, unless `metric` says otherwise."""
 
     def __init__(self, features: Features, metric: MetricName | Literal["auto"], scale: bool) -> None:
-        if metric == "auto" and not features.image and default_metric(features) == "euclidean":
+        if metric == "auto" and not features.image and not mixed(features):
             metric = "manhattan"
         self.geometry, self._scale = Geometry.learn(features, metric, scale), scale
         self._metric = replace(self.geometry.metric, divisor=1)
@@ -71,8 +71,8 @@ class Linker:
         if self.counts_columns:
             return "the number of columns that differ"
         if self.geometry.name == "gower":
-            unit = "a standard deviation" if self._scale else "the whole range of a number"
-            return f"the columns' differences summed; a differing category counts 1, and so does {unit}"
+            unit = "do two standard deviations" if self._scale else "does the whole range of a number"
+            return f"the columns' differences summed; a differing category counts 1, and so {unit}"
         name = "the columns' differences summed" if self.geometry.name == "manhattan" else self.geometry.name
         return f"{name}, in {'standard deviations' if self._scale else 'the units of the data'}"
 

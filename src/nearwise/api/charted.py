@@ -2,10 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
-from nearwise.api.display import Picture, Result, Table
+from nearwise.api.display import Picture, Result
 from nearwise.api.fit import input_paths
 from nearwise.api.options import Options
 from nearwise.files import PathLike
@@ -33,10 +32,16 @@ Found = TypeVar("Found", bound=Charted)
 
 
 def examine(
-    data: Any, given: Options, plot: PathLike | None, work: Callable[[Dataset], Found], *, need_label: bool
+    data: Any,
+    given: Options,
+    plot: PathLike | None,
+    work: Callable[[Dataset], Found],
+    *,
+    test: Any = None,
+    need_label: bool = True,
 ) -> Found:
-    """Read the data, do the work on it, and draw the result if asked to."""
-    inputs = input_paths(data, given.get("labels"))
+    """Read the data, do the work on it, and draw the result if asked to, but over neither it nor `test`."""
+    inputs = input_paths(data, test, given.get("labels"))
     if plot is not None:
         check_chart(plot, inputs)
     with given.running():
@@ -46,26 +51,3 @@ def examine(
     if plot is not None:
         result.plot(plot, inputs)
     return result
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """As in "a, b and c", or "a, b and 7 more"."""
-    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def figure(value: float) -> str:
-    """Four or more significant digits, and an exponent only at the extremes."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def abridged(table: Table, most: int = 100) -> Table:
-    """A long table's first lines. The JSON document has them all."""
-    if len(table.rows) <= most:
-        return table
-    rest = [f"({len(table.rows) - most:,} more)", *[None] * (len(table.header) - 1)]
-    return replace(table, rows=[*table.rows[:most], rest])

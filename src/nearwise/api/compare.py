@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 from nearwise import progress
 from nearwise.analysis.compare import compare_models
 from nearwise.analysis.compare_plan import Plan
 from nearwise.analysis.compare_results import Comparison
-from nearwise.api.compared import Compared
-from nearwise.api.fit import input_paths, named_classes
+from nearwise.analysis.rank import Method
+from nearwise.api.charted import examine
+from nearwise.api.command_line import command_line
+from nearwise.api.comparison import Compared
+from nearwise.api.fit import named_classes
 from nearwise.api.options import (
     MODELS,
     DataKeywords,
@@ -22,25 +25,22 @@ from nearwise.api.options import (
     names,
     wholes,
 )
-from nearwise.api.spelling import command_line
 from nearwise.errors import InputError
 from nearwise.files import PathLike
 from nearwise.formats.options import ReadOptions
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
-from nearwise.report.canvas import check_chart
 from nearwise.selection.splits import Validation
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import unmatched
 from nearwise.tables.later import load_later
-from nearwise.tables.loading import load_training
 from nearwise.tables.options import ColumnOptions
 
 
 class CompareKeywords(DataKeywords, DistanceKeywords, ValidationKeywords, DecisionKeywords, total=False):
     score: Score
-    method: Literal["chi2", "counts"]
+    method: Method
 
 
 def compare(
@@ -60,22 +60,19 @@ def compare(
     `models` lists names and scikit-learn classifiers, or maps titles to them; the default is every model that
     suits the data. `test` is scored, but plays no part in the choice. The rest are the command's options.
     """
-    given = Options(keywords if labels is None else {**keywords, "labels": labels}, CompareKeywords)
-    plan, inputs = plan_of(given, models, k, top), input_paths(data, test, given.get("labels"))
-    if plot is not None:
-        check_chart(plot, inputs)
-    with given.running():
-        training = load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions))
-        plan = replace(plan, decision=named_classes(plan.decision, training.recipe.classes))
+    given = Options({"labels": labels, **keywords}, CompareKeywords)
+    asked = plan_of(given, models, k, top)
+
+    def work(training: Dataset) -> Compared:
+        plan = replace(asked, decision=named_classes(asked.decision, training.recipe.classes))
         rows = None if test is None else scored_rows(test, training, given)
         scored = None if rows is None else rows.examples
         comparison = compare_models(training.examples, plan, scored, training.groups, training.times)
-    for warning in comparison.warnings:
-        progress.warn(warning)
-    result = Compared(comparison, fit_command(comparison, data, given))
-    if plot is not None:
-        result.plot(plot, inputs)
-    return result
+        for warning in comparison.warnings:
+            progress.warn(warning)
+        return Compared(comparison, fit_command(comparison, data, given))
+
+    return examine(data, given, plot, work, test=test)
 
 
 def plan_of(given: Options, models: Any = None, k: Any = None, top: Any = None) -> Plan:

@@ -7,13 +7,14 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from nearwise.analysis.describe import Profile, Repeats, giveaways, profile, repeats
-from nearwise.api.charted import Charted, abridged, counted, examine, figure, listed
-from nearwise.api.display import Block, Table, percent
+from nearwise.api.charted import Charted, examine
+from nearwise.api.display import Block, Table, abridged
 from nearwise.api.options import DataKeywords, Options
 from nearwise.files import PathLike
 from nearwise.report.canvas import Panel, shortened
 from nearwise.report.columns import count_bars, gap_bars, picture_panels
 from nearwise.tables.dataset import Dataset
+from nearwise.wording import counted, figure, listed, percent
 
 
 @dataclass(frozen=True, eq=False, repr=False)

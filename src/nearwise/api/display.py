@@ -6,9 +6,11 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
+
+from nearwise.wording import percent
 
 _CONTROLS = {
     code: repr(chr(code))[1:-1]
@@ -130,16 +132,12 @@ def _html(block: Block) -> str:
     return page.getvalue() + "</table>"
 
 
-def percent(share: float | None, digits: int = 2) -> str:
-    """Blank for None and NaN. Only exactly none and exactly all show as 0% and 100%."""
-    if share is None or math.isnan(share):
-        return ""
-    step = 10.0 ** -(digits + 2)
-    if 0 < share < step / 2:
-        return f"<{step:.{digits}%}"
-    if 1 - step / 2 <= share < 1:
-        return f">{1 - step:.{digits}%}"
-    return f"{share:.{digits}%}"
+def abridged(table: Table, most: int = 100) -> Table:
+    """A long table's first lines. The JSON document has them all."""
+    if len(table.rows) <= most:
+        return table
+    rest = [f"({len(table.rows) - most:,} more)", *[None] * (len(table.header) - 1)]
+    return replace(table, rows=[*table.rows[:most], rest])
 
 
 def confusion_tables(classes: Sequence[str], counts: Any) -> Iterator[Table]:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.analysis.explain import Neighbourhood, voters
-from nearwise.api.charted import Charted, abridged, counted, figure
-from nearwise.api.display import Block, Table
+from nearwise.api.charted import Charted
+from nearwise.api.display import Block, Table, abridged
 from nearwise.api.fit import (
     Fitted,
     classifier_from,
-    in_words,
     input_paths,
     is_model_file,
     learn,
@@ -30,6 +29,7 @@ from nearwise.report.canvas import Panel, check_chart
 from nearwise.report.neighbours import neighbourhood_panel
 from nearwise.tables.later import load_later
 from nearwise.tables.options import ColumnOptions
+from nearwise.wording import counted, figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +56,7 @@ class Explanation(Charted):
         verdict = f"is set aside ({self.reason}); the best guess is" if self.reason else "is labelled"
         truth = "" if self.truth is None else f' Its own label is "{self.truth}".'
         yield f'Row {self.row} {verdict} "{self.answer}".{truth}'
-        yield f"Model: {in_words(self.settings)}."
+        yield f"Model: {self.settings.in_words}."
         tally = ", ".join(f'{figure(round(votes, 3))} for "{name}"' for name, votes in self.tally.items())
         yield f"Votes of {counted(len(self.votes), 'neighbour')}: {tally}."
         if shape:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from nearwise.api.display import Block, Result, percent
+from nearwise.api.display import Block, Result
 from nearwise.api.options import FitKeywords, Options, flag
 from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output
@@ -21,6 +21,7 @@ from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import class_position
 from nearwise.tables.loading import load_training
 from nearwise.tables.options import ColumnOptions
+from nearwise.wording import percent
 
 if TYPE_CHECKING:
     from nearwise.api.prediction import Prediction
@@ -55,7 +56,7 @@ class Fitted(Result):
         recipe = self.classifier.recipe
         taken = f"rows of {len(recipe.columns):,} columns"
         taken = "pictures of {} x {}".format(*recipe.image) if recipe.image else taken
-        yield f"Model: {in_words(self.settings)}."
+        yield f"Model: {self.settings.in_words}."
         yield f"Learned {len(self.classes):,} classes from {self.classifier.rows:,} {taken}."
         if self.classifier.expected_error is not None:
             yield f"Wrong on {percent(self.classifier.expected_error)} of the training rows held out."
@@ -137,14 +138,6 @@ def settings_used(classifier: Classifier) -> dict[str, Any]:
     return asdict(settings) | dict.fromkeys(unused) | cuts
 
 
-def in_words(settings: Settings) -> str:
-    words = [str(settings.model)]
-    if settings.model == "knn":
-        words += [f"k = {settings.k}", f"{'scaled ' * settings.scale}{settings.metric} distance"]
-        words += ["votes weighted by distance"] * (settings.weights == "distance")
-    return ", ".join(words + ["balanced classes"] * bool(settings.class_weight))
-
-
 def training_data(data: Any, given: Options, later: Any = None) -> Dataset:
     """Read the data to learn from, once the options are known to agree with each other."""
     settings = given.as_(Settings)
@@ -201,7 +194,7 @@ def _reused(classifier: Classifier, given: Options) -> Classifier:
     for name, value in given.items():
         if name in agrees and not agrees[name](value):
             raise InputError(
-                f"{flag(name)} was settled when this model was fitted ({in_words(settings)}). "
+                f"{flag(name)} was settled when this model was fitted ({settings.in_words}). "
                 "Leave the option out, or fit again with it."
             )
     decision = replace(decision, **{name: given[name] for name in ("cutoff", "band") if name in given})

@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearwise.api.display import Block, Result, Table, confusion_tables, percent
-from nearwise.api.fit import Fitted, in_words, settings_used
+from nearwise.api.display import Block, Result, Table, confusion_tables
+from nearwise.api.fit import Fitted, settings_used
 from nearwise.errors import InputError
 from nearwise.models.decision import REASONS, Decision, Verdict
 from nearwise.models.scoring import Confusion
 from nearwise.models.streaming import Assessed
+from nearwise.wording import counted, percent
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
 _ROWS_SHOWN = 5
@@ -148,7 +149,7 @@ class Prediction(Result):
 
     def blocks(self) -> Iterator[Block]:
         decision, answered = self.model.classifier.decision, self.rows - self.set_aside
-        yield f"Labelled {answered:,} {'row' if answered == 1 else 'rows'} ({in_words(self.model.settings)})."
+        yield f"Labelled {counted(answered, 'row')} ({self.model.settings.in_words})."
         if self.rows and (decision.band or decision.max_error):
             why = "; ".join(f"{count:,} {reason}" for reason, count in self._reasons.items())
             share = percent(answered / self.rows)

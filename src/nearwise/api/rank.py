@@ -8,14 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from nearwise.analysis.rank import LEVEL, Method, Ranking, rank_columns
-from nearwise.api.charted import Charted, abridged, counted, examine
-from nearwise.api.display import Block, Table
+from nearwise.api.charted import Charted, examine
+from nearwise.api.display import Block, Table, abridged
 from nearwise.api.options import DataKeywords, Options
 from nearwise.errors import InputError
 from nearwise.files import PathLike
 from nearwise.report.canvas import Panel
 from nearwise.report.columns import ranking_panels
 from nearwise.tables.features import Examples
+from nearwise.wording import counted
 
 
 class RankKeywords(DataKeywords, total=False):
@@ -98,4 +99,4 @@ def rank(
     """Test each column against the label. The keywords are the options of `nearwise rank`."""
     given = Options({"labels": labels, **keywords}, RankKeywords)
     method = given.get("method", "chi2")
-    return examine(data, given, plot, lambda dataset: Ranked.of(dataset.examples, method), need_label=True)
+    return examine(data, given, plot, lambda dataset: Ranked.of(dataset.examples, method))

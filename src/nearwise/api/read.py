@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from nearwise import progress
-from nearwise.api.display import Block, Picture, Result, Table, percent
+from nearwise.api.display import Block, Picture, Result, Table
 from nearwise.api.options import DataKeywords, Options, flag, number, whole
 from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike
 from nearwise.formats.pictures import picture_files
 from nearwise.kernels import pool
 from nearwise.report.canvas import Panel, check_chart, render, save_chart
+from nearwise.wording import percent
 
 if TYPE_CHECKING:
     from nearwise.photos.reader import Reader

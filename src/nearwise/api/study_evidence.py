@@ -12,9 +12,10 @@ from nearwise.analysis.compare_plan import Plan
 from nearwise.analysis.compare_results import Comparison
 from nearwise.analysis.explain import Mistake, worst_mistakes
 from nearwise.analysis.link import Linker
+from nearwise.api.clustering import Clustered, Linked
 from nearwise.api.describe import Description
-from nearwise.api.groups import Clustered, Linked
 from nearwise.api.rank import Ranked
+from nearwise.models.geometry import mixed
 from nearwise.models.knn import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.models.shape import ShapeModel
@@ -161,7 +162,11 @@ def _mistakes(
         )
 
     examples, chosen = cut(training.examples), comparison.chosen
-    settings = chosen.settings if chosen.settings and chosen.model in ("knn", "shape") else Settings("knn")
+    settings = chosen.settings
+    if settings is None or settings.model not in ("knn", "shape"):
+        # Such a model takes gaps and ignores units, and so must the distance that shows its mistakes.
+        gappy = test is not None and mixed(test.features)
+        settings = Settings("knn", metric="gower" if gappy else "auto", scale=not examples.features.image)
     model = (ShapeModel if settings.model == "shape" else KnnModel).fit(examples, settings)
     count, places = 8 if examples.features.image else 4, training.row_names.positions
     if test is not None and comparison.test and chosen.test_error:

@@ -6,12 +6,11 @@ import numpy as np
 
 from nearwise.analysis.compare_results import Comparison, Trial
 from nearwise.analysis.describe import accuracy_alone
-from nearwise.api.charted import counted, listed
-from nearwise.api.display import percent
 from nearwise.api.study_evidence import Evidence
 from nearwise.models.scoring import Confusion
 from nearwise.report.comparison import leaders
 from nearwise.report.page import Finding
+from nearwise.wording import counted, listed, percent
 
 _MODELS = {
     "knn": "nearest neighbours",

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from nearwise.analysis.compare_results import Comparison
-from nearwise.api.charted import counted, listed
-from nearwise.api.compared import trials_table
-from nearwise.api.display import Table, confusion_tables, percent
+from nearwise.api.clustering import group_table
+from nearwise.api.comparison import trials_table
+from nearwise.api.display import Table, confusion_tables
 from nearwise.api.explain import difference_table
-from nearwise.api.groups import group_table
 from nearwise.api.study_evidence import Evidence
 from nearwise.api.study_findings import commonest_mistakes, findings, right, spoken
 from nearwise.models.scoring import Confusion
@@ -15,6 +14,7 @@ from nearwise.report.canvas import Panel
 from nearwise.report.comparison import confusion_panels, coverage_panel, k_panels, leaders, models_panel
 from nearwise.report.neighbours import mistakes_panel
 from nearwise.report.page import Charts, Commands, Exhibit, Folded, Heading, Part, Section
+from nearwise.wording import counted, listed, percent
 
 
 def sections(evidence: Evidence, commands: Sequence[str]) -> list[Section]:

@@ -18,3 +18,11 @@ class Settings:
     weights: Literal["uniform", "distance"] = "uniform"
     class_weight: Literal["balanced"] | None = None
     seed: int = 0
+
+    @property
+    def in_words(self) -> str:
+        words = [str(self.model)]
+        if self.model == "knn":
+            words += [f"k = {self.k}", f"{'scaled ' * self.scale}{self.metric} distance"]
+            words += ["votes weighted by distance"] * (self.weights == "distance")
+        return ", ".join(words + ["balanced classes"] * bool(self.class_weight))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearwise import files
+from nearwise import files, progress
 from nearwise.errors import InputError
 
 if TYPE_CHECKING:
@@ -88,9 +88,8 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
     across = len(panels) if len(panels) <= 3 else 2
     lines = [panels[start : start + across] for start in range(0, len(panels), across)]
     heights = [max(panel.height for panel in line) + 0.35 * titles for line in lines]
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
-        if kind == "svg":
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+    with style.context(["default", _STYLE]), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
         size = (across * max(panel.width for panel in panels), math.fsum(heights))
         figure = Figure(size, layout="constrained")
         cells = figure.subfigures(len(lines), across, squeeze=False, height_ratios=heights).flat
@@ -103,4 +102,6 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
             panel.draw(cell.subplots())
         chart = io.BytesIO()
         figure.savefig(chart, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+    if kind != "svg" and any(str(warning.message).startswith("Glyph") for warning in caught):
+        progress.warn("The chart's font lacks some characters, which show as boxes. An .svg chart has them.")
     return chart.getvalue()

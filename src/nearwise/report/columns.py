@@ -11,6 +11,7 @@ from nearwise.analysis.rank import Ranking, bins_of, contingency
 from nearwise.report.canvas import BLUE, COLOURS, FAINT, GREY, ORANGE, Panel, shortened
 from nearwise.report.plots import Tile, bars, frame, sheet, wrapped
 from nearwise.tables.features import Examples, Features
+from nearwise.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def count_bars(
         title += f": the top {MOST_BARS} of {len(names):,}"
         names = sorted(names, key=lambda name: -counts[name])[:MOST_BARS]
     values = [counts[name] for name in names]
-    texts = [f"{value:,}" + (f" ({value / total:.1%})" if total else "") for value in values]
+    texts = [f"{value:,}" + (f" ({percent(value / total, 1)})" if total else "") for value in values]
     return bars(title, names, values, texts, colours=colour, reach=reach)
 
 

@@ -12,6 +12,7 @@ from nearwise.analysis.compare_results import Comparison, Predictions, Top, Tria
 from nearwise.models.scoring import Confusion
 from nearwise.report.canvas import BLUE, COLOURS, GREY, ORANGE, RED, SKY, Panel, shortened
 from nearwise.report.plots import bars, frame, grid
+from nearwise.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,12 +45,12 @@ def models_panel(comparison: Comparison) -> Panel:
     if baseline.error <= 3 * max(trial.error for trial in trials):
         trials.append(baseline)
     else:  # its bar would flatten the others
-        caption += f"\nAlways guessing the commonest class: {baseline.error:.2%}."
+        caption += f"\nAlways guessing the commonest class: {percent(baseline.error)}."
     return bars(
         "Validation error of each model",
         [trial.name for trial in trials],
         [trial.error for trial in trials],
-        [f"{trial.error:.2%}" for trial in trials],
+        [percent(trial.error) for trial in trials],
         colours=[
             BLUE if trial is comparison.chosen else SKY if trial in close else "#b8c0c8" for trial in trials
         ],
@@ -118,15 +119,17 @@ def coverage_panel(comparison: Comparison, unseen: bool = False) -> Panel:
     parts: dict[str, Predictions | None] = {"validation": comparison.held_out, "test": comparison.test}
 
     def draw(axes: "Axes") -> None:
+        flawless = 1.0
         for (name, predictions), colour in zip(parts.items(), cycle((BLUE, ORANGE)), strict=False):
             if predictions is not None and len(predictions.rows):
                 shares, errors = predictions.coverage()
+                flawless = shares[errors > 0].min(initial=flawless)
                 # Among the first few answers, one mistake would set the scale of the whole plot.
                 steady = (shares >= 0.05) & (shares * len(predictions.rows) >= 20) | (shares == 1)
-                axes.plot(
-                    shares[steady], errors[steady], "o-", c=colour, markevery=[-1], label=name, clip_on=False
-                )
-        axes.set_xlim(0, 1)
+                axes.plot(shares[steady], errors[steady], c=colour, label=name)
+                axes.plot(1, errors[-1], "o", c=colour, clip_on=False)
+        axes.set_xlim(0.8 if 0.85 < flawless < 1 else 0, 1)  # a good model's whole curve is at the right edge
+        axes.locator_params("x", steps=[2, 5, 10], nbins=5)
         axes.xaxis.set_major_formatter("{x:.0%}")
         frame(axes, "Rows answered, surest first", "Error among the answers", whole=False)
 

@@ -116,7 +116,7 @@ def grid(
     """A table whose cells are tinted: towards blue for shades up to 1, towards red down to -1."""
     down, across = shades.shape
     longest = max(len(line) for name in names[1] for line in name.splitlines() or [""])
-    slanted = longest * across > 56
+    slanted = longest * across > 44
 
     def draw(axes: "Axes") -> None:
         from matplotlib.colors import LinearSegmentedColormap

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,13 @@ from nearwise import progress
 from nearwise.models.geometry import default_metric
 from nearwise.models.knn import KnnModel
 from nearwise.models.model import Model
-from nearwise.models.scoring import auc
+from nearwise.models.scoring import Score, auc
 from nearwise.models.settings import Settings
 from nearwise.models.vote import Floats, Integers
 from nearwise.selection.splits import Split, Validation
 from nearwise.selection.sweep import sweep
 from nearwise.tables.features import Examples
-
-Score = Literal["error", "balanced", "auc"]
+from nearwise.wording import percent
 
 KS = (1, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45)
 """Two voters always give the answer of one."""
@@ -62,7 +61,7 @@ class _Judge:
         """Wilson's 95% interval, from the number of equally weighted rows that the sample is worth."""
         slack = 1.96**2 * float((self.weights**2).sum() / self.weights.sum() ** 2)
         middle, reach = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
-        return max(middle - reach, 0) / (1 + slack), (middle + reach) / (1 + slack)
+        return round((middle - reach) / (1 + slack), 12) + 0.0, round((middle + reach) / (1 + slack), 12)
 
     def loss(self, trial: _Trial) -> tuple[float, float]:
         if self.score == "auc":
@@ -124,10 +123,10 @@ def choose(
 
     how = "holding out whole groups" if splits else "leaving out one row at a time"
     how = how if times is None else "predicting later rows from earlier ones"
-    low, high = judge.interval(error)
+    about, low, high = (percent(share, 2 if error < 0.1 else 1) for share in (error, *judge.interval(error)))
     progress.note(
-        f"Chose {_in_words(best.model.settings)} by {how} ({len(rows):,} of {len(examples):,} rows). "
-        f"Expect about {_percent(error)} wrong ({_percent(low)} to {_percent(high)}) on rows like these."
+        f"Chose the model by {how} ({len(rows):,} of {len(examples):,} rows): "
+        f"{best.model.settings.in_words}. Expect about {about} wrong ({low} to {high}) on rows like these."
     )
     if not pictures and settings.model == "auto":
         progress.note("`nearwise compare` also tries linear, logistic and forest models.")
@@ -187,13 +186,3 @@ def _knn_trials(
         _Trial(model.with_k(k), np.concatenate([tally.probabilities(step) for tally in tallies]))
         for step, k in enumerate(ks)
     ]
-
-
-def _in_words(settings: Settings) -> str:
-    if settings.model == "shape":
-        return "the shape model"
-    return f"knn with k = {settings.k} and {'scaled ' if settings.scale else ''}{settings.metric} distance"
-
-
-def _percent(share: float) -> str:
-    return f"{share:.{2 if share < 0.1 else 1}%}"

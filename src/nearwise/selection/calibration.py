@@ -18,6 +18,7 @@ from nearwise.selection.bound import RISK, Evidence
 from nearwise.selection.held_out import held_out, held_rows
 from nearwise.selection.splits import Integers, Validation
 from nearwise.tables.features import Examples
+from nearwise.wording import percent
 
 TYPICAL = 0.999
 """A row is unlike any training row if it is more remote than this share of the held-out rows."""
@@ -66,7 +67,7 @@ def calibrated(
     answered = int(verdict.answered.sum())
     wrong = np.count_nonzero((verdict.labels != labels[rows])[verdict.answered])
     progress.note(
-        f"--max-error answers {answered / len(rows):.1%} of {len(rows):,} held-out training rows, "
+        f"--max-error answers {percent(answered / len(rows), 1)} of {len(rows):,} held-out training rows, "
         f"{wrong:,} of them wrongly. The limit holds for new rows that are like the training rows."
     )
     return model, decision

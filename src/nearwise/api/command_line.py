@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -26,7 +26,7 @@ def command_line(verb: str, data: Any, options: Mapping[str, Any], output: str |
                 if isinstance(value, bool)
                 else [flag(name), typed[name]]
             )
-        return shlex.join(words + ["-o", output] * bool(output))
+        return shlex.join([*words, "-o", output] if output else words)
     arguments = [repr(os.fspath(sources[0])) if on_disk and len(sources) == 1 else "data"]
     for name, value in options.items():
         shown = (
@@ -46,12 +46,12 @@ def _typed(name: str, value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, Real):
         return str(value).removesuffix(".0")
-    if name in _SOURCES or not isinstance(value, tuple | list | range):
+    if name in _SOURCES or not isinstance(value, Sequence):
         return None
     if name in ("band", "image_size"):
         return (":" if name == "band" else "x").join(map(str, value))
     if name == "max_error":
-        value = [rate if label is None else f"{label}={rate}" for label, rate in value]
+        value = [rate if label is None else f"{label}={rate}" for label, rate in dict(value).items()]
     if not all(isinstance(item, str | Real) for item in value):
         return None
     line = io.StringIO()

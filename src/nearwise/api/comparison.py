@@ -9,10 +9,10 @@ import numpy as np
 
 from nearwise.analysis.compare_results import Candidate, Comparison, Predictions, Trial
 from nearwise.api.charted import Charted
-from nearwise.api.display import Block, Table, confusion_tables, percent
-from nearwise.api.fit import in_words
+from nearwise.api.display import Block, Table, confusion_tables
 from nearwise.report.canvas import Panel
 from nearwise.report.comparison import comparison_panels
+from nearwise.wording import counted, percent
 
 _SCORES = {"error": "lowest error", "balanced": "highest balanced accuracy", "auc": "highest AUC"}
 
@@ -44,10 +44,11 @@ class Compared(Charted):
         yield trials_table(found)
         for name, reason in found.failures:
             yield f"Not run: {name}: {reason}."
-        described = in_words(chosen.settings) if chosen.settings else chosen.model
+        described = chosen.settings.in_words if chosen.settings else chosen.model
         yield f"* Chosen for the {_SCORES[found.score]}: {described}."
         if found.columns:
-            yield f"  Its top {len(found.columns):,} columns, ranked on all rows: {', '.join(found.columns)}."
+            top = counted(len(found.columns), "column")
+            yield f"  Its top {top}, ranked on all rows: {', '.join(found.columns)}."
         if found.indistinguishable is None:
             yield "These splits are too few to tell which differences are due to chance."
         elif found.indistinguishable:

@@ -12,13 +12,14 @@ from nearwise.analysis.compare_results import Top
 from nearwise.analysis.groups import Groups
 from nearwise.analysis.link import Level, Linker
 from nearwise.analysis.rank import Ranking
-from nearwise.api.charted import Charted, abridged, counted, figure, listed
-from nearwise.api.display import Block, Table, percent
+from nearwise.api.charted import Charted
+from nearwise.api.display import Block, Table, abridged
 from nearwise.errors import InputError
 from nearwise.report.canvas import Panel
 from nearwise.report.comparison import subset_name
 from nearwise.report.grouping import curve_panels, group_panels, level_panel
 from nearwise.tables.dataset import Dataset
+from nearwise.wording import counted, figure, listed, percent
 
 
 def group_table(groups: Groups, classes: Sequence[str]) -> Table:

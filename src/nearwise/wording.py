@@ -1,0 +1,31 @@
+"""Counts, shares and lists as people read them."""
+
+import math
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def figure(value: float) -> str:
+    """Four or more significant digits, and an exponent only at the extremes."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    """Blank for None and NaN. Only exactly none and exactly all show as 0% and 100%."""
+    if share is None or math.isnan(share):
+        return ""
+    step = 10.0 ** -(digits + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{digits}%}"
+    if 1 - step / 2 <= share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{share:.{digits}%}"
