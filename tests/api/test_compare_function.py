@@ -68,6 +68,7 @@ def test_the_printed_command_builds_the_model_that_was_scored(options):
     assert document["test"] == {key: predicted[key] for key in ("rows", "set_aside", "wrong")}
 
 
+@pytest.mark.usefixtures("files")
 def test_data_in_memory_gets_a_call_that_builds_the_model():
     data, later = table().drop(columns="site"), table(seed=1)
     labels = data.pop("kind").to_numpy()

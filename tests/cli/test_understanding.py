@@ -128,6 +128,13 @@ def test_explain_gives_predicts_answer_and_the_votes_behind_it(shell, digits, mo
     assert Path("row.svg").read_text().count("<image") > 1
 
 
+def test_an_explanation_shows_as_many_digits_as_tell_the_values_apart():
+    rows = np.array([[1 / 3, 0.123451], [2 / 3, 0.123452], [9, 9]])
+    found = nearwise.explain((rows, ["a", "b", "b"]), rows, row=1, k=2, metric="euclidean")
+    assert re.search(r"0\.3333 +\. +0\.6667\n.*0\.123451 +\. +0\.123452", repr(found))
+    assert found.to_dict()["neighbours"][1]["differences"][0]["value"] == "0.333333333333"
+
+
 def test_a_studys_own_commands_repeat_its_figures(shell, table):
     study = document(shell, "study", "train.csv", *QUICK, "--seed", 3, "-o", "study.html")
     assert (study["link"]["groups"], study["chosen"]["error"]) == (8, 0)

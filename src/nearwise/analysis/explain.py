@@ -56,10 +56,14 @@ class Neighbourhood:
         weights = self.differences[neighbours].sum(axis=0)
         return [int(column) for column in np.argsort(-weights, kind="stable") if weights[column] > 0]
 
-    def cell(self, column: int, neighbour: int | None = None) -> str:
-        """A neighbour's value, or else the query's."""
-        values = self.query.values[0] if neighbour is None else self.features.values[neighbour]
-        return spelt(values[column], self.features.columns[column])
+    def cells(self, column: int, neighbours: slice, digits: int = 4) -> list[str]:
+        """The query's value, then these neighbours', with more digits only where fewer would look equal."""
+        values = [self.query.values[0, column], *self.features.values[neighbours, column]]
+        forms = [
+            [spelt(value, self.features.columns[column], each) for value in values]
+            for each in range(digits, 13)
+        ]
+        return next(cells for cells in forms if len(set(cells)) == len(set(forms[-1])))
 
 
 def voters(model: Model, query: Features) -> tuple[Neighbourhood, NDArray[np.float64]]:

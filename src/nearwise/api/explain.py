@@ -90,13 +90,16 @@ class Explanation(Charted):
                 "distance": near.distances[place],
             }
             if near.differences is not None:
+                one = slice(place, place + 1)
                 known["differences"] = [
-                    {
-                        "column": near.name(column),
-                        "value": near.cell(column),
-                        "neighbour": near.cell(column, place),
-                    }
-                    for column in near.differing(slice(place, place + 1))
+                    dict(
+                        zip(
+                            ("column", "value", "neighbour"),
+                            [near.name(column), *near.cells(column, one, 12)],
+                            strict=True,
+                        )
+                    )
+                    for column in near.differing(one)
                 ]
             return known | {"vote": self.votes[place]}
 
@@ -120,8 +123,7 @@ def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brie
     shown = range(min(most, len(near.rows)))
     rows = [["(class)", truth, *near.classes[:most]]]
     for column in columns:
-        own = near.cell(column)
-        others = (near.cell(column, place) for place in shown)
+        own, *others = near.cells(column, slice(most))
         rows.append([near.name(column), own, *("." if brief and other == own else other for other in others)])
     header = ["Column", title, *(f"row {near.rows[place] + 1}" for place in shown)]
     return abridged(Table(header, rows, left=len(header)), 15)

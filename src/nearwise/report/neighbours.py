@@ -35,7 +35,7 @@ def neighbourhood_panel(near: Neighbourhood, answer: str) -> Panel:
     columns = near.differing(slice(_ROWS))[:_COLUMNS]
     differences = near.differences[:_ROWS, columns].T
     texts = [["", *(shortened(near.classes[place], 10) for place in shown)]] + [
-        [shortened(near.cell(column, place), 10) for place in (None, *shown)] for column in columns
+        [shortened(cell, 10) for cell in near.cells(column, slice(_ROWS))] for column in columns
     ]
     shades = np.zeros((len(texts), len(shown) + 1))
     shades[0, 1:] = [0.6 * (near.classes[place] == answer) for place in shown]
