@@ -221,14 +221,14 @@ def test_thousands_of_identical_rows_are_searched_once():
 
 def test_ties_without_end_are_visited_in_bounded_memory(monkeypatch):
     monkeypatch.setattr(sift, "_MOST_NEIGHBOURS", 2**14)
-    index, counts = Index(np.arange(4000.0)[:, None], Metric.hamming(1)), []
+    index, counts = Index(np.arange(20_000.0)[:, None], Metric.hamming(1)), []
     index.search(np.zeros((600, 1)), 1)
     tracemalloc.start()
     index.visit(np.full((600, 1), -1.0), 1, lambda _positions, found: counts.extend(found.counts))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert counts == [4000] * 600
-    assert peak < 600 * 4000 * 16 / 2
+    assert counts == [20_000] * 600
+    assert peak < 600 * 20_000 * 16 / 4
 
 
 def test_shards_merge_with_their_ties():

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.compiler import inlined, kernel
@@ -14,9 +15,10 @@ def merge_runs(
     keys: Array, rows: Array, start: int, middle: int, stop: int, spare_keys: Array, spare_rows: Array
 ) -> None:
     """Merge two sorted runs in place, from the back, so that it is quick when they barely overlap."""
-    for j in range(stop - middle):
+    i, j = middle - 1, -1
+    while middle + j + 1 < stop and keys[middle + j + 1] <= keys[i]:
+        j += 1
         spare_keys[j], spare_rows[j] = keys[middle + j], rows[middle + j]
-    i, j = middle - 1, stop - middle - 1
     while j >= 0 and i >= start:
         old_key, old_row, new_key, new_row = keys[i], rows[i], spare_keys[j], spare_rows[j]
         later = (old_key > new_key) | ((old_key == new_key) & (old_row > new_row))
@@ -60,14 +62,37 @@ def cut(keys: Array, start: int, stop: int, k: int, ties: bool) -> int:
     return end
 
 
-@kernel
-def sort_lists(
-    offsets: Array, keys: Array, rows: Array, k: int, ties: bool, spare_keys: Array, spare_rows: Array
+@inlined
+def _deal(
+    keys: Array, rows: Array, start: int, stop: int, spare_keys: Array, spare_rows: Array, piles: Array
 ) -> None:
+    """Nearly sort a long list in one pass, by dealing it into as many piles as it has rows."""
+    count, low, high = stop - start, keys[start], keys[start]
+    for i in range(count):
+        spare_keys[i], spare_rows[i], piles[i + 1] = keys[start + i], rows[start + i], 0
+        low, high = min(low, spare_keys[i]), max(high, spare_keys[i])
+    if not 1e-300 < high - low < 1e300:
+        return
+    piles[0], scale = start, (count - 1) / (high - low)
+    for i in range(count):
+        piles[int((spare_keys[i] - low) * scale) + 1] += 1
+    for pile in range(count):
+        piles[pile + 1] += piles[pile]
+    for i in range(count):
+        pile = int((spare_keys[i] - low) * scale)
+        keys[piles[pile]], rows[piles[pile]] = spare_keys[i], spare_rows[i]
+        piles[pile] += 1
+
+
+@kernel
+def sort_lists(offsets: Array, keys: Array, rows: Array, k: int, ties: bool, longest: int) -> None:
     """Sort and cut each list of a ragged array, closing the gaps and updating `offsets`."""
-    start = 0
+    spare_keys, spare_rows = np.empty(longest, np.float64), np.empty(longest, np.int64)
+    piles, start = np.empty(longest + 1, np.int64), 0
     for query in range(1, len(offsets)):
         stop, kept = offsets[query], offsets[query - 1]
+        if stop - start > 16:
+            _deal(keys, rows, start, stop, spare_keys, spare_rows, piles)
         absorb(keys, rows, start, start, stop, spare_keys, spare_rows)
         for i in range(start, cut(keys, start, stop, k, ties)):
             keys[kept], rows[kept] = keys[i], rows[i]

@@ -93,7 +93,8 @@ def refine(
                 near_keys[end] = key(kind, rows, near_rows[i], queries, query, weights)
                 end += near_keys[end] <= bound
             shortlist.checked[query] += picked - found
-            absorb(near_keys, near_rows, 0, found, end, spare_keys, spare_rows)
+            if k <= len(rows):  # otherwise nothing is ever cut, and one sort at the end is quicker
+                absorb(near_keys, near_rows, 0, found, end, spare_keys, spare_rows)
             found = cut(near_keys, 0, end, k, ties)
             if found >= k:
                 bound = near_keys[k - 1]

@@ -93,8 +93,7 @@ def collected(search: Callable[[Visitor], None], queries: int) -> Neighbours:
 
 def in_order(lists: Neighbours, k: int, ties: bool) -> Neighbours:
     """Sort each list and cut it to k, in the arrays given."""
-    longest = lists.counts.max(initial=0)
-    sort_lists(lists.offsets, lists.keys, lists.rows, k, ties, np.empty(longest), np.empty(longest, np.int64))
+    sort_lists(lists.offsets, lists.keys, lists.rows, k, ties, lists.counts.max(initial=0))
     return Neighbours(lists.offsets, lists.rows[: lists.offsets[-1]], lists.keys[: lists.offsets[-1]])
 
 

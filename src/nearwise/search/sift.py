@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nearwise.kernels import pool
 from nearwise.kernels.refine import refine, set_limits
 from nearwise.kernels.shortlist import Gauge, Shortlist
-from nearwise.search.neighbours import Neighbours, offsets_of
+from nearwise.search.neighbours import Neighbours, in_order, offsets_of
 from nearwise.search.space import Matrix, Space
 
 _MOST_NEIGHBOURS = 2**22  # held at once for a block; ties and a radius can make any number
@@ -80,8 +80,8 @@ class Sifter:
             )
 
     def abandon(self, patience: float) -> bool:
-        """Close the queries that have cost more checks than that, and say whether any is left."""
-        costly = self.shortlist.checked > patience
+        """Close the queries that have wasted more checks than that, and say whether any is left."""
+        costly = self.shortlist.checked - 2 * self.shortlist.found > patience
         if costly.any():
             self.shortlist.bounds[costly], self.shortlist.waiting[costly] = _CLOSED, 0
             set_limits(self.shortlist, self.gauge)
@@ -97,6 +97,8 @@ class Sifter:
         abandoned = bounds == _CLOSED
         missed = (found < k) & (bounds < self.bounds) & ~abandoned
         neighbours = Neighbours(offsets, rows[kept].ravel(), keys[kept].ravel())
+        if k > len(self.space.rows):
+            neighbours = in_order(neighbours, k, ties=False)
         return Outcome(neighbours, missed, abandoned, int(self.shortlist.checked.sum()))
 
 
@@ -142,7 +144,7 @@ def sift(sifter: Sifter, scan: Scan, panels: range, pace: Pace) -> Outcome:
             done = scan(sifter.shortlist, done, min(stop, done + pace.stride))
             if done < stop:
                 sifter.refine(rank, 0, sifter.capacity // 2)
-                if not sifter.abandon(2 * k + request.patience * (0.25 + share)):
+                if not sifter.abandon(request.patience * (0.25 + share)):
                     return sifter.outcome()
         if done < panels.stop:
             sifter.refine(rank, rank + rank // 4 + 1, sifter.capacity // 2)
