@@ -65,7 +65,7 @@ def refine(
     candidates, room = shortlist.candidates, shortlist.keys.shape[1]
     queue, buckets = np.empty(candidates.shape[1], np.int64), np.empty(candidates.shape[1] + 1, np.int64)
     spare_keys, spare_rows = np.empty(room, np.float64), np.empty(room, np.int64)
-    batch, enough_room = max(16, min(k, room) // 4), True
+    enough_room = True
     for query in range(len(queries)):
         count = shortlist.waiting[query]
         if count == 0 or (least == 0 and count <= leave):
@@ -78,7 +78,7 @@ def refine(
             if found == room:
                 enough_room = False
                 break
-            picked, full = found, min(room, max(k, found + batch))
+            picked, full = found, min(room, max(k, found + 16 + found // 4))
             while position < wanted and picked < full:
                 near_rows[picked] = queue[position] & _ROW
                 picked += queue[position] >> 32 <= ceiling

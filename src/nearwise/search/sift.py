@@ -72,12 +72,17 @@ class Sifter:
         space, ties = self.space, self.request.ties or rank < self.request.k
         exact = (space.kind, space.rows, self.queries, space.weights)
         while not refine(self.shortlist, self.gauge, *exact, rank, ties, least, leave):
-            keys, rows = self.shortlist.keys, self.shortlist.rows
-            if keys.size > _MOST_NEIGHBOURS and len(self.queries) > 1:
-                raise Crowded
-            self.shortlist = self.shortlist._replace(
-                keys=np.hstack([keys, keys]), rows=np.hstack([rows, rows])
-            )
+            self._grow()
+
+    def _grow(self) -> None:
+        """Candidates grow with the neighbours, so that merging them in stays linear however many tie."""
+        keys, rows, candidates = self.shortlist.keys, self.shortlist.rows, self.shortlist.candidates
+        if keys.size > _MOST_NEIGHBOURS and len(self.queries) > 1:
+            raise Crowded
+        if keys.shape[1] > 4 * self.capacity:
+            candidates, self.capacity = np.hstack([candidates, candidates]), 2 * self.capacity
+        keys, rows = np.hstack([keys, keys]), np.hstack([rows, rows])
+        self.shortlist = self.shortlist._replace(candidates=candidates, keys=keys, rows=rows)
 
     def abandon(self, patience: float) -> bool:
         """Close the queries that have wasted more checks than that, and say whether any is left."""
