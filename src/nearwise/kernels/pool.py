@@ -92,9 +92,12 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     helpers = [_executor().submit(copy_context().run, share) for _ in range(count - 1)]
     try:
         copy_context().run(share)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        started = [helper for helper in helpers if not helper.cancel()]
+        # Importing Polars makes system calls resume after a signal, so Ctrl-C cannot end an untimed wait.
+        while wait(started, timeout=0.1).not_done:
+            pass
+        for helper in started:
+            helper.result()
     finally:
         stop.set()
         wait([helper for helper in helpers if not helper.cancel()])
