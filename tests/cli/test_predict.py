@@ -1,10 +1,13 @@
 import json
+import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
 import pytest
 
+from nearwise.cli.terminal import Terminal
 from tests.invented import plants, strokes
 
 
@@ -150,3 +153,25 @@ def test_a_label_cannot_steer_the_terminal(shell):
     result = shell("predict", "odd.csv", "odd.csv", "--k", 1, "-o", "out.csv")
     assert "\\x1b[2J<b>" in result.stdout
     assert pl.read_csv("out.csv")["label"][:2].to_list() == ["\x1b[2J<b>", "=1+1"]
+
+
+def test_a_model_replaces_only_another_model(shell):
+    before = Path("test.csv").read_bytes()
+    assert "is not a model" in shell("fit", "train.csv", "-o", "test.csv", status=2).stderr
+    assert Path("test.csv").read_bytes() == before
+    for k in (1, 3):
+        shell("fit", "train.csv", "--k", k, "-o", "model.bin")
+    assert "k = 3" in shell("predict", "model.bin", "test.csv").stderr
+
+
+@pytest.mark.parametrize("on_screen", [False, True])
+def test_no_bar_is_drawn_among_rows_on_the_screen(monkeypatch, capsys, on_screen):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: on_screen)
+    monkeypatch.setattr("nearwise.cli.terminal._Bar", bar := Mock())
+    terminal = Terminal()
+    terminal.print_rows(pl.DataFrame({"Row": [1]}))
+    with terminal.task("Labelling", 10):
+        terminal.print_rows(pl.DataFrame({"Row": [2]}))
+    assert bar.called != on_screen
+    assert capsys.readouterr().out == "Row\n1\n2\n"

@@ -110,19 +110,18 @@ def test_ctrl_c_does_not_wait_for_a_forests_tree(threads):
 
 @pytest.mark.parametrize("command", ["predict train.csv test.csv --k 1", "fit train.csv --k 1"])
 def test_a_disk_that_fills_leaves_the_old_file_whole(command):
-    subprocess.run(
-        [*NEARWISE, *command.split(), "-o", os.devnull], check=True
-    )  # so that nothing is left to compile
+    subprocess.run([*NEARWISE, *command.split(), "-o", os.devnull], check=True)  # compile first
+    output = Path("out.csv").rename("out.nw" if command.startswith("fit") else "out.csv")
     result = subprocess.run(
-        [*NEARWISE, *command.split(), "-o", "out.csv"],
+        [*NEARWISE, *command.split(), "-o", output],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
         capture_output=True,
         text=True,
     )
     assert result.returncode == 2
-    assert "Error: Cannot write out.csv" in result.stderr
+    assert f"Error: Cannot write {output}" in result.stderr
     assert "Traceback" not in result.stderr
-    assert Path("out.csv").read_text() == "before"
+    assert output.read_text() == "before"
     assert len(list(Path().iterdir())) == 3
 
 
@@ -131,6 +130,56 @@ def test_a_closed_pipe_ends_the_run_quietly():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    ("closed", "arguments", "status", "said"),
+    [
+        (0, "-", 2, "standard input is empty"),
+        (1, "test.csv", 2, "Standard output is closed"),
+        (2, "test.csv -o out.csv", 0, ""),
+    ],
+)
+def test_a_closed_standard_stream_is_no_crash(closed, arguments, status, said):
+    command = [*NEARWISE, "predict", "train.csv", *arguments.split(), "--k", "1"]
+    result = subprocess.run(command, preexec_fn=lambda: os.close(closed), capture_output=True, text=True)
+    assert result.returncode == status
+    assert said in result.stderr
+    assert Path("out.csv").read_text().startswith("before" if status else "ImageId,Label\n1,0\n")
+
+
+def interruptible(*arguments, **options):
+    """A run with a process group of its own, as a shell gives it."""
+    return subprocess.Popen(
+        [*NEARWISE, *arguments],
+        stderr=subprocess.PIPE,
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    )
+
+
+def test_ctrl_c_ends_a_wait_for_a_pipe():
+    with interruptible("predict", "train.csv", "-", stdin=subprocess.PIPE) as process:
+        process.stdin.write(bytes(500_000))  # more than a pipe holds, so reading has begun
+        process.stdin.flush()
+        while psutil.Process(process.pid).status() != psutil.STATUS_SLEEPING:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
+
+
+def test_ctrl_c_is_quiet_while_a_local_cluster_starts():
+    arguments = "predict train.csv test.csv --k 1 -o out.csv --scheduler local --threads 1"
+    with interruptible(*arguments.split()) as process:
+        while len(children := psutil.Process(process.pid).children()) < 2:  # a tracker, then the worker
+            time.sleep(0.01)
+        time.sleep(0.2)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=60)[1] == b"Stopped.\n"
+    assert process.returncode == 130
+    assert not all(child.is_running() for child in children)
+    assert Path("out.csv").read_text() == "before"
 
 
 def test_a_read_only_install_and_home_are_no_obstacle():

@@ -21,7 +21,7 @@ from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import class_position
 from nearwise.tables.loading import load_training
 from nearwise.tables.options import ColumnOptions
-from nearwise.wording import percent
+from nearwise.wording import counted, percent
 
 if TYPE_CHECKING:
     from nearwise.api.prediction import Prediction
@@ -54,10 +54,10 @@ class Fitted(Result):
 
     def blocks(self) -> Iterator[Block]:
         recipe = self.classifier.recipe
-        taken = f"rows of {len(recipe.columns):,} columns"
-        taken = "pictures of {} x {}".format(*recipe.image) if recipe.image else taken
+        taken = counted(self.classifier.rows, "picture" if recipe.image else "row")
+        size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(recipe.columns), "column")
         yield f"Model: {self.settings.in_words}."
-        yield f"Learned {len(self.classes):,} classes from {self.classifier.rows:,} {taken}."
+        yield f"Learned {counted(len(self.classes), 'class', 'classes')} from {taken} of {size}."
         if self.classifier.expected_error is not None:
             yield f"Wrong on {percent(self.classifier.expected_error)} of the training rows held out."
 
@@ -88,6 +88,9 @@ def fit(
         raise InputError(f"{path} is a saved model. Fit on labelled data.")
     if output is not None:
         check_output(output, inputs)
+        target = Path(output).expanduser()
+        if target.is_file() and target.stat().st_size and not is_model_file(output):
+            raise InputError(f"{output} exists and is not a model. Give another name, such as model.nw.")
     with given.running():
         classifier = learn(training_data(data, given), given)
     if output is not None:

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
@@ -240,6 +241,9 @@ class Options(dict[str, Any]):
         """
         if polars:
             require_polars()
+        if hasattr(signal, "siginterrupt"):
+            # Importing Polars makes the system resume a wait after Ctrl-C, such as one for a pipe.
+            signal.siginterrupt(signal.SIGINT, True)
         with ExitStack() as stack:
             if "threads" in self:
                 from threadpoolctl import threadpool_limits

@@ -2,10 +2,11 @@
 
 import errno
 import gc
+import os
 import signal
+import sys
 from difflib import get_close_matches
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -19,10 +20,10 @@ COMMANDS = ("predict", "fit", "compare", "describe", "rank", "cluster", "study",
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if find_spec(f"nearwise.cli.{name}")]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(cmd_name, COMMANDS, 1))
             ctx.fail(f"No such command {cmd_name!r}.{hint}")
         command: click.Command = import_module(f"nearwise.cli.{cmd_name}").command
@@ -63,6 +64,10 @@ def app() -> None:
 
 
 def main() -> None:
+    # A closed stream is None. Opened in this order, the stand-ins also keep other files off its descriptor.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, leaving no partial file
     # Numba and Polars bring many long-lived objects. Looking through them for garbage while they are
     # imported, and again at exit, would take a fifth of a short run.

@@ -129,7 +129,8 @@ def common(function: Callable[..., Result | None]) -> Callable[..., None]:
             # These libraries size their pools once, on being imported.
             count = str(min(whole("threads", options["threads"]), os.cpu_count() or 1))
             os.environ.update(POLARS_MAX_THREADS=count, OMP_NUM_THREADS=count, OPENBLAS_NUM_THREADS=count)
-        with progress.listening(Terminal(quiet)):
+        terminal = click.get_current_context().obj = Terminal(quiet)
+        with progress.listening(terminal):
             result = function(**options)
         if result is not None:
             show(result)

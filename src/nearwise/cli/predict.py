@@ -1,16 +1,14 @@
 """`nearwise predict`."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from nearwise.api.display import Result, printable
+from nearwise.api.display import Result
 from nearwise.cli import options
-from nearwise.cli.terminal import show, wants_json
-
-if TYPE_CHECKING:
-    import polars as pl
+from nearwise.cli.terminal import Terminal, show, wants_json
+from nearwise.errors import InputError
 
 
 @options.command("predict", short_help="Label new rows from labelled data or a saved model.")
@@ -38,20 +36,10 @@ def command(source: str, input: str, output: str | None, **given: Any) -> Result
 
     if wants_json() or output not in (None, "-"):
         return predict(source, input, output=None if output == "-" else output, **given)
-    prediction = predict(source, input, output=_StandardOutput(), **given)
-    if not click.get_current_context().params["quiet"]:
+    if sys.__stdout__ is None:
+        raise InputError("Standard output is closed, so the answers would be lost. Give -o FILE.")
+    terminal: Terminal = click.get_current_context().obj
+    prediction = predict(source, input, output=terminal.print_rows, **given)
+    if not terminal.quiet:
         show(prediction, err=True)
     return None
-
-
-class _StandardOutput:
-    """CSV in UTF-8, as a file would hold it. Only a terminal has its control characters spelt out."""
-
-    started = False
-
-    def __call__(self, frame: "pl.DataFrame") -> None:
-        text = frame.write_csv(include_header=not self.started)
-        self.started = True
-        click.echo(
-            "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text.encode(), nl=False
-        )

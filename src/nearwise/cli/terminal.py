@@ -4,18 +4,25 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from nearwise import progress
 from nearwise.api.display import Result, printable
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _PATIENCE = 0.4  # seconds before a task is worth a bar
 
 
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def say(message: str) -> None:
-    click.echo("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    click.echo(_printable_lines(message), file=sys.stderr)
 
 
 def wants_json() -> bool:
@@ -34,6 +41,13 @@ class Terminal(progress.Listener):
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
         self._said: set[str] = set()
+        self._rows_begun = False
+
+    def print_rows(self, frame: "pl.DataFrame") -> None:
+        """CSV in UTF-8, as a file would hold it. Only a terminal has its control characters spelt out."""
+        text = frame.write_csv(include_header=not self._rows_begun)
+        self._rows_begun = True
+        click.echo(_printable_lines(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
     def note(self, message: str) -> None:
         if not self.quiet:
@@ -49,7 +63,8 @@ class Terminal(progress.Listener):
 
     @contextmanager
     def task(self, title: str, total: int | None) -> Iterator[progress.Advance]:
-        if self.quiet or not sys.stderr.isatty():
+        scrolling = self._rows_begun and sys.stdout.isatty()  # a bar would share its line with a row
+        if self.quiet or scrolling or not sys.stderr.isatty():
             yield lambda _steps: None
             return
         bar = _Bar(printable(title), total)

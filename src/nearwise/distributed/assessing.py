@@ -19,6 +19,7 @@ from nearwise.models.streaming import Assessed, assess
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.later import batches, parts
 from nearwise.tables.options import ColumnOptions
+from nearwise.wording import counted
 
 Part = Callable[[], Dataset]
 
@@ -37,7 +38,7 @@ def assess_on(
     later = source, classifier.recipe, reading, options
     origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
     shards = count_shards(cluster, classifier, shards)
-    workers = f"{len(cluster.workers)} worker{'s' * (len(cluster.workers) > 1)}"
+    workers = counted(len(cluster.workers), "worker")
     if shards > 1:
         progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
         sharded = Shards(cluster, classifier.model, origin, shards)

@@ -4,14 +4,16 @@ import asyncio
 import ctypes
 import logging
 import os
+import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from multiprocessing import resource_tracker
 from typing import Any
 from unittest.mock import patch
 
@@ -54,20 +56,8 @@ def connected(scheduler: str | Client) -> Iterator["Cluster"]:
 
 def _client(address: str, stack: ExitStack) -> Client:
     if address == "local":
-        stack.enter_context(patch.dict(os.environ))  # Dask sets its workers' thread limits in ours, for good
-        cluster = LocalCluster(
-            n_workers=thread_count(),
-            threads_per_worker=1,
-            host="127.0.0.1",
-            security=True,  # throwaway keys: otherwise any user of this machine could run code as this one
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            memory_limit=0,  # Dask would count a mapped model, which the workers share, against each of them
-            silence_logs=logging.CRITICAL,
-            env=_ONE_THREAD,
-        )
-        stack.enter_context(cluster)
-        stack.callback(cluster.sync, _dismiss, list(cluster.workers.values()))
+        with ThreadPoolExecutor(1) as starter:  # Ctrl-C lets the start finish, so that it can be undone
+            cluster = starter.submit(_start_local, stack, thread_count()).result()
         return Client(cluster, set_as_default=False)
     try:
         return Client(address, timeout=PATIENCE, set_as_default=False)
@@ -76,6 +66,28 @@ def _client(address: str, stack: ExitStack) -> Client:
             f"Cannot reach a Dask scheduler at {address} ({error}). "
             "Give the address that `dask scheduler` prints, such as tcp://HOST:8786, or `local`."
         ) from error
+
+
+def _start_local(stack: ExitStack, workers: int) -> LocalCluster:
+    # A terminal sends Ctrl-C to the workers too. They inherit this thread's mask, and leave it to us.
+    if hasattr(signal, "pthread_sigmask"):
+        resource_tracker.ensure_running()  # starting it later would clear the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    stack.enter_context(patch.dict(os.environ))  # Dask sets its workers' thread limits in ours, for good
+    cluster = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        security=True,  # throwaway keys: otherwise any user of this machine could run code as this one
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        memory_limit=0,  # Dask would count a mapped model, which the workers share, against each of them
+        silence_logs=logging.CRITICAL,
+        env=_ONE_THREAD,
+    )
+    stack.enter_context(cluster)
+    stack.callback(cluster.sync, _dismiss, list(cluster.workers.values()))
+    return cluster
 
 
 async def _dismiss(nannies: list[Nanny]) -> None:
