@@ -78,3 +78,28 @@ def test_bytes_are_neither_copied_nor_widened():
 def test_an_impossible_k_is_named(queries, k):
     with pytest.raises(ValueError, match=f"n_neighbors.*{k}"):
         NearestNeighbors().fit(ROWS).kneighbors(queries, k)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
+def test_each_query_may_have_its_own_radius(metric):
+    radii = np.linspace(0.1, 0.9, len(QUERIES))
+    ours, theirs = (
+        kind(algorithm="kd_tree", metric=metric).fit(ROWS).radius_neighbors(QUERIES, radii, sort_results=True)
+        for kind in (NearestNeighbors, neighbors.NearestNeighbors)
+    )
+    assert list(map(list, ours[1])) == list(map(list, theirs[1]))
+
+
+@pytest.mark.parametrize("holder", [neighbors.KDTree, neighbors.BallTree, NearestNeighbors().fit])
+def test_a_tree_or_a_fitted_estimator_stands_for_its_rows(holder):
+    expected = neighbors.NearestNeighbors().fit(ROWS).kneighbors(QUERIES)[1]
+    for estimator in (NearestNeighbors(), KNeighborsClassifier()):
+        assert np.array_equal(estimator.fit(holder(ROWS), ROWS[:, 0] > 0.5).kneighbors(QUERIES)[1], expected)
+
+
+def test_several_outputs_may_be_sparse():
+    marks = (ROWS[:, :3] > 0.7).astype(int)
+    expected = neighbors.KNeighborsClassifier().fit(ROWS, marks).predict(QUERIES)
+    assert np.array_equal(
+        KNeighborsClassifier().fit(ROWS, sparse.csr_array(marks)).predict(QUERIES), expected
+    )

@@ -27,7 +27,8 @@ class OnStrips:
     """scikit-learn's checks give rows of any length, so each is taken as a picture one pixel high."""
 
     def _size(self, shape, fitting):
-        return 1, shape[0]
+        later = not fitting and hasattr(self, "image_size_")
+        return super()._size(shape, fitting) if later else (1, shape[0])
 
 
 class StripClassifier(OnStrips, ShapeClassifier):
@@ -41,13 +42,8 @@ class StripFeatures(OnStrips, ShapeFeatures):
 @pytest.mark.parametrize("estimator", [StripClassifier(), StripFeatures()])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(estimator):
-    excused = {
-        "check_n_features_in_after_fitting": "later pictures may have another size",
-        "check_classifiers_train": "points in a plane have no shape",
-        "check_class_weight_classifiers": 'the only class weight is "balanced"',
-    }
-    results = check_estimator(estimator, expected_failed_checks=excused, on_skip=None)
-    assert sum(result["status"] == "passed" for result in results) > 35
+    results = check_estimator(estimator, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 38
 
 
 def test_flat_rows_squares_frames_and_sparse_rows_agree(classifier):
@@ -92,10 +88,28 @@ def test_columns_in_another_order_are_refused():
 def test_bad_use_gets_a_message(classifier):
     with pytest.raises(ValueError, match="must be grey"):
         classifier.predict(np.zeros((2, 28, 28, 3)))
+    with pytest.raises(ValueError, match="must have one size"):
+        classifier.predict([np.zeros((28, 28)), np.zeros((16, 16))])
     with pytest.raises(ValueError, match="1 to 1,000"):
         ShapeClassifier(0).fit(X, Y)
     with pytest.raises(NotFittedError):
         ShapeClassifier().predict(X)
+
+
+def test_one_picture_is_not_taken_for_a_row_of_small_ones():
+    small = X.reshape(-1, 28, 28)[:, 6:22, 6:22]
+    with pytest.raises(ValueError, match=r"16 features.*expecting 256.*picture\[None\]"):
+        ShapeClassifier().fit(small, Y).predict(small[0])
+
+
+def test_a_class_weight_multiplies_that_class_s_odds(classifier):
+    plain = classifier.predict_proba(LATER)
+    weighted = ShapeClassifier(class_weight={"e": 50}).fit(X, Y).predict_proba(LATER)
+    heard = (Y[classifier.kneighbors(LATER, 8)[1]] == "e").any(axis=1)
+    change = (weighted[:, 4] / weighted[:, 9]) / (plain[:, 4] / plain[:, 9])
+    assert heard.sum() > 20
+    assert change[heard] == pytest.approx(50)
+    assert "e" not in ShapeClassifier(class_weight={"e": 0}).fit(X, Y).predict(LATER[TRUTH != "e"])
 
 
 def test_without_input_each_training_picture_is_judged_by_the_others(classifier):

@@ -4,12 +4,13 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn import neighbors
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_consistent_length, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from nearwise.estimators.neighbours import Searching, jobs
+from nearwise.estimators.neighbours import Searching, jobs, rows_of
 from nearwise.models.vote import Floats, Masses, Rule, Tally, poll
 
 
@@ -54,7 +55,8 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
         A sample weight is a multiplicity: a row of weight 2 is two rows, and counts twice towards k.
         """
         self._validate_params()
-        X, y = self._validated(X, y, multi_output=True)
+        X, y = self._validated(rows_of(X), y, multi_output=True)
+        y = y.toarray() if issparse(y) else y
         if y.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
@@ -71,7 +73,9 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
         )
         if len(given) != len(outputs):
             raise ValueError(f"class_weight lists {len(given)} outputs, but y has {len(outputs)}.")
-        self._class_weights = [_class_weights(*pair) for pair in zip(given, self._classes, strict=True)]
+        self._class_weights = [
+            checked_class_weights(*pair) for pair in zip(given, self._classes, strict=True)
+        ]
         self._hold(X)
         with jobs(self):
             twins = self._index.twins
@@ -148,7 +152,7 @@ def _multiplicities(sample_weight: Any, y: Any) -> Floats:
     return weights
 
 
-def _class_weights(given: Any, classes: Any) -> Any:
+def checked_class_weights(given: Any, classes: Any) -> Any:
     """Balancing is left to the vote, which knows which rows are held out."""
     if given is None or (isinstance(given, str) and given == "balanced"):
         return given

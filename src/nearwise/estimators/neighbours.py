@@ -21,6 +21,12 @@ def jobs(estimator: Any) -> AbstractContextManager[None]:
     return threads(estimator.n_jobs and effective_n_jobs(estimator.n_jobs))
 
 
+def rows_of(X: Any) -> Any:
+    """scikit-learn's `fit` also takes a tree or a fitted neighbours estimator for its rows."""
+    is_tree = isinstance(X, neighbors.KDTree | neighbors.BallTree)
+    return np.asarray(X.data) if is_tree else getattr(X, "_fit_X", X)
+
+
 class Searching(BaseEstimator):
     """Goes in front of a scikit-learn class, which supplies the parameters, tags and graph methods."""
 
@@ -79,22 +85,30 @@ class NearestNeighbors(Searching, neighbors.NearestNeighbors):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the rows of `X`. They are not copied, so leave them unchanged."""
         self._validate_params()
-        self._hold(self._validated(X))
+        self._hold(self._validated(rows_of(X)))
         return self
 
     def radius_neighbors(
         self,
         X: Any = None,
-        radius: float | None = None,
+        radius: Any = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """Distances and positions of the training rows within `radius` of each query, always sorted."""
+        """Distances and positions of the training rows within `radius` of each query, always sorted.
+
+        `radius` is one number, or one for each query.
+        """
         queries = self._queries(X)
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True.")
+        radii = np.broadcast_to(
+            np.asarray(self.radius if radius is None else radius, float), queries.shape[0]
+        )
         with jobs(self):
-            found = self._index.within(queries, self.radius if radius is None else radius)
+            found = self._index.within(queries, float(radii.max()))
+        if radii.min() < radii.max():
+            found = found.only(self._index.metric.distances(found.keys) <= radii[found.askers])
         found = found.only(found.rows != found.askers) if X is None else found
         offsets, rows, keys = found.offsets, found.rows, found.keys
         if not return_distance:

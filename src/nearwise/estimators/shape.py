@@ -1,7 +1,8 @@
 """`ShapeClassifier` and `ShapeFeatures`."""
 
+from dataclasses import replace
 from math import isqrt
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearwise.errors import InputError
+from nearwise.estimators.classifier import checked_class_weights
 from nearwise.estimators.neighbours import jobs
 from nearwise.images.shapes import LENGTH, VIEWS, shapes_of, width_of
 from nearwise.models.settings import Settings
 from nearwise.models.shape import NEIGHBOURS, ShapeModel, pictures_of
 from nearwise.tables.features import Examples, Features
+
+_SMALLEST_SIDE = 7  # a shorter row is likelier a line of one picture, or a few columns, than a small picture
 
 
 class _Looking(BaseEstimator):
@@ -25,6 +29,11 @@ class _Looking(BaseEstimator):
     image_size: tuple[int, int] | None
 
     def _features(self, X: Any, *, fitting: bool) -> Features:
+        if isinstance(X, list | tuple) and len({np.shape(picture) for picture in X}) > 1:
+            raise InputError(
+                "The pictures of one call must have one size. Scale them alike, or give `nearwise.fit` or "
+                "`nearwise.predict` a folder, whose pictures may have any."
+            )
         values = check_array(X, accept_sparse="csr", allow_nd=True, estimator=self, input_name="X")
         values = values.toarray() if sparse.issparse(values) else values
         size = self._size(values.shape[1:], fitting)
@@ -47,9 +56,16 @@ class _Looking(BaseEstimator):
                 raise InputError(f"image_size must be (height, width), not {known!r}.")
             if known[0] * known[1] == count:
                 return int(known[0]), int(known[1])
-        if side * side != count or (fitting and known is not None):
+        if not fitting and known is not None and (side * side != count or side < _SMALLEST_SIDE):
             raise InputError(
-                f"Rows of {count} values are not pictures of {'a square size' if known is None else known}. "
+                f"X has {count} features, but {type(self).__name__} is expecting {known[0] * known[1]} "
+                "features as input. Give pictures of another size as square rows, or as an array of shape "
+                "(pictures, height, width). One picture is picture[None]."
+            )
+        if side * side != count or (fitting and known is not None):
+            size = "a square size" if known is None else known
+            raise InputError(
+                f"Rows of {count} values are not pictures of {size}. "
                 "Give image_size=(height, width), or an array of shape (pictures, height, width)."
             )
         return side, side
@@ -65,7 +81,7 @@ class ShapeClassifier(ClassifierMixin, _Looking):
 
     Pictures may have any size, value range and ink polarity, which may differ between `fit` and `predict`.
     Each is judged by 32 neighbours, and again by `n_neighbors` if those leave it in doubt.
-    `class_weight="balanced"` makes rare classes count as much as common ones.
+    `class_weight` multiplies each class's odds: "balanced" or a dict.
     """
 
     classes_: NDArray[Any]
@@ -76,7 +92,7 @@ class ShapeClassifier(ClassifierMixin, _Looking):
         n_neighbors: int = NEIGHBOURS,
         *,
         image_size: tuple[int, int] | None = None,
-        class_weight: Literal["balanced"] | None = None,
+        class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -87,16 +103,17 @@ class ShapeClassifier(ClassifierMixin, _Looking):
     def fit(self, X: Any, y: Any) -> Self:
         if not isinstance(self.n_neighbors, int | np.integer):
             raise InputError(f"n_neighbors must be a whole number, not {self.n_neighbors!r}.")
-        if self.class_weight not in (None, "balanced"):
-            raise InputError(f'class_weight must be None or "balanced", not {self.class_weight!r}.')
         features, y = self._features(X, fitting=True), column_or_1d(y, warn=True)
         check_consistent_length(features.values, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         examples = Examples(features, labels.astype(np.int32), tuple(map(str, self.classes_)))
-        settings = Settings("shape", int(self.n_neighbors), class_weight=self.class_weight)
+        weights = checked_class_weights(self.class_weight, self.classes_)
+        balanced = isinstance(weights, str)
+        settings = Settings("shape", int(self.n_neighbors), class_weight="balanced" if balanced else None)
         with jobs(self):
-            self._model = ShapeModel.fit(examples, settings)
+            model = ShapeModel.fit(examples, settings)
+        self._model = model if balanced else replace(model, class_weights=weights)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -117,6 +134,11 @@ class ShapeClassifier(ClassifierMixin, _Looking):
         with jobs(self):
             rows, distances = self._model.nearest(self._features(X, fitting=False), n_neighbors)
         return (distances, rows) if return_distance else rows
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on points in a plane, which have no shape
+        return tags
 
 
 class ShapeFeatures(TransformerMixin, _Looking):

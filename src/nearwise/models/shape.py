@@ -47,6 +47,8 @@ class ShapeModel:
     """The training rows as given. They are only ever shown."""
     views: tuple[View, ...]
     local: Fit
+    class_weights: Floats | None = None
+    """An estimator's own, in place of those that the settings name. A model file does not hold them."""
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -221,8 +223,8 @@ class ShapeModel:
     def _bonus(self) -> Floats | None:
         """What to add to the score of a class with neighbours, to multiply its odds by its class weight."""
         examples = Examples(Features(self.pixels, self.schema.columns), self.labels, self.schema.classes)
-        weights = class_weights(examples, self.settings)
-        return None if weights is None else np.log(weights) / self.local.sharpness
+        weights = class_weights(examples, self.settings) if self.class_weights is None else self.class_weights
+        return None if weights is None else np.log(np.maximum(weights, 1e-300)) / self.local.sharpness
 
 
 def _nearest(found: Neighbours, k: int) -> Neighbours:
