@@ -172,3 +172,8 @@ def test_a_model_too_large_for_its_disk_is_refused_before_writing(tmp_path, monk
     with pytest.raises(nearwise.InputError, match="MB free"):
         nearwise.fit(strokes(60), k=1, output=tmp_path / "model.nw")
     assert not list(tmp_path.iterdir())
+
+
+def test_something_that_is_no_data_is_named():
+    with pytest.raises(nearwise.InputError, match="a list of rows, not KNeighborsClassifier"):
+        nearwise.predict(nearwise.KNeighborsClassifier(), [[1, 2]])

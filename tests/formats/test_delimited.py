@@ -96,7 +96,7 @@ def test_another_encoding_can_be_named(monkeypatch):
         ("size,kind\n", "no rows"),
         (bytes(range(32, 127)) + bytes(200), "not a table of text"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be unpacked"),
-        (zipped(a=CLEAN, b=CLEAN), r"several files \(a, b\)"),
+        (zipped(a=CLEAN, b=CLEAN), r"several files \(a and b\)"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_line_and_cause(content, message):

@@ -186,7 +186,7 @@ def test_a_list_is_rows_unless_its_items_are_sources():
         2,
     ]
     assert rows(scipy.sparse.csr_array(eye)) == [(1, 0), (0, 1)]
-    with pytest.raises(InputError, match="2 rows, but there are 3 labels"):
+    with pytest.raises(InputError, match="2 rows but 3 labels"):
         opened((eye, [0, 1, 2]))
     with pytest.raises(InputError, match="not all of one length"):
         opened([[1, 2], [3]])

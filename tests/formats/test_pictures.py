@@ -134,3 +134,18 @@ def test_a_folder_is_a_data_set(tmp_path):
     answers = nearwise.predict(train, test)
     assert answers.model.settings.model == "shape"
     assert answers.accuracy > 0.9
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "webp", "gif", "pgm"])
+def test_one_picture_is_labelled_as_it_would_be_in_a_folder(tmp_path, suffix):
+    picture = write(tmp_path, {f"two.{suffix}": np.kron(PAGE, np.ones((3, 3), np.uint8))}) / f"two.{suffix}"
+    training = DIGITS[::25], sample_digits().labels[::25]
+    alone, inside = (
+        nearwise.predict(training, later, model="shape", proba=True).frame for later in (picture, tmp_path)
+    )
+    assert alone.equals(inside)
+    assert alone.row(0)[:2] == (picture.name, 2)
+    with pytest.raises(InputError, match="is a picture"):
+        nearwise.fit(picture)
+    with pytest.raises(InputError, match="is a picture"):
+        nearwise.predict(([[1, 2], [3, 4]], ["a", "b"]), picture, k=1)

@@ -295,7 +295,7 @@ def test_labels_may_come_apart_from_the_rows(csv):
     ):
         assert (dataset.labels.tolist(), dataset.features.values.tolist()) == ([1, 0, 1], rows.tolist())
     assert load(rows, labels=csv("ankle boot", "t shirt", "t shirt")).classes == ("ankle boot", "t shirt")
-    with pytest.raises(InputError, match="3 rows, but there are 2 labels"):
+    with pytest.raises(InputError, match="3 rows but 2 labels"):
         load(rows, labels=csv("a", "b"))
 
 

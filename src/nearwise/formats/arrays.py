@@ -19,6 +19,7 @@ from nearwise.formats.container import Container
 from nearwise.formats.matrices import Matrix
 from nearwise.formats.source import Part, Source
 from nearwise.formats.table import Table
+from nearwise.wording import counted
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
@@ -78,7 +79,9 @@ def is_one_hot(marks: Matrix) -> Matrix:
 
 def check_label_count(name: str, rows: int, labels: pl.Series) -> None:
     if len(labels) != rows:
-        raise InputError(f"{name} has {rows:,} rows, but there are {len(labels):,} labels. Give one a row.")
+        raise InputError(
+            f"{name} has {counted(rows, 'row')} but {counted(len(labels), 'label')}. Give one a row."
+        )
 
 
 def _open_file(container: Container, labels: pl.Series | None) -> Source:

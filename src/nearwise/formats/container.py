@@ -18,6 +18,7 @@ from typing import IO, Any
 from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.matrices import no_room
+from nearwise.wording import listed
 
 _PACKINGS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -88,8 +89,8 @@ class Container:
         with self._explained(), self.path.open("rb") as file:
             if self.members:
                 if member is None and len(self.members) > 1:
-                    listed = ", ".join(self.members[:6])
-                    raise InputError(f"{self.name} holds several files ({listed}). Unpack it and give one.")
+                    files = listed(self.members)
+                    raise InputError(f"{self.name} holds several files ({files}). Unpack it and give one.")
                 with zipfile.ZipFile(file).open(member or self.members[0]) as stream:
                     yield stream, file
             elif self._unpack:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from nearwise.errors import InputError
 from nearwise.formats import cells, limits
 from nearwise.formats.table import Table
+from nearwise.wording import counted
 
 _QUICK_FROM = 1 << 20
 """The bytes of pixels that repay loading a kernel."""
@@ -213,7 +214,7 @@ class Dialect:
         cause = "stray" if found > len(self.names) else "missing"
         rule = "the header has" if self.header or self.arff else "other rows have"
         return InputError(
-            f"{self.name}, line {line}: {found} field{'s' * (found != 1)}, but {rule} {len(self.names)}. "
+            f"{self.name}, line {line}: {counted(found, 'field')}, but {rule} {len(self.names)}. "
             f"Look for a {cause} {mark or self.punctuation.delimiter}."
         )
 

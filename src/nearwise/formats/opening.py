@@ -20,6 +20,10 @@ from nearwise.formats.source import ANYTHING, Expected, Source
 
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_PICTURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}|P[1-6]\r?\n(#|\d+ \d+\r?\n)",
+    re.DOTALL,
+)
 
 
 def listed(sources: Any) -> list[Any]:
@@ -36,12 +40,20 @@ def open_source(
     """`expected` is for a file that follows a training file. `again` keeps a pipe for a second opening."""
     if not _is_file(given):
         return _open_values(*given) if _is_pair(given) else _open_values(given)
-    if is_folder(given):
+    if _is_folder(given) or (expected.later and options.size and holds_pictures(given)):
         return _open_pictures(Path(given), options)
     return _open_container(Container.of(given, again=again), options, expected)
 
 
-def is_folder(given: Any) -> bool:
+def holds_pictures(given: Any) -> bool:
+    """Whether this is a folder or a picture file. A pipe is not read from."""
+    if isinstance(given, str | os.PathLike) and os.path.isfile(Path(given).expanduser()):  # noqa: PTH113
+        container = Container.of(given)
+        return not container.packed and bool(_PICTURE.match(container.start(32)))
+    return _is_folder(given)
+
+
+def _is_folder(given: Any) -> bool:
     return isinstance(given, str | os.PathLike) and os.path.isdir(Path(given).expanduser())  # noqa: PTH112
 
 
@@ -66,16 +78,19 @@ def _open_container(container: Container, options: ReadOptions, expected: Expect
     if members and all(member.endswith(".npy") for member in members):
         return arrays.open_npz(container, options.sheet, "test" if expected.later else "train")
     if "manifest.json" in members:
-        raise InputError(f"{container.name} is a saved model, not data. Give a file of rows here.")
-    if _WORKBOOK_MEMBERS.intersection(members) or (magic := container.start(8)).startswith(_OLD_WORKBOOK):
+        raise InputError(
+            f"{container.name} is a saved model, not data. Give a file of rows here. "
+            "Where a model is wanted, give its own file: not packed, and not through a pipe."
+        )
+    if _WORKBOOK_MEMBERS.intersection(members) or (magic := container.start(32)).startswith(_OLD_WORKBOOK):
         from nearwise.formats.workbook import open_workbook
 
         return open_workbook(container, options, expected)
-    if magic.startswith(b"\x93NUMPY") or arrays.is_idx(magic):
+    if magic.startswith(b"\x93NUMPY") or arrays.is_idx(magic[:8]):
         return arrays.open_array_file(container)
-    if magic.startswith(b"PAR1") and not magic.decode("latin-1").isprintable():
+    if magic.startswith(b"PAR1") and not magic[:8].decode("latin-1").isprintable():
         return frames.open_parquet(container.unpacked())
-    if magic.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+    if _PICTURE.match(magic):
         raise InputError(f"{container.name} is a picture. Give its folder, or use `nearwise read` on it.")
     if magic.startswith(b"PK\3\4") and not container.temporary:
         return _open_container(container.unpacked(), options, expected)
@@ -90,12 +105,14 @@ def _open_container(container: Container, options: ReadOptions, expected: Expect
     return open_delimited(text, head, options, expected)
 
 
-def _open_pictures(folder: Path, options: ReadOptions) -> Source:
+def _open_pictures(path: Path, options: ReadOptions) -> Source:
     from nearwise.formats.pictures import read_folder
 
-    pixels, labels, files = read_folder(folder.expanduser(), options.size)
+    pixels, labels, files = read_folder(path.expanduser(), options.size)
     known = None if labels is None else pl.Series(labels, dtype=pl.String)
-    return arrays.open_array(str(folder), pixels, known, pl.Series(files))
+    source = arrays.open_array(str(path), pixels, known, pl.Series(files))
+    remark = f"{path} is labelled as a whole. `nearwise read` finds the digits in a photo."
+    return source if _is_folder(path) else replace(source, remark=remark)
 
 
 def _open_values(values: Any, known: Any = None) -> Source:
@@ -142,6 +159,10 @@ def _as_array(values: Any) -> Any:
         array = np.asarray(values)
     except ValueError:
         raise InputError("The rows are not all of one length. Give every row the same columns.") from None
+    if not array.ndim:
+        raise InputError(
+            f"Data must be a path, a frame, an array or a list of rows, not {type(values).__name__}."
+        )
     return np.asarray(values, object) if isinstance(values, list) and array.dtype.kind == "U" else array
 
 

@@ -110,8 +110,12 @@ def picture_files(folder: Path) -> list[Path]:
 def read_folder(
     folder: Path, size: tuple[int, int] | None = None
 ) -> tuple[NDArray[np.uint8], list[str] | None, list[str]]:
-    """A folder's pictures at one size; each one's subfolder, where there are any; and each one's name."""
-    files = [path.relative_to(folder) for path in picture_files(folder)]
+    """A folder's pictures at one size; each one's subfolder, where there are any; and each one's name.
+
+    A picture file stands for a folder that holds only it.
+    """
+    folder, paths = (folder.parent, [folder]) if folder.is_file() else (folder, picture_files(folder))
+    files = [path.relative_to(folder) for path in paths]
     if not files:
         raise InputError(f"{folder} holds no pictures. Give a folder with one subfolder of pictures a class.")
     labels = [file.parts[0] if len(file.parts) > 1 else "" for file in files]

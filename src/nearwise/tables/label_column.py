@@ -9,6 +9,7 @@ from nearwise.errors import InputError
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.tables import imagery, labels, naming, spelling
+from nearwise.wording import counted
 
 _FEW, _MANY = 30, 1000
 """The classes that a column of numbers is guessed to hold at most, and that any label is."""
@@ -134,5 +135,7 @@ def _advice(source: Source, table: Table, likely: Sequence[str], names: Sequence
     if not likely:
         return "None looks like one. Name it with --label, or give a file of labels with --labels."
     shown = {name: name if source.named else f"column {table.names.index(name) + 1}" for name in likely}
-    candidates = naming.listing((f"{text} ({count(name)} values)" for name, text in shown.items()), 24)
+    candidates = naming.listing(
+        (f"{text} ({counted(count(name), 'value')})" for name, text in shown.items()), 24
+    )
     return f"Name it with --label. The candidates are {candidates}."

@@ -12,6 +12,7 @@ from nearwise.formats.table import Table
 from nearwise.tables import spelling
 from nearwise.tables.dataset import NO_LABEL, Dataset
 from nearwise.tables.naming import listing
+from nearwise.wording import counted
 
 Labels = NDArray[np.int32]
 
@@ -35,7 +36,7 @@ def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple
     if not classes:
         raise InputError(f'The label column "{name}" is empty. Fill it, or name another with --label.')
     if unlabelled := int(np.array([not text for text in texts])[rows].sum()):
-        progress.note(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with no label.")
+        progress.note(f"Left out {counted(unlabelled, 'row')} with no label.")
     if only:
         classes = spelling.in_order(classes[class_position(classes, one)] for one in only)
     elif is_measurement(classes, len(table)):

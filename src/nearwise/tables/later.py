@@ -9,7 +9,7 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.formats.opening import is_folder, open_source
+from nearwise.formats.opening import holds_pictures, open_source
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source, column_names
 from nearwise.formats.table import Table
@@ -128,7 +128,7 @@ class _Plan:
 def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> tuple[Source, _Plan]:
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
-    sized = ReadOptions(image_size=recipe.image) if is_folder(given) else reading
+    sized = ReadOptions(image_size=recipe.image) if holds_pictures(given) else reading
     source = open_source(_as_rows(given, recipe), sized, Expected(names, words, later=True))
     if recipe.image:
         source = one_hot.folded(source)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import arrays, cells
-from nearwise.formats.opening import is_folder, listed, open_source, read_labels
+from nearwise.formats.opening import holds_pictures, listed, open_source, read_labels
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Source, column_names
 from nearwise.formats.table import Table
@@ -41,7 +41,7 @@ def load_training(
     elif roles.label is not None:
         table = source.read(as_typed)
     else:
-        readable = later is not None and not is_folder(later)
+        readable = later is not None and not holds_pictures(later)
         ahead = open_source(later, reading, _expected(source, later=True), again=True) if readable else None
         table = source.read(as_typed.union(label_column.suspects(source, ahead)))
         needed = need_label or bool(options.classes)

@@ -12,6 +12,7 @@ from nearwise.tables import imagery, naming
 from nearwise.tables.labels import match_classes
 from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import Recipe, Treatment
+from nearwise.wording import counted
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _wrong_width(source: Source, recipe: Recipe, names: list[str]) -> InputError
     count = sum(name != recipe.label for name in recipe.names)
     way_out = ", or its own size with --image-size" if recipe.image else ""
     return InputError(
-        f"{source.name} has {len(names):,} column{'s' * (len(names) != 1)}, but the training data has "
+        f"{source.name} has {counted(len(names), 'column')}, but the training data has "
         f"{count:,} besides its label. Give it the same columns{way_out}."
     )
 

@@ -7,6 +7,7 @@ from nearwise.errors import InputError
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table, stacked
 from nearwise.tables import naming
+from nearwise.wording import counted
 
 
 def pooled(sources: Sequence[Source]) -> Source:
@@ -58,4 +59,4 @@ def _label_last(source: Source) -> list[str]:
 
 
 def _shape(source: Source) -> str:
-    return "pictures of {}x{}".format(*source.image) if source.image else f"{len(source.names):,} columns"
+    return "pictures of {}x{}".format(*source.image) if source.image else counted(len(source.names), "column")

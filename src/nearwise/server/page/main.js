@@ -18,7 +18,7 @@ document.body.className = mode;
 $("about").textContent =
   mode === "digits"
     ? "Reads handwritten digits by their nearest examples."
-    : `A ${server.model} model of ${server.classes.length} classes, learned from ${count(server.rows, "row")}.`;
+    : `A ${server.model} model of ${server.classes.length} classes, learned from ${count(server.rows, server.image ? "picture" : "row")}.`;
 $("hint").textContent = HINTS[mode];
 $("input").hidden = false;
 if (mode === "pictures") Object.assign($("pad"), { width: 480, height: 480 });
