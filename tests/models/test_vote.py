@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from nearwise.search.index import Index
 
 from nearwise.errors import InputError
 from nearwise.models.vote import Masses, Rule, vote
+from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from tests import naive_knn
 
