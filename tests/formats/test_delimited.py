@@ -49,7 +49,7 @@ UNTIDY = {
     "header repeated": CLEAN.replace("30,", "size,colour,kind\n30,"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip from a Mac": zipped(**{"a.csv": CLEAN, "__MACOSX/._a.csv": "x"}),
@@ -95,7 +95,7 @@ def test_another_encoding_can_be_named(monkeypatch):
         ("\n \n,,\n", "is empty"),
         ("size,kind\n", "no rows"),
         (bytes(range(32, 127)) + bytes(200), "not a table of text"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be unpacked"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be unpacked"),
         (zipped(a=CLEAN, b=CLEAN), r"several files \(a and b\)"),
     ],
 )
@@ -162,7 +162,7 @@ def test_one_cell_far_down_decides_the_whole_column(late, first, last, monkeypat
 
 
 def test_standard_input_can_be_looked_at_and_then_read(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode(), mtime=0))))
     assert open_source("-", ReadOptions(), again=True).names == ("size", "colour", "kind")
     table = open_source("-", ReadOptions()).read()
     assert (table.frame().rows(), table.where(2)) == (ROWS, "standard input, line 4")
@@ -176,7 +176,7 @@ def test_input_past_a_limit_is_refused(monkeypatch):
         read(CLEAN + "x" * (1 << 20))
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1 << 20)
     bomb = b"1,2\n" * (1 << 20)
-    for packed in (gzip.compress(bomb), zipped(a=bomb)):
+    for packed in (gzip.compress(bomb, mtime=0), zipped(a=bomb)):
         with pytest.raises(InputError, match="250 times its size"):
             read(packed)
 

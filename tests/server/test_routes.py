@@ -115,7 +115,7 @@ def test_warnings_go_to_the_request_that_caused_them(client, table):
         ('[[1e999, "red"]]', "."),
         ("[[]]", "."),
         ("[{}]", "."),
-        (gzip.compress(CSV.encode()), "not plain text"),
+        (gzip.compress(CSV.encode(), mtime=0), "not plain text"),
     ],
     ids=lambda value: repr(value)[:30],
 )
