@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from nearwise import progress
-from nearwise.distributed.cluster import Cluster, ahead
+from nearwise.distributed.cluster import Cluster
 from nearwise.distributed.shards import Shards, count_shards, reopened
 from nearwise.formats.options import ReadOptions
+from nearwise.kernels.pool import ahead
 from nearwise.models.archive import Stamp
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision

@@ -6,8 +6,7 @@ import logging
 import os
 import signal
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -138,17 +137,6 @@ class Cluster:
         for say, message in heard.messages:
             say(message)
         return value
-
-
-def ahead(started: Iterable[Any], count: int) -> Iterator[Any]:
-    """The same items, each drawn `count` places early: work overlaps, and memory stays bounded."""
-    waiting: deque[Any] = deque()
-    for item in started:
-        waiting.append(item)
-        if len(waiting) > count:
-            yield waiting.popleft()
-    while waiting:
-        yield waiting.popleft()
 
 
 def _near(worker: str | None) -> dict[str, Any]:

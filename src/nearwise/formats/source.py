@@ -3,9 +3,10 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 from nearwise.errors import InputError
 from nearwise.formats import limits
@@ -87,12 +88,18 @@ class Source:
         """The rows, part by part. There is at least one."""
         found = False
         parts = self.parts(text, False)
-        while group := list(islice(parts, at_once)):
-            for table in filter(len, pool.run(lambda part: part.read(), group)):
-                found = True
-                yield table
+        for table in filter(len, _overlapped(parts, at_once) if at_once > 1 else (p.read() for p in parts)):
+            found = True
+            yield table
         if not found:
             raise self.empty()
+
+
+def _overlapped(parts: Iterator[Part], at_once: int) -> Iterator[Table]:
+    """Parts are parsed while this thread fetches the next and stacks the last."""
+    with ThreadPoolExecutor(at_once) as readers:
+        for started in pool.ahead((readers.submit(copy_context().run, part.read) for part in parts), at_once):
+            yield started.result()
 
 
 def column_names(header: Iterable[str]) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -49,6 +50,17 @@ def threads(count: int | None) -> Iterator[None]:
 def spans(total: int, size: int) -> list[slice]:
     """Cut range(total) into slices of at most `size`."""
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def ahead(started: Iterable[Job], count: int) -> Iterator[Job]:
+    """The same items, each drawn `count` places early: work overlaps, and memory stays bounded."""
+    waiting: deque[Job] = deque()
+    for item in started:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
 
 
 def checkpoint() -> None:
