@@ -99,8 +99,9 @@ def test_joins_broken_strokes(reader, write):
     ("path", "text"),
     [("2240617319 1989", "2"), ("6016 1696 6069", "4"), ("1080 8039 2575", "7"), ("3350 5059 2989", "1")],
 )
-def test_keeps_the_bars_of_a_digit_in_a_tight_crop(reader, path, text):
-    ink = draw(path, np.random.default_rng(5))
+@pytest.mark.parametrize("seed", [0, 5, 11])
+def test_keeps_the_bars_of_a_digit_in_a_tight_crop(reader, path, text, seed):
+    ink = draw(path, np.random.default_rng(seed))
     x, y, width, height = cv2.boundingRect(ink)
     assert reader.read(~cv2.resize(ink[y : y + height, x : x + width], None, fx=4, fy=4)).text == text
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nearwise.models.sample import sample_digits
-from nearwise.photos import lessons, training
+from nearwise.photos import lessons, penmanship, training
 
 
 @pytest.fixture
@@ -57,3 +57,16 @@ def test_the_key_follows_the_code_that_builds_it(monkeypatch, tmp_path):
     before = training.cache_file()
     source.write_text("COPIES = 4")
     assert training.cache_file() != before
+
+
+def test_the_short_features_fit_their_bytes(reader):
+    shapes = reader.model.shapes
+    assert np.isin(shapes, (0, 255)).mean() < 0.001
+
+
+@pytest.mark.parametrize("digit", penmanship.FAMILIES)
+def test_fresh_drawings_of_a_family_are_read_as_its_digit(reader, digit):
+    rng = np.random.default_rng(99)
+    paths = penmanship.FAMILIES[digit].split(",") * 50
+    drawn = lessons.as_examples((penmanship.draw(path, rng), digit) for path in paths)
+    assert np.mean(reader.model.assess(drawn.features).probabilities.argmax(axis=1) == int(digit)) > 0.95

@@ -13,6 +13,7 @@ from nearwise.photos.pixels import shrunk
 from nearwise.photos.reader import grey_of
 from nearwise.photos.reading import Digit, Reading
 from nearwise.report.canvas import BLUE, RED, Panel, shortened
+from nearwise.wording import percent
 
 ACROSS, MOST_SHOWN = 8, 40
 LONGEST_SIDE = 1000
@@ -36,7 +37,9 @@ def reading_panels(reading: Reading, source: Any) -> list[Panel]:
             left, top, across, down = digit.box
             axes.add_patch(Rectangle((left, top), across, down, fill=False, color=_colour(digit)))
             tag = {"color": _colour(digit), "pad": 0.5}
-            axes.text(left, top, digit.label, color="white", fontsize=8, va="bottom", bbox=tag)
+            axes.annotate(
+                digit.label, (left, top), (0, 3), textcoords="offset points", color="white", size=8, bbox=tag
+            )
 
     def pieces(axes: Axes) -> None:
         for position, digit in enumerate(shown):
@@ -44,7 +47,7 @@ def reading_panels(reading: Reading, source: Any) -> list[Panel]:
             axes.imshow(
                 np.asarray(digit.picture), cmap="gray", vmin=0, vmax=255, extent=(x, x + SIDE, y + SIDE, y)
             )
-            caption = f"{digit.label}: {digit.confidence:.0%}\nelse {digit.runner_up}"
+            caption = f"{digit.label}: {percent(digit.confidence, 0)}\nelse {digit.runner_up}"
             axes.text(
                 x + SIDE / 2, y + SIDE + 2, caption, color=_colour(digit), fontsize=8, ha="center", va="top"
             )

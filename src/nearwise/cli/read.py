@@ -10,6 +10,7 @@ from nearwise import progress
 from nearwise.api.options import whole
 from nearwise.cli import options
 from nearwise.cli.terminal import show
+from nearwise.wording import percent
 
 DOUBTFUL = 0.5
 
@@ -45,7 +46,7 @@ def command(images: tuple[str, ...], **given: Any) -> None:
             progress.note(f"Turned the picture {reading.rotation} degrees clockwise. --rotate 0 prevents it.")
         if reading.text and reading.confidence < DOUBTFUL and "?" not in reading.text:
             progress.warn(
-                f"The confidence is only {reading.confidence:.0%}. --plot FILE shows what was seen."
+                f"The confidence is only {percent(reading.confidence, 0)}. --plot FILE shows what was seen."
             )
     show(result)
     if any(reading.error for reading in result.images):

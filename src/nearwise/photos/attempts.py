@@ -17,7 +17,7 @@ from nearwise.photos.pixels import SOLID, Matrix, Pixels, turning, warped
 from nearwise.photos.polarity import polarities
 from nearwise.photos.words import legibility
 
-CLEANINGS = (Cleaning(), Cleaning(bold_rules=True), Cleaning(reach=1 / 16, strength=0.25))
+CLEANINGS = (Cleaning(), Cleaning(bold_rules=True), Cleaning(reach=1 / 16, strength=0.5))
 SURE = 0.8
 """With every digit this confident, nothing else is tried."""
 SAME_INK = 0.05

@@ -20,7 +20,7 @@ class Cleaning:
 
     reach: float = 1 / 4
     """The widest stroke, as a share of the shorter side. Anything wider is shadow."""
-    strength: float = 0.5
+    strength: float = 0.33
     """A mark must somewhere be this share as dark as the darkest ink."""
     bold_rules: bool = False
     """Also erase the straight lines that a pen could have made as part of a digit."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nearwise.models.shape import ShapeModel
 from nearwise.photos.lessons import CLASSES, MISCUT, as_features
 from nearwise.photos.lines import HEIGHT, Line
-from nearwise.photos.pieces import LOWEST_DIGIT, Slivers, as_digit, runs, slice_line
+from nearwise.photos.pieces import LOWEST_DIGIT, Slivers, as_digit, poses, runs, slice_line
 from nearwise.photos.pixels import SOLID, Pixels
 
 Floats = NDArray[np.float64]
@@ -30,32 +30,32 @@ MOST_CUT = 400
 """Only this many heights of marks are cut on one page, which bounds the time spent on texture."""
 ORDINARY = 0.3
 """About half of all digits are within this distance of a training picture."""
+TORN, UNLIKE = 0.05, 0.45
+"""A piece is looked at again if its second symbol has these odds, unless it is this far from any picture."""
 LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
-# Fitted by maximum likelihood on the pictures kept for tuning, then rounded.
+# Fitted by maximum likelihood on the pictures kept for tuning and on strings made from them, then rounded.
 # Each weighs the trait of its name below. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
-    "piece": 1.6,
-    "likeness": 1.1,
-    "remote": -22.9,
-    "low": -13.4,
-    "wide": -1.8,
-    "adrift": -20.2,
-    "cut": -1.3,
+    "piece": 2.4,
+    "likeness": 1.2,
+    "remote": -33.9,
+    "low": -14.0,
+    "wide": -4.2,
+    "adrift": -20.0,
+    "cut": -1.9,
     "cut apart": -8.0,
-    "cut one": -1.4,
+    "cut one": -0.6,
     "short": -0.8,
-    "one": 0.7,
-    "tangled": -2.1,
+    "tangled": -2.0,
     "scattered": -2.0,
-    "bracket": 2.2,
+    "bracket": 1.5,
     "paired bracket": 8.0,
-    "thin": -11.7,
-    "joined": -0.1,
-    "not digit": -4.3,
+    "thin": -10.0,
+    "not digit": -3.6,
 }
-SKIP_WEIGHTS = {"winding": -3.3, "skip": -1.2, "ink": -2.6, "height": -4.3}
+SKIP_WEIGHTS = {"winding": -3.5, "skip": -1.2, "ink": -2.8, "height": -4.8}
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
         )
     pieces = [runs(slivers) for slivers in sliced]
     lattices = []
-    for slivers, spans, seen in zip(sliced, pieces, _assess(sliced, pieces, model), strict=True):
+    for slivers, spans, seen in zip(sliced, pieces, _assess(sliced, pieces, model, twice=True), strict=True):
         if spans:
             scores = _weighed(piece_traits(slivers, spans, *seen[1:]), PIECE_WEIGHTS)
             lattices.append(
@@ -119,7 +119,7 @@ def _wide_marks(slivers: Slivers) -> Spans:
 
 
 def _assess(
-    lines: list[Slivers], pieces: list[Spans], model: ShapeModel
+    lines: list[Slivers], pieces: list[Spans], model: ShapeModel, *, twice: bool = False
 ) -> list[tuple[Pixels, Floats, Floats]]:
     """For each line: its pieces' pictures, probabilities and remoteness."""
     features = as_features(
@@ -129,8 +129,22 @@ def _assess(
     )
     seen = model.assess(features, confidence=True)
     assert seen.remoteness is not None
+    probabilities = seen.probabilities
+    if twice:
+        _reconsider(features.values, probabilities, seen.remoteness, model)
     ends = pairwise(accumulate(map(len, pieces), initial=0))
-    return [(features.values[a:b], seen.probabilities[a:b], seen.remoteness[a:b]) for a, b in ends]
+    return [(features.values[a:b], probabilities[a:b], seen.remoteness[a:b]) for a, b in ends]
+
+
+def _reconsider(pictures: Pixels, probabilities: Floats, remoteness: Floats, model: ShapeModel) -> None:
+    """A piece torn between two symbols gets the geometric mean of its answers in several poses."""
+    second, first = np.sort(probabilities[:, :SYMBOLS])[:, -2:].T
+    torn = np.flatnonzero((second > TORN * first) & (first > 0.1) & (remoteness < UNLIKE))
+    if len(torn):
+        again = model.assess(as_features(pose for picture in pictures[torn] for pose in poses(picture)))
+        others = again.probabilities.reshape(len(torn), -1, len(CLASSES))
+        agreed = (probabilities[torn] * others.prod(axis=1)) ** (1 / (1 + others.shape[1]))
+        probabilities[torn] = agreed / agreed.sum(axis=1, keepdims=True)
 
 
 def _weighed(traits: dict[str, Floats], weights: dict[str, float]) -> Floats:
@@ -173,13 +187,11 @@ def piece_traits(
         "short": _beyond(-pen, -1.8) * (symbols != 1),
         "tangled": _beyond(pen / (bottom - top) - np.where(symbols == 1, 2.2, 4.2), 0),
         "scattered": _beyond(fresh.sum(axis=1, keepdims=True) - np.where(symbols == 1, 1, 3), 0),
-        "one": np.asarray(symbols == 1, np.float64),
         "bracket": np.asarray(symbols == DIGITS, np.float64),
         "paired bracket": np.isin(start, _paired_brackets(slivers))
         * (stop == start + 1)
         * (symbols == DIGITS),
         "thin": _beyond(-pen / (bottom - top), -0.9),
-        "joined": fresh.sum(axis=1, keepdims=True),
         "not digit": np.asarray(symbols >= DIGITS, np.float64),
     }
 

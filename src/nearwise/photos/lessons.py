@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from nearwise.photos.penmanship import BRACKET, LETTER, PATHS, distort, draw
+from nearwise.photos.penmanship import BRACKET, FAMILIES, LETTER, PATHS, distort, draw
 from nearwise.photos.pieces import BOX, SIDE, as_digit
 from nearwise.photos.pixels import SOLID, Pixels, resized, stroke_width
 from nearwise.tables.features import Column, Examples, Features
@@ -15,11 +15,12 @@ MISCUT = "miscut"
 CLASSES = (*"0123456789", BRACKET, LETTER, MISCUT)
 COLUMNS = tuple(Column(f"pixel{i}") for i in range(SIDE * SIDE))
 
-COPIES = 3
+COPIES = 5
 """Distorted copies of each real digit."""
-DRAWINGS = 55
-"""Of each pen path."""
-MISCUTS = 5000
+DRAWINGS = 45
+"""Of each pen path. Letters have few paths and get twice as many; a family gets more for its choices."""
+MISCUTS, GRAZED = 5000, 6000
+"""Pairs of digits to be cut badly, and well. A 1 with a stub is another digit, so none is grazed."""
 
 
 def as_features(pictures: Iterable[Pixels]) -> Features:
@@ -51,13 +52,15 @@ def standard_lessons(sample: Examples) -> Examples:
     real = list(with_copies(zip(pictures, (sample.classes[i] for i in sample.labels), strict=True), COPIES))
     drawn = [
         (distort(draw(path, rng), rng), label)
-        for label, paths in PATHS.items()
+        for label, paths in (*PATHS.items(), *FAMILIES.items())
         for path in paths.split(",")
-        for _ in range(DRAWINGS)
+        for _ in range(DRAWINGS * (1 + (label == LETTER) + 2 * min(path.count("("), 9)))
     ]
-    digits = [ink for ink, label in real + drawn if label.isdigit() and len(ink) > SIDE]
-    pairs = rng.integers(len(digits), size=(MISCUTS, 2))
-    return as_examples(real + drawn + [(_miscut(digits[a], digits[b], rng), MISCUT) for a, b in pairs])
+    digits = [(ink, label) for ink, label in real + drawn if label.isdigit() and len(ink) > SIDE]
+    pairs = [(digits[a], digits[b][0]) for a, b in rng.integers(len(digits), size=(MISCUTS + GRAZED, 2))]
+    miscut = [(_miscut(ink, other, rng), MISCUT) for (ink, _), other in pairs[:MISCUTS]]
+    grazed = [(_grazed(ink, other, rng), label) for (ink, label), other in pairs[MISCUTS:] if label != "1"]
+    return as_examples(real + drawn + miscut + grazed)
 
 
 def _trimmed(ink: Pixels) -> Pixels:
@@ -65,8 +68,8 @@ def _trimmed(ink: Pixels) -> Pixels:
     return ink[y : y + height, x : x + width]
 
 
-def _miscut(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
-    """Two digits pushed together until they touch, or nearly; a wide one may lose its far side."""
+def _pushed(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
+    """Two digits pushed together until they touch, or nearly."""
     second = np.roll(second, rng.integers(-4, 5), axis=0)
     side = len(first)
     ends = np.where(first > SOLID, np.arange(side), -side).max(axis=1)
@@ -75,6 +78,18 @@ def _miscut(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
     pair = np.zeros((side, side + offset), np.uint8)
     pair[:, :side] = first
     pair[:, offset:] = np.maximum(pair[:, offset:], second)
-    pair = _trimmed(pair)
+    return pair
+
+
+def _grazed(digit: Pixels, neighbour: Pixels, rng: np.random.Generator) -> Pixels:
+    """A digit as a good cut leaves it: a little shaved, or with a stub of its neighbour."""
+    way = np.s_[:, :: 1 if rng.random() < 0.5 else -1]
+    end = (digit[way] > SOLID).any(axis=0).cumsum().argmax() + rng.integers(-2, 6)
+    return np.ascontiguousarray(_pushed(digit[way], neighbour[way], rng)[:, :end][way])
+
+
+def _miscut(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
+    """Two digits as one; a wide pair may lose a side."""
+    pair = _trimmed(_pushed(first, second, rng))
     lost = round(pair.shape[1] * rng.uniform(0.1, 0.25)) if pair.shape[1] > 1.2 * len(pair) else 0
     return (pair, pair[:, lost:], pair[:, : pair.shape[1] - lost])[rng.integers(3)]

@@ -20,8 +20,8 @@ STRANGE, STRANGE_SPREAD = -8.0, 1.6
 """A piece whose best reading has this score is as likely no digit at all."""
 LEAST_DIGITNESS = 0.45
 """The mean chance of being a digit that the characters of a number must have."""
-WORDLIKE, DESPITE_WORDLIKE = 2.0, 0.6
-"""With this much evidence for being a word, a number must be this confident."""
+WORDLIKE, DESPITE_WORDLIKE = 1.6, 0.6
+"""This little short of the evidence for a word, a number must be this confident."""
 HOLE = 20.0
 """The further cost of passing over a letter or a blot in the middle of a number."""
 MINOR = 0.45
@@ -114,7 +114,7 @@ def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
                 own = paths if len(groups) == len(line) else spell(lattice, span)
                 number = Number(lattice, [group.span for group in groups], own, doubt)
                 lettered = (
-                    min(group.wordiness for group in groups) > WORDLIKE
+                    min(group.wordiness for group in groups) > wordy - WORDLIKE
                     and number.confidence < DESPITE_WORDLIKE
                 )
             if lettered:
@@ -141,7 +141,7 @@ def _without_holes(number: Number) -> Number:
 
 def _is_plausible(number: Number) -> bool:
     line, text = number.lattice.slivers.line, number.paths[0].text
-    if (line.clipped and set(text) == {"1"}) or (line.tiny and text == "1"):
+    if (line.clipped and (line.tiny or set(text) == {"1"})) or (line.tiny and text == "1"):
         return False  # the ends of rules, the edge of the page, or a scratch
     characters = len(number.digits) + len(number.blots)
     return bool(_digitness(number.lattice, number.digits).sum() > LEAST_DIGITNESS * characters)

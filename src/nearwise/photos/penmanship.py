@@ -1,9 +1,11 @@
-"""Characters that MNIST lacks, as pen paths, and a shaky hand to draw them with.
+"""Digits in many styles, letters and brackets, as pen paths, and a shaky hand to draw them with.
 
 A path is strokes separated by spaces. A stroke is a smooth curve through points of a 10 x 10 grid, each
-written as two digits: x from the left, then y from the top. Strokes that share a point meet at a corner.
+written as two digits: x from the left, then y from the top. A full stop after a point makes it a corner.
+(a|b) is a choice, made afresh for each drawing, so one path stands for a family of styles.
 """
 
+import re
 from functools import cache
 
 import cv2
@@ -13,6 +15,63 @@ from numpy.typing import NDArray
 from nearwise.photos.pixels import Pixels
 
 LETTER, BRACKET = "letter", "bracket"
+
+_HEAD = "(22|21|12|23|31|11|3322|4322|3221|423120)(40|50)(61|72|62|71)"
+_BOWL = "(76|66|77|87|75)(68|78|58)(49|39|59)(28|29|18|27|17|38|2837|19)"
+_LOOP = "(50|40)(21|31|22|11)(23|13|24|33|14)(44|34|45|35|43)"
+_STEM = "(79|69|59|49|39|7569|7679|6679|6559)"
+_TAIL = f"({_STEM}|(75|76|66|65)(68|78|58|67)(49|39|59)(28|18|29|19|27|17|38|2837|16|2746(74|85)))"
+_BAR = "(25|24|15|35|26|16|34|05|36|27)(75|85|84|74|95|94|96|4584|5596)"
+
+FAMILIES = {
+    "0": (
+        "(50|40|60|61|41|5240)(22|32|13)(15|26|16)(38|28)(59|49)(77|78|87)(74|84|73)(61|71|72)"
+        "(50|40|31|22|4023|4033|4082|3152|60|404291|5092)(||||||||| (71|80)(28|19))"
+    ),
+    "1": (
+        "(33|24|26|18|32|22|15|34|23|14|2443|2754|1644|1342)(50|60).(59|69|5559|6569|49), "
+        "((33|24|25|32|22|31|15|34|2443|2241)50.|(33|24|32|22|31|21)50.|50)(59|58|5458) "
+        "(29|39|19|28|38)(89|79|88|78|69|5889|99), (36|25|37)536150444759"
+    ),
+    "2": (
+        f"({_HEAD}|{_HEAD}|(44|45|54|35|46)(34|24|25)(22|12)(40|30|50)(61|72|71))(64|55|65|56|66)"
+        "((19|29|28|39|18).(89|88|79|68|5889|4879|4868|486987|5988|97)|"
+        "(38|48|49)(19|29|28)(17|27|26|16)(37|47|46)(69|79|6988|7998|88|5977))"
+    ),
+    "3": (
+        f"{_HEAD}(53|63|)(44|34|43|35|45|24).(54|64|55|65){_BOWL}, "
+        f"(20|10|21|2240|1130)(70|60).(33|44|34|43).(54|64|55){_BOWL}"
+    ),
+    "4": (
+        "((30|20|40|50|31|41)(15|16|25|26|14|24|17|2315|3326)|(11|12)(30|31)(33|34)(16|17|26))."
+        "(75|85|76|86|96|4674|95|84|4576|3586) "
+        "(60|70|62|72|63|73|64|53|54)(59|69|6679|6559), "
+        "(20|30|40|21)(23|24|14|25)(45|35|46)(64|65)(70|60|61|72|62|73).(69|59|79|49), "
+        "(40|50|30|60)(15|25|26|16).(65|75|76|64|66|4574).(59|69|49|6679), "
+        "(59|69|6579)(50|60|70).(15|16|06|26|17|3316|2216|2417).(86|85|96|76|87|4685|5695), "
+        "(50|60|40)(15|16|26|17|27).(86|85|96|76|87) (50|60|61|51|62)(59|69|58)"
+    ),
+    "5": (
+        f"(30|40|31|20)(24|34|23|25|33).(43|44|54|53){_BOWL} (30|40|31|20|50)(70|80|90|5180|81), "
+        f"(80|70|90|71|60)(30|40|31|41).(24|34|23|33).(43|44|54|53){_BOWL}"
+    ),
+    "6": (
+        "(60|70|50|40|7150|7250|30|80)(32|33|42|22)(25|26|16)(28|38)(49|59)(68|78|77|87)(66|75|76|65)"
+        "(55|54|45|44|56)(36|26|37|27|38|16|4749|3748|07|35)"
+    ),
+    "7": (f"(10|20|11|21|1210.|2320.|1320.)(|41|40|51)(70|80|60|71).(|55|64|65)(39|49|59|69|29) {_BAR}"),
+    "8": (
+        "(71|61|72|80|62)(50|40)(21|31|22|32)(33|34|44)(55|65|66)(77|67|68|78)(59|49|39)(28|38|27|18)"
+        "(36|26|46)(54|44|55)(72|62|63|71|81|6250|90), "
+        "(50|40)(21|31|22)(33|23)(44|54)(63|73|72)(61|71)(50|40) "
+        "(44|54|45)(26|36|16)(28|38)(49|59)(78|68)(76|66|86)(54|44|35)"
+    ),
+    "9": (
+        f"(71|61|72|62|70){_LOOP}(63|62|72|73)(71|70|61|60|72).{_TAIL}, "
+        f"(64|63|74|53)(44|45|34)(23|13|22|33)(31|21)(50|40)(71|72|61){_TAIL}"
+    ),
+}
+"""Each digit as a choice of parts: heads, loops, bars, feet and tails."""
 
 # Letters that are drawn as a digit is (b, g, I, l, O, o, q, S, s, Z, z) are left out: only their word tells.
 PATHS = {
@@ -87,38 +146,64 @@ PATHS = {
 
 CANVAS = 64
 """Pictures are drawn this large, with the character about 40 pixels tall."""
-_PLACES = np.dstack(np.meshgrid(*[np.linspace(-0.5, 0.5, CANVAS, dtype=np.float32)] * 2))
+_PLACES = np.linspace(-0.55, 0.55, CANVAS, dtype=np.float32)
+_SPREAD = cv2.resize(np.eye(4, dtype=np.float32), (4, CANVAS), interpolation=cv2.INTER_CUBIC)
+"""Interpolates four values smoothly across the canvas."""
+_GRID = np.indices((10, 10)).transpose(1, 2, 0) - 4.5
+_CHOICE = re.compile(r"\(([^()]*)\)")
+ROUNDED, HOOKED, DRAGGED = 0.25, 0.04, 0.06
+"""The shares of corners that are rounded, of ends with a hook, and of pen lifts that leave a trail."""
 
 
 @cache
 def _spline(points: int) -> NDArray[np.float64]:
-    """The matrix from a stroke's points to a Catmull-Rom curve through them."""
+    """The matrix from a stroke's points to a Catmull-Rom curve through them, eased between its ends."""
     t = np.linspace(0, 1, 6)[:, None]
     blend = (
         np.hstack([t**0, t, t**2, t**3]) @ [[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]] / 2
     )
     padded = np.eye(points)[np.clip(np.arange(-1, points + 1), 0, points - 1)]
-    return np.vstack([blend @ padded[start : start + 4] for start in range(points - 1)])
+    curve = np.vstack([blend @ padded[start : start + 4] for start in range(points - 1)])
+    steps = np.arange(len(curve))
+    reach = np.clip(np.minimum(steps, steps[::-1]) / 2, 0.01, 0.4 * points)
+    easing = np.exp(-0.5 * ((steps[:, None] - steps) / reach[:, None]) ** 2)
+    return np.asarray(easing / easing.sum(axis=1, keepdims=True) @ curve)
+
+
+def _strokes(path: str, rng: np.random.Generator) -> list[str]:
+    """One style of a family."""
+    while "(" in path:
+        path = _CHOICE.sub(lambda choice: (ways := choice[1].split("|"))[rng.integers(len(ways))], path)
+    path = re.sub(
+        r"(..) (..)", lambda ends: f"{ends[1]}.{ends[2]}." if rng.random() < DRAGGED else ends[0], path
+    )
+    return re.sub(r"(..)\.", lambda at: at[1] if rng.random() < ROUNDED else f"{at[1]} {at[1]}", path).split()
 
 
 def draw(path: str, rng: np.random.Generator) -> Pixels:
-    grid = np.indices((10, 10)).transpose(1, 2, 0) + rng.normal(0, 0.22, (10, 10, 2))
-    # Writers differ most in how wide they write, and in how high the waist of a character is.
-    grid[..., 0] = 4.5 + (grid[..., 0] - 4.5) * np.exp(rng.uniform(-0.3, 0.2))
-    grid[..., 1] += rng.normal(0, 0.55) * np.sin(grid[..., 1] * np.pi / 9)
+    grid = _GRID + rng.normal(0, 0.17, _GRID.shape)
+    # Writers differ most in how wide they write at the top and the foot, and in how high the waist is.
+    grid[..., 0] *= np.exp(rng.uniform(-0.35, 0.2) + rng.normal(0, 0.045) * grid[..., 1])
+    grid[..., 1] += rng.normal(0, 0.7) * np.cos(grid[..., 1] * np.pi / 9)
     curves = []
-    for stroke in path.split():
+    for stroke in _strokes(path.strip(), rng):
         x, y = np.array(list(stroke), int).reshape(-1, 2).T
-        curve = (_spline(len(x)) @ grid[x, y] - 4.5) * 4.3 + CANVAS / 2
-        curves.append(np.rint(curve * 16).astype(np.int32))
+        points = grid[x, y]
+        points[[0, -1]] += rng.normal(0, 0.15, (2, 2))  # strokes fall short of each other, or overshoot
+        curve = _spline(len(x)) @ points
+        start, end = curve[[0, -1]] + rng.normal(0, 0.9, (2, 2)) * (rng.random((2, 1)) < HOOKED)
+        curves.append(np.rint((np.vstack([start, curve, end]) * 4.3 + CANVAS / 2) * 16).astype(np.int32))
     canvas = np.zeros((CANVAS, CANVAS), np.uint8)
     return cv2.polylines(canvas, curves, False, 255, int(rng.integers(2, 5)), cv2.LINE_AA, shift=4)
 
 
 def distort(picture: Pixels, rng: np.random.Generator) -> Pixels:
-    """A square picture on the canvas, turned, stretched and bent a little."""
-    turn, stretch = rng.normal(0, 0.09), np.exp(rng.normal(0, 0.17))
-    bend = rng.normal(0, 0.018, (4, 4, 2)).astype(np.float32)
-    places = cv2.transform(_PLACES, np.array([[stretch, turn], [-turn, 1]]) * 1.1)
-    places = (places + cv2.resize(bend, (CANVAS, CANVAS), interpolation=cv2.INTER_CUBIC) + 0.5) * len(picture)
-    return cv2.remap(picture, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
+    """A square picture on the canvas: turned, stretched, bent, and as if the pen had pressed unevenly."""
+    turn, stretch = rng.normal(0, 0.13), rng.lognormal(0, 0.22)
+    noise = rng.standard_normal((3, 4, 4), np.float32)
+    across, down, pressure = _SPREAD @ noise @ _SPREAD.T
+    x, y = _PLACES[None], _PLACES[:, None]
+    columns, rows = stretch * x + turn * y + 0.024 * across, y - turn * x + 0.024 * down
+    moved = cv2.remap(picture, (columns + 0.5) * len(picture), (rows + 0.5) * len(picture), cv2.INTER_LINEAR)
+    soft = cv2.GaussianBlur(moved, (5, 5), 1)
+    return cv2.addWeighted(soft, 1.5, np.minimum(pressure, 0.9), 65, -60, dtype=cv2.CV_8U)

@@ -27,6 +27,9 @@ WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
 
+POSES = np.array([[[1, 0.25], [-0.25, 1]], [[1, -0.25], [0.25, 1]], [[0.7, 0], [0, 1]], [[1.4, 0], [0, 1]]])
+"""Turned each way, narrower and wider."""
+
 MOST_SLIVERS = 8
 """In one digit."""
 
@@ -139,3 +142,8 @@ def as_digit(ink: Pixels, stroke: float) -> Pixels:
     x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))
     move = np.array([[1, 0, round(SIDE / 2 - x)], [0, 1, round(SIDE / 2 - y)]], np.float32)
     return cv2.warpAffine(small, move, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
+
+
+def poses(digit: Pixels) -> list[Pixels]:
+    moves = np.dstack([POSES, SIDE / 2 * (1 - POSES.sum(axis=2))])  # about the middle
+    return [cv2.warpAffine(digit.reshape(SIDE, SIDE), move, (SIDE, SIDE)) for move in moves]

@@ -65,12 +65,10 @@ def erase_rules(dark: Pixels, floor: float, *, bold: bool) -> Pixels:
     if not ruled and (unboxed := erase_boxes(dark, max(floor, pen / 4))) is not dark:
         return unboxed
     margins = _margins(small, pen, level, standing)
-    if (
-        min(margins) < MARGIN
-        and max(margins) < 3 * MARGIN
-        and small.shape[1] < 2 * len(small)
-        and not (ruled or bold)
-    ):
+    # The stem and bar of a 4 both span a tight crop, and hide its ends.
+    crossed = level and standing and min(chain.shade for chain in level + standing) > PALE * pen
+    tight = min(margins) < 3 * MARGIN if crossed else min(margins) < MARGIN and max(margins) < 3 * MARGIN
+    if tight and small.shape[1] < 2 * len(small) and not (ruled or bold):
         return dark  # cut close around one digit
 
     layers = []

@@ -39,7 +39,7 @@ def taught_model(lessons: Lessons) -> ShapeModel:
     examples = as_examples(with_copies(lessons, min(ENOUGH // len(lessons), MOST_COPIES)))
     if not len(examples):
         raise InputError("The pictures given to --from are all blank.")
-    own = ShapeModel.fit(examples, standard.settings)
+    own = standard.holding(examples)
     sample = np.random.default_rng(0).permutation(len(examples))[:500]
     answers = standard.assess_shapes(own.shapes[sample]).probabilities.argmax(axis=1)
     if np.mean(answers == own.labels[sample]) >= FAMILIAR:

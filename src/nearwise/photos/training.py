@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,19 +13,12 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.files import writing
 from nearwise.models.archive import Archive, write_archive
-from nearwise.models.model import Schema
 from nearwise.models.sample import sample_digits
-from nearwise.models.settings import Settings
-from nearwise.models.shape import ShapeModel
-from nearwise.photos.lessons import CLASSES, COLUMNS, standard_lessons
-from nearwise.photos.pieces import SIDE
+from nearwise.photos.lessons import standard_lessons
+from nearwise.photos.model import DigitModel
 
-SHARPNESS = 10.0
-"""The log of the odds between classes whose scores differ by 1. The lattice's weights assume it."""
-_SETTINGS = Settings("shape", k=64)  # most pieces are no digit, and a larger fit on each would only cost time
-_SCHEMA = Schema(COLUMNS, (SIDE, SIDE), CLASSES)
 _INGREDIENTS = (
-    *(f"photos/{stage}.py" for stage in ("lessons", "penmanship", "pieces", "pixels", "training")),
+    *(f"photos/{stage}.py" for stage in ("lessons", "model", "penmanship", "pieces", "pixels")),
     "images/*.py",
     "models/shape*.py",
     "models/sample/*.npz",
@@ -43,14 +35,13 @@ def cache_file() -> Path:
 
 
 @cache
-def standard_model() -> ShapeModel:
+def standard_model() -> DigitModel:
     """A missing or damaged file is built again. Where it cannot be written, each run builds it."""
     path = cache_file()
     with suppress(OSError, LookupError, *Archive.DAMAGE):
-        return ShapeModel.restore(_SETTINGS, _SCHEMA, Archive(path).arrays(verify=True))
+        return DigitModel.of(Archive(path).arrays(verify=True))
     progress.note("Building the digit model from the embedded sample. Later runs reuse it.")
-    model = ShapeModel.fit(standard_lessons(sample_digits()), _SETTINGS)
-    model = replace(model, local=model.local._replace(sharpness=SHARPNESS))
+    model = DigitModel.learned(standard_lessons(sample_digits()))
     with suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with writing(path) as file:

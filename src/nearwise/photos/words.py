@@ -16,7 +16,7 @@ WORD_GAP = 0.35
 """In heights of the writing. A gap between words is also twice the line's usual gap."""
 AMONG_LETTERS = 6.0
 """What a letter's score gains when it is in a word, not in a number."""
-STRAINED = 0.4
+STRAINED = 0.25
 """The weight, as evidence for a word, of how badly the characters score as digits."""
 UNLIKE_LETTERS, CLEAR_DIGIT, TELLING = (2, 3, 4, 7, 8), -0.5, 3.5
 """Each of these digits that scores this well is this much evidence against a word."""
@@ -79,7 +79,7 @@ def _gains(lattice: Lattice, bonus: float) -> Floats:
 def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:
     """Many letters pass for digits, so the evidence is what the whole group gains from those that do not."""
     own = _within(lattice, span, steps)
-    count = max(len(own), 1)
+    count = max(len(own), 2)  # one character alone is seldom a word
     telling = sum(step.symbol in UNLIKE_LETTERS and lattice.scores[step] > CLEAR_DIGIT for step in own)
     as_number, as_word = (_score_with_letters(lattice, span, bonus) for bonus in (-np.inf, AMONG_LETTERS))
     return Group(span, (as_word - as_number - TELLING * telling) / count**0.5 - STRAINED * as_number / count)
