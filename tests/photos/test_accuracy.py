@@ -19,17 +19,21 @@ def test_single_digits(reader):
 
 def test_everyday_strings(reader):
     cases = [photo[:2] for folder in bench_photos.EVERYDAY for photo in bench_photos.photos(folder)]
-    assert share_right(reader, cases) >= 12 / 14
+    assert share_right(reader, cases) >= 13 / 14
 
 
 def test_cheque_amounts_and_their_confidence(reader):
     readings = [(reader.read(path), text) for path, text in bench_photos.set_aside("strings-orand-car-a")]
     right = np.array([reading.text == text for reading, text in readings])
     confidence = np.array([reading.confidence for reading, _ in readings])
-    assert right.mean() >= 0.68
-    assert right[confidence >= 0.9].mean() >= 0.9
+    assert right.mean() >= 0.73
+    assert right[confidence >= 0.9].mean() >= 0.94
     assert right[confidence < 0.5].mean() < 0.5
 
 
 def test_touching_digits(reader):
     assert share_right(reader, bench_photos.composed(150, touching=0.2)) >= 0.88
+
+
+def test_digits_that_stand_clear(reader):
+    assert share_right(reader, bench_photos.composed(bench_photos.COMPOSED // 2, touching=0)) >= 0.95
