@@ -3,7 +3,7 @@
 import gzip
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -87,8 +87,11 @@ def _workbook(file: IO[bytes], name: str) -> Iterator[Write]:
                 sheet.write_row(written, 0, row)
                 written += 1
 
-        yield write
         try:
+            yield write
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
+        finally:
+            with suppress(OSError):  # left open on a full disk, the rows' file would complain at exit
+                sheet.row_data_fh.close()
