@@ -47,5 +47,5 @@ def rows():
     yield sweep("2,007 USPS digits", pixels, pixels)
     with tempfile.TemporaryDirectory() as folder:
         for name, arguments in STUDIES.items():
-            done = run(*NEARWISE, "study", *arguments, "-o", Path(folder, "report.html"), runs=1)
+            done = run(*NEARWISE, "study", *arguments, "-o", Path(folder, "report.html"), "--quiet")
             yield Row(f"`study` on {name}, whole process", done.seconds, remark=f"{done.megabytes:.0f} MB")

@@ -103,3 +103,10 @@ def test_several_outputs_may_be_sparse():
     assert np.array_equal(
         KNeighborsClassifier().fit(ROWS, sparse.csr_array(marks)).predict(QUERIES), expected
     )
+
+
+def test_a_gap_deep_in_a_large_matrix_is_refused_by_fit():
+    rows = np.zeros((40_000, 32), np.float32)
+    rows[-1, -1] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        NearestNeighbors().fit(rows)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearwise.estimators.indexes import effective_metric, index_for
 from nearwise.kernels.pool import threads
+from nearwise.search.space import searchable
 
 
 def jobs(estimator: Any) -> AbstractContextManager[None]:
@@ -32,7 +33,10 @@ class Searching(BaseEstimator):
 
     def _validated(self, *data: Any, **options: Any) -> Any:
         """Numbers keep their type, because bytes are searched fastest."""
-        finite = "allow-nan" if self.metric == "nan_euclidean" else True
+        finite, rows = "allow-nan" if self.metric == "nan_euclidean" else True, data[0]
+        if type(rows) is np.ndarray and rows.dtype in ("f4", "f8") and rows.ndim == 2 and rows.size > 1 << 20:
+            with jobs(self):  # scikit-learn's look at every value outlasts a search for a few queries
+                finite = not searchable(rows) and finite
         return validate_data(self, *data, accept_sparse="csr", order="C", ensure_all_finite=finite, **options)
 
     def _hold(self, rows: Any) -> None:

@@ -48,8 +48,13 @@ def _as_floats(rows: Matrix) -> Matrix:
     return frozen(rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False))
 
 
+def searchable(rows: Matrix) -> bool:
+    """Whether every value of a float32 or float64 matrix is finite, and no larger than `LARGEST`."""
+    return all(pool.run(lambda part: within_range(frozen(rows[part]), LARGEST), chunks(rows, 2**21)))
+
+
 def _checked(rows: Matrix, what: str) -> Matrix:
-    if not all(pool.run(lambda part: within_range(rows[part], LARGEST), chunks(rows, 2**21))):
+    if not searchable(rows):
         row, column = np.argwhere(~(np.abs(rows.astype(np.float64)) <= LARGEST))[0]
         raise InputError(
             f"Column {column + 1} of {what} holds {rows[row, column]}. "
