@@ -12,6 +12,10 @@ import numpy as np
 DATA = Path(os.environ.get("NEARWISE_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
 
 
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 0.1 else f"{seconds * 1000:.3g} ms"
+
+
 @dataclass
 class Row:
     """One job. A benchmark module's `rows()` yields these."""
@@ -22,9 +26,9 @@ class Row:
     remark: str = ""
 
     def __str__(self):
-        peers = ", ".join(f"{name} {seconds:.3g} s" for name, seconds in self.peers.items())
+        peers = ", ".join(f"{name} {duration(seconds)}" for name, seconds in self.peers.items())
         ratio = f"{min(self.peers.values()) / self.seconds:.1f}x" if self.peers else ""
-        return f"| {self.job} | {self.seconds:.3g} s | {peers} | {ratio} | {self.remark} |"
+        return f"| {self.job} | {duration(self.seconds)} | {peers} | {ratio} | {self.remark} |"
 
 
 def best(work, runs=5, patience=2.0):

@@ -65,7 +65,7 @@ def _costs(
             # A study that finds no structure is lost, so it must be small beside the plain scan.
             methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 6 * listing)
     if tree:
-        descent = (500 + 90 * k) * 1.6 ** max(0, columns - 2) * (log2(rows + 1) / 16) + 2 * listing
+        descent = (900 + 50 * k) * 1.6 ** max(0, columns - 2) * (log2(rows + 1) / 16) + 2 * listing
         methods["tree"] = ((1e5 + rows * log2(rows + 1) * 9) * threads, descent)
     return Costs(check, column, besides, methods)
 
