@@ -1,15 +1,16 @@
 """From candidates to neighbours: exact keys, for as few rows as will do."""
 
+from math import sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.compiler import inlined, kernel
-from nearwise.kernels.distance import key
+from nearwise.kernels.distance import key, squares
 from nearwise.kernels.intrinsics import prefetch
 from nearwise.kernels.ordering import absorb, cut
-from nearwise.kernels.shortlist import Gauge, Shortlist, limit
+from nearwise.kernels.shortlist import Gauge, Screen, Shortlist, limit
 
 Array = NDArray[Any]
 
@@ -38,6 +39,23 @@ def _roughly_sort(candidates: Array, query: int, count: int, queue: Array, bucke
         buckets[bucket] += 1
 
 
+@inlined
+def _look_ahead(matrix: Array, rows: Array, start: int, at: int, stop: int) -> None:
+    for i in range(at if at == start else at + _AHEAD, min(stop, at + _AHEAD + 1)):
+        prefetch(matrix, rows[i])
+
+
+@inlined
+def _screened(screen: Screen, query: int, bound: float, rows: Array, start: int, stop: int) -> int:
+    """Keep those of rows[start:stop] whose bytes allow a key within the bound, and return the new stop."""
+    reach, end = sqrt(bound) * screen.scale + screen.slacks[query], start
+    for i in range(start, stop):
+        _look_ahead(screen.rows, rows, start, i, stop)
+        rows[end] = rows[i]
+        end += squares(screen.rows, rows[i], screen.queries, query, None) <= reach * reach
+    return end
+
+
 @kernel
 def set_limits(shortlist: Shortlist, gauge: Gauge) -> None:
     for query in range(len(shortlist.limits)):
@@ -48,6 +66,7 @@ def set_limits(shortlist: Shortlist, gauge: Gauge) -> None:
 def refine(
     shortlist: Shortlist,
     gauge: Gauge,
+    screen: Screen | None,
     kind: int,
     rows: Array,
     queries: Array,
@@ -83,16 +102,15 @@ def refine(
                 near_rows[picked] = queue[position] & _ROW
                 picked += queue[position] >> 32 <= ceiling
                 position += 1
-            for i in range(found, min(picked, found + _AHEAD)):
-                prefetch(rows, near_rows[i])
+            shortlist.checked[query] += picked - found
+            if screen is not None:
+                picked = _screened(screen, query, bound, near_rows, found, picked)
             end = found
             for i in range(found, picked):
-                if i + _AHEAD < picked:
-                    prefetch(rows, near_rows[i + _AHEAD])
+                _look_ahead(rows, near_rows, found, i, picked)
                 near_rows[end] = near_rows[i]
                 near_keys[end] = key(kind, rows, near_rows[i], queries, query, weights)
                 end += near_keys[end] <= bound
-            shortlist.checked[query] += picked - found
             if k <= len(rows):  # otherwise nothing is ever cut, and one sort at the end is quicker
                 absorb(near_keys, near_rows, 0, found, end, spare_keys, spare_rows)
             found = cut(near_keys, 0, end, k, ties)

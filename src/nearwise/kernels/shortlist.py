@@ -38,6 +38,15 @@ class Gauge(NamedTuple):
     floats: bool
 
 
+class Screen(NamedTuple):
+    """Whole rows as bytes, to try a candidate on before its dearer exact key. The promise is `Gauge`'s."""
+
+    rows: NDArray[np.uint8]
+    queries: NDArray[np.uint8]
+    scale: float
+    slacks: NDArray[np.float64]
+
+
 @inlined
 def limit(gauge: Gauge, query: int, bound: float) -> Any:
     """The largest score that a row with a key of at most `bound` can have."""

@@ -1,7 +1,7 @@
 """Rounding rows to bytes, or to float32, so that distances between codes bound the true ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,25 +17,15 @@ Errors = NDArray[np.float64]
 _ROUNDING = 1e-6  # in codes, and far more than float64 arithmetic on them can lose
 
 
-class Coder(Protocol):
-    """For any two rows, the distance between their codes is at most `scale` times the true one, plus each
-    row's error. The true distance is the key, or its square root for euclidean and cosine."""
-
-    @property
-    def scale(self) -> float: ...
-
-    def encode(self, rows: Matrix) -> tuple[Matrix, Errors]: ...
-
-
-def encode_all(coder: Coder, rows: Matrix) -> tuple[Matrix, float]:
+def encode_all(coder: Callable[[Matrix], tuple[Matrix, Errors]], rows: Matrix) -> tuple[Matrix, float]:
     """Every row's codes, and the largest error."""
-    layout, _ = coder.encode(rows[:1])
+    layout, _ = coder(rows[:1])
     if np.may_share_memory(layout, rows):
         return rows, 0.0
     codes = np.empty((len(rows), layout.shape[1]), layout.dtype)
 
     def fill(part: slice) -> float:
-        codes[part], errors = coder.encode(rows[part])
+        codes[part], errors = coder(rows[part])
         return float(errors.max())
 
     error = max(pool.run(fill, chunks(rows)))
@@ -53,8 +43,10 @@ def _ranges(sample: Matrix) -> tuple[Matrix, Matrix, Matrix]:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """One step for all columns. A value off the grid is clipped, which can only shorten distances.
+    """For any two rows, the distance between their codes is at most `scale` times the true one, plus each
+    row's error. The true distance is the key, or its square root for euclidean and cosine.
 
+    There is one step for all columns. A value off the grid is clipped, which can only shorten distances.
     Codes of numbers come first, padded to a multiple of four where codes of categories follow. Two categories
     may share a code, and then only seem nearer than they are.
     """

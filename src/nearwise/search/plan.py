@@ -28,6 +28,8 @@ class Costs:
 
     check: float
     """One exact key of a row that has to come from memory."""
+    screening: float
+    """The same for a row of bytes."""
     column: float
     """One column of bytes, for all rows."""
     besides: float
@@ -67,7 +69,7 @@ def _costs(
     if tree:
         descent = (900 + 50 * k) * 1.6 ** max(0, columns - 2) * (log2(rows + 1) / 16) + 2 * listing
         methods["tree"] = ((1e5 + rows * log2(rows + 1) * 9) * threads, descent)
-    return Costs(check, column, besides, methods)
+    return Costs(check, 20 + columns / 16, column, besides, methods)
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ class Planner:
                     self.built[name] = self._build(name, k)
                 if sieve := self.built[name]:
                     others = [total for other, total in totals.items() if other not in (name, "pruned")]
-                    patience = np.inf if name == "direct" else 64 + (min(others) - each[name]) / costs.check
+                    check = costs.screening if name == "pruned" else costs.check
+                    patience = np.inf if name == "direct" else 64 + (min(others) - each[name]) / check
                     return Choice(name, sieve, each[name], patience)
 
     def _build(self, name: str, k: int) -> Sieve | None:
@@ -146,13 +149,12 @@ class Planner:
         def cost(width: int, share: float, swelling: float) -> float:
             # Nearer neighbours than the sample's swell more, but never to a larger share of the rows.
             survivors = min(share * rows, (k if k < rows else 32) * swelling**1.3)
-            return float(width * costs.column + survivors * (costs.check + 60) + costs.besides)
+            return float(width * costs.column + survivors * (costs.screening + 60) + costs.besides)
 
+        grid = self._grid()
         sample, ceiling = self._sample(_STUDIED_ROWS), 0.7 * costs.methods["bytes"][1]
-        studied = Projection.learn(
-            self._grid(), sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling
-        )
+        studied = Projection.learn(grid, sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling)
         if studied is None:
             return None
         projection, self.studied["pruned"] = studied
-        return Tiled.build(self.space, projection)
+        return Tiled.build(self.space, grid, projection)

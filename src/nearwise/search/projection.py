@@ -112,11 +112,10 @@ class Sketcher:
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Rows to bytes, bytes to sketches, and sketches to bytes again."""
+    """Bytes to sketches, and sketches to bytes again."""
 
-    first: Grid
     sketcher: Sketcher
-    second: Grid
+    grid: Grid
 
     @staticmethod
     def learn(
@@ -140,13 +139,9 @@ class Projection:
                 return None
             sketcher = Sketcher.along(directions[: width - 1], mean)
         sketches = sketcher.sketch(codes[:512])
-        return Projection(first, sketcher, Grid.learn(Space.of(sketches, Metric()), sketches)), least
+        return Projection(sketcher, Grid.learn(Space.of(sketches, Metric()), sketches)), least
 
-    @property
-    def scale(self) -> float:
-        return self.first.scale * self.second.scale
-
-    def encode(self, rows: Matrix) -> tuple[Matrix, Errors]:
-        codes, first_errors = self.first.encode(rows)
-        codes, errors = self.second.encode(self.sketcher.sketch(codes))
-        return codes, errors + (first_errors + _ROOT_ROUNDING) * self.second.scale
+    def encode(self, codes: Matrix, errors: Errors | float) -> tuple[Matrix, Errors]:
+        """Short codes for a grid's codes and errors. They keep its promise, at `grid.scale` times its scale."""
+        short, more = self.grid.encode(self.sketcher.sketch(codes))
+        return short, more + (errors + _ROOT_ROUNDING) * self.grid.scale

@@ -1,6 +1,7 @@
 """The methods of finding candidates. Each may nominate too many rows, and never too few."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from nearwise.kernels.distance import MANHATTAN
 from nearwise.kernels.scan import ROWS_A_STEP, scan_panels, scan_rows
-from nearwise.kernels.shortlist import Gauge, Shortlist
-from nearwise.search.grid import Coder, Grid, encode_all
+from nearwise.kernels.shortlist import Gauge, Screen, Shortlist
+from nearwise.search.grid import Grid, encode_all
 from nearwise.search.panels import Layout, Panels
+from nearwise.search.projection import Projection
 from nearwise.search.sift import Outcome, Pace, Request, Sifter, capacity_for, sift
 from nearwise.search.space import Matrix, Space, spread
 
@@ -57,23 +59,29 @@ class Direct:
 
 @dataclass(frozen=True, eq=False)
 class Tiled:
-    """The tile on the rows' codes, in shuffled order."""
+    """The tile on the rows' codes, or on sketches of those, in shuffled order."""
 
     space: Space
-    coder: Coder
+    grid: Grid
+    projection: Projection | None
     layout: Layout
     panels: Panels
     error: float
+    unsketched: tuple[Matrix, float] | None
+    """The grid's own codes and error, where they can screen candidates more cheaply than the rows can."""
 
     @staticmethod
-    def build(space: Space, coder: Coder) -> "Tiled":
-        codes, error = encode_all(coder, space.rows)
+    def build(space: Space, grid: Grid, projection: Projection | None = None) -> "Tiled":
+        codes, error = encode_all(grid.encode, space.rows)
+        unsketched = (codes, error) if projection and codes is not space.rows else None
+        if projection:
+            codes, error = encode_all(partial(projection.encode, errors=error), codes)
         columns, floats = codes.shape[1], codes.dtype == np.float32
         layout = Layout(columns, columns, space.kind != MANHATTAN, floats)
-        if isinstance(coder, Grid) and coder.categorical.any():
-            layout = Layout(columns, coder.numbers, False, floats, mismatch=int(coder.step))
+        if grid.categorical.any():
+            layout = Layout(columns, grid.numbers, False, floats, mismatch=int(grid.step))
         panels = layout.pack(codes, spread(len(codes), len(codes)))
-        return Tiled(space, coder, layout, panels, 0.0 if floats else error)
+        return Tiled(space, grid, projection, layout, panels, 0.0 if floats else error, unsketched)
 
     @property
     def pieces(self) -> int:
@@ -81,15 +89,20 @@ class Tiled:
 
     @property
     def nbytes(self) -> int:
-        return self.panels.words.nbytes + self.panels.biases.nbytes + self.panels.members.nbytes
+        panels = self.panels.words.nbytes + self.panels.biases.nbytes + self.panels.members.nbytes
+        return panels + (self.unsketched[0].nbytes if self.unsketched else 0)
 
     def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome:
         layout, panels, lanes = self.layout, self.panels, self.layout.form.panel
-        codes, errors = self.coder.encode(queries)
+        (codes, errors), scale, screen = self.grid.encode(queries), self.grid.scale, None
+        if self.unsketched:
+            screen = Screen(self.unsketched[0], codes, scale, errors + self.unsketched[1])
+        if self.projection:
+            (codes, errors), scale = self.projection.encode(codes, errors), scale * self.projection.grid.scale
         words, offsets = layout.pack_queries(codes)
         slacks = np.zeros(len(words))
         slacks[: len(queries)] = errors + self.error
-        gauge = Gauge(self.coder.scale, slacks, offsets, layout.squared, layout.floats)
+        gauge = Gauge(scale, slacks, offsets, layout.squared, layout.floats)
         margins, hits = np.empty((len(words), lanes), np.int32), np.empty((len(words), 2), np.int64)
         operands = (panels.words, panels.biases, panels.members, words, margins, hits)
         number_words, match_gain = layout.number_words, layout.match_gain
@@ -98,8 +111,8 @@ class Tiled:
             return scan_panels(shortlist, start, stop, *operands, number_words, match_gain)
 
         capacity = capacity_for(request.k, len(self.space.rows))
-        sifter = Sifter(self.space, queries, bounds, gauge, request, capacity)
-        stride, growth = max(1, 2**30 // (lanes * words.size)), 8 if isinstance(self.coder, Grid) else 3
+        sifter = Sifter(self.space, queries, bounds, gauge, request, capacity, screen)
+        stride, growth = max(1, 2**30 // (lanes * words.size)), 3 if self.projection else 8
         return sift(sifter, scan, pieces, Pace(lanes, stride, growth, shuffled=True))
 
 

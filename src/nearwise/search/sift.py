@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearwise.kernels import pool
 from nearwise.kernels.refine import refine, set_limits
-from nearwise.kernels.shortlist import Gauge, Shortlist
+from nearwise.kernels.shortlist import Gauge, Screen, Shortlist
 from nearwise.search.neighbours import Neighbours, in_order, offsets_of
 from nearwise.search.space import Matrix, Space
 
@@ -55,6 +55,7 @@ class Sifter:
     gauge: Gauge
     request: Request
     capacity: int
+    screen: Screen | None = None
     shortlist: Shortlist = field(init=False)
 
     def __post_init__(self) -> None:
@@ -70,7 +71,7 @@ class Sifter:
 
     def refine(self, rank: int, least: int, leave: int) -> None:
         space, ties = self.space, self.request.ties or rank < self.request.k
-        exact = (space.kind, space.rows, self.queries, space.weights)
+        exact = (self.screen, space.kind, space.rows, self.queries, space.weights)
         while not refine(self.shortlist, self.gauge, *exact, rank, ties, least, leave):
             self._grow()
 
