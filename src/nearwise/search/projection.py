@@ -142,6 +142,6 @@ class Projection:
         return Projection(sketcher, Grid.learn(Space.of(sketches, Metric()), sketches)), least
 
     def encode(self, codes: Matrix, errors: Errors | float) -> tuple[Matrix, Errors]:
-        """Short codes for a grid's codes and errors. They keep its promise, at `grid.scale` times its scale."""
+        """Short codes for a grid's codes. They keep its promise, at `grid.scale` times its scale."""
         short, more = self.grid.encode(self.sketcher.sketch(codes))
         return short, more + (errors + _ROOT_ROUNDING) * self.grid.scale
