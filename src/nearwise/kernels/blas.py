@@ -10,8 +10,6 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_limits = ExitStack()
-_holders = 0
 
 
 @lru_cache(1)
@@ -28,17 +26,11 @@ def libraries() -> Any:
 def one_blas_thread() -> Iterator[None]:
     """For small products, after which BLAS's threads would spin for longer than they had worked.
 
-    The limit holds for the whole process, so it is lifted when the last of the threads that want it leaves.
+    The limit holds for the whole process, and only the thread that set it can lift it. So one thread sets it
+    at a time, and any other shares it for as long as it lasts.
     """
-    global _holders
-    with _lock:
-        if not _holders:
-            _limits.enter_context(libraries().limit(limits=1, user_api="blas"))
-        _holders += 1
-    try:
+    with ExitStack() as stack:
+        if _lock.acquire(blocking=False):
+            stack.callback(_lock.release)
+            stack.enter_context(libraries().limit(limits=1, user_api="blas"))
         yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limits.close()
