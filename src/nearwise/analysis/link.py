@@ -147,4 +147,4 @@ class Linker:
         self, queries: Integers, among: Integers, k: int | None, radius: float
     ) -> tuple[Integers, Integers]:
         found = Index(self._rows[among], self._metric, collapse=False).search(self._rows[queries], k, radius)
-        return np.repeat(queries, np.diff(found.offsets)), among[found.rows]
+        return np.repeat(queries, found.counts), among[found.rows]

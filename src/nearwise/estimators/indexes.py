@@ -87,7 +87,7 @@ class AnyRowsIndex:
     @staticmethod
     def _blocks(queries: Any) -> list[slice]:
         count, width = queries.shape
-        return spans(count, max(1, 8 * _CELLS // width) if issparse(queries) else count)
+        return spans(count, 8 * _CELLS, width) if issparse(queries) else spans(count, count)
 
 
 class BorrowedIndex:
@@ -121,7 +121,7 @@ class BorrowedIndex:
             depth = int(np.quantile((keys <= keys[:, [k - 1]]).sum(axis=1), 0.9)) + 1
         while len(pending):
             depth, tied = min(depth, most), []
-            for block in spans(len(pending), max(1, _CELLS // depth)):
+            for block in spans(len(pending), _CELLS, depth):
                 positions = pending[block]
                 keys, rows = self._search.kneighbors(queries[positions], depth)
                 whole = (keys[:, -1] != keys[:, k - 1]) | (depth == most)

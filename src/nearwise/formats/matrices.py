@@ -4,13 +4,13 @@ import errno
 import math
 import os
 import tempfile
-from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
+from nearwise.kernels.pool import spans
 
 Matrix = NDArray[Any]
 
@@ -18,10 +18,9 @@ IN_MEMORY = 256 << 20
 """The bytes above which a matrix is mapped from disk."""
 
 
-def slabs(rows: int, row_bytes: int, size: int = 4 << 20) -> Iterator[slice]:
+def slabs(rows: int, row_bytes: int, size: int = 4 << 20) -> list[slice]:
     """Runs of rows of about `size` bytes."""
-    step = max(1, size // max(1, row_bytes))
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+    return spans(rows, size, row_bytes)
 
 
 def narrowed(values: Matrix) -> Matrix:

@@ -47,9 +47,10 @@ def threads(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def spans(total: int, size: int) -> list[slice]:
-    """Cut range(total) into slices of at most `size`."""
-    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+def spans(total: int, size: int, each: int = 1) -> list[slice]:
+    """Cut range(total) into slices of at most `size`, where an item takes `each`. None is empty."""
+    step = max(1, size // max(1, each))
+    return [slice(start, min(start + step, total)) for start in range(0, total, step)]
 
 
 def ahead(started: Iterable[Job], count: int) -> Iterator[Job]:

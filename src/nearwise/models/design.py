@@ -22,7 +22,7 @@ _FARTHEST = 1e15  # in standard deviations; its square still fits single precisi
 
 def blocks(rows: int, width: int) -> list[slice]:
     """Spans of rows whose matrix stays in the processor's cache."""
-    return spans(rows, max(1, _BLOCK_CELLS // max(1, width)))
+    return spans(rows, _BLOCK_CELLS, width)
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,7 +134,7 @@ def _grow(rows: NDArray[np.float32], labels: NDArray[np.int32], masses: Any, see
         for trees in range(1, TREES + 1):
             growing = worker.apply_async(forest.set_params(n_estimators=trees).fit, (rows, labels, masses))
             while not growing.ready():
-                growing.wait(0.1)  # once Polars is imported, a signal no longer ends a wait
+                growing.wait(0.1)  # with Polars imported, a signal does not end an untimed wait
             growing.get()
     return forest
 

@@ -49,7 +49,7 @@ def gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _blocks(count: int, cells: int) -> list[slice]:
-    return spans(count, max(1, _BLOCK // max(1, cells)))
+    return spans(count, _BLOCK, cells)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Integers whose keys pass 2^53, where float64 no longer counts by ones.
+"""Integers whose keys pass 2^53, beyond which float64 skips whole numbers.
 
 The float search still finds the rows. Where its keys are too close to call, Python's integers decide.
 """

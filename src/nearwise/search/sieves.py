@@ -31,8 +31,8 @@ class Sieve(Protocol):
     def find(self, queries: Matrix, bounds: Bounds, request: Request, pieces: range) -> Outcome: ...
 
 
-def _float_gauge(slacks: NDArray[np.float64], scale: float = 1.0, squared: bool = False) -> Gauge:
-    return Gauge(scale, slacks, np.zeros(len(slacks), np.int64), squared, True)
+def _float_gauge(slacks: NDArray[np.float64]) -> Gauge:
+    return Gauge(1.0, slacks, np.zeros(len(slacks), np.int64), squared=False, floats=True)
 
 
 @dataclass(frozen=True, eq=False)

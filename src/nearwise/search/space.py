@@ -22,7 +22,7 @@ KINDS = {"euclidean": distance.EUCLIDEAN, "manhattan": distance.MANHATTAN, "cosi
 
 def chunks(rows: Matrix, values: int = 2**19) -> list[slice]:
     """Runs of rows that stay in the processor's cache while they are worked on."""
-    return pool.spans(len(rows), max(1, values // rows.shape[1]))
+    return pool.spans(len(rows), values, rows.shape[1])
 
 
 def spread(count: int, among: int) -> NDArray[np.int64]:
