@@ -154,7 +154,7 @@ class Run:
 
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
         ks, wrong = self.entrant.ks, np.zeros(len(self.marks))
-        for span in spans(len(examples), max(1, _ROWS_AT_ONCE // (len(wrong) * len(examples.classes)))):
+        for span in spans(len(examples), _ROWS_AT_ONCE, len(wrong) * len(examples.classes)):
             part = examples.take(span)
             views = (
                 _steps(model.tally(part.features, ks))

@@ -59,7 +59,7 @@ class AffineModel(ABC):
         def score(span: slice) -> None:
             _weighted_sums(self.design.matrix(features.take(span)), self.weights, outputs[span])
 
-        pool.run(score, pool.spans(len(features), max(1, _CELLS_A_JOB // self.design.width)))
+        pool.run(score, pool.spans(len(features), _CELLS_A_JOB, self.design.width))
         return outputs
 
     def assess(self, features: Features, *, confidence: bool = False) -> Assessment:

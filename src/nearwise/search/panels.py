@@ -71,7 +71,7 @@ class Layout:
             layout = (line, line.view(self.word), numbers, self.squared, self.shift)
             pack_rows(codes, members[part], *layout, words[part], terms[part])
 
-        pool.run(fill, pool.spans(len(members), max(1, 2**20 // (lanes * (self.columns + 16)))))
+        pool.run(fill, pool.spans(len(members), 2**20, lanes * (self.columns + 16)))
         terms >>= 1
         return Panels(words, terms, members)
 
