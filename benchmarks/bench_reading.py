@@ -11,7 +11,7 @@ import polars as pl
 from benchmarks.harness import DATA, Row, best, mnist
 from nearwise.formats.opening import open_source
 from nearwise.formats.options import ReadOptions
-from nearwise.tables.loading import load_training
+from nearwise.tables.infer.loading import load_training
 
 
 def frames():

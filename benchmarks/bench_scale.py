@@ -17,9 +17,9 @@ from distributed import LocalCluster
 import nearwise
 from benchmarks.harness import Row, best, mnist
 from benchmarks.processes import NEARWISE, run
-from nearwise.kernels.pool import threads
-from nearwise.models.knn import KnnModel
+from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
+from nearwise.runtime.pool import threads
 from nearwise.tables.features import Column, Examples, Features
 
 NAMES = [f"pixel{i}" for i in range(784)]
@@ -48,7 +48,7 @@ def in_memory(rows, labels, queries):
     examples = Examples(Features(np.array(rows), columns), labels.astype(np.int32), tuple("0123456789"))
     features = Features(np.array(queries), columns)
     with threads(2):
-        return best(lambda: KnnModel.fit(examples, Settings("knn", 10)).assess(features), runs=2)
+        return best(lambda: KnnModel.fit(examples, Settings("knn", 10)).predict(features), runs=2)
 
 
 def beyond(process):

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from nearwise.models.knn import KnnModel
+from nearwise.models.knn.model import KnnModel
 from tests.made import examples_of
 
 
@@ -39,7 +39,7 @@ def validate(examples, settings, splits):
     """Each split's probabilities, from a model that never saw its held-out rows."""
     for split in splits:
         model = KnnModel.fit(examples.take(split.train), settings)
-        yield model.assess(examples.features.take(split.test)).probabilities
+        yield model.predict(examples.features.take(split.test)).probabilities
 
 
 def crowded(seed, count=40):

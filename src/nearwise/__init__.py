@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nearwise.api.cluster import cluster
-    from nearwise.api.compare import compare
-    from nearwise.api.describe import describe
-    from nearwise.api.explain import explain
-    from nearwise.api.fit import fit, load
-    from nearwise.api.predict import predict
-    from nearwise.api.rank import rank
-    from nearwise.api.read import read
-    from nearwise.api.study import study
+    from nearwise.commands.cluster.run import cluster
+    from nearwise.commands.compare.run import compare
+    from nearwise.commands.describe.run import describe
+    from nearwise.commands.explain.run import explain
+    from nearwise.commands.fit import fit, load
+    from nearwise.commands.predict.run import predict
+    from nearwise.commands.rank.run import rank
+    from nearwise.commands.read.run import read
+    from nearwise.commands.study.run import study
     from nearwise.errors import InputError
     from nearwise.estimators.classifier import KNeighborsClassifier
     from nearwise.estimators.neighbours import NearestNeighbors
@@ -27,16 +27,16 @@ _HOMES = {
     "NearestNeighbors": "estimators.neighbours",
     "ShapeClassifier": "estimators.shape",
     "ShapeFeatures": "estimators.shape",
-    "cluster": "api.cluster",
-    "compare": "api.compare",
-    "describe": "api.describe",
-    "explain": "api.explain",
-    "fit": "api.fit",
-    "load": "api.fit",
-    "predict": "api.predict",
-    "rank": "api.rank",
-    "read": "api.read",
-    "study": "api.study",
+    "cluster": "commands.cluster.run",
+    "compare": "commands.compare.run",
+    "describe": "commands.describe.run",
+    "explain": "commands.explain.run",
+    "fit": "commands.fit",
+    "load": "commands.fit",
+    "predict": "commands.predict.run",
+    "rank": "commands.rank.run",
+    "read": "commands.read.run",
+    "study": "commands.study.run",
 }
 
 __all__ = [

@@ -18,6 +18,9 @@ class Listener:
     def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=3)
 
+    def option(self, name: str, value: object) -> str:
+        return f"{name}=" if value is None else f"{name}={value!r}"
+
     def task(self, title: str, total: int | None) -> AbstractContextManager[Advance]:
         return nullcontext(lambda _steps: None)
 
@@ -44,6 +47,14 @@ def note(message: str) -> None:
 def warn(message: str) -> None:
     """Report something that may make a result misleading."""
     _listener.get().warn(message)
+
+
+def option(name: str, value: object = None) -> str:
+    """Spell an option for a message as the caller would: `--model knn` in a shell, `model='knn'` in Python.
+
+    `name` is the Python keyword. Give a switch its value, True or False.
+    """
+    return _listener.get().option(name, value)
 
 
 @contextmanager

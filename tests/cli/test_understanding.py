@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import nearwise
-from nearwise.api import study_evidence
+from nearwise.commands.study import analyses as study_evidence
 from nearwise.models.sample import sample_digits
 from tests.pages import DOCS, run_page
 

@@ -19,8 +19,8 @@ from nearwise.formats import source
 from nearwise.formats.opening import open_source
 from nearwise.formats.options import ReadOptions
 from nearwise.formats.small_numbers import read_bytes
-from nearwise.tables.later import load_later
-from nearwise.tables.loading import load_training
+from nearwise.tables.apply.input import load_input
+from nearwise.tables.infer.loading import load_training
 
 WORDS = [
     "red",
@@ -142,6 +142,6 @@ def test_a_damaged_file_is_read_or_refused(kind):
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(data) + 1)
             data = data[:at] + chance.choice(SPLINTERS) + data[at + chance.choice([0, 1, 1, 1, 5, 999]) :]
-        for read in (load, lambda data: load_later(io.BytesIO(data), recipe)):
+        for read in (load, lambda data: load_input(io.BytesIO(data), recipe)):
             with contextlib.suppress(InputError):
                 read(data)

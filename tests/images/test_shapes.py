@@ -12,8 +12,8 @@ from nearwise.images import poses
 from nearwise.images.directions import edge_sums
 from nearwise.images.ink import ink_of
 from nearwise.images.shapes import LENGTH, VIEWS, shapes_of
-from nearwise.kernels.pool import threads
 from nearwise.models.sample import sample_digits
+from nearwise.runtime.pool import threads
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from llvmlite import binding, ir
 from unicorn import arm64_const as arm
 
 from nearwise.kernels import machine
-from nearwise.kernels.compiler import frozen
+from nearwise.kernels.compiler import read_only
 from nearwise.kernels.tile import Operands, Tile
 from nearwise.search.metric import Metric
 from nearwise.search.panels import Layout
@@ -94,7 +94,9 @@ def emulate(elf, arrays, numbers):
 def test_the_tile_reports_exactly_the_pairs_within_the_limit(form, floats, squared, numbers):
     layout = Layout(37, numbers, squared, floats, mismatch=200, form=form)
     codes = np.random.default_rng(0).choice(np.array([0, 1, 127, 128, 255], np.uint8), (form.panel + 30, 37))
-    rows, queries = (frozen(part.astype(np.float32) if floats else part) for part in (codes[30:], codes[:30]))
+    rows, queries = (
+        read_only(part.astype(np.float32) if floats else part) for part in (codes[30:], codes[:30])
+    )
     metric = Metric() if squared else Metric("manhattan")
     true = np.array([keys(rows[:, :numbers], query[:numbers], metric) for query in queries]).astype(np.int64)
     true += 200 * (queries[:, None, numbers:] != rows[:, numbers:]).sum(axis=2)

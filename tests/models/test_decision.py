@@ -5,13 +5,13 @@ import pytest
 from sklearn import metrics
 
 from nearwise.errors import InputError
+from nearwise.models.base import ModelOutput
 from nearwise.models.decision import ANSWERED, DOUBTFUL, IN_BAND, REMOTE, Decision
-from nearwise.models.model import Assessment
 from nearwise.models.scoring import Confusion, auc
 from nearwise.models.settings import Settings
 
 SECOND = np.array([0.1, 0.3, 0.45, 0.6, 0.95])
-VIEW = Assessment(np.c_[1 - SECOND, SECOND], confidence=np.abs(SECOND - 0.5), remoteness=np.arange(5.0))
+VIEW = ModelOutput(np.c_[1 - SECOND, SECOND], confidence=np.abs(SECOND - 0.5), novelty=np.arange(5.0))
 CALIBRATED = Decision(0.4, (0.1, 0.2), (("a", 0.01),), (0.2, None), 3.0)
 
 

@@ -15,7 +15,7 @@ def test_numbers_are_standardised_gaps_flagged_and_categories_spread_commonest_f
     assert design.matrix(later).tolist() == [[2, 2, 0, 1, 0], [0, 0, 1, 0, 1], [0] * 5, [0] * 5]
     assert design.ordinal(later)[:, 2].tolist() == [0, 1, 4, 4]
     assert np.isnan(design.ordinal(later)[1, :2]).all()
-    assert design.remoteness(later).tolist() == [8**0.5, 0, 3, 3]
+    assert design.novelty(later).tolist() == [8**0.5, 0, 3, 3]
 
 
 def test_pixels_share_one_scale():

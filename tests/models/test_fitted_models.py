@@ -28,12 +28,12 @@ def test_linear_is_least_squares_on_the_labels_values(columns, class_weight):
     weights = np.where(labels == 2, 3, 1) if class_weight else None
     model = fit_model(examples_of(values, labels), Settings("linear", class_weight=class_weight))
     expected = LinearRegression().fit(values, labels, weights).predict(later)
-    np.testing.assert_allclose(model.assess(features_of(later)).scores[:, 0], expected, atol=1e-3)
+    np.testing.assert_allclose(model.predict(features_of(later)).scores[:, 0], expected, atol=1e-3)
 
 
 def test_words_are_0_and_1_and_the_midpoint_belongs_to_the_second_class():
     model = fit_model(examples_of([0.1, 0.1, 0.7, 0.7], ["no", "no", "yes", "yes"]), Settings("linear"))
-    assessment = model.assess(features_of([0.1, 0.39, 0.4, 1.3]))
+    assessment = model.predict(features_of([0.1, 0.39, 0.4, 1.3]))
     assert assessment.scores[[0, 2, 3], 0].tolist() == [0, 0.5, 2]
     assert (
         Decision().answers(assessment).tolist() == Decision(0.5).answers(assessment).tolist() == [0, 0, 1, 1]
@@ -45,7 +45,7 @@ def test_logistic_gives_scikit_learns_converged_probabilities(classes):
     examples = blobs(classes=classes)
     scaled = StandardScaler().fit_transform(examples.features.values)
     expected = LogisticRegression(tol=1e-10).fit(scaled, examples.labels).predict_proba(scaled)
-    found = fit_model(examples, Settings("logistic")).assess(examples.features).probabilities
+    found = fit_model(examples, Settings("logistic")).predict(examples.features).probabilities
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -53,7 +53,7 @@ def test_logistic_treats_a_rare_flag_like_an_indicator():
     flags, labels = np.arange(200) < 3, np.arange(200) % 2 | (np.arange(200) < 3)
     expected = LogisticRegression(tol=1e-10).fit(flags[:, None], labels).predict_proba([[1]])
     model = fit_model(examples_of(flags.astype(float), labels), Settings("logistic"))
-    np.testing.assert_allclose(model.assess(features_of([1.0])).probabilities, expected, atol=1e-4)
+    np.testing.assert_allclose(model.predict(features_of([1.0])).probabilities, expected, atol=1e-4)
 
 
 def test_a_forest_grown_a_tree_at_a_time_is_the_same(monkeypatch):
@@ -73,16 +73,16 @@ def test_the_forests_arrays_give_scikit_learns_probabilities(classes):
         model.design.ordinal(examples.features), examples.labels
     )
     expected = forest.predict_proba(model.design.ordinal(later))
-    np.testing.assert_allclose(model.assess(later).probabilities, expected, atol=1e-12)
+    np.testing.assert_allclose(model.predict(later).probabilities, expected, atol=1e-12)
 
 
 @each_model
 def test_a_restored_model_gives_the_same_view_of_a_row_alone_or_in_a_batch(name):
     model, later = fit_model(mixed(classes=3), Settings(name)), mixed(30, seed=1).features
-    whole, again = model.assess(later, confidence=True), restored(model)
+    whole, again = model.predict(later, confidence=True), restored(model)
     assert len(np.unique(whole.confidence)) == len(later)
     for row in range(len(later)):
-        alone = again.assess(later.take([row]), confidence=True)
+        alone = again.predict(later.take([row]), confidence=True)
         np.testing.assert_equal(vars(alone), vars(whole.take([row])))
 
 
@@ -92,8 +92,8 @@ def test_a_class_with_no_rows_is_never_the_answer(name, classes, present):
     examples = blobs(40, classes, apart=9)
     training = examples.take(np.isin(examples.labels, present))
     model = restored(fit_model(training, Settings(name)))
-    assert set(Decision().answers(model.assess(examples.features))) == set(present)
-    assert (Decision().answers(model.assess(training.features)) == training.labels).all()
+    assert set(Decision().answers(model.predict(examples.features))) == set(present)
+    assert (Decision().answers(model.predict(training.features)) == training.labels).all()
 
 
 @each_model
@@ -102,7 +102,7 @@ def test_balanced_weights_find_more_of_a_rare_class(name):
     examples = examples_of(values, np.repeat([0, 1, 0, 1], [170, 2, 20, 8]))
     answers = [
         Decision().answers(
-            fit_model(examples, Settings(name, class_weight=weight)).assess(features_of([0, 1]))
+            fit_model(examples, Settings(name, class_weight=weight)).predict(features_of([0, 1]))
         )
         for weight in (None, "balanced")
     ]
@@ -122,7 +122,7 @@ def test_any_damage_to_an_array_is_refused_or_harmless(name):
             damaged = array.copy()
             damaged.flat[random.integers(array.size)] = value
             try:
-                assessment = restored(model, **{key: damaged}).assess(examples.features, confidence=True)
+                assessment = restored(model, **{key: damaged}).predict(examples.features, confidence=True)
             except InputError:
                 refused += 1
             else:

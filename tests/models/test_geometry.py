@@ -7,7 +7,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from nearwise.errors import InputError
-from nearwise.models.geometry import GAP, Geometry, default_metric
+from nearwise.models.knn.metric import GAP, FittedMetric, default_metric
 from nearwise.search.index import Index
 from nearwise.tables.features import UNSEEN
 from tests.made import features_of
@@ -21,7 +21,7 @@ def table(rows, categorical=()):
 
 
 def distances(training, queries, metric, scale=False):
-    geometry = Geometry.learn(training, metric, scale)
+    geometry = FittedMetric.learn(training, metric, scale)
     rows, keys = Index(geometry.embed(training), geometry.metric).nearest(
         geometry.embed(queries), len(training)
     )
@@ -72,7 +72,7 @@ def test_scaling_keeps_equal_differences_tied():
 def test_row_order_changes_no_bit(metric):
     features = table(np.random.default_rng(0).lognormal(0, 3, (300, 4)))
     shuffled = features.take(np.random.default_rng(1).permutation(300))
-    one, other = (Geometry.learn(each, metric, True).arrays() for each in (features, shuffled))
+    one, other = (FittedMetric.learn(each, metric, True).arrays() for each in (features, shuffled))
     assert all(np.array_equal(one[name], other[name]) for name in one)
 
 
@@ -86,8 +86,8 @@ def test_each_of_hundreds_of_rare_categories_differs_from_all_the_others(metric)
 def test_categories_too_many_for_one_hot_coding_are_refused_with_a_metric_that_takes_them():
     features = table(np.arange(40_000.0).reshape(-1, 2), [1])
     with pytest.raises(InputError, match=r'"x1" has 20,000 categories.*--metric gower'):
-        Geometry.learn(features, "euclidean")
-    assert Geometry.learn(features, "gower").embed(features).shape[1] == 2
+        FittedMetric.learn(features, "euclidean")
+    assert FittedMetric.learn(features, "gower").embed(features).shape[1] == 2
 
 
 @pytest.mark.parametrize(
@@ -97,14 +97,14 @@ def test_categories_too_many_for_one_hot_coding_are_refused_with_a_metric_that_t
 def test_a_value_that_the_metric_cannot_take_is_named(metric, value, cause):
     features = table([[1, 2], [3, 4], [5, value]])
     with pytest.raises(InputError, match=f'Row 3, column "x1": .*{cause}'):
-        Geometry.learn(features, metric, True).embed(features)
+        FittedMetric.learn(features, metric, True).embed(features)
 
 
 @pytest.mark.parametrize("metric", ["gower", "hamming"])
 def test_the_columns_differences_add_up_to_the_distance(metric):
     features = tied_table(0).features
     query = replace(features, values=np.array([[np.nan, 3, 1, UNSEEN]]))
-    parts = Geometry.learn(features, metric).differences(features, query)
+    parts = FittedMetric.learn(features, metric).differences(features, query)
     assert parts.mean(axis=1) == pytest.approx(distances(features, query, metric)[0])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.models.knn import KnnModel
+from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.search.index import Index
 from nearwise.search.neighbours import merge
@@ -41,10 +41,10 @@ def test_row_order_and_batches_change_nothing(settings, seed):
     examples, queries = tied_table(seed), tied_table(seed + 9).features
     model = KnnModel.fit(examples, settings)
     shuffled = KnnModel.fit(examples.take(np.random.default_rng(seed).permutation(len(examples))), settings)
-    whole = model.assess(queries, confidence=True)
-    assert same(whole, shuffled.assess(queries, confidence=True))
-    assert np.array_equal(whole.probabilities, model.assess(queries).probabilities)
-    assert model.assess(queries.take(slice(7, 8)), confidence=True).confidence == whole.confidence[7]
+    whole = model.predict(queries, confidence=True)
+    assert same(whole, shuffled.predict(queries, confidence=True))
+    assert np.array_equal(whole.probabilities, model.predict(queries).probabilities)
+    assert model.predict(queries.take(slice(7, 8)), confidence=True).confidence == whole.confidence[7]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -53,8 +53,8 @@ def test_label_names_change_nothing_where_class_sizes_differ(seed):
     labels = np.random.default_rng(seed).permutation(np.repeat([0, 1, 2], [14, 15, 16]))
     one, other = (KnnModel.fit(examples_of(rows, each), Settings(k=4)) for each in (labels, 2 - labels))
     queries = one.examples.features
-    assert one.assess(queries).probabilities == pytest.approx(
-        other.assess(queries).probabilities[:, ::-1], abs=1e-14
+    assert one.predict(queries).probabilities == pytest.approx(
+        other.predict(queries).probabilities[:, ::-1], abs=1e-14
     )
 
 
@@ -69,7 +69,8 @@ def test_merged_shards_equal_one_search_also_with_thousands_of_duplicates(settin
         found = index.search(model.geometry.embed(queries), depth)
         parts.append(replace(found, rows=found.rows + start))
     assert same(
-        model.assess_neighbours(merge(parts, depth), confidence=True), model.assess(queries, confidence=True)
+        model.predict_neighbours(merge(parts, depth), confidence=True),
+        model.predict(queries, confidence=True),
     )
 
 
@@ -78,16 +79,16 @@ def test_leaving_a_row_out_equals_fitting_without_it():
     found = KnnModel.fit(examples, settings).leave_one_out(np.arange(8), confidence=True)
     for row in range(8):
         without = KnnModel.fit(examples.take(np.arange(90) != row), settings)
-        expected = without.assess(examples.features.take(slice(row, row + 1)), confidence=True)
+        expected = without.predict(examples.features.take(slice(row, row + 1)), confidence=True)
         assert np.array_equal(found.probabilities[row], expected.probabilities[0])
         assert found.confidence[row] == expected.confidence[0]
 
 
-def test_at_k_1_confidence_falls_towards_the_other_class_and_remoteness_grows_with_distance():
+def test_at_k_1_confidence_falls_towards_the_other_class_and_novelty_grows_with_distance():
     model = KnnModel.fit(line([0, 1, 5, 6], [0, 0, 1, 1]), Settings(k=1))
-    found = model.assess(line([1, 1.5, 2, 2.5, 2.9, 1e6]).features, confidence=True)
+    found = model.predict(line([1, 1.5, 2, 2.5, 2.9, 1e6]).features, confidence=True)
     assert (np.diff(found.confidence[:5]) < 0).all()
-    assert found.remoteness == pytest.approx([0, 0.5, 1, 1.5, 1.9, 1e6 - 6])
+    assert found.novelty == pytest.approx([0, 0.5, 1, 1.5, 1.9, 1e6 - 6])
 
 
 @pytest.mark.parametrize("settings", VARIANTS)
@@ -95,7 +96,7 @@ def test_the_voters_add_up_to_the_votes(settings):
     model, query = KnnModel.fit(tied_table(0), settings), tied_table(1).features.take(slice(1))
     rows, distances, votes = model.voters(query)
     assert (np.diff(distances) >= 0).all()
-    assert np.bincount(model.examples.labels[rows], votes, 3) == pytest.approx(model.assess(query).votes[0])
+    assert np.bincount(model.examples.labels[rows], votes, 3) == pytest.approx(model.predict(query).votes[0])
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "hamming", "gower"])
@@ -106,7 +107,8 @@ def test_a_restored_model_answers_alike(metric):
         tied_table(1, gaps=gaps).features,
     )
     assert same(
-        KnnModel.restore(model.settings, model.schema, model.arrays()).assess(queries), model.assess(queries)
+        KnnModel.restore(model.settings, model.schema, model.arrays()).predict(queries),
+        model.predict(queries),
     )
 
 
@@ -131,7 +133,7 @@ def test_labels_and_k_out_of_range_are_refused():
 
 
 def test_mapped_rows_are_not_copied_into_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr("nearwise.models.geometry._BLOCK", 50)
+    monkeypatch.setattr("nearwise.models.knn.metric._BLOCK", 50)
     monkeypatch.setattr("nearwise.formats.matrices.IN_MEMORY", 50)
     for gaps in (False, True):
         examples = tied_table(0, gaps=gaps)

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import nearwise
-from nearwise.api.options import MODELS
 from nearwise.errors import InputError
-from nearwise.models import archive
+from nearwise.models.storage import archive
+from nearwise.options.keywords import MODELS
 from tests.invented import plants, strokes
 
 FORMAT_1 = Path(__file__).parent / "format-1"

@@ -7,12 +7,12 @@ from nearwise import InputError
 from nearwise.images.shapes import LENGTH, View, shapes_of
 from nearwise.models.sample import sample_digits
 from nearwise.models.settings import Settings
-from nearwise.models.shape import ShapeModel
+from nearwise.models.shape.model import ShapeModel
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from tests.made import examples_of, features_of
 
-FIELDS = ("probabilities", "votes", "confidence", "remoteness")
+FIELDS = ("probabilities", "votes", "confidence", "novelty")
 
 
 def pictures(values):
@@ -28,7 +28,7 @@ def same(one, other):
 
 
 def wrong(model, values, labels):
-    return np.mean(model.assess(pictures(values)).probabilities.argmax(axis=1) != labels)
+    return np.mean(model.predict(pictures(values)).probabilities.argmax(axis=1) != labels)
 
 
 @pytest.fixture(scope="module")
@@ -68,47 +68,47 @@ def test_answers_are_those_of_the_plain_formula(model, later):
         odds = np.exp(9 * (scores(keys, 256) if doubtful else first))
         expected.append(odds / odds.sum())
     assert 5 < refitted < 100
-    assert model.assess(later).probabilities == pytest.approx(np.array(expected), abs=1e-8)
+    assert model.predict(later).probabilities == pytest.approx(np.array(expected), abs=1e-8)
 
 
 def test_answers_depend_on_neither_batch_nor_row_order(model, later):
-    whole = model.assess(later, confidence=True)
+    whole = model.predict(later, confidence=True)
     shuffled = model.take(np.random.default_rng(0).permutation(1000))
-    assert same(shuffled.assess(later, confidence=True), whole)
+    assert same(shuffled.predict(later, confidence=True), whole)
     for row in np.argsort(whole.confidence)[[0, 1, -1]]:
-        alone = model.assess(later.take([row]), confidence=True)
+        alone = model.predict(later.take([row]), confidence=True)
         assert all(np.array_equal(getattr(alone, name)[0], getattr(whole, name)[row]) for name in FIELDS)
 
 
 def test_judging_a_full_search_gives_the_same(model, later):
     found = model.index.search(model.queries(later), model.k)
-    assert same(model.judge(found, confidence=True), model.assess(later, confidence=True))
+    assert same(model.judge(found, confidence=True), model.predict(later, confidence=True))
 
 
 def test_leaving_one_out_equals_fitting_without_it(model):
     held_out = model.leave_one_out(np.arange(1000), confidence=True)
     for row in np.argsort(held_out.confidence)[[0, 1, 2, 500, -1]]:
-        naive = model.take(np.arange(1000) != row).assess_shapes(model.shapes[[row]], confidence=True)
+        naive = model.take(np.arange(1000) != row).predict_shapes(model.shapes[[row]], confidence=True)
         assert all(np.array_equal(getattr(naive, name)[0], getattr(held_out, name)[row]) for name in FIELDS)
 
 
 def test_joined_models_answer_as_one(model, later):
     joined = model.take(slice(300)).joined(model.take(slice(300, None)))
-    assert same(joined.assess(later, confidence=True), model.assess(later, confidence=True))
+    assert same(joined.predict(later, confidence=True), model.predict(later, confidence=True))
 
 
 def test_the_voters_says_make_the_answer(model, later):
-    seen = model.assess(later, confidence=True)
+    seen = model.predict(later, confidence=True)
     for row, count in zip(np.argsort(seen.confidence)[[0, -1]], (256, 32), strict=True):
         rows, distances, says = model.voters(later.take([row]))
         odds = np.exp(9 * np.bincount(model.labels[rows], says, 10))
         assert len(rows) == count
-        assert distances[0] == seen.remoteness[row]
+        assert distances[0] == seen.novelty[row]
         assert odds / odds.sum() == pytest.approx(seen.probabilities[row])
 
 
 def test_confidence_is_continuous_and_low_for_mistakes(model, later, digits):
-    seen = model.assess(later, confidence=True)
+    seen = model.predict(later, confidence=True)
     mistaken = seen.probabilities.argmax(axis=1) != digits[1][1::10]
     assert len(np.unique(seen.confidence)) == len(later)
     assert np.median(seen.confidence[mistaken]) < np.quantile(seen.confidence, 0.05)
@@ -116,15 +116,15 @@ def test_confidence_is_continuous_and_low_for_mistakes(model, later, digits):
 
 def test_blanks_and_noise_are_remote(model, later):
     strange = [np.zeros((28, 28)), *np.random.default_rng(0).random((5, 28, 28))]
-    usual = model.assess(later, confidence=True).remoteness
-    assert model.assess(pictures(strange), confidence=True).remoteness.min() > np.quantile(usual, 0.99)
+    usual = model.predict(later, confidence=True).novelty
+    assert model.predict(pictures(strange), confidence=True).novelty.min() > np.quantile(usual, 0.99)
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_many_identical_rows_all_vote(digits, order):
     values = np.concatenate([np.zeros((2000, 28, 28), np.uint8), digits[0][:50]])
     labels = np.repeat(["a", "b", "c"], [900, 1100, 50])
-    seen = fitted(values[::order], labels[::order]).assess(pictures(values[:1]))
+    seen = fitted(values[::order], labels[::order]).predict(pictures(values[:1]))
     assert seen.votes.tolist() == [[900, 1100, 0]]
     assert seen.probabilities.argmax() == 1
 
@@ -133,7 +133,7 @@ def test_one_example_a_class_is_enough(digits):
     model = fitted(digits[0][::500], digits[1][::500])
     assert wrong(model, digits[0][::500], digits[1][::500]) == 0
     assert wrong(model, digits[0][1::10], digits[1][1::10]) < 0.35
-    assert fitted(digits[0][:1], ["only"]).assess(pictures(digits[0][-2:])).probabilities.tolist() == [
+    assert fitted(digits[0][:1], ["only"]).predict(pictures(digits[0][-2:])).probabilities.tolist() == [
         [1],
         [1],
     ]

@@ -69,4 +69,4 @@ def test_fresh_drawings_of_a_family_are_read_as_its_digit(reader, digit):
     rng = np.random.default_rng(99)
     paths = penmanship.FAMILIES[digit].split(",") * 50
     drawn = lessons.as_examples((penmanship.draw(path, rng), digit) for path in paths)
-    assert np.mean(reader.model.assess(drawn.features).probabilities.argmax(axis=1) == int(digit)) > 0.95
+    assert np.mean(reader.model.predict(drawn.features).probabilities.argmax(axis=1) == int(digit)) > 0.95

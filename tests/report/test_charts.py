@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from nearwise.analysis.compare import compare_models
-from nearwise.analysis.compare_plan import Plan
-from nearwise.analysis.rank import rank_columns
+from nearwise.commands.compare.candidates import Plan
+from nearwise.commands.compare.charts import comparison_panels
+from nearwise.commands.compare.validation import compare_models
+from nearwise.commands.describe.charts import count_bars, picture_panels, ranking_panels
+from nearwise.commands.rank.ranking import rank_columns
 from nearwise.report.canvas import FORMATS, render, save_chart
-from nearwise.report.columns import count_bars, picture_panels, ranking_panels
-from nearwise.report.comparison import comparison_panels
 from nearwise.selection.splits import Validation
 from tests.made import blobs, examples_of
 

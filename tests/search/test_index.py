@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearwise.errors import InputError
-from nearwise.kernels import pool
+from nearwise.runtime import pool
 from nearwise.search import index as index_module
 from nearwise.search import sift
 from nearwise.search.index import Index
@@ -98,7 +98,7 @@ def test_search_keeps_ties_and_within_keeps_the_boundary(seed, method):
     orders = [np.argsort(line, kind="stable") for line in true]
     with preferring(method):
         index = Index(rows, metric)
-        standing = [order[index.twins[order] == order] for order in orders]
+        standing = [order[index.duplicates[order] == order] for order in orders]
         assert lists(index.search(queries, k)) == [
             order[line[order] <= line[order[:k][-1]]].tolist()
             for line, order in zip(true, standing, strict=True)
@@ -215,7 +215,7 @@ def test_thousands_of_identical_rows_are_searched_once():
     points = np.random.default_rng(0).normal(size=(30_000, 20))
     points[5000:7000] = points[5000]
     index = check(points, points[5000:5002], 10)
-    assert (index.twins[5000:7000] == 5000).all()
+    assert (index.duplicates[5000:7000] == 5000).all()
     assert lists(index.search(points[6000:6001], 1)) == [[5000]]
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nearwise.models.knn import KnnModel
+from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.selection.auto import KS, choose
 from nearwise.selection.splits import LeaveOneOut
@@ -70,7 +70,7 @@ def test_a_sample_does_not_depend_on_row_order_and_foretells_the_error(score, mo
     shuffled = choose(examples.take(np.random.default_rng(0).permutation(4000)), Settings(), score)
     assert len(choice.rows) == pytest.approx(1000, abs=110)
     assert (choice.settings, choice.error) == (shuffled.settings, shuffled.error)
-    answers = choice.model.assess(later.features).probabilities.argmax(axis=1)
+    answers = choice.model.predict(later.features).probabilities.argmax(axis=1)
     assert choice.error == pytest.approx(np.mean(answers != later.labels), abs=0.025)
 
 

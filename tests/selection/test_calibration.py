@@ -19,7 +19,7 @@ def at_most(rate, label=None):
 
 def judged(examples, settings, decision, later):
     model, decision = calibrated(examples, settings, decision)
-    return decision.decide(model.assess(later, confidence=True))
+    return decision.decide(model.predict(later, confidence=True))
 
 
 @each_model

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from nearwise.models.base import ModelOutput
 from nearwise.models.linear import NormalEquations
-from nearwise.models.model import Assessment
 from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
 from nearwise.selection.held_out import held_out
@@ -26,10 +26,10 @@ def awkward(classes):
 
 def assert_equals_a_loop(examples, settings, validation, times=None):
     splits = validation.split(examples.labels, times=times)
-    found = Assessment.joined(list(held_out(examples, settings, splits)))
-    expected = Assessment.joined(
+    found = ModelOutput.joined(list(held_out(examples, settings, splits)))
+    expected = ModelOutput.joined(
         [
-            fit_model(examples.take(split.train), settings).assess(
+            fit_model(examples.take(split.train), settings).predict(
                 examples.features.take(split.test), confidence=True
             )
             for split in splits

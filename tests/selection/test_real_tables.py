@@ -10,18 +10,20 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from nearwise.models.knn import KnnModel
+from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.selection.auto import choose
 from nearwise.selection.splits import Validation
-from nearwise.tables.loading import load_training
+from nearwise.tables.infer.loading import load_training
 from nearwise.tables.options import ColumnOptions
 
 
 def ours(training, queries):
     choice = choose(training, Settings(k=5))
     return (
-        (choice.model or KnnModel.fit(training, choice.settings)).assess(queries).probabilities.argmax(axis=1)
+        (choice.model or KnnModel.fit(training, choice.settings))
+        .predict(queries)
+        .probabilities.argmax(axis=1)
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.models.knn import KnnModel
+from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.search.index import Index
 from nearwise.selection.splits import Validation
@@ -86,7 +86,7 @@ def test_usps_training_and_test_errors(usps):
 
 def test_usps_all_ten_digits(usps):
     model, test = KnnModel.fit(examples_of(*usps[:2]), Settings(k=1)), examples_of(*usps[2:])
-    assert (model.assess(test.features).probabilities.argmax(axis=1) != test.labels).sum() == 113
+    assert (model.predict(test.features).probabilities.argmax(axis=1) != test.labels).sum() == 113
 
 
 @pytest.mark.parametrize("seed", range(3))

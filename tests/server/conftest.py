@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import nearwise
-from nearwise.api.options import FitKeywords, Options
 from nearwise.models.sample import sample_digits
+from nearwise.options.keywords import FitKeywords, Options
 from nearwise.server.access import Access
 from nearwise.server.running import http_server, listen
 from nearwise.server.service import Service

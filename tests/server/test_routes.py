@@ -16,9 +16,9 @@ from click.testing import CliRunner
 from PIL import Image
 
 import nearwise
-from nearwise.api.options import FitKeywords, Options
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
+from nearwise.options.keywords import FitKeywords, Options
 from nearwise.server import access
 from nearwise.server.running import reach
 from nearwise.server.service import Service

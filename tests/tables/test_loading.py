@@ -6,7 +6,7 @@ import pytest
 
 from nearwise.errors import InputError
 from nearwise.formats.options import ReadOptions
-from nearwise.tables.loading import load_training
+from nearwise.tables.infer.loading import load_training
 from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import Recipe
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from nearwise.errors import InputError
+from nearwise.tables.apply.input import load_input
+from nearwise.tables.infer.loading import load_training
 from nearwise.tables.labels import unmatched
-from nearwise.tables.later import load_later
-from nearwise.tables.loading import load_training
 from nearwise.tables.options import ColumnOptions
 
 
@@ -40,14 +40,14 @@ def test_a_real_file_loads_and_reads_the_same_later(data, name, label, shape, ca
         classes,
     )
     assert (features.image is not None) == (shape[1] in (64, 784))
-    again = load_later(data / name, dataset.recipe)
+    again = load_input(data / name, dataset.recipe)
     assert np.array_equal(again.features.values, features.values, equal_nan=True)
     assert np.array_equal(again.labels, dataset.labels)
 
 
 def test_zip_codes_are_pictures_whose_labels_match_by_value(data, usps):
     training = load_training(data / "usps/zip.train.gz", options=ColumnOptions(classes="2,7"))
-    test = load_later(data / "usps/zip.test.gz", training.recipe, options=ColumnOptions(classes="2,7"))
+    test = load_input(data / "usps/zip.test.gz", training.recipe, options=ColumnOptions(classes="2,7"))
     assert (np.bincount(training.labels).tolist(), training.features.image) == ([731, 645], (16, 16))
     assert (test.classes, test.row_names.title) == (("2", "7"), "ImageId")
     assert np.array_equal(test.features.values, usps[2][np.isin(usps[3], [2, 7])])
@@ -55,7 +55,7 @@ def test_zip_codes_are_pictures_whose_labels_match_by_value(data, usps):
 
 def test_adult_test_is_read_but_cannot_be_scored(data):
     recipe = load_training(data / "tables/adult/adult.data.gz").recipe
-    test = load_later(data / "tables/adult/adult.test.gz", recipe)
+    test = load_input(data / "tables/adult/adult.test.gz", recipe)
     assert test.features.values.shape == (16_281, 14)
     assert "(<=50K., >50K.) match none of the training file's" in unmatched(test)
 
@@ -65,7 +65,7 @@ def test_titanic_is_named_by_its_id_and_its_label_is_not_guessed(data, said):
     dataset = load_training(train, later=test)
     assert dataset.recipe.label_title == "Survived"
     assert "Left out: PassengerId (an ID); Name, Ticket, Cabin (free text)" in said.notes
-    assert load_later(test, dataset.recipe).row_names.frame().row(0, named=True) == {"PassengerId": "892"}
+    assert load_input(test, dataset.recipe).row_names.frame().row(0, named=True) == {"PassengerId": "892"}
     assert load_training(data / "tables/parquet/titanic.parquet", later=test).recipe == dataset.recipe
     with pytest.raises(InputError, match=r"candidates are Survived \(2 values\), Sex"):
         load_training(train)

@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
-from nearwise.api.options import METRICS
 from nearwise.cli import options
+from nearwise.options.keywords import METRICS
+from nearwise.report.document import Result
 
 
 @options.command("cluster")
@@ -29,6 +29,6 @@ def command(data: tuple[str, ...], **given: Any) -> Result:
       nearwise cluster data.csv --clusters 1:30 --plot elbow.png
       nearwise cluster data.csv --link 1 -o groups.csv
     """
-    from nearwise.api.cluster import cluster
+    from nearwise.commands.cluster.run import cluster
 
     return cluster(list(data), **given)

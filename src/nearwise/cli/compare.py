@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
-from nearwise.api.options import MODELS
 from nearwise.cli import options
+from nearwise.options.keywords import MODELS
+from nearwise.report.document import Result
 
 
 @options.command("compare", short_help="Cross-validate models, values of k and column subsets.")
@@ -29,6 +29,6 @@ def command(data: tuple[str, ...], **given: Any) -> Result:
 
     Several files are pooled.
     """
-    from nearwise.api.compare import compare
+    from nearwise.commands.compare.run import compare
 
     return compare(list(data), **given)

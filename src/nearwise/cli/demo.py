@@ -7,10 +7,10 @@ import click
 import numpy as np
 import polars as pl
 
-from nearwise.api.display import as_text, confusion_tables
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
 from nearwise.models.scoring import Confusion
+from nearwise.report.document import as_text, confusion_tables
 from nearwise.wording import percent
 
 _RUNS = {

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
 from nearwise.cli import options
+from nearwise.report.document import Result
 
 
 @options.command("describe")
@@ -17,6 +17,6 @@ def command(data: tuple[str, ...], **given: Any) -> Result:
 
     It also finds identical rows with different labels, and a column that gives the label away.
     """
-    from nearwise.api.describe import describe
+    from nearwise.commands.describe.run import describe
 
     return describe(list(data), **given)

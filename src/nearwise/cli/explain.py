@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
 from nearwise.cli import options
+from nearwise.report.document import Result
 
 
 @options.command("explain")
@@ -24,6 +24,6 @@ def command(source: str, input: str, **given: Any) -> Result:
 
     SOURCE is labelled data or a saved knn or shape model. The answer is the one that predict gives.
     """
-    from nearwise.api.explain import explain
+    from nearwise.commands.explain.run import explain
 
     return explain(source, input, **given)

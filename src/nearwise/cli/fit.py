@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from nearwise import progress
-from nearwise.api.display import Result
 from nearwise.cli import options
+from nearwise.report.document import Result
 
 
 @options.command("fit", short_help="Save a model.")
@@ -23,7 +23,7 @@ def command(data: tuple[str, ...], output: str, **given: Any) -> Result:
 
     Several files are pooled. A knn or shape model holds its training rows, so share it as you would them.
     """
-    from nearwise.api.fit import fit
+    from nearwise.commands.fit import fit
 
     fitted = fit(list(data), output=output, **given)
     progress.note(f"Saved {output}.")

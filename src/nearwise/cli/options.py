@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from nearwise import progress
-from nearwise.api.display import Result
-from nearwise.api.options import METRICS, MODELS, whole
 from nearwise.cli.terminal import Terminal, show
+from nearwise.options.keywords import METRICS, MODELS, whole
+from nearwise.report.document import Result
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
 from nearwise.cli import options
 from nearwise.cli.terminal import Terminal, show, wants_json
 from nearwise.errors import InputError
+from nearwise.report.document import Result
 
 
 @options.command("predict", short_help="Label new rows from labelled data or a saved model.")
@@ -32,7 +32,7 @@ def command(source: str, input: str, output: str | None, **given: Any) -> Result
 
     Where INPUT has labels too, the answers are scored against them. Either may be - for standard input.
     """
-    from nearwise.api.predict import predict
+    from nearwise.commands.predict.run import predict
 
     if wants_json() or output not in (None, "-"):
         return predict(source, input, output=None if output == "-" else output, **given)

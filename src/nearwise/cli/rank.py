@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
 from nearwise.cli import options
+from nearwise.report.document import Result
 
 
 @options.command("rank")
@@ -18,6 +18,6 @@ def command(data: tuple[str, ...], **given: Any) -> Result:
 
     Each column is tested against the label by chi-square. For pictures, --plot draws a heat map.
     """
-    from nearwise.api.rank import rank
+    from nearwise.commands.rank.run import rank
 
     return rank(list(data), **given)

@@ -7,9 +7,9 @@ import click
 from click.exceptions import Exit
 
 from nearwise import progress
-from nearwise.api.options import whole
 from nearwise.cli import options
 from nearwise.cli.terminal import show
+from nearwise.options.keywords import whole
 from nearwise.wording import percent
 
 DOUBTFUL = 0.5
@@ -38,7 +38,7 @@ def command(images: tuple[str, ...], **given: Any) -> None:
     """
     if given["threads"] is not None:
         os.environ["OPENCV_FOR_THREADS_NUM"] = str(whole("threads", given["threads"]))
-    from nearwise.api.read import read
+    from nearwise.commands.read.run import read
 
     result = read(*images, **given)
     for reading in result.images if len(result.images) == 1 else ():

@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from nearwise.api.display import Result
-from nearwise.api.options import MODELS
 from nearwise.cli import options
+from nearwise.options.keywords import MODELS
+from nearwise.report.document import Result
 
 
 @options.command("study")
@@ -29,6 +29,6 @@ def command(data: tuple[str, ...], **given: Any) -> Result:
 
     The report is one file that needs no network. It shows a few rows of the data.
     """
-    from nearwise.api.study import study
+    from nearwise.commands.study.run import study
 
     return study(list(data), **given)

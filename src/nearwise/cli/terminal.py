@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nearwise import progress
-from nearwise.api.display import Result, printable
+from nearwise.report.document import Result, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,6 +55,12 @@ class Terminal(progress.Listener):
 
     def warn(self, message: str) -> None:
         self._say_once(f"Warning: {message}")
+
+    def option(self, name: str, value: object) -> str:
+        flag = name.replace("_", "-")
+        if value is None or isinstance(value, bool):
+            return f"--no-{flag}" if value is False else f"--{flag}"
+        return f"--{flag} {value}"
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:

@@ -22,7 +22,7 @@ from distributed.comm.core import CommClosedError
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.kernels.pool import thread_count, threads
+from nearwise.runtime.pool import thread_count, threads
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and then for its first worker."""

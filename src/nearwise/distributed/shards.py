@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from nearwise.distributed.cluster import Cluster
 from nearwise.errors import InputError
-from nearwise.models.archive import Stamp
+from nearwise.models.base import Model, ModelOutput
 from nearwise.models.classifier import Classifier
-from nearwise.models.knn import KnnModel
-from nearwise.models.model import Assessment, Model
-from nearwise.models.shape import ShapeModel
+from nearwise.models.knn.model import KnnModel
+from nearwise.models.shape.model import ShapeModel
+from nearwise.models.storage.archive import Stamp
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours, merge
@@ -103,11 +103,11 @@ class Shards:
             shard = _Shard(origin or rows[span], span, metric, rows[span].nbytes)
             self._held.append((cluster.hold(shard, worker), worker))
 
-    def assess(self, features: Features, *, confidence: bool) -> Assessment:
+    def predict(self, features: Features, *, confidence: bool) -> ModelOutput:
         model = self._model
         if isinstance(model, KnnModel):
             found = self._search(model.geometry.embed(features), model.depth(confidence))
-            return model.assess_neighbours(found, confidence=confidence)
+            return model.predict_neighbours(found, confidence=confidence)
         assert isinstance(model, ShapeModel)
         return model.judge(self._search(model.queries(features), model.k), confidence=confidence)
 

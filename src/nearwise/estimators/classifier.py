@@ -11,7 +11,7 @@ from sklearn.utils import check_array, check_consistent_length, compute_class_we
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearwise.estimators.neighbours import Searching, jobs, rows_of
-from nearwise.models.vote import Floats, Masses, Rule, Tally, poll
+from nearwise.models.knn.vote import ClassCounts, Floats, Rule, Tally, collect_votes
 
 
 class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
@@ -78,9 +78,9 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
         ]
         self._hold(X)
         with jobs(self):
-            twins = self._index.twins
+            twins = self._index.duplicates
         self._masses = [
-            Masses.of(labels, len(names), twins, self._sample_weight) for names, labels in outputs
+            ClassCounts.of(labels, len(names), twins, self._sample_weight) for names, labels in outputs
         ]
         return self
 
@@ -108,7 +108,7 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
             for masses, rule in zip(self._masses, rules, strict=True)
         ]
         with jobs(self):
-            poll(self._index, queries, tallies)
+            collect_votes(self._index, queries, tallies)
         return tallies
 
     def _worth(self, X: Any) -> Floats:

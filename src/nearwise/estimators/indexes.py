@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.neighbors import NearestNeighbors
 
-from nearwise.kernels.pool import spans
-from nearwise.models.vote import Floats, Integers
+from nearwise.models.knn.vote import Floats, Integers
+from nearwise.runtime.pool import spans
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours, gather, offsets_of
@@ -61,8 +61,8 @@ class AnyRowsIndex:
         self._index, self.metric = Index(rows, metric), metric
 
     @property
-    def twins(self) -> Integers:
-        return self._index.twins
+    def duplicates(self) -> Integers:
+        return self._index.duplicates
 
     def nearest(self, queries: Any, k: int) -> tuple[Integers, Floats]:
         parts = [self._index.nearest(_dense(queries[block]), k) for block in self._blocks(queries)]
@@ -97,7 +97,7 @@ class BorrowedIndex:
 
     def __init__(self, rows: Any, parameters: dict[str, Any]) -> None:
         self._search = NearestNeighbors(**parameters).fit(rows)
-        self.twins = np.arange(rows.shape[0])
+        self.duplicates = np.arange(rows.shape[0])
 
     def nearest(self, queries: Any, k: int) -> tuple[Integers, Floats]:
         keys, rows = self._search.kneighbors(queries, k)
@@ -112,7 +112,7 @@ class BorrowedIndex:
 
     def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
         """scikit-learn cuts ties, so ask for more until the last row found is farther than the k-th."""
-        most = len(self.twins)
+        most = len(self.duplicates)
         if self._search.metric == "precomputed" and issparse(queries):
             most = max(k, np.diff(queries.indptr).min())  # a graph knows no other distances
         pending, depth = np.arange(queries.shape[0]), k + 1

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearwise.estimators.indexes import effective_metric, index_for
-from nearwise.kernels.pool import threads
+from nearwise.runtime.pool import threads
 from nearwise.search.space import searchable
 
 

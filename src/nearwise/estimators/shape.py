@@ -17,7 +17,7 @@ from nearwise.estimators.classifier import checked_class_weights
 from nearwise.estimators.neighbours import jobs
 from nearwise.images.shapes import LENGTH, VIEWS, shapes_of, width_of
 from nearwise.models.settings import Settings
-from nearwise.models.shape import NEIGHBOURS, ShapeModel, pictures_of
+from nearwise.models.shape.model import NEIGHBOURS, ShapeModel, pictures_of
 from nearwise.tables.features import Examples, Features
 
 _SMALLEST_SIDE = 7  # a shorter row is likelier a line of one picture, or a few columns, than a small picture
@@ -126,7 +126,7 @@ class ShapeClassifier(ClassifierMixin, _Looking):
         with jobs(self):
             if X is None:
                 return self._model.leave_one_out(np.arange(len(self._model.labels))).probabilities
-            return self._model.assess(self._features(X, fitting=False)).probabilities
+            return self._model.predict(self._features(X, fitting=False)).probabilities
 
     def kneighbors(self, X: Any, n_neighbors: int = 5, return_distance: bool = True) -> Any:
         """Distances and positions of each picture's nearest training pictures."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.pool import spans
+from nearwise.runtime.pool import spans
 
 Matrix = NDArray[Any]
 

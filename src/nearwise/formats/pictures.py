@@ -16,7 +16,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.kernels.pool import run
+from nearwise.runtime.pool import run
 
 MAX_PIXELS = 120_000_000
 """Above what the largest phone cameras save by default."""

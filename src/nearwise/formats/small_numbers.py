@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels import pool
 from nearwise.kernels.compiler import kernel
+from nearwise.runtime import pool
 
 _PIECE_BYTES = 1 << 18
 

@@ -11,7 +11,7 @@ from functools import partial
 from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.table import MixedColumns, Table, stacked
-from nearwise.kernels import pool
+from nearwise.runtime import pool
 
 PART_BYTES = 8 << 20
 LABEL_NAMES = ("label", "class", "target", "y")

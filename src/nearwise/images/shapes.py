@@ -12,7 +12,7 @@ from nearwise.formats.matrices import allocate
 from nearwise.images import poses
 from nearwise.images.directions import edge_sums
 from nearwise.images.ink import Ink, ink_of
-from nearwise.kernels.pool import run, spans
+from nearwise.runtime.pool import run, spans
 
 Shapes = NDArray[np.uint8]
 

@@ -68,7 +68,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
 
 
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A read-only, C-ordered view or copy. Numba compiles a kernel again for each other kind of array."""
     view = np.asarray(array, order="C")
     view = view.view() if view.flags.aligned else view.copy()

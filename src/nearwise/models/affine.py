@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels import pool
-from nearwise.kernels.blas import one_blas_thread
 from nearwise.kernels.compiler import kernel
+from nearwise.models.base import Arrays, ModelOutput, Schema, checked, lead
 from nearwise.models.design import Design
-from nearwise.models.model import Arrays, Assessment, Schema, checked, lead
 from nearwise.models.settings import Settings
+from nearwise.runtime import pool
+from nearwise.runtime.blas import one_blas_thread
 from nearwise.tables.features import Features
 
 _CELLS_A_JOB = 1 << 19
@@ -50,7 +50,7 @@ class AffineModel(ABC):
     """A row for each class, or on two classes for the second alone. The intercept comes last."""
 
     @abstractmethod
-    def _interpret(self, outputs: NDArray[np.float64]) -> Assessment:
+    def _interpret(self, outputs: NDArray[np.float64]) -> ModelOutput:
         """The assessment of rows that have these outputs."""
 
     def outputs(self, features: Features) -> NDArray[np.float64]:
@@ -62,16 +62,16 @@ class AffineModel(ABC):
         pool.run(score, pool.spans(len(features), _CELLS_A_JOB, self.design.width))
         return outputs
 
-    def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
+    def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         outputs = self.outputs(features)
         if not confidence:
             return self._interpret(outputs)
-        return self.assess_outputs(outputs, self.design.remoteness(features))
+        return self.predict_outputs(outputs, self.design.novelty(features))
 
-    def assess_outputs(self, outputs: NDArray[np.float64], remoteness: NDArray[np.float64]) -> Assessment:
+    def predict_outputs(self, outputs: NDArray[np.float64], novelty: NDArray[np.float64]) -> ModelOutput:
         """With confidence. It comes from the outputs, which keep their order where probabilities reach 1."""
         margins = np.abs(outputs[:, 0]) if outputs.shape[1] == 1 else lead(outputs)
-        return replace(self._interpret(outputs), confidence=margins, remoteness=remoteness)
+        return replace(self._interpret(outputs), confidence=margins, novelty=novelty)
 
     def arrays(self) -> Arrays:
         return {**self.design.arrays(), "weights": self.weights}

@@ -8,11 +8,11 @@ from typing import Any, Self, get_args
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
-from nearwise.models.archive import Archive, Stamp, write_archive
+from nearwise.models.base import Arrays, Model, Schema
 from nearwise.models.decision import Decision
-from nearwise.models.model import Arrays, Model, Schema
 from nearwise.models.registry import model_class
 from nearwise.models.settings import MetricName, ModelName, Settings
+from nearwise.models.storage.archive import Archive, Stamp, write_archive
 from nearwise.tables.recipe import Recipe
 
 FORMAT = 1

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.models.model import Assessment
+from nearwise.models.base import ModelOutput
 from nearwise.models.settings import Settings
 
 REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
@@ -28,7 +28,7 @@ class Verdict:
         return np.equal(self.reasons, ANSWERED)
 
 
-def scores(assessment: Assessment) -> NDArray[np.float64]:
+def scores(assessment: ModelOutput) -> NDArray[np.float64]:
     """The raw values, rows by outputs. On two classes, the one column that a cutoff or band applies to."""
     if assessment.scores is not None:
         return assessment.scores
@@ -49,7 +49,7 @@ class Decision:
     thresholds: tuple[float | None, ...] = ()
     """For each class, the confidence that an answer must exceed, if any."""
     reach: float | None = None
-    """The greatest remoteness that is answered."""
+    """The greatest novelty that is answered."""
 
     @property
     def needs_confidence(self) -> bool:
@@ -75,12 +75,12 @@ class Decision:
                     f"--max-error names the class {name}, but the classes are {', '.join(classes[:20])}."
                 )
 
-    def answers(self, assessment: Assessment) -> NDArray[np.int32]:
+    def answers(self, assessment: ModelOutput) -> NDArray[np.int32]:
         if self.cutoff is None:
             return np.asarray(assessment.probabilities.argmax(axis=1), np.int32)
         return np.asarray(scores(assessment)[:, -1] >= self.cutoff, np.int32)
 
-    def decide(self, assessment: Assessment) -> Verdict:
+    def decide(self, assessment: ModelOutput) -> Verdict:
         labels = self.answers(assessment)
         reasons = np.zeros(len(labels), np.int8)
         if self.thresholds:
@@ -90,8 +90,8 @@ class Decision:
             score = scores(assessment)[:, -1]
             reasons[(self.band[0] < score) & (score < self.band[1])] = IN_BAND
         if self.reach is not None:
-            assert assessment.remoteness is not None
-            reasons[assessment.remoteness > self.reach] = REMOTE
+            assert assessment.novelty is not None
+            reasons[assessment.novelty > self.reach] = REMOTE
         return Verdict(labels, reasons)
 
     def to_json(self) -> dict[str, Any]:
@@ -124,7 +124,7 @@ class Decision:
         return decision
 
 
-def confidence_in(labels: NDArray[np.int32], assessment: Assessment) -> NDArray[np.float64]:
+def confidence_in(labels: NDArray[np.int32], assessment: ModelOutput) -> NDArray[np.float64]:
     """The confidence in these answers. Where a cutoff overrules the model, its confidence counts against."""
     assert assessment.confidence is not None
     own = labels == assessment.probabilities.argmax(axis=1)

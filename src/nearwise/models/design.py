@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.pool import run, spans
-from nearwise.models.model import Arrays, Schema, checked
+from nearwise.models.base import Arrays, Schema, checked
+from nearwise.runtime.pool import run, spans
 from nearwise.tables.features import Column, Features
 
 MOST_CATEGORIES = 200
@@ -118,7 +118,7 @@ class Design:
             matrix[:, place] = np.where(ranks < 0, len(ranking), ranks)
         return matrix
 
-    def remoteness(self, features: Features) -> NDArray[np.float64]:
+    def novelty(self, features: Features) -> NDArray[np.float64]:
         """The distance from the training rows' centre; an unseen category is three standard deviations."""
         squares = np.zeros(len(features))
         for span in blocks(*features.values.shape):

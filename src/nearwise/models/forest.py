@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels import pool
 from nearwise.kernels.compiler import kernel
+from nearwise.models.base import Arrays, ModelOutput, Schema, checked, class_weights, lead
 from nearwise.models.design import Design
-from nearwise.models.model import Arrays, Assessment, Schema, checked, class_weights, lead
 from nearwise.models.settings import Settings
+from nearwise.runtime import pool
 from nearwise.tables.features import Examples, Features
 
 TREES = 100
@@ -77,7 +77,7 @@ class ForestModel:
             forest = _grow(design.ordinal(examples.features), examples.labels, masses, settings.seed)
         return cls(settings, Schema.of(examples), design, _flatten(forest, len(examples.classes)))
 
-    def assess(self, features: Features, *, confidence: bool = False) -> Assessment:
+    def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         totals = np.zeros((len(features), len(self.schema.classes)))
 
         def vote(span: slice) -> None:
@@ -86,11 +86,11 @@ class ForestModel:
         pool.run(vote, pool.spans(len(features), _ROWS_A_JOB))
         probabilities = totals / len(self.trees.roots)
         if not confidence:
-            return Assessment(probabilities)
+            return ModelOutput(probabilities)
         # Votes come in steps. Between rows with equal votes, the more typical one is the safer.
-        remoteness = self.design.remoteness(features)
-        margins = lead(probabilities) + 0.5 / len(self.trees.roots) / (1 + remoteness)
-        return Assessment(probabilities, confidence=margins, remoteness=remoteness)
+        novelty = self.design.novelty(features)
+        margins = lead(probabilities) + 0.5 / len(self.trees.roots) / (1 + novelty)
+        return ModelOutput(probabilities, confidence=margins, novelty=novelty)
 
     def arrays(self) -> Arrays:
         return {**self.design.arrays(), **self.trees._asdict()}

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels.pool import spans
 from nearwise.models.affine import AffineModel, blas_threads
+from nearwise.models.base import ModelOutput, Schema, class_weights
 from nearwise.models.design import Design, zeros
-from nearwise.models.model import Assessment, Schema, class_weights
 from nearwise.models.settings import Settings
+from nearwise.runtime.pool import spans
 from nearwise.tables.features import Examples
 
 Matrix = NDArray[np.float64]
@@ -35,25 +35,25 @@ class LinearModel(AffineModel):
             weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, masses)
         return cls(settings, Schema.of(examples), design, weights)
 
-    def _interpret(self, outputs: Matrix) -> Assessment:
+    def _interpret(self, outputs: Matrix) -> ModelOutput:
         """Probabilities are the fitted indicators, held to [0, 1]."""
         if len(self.schema.classes) != 2:
             shares = np.maximum(outputs, 1e-300)
-            return Assessment(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
+            return ModelOutput(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
         low, high = units(self.schema.classes)
         midpoint = (low + high) / 2
         # Rounding undoes the ridge and the rounding errors, so that a score on a cutoff is exactly on it.
         scores = midpoint + outputs.round(9) * ((high - low) / 2)
         second = np.clip((scores - low) / (high - low), 0, 1)
         second = np.where(scores >= midpoint, np.maximum(second, np.nextafter(0.5, 1)), second)
-        return Assessment(np.hstack([1 - second, second]), scores=scores)
+        return ModelOutput(np.hstack([1 - second, second]), scores=scores)
 
 
 class NormalEquations:
     """Of all the rows. Subtracting some rows' part gives the fit to the others, without reading those."""
 
     def __init__(self, examples: Examples, settings: Settings, design: Design) -> None:
-        self.examples, self.remoteness = examples, design.remoteness(examples.features)
+        self.examples, self.novelty = examples, design.novelty(examples.features)
         self.rows, self.targets = design.matrix(examples.features, ones=True), _targets(examples)
         with blas_threads(self.rows.size):
             self.gram, self.moments = self.rows.T @ self.rows, self.rows.T @ self.targets
@@ -68,12 +68,12 @@ class NormalEquations:
         suits &= design.width < len(examples) <= _MOST_CELLS // design.width
         return cls(examples, settings, design) if suits else None
 
-    def assess(self, train: Integers, test: Integers) -> Assessment:
+    def predict(self, train: Integers, test: Integers) -> ModelOutput:
         """What a model fitted to the rows `train` makes of the rows `test`, with confidence."""
         with blas_threads(len(test) * len(self.gram)):
-            return self.model.assess_outputs(self._outputs(train, test), self.remoteness[test])
+            return self.model.predict_outputs(self._outputs(train, test), self.novelty[test])
 
-    def leave_one_out(self) -> Assessment:
+    def leave_one_out(self) -> ModelOutput:
         """Leaving a row out divides its residual by one minus its leverage."""
         slack = np.empty(len(self.rows))
         for span in spans(len(self.rows), _ROWS_A_PRODUCT):
@@ -83,7 +83,7 @@ class NormalEquations:
         outputs = self.targets - residuals / np.maximum(slack, _LITTLE)[:, None]
         for row in np.flatnonzero(slack < _LITTLE):  # it alone decides some weight
             outputs[row] = self._outputs(np.delete(np.arange(len(slack)), row), np.array([row]))[0]
-        return self.model.assess_outputs(outputs, self.remoteness)
+        return self.model.predict_outputs(outputs, self.novelty)
 
     def _outputs(self, train: Integers, test: Integers) -> Matrix:
         from scipy.linalg.blas import dsyrk

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.models.affine import LARGEST_WEIGHT, AffineModel, blas_threads
+from nearwise.models.base import ModelOutput, Schema, class_weights
 from nearwise.models.design import Design, blocks
-from nearwise.models.model import Assessment, Schema, class_weights
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples, Features
 
@@ -38,10 +38,10 @@ class LogisticModel(AffineModel):
             weights = weights[1:] - weights[:1]
         return cls(settings, Schema.of(examples), design, weights)
 
-    def _interpret(self, outputs: NDArray[np.float64]) -> Assessment:
+    def _interpret(self, outputs: NDArray[np.float64]) -> ModelOutput:
         logits = np.hstack([np.zeros_like(outputs), outputs]) if len(self.schema.classes) == 2 else outputs
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return Assessment(odds / odds.sum(axis=1, keepdims=True))
+        return ModelOutput(odds / odds.sum(axis=1, keepdims=True))
 
 
 def _design(features: Features) -> Design:

@@ -2,14 +2,15 @@
 
 from importlib import import_module
 
-from nearwise.models.model import Model
+from nearwise.models.base import Model
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples
 
 
 def model_class(name: str) -> type[Model]:
     """`knn` is `models.knn.KnnModel`, and so on for each `ModelName`."""
-    found: type[Model] = getattr(import_module(f"nearwise.models.{name}"), f"{name.capitalize()}Model")
+    module = f"{name}.model" if name in ("knn", "shape") else name
+    found: type[Model] = getattr(import_module(f"nearwise.models.{module}"), f"{name.capitalize()}Model")
     return found
 
 

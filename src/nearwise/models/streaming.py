@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError, RowError
-from nearwise.kernels.pool import spans, thread_count
+from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
-from nearwise.models.model import Assessment
+from nearwise.runtime.pool import spans, thread_count
 from nearwise.tables.dataset import Dataset, RowNames
 from nearwise.tables.labels import unmatched
 
@@ -25,7 +25,7 @@ _MOST_CELLS = 1 << 22  # rows times classes, of which an assessment holds severa
 
 
 @dataclass(frozen=True, eq=False)
-class Assessed:
+class PredictedBatch:
     """A run of an input's rows without their features, and the model's view of them. Small enough to send."""
 
     names: RowNames
@@ -35,16 +35,16 @@ class Assessed:
     """Positions in `classes`, or -1; None where the input has no labels."""
     classes: tuple[str, ...]
     unmatched: str | None
-    assessment: Assessment | None
+    output: ModelOutput | None
     """None where --classes has left no rows."""
 
 
-def assess(
+def predict_batches(
     classifier: Classifier,
     batches: Iterable[Dataset],
-    by: Callable[..., Assessment] | None = None,
+    by: Callable[..., ModelOutput] | None = None,
     most_rows: int = _MOST_ROWS,
-) -> Iterator[Assessed]:
+) -> Iterator[PredictedBatch]:
     """`by` stands in for the model's own `assess`."""
     model, recipe = classifier.model, classifier.recipe
     size = min(most_rows, _MOST_ROWS, max(1, _MOST_CELLS // len(recipe.classes)))
@@ -60,10 +60,10 @@ def assess(
             features = replace(features, values=np.concatenate([rows.features.values for rows in group]))
         if len(features):
             with rows_named(*group):
-                whole = (by or model.assess)(features, confidence=classifier.decision.needs_confidence)
+                whole = (by or model.predict)(features, confidence=classifier.decision.needs_confidence)
         for rows in group:
             view = _taken(whole, slice(start, start + len(rows))) if whole and len(rows) else None
-            yield Assessed(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), view)
+            yield PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), view)
             start += len(rows)
 
 
@@ -116,7 +116,7 @@ def _read_ahead(groups: Iterator[list[Dataset]]) -> Iterator[list[Dataset]]:
             group = coming()
 
 
-def _taken(assessment: Assessment, rows: slice) -> Assessment:
+def _taken(assessment: ModelOutput, rows: slice) -> ModelOutput:
     return replace(
         assessment, **{name: part[rows] for name, part in vars(assessment).items() if part is not None}
     )

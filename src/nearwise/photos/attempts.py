@@ -6,8 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from nearwise.kernels.pool import checkpoint
-from nearwise.models.shape import ShapeModel
+from nearwise.models.shape.model import ShapeModel
 from nearwise.photos.ink import Cleaning, find_ink
 from nearwise.photos.lattice import DIGITS, Lattice, build_lattices
 from nearwise.photos.lessons import as_features
@@ -16,6 +15,7 @@ from nearwise.photos.numbers import Number, find_numbers
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, turning, warped
 from nearwise.photos.polarity import polarities
 from nearwise.photos.words import legibility
+from nearwise.runtime.pool import checkpoint
 
 CLEANINGS = (Cleaning(), Cleaning(bold_rules=True), Cleaning(reach=1 / 16, strength=0.5))
 SURE = 0.8
@@ -154,7 +154,7 @@ def _is_telling(number: Number) -> bool:
 def _seems_inverted(attempt: Attempt, model: ShapeModel) -> bool:
     """A quick look that saves most pages a second reading: do the digits fit better upside down?"""
     pictures = [number.lattice.pictures[step.run] for number in attempt.numbers for step in number.digits]
-    seen = model.assess(as_features([*pictures, *(picture[::-1] for picture in pictures)]), confidence=True)
-    assert seen.remoteness is not None
-    upright, inverted = np.split(seen.remoteness + 0.1 * seen.probabilities[:, DIGITS:].sum(axis=1), 2)
+    seen = model.predict(as_features([*pictures, *(picture[::-1] for picture in pictures)]), confidence=True)
+    assert seen.novelty is not None
+    upright, inverted = np.split(seen.novelty + 0.1 * seen.probabilities[:, DIGITS:].sum(axis=1), 2)
     return bool(inverted.sum() < upright.sum())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.models.shape import ShapeModel
+from nearwise.models.shape.model import ShapeModel
 from nearwise.photos.lessons import CLASSES, MISCUT, as_features
 from nearwise.photos.lines import HEIGHT, Line
 from nearwise.photos.pieces import LOWEST_DIGIT, Slivers, as_digit, poses, runs, slice_line
@@ -67,7 +67,7 @@ class Lattice:
     pictures: Pixels
     probabilities: Floats
     """Runs by classes, from the model alone."""
-    remoteness: Floats
+    novelty: Floats
     scores: Floats
     """Runs by symbols."""
     skips: Floats
@@ -88,10 +88,10 @@ def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
     whole = [slice_line(line) for line in lines]
     wide = [_wide_marks(slivers) for slivers in whole]
     sliced, allowance = [], MOST_CUT * HEIGHT
-    for slivers, spans, (_, probabilities, remoteness) in zip(
+    for slivers, spans, (_, probabilities, novelty) in zip(
         whole, wide, _assess(whole, wide, model), strict=True
     ):
-        plain = (probabilities[:, :SYMBOLS].max(axis=1) > PLAIN) & (remoteness < PLAINLY_NEAR)
+        plain = (probabilities[:, :SYMBOLS].max(axis=1) > PLAIN) & (novelty < PLAINLY_NEAR)
         doubtful = [start for (start, _), sure in zip(spans, plain, strict=True) if not sure]
         allowance -= int(np.ptp(slivers.boxes[doubtful, ::2], axis=1).sum())
         sliced.append(
@@ -121,27 +121,27 @@ def _wide_marks(slivers: Slivers) -> Spans:
 def _assess(
     lines: list[Slivers], pieces: list[Spans], model: ShapeModel, *, twice: bool = False
 ) -> list[tuple[Pixels, Floats, Floats]]:
-    """For each line: its pieces' pictures, probabilities and remoteness."""
+    """For each line: its pieces' pictures, probabilities and novelty."""
     features = as_features(
         as_digit(slivers.ink(*span), slivers.line.stroke)
         for slivers, spans in zip(lines, pieces, strict=True)
         for span in spans
     )
-    seen = model.assess(features, confidence=True)
-    assert seen.remoteness is not None
+    seen = model.predict(features, confidence=True)
+    assert seen.novelty is not None
     probabilities = seen.probabilities
     if twice:
-        _reconsider(features.values, probabilities, seen.remoteness, model)
+        _reconsider(features.values, probabilities, seen.novelty, model)
     ends = pairwise(accumulate(map(len, pieces), initial=0))
-    return [(features.values[a:b], probabilities[a:b], seen.remoteness[a:b]) for a, b in ends]
+    return [(features.values[a:b], probabilities[a:b], seen.novelty[a:b]) for a, b in ends]
 
 
-def _reconsider(pictures: Pixels, probabilities: Floats, remoteness: Floats, model: ShapeModel) -> None:
+def _reconsider(pictures: Pixels, probabilities: Floats, novelty: Floats, model: ShapeModel) -> None:
     """A piece torn between two symbols gets the geometric mean of its answers in several poses."""
     second, first = np.sort(probabilities[:, :SYMBOLS])[:, -2:].T
-    torn = np.flatnonzero((second > TORN * first) & (first > 0.1) & (remoteness < UNLIKE))
+    torn = np.flatnonzero((second > TORN * first) & (first > 0.1) & (novelty < UNLIKE))
     if len(torn):
-        again = model.assess(as_features(pose for picture in pictures[torn] for pose in poses(picture)))
+        again = model.predict(as_features(pose for picture in pictures[torn] for pose in poses(picture)))
         others = again.probabilities.reshape(len(torn), -1, len(CLASSES))
         agreed = (probabilities[torn] * others.prod(axis=1)) ** (1 / (1 + others.shape[1]))
         probabilities[torn] = agreed / agreed.sum(axis=1, keepdims=True)
@@ -155,9 +155,7 @@ def _beyond(values: Floats, limit: float) -> Floats:
     return np.maximum(values - limit, 0)
 
 
-def piece_traits(
-    slivers: Slivers, spans: Spans, probabilities: Floats, remoteness: Floats
-) -> dict[str, Floats]:
+def piece_traits(slivers: Slivers, spans: Spans, probabilities: Floats, novelty: Floats) -> dict[str, Floats]:
     """Each broadcasts to runs by symbols."""
     start, stop = np.array(spans).T[:, :, None]
     left, top, right, bottom = np.array([slivers.box(*span) for span in spans]).T[:, :, None] / HEIGHT
@@ -177,7 +175,7 @@ def piece_traits(
     return {
         "piece": np.ones(1),
         "likeness": np.log(probabilities[:, :SYMBOLS] + 1e-6),
-        "remote": _beyond(remoteness[:, None], ORDINARY),
+        "remote": _beyond(novelty[:, None], ORDINARY),
         "low": low * (symbols != 0),
         "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
         "adrift": _beyond(np.abs((top + bottom) / 2 - middle), 0.2),

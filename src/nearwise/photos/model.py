@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.images.shapes import VIEWS, Shapes, shapes_of
-from nearwise.kernels.blas import one_blas_thread
-from nearwise.models.model import Arrays, Assessment, Schema
+from nearwise.models.base import Arrays, ModelOutput, Schema
+from nearwise.models.local_fit import Fit
 from nearwise.models.settings import Settings
-from nearwise.models.shape import ShapeModel, pictures_of
-from nearwise.models.shape_fit import Fit
+from nearwise.models.shape.model import ShapeModel, pictures_of
 from nearwise.photos.lessons import CLASSES, COLUMNS
 from nearwise.photos.pieces import SIDE
+from nearwise.runtime.blas import one_blas_thread
 from nearwise.tables.features import Examples, Features
 
 Singles = NDArray[np.float32]
@@ -60,7 +60,7 @@ class DigitModel(ShapeModel):
         with one_blas_thread():
             return _through(super().queries(features), self.lens, self.centre)
 
-    def assess_shapes(self, queries: Shapes, *, confidence: bool = False) -> Assessment:
+    def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
         return self.judge(self.index.search(queries, self.k), confidence=confidence)
 
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from nearwise.errors import InputError
 from nearwise.formats.pictures import open_picture
-from nearwise.models.shape import ShapeModel
+from nearwise.models.shape.model import ShapeModel
 from nearwise.photos.attempts import best_attempt
 from nearwise.photos.lattice import DIGITS, Floats
 from nearwise.photos.lessons import CLASSES, as_features

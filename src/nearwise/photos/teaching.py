@@ -9,9 +9,8 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.pictures import open_picture, picture_files
 from nearwise.images.ink import ink_of
-from nearwise.kernels.pool import run, spans
-from nearwise.models.model import Model
-from nearwise.models.shape import ShapeModel, pictures_of
+from nearwise.models.base import Model
+from nearwise.models.shape.model import ShapeModel, pictures_of
 from nearwise.photos.ink import Cleaning, find_ink
 from nearwise.photos.lattice import DIGITS
 from nearwise.photos.lessons import CLASSES, MISCUT, as_examples, with_copies
@@ -19,6 +18,7 @@ from nearwise.photos.lines import find_lines
 from nearwise.photos.pixels import SOLID, Pixels, shrunk
 from nearwise.photos.polarity import polarities
 from nearwise.photos.training import standard_model
+from nearwise.runtime.pool import run, spans
 from nearwise.tables.features import Examples, Features
 
 Lessons = list[tuple[Pixels, str]]
@@ -41,7 +41,7 @@ def taught_model(lessons: Lessons) -> ShapeModel:
         raise InputError("The pictures given to --from are all blank.")
     own = standard.holding(examples)
     sample = np.random.default_rng(0).permutation(len(examples))[:500]
-    answers = standard.assess_shapes(own.shapes[sample]).probabilities.argmax(axis=1)
+    answers = standard.predict_shapes(own.shapes[sample]).probabilities.argmax(axis=1)
     if np.mean(answers == own.labels[sample]) >= FAMILIAR:
         progress.note(f"Learned {len(lessons):,} digits, beside the embedded ones.")
         if len(lessons) <= ONE_WRITER:
@@ -94,7 +94,7 @@ def set_lessons(examples: Examples) -> Lessons:
 
 def examples_of(model: Model) -> Examples:
     """The training rows that a neighbour model holds."""
-    from nearwise.models.knn import KnnModel
+    from nearwise.models.knn.model import KnnModel
 
     if isinstance(model, KnnModel):
         return model.examples

@@ -12,8 +12,8 @@ import platformdirs
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.files import writing
-from nearwise.models.archive import Archive, write_archive
 from nearwise.models.sample import sample_digits
+from nearwise.models.storage.archive import Archive, write_archive
 from nearwise.photos.lessons import standard_lessons
 from nearwise.photos.model import DigitModel
 

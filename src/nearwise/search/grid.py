@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels import pool
-from nearwise.kernels.compiler import frozen
+from nearwise.kernels.compiler import read_only
 from nearwise.kernels.distance import COSINE, MANHATTAN
 from nearwise.kernels.encode import encode
+from nearwise.runtime import pool
 from nearwise.search.space import Matrix, Space, chunks
 
 Errors = NDArray[np.float64]
@@ -29,7 +29,7 @@ def encode_all(coder: Callable[[Matrix], tuple[Matrix, Errors]], rows: Matrix) -
         return float(errors.max())
 
     error = max(pool.run(fill, chunks(rows)))
-    return frozen(codes), error
+    return read_only(codes), error
 
 
 def _ranges(sample: Matrix) -> tuple[Matrix, Matrix, Matrix]:
@@ -107,12 +107,12 @@ class Grid:
             categories = (categories.astype(np.float64).clip(-1e15, 1e15) * 257).astype(np.int64) & 255
         codes = np.zeros((len(rows), self.numbers + categories.shape[1]), numbers.dtype)
         codes[:, : numbers.shape[1]], codes[:, self.numbers :] = numbers, categories
-        return frozen(codes), errors
+        return read_only(codes), errors
 
     def _encode_numbers(self, rows: Matrix) -> tuple[Matrix, Errors]:
         codes, errors = np.empty(rows.shape, np.float32 if self.floats else np.uint8), np.empty(len(rows))
         low, high, half = (-1e14, 1e14, 0.0) if self.floats else (0.0, 255.0, 0.5)
-        encode(self.kind, frozen(rows), self.origin, self.scales, low, high, half, codes, errors)
+        encode(self.kind, read_only(rows), self.origin, self.scales, low, high, half, codes, errors)
         if self.floats:
             # A code is off by 2^-24 of its norm, and a row's norm is within the distance of the query's.
             # So a query answers for both rows of a pair, and one outlier does not blunt the sieve for all.
@@ -121,4 +121,4 @@ class Grid:
             )
         # A cosine key comes from a subtraction from 1, so its own rounding is not relative to its size.
         absolute = self.step * np.sqrt((rows.shape[1] + 16) * 2.0**-48) if self.kind == COSINE else 0.0
-        return frozen(codes), errors + (_ROUNDING + absolute)
+        return read_only(codes), errors + (_ROUNDING + absolute)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.kernels import pool
+from nearwise.runtime import pool
+from nearwise.search.duplicates import Duplicates
 from nearwise.search.integers import WideIntegers, extent
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import ALL, Neighbours, Positions, Visitor, collected, gather, merge
@@ -17,7 +18,6 @@ from nearwise.search.plan import Planner
 from nearwise.search.sieves import Bounds
 from nearwise.search.sift import Request
 from nearwise.search.space import Matrix, Space
-from nearwise.search.twins import Twins
 
 PART_VALUES = 2**27
 """Rows are searched in parts of this many values, so that they may be larger than memory."""
@@ -46,11 +46,11 @@ class Index:
         return {"rows": self.rows, "metric": self.metric, "collapse": self.collapse, "_planners": {}}
 
     @cached_property
-    def _twins(self) -> Twins | None:
-        return Twins.worth_collapsing(self.rows) if self.collapse else None
+    def _twins(self) -> Duplicates | None:
+        return Duplicates.worth_collapsing(self.rows) if self.collapse else None
 
     @cached_property
-    def twins(self) -> Positions:
+    def duplicates(self) -> Positions:
         """For each row, the row that stands for it: the first identical one, where collapsing them pays."""
         return self._twins.firsts if self._twins else np.arange(self.rows.shape[0])
 

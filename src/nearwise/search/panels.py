@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels import pool
 from nearwise.kernels.machine import FORM, Form
 from nearwise.kernels.pack import pack_queries, pack_rows
+from nearwise.runtime import pool
 from nearwise.search.space import Matrix
 
 

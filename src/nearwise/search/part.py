@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nearwise.kernels import pool
 from nearwise.kernels.machine import FORM
+from nearwise.runtime import pool
 from nearwise.search.neighbours import Positions, Visitor, merge
 from nearwise.search.plan import Choice, Planner
 from nearwise.search.sieves import Bounds, Tree

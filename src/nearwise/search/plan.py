@@ -11,9 +11,9 @@ from math import log2
 
 import numpy as np
 
-from nearwise.kernels import pool
 from nearwise.kernels.distance import COSINE, MANHATTAN, WIDEST_BYTES
 from nearwise.kernels.machine import FORM
+from nearwise.runtime import pool
 from nearwise.search.grid import Grid
 from nearwise.search.projection import Projection
 from nearwise.search.sieves import Direct, Sieve, Tiled, Tree

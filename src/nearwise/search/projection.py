@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels import pool
-from nearwise.kernels.blas import one_blas_thread
-from nearwise.kernels.compiler import frozen
+from nearwise.kernels.compiler import read_only
 from nearwise.kernels.encode import finish_projection
 from nearwise.kernels.scan import multiply
+from nearwise.runtime import pool
+from nearwise.runtime.blas import one_blas_thread
 from nearwise.search.grid import Errors, Grid
 from nearwise.search.metric import Metric
 from nearwise.search.panels import Layout, Panels
@@ -97,7 +97,7 @@ class Sketcher:
         largest = np.sqrt(np.linalg.eigvalsh(whole @ whole.T)[-1] * (1 + 1e-9) + 1)
         layout = Layout(columns, columns)
         origin = whole @ (mean[0] - np.float64(layout.shift))  # as `pack_queries` shifts each row
-        panels = layout.pack(frozen((whole + 128).astype(np.uint8)), np.arange(count + 1))
+        panels = layout.pack(read_only((whole + 128).astype(np.uint8)), np.arange(count + 1))
         return Sketcher(layout, panels, mean, origin, 1 / largest)
 
     def sketch(self, codes: Matrix) -> Matrix:
@@ -127,8 +127,8 @@ class Projection:
         ceiling: float,
     ) -> tuple["Projection", float] | None:
         """The projection whose line of `survivors` has the least `cost`, if that is under `ceiling`."""
-        codes, _ = first.encode(frozen(sample))
-        mean = frozen(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
+        codes, _ = first.encode(read_only(sample))
+        mean = read_only(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
         centred = np.subtract(codes, mean, dtype=np.float32)
         with one_blas_thread():
             directions = principal_directions(centred[_PROBES:], widest)

@@ -7,9 +7,9 @@ from math import ceil, log, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels import pool
 from nearwise.kernels.refine import refine, set_limits
 from nearwise.kernels.shortlist import Gauge, Screen, Shortlist
+from nearwise.runtime import pool
 from nearwise.search.neighbours import Neighbours, in_order, offsets_of
 from nearwise.search.space import Matrix, Space
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels import distance, pool
-from nearwise.kernels.compiler import frozen
+from nearwise.kernels import distance
+from nearwise.kernels.compiler import read_only
 from nearwise.kernels.encode import narrow, within_range
+from nearwise.runtime import pool
 from nearwise.search.metric import Metric
 
 Matrix = NDArray[Any]
@@ -35,22 +36,24 @@ def spread(count: int, among: int) -> NDArray[np.int64]:
 
 def _as_bytes(rows: Matrix) -> Matrix | None:
     if rows.dtype == np.uint8:
-        return frozen(rows)
+        return read_only(rows)
     head = rows[:4].astype(np.float64)
     if not (head.clip(0, 255).round() == head).all():
         return None
     codes = np.empty(rows.shape, np.uint8)
     fits = pool.run(lambda part: narrow(_as_floats(rows[part]), codes[part]), chunks(rows))
-    return frozen(codes) if all(fits) else None
+    return read_only(codes) if all(fits) else None
 
 
 def _as_floats(rows: Matrix) -> Matrix:
-    return frozen(rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False))
+    return read_only(
+        rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False)
+    )
 
 
 def searchable(rows: Matrix) -> bool:
     """Whether every value of a float32 or float64 matrix is finite, and no larger than `LARGEST`."""
-    return all(pool.run(lambda part: within_range(frozen(rows[part]), LARGEST), chunks(rows, 2**21)))
+    return all(pool.run(lambda part: within_range(read_only(rows[part]), LARGEST), chunks(rows, 2**21)))
 
 
 def _checked(rows: Matrix, what: str) -> Matrix:
@@ -78,7 +81,7 @@ class Space:
         weights = metric.weights
         if metric.categorical is not None:
             weights = np.where(metric.categorical, -1.0, 1.0 if weights is None else weights)
-        weights = None if weights is None else frozen(weights.astype(np.float64))
+        weights = None if weights is None else read_only(weights.astype(np.float64))
         values = _as_bytes(rows)
         values = _checked(_as_floats(rows), "a training row") if values is None else values
         return Space(values, metric, KINDS[metric.name], weights)
@@ -96,6 +99,6 @@ class Space:
         if values is None:
             single = self.rows.dtype == queries.dtype == np.float32
             values = _checked(
-                frozen(queries if single else queries.astype(np.float64, copy=False)), "a query"
+                read_only(queries if single else queries.astype(np.float64, copy=False)), "a query"
             )
         return values

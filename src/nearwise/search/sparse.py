@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nearwise.errors import InputError
-from nearwise.kernels import pool
-from nearwise.kernels.compiler import frozen
+from nearwise.kernels.compiler import read_only
 from nearwise.kernels.sparse import Sparse, measure, search_sparse
+from nearwise.runtime import pool
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours, Visitor
@@ -30,9 +30,9 @@ def _canonical(matrix: Any) -> Any:
 
 def _arrays(matrix: Any) -> Sparse:
     return (
-        frozen(matrix.indptr.astype(np.int64)),
-        frozen(matrix.indices.astype(np.int32)),
-        frozen(matrix.data),
+        read_only(matrix.indptr.astype(np.int64)),
+        read_only(matrix.indices.astype(np.int32)),
+        read_only(matrix.data),
     )
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.models.geometry import default_metric
-from nearwise.models.knn import KnnModel
-from nearwise.models.model import Model
+from nearwise.models.base import Model
+from nearwise.models.knn.metric import default_metric
+from nearwise.models.knn.model import KnnModel
+from nearwise.models.knn.vote import Floats, Integers
 from nearwise.models.scoring import Score, auc
 from nearwise.models.settings import Settings
-from nearwise.models.vote import Floats, Integers
 from nearwise.selection.splits import Split, Validation
 from nearwise.selection.sweep import sweep
 from nearwise.tables.features import Examples
@@ -165,10 +165,10 @@ def _sample(examples: Examples, rows: Integers, seed: int, evenly: bool) -> tupl
 
 
 def _shape_trial(examples: Examples, settings: Settings, rows: Integers, splits: Sequence[Split]) -> _Trial:
-    from nearwise.models.shape import ShapeModel
+    from nearwise.models.shape.model import ShapeModel
 
     model = ShapeModel.fit(examples, settings)
-    views = [model.take(split.train).assess_shapes(model.shapes[split.test]) for split in splits]
+    views = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in splits]
     return _Trial(
         model, np.concatenate([view.probabilities for view in views or [model.leave_one_out(rows)]])
     )

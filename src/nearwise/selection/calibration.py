@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.models.base import Model, ModelOutput
 from nearwise.models.decision import Decision, confidence_in
-from nearwise.models.model import Assessment, Model
 from nearwise.models.registry import fit_model
 from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
@@ -51,7 +51,7 @@ def calibrated(
             splits = Validation(seed=settings.seed).split(labels, groups, times)
             rows = np.concatenate(held_rows(splits))
             kept = np.isin(rows, spare)
-            assessment = Assessment.joined(list(held_out(examples, model.settings, splits))).take(kept)
+            assessment = ModelOutput.joined(list(held_out(examples, model.settings, splits))).take(kept)
             rows = rows[kept]
 
     try:
@@ -84,14 +84,14 @@ def _enough(rows: Integers, decision: Decision, seed: int) -> Integers:
 
 def _with_thresholds(
     decision: Decision,
-    assessment: Assessment,
+    assessment: ModelOutput,
     truth: NDArray[np.int32],
     classes: tuple[str, ...],
     groups: NDArray[Any] | None,
 ) -> Decision:
     """Each rate covers its own answers and gets an equal part of the risk, so that all hold together."""
-    assert assessment.remoteness is not None
-    reach = float(np.quantile(assessment.remoteness, TYPICAL, method="higher")) if len(truth) else 0.0
+    assert assessment.novelty is not None
+    reach = float(np.quantile(assessment.novelty, TYPICAL, method="higher")) if len(truth) else 0.0
     decision = replace(decision, thresholds=(), reach=reach)
     verdict = decision.decide(assessment)
     confidence, wrong = confidence_in(verdict.labels, assessment), verdict.labels != truth

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.models.geometry import Geometry, default_metric, gaps, influence
+from nearwise.models.knn.metric import FittedMetric, default_metric, gaps, influence
+from nearwise.models.knn.vote import ClassCounts, Floats, Integers, Rule, Searcher, Tally, vote
 from nearwise.models.settings import Settings
-from nearwise.models.vote import Floats, Integers, Masses, Rule, Searcher, Tally, vote
 from nearwise.search.index import Index
 from nearwise.search.neighbours import Neighbours
 from nearwise.selection.splits import LeaveOneOut, Split
@@ -67,10 +67,10 @@ class Pool:
         index, masses = self._electorate(split.train)
         return vote(index, self.rows[split.test], masses, rule, votes=votes)
 
-    def _electorate(self, rows: Integers | slice = slice(None)) -> tuple[Searcher, Masses]:
+    def _electorate(self, rows: Integers | slice = slice(None)) -> tuple[Searcher, ClassCounts]:
         index = self.build(self.rows[rows])
         weights = None if self.weights is None else self.weights[rows]
-        return index, Masses.of(self.labels[rows], self.classes, index.twins, weights)
+        return index, ClassCounts.of(self.labels[rows], self.classes, index.duplicates, weights)
 
     def _take(self, ascending: Integers) -> Any:
         return self.rows if len(ascending) == len(self.labels) else self.rows[ascending]
@@ -107,9 +107,9 @@ def sweep(
 
     def alike(some: Iterable[Split]) -> Iterator[tuple[Pool, list[int]]]:
         """The rows under each geometry that the splits learn, and the positions of the splits that do."""
-        found: dict[bytes, tuple[Geometry, list[int]]] = {}
+        found: dict[bytes, tuple[FittedMetric, list[int]]] = {}
         for position, split in enumerate(some):
-            geometry = Geometry.learn(features, metric, settings.scale, split.train)
+            geometry = FittedMetric.learn(features, metric, settings.scale, split.train)
             found.setdefault(geometry.signature(gappy), (geometry, []))[1].append(position)
         for geometry, positions in found.values():
             build = partial(Index, metric=geometry.metric)
@@ -122,7 +122,7 @@ def sweep(
             progress.note(
                 "Each row left out changes the scaling, so this is slow. --folds 10 is far quicker."
             )
-        whole = Tally(len(examples), Masses.of(examples.labels, classes), rule, votes=votes)
+        whole = Tally(len(examples), ClassCounts.of(examples.labels, classes), rule, votes=votes)
         with progress.task("Leaving each row out", len(examples)) as advance:
             for pool, positions in alike(splits[int(row)] for row in firsts):
                 own = np.flatnonzero(np.isin(roles, positions))

@@ -9,9 +9,9 @@ from typing import Any, Unpack
 import uvicorn
 
 from nearwise import progress
-from nearwise.api.display import Block, Result
-from nearwise.api.options import FitKeywords, Options, whole
 from nearwise.errors import InputError
+from nearwise.options.keywords import FitKeywords, Options, whole
+from nearwise.report.document import Block, Result
 from nearwise.server.access import Access
 from nearwise.server.app import create_app
 from nearwise.server.service import Service

@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from nearwise.api.fit import Fitted, classifier_from, fit
-from nearwise.api.options import DataKeywords, Options, flag
-from nearwise.api.predict import predict
-from nearwise.api.prediction import Prediction
-from nearwise.api.read import reader_from, reading_options
+from nearwise.commands.fit import Fitted, classifier_from, fit
+from nearwise.commands.predict.result import Prediction
+from nearwise.commands.predict.run import predict
+from nearwise.commands.read.run import reader_from, reading_options
 from nearwise.errors import InputError, require_extra
 from nearwise.formats.pictures import framed, open_picture
 from nearwise.images.ink import MARGIN, ink_of
-from nearwise.models.model import Model
+from nearwise.models.base import Model
 from nearwise.models.sample import sample_digits
-from nearwise.models.shape import ShapeModel
+from nearwise.models.shape.model import ShapeModel
+from nearwise.options.keywords import DataKeywords, Options, flag
 from nearwise.search.space import spread
 from nearwise.tables.features import Features
 
@@ -54,7 +54,7 @@ class Service:
         else:
             fitted = Fitted(classifier_from(source, given))
         model, schema = fitted.classifier.model, fitted.classifier.model.schema
-        model.assess(Features(np.zeros((1, len(schema.columns)), np.uint8), schema.columns, schema.image))
+        model.predict(Features(np.zeros((1, len(schema.columns)), np.uint8), schema.columns, schema.image))
         if not (find_spec("cv2") and _holds_digits(model)):
             return cls(fitted, None)
         reader = reader_from(None if source is None else fitted, Options({}, DataKeywords))
@@ -103,7 +103,7 @@ class Service:
         if not np.ptp(picture):
             return {"file": name, "text": "", "confidence": 0.0, "digits": [], "remark": "a blank picture"}
         features = Features(picture.reshape(1, -1), schema.columns, schema.image)
-        seen = model.assess(features, confidence=True)
+        seen = model.predict(features, confidence=True)
         verdict = decision.decide(seen)
         label = schema.classes[verdict.labels[0]] if verdict.answered[0] else "?"
         confidence = round(float(seen.probabilities[0, verdict.labels[0]]), 4)
@@ -138,7 +138,7 @@ def _holds_digits(model: Model) -> bool:
         return False
     examples = examples_of(model)
     sample = examples.take(spread(200, len(examples)))
-    answers = standard_model().assess(sample.features).probabilities[:, :10].argmax(axis=1)
+    answers = standard_model().predict(sample.features).probabilities[:, :10].argmax(axis=1)
     return bool(np.mean(answers == sample.labels) >= FAMILIAR)
 
 

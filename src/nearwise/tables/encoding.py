@@ -11,7 +11,7 @@ from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
 from nearwise.formats.table import Table
 from nearwise.tables import dates, spelling
 from nearwise.tables.features import UNSEEN, Features
-from nearwise.tables.recipe import Recipe, Treatment
+from nearwise.tables.recipe import ColumnSpec, Recipe
 
 _LETTERS = {letter: position for position, letter in enumerate(ascii_lowercase, 1)}
 
@@ -66,7 +66,7 @@ def to_days(table: Table, name: str, usual: str | None) -> NDArray[np.float64]:
     return days
 
 
-def _lookup(table: Table, treatment: Treatment) -> tuple[Matrix, Matrix]:
+def _lookup(table: Table, treatment: ColumnSpec) -> tuple[Matrix, Matrix]:
     """The value of each distinct text, and each row's position among those."""
     texts, positions = table.distinct(treatment.name)
     values: Matrix

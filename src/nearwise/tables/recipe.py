@@ -10,7 +10,7 @@ from nearwise.tables.features import Column
 
 
 @dataclass(frozen=True)
-class Treatment:
+class ColumnSpec:
     """What is done with one column, and why if that is not plain."""
 
     name: str
@@ -23,7 +23,7 @@ class Treatment:
 
 @dataclass(frozen=True)
 class Recipe:
-    treatments: tuple[Treatment, ...]
+    treatments: tuple[ColumnSpec, ...]
     """Of every column but the label."""
     names: tuple[str, ...]
     """The training file's columns in order, for matching a file by position."""
@@ -34,7 +34,7 @@ class Recipe:
     image: tuple[int, int] | None = None
 
     @cached_property
-    def used(self) -> tuple[Treatment, ...]:
+    def used(self) -> tuple[ColumnSpec, ...]:
         return tuple(treatment for treatment in self.treatments if treatment.kind != "ignored")
 
     @cached_property
@@ -59,7 +59,7 @@ class Recipe:
     def from_json(document: Any) -> "Recipe":
         """From a model file, which may be damaged."""
         try:
-            treatments = tuple(Treatment(**_with_tuples(one)) for one in document["treatments"])
+            treatments = tuple(ColumnSpec(**_with_tuples(one)) for one in document["treatments"])
             recipe = replace(Recipe(**_with_tuples(document)), treatments=treatments)
             sound = _is_sound(recipe)
         except (AttributeError, KeyError, TypeError, ValueError):

@@ -1,1 +1,0 @@
-"""Describing, comparing, ranking and clustering."""

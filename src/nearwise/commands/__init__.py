@@ -1,0 +1,1 @@
+"""One module or folder for each command: its run, its result and its charts."""

@@ -1,0 +1,1 @@
+"""`cluster`: find groups in the rows."""

@@ -1,0 +1,117 @@
+"""The k-means curve of a data set, and whether it has an elbow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.commands.cluster.groups import Groups, twins_of
+from nearwise.commands.cluster.kmeans import sweep
+from nearwise.commands.cluster.lloyd import squared_distances, squares
+from nearwise.errors import InputError
+from nearwise.models.design import Design
+from nearwise.models.knn.metric import mixed
+from nearwise.runtime import pool
+from nearwise.runtime.blas import one_blas_thread
+from nearwise.tables.features import Features
+
+SILHOUETTE_ROWS = 2000
+SHARPNESS = 3.0
+"""At an elbow, the SSE was falling at least this many times faster than it falls afterwards."""
+LEAST_DROP = 0.05
+"""A step that removes a smaller share of the SSE makes no elbow, however flat the curve is after it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    k: int
+    sse: float
+    silhouette: float | None
+    groups: Groups
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """It has no step for a k beyond `distinct`, the number of distinct rows."""
+
+    steps: tuple[Step, ...]
+    total: float
+    """The SSE of a single cluster."""
+    distinct: int
+
+    def share(self, step: Step) -> float:
+        """SSEs on different columns are comparable only as shares of their totals."""
+        return step.sse / self.total if self.total else 0.0
+
+    @property
+    def elbow(self) -> int | None:
+        """Rows without structure give a power law, so an elbow is a sharp bend on logarithmic axes."""
+        ks, sse = np.array([(step.k, step.sse) for step in self.steps if step.sse > 0]).reshape(-1, 2).T
+        slopes = -np.diff(np.log(sse)) / np.diff(np.log(ks))
+        bends = slopes[:-1] / np.maximum(slopes[1:], 1e-9) * (sse[1:-1] <= (1 - LEAST_DROP) * sse[:-2])
+        return int(ks[1 + bends.argmax()]) if bends.max(initial=0) >= SHARPNESS else None
+
+
+def dominant_column(features: Features) -> str | None:
+    """The column of plain numbers, if any, whose spread drowns out three or more others."""
+    if len(features.columns) < 4 or features.image or mixed(features):
+        return None
+    variances = features.values[:: len(features) // 10_000 + 1].var(axis=0, dtype=np.float64)
+    return features.columns[variances.argmax()].name if variances.max() > 0.9 * variances.sum() else None
+
+
+def kmeans_curve(
+    features: Features, labels: NDArray[np.int32] | None, ks: Sequence[int], *, scale: bool, seed: int
+) -> Curve:
+    """Categories become one indicator each. Numbers are standardised if `scale` or `mixed`."""
+    first, of_row, counts = np.unique(twins_of(features.values), return_inverse=True, return_counts=True)
+    rows = _coordinates(features, first, scale)
+    # Products lose digits far from 0, and one wild value would carry a mean far from all the other rows.
+    rows -= np.median(rows[:: len(rows) // 1000 + 1], axis=0)
+    if not np.isfinite(squares(rows) @ counts):
+        raise InputError("The numbers are too large to square. Give --scale.")
+    # Past the distinct rows nothing is left to split, so the curve ends with a step there.
+    wanted = {min(k, len(rows)) for k in ks}
+    found = sweep(rows, counts, sorted({1, *wanted}), seed)
+    total, found = found[0].sse, found[-len(wanted) :]
+    sample = of_row[np.random.default_rng(seed).permutation(len(of_row))[:SILHOUETTE_ROWS]]
+    silhouettes = _silhouettes(rows[sample], [clustering.groups[sample] for clustering in found])
+    steps = (
+        Step(
+            len(clustering.centres), clustering.sse, silhouette, Groups.of(clustering.groups[of_row], labels)
+        )
+        for clustering, silhouette in zip(found, silhouettes, strict=True)
+    )
+    return Curve(tuple(steps), total, len(rows))
+
+
+def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> NDArray[Any]:
+    # Single precision is twice as fast, and enough for pixels and indicators, whose range is narrow.
+    dtype = np.float32 if features.image or features.categorical.all() else np.float64
+    if scale or mixed(features):
+        return Design.learn(features).matrix(features.take(rows), dtype)
+    return features.values[rows].astype(dtype, copy=False)
+
+
+def _silhouettes(rows: NDArray[Any], groupings: Sequence[NDArray[np.int32]]) -> list[float | None]:
+    """One product gives every row's summed distance to every cluster: scikit-learn loops over the rows."""
+    rows = rows.astype(np.float64)
+    distances = squared_distances(rows, rows, squares(rows))
+    np.fill_diagonal(distances, 0)
+    np.sqrt(distances, out=distances)
+
+    def silhouette(groups: NDArray[np.int32]) -> float | None:
+        members = np.unique(groups)[:, None] == groups
+        if not 1 < len(members) < len(rows):
+            return None
+        sums, sizes = members.astype(np.float64) @ distances, members.sum(axis=1)
+        fellows = sizes @ members - 1
+        inside = sums.T[members.T] / np.maximum(fellows, 1)
+        outside = np.where(members, np.inf, sums / sizes[:, None]).min(axis=0)
+        widths = (outside - inside) / np.maximum(np.maximum(outside, inside), np.finfo(float).tiny)
+        return float(np.mean(widths * (fellows > 0)))
+
+    with one_blas_thread():
+        return pool.run(silhouette, groupings)

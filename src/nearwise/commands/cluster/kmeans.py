@@ -1,0 +1,149 @@
+"""k-means for many values of k at once: where each run starts.
+
+A good solution for k is nearly one for k + 1 and for k - 1, so neighbouring values of k lend each other their
+centres, and a few fresh starts do the work of many.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.commands.cluster.lloyd import Clustering, Floats, Matrix, settle, squared_distances, squares
+from nearwise.runtime import pool
+from nearwise.runtime.blas import one_blas_thread
+
+Start = Matrix | int
+"""Centres, or how many to draw by k-means++."""
+
+STARTS = 20
+TRIAL_ROWS = 10_000
+"""With more rows than this, starts compete on a sample, and the winners then run on all rows."""
+
+_CELLS_FOR_THREADS = 20_000  # a smaller run spends its time in Python, where threads only take turns
+
+
+@dataclass(frozen=True, eq=False)
+class _Points:
+    rows: Matrix
+    weights: Floats
+    random: np.random.Generator
+
+    @cached_property
+    def _squares(self) -> Matrix:
+        return squares(self.rows)
+
+    def settle(self, starts: Sequence[Start], advance: progress.Advance = lambda _: None) -> list[Clustering]:
+        """Iterate from each start. One thread a run makes the sums the same for any number of threads."""
+
+        def run(job: tuple[Start, np.random.Generator]) -> Clustering:
+            start, random = job
+            found = settle(
+                self.rows, self.weights, self._drawn(start, random) if isinstance(start, int) else start
+            )
+            advance(1)
+            return found
+
+        with pool.threads(1 if self.rows.size < _CELLS_FOR_THREADS else None):
+            return pool.run(run, list(zip(starts, self.random.spawn(len(starts)), strict=True)))
+
+    def grown(self, clustering: Clustering, k: int) -> Matrix:
+        """More centres."""
+        added = self._added(clustering.errors, k - len(clustering.centres), 24, self.random)
+        return np.concatenate([clustering.centres, self.rows[added]])
+
+    def _drawn(self, k: int, random: np.random.Generator) -> Matrix:
+        """Greedy k-means++."""
+        first = _draw(self.weights, 1, random)
+        others = self._added(self._distances(first)[0], k - 1, 2 + int(math.log(k)), random)
+        return self.rows[[*first, *others]]
+
+    def _added(self, errors: Matrix, count: int, tries: int, random: np.random.Generator) -> list[int]:
+        """Rows for further centres: each lowers the SSE most, among some drawn where the error is."""
+        added = []
+        for _ in range(count):
+            pool.checkpoint()
+            drawn = _draw(errors * self.weights, tries, random)
+            remaining = np.minimum(self._distances(drawn), errors)
+            best = (remaining @ self.weights).argmin()
+            added.append(drawn[best])
+            errors = remaining[best]
+        return added
+
+    def _distances(self, some: NDArray[np.intp]) -> Matrix:
+        return squared_distances(self.rows[some], self.rows, self._squares)
+
+    def merged(self, clustering: Clustering, k: int) -> Matrix:
+        """Fewer centres, by joining the pairs that cost least (Ward's rule)."""
+        centres = clustering.centres.astype(np.float64)
+        mass = np.bincount(clustering.groups, self.weights, len(centres)) + 1e-12
+        while len(centres) > k:
+            costs = squared_distances(centres, centres, squares(centres)) / np.add.outer(1 / mass, 1 / mass)
+            np.fill_diagonal(costs, np.inf)
+            kept, gone = pair = list(np.unravel_index(costs.argmin(), costs.shape))
+            centres[kept] = np.average(centres[pair], axis=0, weights=mass[pair])
+            mass[kept] += mass[gone]
+            centres, mass = np.delete(centres, gone, axis=0), np.delete(mass, gone)
+        return centres
+
+    def shaken(self, clustering: Clustering, more: int) -> Clustering:
+        """Add centres and take as many away, which moves centres to where they are missed."""
+        k = len(clustering.centres)
+        (wider,) = self.settle([self.grown(clustering, min(k + more, len(self.rows)))])
+        return _best([clustering, *self.settle([self.merged(wider, k)])])
+
+    def sample(self, count: int) -> "_Points":
+        """Far rows hold much of the SSE, so they are drawn more often and weigh less."""
+        if len(self.rows) <= count:
+            return self
+        spread = self._squares * self.weights
+        chances = np.minimum(count / 2 * (spread / spread.sum() + self.weights / self.weights.sum()), 1)
+        kept = self.random.random(len(chances)) < chances
+        return _Points(self.rows[kept], self.weights[kept] / chances[kept], self.random)
+
+
+def _draw(chances: Floats, count: int, random: np.random.Generator) -> NDArray[np.intp]:
+    ends = chances.cumsum()
+    drawn: NDArray[np.intp] = ends[:-1].searchsorted(random.random(count) * ends[-1], "right")
+    return drawn
+
+
+def _best(clusterings: Sequence[Clustering]) -> Clustering:
+    return min(clusterings, key=lambda clustering: clustering.sse)
+
+
+def _compete(points: _Points, ks: Sequence[int], advance: progress.Advance) -> list[Clustering]:
+    found: dict[int, Clustering] = {}
+    for k in ks:
+        # A few centres can lie quite differently from one k to the next, so small k get more fresh starts.
+        lent = [points.grown(found[k - 1], k)] if k - 1 in found else []
+        fresh = 1 if k == 1 else max(1, STARTS // k) if lent else STARTS
+        found[k] = points.shaken(_best(points.settle([*lent, *[k] * fresh])), 3)
+        advance(1)
+    for k in reversed(ks):
+        if k + 1 in found:
+            found[k] = _best([found[k], *points.settle([points.merged(found[k + 1], k)])])
+        found[k] = points.shaken(found[k], k // 2 + 1)
+    for k in ks:
+        if k - 1 in found:
+            found[k] = _best([found[k], *points.settle([points.grown(found[k - 1], k)])])
+    return list(found.values())
+
+
+def sweep(rows: Matrix, weights: NDArray[Any], ks: Sequence[int], seed: int) -> list[Clustering]:
+    """Cluster distinct rows that lie around 0 and occur `weights` times, for each of the ascending `ks`."""
+    points = _Points(rows, weights.astype(np.float64), np.random.default_rng(seed))
+    trial = points.sample(max(TRIAL_ROWS, 100 * ks[-1]))
+    with progress.task("Clustering", len(ks) * (1 if trial is points else 2)) as advance, one_blas_thread():
+        found = _compete(trial, ks, advance)
+        if trial is not points:
+            found = points.settle([clustering.centres for clustering in found], advance)
+        for step in range(1, len(ks)):
+            if found[step].sse > found[step - 1].sse:  # adding centres to the last solution cannot do worse
+                (found[step],) = points.settle([points.grown(found[step - 1], ks[step])])
+    return found

@@ -1,0 +1,113 @@
+"""Lloyd's iteration: from some centres to a k-means solution.
+
+scikit-learn's takes a millisecond to start, sums every row in every round, and cannot be stopped on a worker
+thread. A sweep makes hundreds of runs, in most rounds of which few rows move.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.kernels.compiler import kernel
+from nearwise.models.design import blocks
+from nearwise.runtime import pool
+
+Matrix = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
+
+_MOST_ROUNDS = 300
+_ROWS_AT_ONCE = 2048
+_SETTLED = 1e-5  # the share of the SSE that moving the centres would still remove
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    centres: Matrix
+    groups: NDArray[np.int32]
+    errors: Floats
+    """Each row's squared distance from its centre."""
+    sse: float
+
+
+def squares(rows: Matrix) -> Matrix:
+    summed: Matrix = np.einsum("ij,ij->i", rows, rows)
+    return summed
+
+
+def squared_distances(some: Matrix, rows: Matrix, rows_squared: Matrix) -> Matrix:
+    """From each of `some` to each of the `rows`, whose `squares` are given. Quick, but not exact."""
+    distances: Matrix = (-2 * some) @ rows.T
+    distances += rows_squared
+    distances += squares(some)[:, None]
+    np.maximum(distances, 0, out=distances)
+    return distances
+
+
+@kernel
+def _regroup(
+    rows: Matrix, weights: Floats, products: Matrix, halves: Matrix, groups: NDArray[np.int32], sums: Floats
+) -> None:
+    """Move each row to its nearest centre. `products` is centres by rows; `halves` are half their squares.
+
+    For each centre, `sums` holds its rows' weighted columns, their weight and their number. A row of group
+    -1 is in none yet.
+    """
+    width = rows.shape[1]
+    nearest, least = np.zeros(len(rows), np.int32), np.empty(len(rows), products.dtype)
+    for centre in range(len(halves)):
+        for row in range(len(rows)):
+            key = halves[centre] - products[centre, row]
+            nearer = (centre == 0) | (key < least[row])
+            least[row], nearest[row] = key if nearer else least[row], centre if nearer else nearest[row]
+    for row in range(len(rows)):
+        if nearest[row] != groups[row]:
+            for group, sign in ((groups[row], -1.0), (nearest[row], 1.0)):
+                if group >= 0:
+                    weight = sign * weights[row]
+                    for column in range(width):
+                        sums[group, column] += weight * rows[row, column]
+                    sums[group, width] += weight
+                    sums[group, width + 1] += sign
+            groups[row] = nearest[row]
+
+
+@kernel
+def _recentre(sums: Floats, centres: Matrix, halves: Matrix) -> float:
+    """Move each centre that has rows to their mean, and give what that takes off the SSE."""
+    width, gain = centres.shape[1], 0.0
+    for centre in range(len(centres)):
+        mass, square = sums[centre, width], 0.0
+        if sums[centre, width + 1]:
+            for column in range(width):
+                before = np.float64(centres[centre, column])
+                centres[centre, column] = sums[centre, column] / mass
+                gain += mass * (centres[centre, column] - before) ** 2
+                square += np.float64(centres[centre, column]) ** 2
+            halves[centre] = square / 2
+    return gain
+
+
+def settle(rows: Matrix, weights: Floats, start: Matrix) -> Clustering:
+    """Iterate on this thread. A centre that no row is nearest to stays where it is."""
+    centres = start.astype(rows.dtype, order="C")
+    halves, groups = squares(centres) / 2, np.full(len(rows), -1, np.int32)
+    sums = np.zeros((len(centres), rows.shape[1] + 2))
+    spans = pool.spans(len(rows), _ROWS_AT_ONCE)
+    for turn in range(_MOST_ROUNDS):
+        for span in spans:
+            pool.checkpoint()
+            _regroup(rows[span], weights[span], centres @ rows[span].T, halves, groups[span], sums)
+        gain = _recentre(sums, centres, halves)
+        if not turn:
+            sse = float(_errors(rows, centres, groups) @ weights)
+        elif gain <= _SETTLED * sse:
+            break
+    errors = _errors(rows, centres, groups)
+    return Clustering(centres, groups, errors, float(errors @ weights))
+
+
+def _errors(rows: Matrix, centres: Matrix, groups: NDArray[np.int32]) -> Floats:
+    spans = blocks(*rows.shape)
+    return np.concatenate([squares(rows[span] - centres[groups[span]]) for span in spans], dtype=np.float64)

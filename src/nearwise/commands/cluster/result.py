@@ -1,0 +1,239 @@
+"""The results of `cluster`: by k-means, and by linking."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.commands.charted import Charted
+from nearwise.commands.cluster.charts import curve_panels, group_panels, level_panel
+from nearwise.commands.cluster.curve import Curve, Step, kmeans_curve
+from nearwise.commands.cluster.groups import Groups
+from nearwise.commands.cluster.link import Level, Linker
+from nearwise.commands.compare.charts import subset_name
+from nearwise.commands.compare.trials import Top
+from nearwise.commands.rank.ranking import Ranking
+from nearwise.errors import InputError
+from nearwise.report.canvas import Panel
+from nearwise.report.document import Block, Table, abridged
+from nearwise.tables.dataset import Dataset
+from nearwise.wording import counted, figure, listed, percent
+
+
+def group_table(groups: Groups, classes: Sequence[str]) -> Table:
+    rows: list[list[object]] = [[number, f"{size:,}"] for number, size in enumerate(groups.sizes, 1)]
+    if groups.commonest is None or groups.agreeing is None:
+        return abridged(Table(["Group", "Rows"], rows, left=0), 30)
+    for row, label, share in zip(rows, groups.commonest, groups.agreeing / groups.sizes, strict=True):
+        row += [classes[label], percent(share, 1)]
+    return abridged(Table(["Group", "Rows", "Commonest class", "Its share"], rows, left=0), 30)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustered(Charted):
+    dataset: Dataset
+    curves: dict[Top, Curve]
+    """For each subset of columns, the widest last."""
+    columns: dict[Top, list[str]]
+    """The columns of each subset but "all", best first."""
+    asked: int
+    """The largest k asked for."""
+
+    @staticmethod
+    def of(
+        dataset: Dataset,
+        ks: Sequence[int],
+        tops: Sequence[Top],
+        ranking: Ranking | None,
+        *,
+        scale: bool,
+        seed: int,
+    ) -> "Clustered":
+        """`ranking` is needed for any subset but "all"."""
+        curves: dict[Top, Curve] = {}
+        columns: dict[Top, list[str]] = {}
+        for top in sorted(tops, key=lambda top: np.inf if top == "all" else top):
+            features = dataset.features
+            if top != "all" and ranking is not None:
+                columns[top] = [features.columns[column].name for column in ranking.order[:top]]
+                features = features.select(ranking.top(top))
+            curves[top] = kmeans_curve(features, dataset.labels, ks, scale=scale, seed=seed)
+        return Clustered(dataset, curves, columns, max(ks))
+
+    @property
+    def curve(self) -> Curve:
+        """That of the widest subset."""
+        return next(reversed(self.curves.values()))
+
+    @property
+    def elbow(self) -> int | None:
+        return self.curve.elbow
+
+    @property
+    def _single(self) -> bool:
+        return len(self.curves) == len(self.curve.steps) == 1
+
+    @property
+    def group(self) -> NDArray[np.int32]:
+        """Each row's cluster, from 1 for the largest, where one value of k was asked for."""
+        if not self._single:
+            raise InputError("Rows have one group each only for one value of --clusters and of --top.")
+        return self.curve.steps[0].groups.of_row + 1
+
+    def table(self, ks: Sequence[int] | None = None) -> Table:
+        several, labelled = len(self.curves) > 1, self.dataset.labels is not None
+        header = [*["Columns"] * several, "k", "SSE", "Share", "Silhouette", *["Purity"] * labelled]
+        rows = [
+            [
+                *[subset_name(top)] * several,
+                step.k,
+                figure(step.sse),
+                percent(curve.share(step), 1),
+                None if step.silhouette is None else f"{step.silhouette:.3f}",
+                *[percent(step.groups.purity, 1)] * labelled,
+            ]
+            for top, curve in self.curves.items()
+            for step in curve.steps
+            if ks is None or step.k in ks
+        ]
+        return Table(header, rows, left=int(several))
+
+    def verdict(self) -> str:
+        steps = self.curve.steps
+        if self.elbow:
+            return f"The SSE curve has an elbow at k = {self.elbow}: further clusters gain much less."
+        if len(steps) < 3:
+            return "Finding an elbow takes three or more values of k."
+        rated = [(step.silhouette, step.k) for step in steps if step.silhouette is not None]
+        silhouette, k = max(rated, default=(0, 0))
+        return (
+            f"There is no elbow from k = {steps[0].k} to {steps[-1].k}: k-means marks no number of clusters."
+            + f" The silhouette is best at k = {k} ({silhouette:.2f})." * (silhouette >= 0.5)
+        )
+
+    def remarks(self) -> Iterator[str]:
+        for top, names in self.columns.items():
+            yield f"The top {top}, chosen with the label: {listed(names, 10)}."
+        if len(self.curves) > 1:
+            yield "SSEs on different columns cannot be compared; their shares of each total can."
+        for top, curve in self.curves.items():
+            where = f" in the {subset_name(top)}" * (top != "all")
+            if curve.distinct < self.asked:
+                rows = counted(curve.distinct, "distinct row")
+                yield f"With only {rows}{where}, the curve ends at k = {curve.distinct}."
+            if curve is not self.curve and curve.elbow:
+                yield f"There is an elbow at k = {curve.elbow}{where}."
+
+    def blocks(self) -> Iterator[Block]:
+        yield self.table()
+        if self._single:
+            yield group_table(self.curve.steps[0].groups, self.dataset.classes)
+        yield from self.remarks()
+        if not self._single:
+            yield self.verdict()
+
+    def panels(self) -> list[Panel]:
+        if self._single:
+            return group_panels(self.curve.steps[0].groups, self.dataset.features, self.dataset.classes)
+        return curve_panels({subset_name(top): curve for top, curve in self.curves.items()})
+
+    def to_dict(self) -> dict[str, Any]:
+        def point(top: Top, step: Step) -> dict[str, Any]:
+            measures = {"share": self.curves[top].share(step), "silhouette": step.silhouette}
+            return {"k": step.k, "sse": step.sse, **measures, "purity": step.groups.purity, "top": top}
+
+        return {
+            "rows": len(self.dataset),
+            "curve": [point(top, step) for top, curve in self.curves.items() for step in curve.steps],
+            "elbow": self.elbow,
+            "subsets": [
+                {
+                    "top": top,
+                    "columns": self.columns.get(top),
+                    "distinct": curve.distinct,
+                    "elbow": curve.elbow,
+                }
+                for top, curve in self.curves.items()
+            ],
+            "sizes": self.curve.steps[0].groups.sizes if self._single else None,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Linked(Charted):
+    dataset: Dataset
+    distance: str
+    """In words."""
+    level: Level
+    levels: list[Level]
+    """`level` among those of other radii."""
+
+    @staticmethod
+    def of(dataset: Dataset, linker: Linker, radius: float) -> "Linked":
+        levels = linker.levels(linker.around(radius), dataset.labels)
+        return Linked(
+            dataset, linker.in_words, next(level for level in levels if level.radius == radius), levels
+        )
+
+    @property
+    def groups(self) -> int:
+        return len(self.level.groups)
+
+    @property
+    def group(self) -> NDArray[np.int32]:
+        """Each row's group, from 1 for the largest."""
+        return self.level.groups.of_row + 1
+
+    def summary(self) -> str:
+        groups = self.level.groups
+        sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in groups.sizes[[-1, 0]]))
+        text = (
+            f"Linking rows within {self.level.radius:g} of each other gives {counted(self.groups, 'group')}"
+        )
+        text += f" of {sizes} {'row' if sizes == '1' else 'rows'}."
+        if groups.purity is None:
+            return text
+        if groups.purity == 1:
+            return f"{text} No group mixes classes."
+        return f"{text} {percent(groups.purity, 1)} of rows are of their group's commonest class."
+
+    def table(self) -> Table:
+        labelled = self.dataset.labels is not None
+        rows = [
+            [
+                f"{level.radius:g}",
+                *(f"{count:,}" for count in (len(level.groups), level.groups.sizes[0], level.groups.alone)),
+                *[percent(level.groups.purity, 1)] * labelled,
+            ]
+            for level in self.levels
+        ]
+        return Table(["R", "Groups", "Largest", "Lone rows", *["Purity"] * labelled], rows, left=0)
+
+    def blocks(self) -> Iterator[Block]:
+        yield self.summary()
+        yield f"The distance is {self.distance}."
+        yield group_table(self.level.groups, self.dataset.classes)
+        yield self.table()
+
+    def panels(self) -> list[Panel]:
+        groups = group_panels(self.level.groups, self.dataset.features, self.dataset.classes)
+        return [level_panel(self.levels, self.level), *groups]
+
+    def to_dict(self) -> dict[str, Any]:
+        def point(level: Level) -> dict[str, Any]:
+            groups = level.groups
+            return {
+                "link": level.radius,
+                "groups": len(groups),
+                "largest": groups.sizes[0],
+                "purity": groups.purity,
+            }
+
+        return {
+            "rows": len(self.dataset),
+            **point(self.level),
+            "sizes": self.level.groups.sizes,
+            "levels": list(map(point, self.levels)),
+        }

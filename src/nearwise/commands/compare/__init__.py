@@ -1,0 +1,1 @@
+"""`compare`: cross-validate models, values of k and column subsets."""

@@ -1,0 +1,1 @@
+"""`describe`: classes, columns, gaps and duplicates."""

@@ -1,0 +1,1 @@
+"""`explain`: the reasons behind an answer."""

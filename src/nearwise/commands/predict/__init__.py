@@ -1,0 +1,1 @@
+"""`predict`: label new rows."""

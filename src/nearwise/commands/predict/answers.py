@@ -1,0 +1,86 @@
+"""The table of answers: row names, the label, and the further columns that were asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.models.base import ModelOutput
+from nearwise.models.classifier import Classifier
+from nearwise.models.decision import REASONS, Verdict, scores
+
+_DECIMALS = 12  # drops the rounding noise of sums, and keeps the lead that marks the winner of a tied vote
+
+
+def check_votes(model: str) -> None:
+    if model not in ("auto", "knn", "shape"):
+        raise InputError(f"--votes counts neighbours, and the {model} model has none. Use --proba.")
+
+
+@dataclass(frozen=True)
+class Answers:
+    classifier: Classifier
+    votes: bool = False
+    proba: bool = False
+    scores: bool = False
+
+    @cached_property
+    def _labels(self) -> pl.Series:
+        """Whole numbers where that spells every class as the training rows do."""
+        recipe = self.classifier.recipe
+        words = pl.Series(recipe.label_title, recipe.classes, pl.String)
+        numbers = words.cast(pl.Int64, strict=False)
+        return numbers if numbers.cast(pl.String).equals(words) else words
+
+    def frame(self, names: pl.DataFrame, assessment: ModelOutput, verdict: Verdict) -> pl.DataFrame:
+        """The label comes second, after the column that names the rows."""
+        decision, classes = self.classifier.decision, self.classifier.recipe.classes
+        columns = [self._labels.gather(verdict.labels).set(pl.Series(~verdict.answered), None)]
+        if decision.band or decision.max_error:
+            columns.append(
+                pl.Series("reason", [reason or None for reason in REASONS]).gather(verdict.reasons)
+            )
+        if self.votes:
+            check_votes(self.classifier.model.settings.model)
+            assert assessment.votes is not None
+            columns.append(_tallies(assessment.votes, assessment.probabilities, classes))
+        if self.proba:
+            columns += _each_class("proba", assessment.probabilities, classes)
+        if self.scores:
+            columns += _each_class("score", scores(assessment), classes)
+        first, *kept = names.get_columns()
+        return _distinct([*columns, first, *kept], len(columns))
+
+
+def _distinct(columns: list[pl.Series], first: int) -> pl.DataFrame:
+    """Of two columns with one name, the earlier keeps it. Then the column at `first` moves to the front."""
+    named: dict[str, pl.Series] = {}
+    for position, column in enumerate(columns):
+        name = column.name
+        while name in named:
+            name += "_input" if position >= first else "_"
+        named[name] = column.alias(name)
+    ordered = list(named.values())
+    return pl.DataFrame([ordered.pop(first), *ordered])
+
+
+def _each_class(title: str, values: NDArray[np.float64], classes: tuple[str, ...]) -> list[pl.Series]:
+    names = [f"{title}_{name}" for name in classes] if values.shape[1] == len(classes) else [title]
+    return [pl.Series(name, column) for name, column in zip(names, values.T.round(_DECIMALS), strict=True)]
+
+
+def _tallies(votes: NDArray[Any], probabilities: NDArray[np.float64], classes: tuple[str, ...]) -> pl.Series:
+    """`2:7 0:2 6:1` for each row: most votes first, and of equals the more probable."""
+    rows, labels = votes.nonzero()
+    order = np.lexsort((-probabilities[rows, labels], -votes[rows, labels], rows))
+    rows, labels = rows[order], labels[order]
+    counts, which = np.unique(votes[rows, labels], return_inverse=True)
+    spelt = [f":{count:.4g}" if count < 1000 else f":{count:.0f}" for count in counts.tolist()]
+    entries = (np.array(classes, object)[labels] + np.array(spelt, object)[which]).tolist()
+    starts = np.searchsorted(rows, np.arange(len(votes) + 1)).tolist()
+    return pl.Series("votes", [" ".join(entries[start:stop]) for start, stop in pairwise(starts)])

@@ -1,0 +1,1 @@
+"""`rank`: which columns tell the classes apart."""

@@ -1,0 +1,1 @@
+"""`study`: describe, rank, cluster and compare, as one report."""

@@ -1,0 +1,55 @@
+"""The commands that repeat a study."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nearwise.commands.cluster.result import Linked
+from nearwise.commands.cluster.run import group_column
+from nearwise.commands.compare.trials import Comparison
+from nearwise.commands.study.analyses import Evidence, group_folds
+from nearwise.options.command_line import command_line
+from nearwise.options.keywords import DataKeywords
+
+_SPLITTERS = ("groups", "time")
+_COLUMN_OPTIONS = ("id", "columns", "drop", "categorical", "encode", "image_size")
+
+
+def repeating(evidence: Evidence, data: Any, asked: Mapping[str, Any]) -> Iterator[str]:
+    """The whole study, then each of its parts. `asked` holds the options that the study was given."""
+    reading = _among(asked, *(name for name in DataKeywords.__annotations__ if name not in _SPLITTERS))
+    # Only validation takes these options, but their columns are features of no part.
+    if splitters := _among(asked, *_SPLITTERS).values():
+        reading["drop"] = (*reading.get("drop", ()), *splitters)
+    tops = {} if evidence.plan.tops == ("all",) else {"top": evidence.plan.tops}
+    scale = {"scale": True} if evidence.scaled else {}
+    comparing = {name: value for name, value in asked.items() if name not in ("clusters", "link")}
+
+    yield command_line("study", data, asked, "report.html")
+    yield command_line("describe", data, reading)
+    yield command_line("rank", data, reading | _among(asked, "method"))
+    yield command_line("cluster", data, reading | _among(asked, "clusters", "method") | tops | scale)
+    yield command_line("compare", data, comparing | tops)
+    if linked := evidence.linked:
+        yield command_line("cluster", data, reading | {"link": linked.level.radius} | scale, "groups.csv")
+        if evidence.unseen:
+            yield command_line("compare", "groups.csv", _on_unseen_groups(linked, evidence.final, asked))
+
+
+def _on_unseen_groups(linked: Linked, final: Comparison, asked: Mapping[str, Any]) -> dict[str, Any]:
+    """groups.csv is a plain table with a header, whatever the data was, so it needs no reading options."""
+    chosen = final.chosen
+    options = _among(asked, *_COLUMN_OPTIONS, "method", "class_weight", "seed") | {
+        "label": linked.dataset.recipe.label,
+        "groups": group_column(linked.dataset),
+        "folds": group_folds(linked, final),
+        "models": chosen.model,
+        "top": None if chosen.top == "all" else chosen.top,
+    }
+    if chosen.k and chosen.settings:
+        options |= {"k": chosen.k, "metric": chosen.settings.metric, "scale": chosen.settings.scale}
+        options |= _among(asked, "weights")
+    return {name: value for name, value in options.items() if value}
+
+
+def _among(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in names}

@@ -1,0 +1,89 @@
+"""Assessing an input on a cluster: each worker has the whole model and takes a part of the rows."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+from nearwise import progress
+from nearwise.distributed.cluster import Cluster
+from nearwise.distributed.shards import Shards, count_shards, reopened
+from nearwise.formats.options import ReadOptions
+from nearwise.models.classifier import Classifier
+from nearwise.models.decision import Decision
+from nearwise.models.storage.archive import Stamp
+from nearwise.models.streaming import PredictedBatch, predict_batches
+from nearwise.runtime.pool import ahead
+from nearwise.tables.apply.input import batches, parts
+from nearwise.tables.dataset import Dataset
+from nearwise.tables.options import ColumnOptions
+from nearwise.wording import counted
+
+Part = Callable[[], Dataset]
+
+_MOST_PARTS = 6
+
+
+def predict_on(
+    cluster: Cluster,
+    classifier: Classifier,
+    source: Any,
+    reading: ReadOptions,
+    options: ColumnOptions,
+    shards: int | None,
+) -> Iterator[PredictedBatch]:
+    """What `streaming.predict` gives for the batches of `source`."""
+    later = source, classifier.recipe, reading, options
+    origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
+    shards = count_shards(cluster, classifier, shards)
+    workers = counted(len(cluster.workers), "worker")
+    if shards > 1:
+        progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
+        sharded = Shards(cluster, classifier.model, origin, shards)
+        yield from predict_batches(classifier, batches(*later), sharded.predict, sharded.most_rows)
+        return
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
+    progress.note(f"Labelling on {workers}.")
+    held = cluster.hold(_Copy(origin or classifier, classifier.decision))
+    tasks = _bundled(parts(*later, reached), cluster.threads)
+    for started in ahead((cluster.submit(_assess, held, *task) for task in tasks), 2 * cluster.threads):
+        yield from cluster.result(started)
+
+
+def _bundled(unread: Iterator[Part], threads: int) -> Iterator[tuple[Part, ...]]:
+    """Tasks start small, so that a short input reaches every thread, and grow to repay their overhead."""
+    for task in count():
+        if not (bundle := tuple(islice(unread, min(_MOST_PARTS, 1 + task // threads)))):
+            return
+        yield bundle
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A classifier, or where to find it. What a worker builds from it is never sent on to another."""
+
+    source: Classifier | Stamp
+    decision: Decision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        source = self.source
+        return _Copy, (source if isinstance(source, Stamp) else _bare(source), self.decision)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        whole = reopened(self.source) if isinstance(self.source, Stamp) else self.source
+        return replace(whole, decision=self.decision)
+
+
+def _assess(copy: _Copy, *unread: Part) -> list[PredictedBatch]:
+    return list(predict_batches(copy.classifier, (read() for read in unread)))
+
+
+def _bare(classifier: Classifier) -> Classifier:
+    """Without an index, which is as large as the model and laid out for one processor."""
+    model = classifier.model
+    return replace(classifier, model=model.restore(model.settings, model.schema, model.arrays()))

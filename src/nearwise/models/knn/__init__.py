@@ -1,0 +1,1 @@
+"""Plain k nearest neighbours: a metric fitted to the columns, and the vote."""

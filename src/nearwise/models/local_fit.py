@@ -1,0 +1,92 @@
+"""A small kernel ridge regression on each query's neighbours."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.images.shapes import LENGTH, Shapes
+from nearwise.kernels.compiler import kernel, read_only
+from nearwise.kernels.distance import squares
+from nearwise.runtime.pool import run, spans
+from nearwise.search.neighbours import Neighbours
+
+
+class Fit(NamedTuple):
+    """How neighbours become an answer. A model file holds these numbers."""
+
+    first: float = 32
+    """The neighbours that every query is fitted on."""
+    doubt: float = 0.4
+    """Where the best class then leads by less than this, the fit is repeated on all k."""
+    gamma: float = 2.0
+    """The kernel is exp(-gamma * distance ** 2), for features of length 1."""
+    ridge: float = 0.05
+    sharpness: float = 9.0
+    """Probabilities are the softmax of this times the class scores."""
+
+
+def local_weights(
+    shapes: Shapes, labels: NDArray[np.int32], found: Neighbours, k: int, fit: Fit
+) -> NDArray[np.float64]:
+    """Each neighbour's say, given each query's k nearest rows and all tied with the k-th."""
+    weights = np.zeros(len(found.rows))
+    training = read_only(shapes), read_only(labels[found.rows]), read_only(found.rows), read_only(found.keys)
+
+    def solve(block: slice) -> None:
+        offsets = read_only(found.offsets[block.start : block.stop + 1])
+        _solve(*training, offsets, k, fit.gamma / LENGTH**2, fit.ridge, weights)
+
+    run(solve, spans(len(found), 1 + 2**18 // k**2))
+    return weights
+
+
+@kernel
+def _solve(
+    shapes: Shapes,
+    classes: NDArray[np.int32],
+    rows: NDArray[np.int64],
+    keys: NDArray[np.float64],
+    offsets: NDArray[np.int64],
+    k: int,
+    gamma: float,
+    ridge: float,
+    weights: NDArray[np.float64],
+) -> None:
+    """`system` holds the kernel matrix's upper triangle, and the query's kernel as one more column."""
+    system = np.zeros((k, k + 1))
+    for query in range(len(offsets) - 1):
+        start, listed = offsets[query], offsets[query + 1] - offsets[query]
+        size = k if k < listed else listed
+        while 0 < size < listed and keys[start + size - 1] == keys[start + size]:
+            size -= 1  # rows tied across the k-th place all stay out, so that row order cannot matter
+        agree = True
+        for i in range(size):
+            agree &= classes[start + i] == classes[start]
+        if agree:
+            size = size or listed  # where every row is tied, they all vote
+            for i in range(size):
+                weights[start + i] = 1 / size
+            continue
+        for i in range(size):
+            for j in range(i + 1, size):
+                system[i, j] = np.exp(
+                    -gamma * squares(shapes, rows[start + i], shapes, rows[start + j], keys)
+                )
+            system[i, i] = 1 + ridge
+            system[i, size] = np.exp(-gamma * keys[start + i])
+        for i in range(size):  # the matrix is positive definite, so elimination needs no pivoting
+            for j in range(i + 1, size):
+                factor = system[i, j] / system[i, i]
+                source, target = system[i, j : size + 1], system[j, j : size + 1]
+                for column in range(len(source)):
+                    target[column] -= factor * source[column]
+        total = 0.0
+        for i in range(size - 1, -1, -1):
+            rest = system[i, size]
+            for j in range(i + 1, size):
+                rest -= system[i, j] * weights[start + j]
+            weights[start + i] = rest / system[i, i]
+            total += weights[start + i]
+        for i in range(size):  # what the fit leaves unexplained goes by a plain vote
+            weights[start + i] += (1 - total) / size

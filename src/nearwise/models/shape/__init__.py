@@ -1,0 +1,1 @@
+"""Neighbours by the shape of a picture's strokes."""

@@ -1,0 +1,232 @@
+"""The shape model: neighbours by shape features, and a local fit where they disagree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.errors import InputError
+from nearwise.images.shapes import LENGTH, VIEWS, Shapes, View, shapes_of, width_of
+from nearwise.models.base import Arrays, ModelOutput, Schema, checked, class_weights, lead
+from nearwise.models.local_fit import Fit, local_weights
+from nearwise.models.settings import Settings
+from nearwise.search.index import Index
+from nearwise.search.metric import Metric
+from nearwise.search.neighbours import Neighbours
+from nearwise.tables.features import Examples, Features, Rows
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+NEIGHBOURS = 256
+MOST_NEIGHBOURS = 1000
+"""A fit takes time as the cube of its size."""
+
+_BY_ROW = ("shapes", "labels", "pixels")
+
+
+def pictures_of(features: Features) -> NDArray[Any]:
+    if features.image is None:
+        raise InputError(
+            "The shape model needs pictures, and these rows do not look like any. "
+            "If they are, give their height and width with --image-size HxW."
+        )
+    return features.values.reshape(len(features), *features.image)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    settings: Settings
+    schema: Schema
+    shapes: Shapes
+    labels: NDArray[np.int32]
+    pixels: NDArray[Any]
+    """The training rows as given. They are only ever shown."""
+    views: tuple[View, ...]
+    local: Fit
+    class_weights: Floats | None = None
+    """An estimator's own, in place of those that the settings name. A model file does not hold them."""
+
+    @classmethod
+    def fit(cls, examples: Examples, settings: Settings) -> Self:
+        k = NEIGHBOURS if settings.k == "auto" else settings.k
+        if not 1 <= k <= MOST_NEIGHBOURS:
+            raise InputError(f"The shape model fits on 1 to {MOST_NEIGHBOURS:,} neighbours, but k is {k:,}.")
+        settings, features = replace(settings, model="shape", k=k), examples.features
+        shapes = shapes_of(pictures_of(features))
+        return cls(settings, Schema.of(examples), shapes, examples.labels, features.values, VIEWS, Fit())
+
+    def arrays(self) -> Arrays:
+        views, fit = np.array(self.views, np.int32), np.array(self.local, np.float64)
+        return {
+            "shapes": self.shapes,
+            "labels": self.labels,
+            "pixels": self.pixels,
+            "views": views,
+            "fit": fit,
+        }
+
+    @classmethod
+    def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
+        views = tuple(View(*row) for row in checked(arrays, "views", np.int32, (None, 6), 0, 100).tolist())
+        if not 0 < len(views) <= 8 or any(min(view.side, view.span, view.directions) < 3 for view in views):
+            raise InputError('the array "views" describes no features')
+        if not 0 < width_of(views) <= 4096 or not all(view.lattice for view in views):
+            raise InputError('the array "views" describes too few or too many features')
+        local = Fit(*checked(arrays, "fit", np.float64, (len(Fit._fields),), 1e-6, 1000).tolist())
+        labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
+        # The two large arrays may be mapped, and any value is valid in them, so they are not read.
+        shapes, pixels = (arrays.get(name, np.empty(0)) for name in ("shapes", "pixels"))
+        if (
+            shapes.dtype != np.uint8
+            or not shapes.flags.c_contiguous
+            or shapes.shape != (len(labels), width_of(views))
+            or not len(labels)
+        ):
+            raise InputError('the array "shapes" is missing or has the wrong type or shape')
+        if (
+            not schema.image
+            or pixels.dtype.kind not in "biuf"
+            or pixels.shape != (len(labels), len(schema.columns))
+        ):
+            raise InputError('the array "pixels" is missing or has the wrong type or shape')
+        if settings.k == "auto" or not 1 <= settings.k <= MOST_NEIGHBOURS or local.first < 1:
+            raise InputError("its k is out of range")
+        return cls(settings, schema, shapes, labels, pixels, views, local)
+
+    def take(self, rows: Rows) -> Self:
+        """The model that fitting on some of the training rows would give."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def joined(self, other: Self) -> Self:
+        """The model that fitting on both models' rows would give. They must have one schema."""
+        both: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW
+        }
+        return replace(self, **both)
+
+    @property
+    def k(self) -> int:
+        return int(self.settings.k)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.shapes, Metric(), collapse=False)
+
+    def queries(self, features: Features) -> Shapes:
+        """What to search for. The pictures may be of another size than the training pictures."""
+        return shapes_of(pictures_of(features), self.views)
+
+    def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
+        return self.predict_shapes(self.queries(features), confidence=confidence)
+
+    def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
+        """What `judge` makes of a search for k, though only doubtful queries are searched that deep."""
+        return self._assess(queries, None, confidence)
+
+    def leave_one_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
+        """Assess some training rows, each by all the others."""
+        return self._assess(self.shapes[rows], rows, confidence)
+
+    def judge(self, found: Neighbours, *, confidence: bool = False) -> ModelOutput:
+        """Assess queries by their k nearest training rows and all tied with the k-th."""
+        scores, votes, gaps, novelty = self._first_look(_nearest(found, self._first))
+        doubtful = np.flatnonzero(self._doubtful(scores))
+        scores[doubtful] = self._scores(found.take(doubtful), self.k)
+        return self._assessment(scores, votes, gaps, novelty, confidence)
+
+    def nearest(self, features: Features, count: int) -> tuple[Integers, Floats]:
+        """Each picture's nearest training rows and their distances: 0 for the same shape, up to 1.4."""
+        rows, keys = self.index.nearest(self.queries(features), min(count, len(self.labels)))
+        return rows, np.sqrt(keys) / LENGTH
+
+    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
+        """The rows behind one picture's answer, their distances, and their says, which may be negative."""
+        found, k = self.index.search(self.queries(query), self.k), self.k
+        near = _nearest(found, self._first)
+        if not self._doubtful(self._scores(near, self._first))[0]:
+            found, k = near, self._first
+        weights = local_weights(self.shapes, self.labels, found, k, self.local)
+        heard = weights != 0
+        return found.rows[heard], np.sqrt(found.keys[heard]) / LENGTH, weights[heard]
+
+    @property
+    def _first(self) -> int:
+        return min(self.k, int(self.local.first))
+
+    def _assess(self, queries: Shapes, own: Integers | None, confidence: bool) -> ModelOutput:
+        scores, votes = np.zeros((2, len(queries), len(self.schema.classes)))
+        gaps, novelty = np.zeros((2, len(queries)))
+
+        def look(at: Integers, found: Neighbours) -> None:
+            scores[at], votes[at], gaps[at], novelty[at] = self._first_look(found)
+
+        def look_again(at: Integers, found: Neighbours) -> None:
+            scores[doubtful[at]] = self._scores(found, self.k)
+
+        self._visit(queries, own, self._first, look)
+        if len(doubtful := np.flatnonzero(self._doubtful(scores))):
+            self._visit(queries[doubtful], None if own is None else own[doubtful], self.k, look_again)
+        return self._assessment(scores, votes, gaps, novelty, confidence)
+
+    def _visit(
+        self, queries: Shapes, own: Integers | None, k: int, visitor: Callable[[Integers, Neighbours], None]
+    ) -> None:
+        if own is None:
+            return self.index.visit(queries, k, visitor)
+        if len(self.labels) < 2:
+            raise InputError("One training picture is too few to hold any out.")
+
+        def without_own(at: Integers, found: Neighbours) -> None:
+            visitor(at, found.only(found.rows != own[at][found.askers]))
+
+        return self.index.visit(queries, k + 1, without_own)
+
+    def _first_look(self, found: Neighbours) -> tuple[Floats, Floats, Floats, Floats]:
+        """Class scores, votes, how much farther the second nearest class is, and the nearest distance."""
+        distances = np.sqrt(found.keys) / LENGTH
+        starts, askers, labels = found.offsets[:-1], found.askers, self.labels[found.rows]
+        # Where only one class is listed, any other is at least as far as the last row.
+        rivals = np.where(
+            labels != labels[starts][askers], distances, distances[found.offsets[1:] - 1][askers]
+        )
+        gaps = 1 - (distances[starts] + 1e-9) / (np.minimum.reduceat(rivals, starts) + 1e-9)
+        return self._scores(found, self._first), self._sums(found, None), gaps, distances[starts]
+
+    def _scores(self, found: Neighbours, k: int) -> Floats:
+        weights = local_weights(self.shapes, self.labels, found, k, self.local)
+        return self._sums(found, weights).round(10)  # the order of equally distant rows reaches the last bits
+
+    def _sums(self, found: Neighbours, weights: Floats | None) -> Floats:
+        count, classes = len(found), len(self.schema.classes)
+        cells = found.askers * classes + self.labels[found.rows]
+        return np.bincount(cells, weights, count * classes).reshape(count, classes).astype(np.float64)
+
+    def _doubtful(self, scores: Floats) -> NDArray[np.bool_]:
+        return (lead(scores) < self.local.doubt) & (self.k > self._first)
+
+    def _assessment(
+        self, scores: Floats, votes: Floats, gaps: Floats, novelty: Floats, confidence: bool
+    ) -> ModelOutput:
+        if self._bonus is not None:
+            scores = scores + np.where(scores != 0, self._bonus, self._bonus.min())
+        odds = np.exp(self.local.sharpness * (scores - scores.max(axis=1, keepdims=True)))
+        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        if not confidence:
+            return ModelOutput(probabilities, votes)
+        return ModelOutput(probabilities, votes, None, lead(scores) + gaps / 2, novelty)
+
+    @cached_property
+    def _bonus(self) -> Floats | None:
+        """What to add to the score of a class with neighbours, to multiply its odds by its class weight."""
+        examples = Examples(Features(self.pixels, self.schema.columns), self.labels, self.schema.classes)
+        weights = class_weights(examples, self.settings) if self.class_weights is None else self.class_weights
+        return None if weights is None else np.log(np.maximum(weights, 1e-300)) / self.local.sharpness
+
+
+def _nearest(found: Neighbours, k: int) -> Neighbours:
+    """Each query's first k rows and all tied with the k-th."""
+    return found.only(found.keys <= found.bounds(k, np.full(len(found), np.inf))[found.askers])

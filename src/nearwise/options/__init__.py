@@ -1,0 +1,1 @@
+"""Every option, declared once for the shell, Python and the server."""

@@ -1,0 +1,1 @@
+"""All that touches the process: threads, BLAS, signals, forking and temporary space."""

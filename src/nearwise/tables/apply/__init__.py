@@ -1,0 +1,1 @@
+"""Reading an input by the recipe that the training file settled."""

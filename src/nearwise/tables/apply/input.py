@@ -1,0 +1,179 @@
+"""Rows that come after training: read by the recipe, whole, in batches, or in parts for other processes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats.opening import holds_pictures, open_source
+from nearwise.formats.options import ReadOptions
+from nearwise.formats.source import Expected, Part, Source, column_names
+from nearwise.formats.table import Table
+from nearwise.tables import encoding, naming, one_hot, spelling
+from nearwise.tables.apply.matching import Match, match_columns
+from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
+from nearwise.tables.features import UNSEEN
+from nearwise.tables.labels import match_classes
+from nearwise.tables.options import ColumnOptions
+from nearwise.tables.recipe import Recipe
+
+_READING, _OPTIONS = ReadOptions(), ColumnOptions()
+
+
+def load_input(
+    given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
+) -> Dataset:
+    source, plan = _open(given, recipe, reading, options)
+    dataset = plan.apply(source.read(plan.as_typed))
+    if not len(dataset):
+        raise _none_left(source, plan)
+    _warn_of_unseen(dataset)
+    return dataset
+
+
+def batches(
+    given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
+) -> Iterator[Dataset]:
+    """The same rows as `load_input`, in constant memory. With --classes, a batch may be empty."""
+    source, plan = _open(given, recipe, reading, options)
+    read = kept = 0
+    for part in source.parts(plan.as_typed, False):
+        batch = plan.read(part)
+        if not kept:
+            _warn_of_unseen(batch)
+        read, kept = read + batch.row_names.span, kept + len(batch)
+        if batch.row_names.span:
+            yield batch
+    if not kept:
+        raise _none_left(source, plan) if read else source.empty()
+
+
+def parts(
+    given: Any,
+    recipe: Recipe,
+    reading: ReadOptions = _READING,
+    options: ColumnOptions = _OPTIONS,
+    by_reference: bool = False,
+) -> Iterator[Callable[[], Dataset]]:
+    """The batches, each still to be read, perhaps by another process. A part may have no rows.
+
+    With `by_reference`, the parts of a plain CSV, Parquet, .npy or idx file hold its path and not its bytes.
+    """
+    source, plan = _open(given, recipe, reading, options)
+    part = None
+    for part in source.parts(plan.as_typed, by_reference):
+        yield partial(plan.read, part)
+    if part is None:
+        raise source.empty()
+
+
+@dataclass(frozen=True)
+class _Plan:
+    name: str
+    recipe: Recipe
+    match: Match
+    id: str | None
+    keep: list[str]
+    only: list[str]
+
+    @property
+    def as_typed(self) -> frozenset[str]:
+        spelt = {used.name for used in self.match.recipe.used if used.kind == "category" or used.reading}
+        names = [own for own, name in self.match.pairs.items() if name in spelt]
+        return frozenset(filter(None, [*names, self.match.label, self.id, *self.keep]))
+
+    def read(self, part: Part) -> Dataset:
+        return replace(self.apply(part.read()), share=part.share)
+
+    def apply(self, table: Table) -> Dataset:
+        table.refuse_totals()
+        span, positions = len(table), np.arange(len(table))
+        classes, labels = self.recipe.classes, None
+        if self.match.label is not None:
+            classes, labels = match_classes(table, self.match.label, classes)
+            if self.only:
+                wanted = [place is not None for place in spelling.positions(classes, self.only)]
+                positions = np.flatnonzero(np.array([*wanted, True])[labels])  # the last is for NO_LABEL
+                if len(positions) < span:
+                    table, labels = table.take(positions), labels[positions]
+                if labels.max(initial=0) < len(self.recipe.classes):
+                    classes = self.recipe.classes
+        row_names = name_rows(
+            table, self.id, self.keep, positions, span, images=self.recipe.image is not None
+        )
+        table = self._renamed(table)
+        if labels is not None and len(labels) and (labels == NO_LABEL).all():
+            labels = None
+        features = encoding.encode(table, self.match.recipe)
+        return Dataset(self.name, self.recipe, features, labels, classes, table, row_names)
+
+    def _renamed(self, table: Table) -> Table:
+        """Under the training file's names, and with the zero columns that a sparse file leaves unsaid."""
+        pairs = self.match.pairs
+        if self.match.label and self.recipe.label and self.recipe.label not in pairs.values():
+            pairs = pairs | {self.match.label: self.recipe.label}
+        if others := [name for name in table.names if name not in pairs]:
+            unique = column_names([*pairs.values(), *others])[len(pairs) :]
+            pairs = pairs | dict(zip(others, unique, strict=True))
+        present = set(pairs.values())
+        absent = [used.name for used in self.match.recipe.used if used.name not in present]
+        table = table.renamed(pairs)
+        return table.arranged([*table.names, *absent]) if absent else table
+
+
+def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> tuple[Source, _Plan]:
+    names = frozenset(name.casefold() for name in recipe.names if recipe.named)
+    words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
+    sized = ReadOptions(image_size=recipe.image) if holds_pictures(given) else reading
+    source = open_source(_as_rows(given, recipe), sized, Expected(names, words, later=True))
+    if recipe.image:
+        source = one_hot.folded(source)
+    if source.remark:
+        progress.note(source.remark)
+    match = match_columns(source, recipe, reading, options)
+    keep = [naming.require("keep", one, source) for one in options.keep]
+    only = [str(one).strip() for one in options.classes]
+    return source, _Plan(source.name, recipe, match, _id_column(source, match, options), keep, only)
+
+
+def _as_rows(given: Any, recipe: Recipe) -> Any:
+    """One row or one picture by itself is a table of one."""
+    flat = isinstance(given, list) and all(isinstance(cell, str | int | float | None) for cell in given)
+    shape: tuple[int, ...] = (len(given),) if flat else given.shape if isinstance(given, np.ndarray) else ()
+    widths = {len(recipe.used), sum(name != recipe.label for name in recipe.names)}
+    alone = shape == recipe.image or (len(shape) == 1 and shape[0] in widths and len(recipe.used) > 1)
+    return ([given] if flat else given[None]) if alone else given
+
+
+def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | None:
+    if options.id is not None:
+        return naming.require("id", options.id, source)
+    paired = [own for own, name in match.pairs.items() if name == match.recipe.id]
+    spare = [name for name in source.names if name not in match.pairs and name != match.label]
+    called = [name for name in spare if naming.says_key(name, source)]
+    return source.id or next(iter(paired + called), None)
+
+
+def _warn_of_unseen(dataset: Dataset) -> None:
+    """A few new categories are usual. Where most rows have one, the files spell them differently."""
+    features = dataset.features
+    for at in np.flatnonzero(features.categorical):
+        column, unseen = features.columns[at], features.values[:, at] == UNSEEN
+        if 2 * np.count_nonzero(unseen) > len(unseen):
+            texts, positions = dataset.table.distinct(column.name)
+            if new := list(filter(None, texts.gather(np.unique(positions[unseen])))):
+                progress.warn(
+                    f'{dataset.name}, column "{column.name}": {naming.listing(new, 4)} never occurred in '
+                    f"training, which has {naming.listing(filter(None, column.categories), 4)}. "
+                    "If they mean the same, spell them alike."
+                )
+
+
+def _none_left(source: Source, plan: _Plan) -> InputError:
+    return InputError(
+        f"{source.name} has no rows of the classes {naming.listing(plan.only)}. Check --classes."
+    )

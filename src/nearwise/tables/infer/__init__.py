@@ -1,0 +1,1 @@
+"""Deciding, on the training file, what each column is."""

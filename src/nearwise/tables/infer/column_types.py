@@ -1,0 +1,158 @@
+"""Deciding what each column of the training file is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearwise.formats import cells
+from nearwise.formats.matrices import Matrix, slabs
+from nearwise.formats.source import Source
+from nearwise.formats.table import Table
+from nearwise.runtime import pool
+from nearwise.tables import dates, encoding, naming, spelling
+from nearwise.tables.infer.roles import Roles
+from nearwise.tables.naming import ID, INDEX
+from nearwise.tables.recipe import ColumnSpec
+
+REPEATED_ID = "an ID whose values repeat"
+CONSTANT, EMPTY, FREE_TEXT = "the same in every row", "empty", "free text"
+DOUBTFUL_DATE = "dates whose day and month cannot be told apart"
+LIKE_AN_ID = "whole numbers that never repeat"
+
+_REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
+
+
+@dataclass(frozen=True)
+class Judge:
+    source: Source
+    table: Table
+    roles: Roles
+
+    def treatments(self, names: Sequence[str]) -> dict[str, ColumnSpec]:
+        numbers = self.table.numbers
+        low, high, gaps = _extremes(numbers)
+        pool.run(self.table.distinct, [name for name in names if name in self.table.words])
+        found = {}
+        for name in names:
+            slot = self.table.slots.get(name)
+            if slot is None or name in self.roles.categorical:
+                found[name] = self._of_words(name)
+            else:
+                found[name] = self._of_numbers(name, numbers[:, slot], low[slot], high[slot], gaps[slot])
+        return found
+
+    def _of_numbers(
+        self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool
+    ) -> ColumnSpec:
+        if np.isnan(low):
+            return ColumnSpec(name, "ignored", EMPTY)
+        if low == high and gaps:  # a tick or nothing
+            return self._category(name)
+        if name in self.roles.columns:
+            return ColumnSpec(name)
+        why = CONSTANT if low == high else self._as_key(name, values, low, high, gaps)
+        return ColumnSpec(name, "number" if why in ("", LIKE_AN_ID) else "ignored", why)
+
+    def _as_key(self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool) -> str:
+        """Why these numbers only name their rows, or seem to; or nothing."""
+        rows, files, span = len(values), len(self.table.origins), high - low + 1
+        called = naming.says_key(name, self.source)
+        if not called and (gaps or rows < 20 or span * files < rows):
+            return ""
+        numbers = values.astype(np.float64)
+        if (numbers != numbers.round())[~np.isnan(numbers)].any():
+            return ""
+        breaks = np.count_nonzero(np.diff(numbers) != 1)
+        counting = breaks < files
+        distinct = counting or pl.Series(numbers).n_unique() == rows
+        if called == ID:
+            tally = 2 * np.count_nonzero(numbers == 0) > rows  # of a word that happens to be "id"
+            return ID if distinct else "" if tally else REPEATED_ID
+        if called:  # frames joined end to end repeat their index
+            return INDEX if distinct or 2 * breaks < rows or (name == "column1" and span > 50) else ""
+        if not distinct:
+            return ""
+        # By chance, n measurements over this span would repeat about n * n / (2 * span) times.
+        crowded = rows * rows > 40 * span
+        if naming.may_be_key(name, self.source) and (counting or crowded or self.source.named):
+            return INDEX
+        # Ages and years may also run without a hole, but not from 0 or 1, nor for hundreds of rows.
+        if (counting or span == rows) and (low % 100 <= 1 or rows >= 200):
+            return INDEX
+        return LIKE_AN_ID if counting or crowded else ""
+
+    def _of_words(self, name: str) -> ColumnSpec:
+        texts, rows = self.table.distinct(name)
+        counts = np.bincount(rows, minlength=len(texts))
+        chosen = name in self.roles.columns or name in self.roles.categorical
+        called = "" if chosen else naming.says_key(name, self.source)
+        distinct = len(texts) == len(rows)
+        if len(texts) == 1 and not chosen:
+            return ColumnSpec(name, "ignored", CONSTANT if texts[0] else EMPTY)
+        if name in self.roles.categorical or name in self.source.categorical:
+            return ColumnSpec(name, "ignored", ID) if called == ID and distinct else self._category(name)
+        values, unread = cells.to_numbers(texts, self.table.decimal)
+        numeric = ~np.isnan(values)
+        coded = texts.str.contains(f"^({cells.CODE})$").any()
+        if numeric.any() and not unread.any() and not coded:
+            return self._of_numbers(
+                name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
+            )
+        filled = texts.filter(numeric | unread)
+        if called == ID or (called and 2 * len(texts) > len(rows)):
+            return ColumnSpec(name, "ignored", called if called == INDEX or distinct else REPEATED_ID)
+        if not len(filled):
+            return self._category(name)
+        words, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
+        slip = words <= max(1, numbers // 50) and numbers >= 2 * words
+        measured = numeric.sum() >= max(20, 10 * unread.sum())
+        if not coded and (slip or measured or all(map(cells.is_number, filled))):
+            raise encoding.not_a_number(self.table, name, unread, training=True)
+        if found := self._of_dates(name, filled):
+            return found
+        if self.source.named and name.startswith("column") and 20 * (words + numbers) < len(rows):
+            return ColumnSpec(name, "ignored", FREE_TEXT)  # a note in the margin
+        why = "" if chosen else _as_text(name, filled, words + numbers, len(rows))
+        return ColumnSpec(name, "ignored", why) if why else self._category(name)
+
+    def _of_dates(self, name: str, texts: pl.Series) -> ColumnSpec | None:
+        if not dates.looks_like_date(texts[len(texts) // 2]):
+            return None
+        formats = dates.formats_of(texts) or dates.formats_of(texts, slips=len(texts) // 10)
+        if len(formats) > 1:
+            return ColumnSpec(name, "ignored", DOUBTFUL_DATE)
+        return ColumnSpec(name, "number", "a date, counted in days", reading=formats[0]) if formats else None
+
+    def _category(self, name: str) -> ColumnSpec:
+        categories = spelling.in_order(self.table.distinct(name)[0])
+        letters = name not in self.roles.categorical and all(len(text) <= 1 for text in categories)
+        if self.roles.alphabet and letters:
+            return ColumnSpec(name, "number", "letters as 1 to 26", reading="alphabet")
+        return ColumnSpec(name, "category", categories=categories)
+
+
+def _extremes(numbers: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Each column's least and greatest value, and whether it has gaps."""
+    low, high = np.full((2, numbers.shape[1]), np.nan)
+    gaps = np.zeros(numbers.shape[1], np.bool_)
+    for rows in slabs(len(numbers), numbers[:1].nbytes, 1 << 20):
+        slab = np.asfortranarray(numbers[rows]) if len(gaps) < 16 else numbers[rows]  # for long inner loops
+        low, high = np.fmin(low, np.fmin.reduce(slab)), np.fmax(high, np.fmax.reduce(slab))
+        if slab.dtype.kind == "f":
+            gaps |= np.isnan(slab).any(axis=0)
+    return low, high, gaps
+
+
+def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
+    """Why these words are no categories, or nothing."""
+    spaces = float(texts.str.count_matches(" ", literal=True).to_numpy().mean())
+    if len(texts) == rows >= 20 and not spaces:
+        return ID
+    rarely_repeated = 2 * len(texts) > filled and len(texts) >= 20
+    names_each = len(texts) == filled >= 8 and spaces >= 1
+    remarks = len(texts) >= 6 and spaces >= 2 and _REMARKS.search(name)
+    return FREE_TEXT if rarely_repeated or names_each or remarks else ""

@@ -1,0 +1,116 @@
+"""From training files to a data set and its recipe."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats import arrays, cells
+from nearwise.formats.opening import holds_pictures, listed, open_source, read_labels
+from nearwise.formats.options import ReadOptions
+from nearwise.formats.source import Expected, Source, column_names
+from nearwise.formats.table import Table
+from nearwise.tables import encoding, naming, one_hot
+from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
+from nearwise.tables.infer import label_column
+from nearwise.tables.infer.learning import learn_recipe
+from nearwise.tables.infer.pooling import pooled
+from nearwise.tables.infer.roles import Roles
+from nearwise.tables.labels import learn_classes
+from nearwise.tables.options import ColumnOptions
+
+_READING, _OPTIONS = ReadOptions(), ColumnOptions()
+
+
+def load_training(
+    sources: Any,
+    reading: ReadOptions = _READING,
+    options: ColumnOptions = _OPTIONS,
+    *,
+    later: Any = None,
+    need_label: bool = True,
+) -> Dataset:
+    """Read and pool `sources`. `later` is the input to come: the label may be the column that it lacks."""
+    source = _open_all(sources, reading)
+    roles = Roles.of(source, options, lenient=later is not None)
+    as_typed = frozenset(roles.as_typed).union(n for n in source.names if naming.says_key(n, source))
+    if options.labels is not None:
+        table, roles = _with_labels(source, source.read(as_typed), roles, options.labels, reading)
+    elif roles.label is not None:
+        table = source.read(as_typed)
+    else:
+        readable = later is not None and not holds_pictures(later)
+        ahead = open_source(later, reading, _expected(source, later=True), again=True) if readable else None
+        table = source.read(as_typed.union(label_column.suspects(source, ahead)))
+        needed = need_label or bool(options.classes)
+        roles = replace(roles, label=label_column.find_label(source, table, ahead, roles.taken, needed))
+    table.refuse_totals()
+
+    span, positions = len(table), np.arange(len(table))
+    classes: tuple[str, ...] = ()
+    labels = None
+    if roles.label is not None:
+        classes, labels = learn_classes(table, roles.label, options.classes)
+        if (labels == NO_LABEL).any():
+            positions = np.flatnonzero(labels != NO_LABEL)
+            table, labels = table.take(positions), labels[positions]
+
+    recipe = learn_recipe(source, table, roles, classes, reading)
+    row_names = name_rows(table, recipe.id, roles.keep, positions, span, images=recipe.image is not None)
+    dataset = Dataset(source.name, recipe, encoding.encode(table, recipe), labels, classes, table, row_names)
+    return replace(dataset, groups=_groups(table, roles.groups), times=_times(table, roles.time))
+
+
+def _open_all(sources: Any, reading: ReadOptions) -> Source:
+    first, *others = listed(sources)
+    opened = [open_source(first, reading)]
+    if opened[0].image:  # so that folders of pictures come at one size
+        reading = replace(reading, image_size=opened[0].image)
+    opened += [open_source(other, reading, _expected(opened[0], later=False)) for other in others]
+    opened = [one_hot.folded(source) for source in opened]
+    for source in opened:
+        if source.remark:
+            progress.note(source.remark)
+    return pooled(opened)
+
+
+def _with_labels(
+    source: Source, table: Table, roles: Roles, given: Any, reading: ReadOptions
+) -> tuple[Table, Roles]:
+    label = column_names([*table.names, "label"])[-1]
+    column = read_labels(given, reading, len(table))
+    arrays.check_label_count(source.name, len(table), column)
+    replaced = {source.label: "replaced by --labels"} if source.label else {}
+    return table.with_text(label, column), replace(roles, label=label, apart=roles.apart | replaced)
+
+
+def _expected(source: Source, *, later: bool) -> Expected:
+    return Expected(frozenset(name.casefold() for name in source.names if source.named), later=later)
+
+
+def _groups(table: Table, name: str | None) -> NDArray[np.int64] | None:
+    if name is None:
+        return None
+    texts, positions = table.distinct(name)
+    _refuse_gaps(table, name, "groups", (texts == "").to_numpy()[positions])
+    return positions.astype(np.int64)
+
+
+def _times(table: Table, name: str | None) -> NDArray[np.int64] | None:
+    if name is None:
+        return None
+    texts, positions = table.distinct(name)
+    values, unread = cells.to_numbers(texts, table.decimal)
+    if unread.any():
+        values = encoding.to_days(table, name, None)
+    _refuse_gaps(table, name, "time", np.isnan(values)[positions])
+    return np.asarray(np.unique(values, return_inverse=True)[1][positions], np.int64)
+
+
+def _refuse_gaps(table: Table, name: str, option: str, gaps: NDArray[np.bool_]) -> None:
+    if gaps.any():
+        where = table.where(int(gaps.argmax()))
+        raise InputError(f'{where}, column "{name}": --{option} needs a value in every row. Fill it in.')

@@ -1,0 +1,42 @@
+import numpy as np
+
+from nearwise.commands.describe.profile import Profile, Repeats, accuracy_alone, giveaways, profile, repeats
+from nearwise.tables.features import Column
+from tests.made import examples_of, features_of
+
+
+def test_gaps_are_counted_apart_from_values():
+    assert profile(np.array([1, np.nan, 5, 2, 2]), Column("x")) == Profile(1, 3, (1, 2, 5))
+    assert profile(np.array([np.nan]), Column("x")) == Profile(1, 0)
+    found = profile(np.array([0, 1, 2, 3, 3]), Column("x", "category", ("", "?", "a", "b", "absent")))
+    assert found == Profile(2, 2, commonest=(("b", 2), ("a", 1)))
+
+
+def test_identical_rows_and_their_conflicting_labels_are_counted():
+    features = features_of([[7, 7], [0.0, np.nan], [-0.0, np.nan], [0, np.nan], [7, 7], [1, 1]])
+    assert repeats(features, None) == Repeats(3)
+    assert repeats(features, np.array([0, 0, 0, 1, 0, 1], np.int32)) == Repeats(3, 3, 1, (1, 3))
+
+
+def test_a_recoded_label_or_its_source_gives_it_away_but_an_id_or_a_good_column_does_not():
+    random = np.random.default_rng(0)
+    source = random.normal(size=400)
+    labels = source > 0.3
+    values = np.c_[
+        source,
+        ~labels,
+        np.arange(400),
+        source + random.normal(size=400) / 4,
+        np.where(labels, np.nan, source**2),
+    ]
+    assert set(giveaways(examples_of(values, labels, categories={1: 2, 2: 400}))) == {"x0", "x1", "x4"}
+
+
+def test_the_commonest_class_alone_is_no_giveaway():
+    labels = np.arange(2000) < 5
+    assert giveaways(examples_of(np.arange(2000) % 3, labels)) == {}
+
+
+def test_no_row_votes_for_itself():
+    examples = examples_of([0, 0, 0, 0, 1, 2, 2], [0, 0, 0, 1, 1, 0, 1], categories={0: 3})
+    assert accuracy_alone(examples, 0) == 3 / 7
