@@ -1,96 +1,16 @@
 """`rank`: which columns tell the classes apart."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Unpack
 
-import numpy as np
-
-from nearwise.commands.charted import Charted, examine
-from nearwise.commands.describe.charts import ranking_panels
-from nearwise.commands.rank.ranking import LEVEL, Method, Ranking, rank_columns
-from nearwise.errors import InputError
+from nearwise.commands.charted import examine
+from nearwise.commands.rank.ranking import Method
+from nearwise.commands.rank.result import Ranked
 from nearwise.files import PathLike
 from nearwise.options.keywords import DataKeywords, Options
-from nearwise.report.canvas import Panel
-from nearwise.report.document import Block, Table, abridged
-from nearwise.tables.features import Examples
-from nearwise.wording import counted
 
 
 class RankKeywords(DataKeywords, total=False):
     method: Method
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Ranked(Charted):
-    examples: Examples
-    ranking: Ranking
-
-    @staticmethod
-    def of(examples: Examples, method: Method) -> "Ranked":
-        if np.count_nonzero(np.bincount(examples.labels)) < 2:
-            raise InputError(
-                "All rows have the same class, so there is nothing to tell apart. Check --label."
-            )
-        return Ranked(examples, rank_columns(examples, method))
-
-    @cached_property
-    def names(self) -> list[str]:
-        """In the table's order, like the ranking's arrays."""
-        return [column.name for column in self.examples.features.columns]
-
-    @property
-    def best(self) -> list[str]:
-        """The columns' names, best first."""
-        return [self.names[column] for column in self.ranking.order]
-
-    def table(self) -> Table:
-        found, counts = self.ranking, self.ranking.method == "counts"
-        rows = [
-            [
-                self.names[column],
-                f"{found.chi2[column]:.1f}",
-                f"{found.freedom[column]:.0f}",
-                f"{found.p[column]:.2g}" if found.p[column] >= 1e-300 else "<1e-300",
-                f"{found.cramers_v[column]:.3f}",
-                *[f"{found.strength[column]:.3f}"] * (not counts),
-            ]
-            for column in found.order
-        ]
-        header = ["Column", "Chi-square", "df", "p", "Cramér's V", *["Strength"] * (not counts)]
-        return abridged(Table(header, rows), 20 if self.examples.features.image else 100)
-
-    def remarks(self) -> Iterator[str]:
-        if self.ranking.method == "counts":
-            yield (
-                "Values were taken as counts. If they are codes, this order depends on how they were coded; "
-                "--method chi2 does not."
-            )
-        else:
-            yield (
-                "The order is by strength: Cramér's V less what chance gives a column of so many values, "
-                "scaled so that 1 settles the class. Numbers are binned. Each column is judged alone."
-            )
-        if idle := int((self.ranking.strength == 0).sum()):
-            some = counted(idle, "pixel" if self.examples.features.image else "column")
-            yield f"No link to the label shows in {some} (p is above {LEVEL})."
-
-    def blocks(self) -> Iterator[Block]:
-        yield self.table()
-        yield from self.remarks()
-
-    def panels(self) -> list[Panel]:
-        return ranking_panels(self.ranking, self.examples)
-
-    def to_dict(self) -> dict[str, Any]:
-        measures = ("chi2", "freedom", "p", "cramers_v", "strength")
-        columns = [
-            {"name": self.names[column], **{key: getattr(self.ranking, key)[column] for key in measures}}
-            for column in self.ranking.order
-        ]
-        return {"method": self.ranking.method, "columns": columns}
 
 
 def rank(

@@ -12,9 +12,9 @@ from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.compare.candidates import Plan
 from nearwise.commands.compare.trials import Comparison
 from nearwise.commands.compare.validation import compare_models
-from nearwise.commands.describe.run import Description
+from nearwise.commands.describe.result import Description
 from nearwise.commands.explain.neighbourhood import Mistake, worst_mistakes
-from nearwise.commands.rank.run import Ranked
+from nearwise.commands.rank.result import Ranked
 from nearwise.models.knn.metric import mixed
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings

@@ -7,7 +7,7 @@ from nearwise.commands.compare.charts import confusion_panels, coverage_panel, k
 from nearwise.commands.compare.result import trials_table
 from nearwise.commands.compare.trials import Comparison
 from nearwise.commands.explain.charts import mistakes_panel
-from nearwise.commands.explain.run import difference_table
+from nearwise.commands.explain.result import difference_table
 from nearwise.commands.study.analyses import Evidence
 from nearwise.commands.study.findings import commonest_mistakes, findings, right, spoken
 from nearwise.models.scoring import Confusion

@@ -1,0 +1,159 @@
+"""What `describe` found in a data set."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nearwise.commands.charted import Charted
+from nearwise.commands.describe.charts import count_bars, gap_bars, picture_panels
+from nearwise.commands.describe.profile import Profile, Repeats, giveaways, profile, repeats
+from nearwise.report.canvas import Panel, shortened
+from nearwise.report.document import Block, Table, abridged
+from nearwise.tables.dataset import Dataset
+from nearwise.wording import counted, figure, listed, percent
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Description(Charted):
+    dataset: Dataset
+    classes: dict[str, int]
+    profiles: dict[str, Profile]
+    """Of the columns in use. Pixels have none."""
+    repeats: Repeats
+    giveaways: dict[str, float]
+    """Each column that gives the label away, with the accuracy that it has alone."""
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        features, labels = dataset.features, dataset.labels
+        columns = () if features.image else features.columns
+        counts = [] if labels is None else np.bincount(labels, minlength=len(dataset.classes)).tolist()
+        return cls(
+            dataset,
+            dict(zip(dataset.classes, counts, strict=True)),
+            {column.name: profile(features.values[:, place], column) for place, column in enumerate(columns)},
+            repeats(features, labels),
+            {} if labels is None else giveaways(dataset.examples),
+        )
+
+    @property
+    def rows(self) -> int:
+        return len(self.dataset)
+
+    @property
+    def gaps(self) -> dict[str, int]:
+        return {name: found.gaps for name, found in self.profiles.items() if found.gaps}
+
+    def summary(self) -> str:
+        features, label = self.dataset.features, self.dataset.recipe.label
+        if features.image:
+            size = "{} x {}".format(*features.image)
+            values = f"{figure(np.nanmin(features.values))} to {figure(np.nanmax(features.values))}"
+            content = f"{counted(self.rows, 'picture')} of {size} pixels, with values from {values}"
+        else:
+            categories = int(features.categorical.sum())
+            kinds = {"numbers": len(features.columns) - categories, "categories": categories}
+            held = " and ".join(f"{count:,} of {kind}" for kind, count in kinds.items() if count)
+            held = held if all(kinds.values()) else f"all {'categories' if categories else 'numbers'}"
+            content = (
+                f"{counted(self.rows, 'row')} and {counted(len(features.columns), 'column')} in use, {held}"
+            )
+        if not self.classes:
+            return f"{content}. There is no label; --label names one."
+        named = f'The label, "{label}",' if label and not features.image else "The label"
+        return f"{content}. {named} has {counted(len(self.classes), 'class', 'classes')}."
+
+    def cautions(self) -> Iterator[str]:
+        """What could make a model look better or worse than it is."""
+        for name, accuracy in self.giveaways.items():
+            yield (
+                f'Column "{name}" gives the label away: alone it gets {percent(accuracy, 1)} right. '
+                "If it is known only once the label is, leave it out with --drop."
+            )
+        found = self.repeats
+        if found.example:
+            one, other = self.dataset.row_names.positions[list(found.example)] + 1
+            yield (
+                f"{found.conflicting:,} rows have an identical row with another label, such as rows {one} "
+                f"and {other}, so any model gets at least {found.unavoidable:,} of them wrong."
+            )
+
+    def checks(self) -> Iterator[str]:
+        if gaps := self.gaps:
+            names = listed(sorted(gaps, key=lambda name: -gaps[name]))
+            yield f"Gaps: {counted(sum(gaps.values()), 'cell')}, in {names}."
+        else:
+            yield "Gaps: none."
+        if duplicates := self.repeats.duplicates:
+            yield (
+                f"Duplicates: {counted(duplicates, 'row')} ({percent(duplicates / self.rows, 1)}) "
+                "the same as an earlier one in every column in use."
+            )
+        else:
+            yield "Duplicates: none."
+        yield from self.cautions()
+
+    def column_table(self) -> Table:
+        """Every column but the label and the pixels."""
+        rows: list[list[object]] = []
+        for column in self.dataset.recipe.treatments:
+            if column.kind == "ignored":
+                rows.append([column.name, "ignored", column.why, None, None])
+            elif found := self.profiles.get(column.name):
+                gaps = f"{found.gaps:,}" if found.gaps else None
+                rows.append([column.name, column.kind, self._values(found), f"{found.distinct:,}", gaps])
+        return abridged(Table(["Column", "Kind", "Values", "Distinct", "Gaps"], rows, left=3))
+
+    def _values(self, found: Profile) -> str:
+        if found.spread:
+            return "{0} to {2}, median {1}".format(*map(figure, found.spread))
+        shares = [f"{shortened(name, 18)} {percent(count / self.rows, 0)}" for name, count in found.commonest]
+        return ", ".join(shares + ["..."] * (found.distinct > len(shares)))
+
+    def blocks(self) -> Iterator[Block]:
+        yield self.summary()
+        if self.classes:
+            shares = [
+                [name, f"{count:,}", percent(count / self.rows, 1)] for name, count in self.classes.items()
+            ]
+            yield abridged(Table(["Class", "Rows", "Share"], shares))
+        if (columns := self.column_table()).rows:
+            yield columns
+        yield from self.checks()
+
+    def panels(self) -> list[Panel]:
+        dataset = self.dataset
+        panels = (
+            picture_panels(dataset.features, dataset.labels, dataset.classes)
+            if dataset.features.image
+            else []
+        )
+        if self.classes:
+            panels.append(count_bars("Rows in each class", self.classes, self.rows))
+        if self.gaps:
+            panels.append(gap_bars(self.gaps, self.rows))
+        distinct = {name: found.distinct for name, found in self.profiles.items()}
+        return panels or [count_bars("Distinct values in each column", distinct)]
+
+    def to_dict(self) -> dict[str, Any]:
+        def column(name: str, kind: str, why: str) -> dict[str, Any]:
+            known: dict[str, Any] = {"name": name, "kind": kind, "note": why or None}
+            if found := self.profiles.get(name):
+                known |= {"gaps": found.gaps, "distinct": found.distinct, "commonest": dict(found.commonest)}
+                known |= zip(("min", "median", "max"), found.spread or (), strict=False)
+            return known
+
+        recipe = self.dataset.recipe
+        return {
+            "rows": self.rows,
+            "label": recipe.label,
+            "classes": self.classes,
+            "image": recipe.image,
+            "columns": [column(each.name, each.kind, each.why) for each in recipe.treatments],
+            "gaps": sum(self.gaps.values()),
+            "duplicates": self.repeats.duplicates,
+            "conflicting": self.repeats.conflicting,
+            "giveaways": self.giveaways,
+        }
