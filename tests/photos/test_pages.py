@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageDraw, ImageFont
 
-from nearwise.photos.penmanship import draw
+from nearwise.photos.glyphs import draw
 
 
 def typeset(text):

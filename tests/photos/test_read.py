@@ -14,7 +14,7 @@ import nearwise
 from nearwise.cli.app import app
 from nearwise.errors import InputError
 from nearwise.models.sample import sample_digits
-from nearwise.photos.penmanship import draw
+from nearwise.photos.glyphs import draw
 
 
 def run(*arguments):

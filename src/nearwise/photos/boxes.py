@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from nearwise.photos.pixels import Pixels
+from nearwise.photos.pixels import Pixels, square
 
 SMALLEST_BOX = 400
 """In square pixels."""
@@ -29,8 +29,8 @@ def erase_boxes(dark: Pixels, floor: float) -> Pixels:
     boxes = [box for box, area in zip(boxes, areas, strict=True) if 0.7 < area / usual < 1.4]
     if len(boxes) < 2:
         return dark
-    inside = cv2.erode(cv2.fillPoly(np.zeros_like(dark), boxes, 1), np.ones((5, 5), np.uint8))
+    inside = cv2.erode(cv2.fillPoly(np.zeros_like(dark), boxes, 1), square(5))
     if np.count_nonzero(marked * inside) < 0.02 * usual:
         return dark
     wall = 2 * round(WALL * usual**0.5) + 5
-    return np.asarray(dark * (1 - cv2.dilate(inside, np.ones((wall, wall), np.uint8)) + inside))
+    return np.asarray(dark * (1 - cv2.dilate(inside, square(wall)) + inside))

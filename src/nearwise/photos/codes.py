@@ -3,21 +3,21 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Any
 
+from nearwise import progress
 from nearwise.errors import InputError
 
 _CODE = re.compile(r"[(+ ]*[0-9][0-9 ()./-]*")
 _GROUPING = re.compile(r"[^0-9]")
 
 
-def read_codes(allowed: Any) -> set[str]:
-    """From a file or a collection. Spaces, dashes, dots and brackets in a code are dropped."""
+def read_codes(allowed: str | os.PathLike[str] | Iterable[object]) -> set[str]:
+    """The codes in a file or a collection. Spaces, dashes, dots and brackets in a code are dropped."""
     entries = _file_entries(allowed) if isinstance(allowed, str | os.PathLike) else map(str, allowed)
     codes = set()
     for entry in entries:
         if not _CODE.fullmatch(entry):
-            raise InputError(f"--allowed takes codes made of digits, and {entry[:40]!r} is not one.")
+            raise InputError(f"{progress.option('allowed')} takes codes of digits, not {entry[:40]!r}.")
         codes.add(_GROUPING.sub("", entry))
     return codes
 
@@ -41,6 +41,4 @@ def _file_entries(path: str | os.PathLike[str]) -> Iterable[str]:
             if _CODE.fullmatch(cell):
                 yield cell
             elif cell:
-                raise InputError(
-                    f"{table.where(row)}: {cell[:40]!r} is not a code. --allowed takes only digits."
-                )
+                raise InputError(f"{table.where(row)}: {cell[:40]!r} is not a code. A code has only digits.")

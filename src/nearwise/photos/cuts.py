@@ -25,7 +25,7 @@ LEAST_BETWEEN, LEAST_OUTSIDE = 0.2, 0.35
 def find_cuts(ink: Pixels, stroke: float) -> NDArray[np.intp]:
     """For each pixel of a mark, how many of the cheapest top-to-bottom cuts pass to its left."""
     height, width = ink.shape
-    paths, costs = _cheapest_paths(_tolls(ink, stroke), SWERVE)
+    paths, costs = _cheapest_paths(_costs(ink, stroke), SWERVE)
     before = np.cumsum(ink > SOLID, axis=1) / (stroke * HEIGHT)
     lefts, total = before[np.arange(height), paths].sum(axis=1).tolist(), before[:, -1].sum()
     chosen: list[int] = []
@@ -38,7 +38,7 @@ def find_cuts(ink: Pixels, stroke: float) -> NDArray[np.intp]:
     return np.asarray((paths[chosen][:, :, None] < np.arange(width)).sum(axis=0))
 
 
-def _tolls(ink: Pixels, stroke: float) -> NDArray[np.float32]:
+def _costs(ink: Pixels, stroke: float) -> NDArray[np.float32]:
     share = ink.astype(np.float32) / 255
     depth = cv2.distanceTransform(np.pad(ink > SOLID, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     around = cv2.GaussianBlur(share, (0, 0), 0.45 * stroke, borderType=cv2.BORDER_CONSTANT)
@@ -48,13 +48,11 @@ def _tolls(ink: Pixels, stroke: float) -> NDArray[np.float32]:
 
 @kernel
 def _cheapest_paths(
-    tolls: NDArray[np.float32], swerve: float
+    pixel_costs: NDArray[np.float32], swerve: float
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """For each column, the cheapest downward path through its middle: a column for each row, and a cost."""
-    height, width = tolls.shape
-    totals = np.zeros(
-        (height + 1, width)
-    )  # by depth from the top, then from the bottom; depth 0 lies outside
+    height, width = pixel_costs.shape
+    totals = np.zeros((height + 1, width))  # by depth from the top or the bottom; depth 0 lies outside
     moves = np.zeros((height + 1, width), np.int64)
     paths = np.zeros((width, height), np.int64)
     costs = np.zeros(width)
@@ -67,7 +65,7 @@ def _cheapest_paths(
                 for other in range(max(x - 1, 0), min(x + 2, width)):
                     if totals[depth - 1, other] + swerve < best:
                         best, origin = totals[depth - 1, other] + swerve, other
-                totals[depth, x], moves[depth, x] = best + tolls[y, x], origin
+                totals[depth, x], moves[depth, x] = best + pixel_costs[y, x], origin
         for column in range(width):
             costs[column] += totals[rows, column]
             x = column

@@ -1,4 +1,4 @@
-"""Stage 3: gather marks into lines of writing, and stand each line level and upright at one size."""
+"""Gather marks into lines of writing, and stand each line level and upright at one size."""
 
 from dataclasses import dataclass
 
@@ -6,17 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.photos.pixels import (
-    SOLID,
-    Matrix,
-    Pixels,
-    resized,
-    scaling,
-    shift,
-    stroke_width,
-    turning,
-    warped,
-)
+from nearwise.photos import pixels
+from nearwise.photos.pixels import SOLID, Matrix, Pixels, shift, square, turning, warped
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
@@ -62,7 +53,7 @@ class Line:
 
 
 def find_lines(ink: Pixels) -> list[Line]:
-    """The lines from top to bottom."""
+    """The lines of writing on a page, from top to bottom."""
     solid = (ink > SOLID).view(np.uint8)
     _, marks, stats, _ = cv2.connectedComponentsWithStats(solid)
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
@@ -76,14 +67,12 @@ def find_lines(ink: Pixels) -> list[Line]:
     level = _levelled(boxes)
     groups = _in_reading_order(_gather(level), level)
     lines = (_straighten(ink, marks, labels[group], boxes[group]) for group in groups)
-    smallest = (
-        SMALLEST if len(stats) < MOST_MARKS else 3 * SMALLEST
-    )  # some grains of a texture pass for digits
+    smallest = SMALLEST if len(stats) < MOST_MARKS else 3 * SMALLEST  # grains of a texture pass for digits
     return [line for line in lines if line and line.size >= smallest]
 
 
 def _in_reading_order(groups: list[list[int]], boxes: Boxes) -> list[list[int]]:
-    """From the top, and from the left among those on one row."""
+    """Sort groups of marks from the top, and from the left among those on one row."""
     usual = [np.median(boxes[group], axis=0) for group in groups]
     row, middle, height, places = 0, -np.inf, 0.0, {}
     for index in sorted(range(len(groups)), key=lambda index: usual[index][1] + usual[index][3]):
@@ -192,9 +181,8 @@ def _stacked(boxes: Boxes) -> Boxes:
     left, top, right, bottom = boxes.T
     shared = np.minimum.outer(right, right) - np.maximum.outer(left, left)
     above = shared > 0.5 * np.minimum.outer(right - left, right - left)
-    return np.column_stack(
-        [left, np.where(above, top, np.inf).min(1), right, np.where(above, bottom, -np.inf).max(1)]
-    )
+    highest, lowest = np.where(above, top, np.inf).min(1), np.where(above, bottom, -np.inf).max(1)
+    return np.column_stack([left, highest, right, lowest])
 
 
 def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Boxes) -> Line | None:
@@ -206,13 +194,13 @@ def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Box
     if size < SMALLEST or length > LONGEST or len(labels) > SPECKLED * max(length, 1):
         return None
     own = np.isin(marks[top:bottom, left:right], labels, kind="table").view(np.uint8)
-    crop = ink[top:bottom, left:right] * cv2.dilate(own, np.ones((3, 3), np.uint8))
+    crop = ink[top:bottom, left:right] * cv2.dilate(own, square(3))
 
     scale = HEIGHT / size
-    stroke = stroke_width(crop) * scale
+    stroke = pixels.stroke_width(crop) * scale
     if stroke > BOLDEST * HEIGHT:
         return None
-    small = resized(crop, scale)
+    small = pixels.resized(crop, scale)
     if stroke < 2:  # a hairline is now pale, and would fall apart
         small, stroke = cv2.convertScaleAbs(small, alpha=2 / stroke), 2.0
     tall = stacks[stacks[:, 3] - stacks[:, 1] >= 0.6 * size]
@@ -220,7 +208,7 @@ def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Box
     lean = np.array([[1, _slant(small, turn), 0], [0, 1, 0], [0, 0, 1]])
     level, matrix = warped(small, lean @ turn)
     x, y, width, height = cv2.boundingRect(level)
-    to_line = shift(-x, -y) @ matrix @ scaling(crop.shape, small.shape) @ shift(-left, -top)
+    to_line = shift(-x, -y) @ matrix @ pixels.scaling(crop.shape, small.shape) @ shift(-left, -top)
     outside = (tall[:, :2] <= 0).any(axis=1) | (tall[:, 2:] >= ink.shape[::-1]).any(axis=1)
     return Line(
         level[y : y + height, x : x + width],
@@ -246,9 +234,7 @@ def _tilt(boxes: Boxes, size: float) -> float:
 def _slant(ink: Pixels, turn: Matrix) -> float:
     """How far the steep edges of the turned ink lean to the right beyond the usual."""
     smooth = cv2.GaussianBlur(ink, (0, 0), 1.2)
-    across, down = turn[:2, :2] @ np.array(cv2.spatialGradient(smooth)).reshape(2, -1).compress(
-        smooth.ravel() > 30, axis=1
-    )
+    across, down = turn[:2, :2] @ np.array(cv2.spatialGradient(smooth))[:, smooth > 30]
     lean = 0.0
     for _ in range(3):
         steep = np.abs(down - lean * across) < 0.8 * np.abs(across)

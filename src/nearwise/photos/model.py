@@ -11,8 +11,8 @@ from nearwise.models.base import Arrays, ModelOutput, Schema
 from nearwise.models.local_fit import Fit
 from nearwise.models.settings import Settings
 from nearwise.models.shape.model import ShapeModel, pictures_of
-from nearwise.photos.lessons import CLASSES, COLUMNS
-from nearwise.photos.pieces import SIDE
+from nearwise.photos.segments import SIDE
+from nearwise.photos.training_set import CLASSES, COLUMNS
 from nearwise.runtime.blas import one_blas_thread
 from nearwise.tables.features import Examples, Features
 
@@ -29,47 +29,54 @@ _FIT = Fit(doubt=0.7, gamma=1.5, ridge=0.15, sharpness=10.0)  # the lattice's we
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DigitModel(ShapeModel):
-    lens: Singles
+    basis: Singles
     """From shape features to the directions that vary most once variation within a class is damped."""
     centre: Singles
 
     @classmethod
     def learned(cls, examples: Examples) -> Self:
         shapes = shapes_of(pictures_of(examples.features))
-        lens = _lens(shapes[::3].astype(np.float32), examples.labels[::3])
-        centre = shapes.mean(axis=0, dtype=np.float32) @ lens
+        basis = _whitening_basis(shapes[::3].astype(np.float32), examples.labels[::3])
+        centre = shapes.mean(axis=0, dtype=np.float32) @ basis
         rows = {"labels": examples.labels, "pixels": examples.features.values}
-        return cls.of({"shapes": _through(shapes, lens, centre), "lens": lens, "centre": centre, **rows})
+        return cls.of(
+            {
+                "shapes": _projected(shapes, basis, centre),
+                "basis": basis,
+                "centre": centre,
+                **rows,
+            }
+        )
 
     @classmethod
     def of(cls, arrays: Arrays) -> Self:
-        shapes, labels, pixels, lens, centre = (
-            arrays[name] for name in ("shapes", "labels", "pixels", "lens", "centre")
+        shapes, labels, pixels, basis, centre = (
+            arrays[name] for name in ("shapes", "labels", "pixels", "basis", "centre")
         )
-        return cls(_SETTINGS, _SCHEMA, shapes, labels, pixels, VIEWS, _FIT, lens=lens, centre=centre)
+        return cls(_SETTINGS, _SCHEMA, shapes, labels, pixels, VIEWS, _FIT, basis=basis, centre=centre)
 
     def arrays(self) -> Arrays:
-        return {**super().arrays(), "lens": self.lens, "centre": self.centre}
+        return {**super().arrays(), "basis": self.basis, "centre": self.centre}
 
     def holding(self, examples: Examples) -> Self:
-        """The model of other examples, seen through the same lens."""
+        """The model of other examples, seen through the same basis."""
         features = examples.features
         return replace(self, shapes=self.queries(features), labels=examples.labels, pixels=features.values)
 
     def queries(self, features: Features) -> Shapes:
         with one_blas_thread():
-            return _through(super().queries(features), self.lens, self.centre)
+            return _projected(super().queries(features), self.basis, self.centre)
 
     def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
         return self.judge(self.index.search(queries, self.k), confidence=confidence)
 
 
-def _through(shapes: Shapes, lens: Singles, centre: Singles) -> Shapes:
+def _projected(shapes: Shapes, basis: Singles, centre: Singles) -> Shapes:
     blocks = np.split(shapes, range(4096, len(shapes), 4096))
-    return np.vstack([np.clip(block @ lens - centre + 128.5, 0, 255).astype(np.uint8) for block in blocks])
+    return np.vstack([np.clip(block @ basis - centre + 128.5, 0, 255).astype(np.uint8) for block in blocks])
 
 
-def _lens(shapes: Singles, labels: NDArray[np.int32]) -> Singles:
+def _whitening_basis(shapes: Singles, labels: NDArray[np.int32]) -> Singles:
     means = np.array([shapes[labels == label].sum(axis=0) for label in range(len(CLASSES))])
     means /= np.bincount(labels, minlength=len(CLASSES)).clip(1)[:, None]
     spreads, axes = np.linalg.eigh(np.cov((shapes - means[labels]).T, dtype=np.float32))

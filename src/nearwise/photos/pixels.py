@@ -8,11 +8,16 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[Any]
 """Rows by columns of bytes. OpenCV's annotations do not keep the element type."""
+Floats = NDArray[np.float64]
 Matrix = NDArray[np.floating[Any]]
 """A 3 x 3 affine map of (x, y, 1), in which whole numbers are the centres of pixels."""
 
 SOLID = 115
 """Ink above this, of 255, is the stroke itself, and the rest its soft edge."""
+
+
+def square(side: int) -> Pixels:
+    return np.ones((side, side), np.uint8)
 
 
 def resized(picture: Pixels, scale: float) -> Pixels:
@@ -29,12 +34,12 @@ def shift(x: float, y: float) -> Matrix:
 
 
 def scaling(before: tuple[int, ...], after: tuple[int, ...]) -> Matrix:
-    """From a picture of one height and width to the same picture resized."""
+    """The map from a picture of one height and width to the same picture resized."""
     return shift(-0.5, -0.5) @ np.diag([after[1] / before[1], after[0] / before[0], 1]) @ shift(0.5, 0.5)
 
 
 def turning(degrees: float) -> Matrix:
-    """Clockwise, as the picture is seen."""
+    """The map that turns a picture clockwise, as it is seen."""
     return np.vstack([cv2.getRotationMatrix2D((0, 0), -degrees, 1), (0, 0, 1)])
 
 
@@ -48,7 +53,7 @@ def warped(picture: Pixels, matrix: Matrix, border: int = cv2.BORDER_CONSTANT) -
 
 
 def stroke_width(ink: Pixels) -> float:
-    """Twice the area over the length of the outline."""
+    """The mean width of the strokes: twice their area over the length of their outline."""
     padded = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT).astype(np.float32)
     outline = cv2.magnitude(padded[1:, 1:] - padded[:-1, :-1], padded[1:, :-1] - padded[:-1, 1:]).sum()
     return float(2 * 2**0.5 * padded.sum() / max(outline, 1))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from nearwise.photos.pixels import Pixels, shrunk
+from nearwise.photos.pixels import Pixels, shrunk, square
 
 FINE_SIDE, FINE_REACH = 500, 9
 """A pen's strokes are looked for on a copy this large, as anything thinner than this."""
@@ -34,8 +34,7 @@ def _odds_of_light(grey: Pixels, reach: int) -> float:
     """Ink is thin and unlike the median around it, while the gaps between strokes are only thin."""
     padded = cv2.copyMakeBorder(grey, reach, reach, reach, reach, cv2.BORDER_REFLECT)
     usual = cv2.medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
-    square = np.ones((reach, reach), np.uint8)
-    darker = cv2.subtract(np.minimum(usual, cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square)), grey)
-    lighter = cv2.subtract(grey, np.maximum(usual, cv2.morphologyEx(grey, cv2.MORPH_OPEN, square)))
+    darker = cv2.subtract(np.minimum(usual, cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(reach))), grey)
+    lighter = cv2.subtract(grey, np.maximum(usual, cv2.morphologyEx(grey, cv2.MORPH_OPEN, square(reach))))
     dark, light = (cv2.norm(np.maximum(part, TEXTURE) - TEXTURE) + NOTCHES for part in (darker, lighter))
     return light / dark

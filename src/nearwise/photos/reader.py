@@ -5,30 +5,35 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.pictures import open_picture
 from nearwise.models.shape.model import ShapeModel
-from nearwise.photos.attempts import best_attempt
-from nearwise.photos.lattice import DIGITS, Floats
-from nearwise.photos.lessons import CLASSES, as_features
+from nearwise.photos.hypotheses import best_hypothesis
+from nearwise.photos.lattice import DIGITS
 from nearwise.photos.numbers import Number, fit_pattern
-from nearwise.photos.pieces import SIDE
-from nearwise.photos.pixels import SOLID, Matrix, Pixels, scaling, shift, shrunk
+from nearwise.photos.pixels import SOLID, Floats, Matrix, Pixels, scaling, shift, shrunk
 from nearwise.photos.reading import Box, Digit, Reading, ReadingOptions
-from nearwise.photos.training import standard_model
+from nearwise.photos.segments import SIDE
+from nearwise.photos.standard import standard_model
+from nearwise.photos.training_set import CLASSES, as_features
+
+ImageSource = str | PathLike[str] | bytes | Image.Image | ArrayLike
 
 MOST_PIXELS, LONGEST_SIDE = 2016 * 1512, 8000
 """Larger pictures are scaled down after cropping. One of 12 megapixels is just halved."""
+_DEFAULTS = ReadingOptions()
 
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """Threads may share one."""
+    """Reads pictures with one digit model. Threads may share a reader."""
 
     model: ShapeModel
 
@@ -36,17 +41,16 @@ class Reader:
     def standard(cls) -> Self:
         return cls(standard_model())
 
-    def read(self, image: Any, options: ReadingOptions = ReadingOptions(), name: str = "image") -> Reading:  # noqa: B008
-        """`image` is anything that `grey_of` takes. Raises `InputError` where it is no picture."""
+    def read(self, image: ImageSource, options: ReadingOptions = _DEFAULTS, name: str = "image") -> Reading:
+        """Read the numbers in a picture. Raises `InputError` if `image` is no picture."""
         grey = grey_of(image, name)
         left, top, width, height = options.crop or (0, 0, *grey.shape[::-1])
         part = grey[top : top + height, left : left + width]
         if not part.size:
-            raise InputError(
-                f"--crop starts outside {name}, which is {grey.shape[1]} wide and {len(grey)} high."
-            )
+            size = f"{grey.shape[1]} wide and {len(grey)} high"
+            raise InputError(f"{progress.option('crop')} starts outside {name}, which is {size}.")
         page = shrunk(part, min(round(max(part.shape) * (MOST_PIXELS / part.size) ** 0.5), LONGEST_SIDE))
-        best = best_attempt(page, self.model, options.rotate)
+        best = best_hypothesis(page, self.model, options.rotate)
         numbers = fit_pattern(best.numbers, options.pattern) if options.pattern else best.numbers
         if not numbers:
             seen = ", ".join(number.paths[0].text for number in best.numbers)
@@ -78,37 +82,25 @@ class Reader:
         )
 
     def _digits(self, number: Number, line: int, to_picture: Matrix, shape: tuple[int, ...]) -> list[Digit]:
-        lattice, slivers = number.lattice, number.lattice.slivers
-        matrix = to_picture @ slivers.line.to_page
+        lattice, segments = number.lattice, number.lattice.segments
+        matrix = to_picture @ segments.line.to_page
         shapes = self.model.queries(as_features(lattice.pictures[step.run] for step in number.digits))
         digits = []
-        for (run, symbol), confidence, features in zip(
-            number.digits, number.confidences, shapes, strict=True
-        ):
-            y, x = np.nonzero(slivers.ink(*lattice.runs[run]) > SOLID)
-            left, top, _, _ = slivers.box(*lattice.runs[run])
-            box = _bounds(
-                (matrix @ [x + left, y + top, np.ones_like(x)])[:2], np.hypot(*matrix[:2, 0]), shape
-            )
+        for (run, symbol), confidence, own in zip(number.digits, number.confidences, shapes, strict=True):
+            y, x = np.nonzero(segments.ink(*lattice.runs[run]) > SOLID)
+            left, top, _, _ = segments.box(*lattice.runs[run])
+            points = (matrix @ [x + left, y + top, np.ones_like(x)])[:2]
+            box = _bounds(points, np.hypot(*matrix[:2, 0]), shape)
             # Digits that no neighbour speaks for are equally likely, so their mean shapes break the tie.
-            ranked = np.lexsort(
-                [np.square(self._prototypes - features).sum(axis=1), -lattice.probabilities[run, :DIGITS]]
-            )
             picture = lattice.pictures[run].reshape(SIDE, SIDE).copy()
-            digits.append(
-                Digit(
-                    str(symbol),
-                    box,
-                    round(float(confidence), 4),
-                    str(ranked[ranked != symbol][0]),
-                    line,
-                    picture,
-                )
-            )
+            distances = np.square(self._prototypes - own).sum(axis=1)
+            ranked = np.lexsort([distances, -lattice.probabilities[run, :DIGITS]])
+            runner_up = str(ranked[ranked != symbol][0])
+            digits.append(Digit(str(symbol), box, round(float(confidence), 4), runner_up, line, picture))
         return digits
 
 
-def grey_of(image: Any, name: str) -> Pixels:
+def grey_of(image: ImageSource, name: str) -> Pixels:
     """A path, a file's bytes, or rows of grey, RGB or RGBA values, as grey bytes."""
     if isinstance(image, str | PathLike):
         return open_picture(Path(image).expanduser(), name)
@@ -116,25 +108,16 @@ def grey_of(image: Any, name: str) -> Pixels:
         return open_picture(io.BytesIO(image), name)
     if isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.ndim == 2 and image.size:
         return image
-    picture = (
-        ImageOps.exif_transpose(image)
-        if isinstance(image, Image.Image)
-        else _from_array(np.asarray(image), name)
-    )
-    picture.save(
-        file := io.BytesIO(), "TIFF", compression="raw"
-    )  # so that it is flattened exactly as a file is
+    picture = image if isinstance(image, Image.Image) else _from_array(np.asarray(image), name)
+    file = io.BytesIO()  # so that it is flattened exactly as a file is
+    ImageOps.exif_transpose(picture).save(file, "TIFF", compression="raw")
     return open_picture(file, name)
 
 
 def _from_array(values: Pixels, name: str) -> Image.Image:
     values = values[..., 0] if values.shape[2:] == (1,) else values
-    if (
-        values.dtype.kind not in "buif"
-        or values.ndim < 2
-        or values.shape[2:] not in ((), (3,), (4,))
-        or not values.size
-    ):
+    shaped = values.ndim >= 2 and values.shape[2:] in ((), (3,), (4,)) and values.size
+    if not shaped or values.dtype.kind not in "buif":
         raise InputError(
             f"{name} is not a picture. Give a path, a file's bytes, or a height x width (x 3 or 4) array."
         )

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from nearwise.photos.decoding import ANYTHING, Pattern
 from nearwise.photos.pixels import Pixels
-from nearwise.photos.spelling import ANYTHING, Pattern
 
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the whole picture as a viewer shows it."""
@@ -12,7 +12,7 @@ Box = tuple[int, int, int, int]
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """Checked values; `api.read.reading_options` makes them from what a user typed."""
+    """The options of one reading, already checked."""
 
     pattern: Pattern = ANYTHING
     crop: Box | None = None
@@ -49,7 +49,5 @@ class Reading:
     """Why the file could not be opened, where it could not."""
 
     def to_dict(self) -> dict[str, Any]:
-        digits = [
-            {name: value for name, value in vars(digit).items() if name != "picture"} for digit in self.digits
-        ]
+        digits = [{key: value for key, value in vars(one).items() if key != "picture"} for one in self.digits]
         return vars(self) | {"digits": digits}

@@ -1,4 +1,4 @@
-"""Stage 2: erase ruled lines, grids and underlines, and mend the strokes that crossed them."""
+"""Erase ruled lines, grids and underlines, and mend the strokes that crossed them."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from nearwise.photos.boxes import erase_boxes
-from nearwise.photos.pixels import Pixels, stroke_width
+from nearwise.photos.pixels import Pixels, square, stroke_width
 
 SLOPES = np.linspace(-0.5, 0.5, 101)
 """Rules are looked for up to 26 degrees from level or upright."""
@@ -53,7 +53,7 @@ def erase_rules(dark: Pixels, floor: float, *, bold: bool) -> Pixels:
     A line that could be the bar of a 7 or the stem of a 1 in a tight crop goes only if `bold` is set.
     """
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE), 1)
-    small = cv2.dilate(dark, np.ones((step, step), np.uint8))[::step, ::step]
+    small = cv2.dilate(dark, square(step))[::step, ::step]
     if not (small > floor).any():
         return dark
     pen = float(np.percentile(small[small > floor], 97))
@@ -93,7 +93,7 @@ def _margins(dark: Pixels, pen: float, level: list[_Chain], standing: list[_Chai
     for view, chains in ((lines, level), (lines.T, standing)):
         for chain in chains:
             view[chain.window][chain.pixels] = 1
-    lines = cv2.dilate(lines, np.ones((3, 3), np.uint8))
+    lines = cv2.dilate(lines, square(3))
     rest = (dark >= pen / 2) & (lines == 0)
     if np.count_nonzero(rest) < len(dark):
         return 0, 0 if standing and not level else 1  # a lone 1, or no writing at all
@@ -104,9 +104,8 @@ def _margins(dark: Pixels, pen: float, level: list[_Chain], standing: list[_Chai
 def _lifted(dark: Pixels, layers: list[tuple[Pixels, float]], floor: float, pen: float) -> Pixels:
     """Take each layer of rules, which runs at an angle, out from under the writing."""
     # Ink and rules each take a share of the light that the others leave.
-    rules = (
-        layers[0][0] if len(layers) == 1 else 255 - cv2.multiply(~layers[0][0], ~layers[1][0], scale=1 / 255)
-    )
+    first, last = layers[0][0], layers[-1][0]
+    rules = first if first is last else 255 - cv2.multiply(~first, ~last, scale=1 / 255)
     added = max(floor, OVERWRITTEN * pen)
     inked = dark > cv2.convertScaleAbs(rules, alpha=UNEVEN - added / 255, beta=added)
     cleared = dark * (inked | (rules <= floor / 2))
@@ -117,21 +116,18 @@ def _lifted(dark: Pixels, layers: list[tuple[Pixels, float]], floor: float, pen:
     for (layer, angle), (other, _), width in zip(layers, layers[::-1], widths, strict=True):
         # Where a stroke lies against a rule, the two are thicker than the rule alone.
         own = dark if other is layer else dark * (inked | (other <= floor / 2))
-        thick = cv2.morphologyEx(
-            own, cv2.MORPH_OPEN, _segment(min(round(THICKENED * width) + 1, 41), angle + np.pi / 2)
-        )
+        across = _line_element(min(round(THICKENED * width) + 1, 41), angle + np.pi / 2)
+        thick = cv2.morphologyEx(own, cv2.MORPH_OPEN, across)
         cleared = cv2.max(cleared, thick * (thick > max(pen / 2, floor)))
     mended = cleared
-    for angle in [layers[0][1] + np.radians(crossing) for crossing in CROSSINGS] + [
-        angle for _, angle in layers[:-1]
-    ]:
-        bridge = _segment(min(round(2.2 * max(widths)) + 6, 41), angle)
+    for angle in [*(layers[0][1] + np.radians(CROSSINGS)), *(angle for _, angle in layers[:-1])]:
+        bridge = _line_element(min(round(2.2 * max(widths)) + 6, 41), angle)
         mended = cv2.max(mended, cv2.morphologyEx(cleared, cv2.MORPH_CLOSE, bridge))
     return cv2.min(mended, dark)
 
 
 @lru_cache(256)
-def _segment(length: int, angle: float) -> Pixels:
+def _line_element(length: int, angle: float) -> Pixels:
     """A straight structuring element that is symmetric about its centre."""
     along = np.arange(-(length // 2), length // 2 + 1)
     x, y = (np.rint(along * part).astype(int) for part in (np.cos(angle), np.sin(angle)))
@@ -142,7 +138,7 @@ def _segment(length: int, angle: float) -> Pixels:
 
 def _straight(dark: Pixels, length: int, slopes: list[float]) -> Pixels:
     """The darkness that holds along some segment of this length and one of these slopes."""
-    elements = [_segment(length, np.arctan(slope)) for slope in slopes]
+    elements = [_line_element(length, np.arctan(slope)) for slope in slopes]
     opened = [cv2.dilate(cv2.erode(dark, element), element) for element in elements]
     return np.asarray(np.max(opened, axis=0))
 
@@ -203,9 +199,7 @@ def _is_rule(chain: _Chain, dark: Pixels, floor: float, pen: float, *, expected:
 
 def _at_full_size(shades: Pixels, step: int, dark: Pixels, slope: float) -> Pixels:
     """The rules' darkness, narrowed to the pixels that lie along one, so that writing beside it stays."""
-    shades = cv2.dilate(shades, np.ones((3, 3), np.uint8))
-    coarse = cv2.resize(shades, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)[
-        : len(dark), : dark.shape[1]
-    ]
+    shades = cv2.dilate(shades, square(3))
+    coarse = cv2.resize(shades, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
     along = _straight(cv2.dilate(dark, np.ones((3, 1), np.uint8)), 13 + 5 * step, [slope])
-    return cv2.min(coarse, along)
+    return cv2.min(coarse[: len(dark), : dark.shape[1]], along)

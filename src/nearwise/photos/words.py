@@ -6,11 +6,11 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from nearwise.photos.lattice import DIGITS, Floats, Lattice, chance
-from nearwise.photos.lessons import CLASSES
+from nearwise.photos.decoding import Step, best_scores
+from nearwise.photos.lattice import DIGITS, Lattice, logistic
 from nearwise.photos.lines import HEIGHT
-from nearwise.photos.penmanship import LETTER
-from nearwise.photos.spelling import Step, best_scores
+from nearwise.photos.pixels import Floats
+from nearwise.photos.training_set import LETTER_CLASS
 
 WORD_GAP = 0.35
 """In heights of the writing. A gap between words is also twice the line's usual gap."""
@@ -25,28 +25,23 @@ WORDY, WORDY_AMONG_WORDS = 4.0, 2.2
 LONG_ROW, GOOD_DIGIT = 5, -2.5
 """This many digits in a row that each score this well are a number, even with letters right beside them."""
 
-_LETTER = CLASSES.index(LETTER)
-
 
 @dataclass(frozen=True)
 class Group:
     """Characters with no wide gap between them."""
 
     span: range
-    """Of slivers."""
+    """Its segments."""
     wordiness: float
 
 
 def find_groups(lattice: Lattice, steps: Sequence[Step]) -> list[Group]:
-    """`steps` are the best path through the whole line."""
-    gaps = lattice.slivers.gaps
+    """Part a line at its wide gaps, given the steps of the best path through all of it."""
+    gaps = lattice.segments.gaps
     starts = [lattice.runs[step.run][0] for step in steps[1:]]
     usual = np.median([gaps[start - 1] for start in starts]) if len(starts) > 1 else 0
-    breaks = {
-        0,
-        len(lattice.slivers),
-        *(start for start in starts if gaps[start - 1] > max(WORD_GAP * HEIGHT, 2 * usual)),
-    }
+    wide = max(WORD_GAP * HEIGHT, 2 * usual)
+    breaks = {0, len(lattice.segments), *(start for start in starts if gaps[start - 1] > wide)}
     groups = [_group(lattice, range(*ends), steps) for ends in pairwise(sorted(breaks))]
     for group in groups:
         if group.wordiness > WORDY_AMONG_WORDS:
@@ -58,12 +53,12 @@ def find_groups(lattice: Lattice, steps: Sequence[Step]) -> list[Group]:
 
 def legibility(lattice: Lattice) -> float:
     """How well a line scores when letters are as welcome as digits."""
-    return _score_with_letters(lattice, range(len(lattice.slivers)), AMONG_LETTERS / 2)
+    return _score_with_letters(lattice, range(len(lattice.segments)), AMONG_LETTERS / 2)
 
 
 def recognised(lattice: Lattice, span: range) -> float:
     """The most stroke of a word that can be read well, as letters or as the digits that letters pass for."""
-    chances = chance((_gains(lattice, AMONG_LETTERS / 2) - GOOD_DIGIT) / 2)
+    chances = logistic((_gains(lattice, AMONG_LETTERS / 2) - GOOD_DIGIT) / 2)
     free = replace(lattice, skips=np.zeros_like(lattice.skips))
     return best_scores(free, span, chances * lattice.lengths(range(len(lattice.runs))))[span.start]
 
@@ -73,7 +68,9 @@ def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
 
 
 def _gains(lattice: Lattice, bonus: float) -> Floats:
-    return np.asarray(np.maximum(lattice.scores[:, :_LETTER].max(axis=1), lattice.scores[:, _LETTER] + bonus))
+    return np.asarray(
+        np.maximum(lattice.scores[:, :LETTER_CLASS].max(axis=1), lattice.scores[:, LETTER_CLASS] + bonus)
+    )
 
 
 def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:

@@ -126,8 +126,8 @@ class Service:
 
 def _holds_digits(model: Model) -> bool:
     """Classes named 0 to 9 are not enough: Fashion-MNIST's are, and must not be cut up like handwriting."""
-    from nearwise.photos.teaching import FAMILIAR, examples_of
-    from nearwise.photos.training import standard_model
+    from nearwise.photos.standard import standard_model
+    from nearwise.photos.user_digits import FAMILIAR, examples_of
 
     schema = model.schema
     if (

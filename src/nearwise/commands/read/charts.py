@@ -1,17 +1,15 @@
 """A reading as two panels: the picture with its digits boxed, and what the model saw."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from nearwise.photos.attempts import SURE
-from nearwise.photos.pieces import SIDE
+from nearwise.photos.hypotheses import SURE
 from nearwise.photos.pixels import shrunk
-from nearwise.photos.reader import grey_of
+from nearwise.photos.reader import ImageSource, grey_of
 from nearwise.photos.reading import Digit, Reading
+from nearwise.photos.segments import SIDE
 from nearwise.report.canvas import BLUE, RED, Panel, shortened
 from nearwise.wording import percent
 
@@ -23,16 +21,14 @@ def _colour(digit: Digit) -> str:
     return BLUE if digit.confidence > SURE else RED
 
 
-def reading_panels(reading: Reading, source: Any) -> list[Panel]:
+def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:
     grey = grey_of(source, reading.file)
     (height, width), page = grey.shape, shrunk(grey, LONGEST_SIDE)
     shown = reading.digits[:MOST_SHOWN]
     rows = max(-(-len(shown) // ACROSS), 1)
 
     def boxes(axes: Axes) -> None:
-        axes.imshow(
-            page, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0), interpolation="antialiased"
-        )
+        axes.imshow(page, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0))
         for digit in reading.digits:
             left, top, across, down = digit.box
             axes.add_patch(Rectangle((left, top), across, down, fill=False, color=_colour(digit)))
@@ -44,9 +40,7 @@ def reading_panels(reading: Reading, source: Any) -> list[Panel]:
     def pieces(axes: Axes) -> None:
         for position, digit in enumerate(shown):
             x, y = position % ACROSS * (SIDE + 4), position // ACROSS * 2 * SIDE
-            axes.imshow(
-                np.asarray(digit.picture), cmap="gray", vmin=0, vmax=255, extent=(x, x + SIDE, y + SIDE, y)
-            )
+            axes.imshow(digit.picture, cmap="gray", vmin=0, vmax=255, extent=(x, x + SIDE, y + SIDE, y))
             caption = f"{digit.label}: {percent(digit.confidence, 0)}\nelse {digit.runner_up}"
             axes.text(
                 x + SIDE / 2, y + SIDE + 2, caption, color=_colour(digit), fontsize=8, ha="center", va="top"

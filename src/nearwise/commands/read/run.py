@@ -150,17 +150,17 @@ def reader_from(source: Any, given: Options) -> "Reader":
     """The standard reader, or one that has also learned a folder, labelled data or a neighbour model."""
     require_extra("photos", "cv2")
     from nearwise.photos.reader import Reader
-    from nearwise.photos.teaching import folder_lessons, set_lessons, taught_model
+    from nearwise.photos.user_digits import adapted_model, dataset_digits, folder_digits
 
     if source is None:
         for name in given.keys() - {"threads", "seed"}:
             raise InputError(f"{flag(name)} describes the data of --from, which was not given.")
         return Reader.standard()
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        return Reader(taught_model(folder_lessons(Path(source).expanduser())))
+        return Reader(adapted_model(folder_digits(Path(source).expanduser())))
     from nearwise.commands.fit import Fitted, classifier_from, is_model_file
     from nearwise.formats.options import ReadOptions
-    from nearwise.photos.teaching import examples_of
+    from nearwise.photos.user_digits import examples_of
     from nearwise.tables.infer.loading import load_training
     from nearwise.tables.options import ColumnOptions
 
@@ -168,7 +168,7 @@ def reader_from(source: Any, given: Options) -> "Reader":
         examples = examples_of(classifier_from(source, given).model)
     else:
         examples = load_training(source, given.as_(ReadOptions), given.as_(ColumnOptions)).examples
-    return Reader(taught_model(set_lessons(examples)))
+    return Reader(adapted_model(dataset_digits(examples)))
 
 
 def reading_options(
@@ -182,8 +182,8 @@ def reading_options(
     """Check the options as a user typed them. None means not given."""
     require_extra("photos", "cv2")
     from nearwise.photos.codes import read_codes
+    from nearwise.photos.decoding import Pattern
     from nearwise.photos.reading import ReadingOptions
-    from nearwise.photos.spelling import Pattern
 
     length = None if length is None else whole("length", length, most=LONGEST_CODE)
     codes = (

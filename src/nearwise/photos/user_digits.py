@@ -13,15 +13,15 @@ from nearwise.models.base import Model
 from nearwise.models.shape.model import ShapeModel, pictures_of
 from nearwise.photos.ink import Cleaning, find_ink
 from nearwise.photos.lattice import DIGITS
-from nearwise.photos.lessons import CLASSES, MISCUT, as_examples, with_copies
 from nearwise.photos.lines import find_lines
 from nearwise.photos.pixels import SOLID, Pixels, shrunk
 from nearwise.photos.polarity import polarities
-from nearwise.photos.training import standard_model
+from nearwise.photos.standard import standard_model
+from nearwise.photos.training_set import CLASSES, MISCUT, as_examples, with_copies
 from nearwise.runtime.pool import run, spans
 from nearwise.tables.features import Examples, Features
 
-Lessons = list[tuple[Pixels, str]]
+LabelledInk = list[tuple[Pixels, str]]
 
 ENOUGH = 10_000
 """A smaller set is filled out with distorted copies, at most MOST_COPIES of each digit."""
@@ -33,33 +33,31 @@ ONE_WRITER, OVERRULED = 1000, 8
 LONGEST_SIDE = 800
 
 
-def taught_model(lessons: Lessons) -> ShapeModel:
+def adapted_model(digits: LabelledInk) -> ShapeModel:
     """The user's digits with the standard ones; in another script, with only the standard miscuts."""
     standard = standard_model()
-    examples = as_examples(with_copies(lessons, min(ENOUGH // len(lessons), MOST_COPIES)))
+    examples = as_examples(with_copies(digits, min(ENOUGH // len(digits), MOST_COPIES)))
     if not len(examples):
-        raise InputError("The pictures given to --from are all blank.")
+        raise InputError(f"The pictures given to {progress.option('source')} are all blank.")
     own = standard.holding(examples)
     sample = np.random.default_rng(0).permutation(len(examples))[:500]
     answers = standard.predict_shapes(own.shapes[sample]).probabilities.argmax(axis=1)
     if np.mean(answers == own.labels[sample]) >= FAMILIAR:
-        progress.note(f"Learned {len(lessons):,} digits, beside the embedded ones.")
-        if len(lessons) <= ONE_WRITER:
+        progress.note(f"Learned {len(digits):,} digits, beside the embedded ones.")
+        if len(digits) <= ONE_WRITER:
             rows, _ = standard.index.nearest(own.shapes, OVERRULED)
             overruled = rows[standard.labels[rows] != own.labels[:, None]]
             standard = standard.take(np.isin(np.arange(len(standard.labels)), overruled, invert=True))
     else:
-        progress.note(
-            f"Learned {len(lessons):,} digits. They are unlike the embedded ones, which are left out."
-        )
+        progress.note(f"Learned {len(digits):,} digits, unlike the embedded ones, which are left out.")
         standard = standard.take(standard.labels == CLASSES.index(MISCUT))
     return standard.joined(own)
 
 
-def folder_lessons(folder: Path) -> Lessons:
+def folder_digits(folder: Path) -> LabelledInk:
     """One digit a picture, named by its subfolder (7/a.jpg) or else by the start of its name (7_a.jpg)."""
 
-    def lesson(path: Path) -> Lessons:
+    def digit_in(path: Path) -> LabelledInk:
         names = [part for part in path.relative_to(folder).parts[:-1] if part.isdigit()]
         named = re.match(r"[0-9](?![0-9])", names[-1] if names else path.name)
         if not named:
@@ -73,20 +71,21 @@ def folder_lessons(folder: Path) -> Lessons:
         main = max(lines, key=lambda line: np.count_nonzero(line.ink > SOLID) * line.size)
         return [(_framed(main.ink), named[0])]
 
-    lessons = [found for part in run(lesson, picture_files(folder)) for found in part]
-    if not lessons:
+    digits = [found for part in run(digit_in, picture_files(folder)) for found in part]
+    if not digits:
         raise InputError(f"{folder} holds no pictures of digits to learn from.")
-    return lessons
+    return digits
 
 
-def set_lessons(examples: Examples) -> Lessons:
+def dataset_digits(examples: Examples) -> LabelledInk:
     pictures = pictures_of(examples.features)
     for label in sorted(set(examples.classes) - set(CLASSES[:DIGITS])):
         raise InputError(
-            f"--from needs the classes 0 to 9, and this has {label!r}. --classes keeps some of them."
+            f"{progress.option('source')} needs the classes 0 to 9, and this has {label!r}. "
+            f"{progress.option('classes')} keeps some of them."
         )
     if not np.isfinite(pictures).all():
-        raise InputError("The pictures given to --from have gaps. Each pixel needs a number.")
+        raise InputError(f"The pictures given to {progress.option('source')} have gaps. Fill each pixel.")
     blocks = (ink_of(pictures[block].astype(np.float64)) for block in spans(len(pictures), 1000))
     inks = (ink for block in blocks for ink in (block.clip(0, 1) * 255).astype(np.uint8))
     return [(_framed(ink), examples.classes[label]) for ink, label in zip(inks, examples.labels, strict=True)]
@@ -103,11 +102,11 @@ def examples_of(model: Model) -> Examples:
         return Examples(Features(model.pixels, schema.columns, schema.image), model.labels, schema.classes)
     raise InputError(
         f"Reading photos needs a model's training pictures, and a {model.settings.model} model keeps none. "
-        "Give the labelled data, or fit with --model shape."
+        f"Give the labelled data, or fit with {progress.option('model', 'shape')}."
     )
 
 
 def _framed(ink: Pixels) -> Pixels:
-    """On a square with the room around it that distorting needs."""
+    """The ink on a square with the room around it that distorting needs."""
     side = round(1.2 * max(ink.shape))
     return np.pad(ink, [((side - length) // 2, (side - length + 1) // 2) for length in ink.shape])

@@ -9,11 +9,11 @@ import numpy as np
 from nearwise.models.shape.model import ShapeModel
 from nearwise.photos.ink import Cleaning, find_ink
 from nearwise.photos.lattice import DIGITS, Lattice, build_lattices
-from nearwise.photos.lessons import as_features
 from nearwise.photos.lines import find_lines
 from nearwise.photos.numbers import Number, find_numbers
-from nearwise.photos.pixels import SOLID, Matrix, Pixels, turning, warped
+from nearwise.photos.pixels import SOLID, Floats, Matrix, Pixels, turning, warped
 from nearwise.photos.polarity import polarities
+from nearwise.photos.training_set import as_features
 from nearwise.photos.words import legibility
 from nearwise.runtime.pool import checkpoint
 
@@ -31,7 +31,9 @@ CLEARLY_BETTER = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class Hypothesis:
+    """The page as read under one clean-up, polarity and turn."""
+
     lattices: list[Lattice]
     numbers: list[Number]
     words: float
@@ -40,12 +42,12 @@ class Attempt:
     to_turned: Matrix
 
     @cached_property
-    def confidences(self) -> Pixels:
+    def confidences(self) -> Floats:
         return np.concatenate([[], *(number.confidences for number in self.numbers)])
 
     @cached_property
-    def lengths(self) -> Pixels:
-        """Of each digit's strokes."""
+    def lengths(self) -> Floats:
+        """The length of each digit's strokes."""
         runs = ((number.lattice, [step.run for step in number.digits]) for number in self.numbers)
         return np.concatenate([[], *(lattice.lengths(own) for lattice, own in runs)])
 
@@ -65,9 +67,7 @@ class Attempt:
     @property
     def thorough(self) -> bool:
         """Whether its numbers account for nearly all the strokes."""
-        return bool(
-            self.lengths.sum() > 0.75 * sum(lattice.slivers.lengths.sum() for lattice in self.lattices)
-        )
+        return bool(self.lengths.sum() > 0.75 * sum(one.segments.lengths.sum() for one in self.lattices))
 
     @property
     def longest(self) -> int:
@@ -78,7 +78,7 @@ class Attempt:
         whole = (self.thorough or self.longest > 2) and not any(number.blots for number in self.numbers)
         return whole and bool(self.confidences.min() > SURE)
 
-    def beats(self, other: "Attempt") -> bool:
+    def beats(self, other: "Hypothesis") -> bool:
         """It reads more without reading worse, or reads as many digits and much better."""
         if other.words and not other.numbers and not self.sure:
             return False  # a worse clean-up breaks letters into things like digits
@@ -89,12 +89,12 @@ class Attempt:
         return as_many and gain > 0.1 and self.legibility > other.legibility + CLEARLY_BETTER / 2
 
 
-def best_attempt(page: Pixels, model: ShapeModel, rotate: float | None) -> Attempt:
-    """`rotate` is in degrees clockwise. None leaves it to the evidence."""
+def best_hypothesis(page: Pixels, model: ShapeModel, rotate: float | None) -> Hypothesis:
+    """The best reading of a page turned `rotate` degrees clockwise. None leaves the turn to the evidence."""
     turned, matrix = warped(page, turning(rotate), cv2.BORDER_REPLICATE) if rotate else (page, np.eye(3))
     pages = [~turned if light else turned for light in polarities(page)]
     inks = [find_ink(page, CLEANINGS[0]) for page in pages]
-    firsts = [_attempt(ink, model, rotate or 0, matrix) for ink in inks]
+    firsts = [_hypothesis(ink, model, rotate or 0, matrix) for ink in inks]
     # The less likely polarity must be sure, and of more than 1s, which any strip of paper passes for.
     varied = any(set(number.paths[0].text) != {"1"} for number in firsts[-1].numbers)
     side = -1 if varied and firsts[-1].sure and firsts[-1].merit > 2 * firsts[0].merit else 0
@@ -107,27 +107,28 @@ def best_attempt(page: Pixels, model: ShapeModel, rotate: float | None) -> Attem
         solid = again > SOLID
         if all(np.count_nonzero(solid != seen) > SAME_INK * np.count_nonzero(seen) for seen in tried):
             tried.append(solid)
-            if (attempt := _attempt(again, model, rotate or 0, matrix)).beats(best):
-                best, cleaning, ink = attempt, other, again
+            if (hypothesis := _hypothesis(again, model, rotate or 0, matrix)).beats(best):
+                best, cleaning, ink = hypothesis, other, again
     return best if rotate is not None else _best_turn(best, page, cleaning, ink, model)
 
 
-def _attempt(ink: Pixels, model: ShapeModel, turn: float, to_turned: Matrix) -> Attempt:
+def _hypothesis(ink: Pixels, model: ShapeModel, turn: float, to_turned: Matrix) -> Hypothesis:
     checkpoint()
     lattices = build_lattices(find_lines(ink), model)
-    return Attempt(lattices, *find_numbers(lattices), turn, to_turned)
+    return Hypothesis(lattices, *find_numbers(lattices), turn, to_turned)
 
 
-def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, model: ShapeModel) -> Attempt:
+def _best_turn(
+    upright: Hypothesis, page: Pixels, cleaning: Cleaning, ink: Pixels, model: ShapeModel
+) -> Hypothesis:
     """Many digits pass for others when turned, so a turn must read several, and clearly better."""
     level = (upright.longest > 2 and upright.thorough) or any(
         len(number.digits) > 4 and number.confidence > 0.5 for number in upright.numbers
     )
     if not ink.any():
         return upright
-    if (
-        level or (upright.sure and len(upright.numbers) == 1 and upright.legibility > -1)
-    ) and not _seems_inverted(upright, model):
+    settled = level or (upright.sure and len(upright.numbers) == 1 and upright.legibility > -1)
+    if settled and not _seems_inverted(upright, model):
         return upright
     views = [(180, *warped(ink, turning(180)))]
     if not level:
@@ -136,13 +137,13 @@ def _best_turn(upright: Attempt, page: Pixels, cleaning: Cleaning, ink: Pixels, 
         opposite, half = warped(across, turning(180))
         views += [(90, across, quarter), (270, opposite, half @ quarter)]
     clear = [
-        attempt
-        for attempt in (_attempt(view, model, turn, matrix) for turn, view, matrix in views)
-        if any(map(_is_telling, attempt.numbers))
-        and attempt.merit > upright.merit / BETTER
-        and (attempt.legibility > upright.legibility + CLEARLY_BETTER or attempt.words > upright.merit)
+        hypothesis
+        for hypothesis in (_hypothesis(view, model, turn, matrix) for turn, view, matrix in views)
+        if any(map(_is_telling, hypothesis.numbers))
+        and hypothesis.merit > upright.merit / BETTER
+        and (hypothesis.legibility > upright.legibility + CLEARLY_BETTER or hypothesis.words > upright.merit)
     ]
-    return max(clear, key=lambda attempt: attempt.legibility, default=upright)
+    return max(clear, key=lambda hypothesis: hypothesis.legibility, default=upright)
 
 
 def _is_telling(number: Number) -> bool:
@@ -151,9 +152,9 @@ def _is_telling(number: Number) -> bool:
     return len(text) > 2 and len(text.replace("1", "")) > 1 and bool(number.confidences.mean() > SURE)
 
 
-def _seems_inverted(attempt: Attempt, model: ShapeModel) -> bool:
+def _seems_inverted(hypothesis: Hypothesis, model: ShapeModel) -> bool:
     """A quick look that saves most pages a second reading: do the digits fit better upside down?"""
-    pictures = [number.lattice.pictures[step.run] for number in attempt.numbers for step in number.digits]
+    pictures = [number.lattice.pictures[step.run] for number in hypothesis.numbers for step in number.digits]
     seen = model.predict(as_features([*pictures, *(picture[::-1] for picture in pictures)]), confidence=True)
     assert seen.novelty is not None
     upright, inverted = np.split(seen.novelty + 0.1 * seen.probabilities[:, DIGITS:].sum(axis=1), 2)

@@ -1,4 +1,4 @@
-"""Digits in many styles, letters and brackets, as pen paths, and a shaky hand to draw them with.
+"""Synthetic glyphs: pen paths of digits, letters and brackets, drawn with random distortions.
 
 A path is strokes separated by spaces. A stroke is a smooth curve through points of a 10 x 10 grid, each
 written as two digits: x from the left, then y from the top. A full stop after a point makes it a corner.

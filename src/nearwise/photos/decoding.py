@@ -1,4 +1,4 @@
-"""Stage 6: the best paths through a lattice, with or without a known length or list of codes."""
+"""The best paths through a lattice, with or without a known length or list of codes."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise.photos.lattice import DIGITS, Floats, Lattice
+from nearwise.photos.lattice import DIGITS, Lattice
+from nearwise.photos.pixels import Floats
 
 BEAM = 6
-"""Texts kept at each sliver; where a length is asked for, that many of each length."""
+"""Texts kept at each segment; where a length is asked for, that many of each length."""
 CODE_BEAM = 40
 """The same with a list of codes, where a likely start may have no good ending."""
 HOPELESS, FORCED = 7.0, 10.0
@@ -39,7 +40,7 @@ class Pattern:
 
     length: int | None = None
     codes: Sequence[str] | None = None
-    """Sorted."""
+    """The only texts allowed, in sorted order."""
 
     def __bool__(self) -> bool:
         return self.length is not None or self.codes is not None
@@ -74,8 +75,8 @@ def best_scores(lattice: Lattice, span: range, gains: Floats) -> dict[int, float
     return ahead
 
 
-def spell(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[Path]:
-    """The best path for each of the likeliest texts of a span of slivers, best first."""
+def decode(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[Path]:
+    """The best path for each of the likeliest texts of a span of segments, best first."""
     ahead = best_scores(lattice, span, lattice.scores.max(axis=1))
     margin = FORCED if pattern else HOPELESS
     skips = lattice.skips.tolist()
@@ -84,9 +85,8 @@ def spell(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[Pa
         if start in span and stop <= span.stop:
             for symbol, gain in enumerate(lattice.scores[run].tolist()):
                 if gain + ahead[stop] > ahead[start] - margin:
-                    moves[start].append(
-                        (stop, gain, str(symbol) if symbol < DIGITS else "", (Step(run, symbol),))
-                    )
+                    digit = str(symbol) if symbol < DIGITS else ""
+                    moves[start].append((stop, gain, digit, (Step(run, symbol),)))
 
     least = ahead[span.start] - margin
     arrived: dict[int, dict[str, Path]] = {place: {} for place in ahead}

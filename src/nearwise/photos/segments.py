@@ -1,9 +1,8 @@
-"""Stage 4: cut a line into slivers, and list the runs of slivers that might each be one digit."""
+"""Cut a line into segments, and list the runs of segments that might each be one digit."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from nearwise.photos.cuts import find_cuts
 from nearwise.photos.lines import HEIGHT, Line
-from nearwise.photos.pixels import SOLID, Pixels, resized
+from nearwise.photos.pixels import SOLID, Floats, Pixels, resized, square
 
 SIDE, BOX = 28, 20
 """As in MNIST, a digit is fitted to BOX pixels and its centre of mass put in the middle of SIDE."""
@@ -27,20 +26,20 @@ WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
 
-POSES = np.array([[[1, 0.25], [-0.25, 1]], [[1, -0.25], [0.25, 1]], [[0.7, 0], [0, 1]], [[1.4, 0], [0, 1]]])
+JITTERS = np.array([[[1, 0.25], [-0.25, 1]], [[1, -0.25], [0.25, 1]], [[0.7, 0], [0, 1]], [[1.4, 0], [0, 1]]])
 """Turned each way, narrower and wider."""
 
-MOST_SLIVERS = 8
-"""In one digit."""
+MOST_SEGMENTS = 8
+"""No digit is made of more segments than this."""
 
 
 @dataclass(frozen=True, eq=False)
-class Slivers:
+class Segments:
     """The parts of a line, from left to right."""
 
     line: Line
     owners: NDArray[np.int32]
-    """For each pixel of the line, its sliver, or -1."""
+    """For each pixel of the line, its segment, or -1."""
     boxes: NDArray[np.int64]
     """Left, top, right and bottom."""
     marks: NDArray[np.int64]
@@ -51,13 +50,18 @@ class Slivers:
         return len(self.boxes)
 
     @property
-    def lengths(self) -> NDArray[np.floating[Any]]:
-        """How far the pen went in each, in pixels of the page."""
-        return self.areas * (self.line.size / HEIGHT / self.line.stroke)
+    def sizes(self) -> Floats:
+        """The widths, then the heights, in heights of the writing."""
+        return np.asarray((self.boxes[:, 2:] - self.boxes[:, :2]).T / HEIGHT)
+
+    @property
+    def lengths(self) -> Floats:
+        """How far the pen went in each segment, in pixels of the page."""
+        return np.asarray(self.areas * (self.line.size / HEIGHT / self.line.stroke))
 
     @property
     def gaps(self) -> NDArray[np.int64]:
-        """The clear columns between each sliver but the last, with all before it, and all after it."""
+        """The clear columns between each segment but the last, with all before it, and all after it."""
         return np.minimum.accumulate(self.boxes[::-1, 0])[-2::-1] - np.maximum.accumulate(self.boxes[:-1, 2])
 
     def box(self, start: int, stop: int) -> tuple[int, int, int, int]:
@@ -65,14 +69,14 @@ class Slivers:
         return min(left), min(top), max(right), max(bottom)
 
     def ink(self, start: int, stop: int) -> Pixels:
-        """A run of slivers, alone in its box."""
+        """A run of segments, alone in its box."""
         left, top, right, bottom = self.box(start, stop)
         owners = self.owners[top:bottom, left:right]
         return self.line.ink[top:bottom, left:right] * ((owners >= start) & (owners < stop))
 
 
-def slice_line(line: Line, doubtful: Collection[int] = ()) -> Slivers:
-    """Each mark is one sliver, but the `doubtful` ones are cut. Marks keep their numbers between calls."""
+def segment_line(line: Line, doubtful: Collection[int] = ()) -> Segments:
+    """Each mark is one segment, but the `doubtful` ones are cut. Marks keep their numbers between calls."""
     count, marks, stats, _ = cv2.connectedComponentsWithStats((line.ink > SOLID).view(np.uint8))
     parts = np.zeros(marks.shape, np.uint16)
     found: list[tuple[float, ...]] = []
@@ -96,26 +100,21 @@ def slice_line(line: Line, doubtful: Collection[int] = ()) -> Slivers:
     table = np.array([row[1:] for row in sorted(found)], np.int64).reshape(-1, 7)
     order = np.full(len(found) + 1, -1, np.int32)
     order[table[:, 0]] = np.arange(len(found))
-    soft = np.where(marks > 0, parts, cv2.dilate(parts, np.ones((3, 3), np.uint8)))
+    soft = np.where(marks > 0, parts, cv2.dilate(parts, square(3)))
     boxes = np.clip(np.add(table[:, 3:], (-1, -1, 1, 1)), 0, marks.shape[::-1] * 2)
-    return Slivers(line, order[soft], boxes, table[:, 1], table[:, 2])
+    return Segments(line, order[soft], boxes, table[:, 1], table[:, 2])
 
 
-def runs(slivers: Slivers) -> list[tuple[int, int]]:
-    """The start and stop of each run of slivers that has the size of a digit."""
-    boxes, marks = slivers.boxes.tolist(), slivers.marks.tolist()
+def runs(segments: Segments) -> list[tuple[int, int]]:
+    """The start and stop of each run of segments that has the size of a digit."""
+    boxes, marks = segments.boxes.tolist(), segments.marks.tolist()
     found = []
     for start in range(len(boxes)):
-        left, top, right, bottom = boxes[start]
-        for stop, box in enumerate(boxes[start : start + MOST_SLIVERS], start + 1):
+        right = boxes[start][2]
+        for stop, box in enumerate(boxes[start : start + MOST_SEGMENTS], start + 1):
             if box[0] - right > WIDEST_BREAK * HEIGHT:
                 break
-            left, top, right, bottom = (
-                min(left, box[0]),
-                min(top, box[1]),
-                max(right, box[2]),
-                max(bottom, box[3]),
-            )
+            left, top, right, bottom = segments.box(start, stop)
             if right - left > (WIDEST_MARK if len(set(marks[start:stop])) == 1 else WIDEST_DIGIT) * HEIGHT:
                 break
             if bottom - top >= LOWEST_DIGIT * HEIGHT:
@@ -124,7 +123,7 @@ def runs(slivers: Slivers) -> list[tuple[int, int]]:
 
 
 @cache
-def _nib(diameter: int) -> Pixels:
+def _disc(diameter: int) -> Pixels:
     y, x = np.indices((diameter, diameter)) - (diameter - 1) / 2
     return np.asarray(np.hypot(x, y) <= diameter / 2, np.uint8)
 
@@ -134,9 +133,8 @@ def as_digit(ink: Pixels, stroke: float) -> Pixels:
     extra = round(PEN * max(ink.shape) - stroke)
     if extra > 0:
         room = extra // 2 + 1
-        ink = cv2.dilate(
-            cv2.copyMakeBorder(ink, room, room, room, room, cv2.BORDER_CONSTANT), _nib(extra + 1)
-        )
+        padded = cv2.copyMakeBorder(ink, room, room, room, room, cv2.BORDER_CONSTANT)
+        ink = cv2.dilate(padded, _disc(extra + 1))
     small = resized(ink, (BOX + 1) / max(ink.shape))
     moments = cv2.moments(small)
     x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))
@@ -144,6 +142,6 @@ def as_digit(ink: Pixels, stroke: float) -> Pixels:
     return cv2.warpAffine(small, move, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
 
 
-def poses(digit: Pixels) -> list[Pixels]:
-    moves = np.dstack([POSES, SIDE / 2 * (1 - POSES.sum(axis=2))])  # about the middle
+def jittered(digit: Pixels) -> list[Pixels]:
+    moves = np.dstack([JITTERS, SIDE / 2 * (1 - JITTERS.sum(axis=2))])  # about the middle
     return [cv2.warpAffine(digit.reshape(SIDE, SIDE), move, (SIDE, SIDE)) for move in moves]

@@ -1,18 +1,19 @@
-"""What the reader learns from: digits in many styles, and the things that are mistaken for digits."""
+"""The reader's training set: digits in many styles, and the things that are mistaken for digits."""
 
 from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 
-from nearwise.photos.penmanship import BRACKET, FAMILIES, LETTER, PATHS, distort, draw
-from nearwise.photos.pieces import BOX, SIDE, as_digit
+from nearwise.photos.glyphs import BRACKET, FAMILIES, LETTER, PATHS, distort, draw
 from nearwise.photos.pixels import SOLID, Pixels, resized, stroke_width
+from nearwise.photos.segments import BOX, SIDE, as_digit
 from nearwise.tables.features import Column, Examples, Features
 
 MISCUT = "miscut"
 """Two digits taken as one, or a digit with part of its neighbour."""
 CLASSES = (*"0123456789", BRACKET, LETTER, MISCUT)
+LETTER_CLASS = CLASSES.index(LETTER)
 COLUMNS = tuple(Column(f"pixel{i}") for i in range(SIDE * SIDE))
 
 COPIES = 5
@@ -27,10 +28,10 @@ def as_features(pictures: Iterable[Pixels]) -> Features:
     return Features(np.array(list(pictures), np.uint8).reshape(-1, SIDE * SIDE), COLUMNS, (SIDE, SIDE))
 
 
-def as_examples(lessons: Iterable[tuple[Pixels, str]]) -> Examples:
+def as_examples(inks: Iterable[tuple[Pixels, str]]) -> Examples:
     """Ink of any size with its class, redrawn as the pieces of a line are."""
     pictures, labels = [], []
-    for ink, label in lessons:
+    for ink, label in inks:
         if (ink := _trimmed(ink)).size:
             ink = resized(ink, 2 * BOX / max(ink.shape))
             pictures.append(as_digit(ink, stroke_width(ink)))
@@ -46,7 +47,7 @@ def with_copies(digits: Iterable[tuple[Pixels, str]], copies: int) -> Iterator[t
             yield distort(picture, rng), label
 
 
-def standard_lessons(sample: Examples) -> Examples:
+def standard_examples(sample: Examples) -> Examples:
     rng = np.random.default_rng(0)
     pictures = sample.features.values.reshape(-1, SIDE, SIDE)
     real = list(with_copies(zip(pictures, (sample.classes[i] for i in sample.labels), strict=True), COPIES))
@@ -54,7 +55,7 @@ def standard_lessons(sample: Examples) -> Examples:
         (distort(draw(path, rng), rng), label)
         for label, paths in (*PATHS.items(), *FAMILIES.items())
         for path in paths.split(",")
-        for _ in range(DRAWINGS * (1 + (label == LETTER) + 2 * min(path.count("("), 9)))
+        for _ in range(DRAWINGS * ((2 if label == LETTER else 1) + 2 * min(path.count("("), 9)))
     ]
     digits = [(ink, label) for ink, label in real + drawn if label.isdigit() and len(ink) > SIDE]
     pairs = [(digits[a], digits[b][0]) for a, b in rng.integers(len(digits), size=(MISCUTS + GRAZED, 2))]

@@ -14,13 +14,13 @@ from nearwise.errors import InputError
 from nearwise.files import writing
 from nearwise.models.sample import sample_digits
 from nearwise.models.storage.archive import Archive, write_archive
-from nearwise.photos.lessons import standard_lessons
 from nearwise.photos.model import DigitModel
+from nearwise.photos.training_set import standard_examples
 
 _INGREDIENTS = (
-    *(f"photos/{stage}.py" for stage in ("lessons", "model", "penmanship", "pieces", "pixels")),
+    *(f"photos/{stage}.py" for stage in ("glyphs", "model", "pixels", "segments", "training_set")),
     "images/*.py",
-    "models/shape*.py",
+    "models/shape/*.py",
     "models/sample/*.npz",
 )
 """A change to any of these makes another model."""
@@ -41,7 +41,7 @@ def standard_model() -> DigitModel:
     with suppress(OSError, LookupError, *Archive.DAMAGE):
         return DigitModel.of(Archive(path).arrays(verify=True))
     progress.note("Building the digit model from the embedded sample. Later runs reuse it.")
-    model = DigitModel.learned(standard_lessons(sample_digits()))
+    model = DigitModel.learned(standard_examples(sample_digits()))
     with suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with writing(path) as file:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nearwise.models.sample import sample_digits
-from nearwise.photos import lessons, penmanship, training
+from nearwise.photos import glyphs, standard, training_set
 
 
 @pytest.fixture
@@ -12,18 +12,18 @@ def builds(monkeypatch, tmp_path):
     """Records each build, which is small, and keeps the cache in an empty folder."""
     done = []
 
-    def few_lessons(_sample):
+    def few_examples(_sample):
         done.append(1)
         pictures = sample_digits().features.values[::500].reshape(-1, 28, 28)
-        return lessons.as_examples(zip(pictures, "0123456789", strict=True))
+        return training_set.as_examples(zip(pictures, "0123456789", strict=True))
 
-    monkeypatch.setattr(training, "standard_lessons", few_lessons)
-    monkeypatch.setattr(training.platformdirs, "user_cache_path", lambda _name: tmp_path / "cache")
+    monkeypatch.setattr(standard, "standard_examples", few_examples)
+    monkeypatch.setattr(standard.platformdirs, "user_cache_path", lambda _name: tmp_path / "cache")
     return done
 
 
 def load():
-    return training.standard_model.__wrapped__()
+    return standard.standard_model.__wrapped__()
 
 
 def test_is_built_once(builds):
@@ -38,7 +38,7 @@ def test_is_built_once(builds):
 )
 def test_a_damaged_file_is_built_again(builds, damage):
     shapes = load().shapes
-    training.cache_file().write_bytes(damage(training.cache_file().read_bytes()))
+    standard.cache_file().write_bytes(damage(standard.cache_file().read_bytes()))
     assert np.array_equal(load().shapes, shapes)
     load()
     assert len(builds) == 2
@@ -50,13 +50,13 @@ def test_works_where_nothing_can_be_written(builds, tmp_path):
 
 
 def test_the_key_follows_the_code_that_builds_it(monkeypatch, tmp_path):
-    source = tmp_path / "photos" / "lessons.py"
+    source = tmp_path / "photos" / "training_set.py"
     source.parent.mkdir()
-    monkeypatch.setattr(training, "__file__", str(source.with_name("training.py")))
+    monkeypatch.setattr(standard, "__file__", str(source.with_name("standard.py")))
     source.write_text("COPIES = 3")
-    before = training.cache_file()
+    before = standard.cache_file()
     source.write_text("COPIES = 4")
-    assert training.cache_file() != before
+    assert standard.cache_file() != before
 
 
 def test_the_short_features_fit_their_bytes(reader):
@@ -64,9 +64,9 @@ def test_the_short_features_fit_their_bytes(reader):
     assert np.isin(shapes, (0, 255)).mean() < 0.001
 
 
-@pytest.mark.parametrize("digit", penmanship.FAMILIES)
+@pytest.mark.parametrize("digit", glyphs.FAMILIES)
 def test_fresh_drawings_of_a_family_are_read_as_its_digit(reader, digit):
     rng = np.random.default_rng(99)
-    paths = penmanship.FAMILIES[digit].split(",") * 50
-    drawn = lessons.as_examples((penmanship.draw(path, rng), digit) for path in paths)
+    paths = glyphs.FAMILIES[digit].split(",") * 50
+    drawn = training_set.as_examples((glyphs.draw(path, rng), digit) for path in paths)
     assert np.mean(reader.model.predict(drawn.features).probabilities.argmax(axis=1) == int(digit)) > 0.95
