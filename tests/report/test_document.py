@@ -41,6 +41,12 @@ def test_columns_line_up_around_wide_characters():
     assert lines == ["name    n", "----  ---", "茸      1", "cap   200"]
 
 
+def test_a_table_wider_than_the_terminal_is_neither_wrapped_nor_cut(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    words = " ".join(["word"] * 500)
+    assert as_text([Table(["a", "n"], [[words, 1]])]).splitlines()[2:] == [f"{words}  1"]
+
+
 def test_only_perfect_rounds_to_perfect():
     shares = [0, 1e-6, 0.5, 1 - 1e-6, 1, None, np.nan]
     assert list(map(percent, shares)) == ["0.00%", "<0.01%", "50.00%", ">99.99%", "100.00%", "", ""]

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -69,7 +70,7 @@ class Result(ABC):
         return iter(())
 
     def to_json(self) -> str:
-        return json.dumps(_plain(self.to_dict()), indent=2)
+        return as_json(self.to_dict(), indent=2)
 
     def __repr__(self) -> str:
         return as_text(list(self.blocks()))
@@ -78,15 +79,19 @@ class Result(ABC):
         return "\n".join(map(_html, [*self.blocks(), *self.pictures()]))
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's types become Python's; NaN and infinity, which JSON lacks, become null."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
+def as_json(document: Mapping[str, object], indent: int | None = None) -> str:
+    """Strict JSON in ASCII. NumPy's types count as Python's; NaN and infinity become null."""
+    return json.dumps(_plain(document), indent=indent)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
 
 
 def as_text(blocks: Sequence[Block]) -> str:
@@ -100,18 +105,21 @@ def as_text(blocks: Sequence[Block]) -> str:
 
 
 def _table_text(table: Table) -> str:
-    from rich.cells import cell_len
+    from rich import console, rule, text
+    from rich.table import Table as Layout
 
-    rows = table.cells()
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-
-    def padded(position: int, cell: str) -> str:
-        space = " " * (widths[position] - cell_len(cell))
-        return cell + space if position < table.left else space + cell
-
-    lines = ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
-    return "\n".join([printable(table.title)] * bool(table.title) + lines)
+    layout = Layout.grid(padding=(0, 2))
+    for position in range(len(table.header)):
+        layout.add_column(justify="left" if position < table.left else "right")
+    header, *rows = table.cells()
+    layout.add_row(*map(text.Text, header))  # unlike a str, a Text is never markup
+    layout.add_row(*[rule.Rule(characters="-")] * len(header))
+    for row in rows:
+        layout.add_row(*map(text.Text, row))
+    # With no limit on the width, no cell is wrapped or cut, whatever the terminal or pipe.
+    screen = console.Console(width=sys.maxsize, force_jupyter=False)
+    lines = ["".join(part.text for part in line).rstrip() for line in screen.render_lines(layout, pad=False)]
+    return "\n".join([printable(table.title), *lines] if table.title else lines)
 
 
 def _html(block: Block) -> str:

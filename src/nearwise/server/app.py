@@ -12,7 +12,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
@@ -20,6 +19,7 @@ from starlette.requests import ClientDisconnect
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.pictures import count_pixels
+from nearwise.report.document import as_json
 from nearwise.server.access import Access, Guard, Lanes
 from nearwise.server.parameters import PREDICT_BODY, PredictQuery, ReadForm, ReadQuery
 from nearwise.server.service import Service, TooManyRows
@@ -122,8 +122,7 @@ async def _content(request: Request) -> AsyncIterator[UploadFile]:
 
 
 def _json(document: dict[str, Any]) -> Response:
-    content = to_json(document, inf_nan_mode="null", fallback=lambda array: array.tolist())
-    return Response(content, media_type="application/json")
+    return Response(as_json(document), media_type="application/json")
 
 
 def _refuse(_request: Request, error: Any) -> Response:
