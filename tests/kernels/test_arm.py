@@ -12,13 +12,13 @@ from nearwise.kernels import machine
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.tile import Operands, Tile
 from nearwise.search.metric import Metric
-from nearwise.search.panels import Layout
+from nearwise.search.panels import Packing
 from tests.search.oracle import keys
 
 CODE, DATA, STACK = 0x100000, 0x200000, 0x400000
 
 
-def compiled(layout):
+def compiled(packing):
     """The tile as a function of a pointer to its ten operands, for a processor unknown to LLVM."""
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
@@ -28,8 +28,8 @@ def compiled(layout):
     builder = ir.IRBuilder(function.append_basic_block())
     values = [builder.load(builder.gep(function.args[0], [word(i)])) for i in range(10)]
     values[:6] = [builder.inttoptr(value, word.as_pointer()) for value in values[:6]]
-    values[8] = None if layout.squared else values[8]
-    builder.ret(Tile(builder, layout.form, layout.floats).emit(Operands(*values)))
+    values[8] = None if packing.squared else values[8]
+    builder.ret(Tile(builder, packing.isa, packing.floats).emit(Operands(*values)))
     target = binding.Target.from_triple(module.triple).create_target_machine(opt=3, codemodel="small")
     parsed, passes = (
         binding.parse_assembly(str(module)),
@@ -88,12 +88,12 @@ def emulate(elf, arrays, numbers):
     return processor.reg_read(arm.UC_ARM64_REG_X0)
 
 
-@pytest.mark.parametrize("form", [machine.ARM_DOT, machine.PORTABLE], ids=lambda form: form.name)
+@pytest.mark.parametrize("isa", [machine.ARM_DOT, machine.PORTABLE], ids=lambda isa: isa.name)
 @pytest.mark.parametrize("floats", [False, True])
 @pytest.mark.parametrize(("squared", "numbers"), [(True, 37), (False, 37), (False, 12)])
-def test_the_tile_reports_exactly_the_pairs_within_the_limit(form, floats, squared, numbers):
-    layout = Layout(37, numbers, squared, floats, mismatch=200, form=form)
-    codes = np.random.default_rng(0).choice(np.array([0, 1, 127, 128, 255], np.uint8), (form.panel + 30, 37))
+def test_the_tile_reports_exactly_the_pairs_within_the_limit(isa, floats, squared, numbers):
+    packing = Packing(37, numbers, squared, floats, mismatch=200, isa=isa)
+    codes = np.random.default_rng(0).choice(np.array([0, 1, 127, 128, 255], np.uint8), (isa.panel + 30, 37))
     rows, queries = (
         read_only(part.astype(np.float32) if floats else part) for part in (codes[30:], codes[:30])
     )
@@ -101,17 +101,17 @@ def test_the_tile_reports_exactly_the_pairs_within_the_limit(form, floats, squar
     true = np.array([keys(rows[:, :numbers], query[:numbers], metric) for query in queries]).astype(np.int64)
     true += 200 * (queries[:, None, numbers:] != rows[:, numbers:]).sum(axis=2)
 
-    panels, (words, offsets) = layout.pack(rows, np.arange(form.panel)), layout.pack_queries(queries)
+    panels, (words, offsets) = packing.pack(rows, np.arange(isa.panel)), packing.pack_queries(queries)
     scores = true.astype(np.float32).view(np.int32) if floats else (true - offsets[:, None]) >> 1
     limits = (np.sort(scores)[np.arange(30), np.arange(30) % 4] - np.arange(30) % 3).astype(np.int32)
-    margins, hits = np.zeros((30, form.panel), np.int32), np.zeros((30, 2), np.int64)
-    elf, assembly = compiled(layout)
+    margins, hits = np.zeros((30, isa.panel), np.int32), np.zeros((30, 2), np.int64)
+    elf, assembly = compiled(packing)
     arrays = [panels.words, panels.biases, words, limits, margins, hits]
-    count = emulate(elf, arrays, [*words.shape, layout.number_words or 0, layout.match_gain])
+    count = emulate(elf, arrays, [*words.shape, packing.number_words or 0, packing.match_gain])
 
     passing = scores <= limits[:, None]
     hit = np.flatnonzero(passing.any(axis=1))
     assert 0 < len(hit) < 30
-    assert hits[:count].tolist() == [[query, passing[query] @ 2 ** np.arange(form.panel)] for query in hit]
+    assert hits[:count].tolist() == [[query, passing[query] @ 2 ** np.arange(isa.panel)] for query in hit]
     np.testing.assert_array_equal(margins[:count], (limits[:, None] - scores)[hit])
-    assert form is not machine.ARM_DOT or floats or "udot" in assembly
+    assert isa is not machine.ARM_DOT or floats or "udot" in assembly

@@ -26,9 +26,9 @@ def run_python(script, **variables):
     ).stdout.strip()
 
 
-@pytest.mark.parametrize("form", TARGETS, ids=lambda form: form.name)
-def test_each_form_agrees_with_the_oracle(form):
-    name, features = TARGETS[form]
+@pytest.mark.parametrize("isa", TARGETS, ids=lambda isa: isa.name)
+def test_each_form_agrees_with_the_oracle(isa):
+    name, features = TARGETS[isa]
     host = binding.get_host_cpu_features()
     if lacking := [
         feature for feature in features.replace("+", "").split(",") if feature and not host.get(feature)
@@ -36,10 +36,10 @@ def test_each_form_agrees_with_the_oracle(form):
         pytest.skip(f"This processor lacks {', '.join(lacking)}.")
     script = (
         "from tests.search.oracle import check_every_tile; check_every_tile()\n"
-        "from nearwise.kernels.machine import FORM; print(FORM.name)"
+        "from nearwise.kernels.machine import ISA; print(ISA.name)"
     )
-    variables = {} if form == machine.FORM else {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
-    assert run_python(script, **variables) == form.name
+    variables = {} if isa == machine.ISA else {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
+    assert run_python(script, **variables) == isa.name
 
 
 def test_the_kernels_pass_with_bounds_checks_on():

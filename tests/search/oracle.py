@@ -8,10 +8,10 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from nearwise.search import plan
-from nearwise.search.grid import Grid
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.projection import Projection
+from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space
 
 METHODS = ("direct", "bytes", "floats", "pruned", "tree")
@@ -83,7 +83,7 @@ def preferring(method, patient=True):
 
 
 def used(index):
-    return {name for planner in index._planners.values() for name, sieve in planner.built.items() if sieve}
+    return {name for planner in index._planners.values() for name, built in planner.built.items() if built}
 
 
 def low_rank(random, count, columns, rank=6):
@@ -94,8 +94,8 @@ def low_rank(random, count, columns, rank=6):
 def check_sketches():
     """Sketches lengthen no distance, which pruning stands on, and keep most of each."""
     pixels = (low_rank(np.random.default_rng(0), 600, 101) * 20 + 100).clip(0, 255).astype(np.uint8)
-    grid = Grid.learn(Space.of(pixels, Metric()), pixels)
-    projection, _ = Projection.learn(grid, pixels, 32, 0.01, lambda width, *_: -width, np.inf)
+    quantiser = Quantiser.learn(Space.of(pixels, Metric()), pixels)
+    projection, _ = Projection.learn(quantiser, pixels, 32, 0.01, lambda width, *_: -width, np.inf)
     sketches = projection.sketcher.sketch(pixels)
     assert (pdist(sketches) <= pdist(pixels) + 1e-6).all()
     assert np.median(pdist(sketches) / pdist(pixels)) > 0.9
@@ -105,7 +105,7 @@ def check_sketches():
 
 
 def check_every_tile():
-    """Each kind of tile once, on shapes that fill no panel or word. Run in a process for each form."""
+    """Each kind of tile once, on shapes that fill no panel or word. Each instruction set runs it."""
     check_sketches()
     random = np.random.default_rng(0)
     pixels = (low_rank(random, 1103, 101) * 60 + 128).clip(0, 255).astype(np.uint8)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nearwise.errors import InputError
 from nearwise.runtime import pool
 from nearwise.search import index as index_module
-from nearwise.search import sift
+from nearwise.search import refinement
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours, merge
@@ -98,10 +98,10 @@ def test_search_keeps_ties_and_within_keeps_the_boundary(seed, method):
     orders = [np.argsort(line, kind="stable") for line in true]
     with preferring(method):
         index = Index(rows, metric)
-        standing = [order[index.duplicates[order] == order] for order in orders]
+        distinct = [order[index.duplicates[order] == order] for order in orders]
         assert lists(index.search(queries, k)) == [
             order[line[order] <= line[order[:k][-1]]].tolist()
-            for line, order in zip(true, standing, strict=True)
+            for line, order in zip(true, distinct, strict=True)
         ]
         if true[0].dtype != object:
             distances = [metric.distances(line.astype(float)) for line in true]
@@ -127,7 +127,7 @@ def test_parts_give_the_answers_of_the_whole(seed, method):
     rows, queries, k, metric = random_case(seed)
     with pytest.MonkeyPatch.context() as patch, preferring(method):
         whole = lists(Index(rows, metric).search(queries, k))
-        patch.setattr(index_module, "PART_VALUES", max(16, rows.shape[1]) * (len(rows) // 3 + 1))
+        patch.setattr(index_module, "PARTITION_VALUES", max(16, rows.shape[1]) * (len(rows) // 3 + 1))
         patch.setattr(index_module, "KEPT_BYTES", 0)
         rows.flags.writeable = bool(seed % 2)
         assert lists(check(rows, queries, k, metric).search(queries, k)) == whole
@@ -220,7 +220,7 @@ def test_thousands_of_identical_rows_are_searched_once():
 
 
 def test_ties_without_end_are_visited_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(sift, "_MOST_NEIGHBOURS", 2**14)
+    monkeypatch.setattr(refinement, "_MOST_NEIGHBOURS", 2**14)
     index, counts = Index(np.arange(20_000.0)[:, None], Metric.hamming(1)), []
     index.search(np.zeros((600, 1)), 1)
     tracemalloc.start()

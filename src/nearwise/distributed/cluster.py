@@ -14,7 +14,6 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from multiprocessing import resource_tracker
 from typing import Any
-from unittest.mock import patch
 
 import dask.config
 from distributed import Client, KilledWorker, LocalCluster, Nanny
@@ -23,6 +22,7 @@ from distributed.comm.core import CommClosedError
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.runtime.pool import thread_count, threads
+from nearwise.runtime.process import kept_environment
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and then for its first worker."""
@@ -72,7 +72,7 @@ def _start_local(stack: ExitStack, workers: int) -> LocalCluster:
     if hasattr(signal, "pthread_sigmask"):
         resource_tracker.ensure_running()  # starting it later would clear the mask
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    stack.enter_context(patch.dict(os.environ))  # Dask sets its workers' thread limits in ours, for good
+    stack.enter_context(kept_environment())  # Dask sets its workers' thread limits in ours, for good
     cluster = LocalCluster(
         n_workers=workers,
         threads_per_worker=1,

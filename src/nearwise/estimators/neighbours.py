@@ -112,8 +112,8 @@ class NearestNeighbors(Searching, neighbors.NearestNeighbors):
         with jobs(self):
             found = self._index.within(queries, float(radii.max()))
         if radii.min() < radii.max():
-            found = found.only(self._index.metric.distances(found.keys) <= radii[found.askers])
-        found = found.only(found.rows != found.askers) if X is None else found
+            found = found.only(self._index.metric.distances(found.keys) <= radii[found.query_indices])
+        found = found.only(found.rows != found.query_indices) if X is None else found
         offsets, rows, keys = found.offsets, found.rows, found.keys
         if not return_distance:
             return _ragged(rows, offsets)

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from nearwise.kernels import intrinsics as op
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.compiler import inlined
 from nearwise.kernels.intrinsics import F32, F64, I8, I16, I32, I64
 
@@ -22,21 +23,22 @@ WIDEST_BYTES = 16384
 """Sums of squared bytes over this many columns fit 31 bits."""
 
 
-def _total(builder: Any, vector: Any, add: Any) -> Any:
+def _total(builder: ir.IRBuilder, vector: ir.Value, add: Any) -> ir.Value:
     while (count := vector.type.count) > 1:
         vector = add(*(op.lanes(builder, vector, range(first, count, 2)) for first in (0, 1)))
     return builder.extract_element(vector, I32(0))
 
 
-def _sum_columns(builder: Any, columns: Any, widths: tuple[int, ...], scalar: Any, term: Any) -> Any:
+def _sum_columns(
+    builder: ir.IRBuilder, columns: ir.Value, widths: tuple[int, ...], scalar: Any, term: Any
+) -> ir.Value:
     """Sum `term(first column, width)`, in steps of each width in turn while they fit."""
     add = builder.fadd if scalar == F64 else builder.add
     done, result = I64(0), ir.Constant(scalar, None)
     for width in widths:
         kind = ir.VectorType(scalar, width if scalar == F64 else max(1, width // 2))
-        total = cgutils.alloca_once_value(
-            builder, builder.insert_element(ir.Constant(kind, None), result, I32(0))
-        )
+        start = builder.insert_element(ir.Constant(kind, None), result, I32(0))
+        total = cgutils.alloca_once_value(builder, start)
         end = builder.and_(columns, I64(-width))
         with cgutils.for_range_slice(builder, done, end, I64(width)) as (column, _):
             builder.store(add(builder.load(total), term(column, width)), total)
@@ -48,27 +50,26 @@ def _pair_sum(term: Callable[[Any, Any, Any, Any], Any], squared: bool) -> Calla
     """An intrinsic that sums `term(builder, x, q, weights)` along rows[row] and queries[query]."""
 
     def declare(_typing: Any, rows: Any, row: Any, queries: Any, query: Any, weights: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
             left, i, right, j, scales = op.arguments(context, builder, signature, values)
             columns = builder.extract_value(left.shape, 1)
 
-            def read(array: Any, dtype: Any, index: Any, column: Any, width: int) -> Any:
+            def read(array: Any, dtype: Any, index: Any, column: ir.Value, width: int) -> ir.Value:
                 cell = context.get_data_type(dtype)
-                start = op.address(
-                    builder, array.data, cell, builder.add(builder.mul(index, columns), column)
-                )
+                first = builder.add(builder.mul(index, columns), column)
+                start = op.address(builder, array.data, cell, first)
                 return op.load(builder, start, ir.VectorType(cell, width))
 
-            def pair(column: Any, width: int) -> tuple[Any, Any]:
+            def pair(column: ir.Value, width: int) -> tuple[Any, Any]:
                 return read(left, rows.dtype, i, column, width), read(right, queries.dtype, j, column, width)
 
-            def floats(column: Any, width: int) -> Any:
+            def floats(column: ir.Value, width: int) -> ir.Value:
                 x, q = (_widen(builder, vector) for vector in pair(column, width))
                 if weights is types.none:
                     return term(builder, x, q, ir.Constant(x.type, 1.0))
                 return term(builder, x, q, read(scales, types.float64, I64(0), column, width))
 
-            def integers(column: Any, width: int) -> Any:
+            def integers(column: ir.Value, width: int) -> ir.Value:
                 return _byte_term(builder, *pair(column, width), squared)
 
             if rows.dtype == queries.dtype == types.uint8:
@@ -80,14 +81,14 @@ def _pair_sum(term: Callable[[Any, Any, Any, Any], Any], squared: bool) -> Calla
     return op.intrinsic(declare)
 
 
-def _widen(builder: Any, vector: Any) -> Any:
+def _widen(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     kind = ir.VectorType(F64, vector.type.count)
     if vector.type.element == I8:
         return builder.uitofp(vector, kind)
     return builder.fpext(vector, kind) if vector.type.element == F32 else vector
 
 
-def _byte_term(builder: Any, x: Any, q: Any, squared: bool) -> Any:
+def _byte_term(builder: ir.IRBuilder, x: ir.Value, q: ir.Value, squared: bool) -> ir.Value:
     kind = ir.VectorType(I16, x.type.count)
     left = right = builder.sub(builder.zext(x, kind), builder.zext(q, kind))
     if not squared:
@@ -97,12 +98,12 @@ def _byte_term(builder: Any, x: Any, q: Any, squared: bool) -> Any:
     return builder.mul(*(builder.sext(value, ir.VectorType(I32, 1)) for value in (left, right)))
 
 
-def _square(builder: Any, x: Any, q: Any, weights: Any) -> Any:
+def _square(builder: ir.IRBuilder, x: ir.Value, q: ir.Value, weights: Any) -> ir.Value:
     difference = builder.fmul(builder.fsub(x, q), weights)
     return builder.fmul(difference, difference)
 
 
-def _magnitude(builder: Any, x: Any, q: Any, weights: Any) -> Any:
+def _magnitude(builder: ir.IRBuilder, x: ir.Value, q: ir.Value, weights: Any) -> ir.Value:
     category = builder.fcmp_ordered("<", weights, ir.Constant(weights.type, None))
     differ = builder.uitofp(builder.fcmp_ordered("!=", x, q), x.type)
     return builder.select(category, differ, builder.fmul(op.magnitude(builder, builder.fsub(x, q)), weights))
@@ -125,7 +126,7 @@ def cosine_key(product: float, first: float, second: float) -> float:
 
 
 @inlined
-def key(kind: int, rows: Any, row: int, queries: Any, query: int, weights: Any) -> Any:
+def key(kind: int, rows: Matrix, row: int, queries: Matrix, query: int, weights: Floats | None) -> Any:
     """Weights may be None; a negative one marks a category. Queries are bytes only for a plain metric."""
     if kind == EUCLIDEAN:
         return squares(rows, row, queries, query, weights)

@@ -1,17 +1,14 @@
 """Finding identical rows, and listing them again after a search that saw each only once."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s, Matrix
 from nearwise.kernels.compiler import kernel
-
-Array = NDArray[Any]
 
 
 @kernel
-def hash_rows(cells: Array, factors: Array, hashes: Array) -> None:
+def hash_rows(cells: Matrix, factors: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> None:
     for row in range(len(cells)):
         total = np.uint64(0)
         for column in range(cells.shape[1]):
@@ -20,7 +17,9 @@ def hash_rows(cells: Array, factors: Array, hashes: Array) -> None:
 
 
 @kernel
-def find_firsts(cells: Array, hashes: Array, table: Array, start: int, stop: int, firsts: Array) -> None:
+def find_firsts(
+    cells: Matrix, hashes: NDArray[np.uint64], table: Matrix, start: int, stop: int, firsts: Int64s
+) -> None:
     """Give each row the first row equal to it. `table` starts as -1, and its length is a power of two."""
     for row in range(start, stop):
         slot = np.int64(hashes[row] >> np.uint64(24)) & (len(table) - 1)
@@ -38,7 +37,7 @@ def find_firsts(cells: Array, hashes: Array, table: Array, start: int, stop: int
 
 
 @kernel
-def count_copies(offsets: Array, keys: Array, sizes: Array, k: int) -> None:
+def count_copies(offsets: Int64s, keys: Floats, sizes: Int64s, k: int) -> None:
     """Lower `sizes` to the copies of each neighbour that can be among its query's k nearest rows."""
     for query in range(len(offsets) - 1):
         nearer = total = 0

@@ -1,30 +1,18 @@
-"""From rows to the codes that a sieve scores, measuring what each row loses to rounding."""
+"""From rows to the codes that a filter scores, measuring what each row loses to rounding."""
 
 from math import sqrt
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int32s, Matrix
 from nearwise.kernels.compiler import kernel
 from nearwise.kernels.distance import COSINE, MANHATTAN, magnitudes, norm_squared, squares
 
-Array = NDArray[Any]
-
 
 @kernel
-def encode(
-    kind: int,
-    rows: Array,
-    origin: Array,
-    scales: Array,
-    low: float,
-    high: float,
-    half: float,
-    codes: Array,
-    errors: Array,
-) -> None:
-    """codes = clip((row - origin) * scales) + half, cast; errors = the distance that the cast moves a row."""
+def encode(kind: int, rows: Matrix, origin: Floats, scales: Floats, codes: Matrix, errors: Floats) -> None:
+    """codes = clip((row - origin) * scales), rounded; errors = the distance that rounding moves a row."""
+    low, high, half = (0.0, 255.0, 0.5) if codes.itemsize == 1 else (-1e14, 1e14, 0.0)
     columns = rows.shape[1]
     exact = np.empty((1, columns), np.float64)
     for row in range(len(rows)):
@@ -46,7 +34,7 @@ def encode(
 
 @kernel
 def finish_projection(
-    codes: Array, mean: Array, products: Array, origin: Array, shrink: float, sketch: Array
+    codes: Matrix, mean: Matrix, products: Int32s, origin: Floats, shrink: float, sketch: Floats
 ) -> None:
     """Turn `multiply`'s products into coordinates, and put the norm of what they leave out last.
 
@@ -66,7 +54,7 @@ def finish_projection(
 
 
 @kernel
-def narrow(rows: Array, codes: Array) -> bool:
+def narrow(rows: Matrix, codes: Matrix) -> bool:
     """Copy into bytes, and say whether every value is one."""
     misfits = 0
     for row in range(len(rows)):
@@ -75,13 +63,4 @@ def narrow(rows: Array, codes: Array) -> bool:
             code = np.int32(value if (value >= np.float32(0)) & (value <= np.float32(255)) else np.float32(0))
             codes[row, column] = code
             misfits |= np.float32(code) != value
-    return misfits == 0
-
-
-@kernel
-def within_range(rows: Array, largest: float) -> bool:
-    misfits = 0
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            misfits |= not abs(rows[row, column]) <= largest
     return misfits == 0

@@ -1,6 +1,6 @@
 """Building blocks for generated code, and single instructions that Numba has no name for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +13,7 @@ F32, F64 = ir.FloatType(), ir.DoubleType()
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+def arguments(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[Any]:
     """An intrinsic's arguments, with arrays opened so that they have `data` and `shape`."""
     return [
         context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
@@ -21,42 +21,44 @@ def arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     ]
 
 
-def address(builder: Any, pointer: Any, kind: Any, index: Any) -> Any:
+def address(builder: ir.IRBuilder, pointer: ir.Value, kind: ir.Type, index: ir.Value | int) -> ir.Value:
     """Where item `index` lies in an array of `kind`."""
     index = I64(index) if isinstance(index, int) else index
     return builder.gep(builder.bitcast(pointer, kind.as_pointer()), [index], source_etype=kind)
 
 
-def load(builder: Any, pointer: Any, kind: Any, index: Any = 0) -> Any:
+def load(builder: ir.IRBuilder, pointer: ir.Value, kind: ir.Type, index: ir.Value | int = 0) -> ir.Value:
     return builder.load(address(builder, pointer, kind, index), align=1, typ=kind)
 
 
-def store(builder: Any, value: Any, pointer: Any, index: Any = 0) -> None:
+def store(builder: ir.IRBuilder, value: ir.Value, pointer: ir.Value, index: ir.Value | int = 0) -> None:
     builder.store(value, address(builder, pointer, value.type, index), align=1)
 
 
-def lanes(builder: Any, vector: Any, chosen: Any, second: Any = None) -> Any:
+def lanes(
+    builder: ir.IRBuilder, vector: ir.Value, chosen: Sequence[int], second: ir.Value = None
+) -> ir.Value:
     """The chosen lanes of one vector, or of two laid end to end."""
     mask = ir.Constant(ir.VectorType(I32, len(chosen)), list(chosen))
     return builder.shuffle_vector(vector, vector if second is None else second, mask)
 
 
-def splat(builder: Any, value: Any, count: int) -> Any:
+def splat(builder: ir.IRBuilder, value: ir.Value, count: int) -> ir.Value:
     empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
     return lanes(builder, builder.insert_element(empty, value, I32(0)), [0] * count)
 
 
-def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
-def magnitude(builder: Any, vector: Any) -> Any:
+def magnitude(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     name = f"llvm.fabs.v{vector.type.count}{vector.type.element.intrinsic_name}"
     return call(builder, name, vector.type, vector)
 
 
-def paired_products(builder: Any, left: Any, right: Any) -> Any:
+def paired_products(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
     """Multiply 16-bit lanes and add neighbours into 32 bits: the shape that LLVM turns into `vpmaddwd`."""
     count = left.type.count
     wide = ir.VectorType(I32, count)
@@ -73,7 +75,7 @@ def lowest_bit(_typing: Any, mask: Any) -> Any:
 def float_bits(_typing: Any, value: Any) -> Any:
     """The bits of the nearest float32. From zero up, they are in the same order as the values."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    def generate(_context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> ir.Value:
         return builder.bitcast(builder.fptrunc(values[0], F32), I32)
 
     return types.int32(types.float64), generate
@@ -83,7 +85,7 @@ def float_bits(_typing: Any, value: Any) -> Any:
 def prefetch(_typing: Any, matrix: Any, row: Any) -> Any:
     """Start fetching a row, or the first kilobytes of a long one, from memory."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         array, index = arguments(context, builder, signature, values)
         size = builder.extract_value(array.strides, 0)
         start = address(builder, array.data, I8, builder.mul(index, size))

@@ -10,8 +10,8 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 
 
 @dataclass(frozen=True)
-class Form:
-    """A tile is `queries` x `vectors` registers of `lanes` sums, and must fit the register file."""
+class InstructionSet:
+    """A tile's shape for one instruction set: `queries` x `vectors` registers of `lanes` sums."""
 
     name: str
     lanes: int
@@ -33,14 +33,14 @@ class Form:
         return np.dtype(np.uint8 if self.dot else np.int16)
 
 
-AVX512_VNNI = Form("AVX-512 VNNI", 16, 4, 6, "llvm.x86.avx512.vpdpbusd.512", 0.0027, shift=128)
-AVX_VNNI = Form("AVX-VNNI", 8, 2, 6, "llvm.x86.avx512.vpdpbusd.256", 0.006, shift=128)
-ARM_DOT = Form("Arm dot product", 4, 4, 6, "llvm.aarch64.neon.udot.v4i32.v16i8", 0.007)
-AVX512 = Form("portable, 512 bits", 16, 4, 6, None, 0.008)
-AVX2 = Form("portable, 256 bits", 8, 2, 5, None, 0.013)
-PORTABLE = Form("portable, 128 bits", 4, 2, 5, None, 0.03)
+AVX512_VNNI = InstructionSet("AVX-512 VNNI", 16, 4, 6, "llvm.x86.avx512.vpdpbusd.512", 0.0027, shift=128)
+AVX_VNNI = InstructionSet("AVX-VNNI", 8, 2, 6, "llvm.x86.avx512.vpdpbusd.256", 0.006, shift=128)
+ARM_DOT = InstructionSet("Arm dot product", 4, 4, 6, "llvm.aarch64.neon.udot.v4i32.v16i8", 0.007)
+AVX512 = InstructionSet("portable, 512 bits", 16, 4, 6, None, 0.008)
+AVX2 = InstructionSet("portable, 256 bits", 8, 2, 5, None, 0.013)
+PORTABLE = InstructionSet("portable, 128 bits", 4, 2, 5, None, 0.03)
 
-_NEEDS: tuple[tuple[Form, set[str]], ...] = (
+_NEEDS: tuple[tuple[InstructionSet, set[str]], ...] = (
     (AVX512_VNNI, {"avx512vnni", "avx512bw"}),
     (AVX512, {"avx512bw"}),
     (AVX_VNNI, {"avxvnni"}),
@@ -59,4 +59,4 @@ def _target_features() -> set[str]:
 
 
 _FEATURES = _target_features()
-FORM = next(form for form, needs in _NEEDS if needs <= _FEATURES)
+ISA = next(isa for isa, needs in _NEEDS if needs <= _FEATURES)

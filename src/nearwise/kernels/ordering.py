@@ -1,21 +1,18 @@
 """Putting neighbours in order: by key, then by row."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.kernels.compiler import inlined, kernel
 
-Array = NDArray[Any]
+Spare = tuple[Floats, Int64s]
+"""Working room for keys and rows."""
 
 
 @inlined
-def merge_runs(
-    keys: Array, rows: Array, start: int, middle: int, stop: int, spare_keys: Array, spare_rows: Array
-) -> None:
+def merge_runs(keys: Floats, rows: Int64s, start: int, middle: int, stop: int, spare: Spare) -> None:
     """Merge two sorted runs in place, from the back, so that it is quick when they barely overlap."""
-    i, j = middle - 1, -1
+    (spare_keys, spare_rows), i, j = spare, middle - 1, -1
     while middle + j + 1 < stop and keys[middle + j + 1] <= keys[i]:
         j += 1
         spare_keys[j], spare_rows[j] = keys[middle + j], rows[middle + j]
@@ -30,9 +27,7 @@ def merge_runs(
 
 
 @inlined
-def absorb(
-    keys: Array, rows: Array, start: int, fresh: int, stop: int, spare_keys: Array, spare_rows: Array
-) -> None:
+def sort_tail(keys: Floats, rows: Int64s, start: int, fresh: int, stop: int, spare: Spare) -> None:
     """Sort [start, stop), of which [start, fresh) is sorted already."""
     run = 16
     if stop - start <= 2 * run:
@@ -47,14 +42,14 @@ def absorb(
         keys[slot], rows[slot] = key, row
     while run < stop - fresh:
         for first in range(fresh, stop - run, 2 * run):
-            merge_runs(keys, rows, first, first + run, min(first + 2 * run, stop), spare_keys, spare_rows)
+            merge_runs(keys, rows, first, first + run, min(first + 2 * run, stop), spare)
         run *= 2
     if fresh > start:
-        merge_runs(keys, rows, start, fresh, stop, spare_keys, spare_rows)
+        merge_runs(keys, rows, start, fresh, stop, spare)
 
 
 @inlined
-def cut(keys: Array, start: int, stop: int, k: int, ties: bool) -> int:
+def cut(keys: Floats, start: int, stop: int, k: int, ties: bool) -> int:
     """Where a sorted list ends once it is cut to k, with or without those tied with the k-th."""
     end = min(stop, start + k)
     while ties and end < stop and keys[end] == keys[end - 1]:
@@ -63,37 +58,36 @@ def cut(keys: Array, start: int, stop: int, k: int, ties: bool) -> int:
 
 
 @inlined
-def _deal(
-    keys: Array, rows: Array, start: int, stop: int, spare_keys: Array, spare_rows: Array, piles: Array
-) -> None:
-    """Nearly sort a long list in one pass, by dealing it into as many piles as it has rows."""
+def _bucket_pass(keys: Floats, rows: Int64s, start: int, stop: int, spare: Spare, buckets: Int64s) -> None:
+    """Nearly sort a long list in one pass, by sharing it among as many buckets as it has rows."""
+    spare_keys, spare_rows = spare
     count, low, high = stop - start, keys[start], keys[start]
     for i in range(count):
-        spare_keys[i], spare_rows[i], piles[i + 1] = keys[start + i], rows[start + i], 0
+        spare_keys[i], spare_rows[i], buckets[i + 1] = keys[start + i], rows[start + i], 0
         low, high = min(low, spare_keys[i]), max(high, spare_keys[i])
     if not 1e-300 < high - low < 1e300:
         return
-    piles[0], scale = start, (count - 1) / (high - low)
+    buckets[0], scale = start, (count - 1) / (high - low)
     for i in range(count):
-        piles[int((spare_keys[i] - low) * scale) + 1] += 1
-    for pile in range(count):
-        piles[pile + 1] += piles[pile]
+        buckets[int((spare_keys[i] - low) * scale) + 1] += 1
+    for bucket in range(count):
+        buckets[bucket + 1] += buckets[bucket]
     for i in range(count):
-        pile = int((spare_keys[i] - low) * scale)
-        keys[piles[pile]], rows[piles[pile]] = spare_keys[i], spare_rows[i]
-        piles[pile] += 1
+        bucket = int((spare_keys[i] - low) * scale)
+        keys[buckets[bucket]], rows[buckets[bucket]] = spare_keys[i], spare_rows[i]
+        buckets[bucket] += 1
 
 
 @kernel
-def sort_lists(offsets: Array, keys: Array, rows: Array, k: int, ties: bool, longest: int) -> None:
+def sort_lists(offsets: Int64s, keys: Floats, rows: Int64s, k: int, ties: bool, longest: int) -> None:
     """Sort and cut each list of a ragged array, closing the gaps and updating `offsets`."""
-    spare_keys, spare_rows = np.empty(longest, np.float64), np.empty(longest, np.int64)
-    piles, start = np.empty(longest + 1, np.int64), 0
+    spare = np.empty(longest, np.float64), np.empty(longest, np.int64)
+    buckets, start = np.empty(longest + 1, np.int64), 0
     for query in range(1, len(offsets)):
         stop, kept = offsets[query], offsets[query - 1]
         if stop - start > 16:
-            _deal(keys, rows, start, stop, spare_keys, spare_rows, piles)
-        absorb(keys, rows, start, start, stop, spare_keys, spare_rows)
+            _bucket_pass(keys, rows, start, stop, spare, buckets)
+        sort_tail(keys, rows, start, start, stop, spare)
         for i in range(start, cut(keys, start, stop, k, ties)):
             keys[kept], rows[kept] = keys[i], rows[i]
             kept += 1

@@ -1,18 +1,14 @@
 """Laying codes out for the tile. Padding is added here, so that the tile has no edge cases."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Int32s, Matrix
 from nearwise.kernels.compiler import inlined, kernel
 from nearwise.kernels.intrinsics import prefetch
 
-Array = NDArray[Any]
-
 
 @inlined
-def _own_term(codes: Array, row: int, numbers: int, squared: bool, shift: int) -> Any:
+def _own_term(codes: Matrix, row: int, numbers: int, squared: bool, shift: int) -> np.int32:
     """What one row of bytes adds to a key by itself, as tile.py expands it."""
     total = np.int32(0)
     for column in range(numbers):
@@ -23,24 +19,23 @@ def _own_term(codes: Array, row: int, numbers: int, squared: bool, shift: int) -
 
 @kernel
 def pack_rows(
-    codes: Array,
-    members: Array,
-    line: Array,
-    words: Array,
+    codes: Matrix,
+    members: Int32s,
+    line: Matrix,
+    words: Matrix,
     numbers: int,
     squared: bool,
     shift: int,
-    panels: Array,
-    terms: Array,
+    panels: Matrix,
+    terms: Matrix,
 ) -> None:
     """Fill panels[panel, word, lane] from row members[panel, lane]. `words` views the zeroed `line`."""
     lanes = members.shape[1]
     for panel in range(len(members)):
         for lane in range(lanes):
             row = max(0, members[panel, lane])
-            prefetch(
-                codes, max(0, members[min(panel + (lane + 4) // lanes, len(members) - 1), (lane + 4) % lanes])
-            )
+            later = min(panel + (lane + 4) // lanes, len(members) - 1)
+            prefetch(codes, max(0, members[later, (lane + 4) % lanes]))
             for column in range(codes.shape[1]):
                 line[column] = codes[row, column]
             for word in range(len(words)):
@@ -49,7 +44,9 @@ def pack_rows(
 
 
 @kernel
-def pack_queries(codes: Array, numbers: int, squared: bool, shift: int, cells: Array, terms: Array) -> None:
+def pack_queries(
+    codes: Matrix, numbers: int, squared: bool, shift: int, cells: Matrix, terms: Matrix
+) -> None:
     for query in range(len(codes)):
         for column in range(codes.shape[1]):
             cells[query, column] = codes[query, column] - shift

@@ -1,25 +1,22 @@
 """From candidates to neighbours: exact keys, for as few rows as will do."""
 
 from math import sqrt
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s, Matrix
 from nearwise.kernels.compiler import inlined, kernel
 from nearwise.kernels.distance import key, squares
 from nearwise.kernels.intrinsics import prefetch
-from nearwise.kernels.ordering import absorb, cut
-from nearwise.kernels.shortlist import Gauge, Screen, Shortlist, limit
-
-Array = NDArray[Any]
+from nearwise.kernels.ordering import cut, sort_tail
+from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist, limit
 
 _ROW = 0xFFFFFFFF
 _AHEAD = 6  # rows on their way from memory while one is checked
 
 
 @inlined
-def _roughly_sort(candidates: Array, query: int, count: int, queue: Array, buckets: Array) -> None:
+def _roughly_sort(candidates: Int64s, query: int, count: int, queue: Int64s, buckets: Int64s) -> None:
     """One counting pass, with about a bucket a candidate. A wrong order only costs extra checks."""
     low = high = candidates[query, 0]
     for i in range(count):
@@ -40,37 +37,37 @@ def _roughly_sort(candidates: Array, query: int, count: int, queue: Array, bucke
 
 
 @inlined
-def _look_ahead(matrix: Array, rows: Array, start: int, at: int, stop: int) -> None:
+def _look_ahead(matrix: Matrix, rows: Int64s, start: int, at: int, stop: int) -> None:
     for i in range(at if at == start else at + _AHEAD, min(stop, at + _AHEAD + 1)):
         prefetch(matrix, rows[i])
 
 
 @inlined
-def _screened(screen: Screen, query: int, bound: float, rows: Array, start: int, stop: int) -> int:
+def _screened(screen: Screen, query: int, bound: float, rows: Int64s, start: int, stop: int) -> int:
     """Keep those of rows[start:stop] whose bytes allow a key within the bound, and return the new stop."""
-    reach, end = sqrt(bound) * screen.scale + screen.slacks[query], start
+    radius, end = sqrt(bound) * screen.scale + screen.slacks[query], start
     for i in range(start, stop):
         _look_ahead(screen.rows, rows, start, i, stop)
         rows[end] = rows[i]
-        end += squares(screen.rows, rows[i], screen.queries, query, None) <= reach * reach
+        end += squares(screen.rows, rows[i], screen.queries, query, None) <= radius * radius
     return end
 
 
 @kernel
-def set_limits(shortlist: Shortlist, gauge: Gauge) -> None:
+def set_limits(shortlist: Shortlist, score_bound: ScoreBound) -> None:
     for query in range(len(shortlist.limits)):
-        shortlist.limits[query] = limit(gauge, query, shortlist.bounds[query])
+        shortlist.limits[query] = limit(score_bound, query, shortlist.bounds[query])
 
 
 @kernel
 def refine(
     shortlist: Shortlist,
-    gauge: Gauge,
+    score_bound: ScoreBound,
     screen: Screen | None,
     kind: int,
-    rows: Array,
-    queries: Array,
-    weights: Array | None,
+    rows: Matrix,
+    queries: Matrix,
+    weights: Floats | None,
     k: int,
     ties: bool,
     least: int,
@@ -83,7 +80,7 @@ def refine(
     """
     candidates, room = shortlist.candidates, shortlist.keys.shape[1]
     queue, buckets = np.empty(candidates.shape[1], np.int64), np.empty(candidates.shape[1] + 1, np.int64)
-    spare_keys, spare_rows = np.empty(room, np.float64), np.empty(room, np.int64)
+    spare = np.empty(room, np.float64), np.empty(room, np.int64)
     enough_room = True
     for query in range(len(queries)):
         count = shortlist.waiting[query]
@@ -91,7 +88,7 @@ def refine(
             continue
         _roughly_sort(candidates, query, count, queue, buckets)
         near_keys, near_rows, found = shortlist.keys[query], shortlist.rows[query], shortlist.found[query]
-        bound, ceiling = shortlist.bounds[query], np.int64(shortlist.limits[query])
+        bound, ceiling = shortlist.bounds[query], int(shortlist.limits[query])
         wanted, position = min(count, max(least, count - leave)), 0
         while position < wanted:
             if found == room:
@@ -112,11 +109,11 @@ def refine(
                 near_keys[end] = key(kind, rows, near_rows[i], queries, query, weights)
                 end += near_keys[end] <= bound
             if k <= len(rows):  # otherwise nothing is ever cut, and one sort at the end is quicker
-                absorb(near_keys, near_rows, 0, found, end, spare_keys, spare_rows)
+                sort_tail(near_keys, near_rows, 0, found, end, spare)
             found = cut(near_keys, 0, end, k, ties)
             if found >= k:
                 bound = near_keys[k - 1]
-                ceiling = limit(gauge, query, bound)
+                ceiling = limit(score_bound, query, bound)
         waiting = 0
         for i in range(position, count):
             candidates[query, waiting] = queue[i]

@@ -1,24 +1,20 @@
-"""Scans: they nominate the rows that score within each query's limit.
+"""Scans, which make a candidate of each row that scores within a query's limit.
 
 Both stop early, after a whole panel, when a query has no room for another panel of candidates, and return
 the next panel to scan.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int32s, Matrix
 from nearwise.kernels.compiler import kernel
 from nearwise.kernels.distance import key
 from nearwise.kernels.intrinsics import float_bits, lowest_bit
-from nearwise.kernels.shortlist import Shortlist, nominate
+from nearwise.kernels.shortlist import Shortlist, add_candidate
 from nearwise.kernels.tile import score_panel
 
-Array = NDArray[Any]
-
 ROWS_A_STEP = 64
-"""The rows that `scan_rows` takes as one panel. No form's panel is larger."""
+"""The rows that `scan_rows` takes as one panel. No instruction set's panel is larger."""
 
 
 @kernel
@@ -26,16 +22,14 @@ def scan_panels(
     shortlist: Shortlist,
     start: int,
     stop: int,
-    panels: Array,
-    biases: Array,
-    members: Array,
-    queries: Array,
-    margins: Array,
-    hits: Array,
+    packed: tuple[Matrix, Int32s, Int32s],
+    queries: Matrix,
     number_words: int | None,
     match_gain: int,
 ) -> int:
-    """Run the tile over panels[start:stop]. `members` gives each lane's row, or -1 for padding."""
+    """Run the tile over panels[start:stop] of the packed rows, which are the fields of `Panels`."""
+    panels, biases, members = packed
+    margins, hits = np.empty((len(queries), panels.shape[2]), np.int32), np.empty((len(queries), 2), np.int64)
     limits, full = shortlist.limits, shortlist.candidates.shape[1] - ROWS_A_STEP
     for panel in range(start, stop):
         most = 0
@@ -49,7 +43,7 @@ def scan_panels(
                 mask &= mask - 1
                 row = members[panel, lane]
                 if row >= 0:
-                    most = max(most, nominate(shortlist, query, limits[query] - margins[hit, lane], row))
+                    most = max(most, add_candidate(shortlist, query, limits[query] - margins[hit, lane], row))
         if most > full:
             return panel + 1
     return stop
@@ -57,7 +51,13 @@ def scan_panels(
 
 @kernel
 def scan_rows(
-    shortlist: Shortlist, start: int, stop: int, kind: int, rows: Array, queries: Array, weights: Array | None
+    shortlist: Shortlist,
+    start: int,
+    stop: int,
+    kind: int,
+    rows: Matrix,
+    queries: Matrix,
+    weights: Floats | None,
 ) -> int:
     """Score rows by their exact keys: for jobs too small to repay packing."""
     full = shortlist.candidates.shape[1] - ROWS_A_STEP
@@ -68,19 +68,17 @@ def scan_rows(
             for row in range(panel * ROWS_A_STEP, min(len(rows), (panel + 1) * ROWS_A_STEP)):
                 score = float_bits(key(kind, rows, row, queries, query, weights))
                 if score <= limit:
-                    most = max(most, nominate(shortlist, query, score, row))
+                    most = max(most, add_candidate(shortlist, query, score, row))
         if most > full:
             return panel + 1
     return stop
 
 
 @kernel
-def multiply(panels: Array, queries: Array, products: Array) -> None:
+def multiply(panels: Matrix, queries: Matrix, products: Int32s) -> None:
     """The tile as a matrix product: products[panel, query, lane], plus 2^30 so that every pair is a hit."""
     biases = np.zeros(panels.shape[2], np.int32)
-    limits = np.empty(len(queries), np.int32)
+    limits = np.full(len(queries), 2**30, np.int32)
     hits = np.empty((len(queries), 2), np.int64)
-    for query in range(len(queries)):
-        limits[query] = 2**30
     for panel in range(len(panels)):
         score_panel(panels[panel], biases, queries, limits, products[panel], hits, None, 0)

@@ -1,11 +1,12 @@
 """What a block of queries has found so far, and the rule that turns a key into a limit on scores."""
 
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.kernels.compiler import inlined
 from nearwise.kernels.intrinsics import float_bits
 
@@ -13,54 +14,56 @@ from nearwise.kernels.intrinsics import float_bits
 class Shortlist(NamedTuple):
     """Each array has a line for each query."""
 
-    candidates: NDArray[np.int64]
-    """Rows that passed the sieve and wait for their exact key, each as `score << 32 | row`."""
-    waiting: NDArray[np.int64]
-    keys: NDArray[np.float64]
+    candidates: Int64s
+    """Rows that passed the filter and wait for their exact key, each as `score << 32 | row`."""
+    waiting: Int64s
+    keys: Floats
     """With `rows`, the neighbours so far, in order."""
-    rows: NDArray[np.int64]
-    found: NDArray[np.int64]
-    bounds: NDArray[np.float64]
+    rows: Int64s
+    found: Int64s
+    bounds: Floats
     """No row with a larger key is wanted. Negative for a query that is closed."""
-    limits: NDArray[np.int32]
+    limits: Int32s
     """No row with a larger score has a key within the bound."""
-    checked: NDArray[np.int64]
+    checked: Int64s
 
 
-class Gauge(NamedTuple):
-    """A sieve's promise: the distance between two rows' codes is at most `scale * distance + slack`."""
+class ScoreBound(NamedTuple):
+    """A filter's guarantee: the distance between two rows' codes is at most `scale * distance + slack`."""
 
     scale: float
-    slacks: NDArray[np.float64]
-    offsets: NDArray[np.int64]
+    slacks: Floats
+    offsets: Int64s
     """For bytes, the codes' key is `2 * score + offset`, or one more."""
     squared: bool
     floats: bool
 
 
 class Screen(NamedTuple):
-    """Whole rows as bytes, to try a candidate on before its dearer exact key. The promise is `Gauge`'s."""
+    """Whole rows as bytes, to try a candidate on before its exact key. `ScoreBound`'s rule holds."""
 
     rows: NDArray[np.uint8]
     queries: NDArray[np.uint8]
     scale: float
-    slacks: NDArray[np.float64]
+    slacks: Floats
 
 
 @inlined
-def limit(gauge: Gauge, query: int, bound: float) -> Any:
+def limit(score_bound: ScoreBound, query: int, bound: float) -> int:
     """The largest score that a row with a key of at most `bound` can have."""
-    reach = (sqrt(bound) if gauge.squared else bound) * gauge.scale + gauge.slacks[query]
-    reach = reach * reach if gauge.squared else reach
-    if gauge.floats:
-        return float_bits(reach) if bound >= 0 else -1
-    return (int(min(reach, 2.0**30)) - gauge.offsets[query]) >> 1 if bound >= 0 else -(2**30)
+    radius = (sqrt(bound) if score_bound.squared else bound) * score_bound.scale + score_bound.slacks[query]
+    radius = radius * radius if score_bound.squared else radius
+    if bound < 0:
+        return -1 if score_bound.floats else -(2**30)
+    if score_bound.floats:
+        return int(float_bits(radius))
+    return int(int(min(radius, 2.0**30)) - score_bound.offsets[query]) >> 1
 
 
 @inlined
-def nominate(shortlist: Shortlist, query: int, score: int, row: int) -> Any:
+def add_candidate(shortlist: Shortlist, query: int, score: int, row: int) -> int:
     """Add a candidate, and return how many are waiting."""
-    waiting = shortlist.waiting[query]
+    waiting: int = shortlist.waiting[query]
     shortlist.candidates[query, waiting] = (np.int64(score) << 32) | row
     shortlist.waiting[query] = waiting + 1
     return waiting + 1

@@ -5,26 +5,24 @@ the same rows made dense, since a zero adds nothing to any of its sums.
 """
 
 from math import sqrt
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.kernels.compiler import inlined, kernel
 from nearwise.kernels.distance import COSINE, MANHATTAN, cosine_key
-from nearwise.kernels.ordering import absorb, cut
+from nearwise.kernels.ordering import cut, sort_tail
 
-Array = NDArray[Any]
-Sparse = tuple[Array, Array, Array]
+Sparse = tuple[Int64s, Int32s, Floats]
 
 
 @inlined
-def _fold(sums: Array) -> None:
+def _fold(sums: Floats) -> None:
     sums[8] = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
 
 
 @inlined
-def _pair_sum(kind: int, left: Sparse, i: int, right: Sparse, j: int, columns: int, sums: Array) -> Any:
+def _pair_sum(kind: int, left: Sparse, i: int, right: Sparse, j: int, columns: int, sums: Floats) -> float:
     """Squared differences, absolute ones, or for cosine products, over the columns that either row fills."""
     a, a_end, b, b_end = left[0][i], left[0][i + 1], right[0][j], right[0][j + 1]
     for lane in range(9):
@@ -42,11 +40,11 @@ def _pair_sum(kind: int, left: Sparse, i: int, right: Sparse, j: int, columns: i
         sums[8 if folded else column & 7] += term
     if not folded:
         _fold(sums)
-    return sums[8]
+    return float(sums[8])
 
 
 @kernel
-def measure(kind: int, matrix: Sparse, columns: int, sizes: Array) -> None:
+def measure(kind: int, matrix: Sparse, columns: int, sizes: Floats) -> None:
     """Each row's squared norm or, for Manhattan distance, its sum of magnitudes."""
     sums = np.empty(9, np.float64)
     for row in range(len(sizes)):
@@ -62,15 +60,15 @@ def search_sparse(
     kind: int,
     rows: Sparse,
     by_column: Sparse,
-    sizes: Array,
+    sizes: Floats,
     queries: Sparse,
-    query_sizes: Array,
-    bounds: Array,
+    query_sizes: Floats,
+    bounds: Floats,
     k: int,
     ties: bool,
-    offsets: Array,
-    keys: Array,
-    near: Array,
+    offsets: Int64s,
+    keys: Floats,
+    near: Int64s,
 ) -> int:
     """List neighbours for as many queries as surely fit in `keys` and `near`, and return how many.
 
@@ -78,7 +76,7 @@ def search_sparse(
     """
     count, columns = len(sizes), len(by_column[0]) - 1
     floors, sums = np.empty(count, np.float64), np.empty(9, np.float64)
-    spare_keys, spare_rows = np.empty(count, np.float64), np.empty(count, np.int64)
+    spare = np.empty(count, np.float64), np.empty(count, np.int64)
     rounding = (columns + 16) * 2.0**-50
     for query in range(len(bounds)):
         start, size, bound = offsets[query], query_sizes[query], bounds[query]
@@ -91,9 +89,9 @@ def search_sparse(
             holders = by_column[1][by_column[0][column] : by_column[0][column + 1]]
             values = by_column[2][by_column[0][column] :]
             for i in range(len(holders)):
-                shared = (
-                    min(abs(values[i]), abs(q)) * (values[i] * q >= 0) if kind == MANHATTAN else values[i] * q
-                )
+                shared = values[i] * q
+                if kind == MANHATTAN:
+                    shared = min(abs(values[i]), abs(q)) if shared >= 0 else 0.0
                 floors[np.uint64(holders[i])] += shared
         for row in range(count):
             if kind == COSINE:
@@ -107,7 +105,7 @@ def search_sparse(
                 keys[end], near[end] = cosine_key(key, sizes[row], size) if kind == COSINE else key, row
                 end += keys[end] <= bound
             if end - found > 4 + (found - start) // 4 or row == count - 1:
-                absorb(keys, near, start, found, end, spare_keys, spare_rows)
+                sort_tail(keys, near, start, found, end, spare)
                 found = end = cut(keys, start, end, k, ties)
                 bound = keys[start + k - 1] if found - start >= k else bound
         offsets[query + 1] = found

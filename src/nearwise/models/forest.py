@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from multiprocessing.pool import ThreadPool
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from nearwise.models.base import Arrays, ModelOutput, Schema, checked, class_wei
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
 from nearwise.runtime import pool
+from nearwise.runtime.process import interruptibly
 from nearwise.tables.features import Examples, Features
 
 TREES = 100
@@ -129,13 +130,8 @@ def _grow(rows: NDArray[np.float32], labels: NDArray[np.int32], masses: Any, see
     if threads > 1 or len(rows) < _ROWS_OF_A_SLOW_TREE:
         return forest.fit(rows, labels, masses)
     # With one job scikit-learn grows trees on the calling thread, which is deaf to Ctrl-C until a tree ends.
-    # This worker holds up neither the interrupt nor the exit, and is left with one tree at most.
-    with ThreadPool(1) as worker:
-        for trees in range(1, TREES + 1):
-            growing = worker.apply_async(forest.set_params(n_estimators=trees).fit, (rows, labels, masses))
-            while not growing.ready():
-                growing.wait(0.1)  # with Polars imported, a signal does not end an untimed wait
-            growing.get()
+    for trees in range(1, TREES + 1):
+        interruptibly(partial(forest.set_params(n_estimators=trees).fit, rows, labels, masses))
     return forest
 
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -13,18 +12,18 @@ _lock = threading.Lock()
 
 
 @lru_cache(1)
-def _loaded(_modules: int) -> Any:
+def _loaded(_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def libraries() -> Any:
-    """Finding them takes milliseconds, so look again only after an import, which may have loaded another."""
+def libraries() -> ThreadpoolController:
+    """The loaded numerical libraries. Finding them takes milliseconds, so look again only after an import."""
     return _loaded(len(sys.modules))
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For small products, after which BLAS's threads would spin for longer than they had worked.
+    """Hold BLAS to one thread for small products, after which BLAS's threads would spin idly.
 
     The limit holds for the whole process, and only the thread that set it can lift it. So one thread sets it
     at a time, and any other shares it for as long as it lasts.

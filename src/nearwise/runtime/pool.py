@@ -10,6 +10,8 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
+from nearwise.runtime.process import allow_interrupts
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -105,11 +107,8 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     helpers = [_executor().submit(copy_context().run, share) for _ in range(count - 1)]
     try:
         copy_context().run(share)
-        started = [helper for helper in helpers if not helper.cancel()]
-        # Importing Polars makes system calls resume after a signal, so Ctrl-C cannot end an untimed wait.
-        while wait(started, timeout=0.1).not_done:
-            pass
-        for helper in started:
+        allow_interrupts()
+        for helper in [helper for helper in helpers if not helper.cancel()]:
             helper.result()
     finally:
         stop.set()

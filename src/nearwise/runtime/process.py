@@ -1,16 +1,41 @@
-"""The state of the whole process that a command needs: Ctrl-C, and the libraries' thread limits."""
+"""The state of the whole process that a command needs: Ctrl-C, the environment and thread limits."""
 
+import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
 from nearwise.runtime.forking import require_polars
+
+Result = TypeVar("Result")
 
 
 def allow_interrupts() -> None:
     """Let Ctrl-C end a blocking wait. Importing Polars tells the system to resume such waits instead."""
     if hasattr(signal, "siginterrupt"):
         signal.siginterrupt(signal.SIGINT, True)
+
+
+def interruptibly(call: Callable[[], Result]) -> Result:
+    """Make a long call into compiled code on a thread that holds up neither Ctrl-C nor the exit."""
+    from multiprocessing.pool import ThreadPool
+
+    allow_interrupts()
+    with ThreadPool(1) as worker:
+        return worker.apply(call)
+
+
+@contextmanager
+def kept_environment() -> Iterator[None]:
+    """Undo whatever the block does to the environment variables."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager

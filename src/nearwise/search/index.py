@@ -4,29 +4,28 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.runtime import pool
+from nearwise.search.blocks import search_partition
 from nearwise.search.duplicates import Duplicates
 from nearwise.search.integers import WideIntegers, extent
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import ALL, Neighbours, Positions, Visitor, collected, gather, merge
-from nearwise.search.part import search_part
 from nearwise.search.plan import Planner
-from nearwise.search.sieves import Bounds
-from nearwise.search.sift import Request
-from nearwise.search.space import Matrix, Space
+from nearwise.search.refinement import SearchRequest
+from nearwise.search.space import Space
 
-PART_VALUES = 2**27
-"""Rows are searched in parts of this many values, so that they may be larger than memory."""
+PARTITION_VALUES = 2**27
+"""Rows are searched in partitions of this many values, so that they may be larger than memory."""
 
 KEPT_BYTES = 2**28
-"""What is built for parts is kept between searches until it reaches this size, or the size of the
+"""What is built for partitions is kept between searches until it reaches this size, or the size of the
 rows if they are writable and so not a mapped file."""
 
-_HELD_NEIGHBOURS = 2**21  # between one part and the next
+_HELD_NEIGHBOURS = 2**21  # between one partition and the next: 32 MB
 
 
 class Index:
@@ -42,39 +41,39 @@ class Index:
         self._planners: dict[int, Planner] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is built suits this processor only."""
+        """Leave out what was built, which suits this processor only."""
         return {"rows": self.rows, "metric": self.metric, "collapse": self.collapse, "_planners": {}}
 
     @cached_property
-    def _twins(self) -> Duplicates | None:
+    def _collapsed(self) -> Duplicates | None:
         return Duplicates.worth_collapsing(self.rows) if self.collapse else None
 
     @cached_property
     def duplicates(self) -> Positions:
         """For each row, the row that stands for it: the first identical one, where collapsing them pays."""
-        return self._twins.firsts if self._twins else np.arange(self.rows.shape[0])
+        return self._collapsed.firsts if self._collapsed else np.arange(self.rows.shape[0])
 
     @cached_property
     def _extent(self) -> tuple[int, int]:
         return extent(self.rows)
 
-    def nearest(self, queries: Matrix, k: int) -> tuple[Positions, NDArray[np.float64]]:
+    def nearest(self, queries: Matrix, k: int) -> tuple[Positions, Floats]:
         """Each query's k nearest rows, and their keys."""
         if not 1 <= k <= self.rows.shape[0]:
             raise InputError(f"k is {k}, but it must be from 1 to the {self.rows.shape[0]:,} training rows.")
         rows, keys = np.empty((queries.shape[0], k), np.int64), np.empty((queries.shape[0], k))
 
         def keep(positions: Positions, found: Neighbours) -> None:
-            found = self._twins.expand(found, k) if self._twins else found
+            found = self._collapsed.expand(found, k) if self._collapsed else found
             rows[positions], keys[positions] = found.rows.reshape(-1, k), found.keys.reshape(-1, k)
 
-        self._visit(queries, Request(int(k), ties=False), np.inf, keep)
+        self._visit(queries, SearchRequest(int(k), ties=False), np.inf, keep)
         return rows, keys
 
     def within(self, queries: Matrix, radius: float) -> Neighbours:
         """Every row at a distance of at most `radius`."""
         found = self.search(queries, None, radius)
-        return self._twins.expand(found, ALL) if self._twins else found
+        return self._collapsed.expand(found, ALL) if self._collapsed else found
 
     def search(self, queries: Matrix, k: int | None, radius: float = np.inf) -> Neighbours:
         """Of the rows that stand for themselves and lie within `radius`: the k nearest, and their ties."""
@@ -84,9 +83,9 @@ class Index:
         """`search` in bounded memory: the threads call `visitor(positions, neighbours)` for each block."""
         if k is not None and k < 1:
             raise InputError(f"k is {k}, but it must be at least 1.")
-        self._visit(queries, Request(min(int(k or ALL), ALL), ties=True), radius, visitor)
+        self._visit(queries, SearchRequest(min(int(k or ALL), ALL), ties=True), radius, visitor)
 
-    def _visit(self, queries: Matrix, request: Request, radius: float, visitor: Visitor) -> None:
+    def _visit(self, queries: Matrix, request: SearchRequest, radius: float, visitor: Visitor) -> None:
         if queries.ndim != 2 or queries.shape[1] != self.rows.shape[1]:
             raise InputError(
                 f"Queries of shape {queries.shape} do not have the {self.rows.shape[1]} columns."
@@ -97,50 +96,52 @@ class Index:
         if self.metric.plain and queries.dtype.kind in "iu" and self.rows.dtype.kind in "iu" and len(bounds):
             integers = WideIntegers.of(self.rows, self._extent, queries, self.metric)
             if integers:
-                return integers.visit(self._visit_parts, bounds, request, visitor)
-        return self._visit_parts(queries, bounds, request, visitor)
+                return integers.visit(self._visit_partitions, bounds, request, visitor)
+        return self._visit_partitions(queries, bounds, request, visitor)
 
-    def _visit_parts(self, queries: Matrix, bounds: Bounds, request: Request, visitor: Visitor) -> None:
-        count = len(self._twins.standing) if self._twins else len(self.rows)
-        needed = -(-count * max(16, self.rows.shape[1]) // PART_VALUES)
-        parts = pool.spans(count, -(-count // needed))
-        with progress.task("Searching", len(queries) * len(parts)) as advance:
+    def _visit_partitions(
+        self, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
+    ) -> None:
+        count = len(self._collapsed.distinct) if self._collapsed else len(self.rows)
+        needed = -(-count * max(16, self.rows.shape[1]) // PARTITION_VALUES)
+        partitions = pool.spans(count, -(-count // needed))
+        with progress.task("Searching", len(queries) * len(partitions)) as advance:
 
-            def search(part: slice, queries: Matrix, bounds: Bounds, then: Visitor) -> None:
+            def search(partition: slice, queries: Matrix, bounds: Floats, then: Visitor) -> None:
                 def renumber(positions: Positions, found: Neighbours) -> None:
-                    rows = found.rows + part.start if part.start else found.rows
-                    rows = self._twins.standing[rows] if self._twins else rows
+                    rows = found.rows + partition.start
+                    rows = self._collapsed.distinct[rows] if self._collapsed else rows
                     then(positions, Neighbours(found.offsets, rows, found.keys))
                     advance(len(positions))
 
-                search_part(self._planner(part), queries, bounds, request, renumber)
+                search_partition(self._planner(partition), queries, bounds, request, renumber)
 
             def search_batch(batch: slice) -> None:
-                """Each part need only look within the k-th key of those before it."""
+                """Each partition need only look within the k-th key of those before it."""
                 size, limits = batch.stop - batch.start, bounds[batch]
                 so_far = gather([], size)
-                for part in parts:
-                    found = collected(partial(search, part, queries[batch], limits), size)
+                for partition in partitions:
+                    found = collected(partial(search, partition, queries[batch], limits), size)
                     so_far = merge([so_far, found], request.k, ties=request.ties)
                     limits = so_far.bounds(request.k, limits)
                 blocks = np.array_split(np.arange(size), -(-size // 1024))
                 pool.run(lambda block: visitor(block + batch.start, so_far.take(block)), blocks)
 
-            if len(parts) == 1:
-                search(parts[0], queries, bounds, visitor)
+            if len(partitions) == 1:
+                search(partitions[0], queries, bounds, visitor)
             else:
                 for batch in pool.spans(len(queries), _HELD_NEIGHBOURS // min(request.k, 4096)):
                     search_batch(batch)
 
-    def _planner(self, part: slice) -> Planner:
-        if part.start in self._planners:
-            return self._planners[part.start]
-        rows = self.rows[self._twins.standing[part]] if self._twins else self.rows[part]
+    def _planner(self, partition: slice) -> Planner:
+        if partition.start in self._planners:
+            return self._planners[partition.start]
+        rows = self.rows[self._collapsed.distinct[partition]] if self._collapsed else self.rows[partition]
         planner = Planner(Space.of(rows, self.metric))
         kept = sum(
             other.nbytes
             + (0 if np.may_share_memory(other.space.rows, self.rows) else other.space.rows.nbytes)
             for other in list(self._planners.values())
         )
-        room = max(KEPT_BYTES, self.rows.nbytes * self.rows.flags.writeable)
-        return self._planners.setdefault(part.start, planner) if kept < room else planner
+        room = max(KEPT_BYTES, self.rows.nbytes) if self.rows.flags.writeable else KEPT_BYTES
+        return self._planners.setdefault(partition.start, planner) if kept < room else planner

@@ -7,13 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import ALL, Neighbours, Positions, Visitor, in_order
-from nearwise.search.sieves import Bounds
-from nearwise.search.sift import Request
-from nearwise.search.space import Matrix
+from nearwise.search.refinement import SearchRequest
 
 _EXACT = 2**53
 
@@ -33,14 +31,15 @@ class WideIntegers:
 
     @staticmethod
     def of(rows: Matrix, bounds: tuple[int, int], queries: Matrix, metric: Metric) -> "WideIntegers | None":
-        """None where float64 is exact."""
+        """The exact search of these integers, or None where float64 is exact already."""
         low, *_, high = sorted([*bounds, *extent(queries)])
         largest = max(-low, high)
-        if largest <= _EXACT and (high - low) ** (1 + metric.squared) * rows.shape[1] <= _EXACT:
+        power = 2 if metric.squared else 1
+        if largest <= _EXACT and (high - low) ** power * rows.shape[1] <= _EXACT:
             return None
         return WideIntegers(rows, queries, metric.squared, 0.0 if largest <= _EXACT else largest * 2.0**-52)
 
-    def _widened(self, keys: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _widened(self, keys: Floats) -> Floats:
         """The largest float key of a row that may truly be as near as one with this key."""
         columns = self.rows.shape[1]
         growth = 1 + (columns + 16) * 2.0**-50
@@ -50,10 +49,10 @@ class WideIntegers:
             wider = keys * growth + 2 * self.rounding * columns
         return np.where((keys < _EXACT) & (self.rounding == 0), keys, wider)
 
-    def _settle(self, query: int, rows: Positions, keys: NDArray[np.float64]) -> None:
+    def _rewrite_keys(self, query: int, rows: Positions, keys: Floats) -> None:
         """Rewrite one list's keys so that they order and tie as the true ones do."""
         differences = self.rows[rows].astype(object) - self.queries[query].astype(object)
-        true = (abs(differences) ** (1 + self.squared)).sum(axis=1)
+        true = (abs(differences) ** (2 if self.squared else 1)).sum(axis=1)
         previous, key = -1, -1.0
         for position in np.argsort(true):
             if true[position] != previous:
@@ -62,28 +61,28 @@ class WideIntegers:
 
     def visit(
         self,
-        search: Callable[[Matrix, Bounds, Request, Visitor], None],
-        bounds: Bounds,
-        request: Request,
+        search: Callable[[Matrix, Floats, SearchRequest, Visitor], None],
+        bounds: Floats,
+        request: SearchRequest,
         visitor: Visitor,
     ) -> None:
-        reach = self._widened(bounds)
+        radius = self._widened(bounds)
 
         def narrow(positions: Positions, found: Neighbours) -> None:
-            reach[positions] = np.minimum(
-                reach[positions], self._widened(found.bounds(request.k, reach[positions]))
+            radius[positions] = np.minimum(
+                radius[positions], self._widened(found.bounds(request.k, radius[positions]))
             )
 
         def decide(positions: Positions, found: Neighbours) -> None:
-            owners, wider = found.askers, self._widened(found.keys)
+            owners, wider = found.query_indices, self._widened(found.keys)
             following = np.append(np.where(owners[1:] == owners[:-1], found.keys[1:], np.inf), np.inf)
             close = wider >= np.minimum(following[: len(wider)], bounds[positions][owners])
             for i in np.unique(owners[(wider > found.keys) & (close | (self.rounding > 0))]):
                 entries = slice(found.offsets[i], found.offsets[i + 1])
-                self._settle(int(positions[i]), found.rows[entries], found.keys[entries])
+                self._rewrite_keys(int(positions[i]), found.rows[entries], found.keys[entries])
             found = found.only(found.keys <= bounds[positions][owners])
             visitor(positions, in_order(found, request.k, request.ties))
 
         if request.k < ALL:
-            search(self.queries, reach.copy(), request, narrow)
-        search(self.queries, reach, replace(request, k=ALL, ties=True), decide)
+            search(self.queries, radius.copy(), request, narrow)
+        search(self.queries, radius, replace(request, k=ALL, ties=True), decide)

@@ -1,4 +1,4 @@
-"""What "near" means."""
+"""The distances that the index can search by."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -42,9 +42,9 @@ class Metric:
 
     def largest_key(self, distance: float) -> float:
         """The largest key whose distance, as `distances` rounds it, is at most the given one."""
-        reach = distance * self.divisor
-        if reach >= 1e154:
+        radius = distance * self.divisor
+        if radius >= 1e154:
             return np.inf
-        key = reach * reach if self.squared else reach
+        key = radius * radius if self.squared else radius
         nearby = np.maximum(0.0, key + np.spacing(key) * np.arange(-16, 16) / 2)
         return float(nearby[self.distances(nearby) <= distance].max())

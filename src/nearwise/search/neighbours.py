@@ -45,12 +45,12 @@ class Neighbours:
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
-    def askers(self) -> Positions:
+    def query_indices(self) -> Positions:
         """The query that each listed row belongs to."""
         return np.repeat(np.arange(len(self)), self.counts)
 
     def only(self, kept: NDArray[np.bool_]) -> "Neighbours":
-        """Some of the listed rows."""
+        """Keep the listed rows that are marked."""
         return Neighbours(offsets_of(kept.astype(np.int64))[self.offsets], self.rows[kept], self.keys[kept])
 
     def take(self, queries: Positions) -> "Neighbours":
@@ -83,7 +83,7 @@ def gather(pieces: Sequence[tuple[Positions, Neighbours]], queries: int) -> Neig
 
 
 def collected(search: Callable[[Visitor], None], queries: int) -> Neighbours:
-    """All that a search shows its visitor."""
+    """Run a search, and gather all that it passes to its visitor."""
     pieces: list[tuple[Positions, Neighbours]] = []
     search(lambda positions, found: pieces.append((positions, found)))
     if len(pieces) == 1 and (pieces[0][0] == np.arange(queries)).all():

@@ -1,14 +1,14 @@
 """Codes laid out for the tile."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.kernels.machine import FORM, Form
+from nearwise.kernels.arrays import Int32s, Int64s, Matrix
+from nearwise.kernels.machine import ISA, InstructionSet
 from nearwise.kernels.pack import pack_queries, pack_rows
 from nearwise.runtime import pool
-from nearwise.search.space import Matrix
 
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Matrix:
@@ -20,7 +20,7 @@ def _aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Packing:
     """How rows of codes become words. The first `numbers` codes are numbers, and the rest categories."""
 
     columns: int
@@ -29,11 +29,11 @@ class Layout:
     floats: bool = False
     mismatch: int = 0
     """What a category that differs adds to the codes' distance."""
-    form: Form = FORM
+    isa: InstructionSet = ISA
 
     @property
     def cell(self) -> np.dtype[np.generic]:
-        return np.dtype(np.float32) if self.floats else self.form.cell
+        return np.dtype(np.float32) if self.floats else self.isa.cell
 
     @property
     def word(self) -> np.dtype[np.generic]:
@@ -45,7 +45,7 @@ class Layout:
 
     @property
     def shift(self) -> int:
-        return self.form.shift if self.squared and not self.floats else 0
+        return self.isa.shift if self.squared and not self.floats else 0
 
     @property
     def number_words(self) -> int | None:
@@ -58,8 +58,8 @@ class Layout:
     def words_for(self, codes: int) -> int:
         return -(-codes * self.cell.itemsize // 4)
 
-    def pack(self, codes: Matrix, order: NDArray[np.int64]) -> "Panels":
-        lanes = self.form.panel
+    def pack(self, codes: Matrix, order: Int64s) -> "Panels":
+        lanes = self.isa.panel
         members = np.full((-(-len(codes) // lanes), lanes), -1, np.int32)
         members.reshape(-1)[: len(order)] = order
         words = _aligned((len(members), self.words_for(self.columns), lanes), self.word)
@@ -68,16 +68,16 @@ class Layout:
 
         def fill(part: slice) -> None:
             line = np.zeros(self.cells, self.cell)
-            layout = (line, line.view(self.word), numbers, self.squared, self.shift)
-            pack_rows(codes, members[part], *layout, words[part], terms[part])
+            packing = (line, line.view(self.word), numbers, self.squared, self.shift)
+            pack_rows(codes, members[part], *packing, words[part], terms[part])
 
         pool.run(fill, pool.spans(len(members), 2**20, lanes * (self.columns + 16)))
         terms >>= 1
         return Panels(words, terms, members)
 
-    def pack_queries(self, codes: Matrix) -> tuple[Matrix, NDArray[np.int64]]:
+    def pack_queries(self, codes: Matrix) -> tuple[Matrix, Int64s]:
         """The words of each query, padded to whole tiles, and what each adds to `2 * score` to make a key."""
-        count = -(-len(codes) // self.form.queries) * self.form.queries
+        count = -(-len(codes) // self.isa.queries) * self.isa.queries
         cells, offsets = np.zeros((count, self.cells), self.cell), np.zeros(count, np.int64)
         pack_queries(codes, 0 if self.floats else self.numbers, self.squared, self.shift, cells, offsets)
         if self.numbers < self.columns:
@@ -85,10 +85,9 @@ class Layout:
         return cells.view(self.word), offsets
 
 
-@dataclass(frozen=True, eq=False)
-class Panels:
+class Panels(NamedTuple):
     words: Matrix
     """[panel][word][lane]"""
-    biases: NDArray[np.int32]
-    members: NDArray[np.int32]
+    biases: Int32s
+    members: Int32s
     """[panel][lane]: the row there, or -1 for padding."""

@@ -1,25 +1,26 @@
-"""Choosing a sieve: the cheapest for the queries seen so far, counting what it costs to build.
+"""Choosing a filter: the cheapest for the queries seen so far, counting what it costs to build.
 
-Costs are rough nanoseconds on one core. They decide only how long a search takes.
+Costs are rough nanoseconds on one core. They were fitted to timings of benchmarks/bench_grid.py, and decide
+only how long a search takes.
 """
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import log2
 
 import numpy as np
 
+from nearwise.kernels.arrays import Matrix
 from nearwise.kernels.distance import COSINE, MANHATTAN, WIDEST_BYTES
-from nearwise.kernels.machine import FORM
+from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
-from nearwise.search.grid import Grid
+from nearwise.search.filters import BruteForce, Filter, TileFilter, TreeFilter
 from nearwise.search.projection import Projection
-from nearwise.search.sieves import Direct, Sieve, Tiled, Tree
-from nearwise.search.space import Matrix, Space, spread
+from nearwise.search.quantiser import Quantiser
+from nearwise.search.space import Space, spread
 
-_STUDIED_ROWS = 2048
+_STUDIED_ROWS = 2048  # about ten for each of the most directions that a sketch takes
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,13 @@ def _costs(
     k = k if k < rows else min(32, rows)
     check = 20 + columns * itemsize / 16
     listing = 100 + k * (check + 10)
-    column = rows * FORM.nanoseconds * (2 if kind == MANHATTAN else 1)
-    besides = rows * 0.3 / FORM.lanes + listing * (1 + log2(rows + 1) / 3)
+    column = rows * ISA.nanoseconds * (2 if kind == MANHATTAN else 1)
+    besides = rows * 0.3 / ISA.lanes + listing * (1 + log2(rows + 1) / 3)
     packing = 3e5 + rows * (50 + columns * (0.3 if whole else 1.0))
     exact = 1.5 + columns * (0.015 if whole else 0.13 if kind == COSINE else 0.06)
     methods = {
         "direct": (0.0, rows * exact + 3 * listing),
-        "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / FORM.lanes + besides),
+        "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / ISA.lanes + besides),
     }
     if columns <= WIDEST_BYTES:
         blur = rows * 0.04 ** min(columns, 8) * check  # in few columns, many rows share a query's bytes
@@ -63,7 +64,7 @@ def _costs(
         if kind != MANHATTAN and columns >= 96 and rows >= _STUDIED_ROWS:
             widest = _widest_sketch(columns)
             study = 3e6 * threads + _STUDIED_ROWS * columns * (widest * 0.1 + 2)
-            sketching = rows * (100 + columns * widest * FORM.nanoseconds)
+            sketching = rows * (100 + columns * widest * ISA.nanoseconds)
             # A study that finds no structure is lost, so it must be small beside the plain scan.
             methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 6 * listing)
     if tree:
@@ -73,11 +74,13 @@ def _costs(
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenFilter:
+    """A filter, with its name in `Costs.methods` and its cost for one query."""
+
     name: str
-    sieve: Sieve
+    filter: Filter
     query: float
-    patience: float
+    check_budget: float
     """The exact checks that a query may cost before another method is the better one."""
 
 
@@ -85,27 +88,28 @@ class Choice:
 class Planner:
     space: Space
     served: int = 0
-    built: dict[str, Sieve | None] = field(default_factory=dict)
+    built: dict[str, Filter | None] = field(default_factory=dict)
     """None for a method that was studied and turned down."""
     studied: dict[str, float] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def nbytes(self) -> int:
-        return sum(sieve.nbytes for sieve in list(self.built.values()) if sieve)
+        return sum(built.nbytes for built in list(self.built.values()) if built)
 
     def costs(self, k: int) -> Costs:
         space, rows = self.space, self.space.rows
         tree = rows.shape[1] <= 8 and space.kind != COSINE and space.metric.categorical is None
         return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, k, pool.thread_count())
 
-    def choose(self, queries: int, k: int, without: frozenset[str], fresh: bool) -> Choice:
-        """Fresh queries are taken as a sign of more to come; leftovers must repay a new sieve themselves."""
+    def choose(self, queries: int, k: int, without: frozenset[str], fresh: bool) -> ChosenFilter:
+        """Fresh queries are taken as a sign of more to come; leftovers must repay a new filter themselves."""
         costs = self.costs(k)
         with self.lock:
-            self.served += queries * fresh
+            if fresh:
+                self.served += queries
             repaying = self.served if fresh else queries
-            idle = max(1, FORM.queries / queries)  # a tile costs the same however few queries fill it
+            idle = max(1, ISA.queries / queries)  # a tile costs the same however few queries fill it
             while True:
                 each = {
                     name: self.studied.get(name, query) * (1 if name in ("direct", "tree") else idle)
@@ -121,40 +125,43 @@ class Planner:
                 name = min(totals, key=totals.__getitem__)
                 if name not in self.built:
                     self.built[name] = self._build(name, k)
-                if sieve := self.built[name]:
+                if built := self.built[name]:
                     others = [total for other, total in totals.items() if other not in (name, "pruned")]
                     check = costs.screening if name == "pruned" else costs.check
-                    patience = np.inf if name == "direct" else 64 + (min(others) - each[name]) / check
-                    return Choice(name, sieve, each[name], patience)
+                    check_budget = np.inf if name == "direct" else 64 + (min(others) - each[name]) / check
+                    return ChosenFilter(name, built, each[name], check_budget)
 
-    def _build(self, name: str, k: int) -> Sieve | None:
-        builders: dict[str, Callable[[], Sieve | None]] = {
-            "direct": lambda: Direct(self.space),
-            "floats": lambda: Tiled.build(self.space, self._grid(floats=True)),
-            "bytes": lambda: Tiled.build(self.space, self._grid()),
-            "pruned": lambda: self._prune(k),
-            "tree": lambda: Tree.build(self.space),
-        }
-        return builders[name]()
+    def _build(self, name: str, k: int) -> Filter | None:
+        if name == "direct":
+            return BruteForce(self.space)
+        if name == "tree":
+            return TreeFilter.build(self.space)
+        if name == "pruned":
+            return self._prune(k)
+        return TileFilter.build(self.space, self._quantiser(floats=name == "floats"))
 
     def _sample(self, count: int) -> Matrix:
         return self.space.rows[spread(count, len(self.space.rows))]
 
-    def _grid(self, floats: bool = False) -> Grid:
-        return Grid.learn(self.space, self._sample(min(512, 64 + len(self.space.rows) // 32)), floats=floats)
+    def _quantiser(self, floats: bool = False) -> Quantiser:
+        return Quantiser.learn(
+            self.space, self._sample(min(512, 64 + len(self.space.rows) // 32)), floats=floats
+        )
 
-    def _prune(self, k: int) -> Sieve | None:
+    def _prune(self, k: int) -> Filter | None:
         costs, (rows, columns) = self.costs(k), self.space.rows.shape
 
-        def cost(width: int, share: float, swelling: float) -> float:
-            # Nearer neighbours than the sample's swell more, but never to a larger share of the rows.
-            survivors = min(share * rows, (k if k < rows else 32) * swelling**1.3)
+        def cost(width: int, share: float, excess: float) -> float:
+            # Nearer neighbours than the sample's have more excess, but never to a larger share of the rows.
+            survivors = min(share * rows, (k if k < rows else 32) * excess**1.3)
             return float(width * costs.column + survivors * (costs.screening + 60) + costs.besides)
 
-        grid = self._grid()
+        quantiser = self._quantiser()
         sample, ceiling = self._sample(_STUDIED_ROWS), 0.7 * costs.methods["bytes"][1]
-        studied = Projection.learn(grid, sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling)
+        studied = Projection.learn(
+            quantiser, sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling
+        )
         if studied is None:
             return None
         projection, self.studied["pruned"] = studied
-        return Tiled.build(self.space, grid, projection)
+        return TileFilter.build(self.space, quantiser, projection)

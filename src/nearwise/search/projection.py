@@ -12,43 +12,44 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.encode import finish_projection
 from nearwise.kernels.scan import multiply
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
-from nearwise.search.grid import Errors, Grid
 from nearwise.search.metric import Metric
-from nearwise.search.panels import Layout, Panels
-from nearwise.search.space import Matrix, Space
+from nearwise.search.panels import Packing, Panels
+from nearwise.search.quantiser import Quantiser
+from nearwise.search.space import Space
 
-Floats = NDArray[np.float32]
+Singles = NDArray[np.float32]
 
 _ROOT_ROUNDING = 0.05  # the most that float64 loses in the root of a difference of two 30-bit sums
-_PROBES = 32
-_BLUNTING = 1.08  # about what rounding the sketches adds to a bound
+_PROBES = 32  # trial queries: enough to tell one width of sketch from the next
+_ROUNDING_GROWTH = 1.08  # about what rounding the sketches adds to a bound
 
 
-def _orthonormal(vectors: Floats) -> Floats:
+def _orthonormal(vectors: Singles) -> Singles:
     """Rows with the same nested spans. The ridge keeps it defined where they are dependent."""
     vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-20))
     gram = (vectors @ vectors.T).astype(np.float64) + 1e-5 * np.eye(len(vectors))
-    result: Floats = np.linalg.inv(np.linalg.cholesky(gram)).astype(np.float32) @ vectors
+    result: Singles = np.linalg.inv(np.linalg.cholesky(gram)).astype(np.float32) @ vectors
     return result
 
 
-def principal_directions(centred: Floats, count: int) -> Floats:
+def principal_directions(centred: Singles, count: int) -> Singles:
     """Nearly orthonormal rows, roughly by falling variance, from two steps of subspace iteration."""
     parts = pool.spans(len(centred), 512)
 
-    def step(directions: Floats) -> Floats:
+    def step(directions: Singles) -> Singles:
         images = pool.run(lambda part: (directions @ centred[part].T) @ centred[part], parts)
         return _orthonormal(np.add.reduce(images))
 
     return step(step(_orthonormal(centred[:count])))
 
 
-def survivors(centred: Floats, directions: Floats, wanted: float) -> Iterator[tuple[int, float, float]]:
+def survivors(centred: Singles, directions: Singles, wanted: float) -> Iterator[tuple[int, float, float]]:
     """For each width of sketch: the share of rows that pass it, and by what factor they outnumber the wanted.
 
     The first few rows are searched among the rest, each for the nearest share `wanted` of them.
@@ -60,11 +61,11 @@ def survivors(centred: Floats, directions: Floats, wanted: float) -> Iterator[tu
     )
     norms = np.einsum("ij,ij->i", centred, centred)
 
-    def keys(squares: Floats, products: Floats) -> Floats:
+    def keys(squares: Singles, products: Singles) -> Singles:
         return squares[:_PROBES, None] + squares[_PROBES:] - 2 * products
 
     rank = max(1, int(wanted * len(centred)))
-    bounds = np.partition(keys(norms, products[_PROBES:].T), rank - 1)[:, rank - 1, None] * _BLUNTING
+    bounds = np.partition(keys(norms, products[_PROBES:].T), rank - 1)[:, rank - 1, None] * _ROUNDING_GROWTH
     for width in range(16, len(directions) + 1, 16):
         seen = coordinates[:, :width]
         squares = np.einsum("ij,ij->i", seen, seen)
@@ -78,16 +79,16 @@ def survivors(centred: Floats, directions: Floats, wanted: float) -> Iterator[tu
 
 @dataclass(frozen=True, eq=False)
 class Sketcher:
-    """From bytes to sketches in float64."""
+    """Turns rows of bytes into sketches in float64."""
 
-    layout: Layout
+    packing: Packing
     directions: Panels
     mean: Matrix
-    origin: NDArray[np.float64]
+    origin: Floats
     shrink: float
 
     @staticmethod
-    def along(directions: Floats, mean: Matrix) -> "Sketcher":
+    def along(directions: Singles, mean: Matrix) -> "Sketcher":
         """A rotation spreads the variance evenly over the coordinates, so that one step suits them all."""
         count, columns = directions.shape
         angles = np.pi * np.outer(np.arange(count) + 0.5, np.arange(count) + 0.5) / count
@@ -95,13 +96,13 @@ class Sketcher:
         whole = np.zeros((count + 1, columns))
         whole[:count] = np.rint(turned * (127 / max(np.abs(turned).max(), 1e-20)))
         largest = np.sqrt(np.linalg.eigvalsh(whole @ whole.T)[-1] * (1 + 1e-9) + 1)
-        layout = Layout(columns, columns)
-        origin = whole @ (mean[0] - np.float64(layout.shift))  # as `pack_queries` shifts each row
-        panels = layout.pack(read_only((whole + 128).astype(np.uint8)), np.arange(count + 1))
-        return Sketcher(layout, panels, mean, origin, 1 / largest)
+        packing = Packing(columns, columns)
+        origin = whole @ (mean[0] - np.float64(packing.shift))  # as `pack_queries` shifts each row
+        panels = packing.pack(read_only((whole + 128).astype(np.uint8)), np.arange(count + 1))
+        return Sketcher(packing, panels, mean, origin, 1 / largest)
 
     def sketch(self, codes: Matrix) -> Matrix:
-        words, _ = self.layout.pack_queries(codes)
+        words, _ = self.packing.pack_queries(codes)
         panels, _, lanes = self.directions.words.shape
         products = np.empty((panels, len(words), lanes), np.int32)
         multiply(self.directions.words, words, products)
@@ -112,14 +113,14 @@ class Sketcher:
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Bytes to sketches, and sketches to bytes again."""
+    """Turns rows of bytes into sketches, and rounds those to bytes again."""
 
     sketcher: Sketcher
-    grid: Grid
+    quantiser: Quantiser
 
     @staticmethod
     def learn(
-        first: Grid,
+        first: Quantiser,
         sample: Matrix,
         widest: int,
         wanted: float,
@@ -139,9 +140,9 @@ class Projection:
                 return None
             sketcher = Sketcher.along(directions[: width - 1], mean)
         sketches = sketcher.sketch(codes[:512])
-        return Projection(sketcher, Grid.learn(Space.of(sketches, Metric()), sketches)), least
+        return Projection(sketcher, Quantiser.learn(Space.of(sketches, Metric()), sketches)), least
 
-    def encode(self, codes: Matrix, errors: Errors | float) -> tuple[Matrix, Errors]:
-        """Short codes for a grid's codes. They keep its promise, at `grid.scale` times its scale."""
-        short, more = self.grid.encode(self.sketcher.sketch(codes))
-        return short, more + (errors + _ROOT_ROUNDING) * self.grid.scale
+    def encode(self, codes: Matrix, errors: Floats | float) -> tuple[Matrix, Floats]:
+        """Short codes for a quantiser's codes. Its bound holds, at `quantiser.scale` times its scale."""
+        short, more = self.quantiser.encode(self.sketcher.sketch(codes))
+        return short, more + (errors + _ROOT_ROUNDING) * self.quantiser.scale

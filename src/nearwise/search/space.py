@@ -1,19 +1,16 @@
 """Rows and a metric in the forms that the kernels take."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels import distance
+from nearwise.kernels.arrays import Floats, Int64s, Matrix
 from nearwise.kernels.compiler import read_only
-from nearwise.kernels.encode import narrow, within_range
+from nearwise.kernels.encode import narrow
 from nearwise.runtime import pool
 from nearwise.search.metric import Metric
-
-Matrix = NDArray[Any]
 
 LARGEST = 1e150
 """Beyond this, squares overflow float64."""
@@ -22,11 +19,11 @@ KINDS = {"euclidean": distance.EUCLIDEAN, "manhattan": distance.MANHATTAN, "cosi
 
 
 def chunks(rows: Matrix, values: int = 2**19) -> list[slice]:
-    """Runs of rows that stay in the processor's cache while they are worked on."""
+    """Runs of rows that stay in the processor's cache while they are worked on: 0.5 to 4 MB."""
     return pool.spans(len(rows), values, rows.shape[1])
 
 
-def spread(count: int, among: int) -> NDArray[np.int64]:
+def spread(count: int, among: int) -> Int64s:
     """Distinct positions in range(among), in steps of the golden ratio: each prefix is an even sample."""
     step = int(among * 0.6180339887498949) | 1
     while np.gcd(step, among) != 1:
@@ -46,14 +43,14 @@ def _as_bytes(rows: Matrix) -> Matrix | None:
 
 
 def _as_floats(rows: Matrix) -> Matrix:
-    return read_only(
-        rows.astype(np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64, copy=False)
-    )
+    kind = np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64
+    return read_only(rows.astype(kind, copy=False))
 
 
 def searchable(rows: Matrix) -> bool:
     """Whether every value of a float32 or float64 matrix is finite, and no larger than `LARGEST`."""
-    return all(pool.run(lambda part: within_range(read_only(rows[part]), LARGEST), chunks(rows, 2**21)))
+    ends = pool.run(lambda part: (float(rows[part].min()), float(rows[part].max())), chunks(rows, 2**18))
+    return all(-LARGEST <= low <= high <= LARGEST for low, high in ends)
 
 
 def _checked(rows: Matrix, what: str) -> Matrix:
@@ -68,13 +65,13 @@ def _checked(rows: Matrix, what: str) -> Matrix:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """`rows` are bytes wherever every value is one, and otherwise float32 or float64."""
+    """Rows with their metric. They are bytes if every value is one, and otherwise float32 or float64."""
 
     rows: Matrix
     metric: Metric
     kind: int
-    weights: NDArray[np.float64] | None
-    """Negative for a category."""
+    weights: Floats | None
+    """Each column's weight, which is negative for a column of categories."""
 
     @staticmethod
     def of(rows: Matrix, metric: Metric) -> "Space":
@@ -96,9 +93,7 @@ class Space:
     def queries(self, queries: Matrix) -> Matrix:
         """A block of queries in the rows' type where that loses nothing, and otherwise as float64."""
         values = _as_bytes(queries) if self.whole else None
-        if values is None:
-            single = self.rows.dtype == queries.dtype == np.float32
-            values = _checked(
-                read_only(queries if single else queries.astype(np.float64, copy=False)), "a query"
-            )
-        return values
+        if values is not None:
+            return values
+        kind = np.float32 if self.rows.dtype == queries.dtype == np.float32 else np.float64
+        return _checked(read_only(queries.astype(kind, copy=False)), "a query")

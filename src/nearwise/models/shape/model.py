@@ -181,14 +181,14 @@ class ShapeModel:
             raise InputError("One training picture is too few to hold any out.")
 
         def without_own(at: Integers, found: Neighbours) -> None:
-            visitor(at, found.only(found.rows != own[at][found.askers]))
+            visitor(at, found.only(found.rows != own[at][found.query_indices]))
 
         return self.index.visit(queries, k + 1, without_own)
 
     def _first_look(self, found: Neighbours) -> tuple[Floats, Floats, Floats, Floats]:
         """Class scores, votes, how much farther the second nearest class is, and the nearest distance."""
         distances = np.sqrt(found.keys) / LENGTH
-        starts, askers, labels = found.offsets[:-1], found.askers, self.labels[found.rows]
+        starts, askers, labels = found.offsets[:-1], found.query_indices, self.labels[found.rows]
         # Where only one class is listed, any other is at least as far as the last row.
         rivals = np.where(
             labels != labels[starts][askers], distances, distances[found.offsets[1:] - 1][askers]
@@ -202,7 +202,7 @@ class ShapeModel:
 
     def _sums(self, found: Neighbours, weights: Floats | None) -> Floats:
         count, classes = len(found), len(self.schema.classes)
-        cells = found.askers * classes + self.labels[found.rows]
+        cells = found.query_indices * classes + self.labels[found.rows]
         return np.bincount(cells, weights, count * classes).reshape(count, classes).astype(np.float64)
 
     def _doubtful(self, scores: Floats) -> NDArray[np.bool_]:
@@ -229,4 +229,4 @@ class ShapeModel:
 
 def _nearest(found: Neighbours, k: int) -> Neighbours:
     """Each query's first k rows and all tied with the k-th."""
-    return found.only(found.keys <= found.bounds(k, np.full(len(found), np.inf))[found.askers])
+    return found.only(found.keys <= found.bounds(k, np.full(len(found), np.inf))[found.query_indices])

@@ -6,23 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.distance import COSINE, MANHATTAN
 from nearwise.kernels.encode import encode
 from nearwise.runtime import pool
-from nearwise.search.space import Matrix, Space, chunks
-
-Errors = NDArray[np.float64]
+from nearwise.search.space import Space, chunks
 
 _ROUNDING = 1e-6  # in codes, and far more than float64 arithmetic on them can lose
 
 
-def encode_all(coder: Callable[[Matrix], tuple[Matrix, Errors]], rows: Matrix) -> tuple[Matrix, float]:
+def encode_all(coder: Callable[[Matrix], tuple[Matrix, Floats]], rows: Matrix) -> tuple[Matrix, float]:
     """Every row's codes, and the largest error."""
-    layout, _ = coder(rows[:1])
-    if np.may_share_memory(layout, rows):
+    first, _ = coder(rows[:1])
+    if np.may_share_memory(first, rows):
         return rows, 0.0
-    codes = np.empty((len(rows), layout.shape[1]), layout.dtype)
+    codes = np.empty((len(rows), first.shape[1]), first.dtype)
 
     def fill(part: slice) -> float:
         codes[part], errors = coder(rows[part])
@@ -37,12 +36,12 @@ def _ranges(sample: Matrix) -> tuple[Matrix, Matrix, Matrix]:
     ordered = np.sort(np.ascontiguousarray(sample.T))
     tail = len(sample) // 16
     least, low, middle, high, most = ordered[:, [0, tail, len(sample) // 2, -1 - tail, -1]].T
-    fence = 1.5 * (high - low).max(initial=0) or np.inf
+    fence = 1.5 * (high - low).max(initial=0) or np.inf  # Tukey's factor for outliers
     return np.maximum(least, low - fence), middle, np.minimum(most, high + fence)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Quantiser:
     """For any two rows, the distance between their codes is at most `scale` times the true one, plus each
     row's error. The true distance is the key, or its square root for euclidean and cosine.
 
@@ -55,20 +54,19 @@ class Grid:
     floats: bool
     step: float
     """Codes to a unit of weighted distance."""
-    origin: NDArray[np.float64]
-    scales: NDArray[np.float64]
+    origin: Floats
+    scales: Floats
     categorical: NDArray[np.bool_]
     verbatim: bool = False
     """Bytes are their own codes."""
 
     @staticmethod
-    def learn(space: Space, sample: Matrix, *, floats: bool = False) -> "Grid":
+    def learn(space: Space, sample: Matrix, *, floats: bool = False) -> "Quantiser":
         weights = np.ones(sample.shape[1]) if space.weights is None else space.weights
         categorical, weights = weights < 0, weights[weights >= 0]
         if space.whole and not floats:
-            return Grid(
-                space.kind, False, 1.0, np.zeros(len(weights)), np.ones(len(weights)), categorical, True
-            )
+            origin, scales = np.zeros(len(weights)), np.ones(len(weights))
+            return Quantiser(space.kind, False, 1.0, origin, scales, categorical, verbatim=True)
         values = (sample[:, ~categorical] if categorical.any() else sample).astype(np.float64, copy=False)
         if space.kind == COSINE:
             values = values / np.maximum(1e-145, np.sqrt(np.einsum("ij,ij->i", values, values)))[:, None]
@@ -80,11 +78,11 @@ class Grid:
         # Whole steps below the low end keep data that lies on a grid of its own free of error.
         origin = middle if floats else low - np.floor((255 - (high - low) * step).clip(0) / 2) / step
         origin = np.divide(origin, weights, out=np.zeros_like(origin), where=weights > 0)
-        return Grid(space.kind, floats, step, origin, weights * step, categorical)
+        return Quantiser(space.kind, floats, step, origin, weights * step, categorical)
 
     @property
     def scale(self) -> float:
-        """A cosine key is half the squared distance of unit rows. A sum loses one rounding a column."""
+        """The step, with a margin of one rounding a column. A cosine key is half a squared distance."""
         rounding = (len(self.categorical) + 16) * (2.0**-23 if self.floats else 2.0**-50)
         return self.step * (2.0**0.5 if self.kind == COSINE else 1.0) * (1 + rounding)
 
@@ -93,7 +91,7 @@ class Grid:
         """Where the codes of categories start."""
         return -(-len(self.origin) // 4) * 4
 
-    def encode(self, rows: Matrix) -> tuple[Matrix, Errors]:
+    def encode(self, rows: Matrix) -> tuple[Matrix, Floats]:
         if self.verbatim and rows.dtype == np.uint8:
             return rows, np.zeros(len(rows))
         if not self.categorical.any():
@@ -109,16 +107,14 @@ class Grid:
         codes[:, : numbers.shape[1]], codes[:, self.numbers :] = numbers, categories
         return read_only(codes), errors
 
-    def _encode_numbers(self, rows: Matrix) -> tuple[Matrix, Errors]:
+    def _encode_numbers(self, rows: Matrix) -> tuple[Matrix, Floats]:
         codes, errors = np.empty(rows.shape, np.float32 if self.floats else np.uint8), np.empty(len(rows))
-        low, high, half = (-1e14, 1e14, 0.0) if self.floats else (0.0, 255.0, 0.5)
-        encode(self.kind, read_only(rows), self.origin, self.scales, low, high, half, codes, errors)
+        encode(self.kind, read_only(rows), self.origin, self.scales, codes, errors)
         if self.floats:
             # A code is off by 2^-24 of its norm, and a row's norm is within the distance of the query's.
-            # So a query answers for both rows of a pair, and one outlier does not blunt the sieve for all.
-            errors = (
-                np.linalg.norm(codes.astype(np.float64), 1 if self.kind == MANHATTAN else 2, axis=1) / 8e6
-            )
+            # So a query answers for both rows of a pair, and one outlier does not blunt the filter for all.
+            order = 1 if self.kind == MANHATTAN else 2
+            errors = np.linalg.norm(codes.astype(np.float64), order, axis=1) / 8e6
         # A cosine key comes from a subtraction from 1, so its own rounding is not relative to its size.
         absolute = self.step * np.sqrt((rows.shape[1] + 16) * 2.0**-48) if self.kind == COSINE else 0.0
         return read_only(codes), errors + (_ROUNDING + absolute)

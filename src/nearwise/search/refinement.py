@@ -1,4 +1,4 @@
-"""One block of queries against some rows: nominate, check, tighten the bound, and go on."""
+"""One block of queries against some rows: filter, check the candidates, tighten the bound, and go on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,59 +7,60 @@ from math import ceil, log, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.refine import refine, set_limits
-from nearwise.kernels.shortlist import Gauge, Screen, Shortlist
+from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist
 from nearwise.runtime import pool
 from nearwise.search.neighbours import Neighbours, in_order, offsets_of
-from nearwise.search.space import Matrix, Space
+from nearwise.search.space import Space
 
 _MOST_NEIGHBOURS = 2**22  # held at once for a block; ties and a radius can make any number
-_CLOSED = -1.0
+_CLOSED = -1.0  # a bound that no key is within
 
 Scan = Callable[[Shortlist, int, int], int]
 
 
-class Crowded(Exception):
+class TooManyNeighbours(Exception):
     """The block has too many neighbours to hold, and must be halved."""
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class SearchRequest:
     """The k nearest rows whose keys are within each query's bound."""
 
     k: int
     ties: bool
     attempt: int = 0
     """How often this method has guessed wrong for these queries."""
-    patience: float = np.inf
+    check_budget: float = np.inf
     """The exact checks for one query at which another method becomes cheaper."""
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class BlockResult:
     neighbours: Neighbours
     missed: NDArray[np.bool_]
-    """A guess proved wrong: ask again."""
+    """The queries whose guessed bound proved too tight, to be searched again."""
     abandoned: NDArray[np.bool_]
-    """The sieve does not bite: ask another."""
+    """The queries for which this filter passes too many rows, to be given to another."""
     checked: int
 
 
 @dataclass(eq=False)
-class Sifter:
+class Refiner:
     """A shortlist, and what it takes to refine it."""
 
     space: Space
     queries: Matrix
-    bounds: NDArray[np.float64]
-    gauge: Gauge
-    request: Request
+    bounds: Floats
+    score_bound: ScoreBound
+    request: SearchRequest
     capacity: int
     screen: Screen | None = None
     shortlist: Shortlist = field(init=False)
 
     def __post_init__(self) -> None:
-        count = len(self.gauge.slacks)
+        count = len(self.score_bound.slacks)
         room = min(self.request.k, self.capacity) * 5 // 4 + 24
         bounds = np.full(count, _CLOSED)
         bounds[: len(self.queries)] = self.bounds
@@ -67,33 +68,33 @@ class Sifter:
         candidates, limits = np.empty((count, self.capacity), np.int64), np.empty(count, np.int32)
         keys, rows = np.empty((count, room)), np.empty((count, room), np.int64)
         self.shortlist = Shortlist(candidates, waiting, keys, rows, found, bounds, limits, checked)
-        set_limits(self.shortlist, self.gauge)
+        set_limits(self.shortlist, self.score_bound)
 
     def refine(self, rank: int, least: int, leave: int) -> None:
         space, ties = self.space, self.request.ties or rank < self.request.k
         exact = (self.screen, space.kind, space.rows, self.queries, space.weights)
-        while not refine(self.shortlist, self.gauge, *exact, rank, ties, least, leave):
+        while not refine(self.shortlist, self.score_bound, *exact, rank, ties, least, leave):
             self._grow()
 
     def _grow(self) -> None:
         """Candidates grow with the neighbours, so that merging them in stays linear however many tie."""
         keys, rows, candidates = self.shortlist.keys, self.shortlist.rows, self.shortlist.candidates
         if keys.size > _MOST_NEIGHBOURS and len(self.queries) > 1:
-            raise Crowded
+            raise TooManyNeighbours
         if keys.shape[1] > 4 * self.capacity:
             candidates, self.capacity = np.hstack([candidates, candidates]), 2 * self.capacity
         keys, rows = np.hstack([keys, keys]), np.hstack([rows, rows])
         self.shortlist = self.shortlist._replace(candidates=candidates, keys=keys, rows=rows)
 
-    def abandon(self, patience: float) -> bool:
+    def abandon(self, check_budget: float) -> bool:
         """Close the queries that have wasted more checks than that, and say whether any is left."""
-        costly = self.shortlist.checked - 2 * self.shortlist.found > patience
+        costly = self.shortlist.checked - 2 * self.shortlist.found > check_budget
         if costly.any():
             self.shortlist.bounds[costly], self.shortlist.waiting[costly] = _CLOSED, 0
-            set_limits(self.shortlist, self.gauge)
+            set_limits(self.shortlist, self.score_bound)
         return not costly[: len(self.queries)].all()
 
-    def outcome(self) -> Outcome:
+    def result(self) -> BlockResult:
         count, k = len(self.queries), self.request.k
         found, bounds = self.shortlist.found[:count], self.shortlist.bounds[:count]
         found = found if self.request.ties else np.minimum(found, k)
@@ -105,7 +106,7 @@ class Sifter:
         neighbours = Neighbours(offsets, rows[kept].ravel(), keys[kept].ravel())
         if k > len(self.space.rows):
             neighbours = in_order(neighbours, k, ties=False)
-        return Outcome(neighbours, missed, abandoned, int(self.shortlist.checked.sum()))
+        return BlockResult(neighbours, missed, abandoned, int(self.shortlist.checked.sum()))
 
 
 def capacity_for(k: int, rows: int) -> int:
@@ -114,8 +115,8 @@ def capacity_for(k: int, rows: int) -> int:
 
 
 @dataclass(frozen=True)
-class Pace:
-    """How a sieve's panels are best scanned."""
+class Schedule:
+    """How a filter's panels are best scanned."""
 
     lanes: int
     """The rows in a panel."""
@@ -134,25 +135,26 @@ class Pace:
         ] + [panels.stop]
 
 
-def sift(sifter: Sifter, scan: Scan, panels: range, pace: Pace) -> Outcome:
+def filter_and_refine(refiner: Refiner, scan: Scan, panels: range, schedule: Schedule) -> BlockResult:
     """Scan in growing stages, each under the bound that the best candidates so far give.
 
     Where the rows are shuffled, the first share f of them holds about f * k of the k nearest, so a nearer row
     than the k-th can set the bound. That is a guess: it stands only if k rows turn up within it.
     """
-    request, k, done = sifter.request, sifter.request.k, panels.start
-    guessing = pace.shuffled and request.attempt == 0 and k < len(panels) * pace.lanes
-    for stop in pace.stages(panels, 32 if guessing else 2 * k):
+    request, k, done = refiner.request, refiner.request.k, panels.start
+    guessing = schedule.shuffled and request.attempt == 0 and k < len(panels) * schedule.lanes
+    for stop in schedule.stages(panels, 32 if guessing else 2 * k):
         share = (stop - panels.start) / len(panels)
+        # The count in a share is about Poisson: allow three standard deviations, and three more for small k.
         rank = min(k, int(k * share + 3 * sqrt(k * share)) + 3) if guessing else k
         while done < stop:
             pool.checkpoint()
-            done = scan(sifter.shortlist, done, min(stop, done + pace.stride))
+            done = scan(refiner.shortlist, done, min(stop, done + schedule.stride))
             if done < stop:
-                sifter.refine(rank, 0, sifter.capacity // 2)
-                if not sifter.abandon(request.patience * (0.25 + share)):
-                    return sifter.outcome()
+                refiner.refine(rank, 0, refiner.capacity // 2)
+                if not refiner.abandon(request.check_budget * (0.25 + share)):
+                    return refiner.result()
         if done < panels.stop:
-            sifter.refine(rank, rank + rank // 4 + 1, sifter.capacity // 2)
-    sifter.refine(k, 0, 0)
-    return sifter.outcome()
+            refiner.refine(rank, rank + rank // 4 + 1, refiner.capacity // 2)
+    refiner.refine(k, 0, 0)
+    return refiner.result()

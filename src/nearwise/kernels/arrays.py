@@ -1,0 +1,12 @@
+"""The kinds of array that kernels take."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Matrix = NDArray[Any]
+"""Bytes, float32 or float64: a kernel is compiled for each type that it meets."""

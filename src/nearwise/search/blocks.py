@@ -1,0 +1,106 @@
+"""Searching rows that fit in memory: blocks of queries on the threads, passed from one filter to the next."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearwise.kernels.arrays import Floats, Matrix
+from nearwise.kernels.machine import ISA
+from nearwise.runtime import pool
+from nearwise.search.filters import TreeFilter
+from nearwise.search.neighbours import Positions, Visitor, merge
+from nearwise.search.plan import ChosenFilter, Planner
+from nearwise.search.refinement import BlockResult, SearchRequest, TooManyNeighbours
+
+_WORTH_A_THREAD = 3e5  # nanoseconds: several times what it takes to hand a job to another thread
+
+
+def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
+    """Cut the queries into blocks: small at first, to test the filter, and last, so threads end together."""
+    blocks: list[slice] = []
+    threads, start = pool.thread_count(), 0
+    smallest = min(largest, max(8 * ISA.queries, int(_WORTH_A_THREAD / query_cost)))
+    while start < count:
+        size = (count - start) // (2 * threads - 1) if len(blocks) >= threads else 0
+        size = -(-max(smallest, min(size, largest)) // ISA.queries) * ISA.queries
+        blocks.append(slice(start, start + size))
+        start += size
+    return blocks
+
+
+def _find(chosen: ChosenFilter, queries: Matrix, bounds: Floats, request: SearchRequest) -> BlockResult:
+    """Search one block. If there are threads to spare, each takes some of the rows."""
+    find, pieces = chosen.filter.find, chosen.filter.pieces
+    shares = min(pieces, int(chosen.query * len(queries) / _WORTH_A_THREAD))
+    if shares <= 1 or (shares := min(shares, pool.thread_count())) == 1:
+        return find(queries, bounds, request, range(pieces))
+    results = pool.run(
+        lambda span: find(queries, bounds, request, range(span.start, span.stop)),
+        pool.spans(pieces, -(-pieces // shares)),
+    )
+    abandoned = np.logical_or.reduce([result.abandoned for result in results])
+    return BlockResult(
+        merge([result.neighbours for result in results], request.k, ties=request.ties),
+        np.logical_or.reduce([result.missed for result in results]) & ~abandoned,
+        abandoned,
+        sum(result.checked for result in results),
+    )
+
+
+@dataclass(eq=False)
+class _Pass:
+    """One filter's pass over some queries."""
+
+    planner: Planner
+    chosen: ChosenFilter
+    queries: Matrix
+    bounds: Floats
+    request: SearchRequest
+    visitor: Visitor
+    tried: int = 0
+    wasted: float = 0.0
+
+    def answer(self, positions: Positions) -> tuple[Positions, Positions]:
+        """Visit the queries that can be answered; return those missed and those abandoned."""
+        if self.wasted > self.tried * self.chosen.check_budget:
+            return positions[:0], positions
+        block = self.planner.space.queries(self.queries[positions])
+        try:
+            result = _find(self.chosen, block, self.bounds[positions], self.request)
+        except TooManyNeighbours:
+            missed, abandoned = zip(*map(self.answer, np.array_split(positions, 2)), strict=True)
+            return np.concatenate(missed), np.concatenate(abandoned)
+        self.tried += len(positions)
+        self.wasted += result.checked - 2 * len(result.neighbours.rows)
+        unfinished = result.missed | result.abandoned
+        if not unfinished.any():
+            self.visitor(positions, result.neighbours)
+            return positions[:0], positions[:0]
+        if result.abandoned.any():
+            self.wasted += np.count_nonzero(result.abandoned) * self.chosen.check_budget
+        if len(done := np.flatnonzero(~unfinished)):
+            self.visitor(positions[done], result.neighbours.take(done))
+        return positions[result.missed], positions[result.abandoned]
+
+
+def search_partition(
+    planner: Planner, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
+) -> None:
+    """Visit every query once, in any order."""
+    rows, columns = planner.space.rows.shape
+    listed = request.k if request.k < rows else 256
+    waiting = [(np.arange(len(queries)), 0, frozenset[str]())]
+    while waiting:
+        positions, attempt, without = waiting.pop()
+        if not len(positions):
+            continue
+        chosen = planner.choose(len(positions), request.k, without, fresh=not attempt and not without)
+        if isinstance(chosen.filter, TreeFilter) and len(positions) > 256:
+            positions = positions[chosen.filter.order(queries[positions])]
+        asked = replace(request, attempt=attempt, check_budget=chosen.check_budget)
+        # A block's queries and shortlists should stay in the processor's second-level cache.
+        largest = max(1, min(2**19 // (columns + 16), 2**17 // (listed * 4**attempt + 64)))
+        blocks = [positions[block] for block in _blocks(len(positions), chosen.query, largest)]
+        left = pool.run(_Pass(planner, chosen, queries, bounds, asked, visitor).answer, blocks)
+        missed, abandoned = (np.concatenate(arrays) for arrays in zip(*left, strict=True))
+        waiting += [(abandoned, 0, without | {chosen.name}), (missed, attempt + 1, without)]

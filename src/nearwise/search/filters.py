@@ -1,0 +1,171 @@
+"""The methods of finding candidates. Each may pass too many rows, and never too few."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from nearwise.kernels.arrays import Floats, Int64s, Matrix
+from nearwise.kernels.distance import MANHATTAN
+from nearwise.kernels.scan import ROWS_A_STEP, scan_panels, scan_rows
+from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist
+from nearwise.search.panels import Packing, Panels
+from nearwise.search.projection import Projection
+from nearwise.search.quantiser import Quantiser, encode_all
+from nearwise.search.refinement import (
+    BlockResult,
+    Refiner,
+    Schedule,
+    SearchRequest,
+    capacity_for,
+    filter_and_refine,
+)
+from nearwise.search.space import Space, spread
+
+
+class Filter(Protocol):
+    @property
+    def pieces(self) -> int:
+        """Threads may share out `range(pieces)` when there are too few queries to share."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult: ...
+
+
+def _float_bound(slacks: Floats) -> ScoreBound:
+    return ScoreBound(1.0, slacks, np.zeros(len(slacks), np.int64), squared=False, floats=True)
+
+
+@dataclass(frozen=True, eq=False)
+class BruteForce:
+    """The exact key of every row. There is nothing to build, and no data can slow it."""
+
+    space: Space
+    nbytes: int = 0
+
+    @property
+    def pieces(self) -> int:
+        return -(-len(self.space.rows) // ROWS_A_STEP)
+
+    def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult:
+        space, capacity = self.space, capacity_for(request.k, len(self.space.rows))
+
+        def scan(shortlist: Shortlist, start: int, stop: int) -> int:
+            return scan_rows(shortlist, start, stop, space.kind, space.rows, queries, space.weights)
+
+        refiner = Refiner(space, queries, bounds, _float_bound(np.zeros(len(queries))), request, capacity)
+        stride = max(1, 2**28 // (ROWS_A_STEP * len(queries) * (queries.shape[1] + 32)))
+        return filter_and_refine(refiner, scan, pieces, Schedule(ROWS_A_STEP, stride, 16, shuffled=False))
+
+
+@dataclass(frozen=True, eq=False)
+class TileFilter:
+    """The tile on the rows' codes, or on sketches of those, in shuffled order."""
+
+    space: Space
+    quantiser: Quantiser
+    projection: Projection | None
+    packing: Packing
+    panels: Panels
+    error: float
+    unsketched: tuple[Matrix, float] | None
+    """The codes before sketching, and their error, where they can screen candidates for float rows."""
+
+    @staticmethod
+    def build(space: Space, quantiser: Quantiser, projection: Projection | None = None) -> "TileFilter":
+        codes, error = encode_all(quantiser.encode, space.rows)
+        unsketched = (codes, error) if projection and codes is not space.rows else None
+        if projection:
+            codes, error = encode_all(partial(projection.encode, errors=error), codes)
+        columns, floats = codes.shape[1], codes.dtype == np.float32
+        packing = Packing(columns, columns, space.kind != MANHATTAN, floats)
+        if quantiser.categorical.any():
+            packing = Packing(columns, quantiser.numbers, False, floats, mismatch=int(quantiser.step))
+        panels = packing.pack(codes, spread(len(codes), len(codes)))
+        return TileFilter(space, quantiser, projection, packing, panels, 0.0 if floats else error, unsketched)
+
+    @property
+    def pieces(self) -> int:
+        return len(self.panels.words)
+
+    @property
+    def nbytes(self) -> int:
+        panels = sum(array.nbytes for array in self.panels)
+        return panels + (self.unsketched[0].nbytes if self.unsketched else 0)
+
+    def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult:
+        packing, lanes = self.packing, self.packing.isa.panel
+        (codes, errors), scale, screen = self.quantiser.encode(queries), self.quantiser.scale, None
+        if self.unsketched:
+            screen = Screen(self.unsketched[0], codes, scale, errors + self.unsketched[1])
+        if self.projection:
+            (codes, errors), scale = (
+                self.projection.encode(codes, errors),
+                scale * self.projection.quantiser.scale,
+            )
+        words, offsets = packing.pack_queries(codes)
+        slacks = np.zeros(len(words))
+        slacks[: len(queries)] = errors + self.error
+        score_bound = ScoreBound(scale, slacks, offsets, packing.squared, packing.floats)
+        operands = ((*self.panels,), words, packing.number_words, packing.match_gain)
+
+        def scan(shortlist: Shortlist, start: int, stop: int) -> int:
+            return scan_panels(shortlist, start, stop, *operands)
+
+        capacity = capacity_for(request.k, len(self.space.rows))
+        refiner = Refiner(self.space, queries, bounds, score_bound, request, capacity, screen)
+        stride, growth = max(1, 2**30 // (lanes * words.size)), 3 if self.projection else 8
+        return filter_and_refine(refiner, scan, pieces, Schedule(lanes, stride, growth, shuffled=True))
+
+
+def _kd_tree(points: Matrix) -> Any:
+    from scipy.spatial import cKDTree
+
+    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeFilter:
+    """SciPy's KD-tree, for few columns. It guesses how many rows it takes to get past ties and rounding."""
+
+    space: Space
+    tree: Any
+    pieces: int = 1
+
+    @staticmethod
+    def build(space: Space) -> "TreeFilter":
+        return TreeFilter(
+            space, _kd_tree(space.rows if space.weights is None else space.rows * space.weights)
+        )
+
+    def order(self, queries: Matrix) -> Int64s:
+        """Queries that follow their neighbours find the tree's nodes in the cache, and take half the time."""
+        return np.asarray(_kd_tree(self.space.queries(queries)).indices, np.int64)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.tree.data.nbytes + 16 * self.tree.n)
+
+    def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult:
+        count, squared = len(self.space.rows), self.space.metric.squared
+        depth = min(count, (request.k + 1 if request.k < count else 16) * 4**request.attempt)
+        points = queries.astype(np.float64) * (1.0 if self.space.weights is None else self.space.weights)
+        # Weighting a coordinate before subtracting loses a rounding of its size, not of the difference's.
+        slacks = np.abs(points).sum(axis=1) * 2.0**-50 + 1e-150
+        radius = np.sqrt(bounds.max()) if squared else bounds.max()
+        distances, rows = self.tree.query(
+            points, depth, p=2 if squared else 1, distance_upper_bound=radius * (1 + 1e-12) + slacks.max()
+        )
+        distances, rows = distances.reshape(-1, depth), rows.reshape(-1, depth)
+        refiner = Refiner(self.space, queries, bounds, _float_bound(slacks), request, depth)
+        refiner.shortlist.candidates[:] = rows  # all with score 0, so each is checked
+        refiner.shortlist.waiting[:] = (rows < count).sum(axis=1)
+        refiner.refine(request.k, 0, 0)
+        result, bounds = refiner.result(), refiner.shortlist.bounds
+        radius = (np.sqrt(bounds) if squared else bounds) * (1 + 1e-12) + slacks
+        short = (distances[:, -1] <= radius) & (rows[:, -1] < count) & (depth < count)
+        hopeless = np.bool_(4 * depth > request.check_budget)
+        return BlockResult(result.neighbours, short & ~hopeless, short & hopeless, result.checked)
