@@ -11,7 +11,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 import nearwise
 from benchmarks.harness import DATA, Row, best, mnist
-from nearwise.selection.splits import Validation
+from nearwise.models.splits import Validation
+from nearwise.tables.features import Examples, Features
 
 DIGITS = 30_000
 SPLITS = 100
@@ -21,7 +22,8 @@ def linear_monte_carlo():
     table = np.vstack([np.loadtxt(DATA / "usps" / f"zip.{part}.gz") for part in ("train", "test")])
     table = table[np.isin(table[:, 0], (2, 7))]
     pixels, labels = table[:, 1:].copy(), table[:, 0].astype(int)
-    splits = [(split.train, split.test) for split in Validation(splits=SPLITS).split(labels)]
+    examples = Examples(Features(pixels, ()), labels, ())
+    splits = [(split.train, split.test) for split in Validation(splits=SPLITS).split(examples)]
     errors = {}
 
     def error(model, rows, truth):

@@ -11,7 +11,7 @@ from nearwise.commands.compare.validation import compare_models
 from nearwise.errors import InputError
 from nearwise.models.decision import Decision
 from nearwise.models.settings import Settings
-from nearwise.selection.splits import Validation
+from nearwise.models.splits import Validation
 from tests.made import blobs, examples_of, mixed
 
 
@@ -27,7 +27,7 @@ def test_by_default_every_model_that_suits_meets_the_baseline():
 def test_an_estimators_scores_are_scikit_learns_on_the_same_splits(estimator):
     examples, validation = blobs(), Validation(splits=6)
     (trial,) = compare_models(examples, Plan([estimator], validation=validation)).trials
-    splits = [(split.train, split.test) for split in validation.split(examples.labels)]
+    splits = [(split.train, split.test) for split in validation.split(examples)]
     expected = cross_validate(
         estimator, examples.features.values, examples.labels, cv=splits, scoring=["accuracy", "roc_auc"]
     )
@@ -140,7 +140,7 @@ def test_leave_one_out_skips_slow_models_unless_they_are_named():
 
 def test_differences_are_tested_with_the_correction_for_overlapping_splits():
     labels = np.arange(500, dtype=np.int32) % 2
-    examination = Examination(labels, Validation(splits=30).split(labels))
+    examination = Examination(labels, Validation(splits=30).split(examples_of(labels[:, None], labels)))
     random = np.random.default_rng(0)
     good, near, bad = marks = [Marks(examination) for _ in range(3)]
     for each, rate in zip(marks, (0.1, 0.13, 0.2), strict=True):

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nearwise
-from nearwise.selection.splits import Split, Validation
+from nearwise.models.splits import Split, Validation
 from tests.pages import DOCS, run_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -7,8 +7,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from nearwise.errors import InputError
+from nearwise.models.base import fit_model
 from nearwise.models.decision import Decision
-from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
 from tests.made import blobs, examples_of, features_of, mixed
 

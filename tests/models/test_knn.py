@@ -63,20 +63,20 @@ def test_merged_shards_equal_one_search_also_with_thousands_of_duplicates(settin
     examples = tied_table(0).take(np.r_[np.arange(60), np.zeros(2000, int)])
     examples.labels[100:700] = 2
     model, queries = KnnModel.fit(examples, settings), examples.features.take(slice(30))
-    depth, parts = model.depth(confidence=True), []
-    for start, end in [(0, 7), (7, 900), (900, 2060)]:
-        index = Index(model.rows[start:end], model.geometry.metric, collapse=False)
-        found = index.search(model.geometry.embed(queries), depth)
-        parts.append(replace(found, rows=found.rows + start))
-    assert same(
-        model.predict_neighbours(merge(parts, depth), confidence=True),
-        model.predict(queries, confidence=True),
-    )
+
+    def search(rows, k):
+        parts = []
+        for start, end in [(0, 7), (7, 900), (900, 2060)]:
+            found = Index(model.rows[start:end], model.searched[1], collapse=False).search(rows, k)
+            parts.append(replace(found, rows=found.rows + start))
+        return merge(parts, k)
+
+    assert same(model.predict_with(search, queries, confidence=True), model.predict(queries, confidence=True))
 
 
 def test_leaving_a_row_out_equals_fitting_without_it():
     examples, settings = examples_of(*crowded(1, 90)), Settings(k=3, metric="euclidean")
-    found = KnnModel.fit(examples, settings).leave_one_out(np.arange(8), confidence=True)
+    found = KnnModel.fit(examples, settings).predict_held_out(np.arange(8), confidence=True)
     for row in range(8):
         without = KnnModel.fit(examples.take(np.arange(90) != row), settings)
         expected = without.predict(examples.features.take(slice(row, row + 1)), confidence=True)
@@ -142,7 +142,9 @@ def test_mapped_rows_are_not_copied_into_memory(tmp_path, monkeypatch):
         model = KnnModel.fit(replace(examples, features=mapped), Settings())
         assert isinstance(model.rows.base if gaps else model.rows, np.memmap)
         assert (model.rows is mapped.values) != gaps
-        assert np.array_equal(model.rows[:, :4], np.nan_to_num(mapped.values, nan=model.geometry.centres[0]))
+        assert np.array_equal(
+            model.rows[:, :4], np.nan_to_num(mapped.values, nan=model.fitted_metric.centres[0])
+        )
 
 
 def test_choosing_and_voting_do_not_import_scikit_learn():

@@ -10,8 +10,8 @@ from nearwise.commands.compare.charts import comparison_panels
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.describe.charts import count_bars, picture_panels, ranking_panels
 from nearwise.commands.rank.ranking import rank_columns
+from nearwise.models.splits import Validation
 from nearwise.report.canvas import FORMATS, render, save_chart
-from nearwise.selection.splits import Validation
 from tests.made import blobs, examples_of
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
+from nearwise.models.splits import LeaveOneOut
 from nearwise.selection.auto import KS, choose
-from nearwise.selection.splits import LeaveOneOut
 from tests.made import examples_of
 from tests.naive_knn import tied_table, validate
 
@@ -88,13 +88,14 @@ def test_repeated_rows_do_not_flatter_the_error_once_they_are_held_out_together(
     copies = np.repeat(np.arange(200), 3)
     examples = noisy(0, 200).take(copies)
     assert choose(examples, Settings()).error == 0
-    assert choose(examples, Settings(), **{column: copies}).error > 0.1
+    assert choose(replace(examples, **{column: copies}), Settings()).error > 0.1
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(600) % 7])
 def test_digits_get_the_shape_model_unless_k_is_given(mnist, groups):
     digits = examples_of(mnist[0][:600], mnist[1][:600], image=(28, 28))
-    best, plain = choose(digits, Settings(), groups=groups), choose(digits, Settings("knn"), groups=groups)
+    grouped = replace(digits, groups=groups)
+    best, plain = choose(grouped, Settings()), choose(grouped, Settings("knn"))
     assert (best.settings.model, best.model.settings) == ("shape", best.settings)
     assert best.error < plain.error / 2
     assert choose(digits, Settings(k=10)).settings == Settings("knn", 10, "euclidean")

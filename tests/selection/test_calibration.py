@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -85,4 +87,4 @@ def test_held_out_groups_expose_a_model_that_only_recognises_groups():
     examples, settings = examples_of(values, groups % 2), Settings(k=1, metric="euclidean")
     assert calibrated(examples, settings, at_most(0.02))[1].thresholds == (None, None)
     with pytest.raises(InputError, match="cannot be promised"):
-        calibrated(examples, settings, at_most(0.02), groups=groups)
+        calibrated(replace(examples, groups=groups), settings, at_most(0.02))

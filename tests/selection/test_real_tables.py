@@ -12,8 +12,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
+from nearwise.models.splits import Validation
 from nearwise.selection.auto import choose
-from nearwise.selection.splits import Validation
 from nearwise.tables.infer.loading import load_training
 from nearwise.tables.options import ColumnOptions
 
@@ -38,7 +38,7 @@ def theirs(training, queries):
 def error(method, path, label, folds):
     """Over as many folds as make the figure steady: those of one 5-fold validation after another."""
     examples = load_training(path, options=ColumnOptions(label=label)).examples
-    splits = (split for seed in count() for split in Validation(seed=seed).split(examples.labels))
+    splits = (split for seed in count() for split in Validation(seed=seed).split(examples))
     wrong = [
         method(examples.take(split.train), examples.features.take(split.test)) != examples.labels[split.test]
         for split in islice(splits, folds)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output
 from nearwise.formats.options import ReadOptions
+from nearwise.models.base import fit_model
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
-from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import is_archive
 from nearwise.models.streaming import rows_named
@@ -156,15 +156,15 @@ def learn(training: Dataset, given: Options) -> Classifier:
     settings, recipe, examples = given.as_(Settings), training.recipe, training.examples
     decision = named_classes(given.as_(Decision), recipe.classes)
     decision.check(settings, recipe.classes)
-    validation = given.get("score", "error"), training.groups, training.times
+    score = given.get("score", "error")
     with rows_named(training):
         if decision.max_error:
             from nearwise.selection.calibration import calibrated
 
-            return Classifier(recipe, *calibrated(examples, settings, decision, *validation), len(examples))
+            return Classifier(recipe, *calibrated(examples, settings, decision, score), len(examples))
         from nearwise.selection.auto import choose
 
-        choice = choose(examples, settings, *validation)
+        choice = choose(examples, settings, score)
         model = choice.model or fit_model(examples, choice.settings)
     return Classifier(recipe, model, decision, len(examples), choice.error)
 

@@ -13,8 +13,7 @@ from nearwise.distributed.cluster import Cluster
 from nearwise.errors import InputError
 from nearwise.models.base import Model, ModelOutput
 from nearwise.models.classifier import Classifier
-from nearwise.models.knn.model import KnnModel
-from nearwise.models.shape.model import ShapeModel
+from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.storage.archive import Stamp
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
@@ -29,13 +28,13 @@ _MOST_NEIGHBOURS = 1 << 22  # held here at once, from all shards
 def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
     """One where the whole model fits each worker; else one for each of their threads."""
     model, room = classifier.model, _SHARE * cluster.memory
-    if not isinstance(model, KnnModel | ShapeModel):
+    if not isinstance(model, NeighbourModel):
         if asked and asked > 1:
             raise InputError(
                 f"--shards splits training rows, and the {model.settings.model} model holds none."
             )
         return 1
-    rows, _ = _searched(model)
+    rows, _ = model.searched
     count = asked or (
         1 if sum(array.nbytes for array in model.arrays().values()) <= room else max(2, cluster.threads)
     )
@@ -58,13 +57,6 @@ def reopened(origin: Stamp) -> Classifier:
     return classifier
 
 
-def _searched(model: Model) -> tuple[NDArray[Any], Metric]:
-    if isinstance(model, KnnModel):
-        return model.rows, model.geometry.metric
-    assert isinstance(model, ShapeModel)
-    return model.shapes, Metric()
-
-
 @dataclass(frozen=True)
 class _Shard:
     source: NDArray[Any] | Stamp
@@ -81,8 +73,11 @@ class _Shard:
 
     @cached_property
     def index(self) -> Index:
-        source = self.source
-        rows = _searched(reopened(source).model)[0][self.span] if isinstance(source, Stamp) else source
+        rows = self.source
+        if isinstance(rows, Stamp):
+            model = reopened(rows).model
+            assert isinstance(model, NeighbourModel)
+            rows = model.searched[0][self.span]
         return Index(rows, self.metric, collapse=False)
 
 
@@ -95,7 +90,8 @@ class Shards:
     """Stands in for a neighbour model's `assess`."""
 
     def __init__(self, cluster: Cluster, model: Model, origin: Stamp | None, count: int) -> None:
-        rows, metric = _searched(model)
+        assert isinstance(model, NeighbourModel)
+        rows, metric = model.searched
         cuts = np.linspace(0, len(rows), count + 1, dtype=np.int64).tolist()
         self._cluster, self._model, self._held = cluster, model, []
         self.most_rows = max(1, _MOST_NEIGHBOURS // (count * int(model.settings.k)))
@@ -104,12 +100,7 @@ class Shards:
             self._held.append((cluster.hold(shard, worker), worker))
 
     def predict(self, features: Features, *, confidence: bool) -> ModelOutput:
-        model = self._model
-        if isinstance(model, KnnModel):
-            found = self._search(model.geometry.embed(features), model.depth(confidence))
-            return model.predict_neighbours(found, confidence=confidence)
-        assert isinstance(model, ShapeModel)
-        return model.judge(self._search(model.queries(features), model.k), confidence=confidence)
+        return self._model.predict_with(self._search, features, confidence=confidence)
 
     def _search(self, queries: NDArray[Any], k: int) -> Neighbours:
         sent = self._cluster.hold(queries)

@@ -17,10 +17,10 @@ from sklearn.utils.validation import check_is_fitted
 from nearwise.estimators.classifier import KNeighborsClassifier
 from nearwise.estimators.indexes import index_for
 from nearwise.estimators.neighbours import jobs
+from nearwise.models.knn.sweep import Pool, batches
 from nearwise.models.knn.vote import Floats, Integers, Rule, Tally
+from nearwise.models.splits import Split
 from nearwise.selection.auto import KS
-from nearwise.selection.splits import Split
-from nearwise.selection.sweep import Pool, batches
 
 
 class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):

@@ -1,6 +1,6 @@
 """What the linear and logistic models share: outputs that are weighted sums of the design's columns."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.compiler import kernel
-from nearwise.models.base import Arrays, ModelOutput, Schema, checked, lead
+from nearwise.models.base import Arrays, Model, ModelOutput, Schema, checked, lead
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
 from nearwise.runtime import pool
@@ -42,9 +42,7 @@ def _weighted_sums(
 
 
 @dataclass(frozen=True, eq=False)
-class AffineModel(ABC):
-    settings: Settings
-    schema: Schema
+class AffineModel(Model):
     design: Design
     weights: NDArray[np.float64]
     """A row for each class, or on two classes for the second alone. The intercept comes last."""

@@ -1,14 +1,18 @@
-"""What every model offers."""
+"""What every model offers, and how it says what else it can do."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
+from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
+from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.tables.features import Column, Examples, Features, Rows
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -52,26 +56,89 @@ class ModelOutput:
         return ModelOutput(**{name: value[rows] for name, value in vars(self).items() if value is not None})
 
 
-class Model(Protocol):
-    @property
-    def settings(self) -> Settings: ...
+@dataclass(frozen=True, eq=False)
+class Model(ABC):
+    """A fitted model. Other code asks it, or its class, what it can do, and never which model it is."""
 
-    @property
-    def schema(self) -> Schema: ...
+    title: ClassVar[str]
+    """What a sentence calls it, such as "a random forest"."""
+    options: ClassVar[tuple[str, ...]] = ()
+    """The fields of `Settings` that a user may set for it, beyond `class_weight` and `seed`."""
+    has_neighbours: ClassVar[bool] = False
+    """Whether it is a `NeighbourModel`."""
+    reads_pictures: ClassVar[bool] = False
+    """Whether it needs whole pictures, which may then be of any size, in place of columns."""
+    label_units: ClassVar[bool] = False
+    """Whether its scores, and so a cutoff or band, are in the label's units and not probabilities."""
+    holds_out: ClassVar[bool] = False
+    """Whether it has `predict_held_out`."""
+
+    settings: Settings
+    schema: Schema
 
     @classmethod
+    def suits(cls, features: Features) -> bool:
+        """Whether it is worth trying on these rows when the user names no model."""
+        return features.image is not None or not cls.reads_pictures
+
+    @classmethod
+    @abstractmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self: ...
 
+    @abstractmethod
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput: ...
 
-    def arrays(self) -> Arrays:
-        """Everything learned, as plain numeric arrays that are the same on every processor."""
-        ...
+    def predict_held_out(self, rows: NDArray[np.int64], *, confidence: bool = False) -> ModelOutput:
+        """Answer some training rows, each without the help of its own label."""
+        raise NotImplementedError
 
     @classmethod
+    def cross_predict(
+        cls, examples: Examples, settings: Settings, splits: Sequence[Split]
+    ) -> Iterator[ModelOutput]:
+        """Answer the `held_rows` of the splits, with confidence, as a model fitted to each split would."""
+
+        def predict(split: Split) -> ModelOutput:
+            model = cls.fit(examples.take(split.train), settings)
+            return model.predict(examples.features.take(split.test), confidence=True)
+
+        return refitted(predict, splits)
+
+    @classmethod
+    def refits(cls, examples: Examples, settings: Settings) -> bool:
+        """Whether `cross_predict` pays for a slow fit on each split."""
+        return True
+
+    @classmethod
+    def score_range(cls, classes: tuple[str, ...]) -> tuple[float, float]:
+        """The scores that stand for the first and the second of two classes."""
+        return 0.0, 1.0
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """Everything learned, as plain numeric arrays that are the same on every processor."""
+
+    @classmethod
+    @abstractmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
         """Rebuild from a file's arrays, which may be mapped, read-only and wrong: check them first."""
-        ...
+
+
+def model_class(name: str) -> type[Model]:
+    """The class of a name in the registry. Only that model's code is imported."""
+    found: type[Model] = resolve_name(MODELS[name])
+    return found
+
+
+def fit_model(examples: Examples, settings: Settings) -> Model:
+    """Fit the model that the settings name. `selection.auto` settles "auto" first."""
+    return model_class(settings.model).fit(examples, settings)
+
+
+def refitted(predict: Callable[[Split], ModelOutput], splits: Sequence[Split]) -> Iterator[ModelOutput]:
+    """Outputs for the `held_rows` of the splits, from a function that fits a model to one split."""
+    parts = map(predict, splits)
+    return iter([ModelOutput.joined(list(parts))]) if isinstance(splits, LeaveOneOut) else parts
 
 
 def checked(

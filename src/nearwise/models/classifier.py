@@ -8,10 +8,10 @@ from typing import Any, Self, get_args
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
-from nearwise.models.base import Arrays, Model, Schema
+from nearwise.models.base import Arrays, Model, Schema, model_class
 from nearwise.models.decision import Decision
-from nearwise.models.registry import model_class
-from nearwise.models.settings import MetricName, ModelName, Settings
+from nearwise.models.registry import MODELS
+from nearwise.models.settings import MetricName, Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
 from nearwise.tables.recipe import Recipe
 
@@ -95,7 +95,7 @@ def _count(value: object, least: int = 1) -> int:
 
 def _settings(document: Mapping[str, Any]) -> Settings:
     allowed = {
-        "model": get_args(ModelName),
+        "model": tuple(MODELS),
         "metric": ("auto", *get_args(MetricName)),
         "scale": (False, True),
         "weights": ("uniform", "distance"),
@@ -104,7 +104,5 @@ def _settings(document: Mapping[str, Any]) -> Settings:
     for name, values in allowed.items():
         if document[name] not in values:
             raise InputError(f"its {name} is {document[name]!r}")
-    k = document["k"]
-    if k != "auto" or document["model"] in ("knn", "shape"):
-        k = _count(k)
+    k = document["k"] if document["k"] == "auto" else _count(document["k"])
     return Settings(k=k, seed=_count(document["seed"], 0), **{name: document[name] for name in allowed})

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.models.base import ModelOutput
+from nearwise.models.base import ModelOutput, model_class
 from nearwise.models.settings import Settings
 
 REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
@@ -57,17 +57,27 @@ class Decision:
 
     def check(self, settings: Settings, classes: tuple[str, ...]) -> None:
         """Refuse options that make no sense for this model and these classes."""
-        cuts = {"--cutoff": () if self.cutoff is None else (self.cutoff,), "--band": self.band or ()}
-        for option, values in cuts.items():
+        self.check_classes(classes)
+        if settings.model != "auto" and model_class(settings.model).label_units:
+            return
+        for name, values in self._cuts.items():
+            if not all(0 <= value <= 1 for value in values):
+                raise InputError(
+                    f"--{name} is the probability of class {classes[1]}, so it must be from 0 to 1. "
+                    "Only with --model linear is it in the label's units."
+                )
+
+    @property
+    def _cuts(self) -> dict[str, tuple[float, ...]]:
+        return {"cutoff": () if self.cutoff is None else (self.cutoff,), "band": self.band or ()}
+
+    def check_classes(self, classes: tuple[str, ...]) -> None:
+        """Refuse options that make no sense for these classes, whatever the model."""
+        for option, values in self._cuts.items():
             if values and len(classes) != 2:
                 raise InputError(
-                    f"{option} needs two classes, but there are {len(classes)}. Choose two with --classes, "
+                    f"--{option} needs two classes, but there are {len(classes)}. Choose two with --classes, "
                     "or set doubtful rows aside with --max-error."
-                )
-            if settings.model != "linear" and not all(0 <= value <= 1 for value in values):
-                raise InputError(
-                    f"{option} is the probability of class {classes[1]}, so it must be from 0 to 1. "
-                    "Only with --model linear is it in the label's units."
                 )
         for name, _ in self.max_error:
             if name is not None and name not in classes:
@@ -120,7 +130,7 @@ class Decision:
         decision = cls(optional(document["cutoff"]), band, rates, thresholds, optional(document["reach"]))
         if len(thresholds) != (len(classes) if rates else 0) or (decision.reach is None) == bool(rates):
             raise ValueError("the confidence thresholds do not match the classes")
-        decision.check(Settings("linear"), classes)
+        decision.check_classes(classes)
         return decision
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels.compiler import kernel
-from nearwise.models.base import Arrays, ModelOutput, Schema, checked, class_weights, lead
+from nearwise.models.base import Arrays, Model, ModelOutput, Schema, checked, class_weights, lead
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
 from nearwise.runtime import pool
@@ -63,9 +63,9 @@ def _walk(
 
 
 @dataclass(frozen=True, eq=False)
-class ForestModel:
-    settings: Settings
-    schema: Schema
+class ForestModel(Model):
+    title = "a random forest"
+
     design: Design
     trees: Trees
 

@@ -1,6 +1,7 @@
 """Least squares on the label."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from nearwise.models.affine import AffineModel, blas_threads
 from nearwise.models.base import ModelOutput, Schema, class_weights
 from nearwise.models.design import Design, zeros
 from nearwise.models.settings import Settings
+from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.runtime.pool import spans
 from nearwise.tables.features import Examples
 
@@ -22,10 +24,14 @@ _RIDGE = 1e-11
 _LITTLE = 1e-4
 _MOST_CELLS = 1 << 27
 _ROWS_A_PRODUCT = 4096
+_QUICK_CELLS = 50_000  # a fit to fewer takes about a millisecond
 
 
 class LinearModel(AffineModel):
     """Two classes are coded -1 and 1, and the output is mapped to the label's units afterwards."""
+
+    title = "linear regression"
+    label_units = True
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -35,12 +41,36 @@ class LinearModel(AffineModel):
             weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, masses)
         return cls(settings, Schema.of(examples), design, weights)
 
+    @classmethod
+    def cross_predict(
+        cls, examples: Examples, settings: Settings, splits: Sequence[Split]
+    ) -> Iterator[ModelOutput]:
+        equations = NormalEquations.of(examples, settings)
+        if equations is None:
+            return super().cross_predict(examples, settings, splits)
+        if isinstance(splits, LeaveOneOut):
+            return iter([equations.leave_one_out()])
+        return (equations.predict(split.train, split.test) for split in splits)
+
+    @classmethod
+    def refits(cls, examples: Examples, settings: Settings) -> bool:
+        return examples.features.values.size > _QUICK_CELLS and NormalEquations.of(examples, settings) is None
+
+    @classmethod
+    def score_range(cls, classes: tuple[str, ...]) -> tuple[float, float]:
+        """The two labels' values, or 0 and 1 for words."""
+        try:
+            low, high = map(float, classes)
+        except ValueError:
+            return 0.0, 1.0
+        return (low, high) if low < high and math.isfinite(high - low) else (0.0, 1.0)
+
     def _interpret(self, outputs: Matrix) -> ModelOutput:
         """Probabilities are the fitted indicators, held to [0, 1]."""
         if len(self.schema.classes) != 2:
             shares = np.maximum(outputs, 1e-300)
             return ModelOutput(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
-        low, high = units(self.schema.classes)
+        low, high = self.score_range(self.schema.classes)
         midpoint = (low + high) / 2
         # Rounding undoes the ridge and the rounding errors, so that a score on a cutoff is exactly on it.
         scores = midpoint + outputs.round(9) * ((high - low) / 2)
@@ -104,15 +134,6 @@ class NormalEquations:
         weights = _solve(gram, self.moments - rows.T @ self.targets[others], penalties)
         outputs: Matrix = (rows if len(others) == len(test) else self.rows[test]) @ weights.T
         return outputs
-
-
-def units(classes: tuple[str, ...]) -> tuple[float, float]:
-    """The two labels' values, or 0 and 1 for words."""
-    try:
-        low, high = map(float, classes)
-    except ValueError:
-        return 0.0, 1.0
-    return (low, high) if low < high and math.isfinite(high - low) else (0.0, 1.0)
 
 
 def _targets(examples: Examples) -> Matrix:

@@ -22,6 +22,8 @@ _NEWTON_UNKNOWNS = 300  # beyond this, forming the Hessian costs more than the s
 class LogisticModel(AffineModel):
     """Multinomial, with scikit-learn's usual penalty (C = 1)."""
 
+    title = "logistic regression"
+
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
         design, per_class = _design(examples.features), class_weights(examples, settings)

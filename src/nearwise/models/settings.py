@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-ModelName = Literal["knn", "shape", "linear", "logistic", "forest"]
 MetricName = Literal["euclidean", "manhattan", "cosine", "hamming", "gower"]
 
 
@@ -11,7 +10,7 @@ MetricName = Literal["euclidean", "manhattan", "cosine", "hamming", "gower"]
 class Settings:
     """A fitted model's settings have no "auto" left in the fields that it uses."""
 
-    model: ModelName | Literal["auto"] = "auto"
+    model: str = "auto"
     k: int | Literal["auto"] = "auto"
     metric: MetricName | Literal["auto"] = "auto"
     scale: bool = False
@@ -21,8 +20,12 @@ class Settings:
 
     @property
     def in_words(self) -> str:
-        words = [str(self.model)]
-        if self.model == "knn":
-            words += [f"k = {self.k}", f"{'scaled ' * self.scale}{self.metric} distance"]
-            words += ["votes weighted by distance"] * (self.weights == "distance")
-        return ", ".join(words + ["balanced classes"] * bool(self.class_weight))
+        words = [self.model]
+        if self.metric != "auto":
+            distance = f"scaled {self.metric}" if self.scale else self.metric
+            words += [f"k = {self.k}", f"{distance} distance"]
+        if self.weights == "distance":
+            words.append("votes weighted by distance")
+        if self.class_weight:
+            words.append("balanced classes")
+        return ", ".join(words)

@@ -51,7 +51,7 @@ def predict_batches(
     groups = _joined((piece for batch in batches for piece in _cut(batch, size)), size)
     for group in _read_ahead(groups) if thread_count() > 1 else groups:
         features, whole, start = group[0].features, None, 0
-        if features.image != recipe.image and model.settings.model != "shape":
+        if features.image != recipe.image and not model.reads_pictures:
             raise InputError(
                 f"The pictures of {group[0].name} are not of the training size, which the "
                 f"{model.settings.model} model needs. Use --model shape."

@@ -12,7 +12,8 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, get_args
 
 from nearwise.errors import InputError
-from nearwise.models.settings import MetricName, ModelName
+from nearwise.models import registry
+from nearwise.models.settings import MetricName
 from nearwise.runtime.forking import require_polars
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Group = TypeVar("Group", bound="DataclassInstance")
 Names = str | Sequence[str | int | float]
 
-MODELS = get_args(ModelName)
+MODELS = tuple(registry.MODELS)
 METRICS = get_args(MetricName)
 MOST_IN_A_RANGE = 10_000
 
@@ -71,7 +72,7 @@ class DecisionKeywords(TypedDict, total=False):
 
 
 class FitKeywords(DataKeywords, DistanceKeywords, DecisionKeywords, total=False):
-    model: ModelName | Literal["auto"]
+    model: str
     k: int | Literal["auto"]
     score: Literal["error", "balanced", "auc"]
 

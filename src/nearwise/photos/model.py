@@ -68,7 +68,7 @@ class DigitModel(ShapeModel):
             return _projected(super().queries(features), self.basis, self.centre)
 
     def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
-        return self.judge(self.index.search(queries, self.k), confidence=confidence)
+        return self.predict_neighbours(self.index.search(queries, self.k), confidence=confidence)
 
 
 def _projected(shapes: Shapes, basis: Singles, centre: Singles) -> Shapes:

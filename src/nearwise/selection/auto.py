@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.models.base import Model
+from nearwise.models.base import Model, model_class
 from nearwise.models.knn.metric import default_metric
 from nearwise.models.knn.model import KnnModel
+from nearwise.models.knn.sweep import sweep
 from nearwise.models.knn.vote import Floats, Integers
 from nearwise.models.scoring import Score, auc
 from nearwise.models.settings import Settings
-from nearwise.selection.splits import Split, Validation
-from nearwise.selection.sweep import sweep
+from nearwise.models.splits import Split, Validation
 from nearwise.tables.features import Examples
 from nearwise.wording import percent
 
 KS = (1, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45)
-"""Two voters always give the answer of one."""
+"""The default values of k, here and in `compare`. Two voters always give the answer of one."""
 SAMPLE = 5000
 """About the most rows that are held out. Each is answered by all the other training rows."""
 
@@ -80,15 +80,10 @@ class _Judge:
 
 
 def choose(
-    examples: Examples,
-    settings: Settings,
-    score: Score = "error",
-    groups: NDArray[Any] | None = None,
-    times: NDArray[Any] | None = None,
-    among: Integers | None = None,
+    examples: Examples, settings: Settings, score: Score = "error", among: Integers | None = None
 ) -> Choice:
-    """Leave rows out one at a time or, given `groups` or `times`, in folds. Only rows `among` are scored."""
-    if settings.model not in ("auto", "knn"):
+    """Leave rows out one at a time or, given groups or times, in folds. Only rows `among` are scored."""
+    if settings.model != "auto" and not model_class(settings.model).options:
         return Choice(settings)
     pictures = examples.features.image is not None
     untouched = Settings(seed=settings.seed, class_weight=settings.class_weight)
@@ -99,8 +94,8 @@ def choose(
 
     rows = np.arange(len(examples)) if among is None else np.sort(among)
     splits: Sequence[Split] = ()
-    if groups is not None or times is not None:
-        splits = Validation(seed=settings.seed).split(examples.labels, groups, times)
+    if examples.groups is not None or examples.times is not None:
+        splits = Validation(seed=settings.seed).split(examples)
         rows = np.intersect1d(rows, np.concatenate([split.test for split in splits]))
     rows, counts_for = _sample(examples, rows, settings.seed, evenly=score != "error")
     voters = min((len(split.train) for split in splits), default=len(examples) - 1)
@@ -122,7 +117,7 @@ def choose(
     error = judge.error(best)
 
     how = "holding out whole groups" if splits else "leaving out one row at a time"
-    how = how if times is None else "predicting later rows from earlier ones"
+    how = how if examples.times is None else "predicting later rows from earlier ones"
     about, low, high = (percent(share, 2 if error < 0.1 else 1) for share in (error, *judge.interval(error)))
     progress.note(
         f"Chose the model by {how} ({len(rows):,} of {len(examples):,} rows): "
@@ -170,7 +165,7 @@ def _shape_trial(examples: Examples, settings: Settings, rows: Integers, splits:
     model = ShapeModel.fit(examples, settings)
     views = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in splits]
     return _Trial(
-        model, np.concatenate([view.probabilities for view in views or [model.leave_one_out(rows)]])
+        model, np.concatenate([view.probabilities for view in views or [model.predict_held_out(rows)]])
     )
 
 

@@ -8,15 +8,13 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.models.base import Model, ModelOutput
+from nearwise.models.base import Model, ModelOutput, fit_model
 from nearwise.models.decision import Decision, confidence_in
-from nearwise.models.registry import fit_model
 from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
+from nearwise.models.splits import Integers, Validation, held_rows
 from nearwise.selection.auto import choose
 from nearwise.selection.bound import RISK, Evidence
-from nearwise.selection.held_out import held_out, held_rows
-from nearwise.selection.splits import Integers, Validation
 from nearwise.tables.features import Examples
 from nearwise.wording import percent
 
@@ -27,31 +25,28 @@ _ENOUGH_ERRORS = 300  # more rows than would hold this many at the rate hardly m
 
 
 def calibrated(
-    examples: Examples,
-    settings: Settings,
-    decision: Decision,
-    score: Score = "error",
-    groups: NDArray[Any] | None = None,
-    times: NDArray[Any] | None = None,
+    examples: Examples, settings: Settings, decision: Decision, score: Score = "error"
 ) -> tuple[Model, Decision]:
     """Settle any "auto" on some rows, fit on all, and find the decision's thresholds on the other rows."""
-    labels = examples.labels
-    choosers = Validation(splits=1, seed=settings.seed).split(labels, groups)[0].test
-    choice = choose(examples, settings, score, groups, times, choosers)
+    labels, groups = examples.labels, examples.groups
+    choosers = Validation(splits=1, seed=settings.seed).split(replace(examples, times=None))[0].test
+    choice = choose(examples, settings, score, choosers)
     model = choice.model or fit_model(examples, choice.settings)
     spare = np.delete(np.arange(len(labels)), choice.rows)
     if groups is not None:
         spare = spare[~np.isin(groups[spare], groups[choice.rows])]
 
     with progress.task("Finding what to set aside", None):
-        if groups is None and times is None and hasattr(model, "leave_one_out"):
+        if groups is None and examples.times is None and model.holds_out:
             rows = _enough(spare, decision, settings.seed)
-            assessment = model.leave_one_out(rows, confidence=True)
+            assessment = model.predict_held_out(rows, confidence=True)
         else:
-            splits = Validation(seed=settings.seed).split(labels, groups, times)
+            splits = Validation(seed=settings.seed).split(examples)
             rows = np.concatenate(held_rows(splits))
             kept = np.isin(rows, spare)
-            assessment = ModelOutput.joined(list(held_out(examples, model.settings, splits))).take(kept)
+            assessment = ModelOutput.joined(list(model.cross_predict(examples, model.settings, splits))).take(
+                kept
+            )
             rows = rows[kept]
 
     try:

@@ -66,7 +66,7 @@ class Dataset:
             raise InputError(
                 f"{self.name} has no labels, and this needs them. Name their column with --label."
             )
-        examples = Examples(self.features, self.labels, self.classes)
+        examples = Examples(self.features, self.labels, self.classes, self.groups, self.times)
         known = self.labels != NO_LABEL
         return examples if known.all() else examples.take(known)
 

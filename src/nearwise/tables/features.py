@@ -56,12 +56,17 @@ class Examples:
     features: Features
     labels: NDArray[np.int32]
     classes: tuple[str, ...]
+    groups: NDArray[np.int64] | None = None
+    """Rows of one group are held out together."""
+    times: NDArray[np.int64] | None = None
+    """Ranks in time. A held-out row is answered from earlier rows only."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Rows) -> "Examples":
-        return Examples(self.features.take(rows), self.labels[rows], self.classes)
+        groups, times = (None if each is None else each[rows] for each in (self.groups, self.times))
+        return Examples(self.features.take(rows), self.labels[rows], self.classes, groups, times)
 
     def select(self, columns: Sequence[int]) -> "Examples":
         return replace(self, features=self.features.select(columns))

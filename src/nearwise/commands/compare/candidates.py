@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -11,16 +11,15 @@ from nearwise import progress
 from nearwise.commands.compare.trials import Candidate, Failure, Top
 from nearwise.commands.rank.ranking import Method
 from nearwise.errors import InputError
+from nearwise.models.base import model_class
 from nearwise.models.decision import Decision
-from nearwise.models.linear import NormalEquations, units
 from nearwise.models.scoring import Score
-from nearwise.models.settings import ModelName, Settings
-from nearwise.selection.auto import choose
-from nearwise.selection.splits import LeaveOneOut, Split, Validation
+from nearwise.models.settings import Settings
+from nearwise.models.splits import LeaveOneOut, Split, Validation
+from nearwise.selection.auto import KS, choose
 from nearwise.tables.features import Examples
 from nearwise.wording import counted
 
-KS = (1, 3, 5, 7, 9, 11, 15, 21, 31)
 MOST_REFITS = 200
 """Leave-one-out fits a model anew for more rows than this only if the model was asked for by name."""
 
@@ -79,9 +78,7 @@ def entrants(
         if not isinstance(model, str):
             found += [Entrant(name, top, plan.decision, estimator=model) for top in tops]
             continue
-        settings = Settings(
-            cast(ModelName, model), class_weight=plan.settings.class_weight, seed=plan.settings.seed
-        )
+        settings = Settings(model, class_weight=plan.settings.class_weight, seed=plan.settings.seed)
         ks = []
         if model == "knn":
             too_large = f"a split has only {fewest:,} training rows"
@@ -116,7 +113,7 @@ def _distance(
     if features.image or features.categorical.all():  # there is one distance to choose from
         asked = replace(asked, k=1)
     with progress.listening(progress.Listener()):
-        return choose(examples, asked, score, groups, times).settings
+        return choose(examples, asked, score).settings
 
 
 def _above(top: Top, width: int) -> bool:
@@ -124,9 +121,7 @@ def _above(top: Top, width: int) -> bool:
 
 
 def _refits(examples: Examples, settings: Settings) -> bool:
-    if settings.model == "linear":  # small fits are quick enough to repeat
-        return examples.features.values.size > 50_000 and NormalEquations.of(examples, settings) is None
-    return settings.model != "shape"
+    return model_class(settings.model).refits(examples, settings)
 
 
 def _suitable(examples: Examples, plan: Plan) -> list[str]:
@@ -152,7 +147,7 @@ def _with_own_cuts(found: list[Entrant], decision: Decision, classes: tuple[str,
     if not cuts or not found:
         return found
     linear = [entrant for entrant in found if entrant.settings and entrant.settings.model == "linear"]
-    low, high = units(classes)
+    low, high = model_class("linear").score_range(classes)
     if not all(0 <= cut <= 1 for cut in cuts):
         if not linear:
             decision.check(Settings(), classes)

@@ -15,16 +15,14 @@ from nearwise.commands.compare.estimator import FittedEstimator
 from nearwise.commands.compare.scores import Examination, Marks
 from nearwise.commands.compare.trials import Top, Trial
 from nearwise.commands.rank.ranking import Method, Ranking, rank_columns
-from nearwise.models.base import Model, ModelOutput
+from nearwise.models.base import Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
 from nearwise.models.knn.model import KnnModel
+from nearwise.models.knn.sweep import sweep
 from nearwise.models.knn.vote import Tally
-from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
+from nearwise.models.splits import Split
 from nearwise.runtime.pool import spans
-from nearwise.selection.held_out import held_out, refitted
-from nearwise.selection.splits import Split
-from nearwise.selection.sweep import sweep
 from nearwise.tables.features import Examples
 
 _ROWS_AT_ONCE = 1 << 24  # divided by the numbers that a tally keeps for each
@@ -108,7 +106,13 @@ class Run:
         course = self.course
         if trial.k and trial.settings:
             for examples, splits, positions in course.by_columns(trial.top):
-                self._held_out.update(zip(positions, held_out(examples, trial.settings, splits), strict=True))
+                self._held_out.update(
+                    zip(
+                        positions,
+                        model_class(trial.settings.model).cross_predict(examples, trial.settings, splits),
+                        strict=True,
+                    )
+                )
             if course.test is not None and self.untested is None:
                 model = fit_model(course.cut(course.examples, trial.top), trial.settings)
                 self._tested = model.predict(course.cut(course.test, trial.top).features, confidence=True)
@@ -124,7 +128,11 @@ class Run:
             held = examples.features.take(split.test)
             return self._fit(examples.take(split.train)).predict(held, confidence=True)
 
-        views = held_out(examples, settings, splits) if settings else refitted(predict, splits)
+        views = (
+            model_class(settings.model).cross_predict(examples, settings, splits)
+            if settings
+            else refitted(predict, splits)
+        )
         return (iter([view]) for view in views)
 
     def _fit(self, examples: Examples) -> Model | FittedEstimator:

@@ -18,6 +18,7 @@ from nearwise.formats.options import ReadOptions
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
+from nearwise.models.splits import Validation
 from nearwise.options.command_line import command_line
 from nearwise.options.keywords import (
     MODELS,
@@ -31,7 +32,6 @@ from nearwise.options.keywords import (
     names,
     wholes,
 )
-from nearwise.selection.splits import Validation
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import unmatched

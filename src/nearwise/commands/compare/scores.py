@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from nearwise.commands.compare.trials import Candidate, Trial
 from nearwise.models.scoring import Score, auc
 from nearwise.models.settings import Settings
-from nearwise.selection.held_out import held_rows
-from nearwise.selection.splits import LeaveOneOut, Split
+from nearwise.models.splits import LeaveOneOut, Split, held_rows
 
 Floats = NDArray[np.float64]
 

@@ -16,8 +16,8 @@ from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
+from nearwise.models.splits import LeaveOneOut, Validation
 from nearwise.selection.calibration import calibrated
-from nearwise.selection.splits import LeaveOneOut, Validation
 from nearwise.tables.features import Examples
 from nearwise.wording import counted, percent
 
@@ -35,7 +35,8 @@ def compare_models(
     if not np.ptp(examples.labels):
         only = examples.classes[examples.labels[0]]
         raise InputError(f'Every row is of class "{only}", so there is nothing to compare. Check --label.')
-    splits = plan.validation.split(examples.labels, groups, times)
+    examples = replace(examples, groups=groups, times=times)
+    splits = plan.validation.split(examples)
     words = _in_words(plan.validation, len(splits), groups is not None, times is not None)
     field, failures = entrants(examples, plan, splits, groups, times)
     if isinstance(splits, LeaveOneOut) and any(top != "all" for top in plan.tops):
@@ -67,9 +68,7 @@ def compare_models(
             if chosen.settings is None:
                 raise InputError("--max-error serves only nearwise's own models.")
             training = course.cut(examples, chosen.top)
-            decision = calibrated(training, chosen.settings, run.entrant.decision, plan.score, groups, times)[
-                1
-            ]
+            decision = calibrated(training, chosen.settings, run.entrant.decision, plan.score)[1]
         except InputError as error:
             warnings.append(str(error))
     held, tested = run.assessments(chosen)

@@ -39,7 +39,7 @@ class Neighbourhood:
             features, labels = Features(model.pixels[rows], schema.columns, schema.image), model.labels[rows]
         else:
             features, labels = model.examples.features.take(rows), model.examples.labels[rows]
-            differences = None if schema.image else model.geometry.differences(features, query)
+            differences = None if schema.image else model.fitted_metric.differences(features, query)
         classes = tuple(schema.classes[label] for label in labels)
         return Neighbourhood(query, rows, features, classes, distances, differences)
 
@@ -117,8 +117,8 @@ def _nearest(
         rows, distances = model.nearest(query, count + len(barred))
     else:
         rows, keys = model.index.nearest(
-            model.geometry.embed(query), min(count + len(barred), len(model.rows))
+            model.fitted_metric.embed(query), min(count + len(barred), len(model.rows))
         )
-        distances = model.geometry.metric.distances(keys)
+        distances = model.fitted_metric.metric.distances(keys)
     kept = np.flatnonzero(~np.isin(rows[0], barred))[:count]
     return Neighbourhood.of(model, query, rows[0, kept], distances[0, kept])

@@ -19,7 +19,7 @@ from nearwise.models.knn.metric import mixed
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.models.shape.model import ShapeModel
-from nearwise.selection.splits import Validation
+from nearwise.models.splits import Validation
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
 

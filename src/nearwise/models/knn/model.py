@@ -1,6 +1,6 @@
 """The `knn` model: the training rows, a distance, and the vote."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from nearwise.errors import InputError
 from nearwise.models.base import Arrays, ModelOutput, Schema, checked
 from nearwise.models.knn.metric import FittedMetric
+from nearwise.models.knn.sweep import sweep
 from nearwise.models.knn.vote import ClassCounts, Floats, Integers, Rule, Tally, vote
+from nearwise.models.neighbour_model import NeighbourModel, Search
 from nearwise.models.settings import Settings
+from nearwise.models.splits import Split, fewest_training_rows
 from nearwise.search.index import Index
-from nearwise.search.neighbours import Neighbours
+from nearwise.search.metric import Metric
 from nearwise.tables.features import Examples, Features
 
 HORIZON = 64
@@ -22,12 +25,15 @@ HORIZON = 64
 
 
 @dataclass(frozen=True, eq=False)
-class KnnModel:
-    settings: Settings
-    examples: Examples
-    geometry: FittedMetric
+class KnnModel(NeighbourModel):
+    title = "nearest neighbours"
+    options = ("k", "metric", "scale", "weights")
+    holds_out = True
+
+    training: Examples
+    fitted_metric: FittedMetric
     rows: NDArray[Any]
-    """What is searched: the examples' own matrix unless the geometry changes it."""
+    """What is searched: the examples' own matrix unless the fitted_metric changes it."""
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -36,17 +42,31 @@ class KnnModel:
             raise InputError(
                 f"k = {k} does not suit {len(examples)} training rows. Use 1 to {len(examples)}."
             )
-        geometry = FittedMetric.learn(examples.features, settings.metric, settings.scale)
-        settled = replace(settings, model="knn", k=k, metric=geometry.name)
-        return cls(settled, examples, geometry, geometry.embed(examples.features))
+        fitted_metric = FittedMetric.learn(examples.features, settings.metric, settings.scale)
+        settled = replace(settings, model="knn", k=k, metric=fitted_metric.name)
+        return cls(
+            settled, Schema.of(examples), examples, fitted_metric, fitted_metric.embed(examples.features)
+        )
 
     @property
-    def schema(self) -> Schema:
-        return Schema.of(self.examples)
+    def examples(self) -> Examples:
+        return self.training
+
+    @property
+    def searched(self) -> tuple[NDArray[Any], Metric]:
+        return self.rows, self.fitted_metric.metric
+
+    def queries(self, features: Features) -> NDArray[Any]:
+        return self.fitted_metric.embed(features)
+
+    def differences(self, rows: Integers, query: Features) -> Floats | None:
+        if self.schema.image:
+            return None
+        return self.fitted_metric.differences(self.examples.features.take(rows), query)
 
     @cached_property
     def index(self) -> Index:
-        return Index(self.rows, self.geometry.metric)
+        return Index(*self.searched)
 
     @cached_property
     def _masses(self) -> ClassCounts:
@@ -65,41 +85,59 @@ class KnnModel:
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         return self.output(self.tally(features, self.ks(confidence, len(self.rows))), confidence)
 
-    def leave_one_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
+    def predict_held_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
         """Assess training rows, each without its own vote. The scaling stays that of all rows."""
         return self.output(self.tally(rows, self.ks(confidence, len(self.rows) - 1)), confidence)
+
+    def predict_each_k(self, features: Features, ks: Sequence[int]) -> Iterator[ModelOutput]:
+        return _each_k(self.tally(features, ks))
+
+    @classmethod
+    def cross_predict(
+        cls, examples: Examples, settings: Settings, splits: Sequence[Split]
+    ) -> Iterator[ModelOutput]:
+        model = cls.fit(examples, settings)
+        ks = model.ks(True, fewest_training_rows(splits))
+        for _, tally in sweep(examples, model.settings, ks, splits, votes=True):
+            yield model.output(tally, True)
+
+    @classmethod
+    def cross_predict_each_k(
+        cls, examples: Examples, settings: Settings, ks: Sequence[int], splits: Sequence[Split]
+    ) -> Iterator[Iterator[ModelOutput]]:
+        return (_each_k(tally) for _, tally in sweep(examples, settings, ks, splits, votes=True))
+
+    @classmethod
+    def refits(cls, examples: Examples, settings: Settings) -> bool:
+        return False
 
     def tally(self, queries: Features | Integers, ks: Sequence[int], *, votes: bool = True) -> Tally:
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""
         if isinstance(queries, Features):
-            return vote(self.index, self.geometry.embed(queries), self._masses, self._rule(ks), votes=votes)
+            return vote(self.index, self.queries(queries), self._masses, self._rule(ks), votes=votes)
         return vote(self.index, self.rows[queries], self._masses, self._rule(ks), queries, votes=votes)
 
-    def depth(self, confidence: bool = False) -> int:
-        """The neighbours that `predict_neighbours` needs for each query."""
-        return self.ks(confidence, len(self.rows))[-1]
-
-    def predict_neighbours(self, neighbours: Neighbours, *, confidence: bool = False) -> ModelOutput:
-        """`assess`, given the result of a search elsewhere: ties included, and no rows collapsed."""
-        tally = Tally(len(neighbours), self._uncollapsed, self._rule(self.ks(confidence, len(self.rows))))
-        tally.count(np.arange(len(neighbours)), neighbours)
+    def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
+        ks = self.ks(confidence, len(self.rows))
+        tally = Tally(len(features), self._uncollapsed, self._rule(ks))
+        tally.count(np.arange(len(features)), search(self.queries(features), ks[-1]))
         if tally.undecided.any():
-            raise ValueError(f"Each query needs {self.depth(confidence)} neighbours.")
+            raise ValueError(f"Each query needs {ks[-1]} neighbours.")
         return self.output(tally, confidence)
 
-    def voters(self, features: Features) -> tuple[Integers, Floats, Floats]:
-        """The training rows that vote on one row, nearest first, with their distances and votes."""
-        index = Index(self.rows, self.geometry.metric, collapse=False)
-        found = index.search(self.geometry.embed(features), self.depth())
+    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
+        k = int(self.settings.k)
+        index = Index(*self.searched, collapse=False)
+        found = index.search(self.queries(query), k)
         # With each voter as a class of its own, the one vote says what each of them casts.
         each = np.arange(len(found.rows))
-        rule = replace(self._rule([self.depth()]), class_weight=None)
+        rule = replace(self._rule([k]), class_weight=None)
         tally = Tally(1, ClassCounts.of(each, len(each)), rule)
         tally.count(np.zeros(1, np.int64), replace(found, rows=each))
         votes = tally.votes[0, 0]
         if self.settings.class_weight:
             votes = votes * self._uncollapsed.balanced[self.examples.labels[found.rows]]
-        return found.rows, self.geometry.metric.distances(found.keys), votes
+        return found.rows, self.distances(found.keys), votes
 
     def ks(self, confidence: bool, voters: int) -> list[int]:
         """The values of k that `assessment` needs in its tally, where this many rows can vote."""
@@ -107,7 +145,7 @@ class KnnModel:
         return [k, max(k, min(k + HORIZON, voters))] if confidence else [k]
 
     def _rule(self, ks: Sequence[int]) -> Rule:
-        return Rule(ks, self.settings.weights, self.settings.class_weight, self.geometry.metric.squared)
+        return Rule(ks, self.settings.weights, self.settings.class_weight, self.fitted_metric.metric.squared)
 
     def output(self, tally: Tally, confidence: bool) -> ModelOutput:
         """Confidence adds the winner's share of the vote, its share out to the horizon, and the margin.
@@ -119,7 +157,7 @@ class KnnModel:
         if not confidence:
             return assessment
         winners = np.arange(len(tally.winners)), tally.winners[:, 0]
-        distances = self.geometry.metric.distances(tally.closest)
+        distances = self.distances(tally.closest)
         novelty, own, farthest = distances.min(axis=1), distances[winners], distances.max(axis=1)
         distances[winners] = farthest
         other = distances.min(axis=1)
@@ -130,19 +168,23 @@ class KnnModel:
     def arrays(self) -> Arrays:
         values = self.examples.features.values
         searched = {} if self.rows is values else {"searched": self.rows}
-        return {"rows": values, "labels": self.examples.labels, **self.geometry.arrays(), **searched}
+        return {"rows": values, "labels": self.examples.labels, **self.fitted_metric.arrays(), **searched}
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
         labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
         if settings.metric == "auto" or settings.k == "auto" or not 1 <= settings.k <= len(labels):
             raise InputError("its k or its metric does not suit its rows")
-        geometry = FittedMetric.restore(settings.metric, schema.columns, arrays)
+        fitted_metric = FittedMetric.restore(settings.metric, schema.columns, arrays)
         values = _matrix(arrays, "rows", (len(labels), len(schema.columns)))
-        as_given = geometry.plain and "searched" not in arrays
-        rows = values if as_given else _matrix(arrays, "searched", (len(labels), geometry.width))
+        as_given = fitted_metric.plain and "searched" not in arrays
+        rows = values if as_given else _matrix(arrays, "searched", (len(labels), fitted_metric.width))
         examples = Examples(Features(values, schema.columns, schema.image), labels, schema.classes)
-        return cls(settings, examples, geometry, rows)
+        return cls(settings, schema, examples, fitted_metric, rows)
+
+
+def _each_k(tally: Tally) -> Iterator[ModelOutput]:
+    return (ModelOutput(tally.probabilities(step)) for step in range(len(tally.rule.ks)))
 
 
 def _matrix(arrays: Arrays, name: str, shape: tuple[int, int]) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """The shape model: neighbours by shape features, and a local fit where they disagree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,14 +12,13 @@ from nearwise.errors import InputError
 from nearwise.images.shapes import LENGTH, VIEWS, Shapes, View, shapes_of, width_of
 from nearwise.models.base import Arrays, ModelOutput, Schema, checked, class_weights, lead
 from nearwise.models.local_fit import Fit, local_weights
+from nearwise.models.neighbour_model import Floats, Integers, NeighbourModel, Search
 from nearwise.models.settings import Settings
+from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
 from nearwise.tables.features import Examples, Features, Rows
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 NEIGHBOURS = 256
 MOST_NEIGHBOURS = 1000
@@ -38,9 +37,11 @@ def pictures_of(features: Features) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class ShapeModel:
-    settings: Settings
-    schema: Schema
+class ShapeModel(NeighbourModel):
+    title = "the shape model"
+    reads_pictures = True
+    holds_out = True
+
     shapes: Shapes
     labels: NDArray[np.int32]
     pixels: NDArray[Any]
@@ -112,9 +113,18 @@ class ShapeModel:
     def k(self) -> int:
         return int(self.settings.k)
 
+    @property
+    def examples(self) -> Examples:
+        schema = self.schema
+        return Examples(Features(self.pixels, schema.columns, schema.image), self.labels, schema.classes)
+
+    @property
+    def searched(self) -> tuple[Shapes, Metric]:
+        return self.shapes, Metric()
+
     @cached_property
     def index(self) -> Index:
-        return Index(self.shapes, Metric(), collapse=False)
+        return Index(*self.searched, collapse=False)
 
     def queries(self, features: Features) -> Shapes:
         """What to search for. The pictures may be of another size than the training pictures."""
@@ -124,24 +134,40 @@ class ShapeModel:
         return self.predict_shapes(self.queries(features), confidence=confidence)
 
     def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
-        """What `judge` makes of a search for k, though only doubtful queries are searched that deep."""
+        """`predict` for the shapes of `queries`. Only doubtful ones are searched as deep as k."""
         return self._assess(queries, None, confidence)
 
-    def leave_one_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
-        """Assess some training rows, each by all the others."""
+    def predict_held_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
         return self._assess(self.shapes[rows], rows, confidence)
 
-    def judge(self, found: Neighbours, *, confidence: bool = False) -> ModelOutput:
-        """Assess queries by their k nearest training rows and all tied with the k-th."""
+    @classmethod
+    def cross_predict(
+        cls, examples: Examples, settings: Settings, splits: Sequence[Split]
+    ) -> Iterator[ModelOutput]:
+        model = cls.fit(examples, settings)
+        if isinstance(splits, LeaveOneOut):
+            yield model.predict_held_out(np.arange(len(examples)), confidence=True)
+        else:
+            for split in splits:
+                yield model.take(split.train).predict_shapes(model.shapes[split.test], confidence=True)
+
+    @classmethod
+    def refits(cls, examples: Examples, settings: Settings) -> bool:
+        return False
+
+    def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
+        return self.predict_neighbours(search(self.queries(features), self.k), confidence=confidence)
+
+    def predict_neighbours(self, found: Neighbours, *, confidence: bool = False) -> ModelOutput:
+        """Answer queries from their k nearest training rows and all tied with the k-th."""
         scores, votes, gaps, novelty = self._first_look(_nearest(found, self._first))
         doubtful = np.flatnonzero(self._doubtful(scores))
         scores[doubtful] = self._scores(found.take(doubtful), self.k)
         return self._assessment(scores, votes, gaps, novelty, confidence)
 
-    def nearest(self, features: Features, count: int) -> tuple[Integers, Floats]:
-        """Each picture's nearest training rows and their distances: 0 for the same shape, up to 1.4."""
-        rows, keys = self.index.nearest(self.queries(features), min(count, len(self.labels)))
-        return rows, np.sqrt(keys) / LENGTH
+    def distances(self, keys: Floats) -> Floats:
+        """0 for the same shape, up to 1.4."""
+        return np.sqrt(keys) / LENGTH
 
     def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
         """The rows behind one picture's answer, their distances, and their says, which may be negative."""
@@ -151,7 +177,7 @@ class ShapeModel:
             found, k = near, self._first
         weights = local_weights(self.shapes, self.labels, found, k, self.local)
         heard = weights != 0
-        return found.rows[heard], np.sqrt(found.keys[heard]) / LENGTH, weights[heard]
+        return found.rows[heard], self.distances(found.keys[heard]), weights[heard]
 
     @property
     def _first(self) -> int:
@@ -187,7 +213,7 @@ class ShapeModel:
 
     def _first_look(self, found: Neighbours) -> tuple[Floats, Floats, Floats, Floats]:
         """Class scores, votes, how much farther the second nearest class is, and the nearest distance."""
-        distances = np.sqrt(found.keys) / LENGTH
+        distances = self.distances(found.keys)
         starts, askers, labels = found.offsets[:-1], found.query_indices, self.labels[found.rows]
         # Where only one class is listed, any other is at least as far as the last row.
         rivals = np.where(
@@ -222,8 +248,9 @@ class ShapeModel:
     @cached_property
     def _bonus(self) -> Floats | None:
         """What to add to the score of a class with neighbours, to multiply its odds by its class weight."""
-        examples = Examples(Features(self.pixels, self.schema.columns), self.labels, self.schema.classes)
-        weights = class_weights(examples, self.settings) if self.class_weights is None else self.class_weights
+        weights = self.class_weights
+        if weights is None:
+            weights = class_weights(self.examples, self.settings)
         return None if weights is None else np.log(np.maximum(weights, 1e-300)) / self.local.sharpness
 
 

@@ -1,12 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from nearwise.models.base import ModelOutput
+from nearwise.models.base import ModelOutput, fit_model, model_class
 from nearwise.models.linear import NormalEquations
-from nearwise.models.registry import fit_model
 from nearwise.models.settings import Settings
-from nearwise.selection.held_out import held_out
-from nearwise.selection.splits import Validation
+from nearwise.models.splits import Validation
 from tests.made import blobs, examples_of, mixed
 
 
@@ -25,8 +25,8 @@ def awkward(classes):
 
 
 def assert_equals_a_loop(examples, settings, validation, times=None):
-    splits = validation.split(examples.labels, times=times)
-    found = ModelOutput.joined(list(held_out(examples, settings, splits)))
+    splits = validation.split(replace(examples, times=times))
+    found = ModelOutput.joined(list(model_class(settings.model).cross_predict(examples, settings, splits)))
     expected = ModelOutput.joined(
         [
             fit_model(examples.take(split.train), settings).predict(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.tables.features import Examples
 
 Integers = NDArray[np.int64]
 
@@ -40,6 +41,15 @@ class LeaveOneOut(Sequence[Split]):
         return Split.holding_out(np.arange(self.rows) == row)
 
 
+def held_rows(splits: Sequence[Split]) -> list[Integers]:
+    """The held-out rows of each split. Those of leave-one-out come all together, and are answered so."""
+    return [np.arange(len(splits))] if isinstance(splits, LeaveOneOut) else [split.test for split in splits]
+
+
+def fewest_training_rows(splits: Sequence[Split]) -> int:
+    return len(splits) - 1 if isinstance(splits, LeaveOneOut) else min(len(split.train) for split in splits)
+
+
 @dataclass(frozen=True)
 class Validation:
     """Stratified `folds` or, where `splits` is given, that many random splits that each hold out a share."""
@@ -57,10 +67,9 @@ class Validation:
         if not 0 < self.holdout < 1:
             raise InputError(f"--holdout is {self.holdout}. Give a share between 0 and 1, such as 0.2.")
 
-    def split(
-        self, labels: NDArray[Any], groups: NDArray[Any] | None = None, times: NDArray[Any] | None = None
-    ) -> Sequence[Split]:
-        """No group is on both sides of a split, and with `times` only earlier rows predict later ones."""
+    def split(self, examples: Examples) -> Sequence[Split]:
+        """No group is on both sides of a split, and with times only earlier rows predict later ones."""
+        labels, groups, times = examples.labels, examples.groups, examples.times
         if groups is not None:
             groups = np.unique(groups, return_inverse=True)[1]
         if times is not None:

@@ -13,9 +13,9 @@ from nearwise.errors import InputError
 from nearwise.models.knn.metric import FittedMetric, default_metric, gaps, influence
 from nearwise.models.knn.vote import ClassCounts, Floats, Integers, Rule, Searcher, Tally, vote
 from nearwise.models.settings import Settings
+from nearwise.models.splits import LeaveOneOut, Split, fewest_training_rows
 from nearwise.search.index import Index
 from nearwise.search.neighbours import Neighbours
-from nearwise.selection.splits import LeaveOneOut, Split
 from nearwise.tables.features import Examples
 
 _BATCH_BYTES = 1 << 28
@@ -97,8 +97,7 @@ def sweep(
     Scaling is learned from each split's training rows. Splits that learn the same share their search.
     """
     features, classes = examples.features, len(examples.classes)
-    one_by_one = isinstance(splits, LeaveOneOut)
-    fewest = len(examples) - 1 if one_by_one else min(len(split.train) for split in splits)
+    fewest = fewest_training_rows(splits)
     if ks[-1] > fewest:
         raise InputError(f"k = {ks[-1]} is more than the {fewest} training rows of a split. Use a smaller k.")
     metric = default_metric(features) if settings.metric == "auto" else settings.metric
@@ -115,7 +114,7 @@ def sweep(
             build = partial(Index, metric=geometry.metric)
             yield Pool(geometry.embed(features), examples.labels, classes, build), positions
 
-    if one_by_one:
+    if isinstance(splits, LeaveOneOut):
         roles = influence(features, metric, settings.scale)
         firsts = np.unique(roles, return_index=True)[1]
         if len(firsts) > 2000:

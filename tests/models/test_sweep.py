@@ -5,10 +5,10 @@ import pytest
 
 from nearwise.errors import InputError
 from nearwise.models.knn.model import KnnModel
+from nearwise.models.knn.sweep import sweep
 from nearwise.models.settings import Settings
+from nearwise.models.splits import Validation
 from nearwise.search.index import Index
-from nearwise.selection.splits import Validation
-from nearwise.selection.sweep import sweep
 from tests.made import examples_of
 from tests.naive_knn import crowded, tied_table, validate
 
@@ -45,29 +45,31 @@ def assert_equals_the_loop(examples, settings, ks, splits):
 @pytest.mark.parametrize("case", CASES)
 def test_the_sweep_equals_the_naive_loop(case, scheme):
     (examples, settings), (validation, columns) = CASES[case], SCHEMES[scheme]
-    assert_equals_the_loop(examples, settings, [1, 2, 6], validation.split(examples.labels, **columns))
+    assert_equals_the_loop(examples, settings, [1, 2, 6], validation.split(replace(examples, **columns)))
 
 
 def test_rows_whose_neighbours_are_all_held_out_are_searched_again(monkeypatch):
-    monkeypatch.setattr("nearwise.selection.sweep._BATCH_BYTES", 300_000)
+    monkeypatch.setattr("nearwise.models.knn.sweep._BATCH_BYTES", 300_000)
     groups = np.repeat(np.arange(6), 100)
     random = np.random.default_rng(0)
     examples = examples_of(random.normal(groups * 50, 1), random.integers(0, 3, 600))
-    assert_equals_the_loop(examples, Settings(), [1, 3], Validation(splits=20).split(examples.labels, groups))
+    assert_equals_the_loop(
+        examples, Settings(), [1, 3], Validation(splits=20).split(replace(examples, groups=groups))
+    )
 
 
 def test_one_search_serves_all_random_splits(monkeypatch):
     built = []
-    monkeypatch.setattr("nearwise.selection.sweep.Index", lambda *a, **k: built.append(a) or Index(*a, **k))
+    monkeypatch.setattr("nearwise.models.knn.sweep.Index", lambda *a, **k: built.append(a) or Index(*a, **k))
     examples = examples_of(*crowded(0, 200))
-    assert len(list(sweep(examples, Settings(), ODD, Validation(splits=30).split(examples.labels)))) == 30
+    assert len(list(sweep(examples, Settings(), ODD, Validation(splits=30).split(examples)))) == 30
     assert len(built) == 1
 
 
 def test_a_k_too_large_for_a_split_is_named():
     examples = examples_of(*crowded(0))
     with pytest.raises(InputError, match="k = 33 is more than the 32"):
-        next(sweep(examples, Settings(), [1, 33], Validation().split(examples.labels)))
+        next(sweep(examples, Settings(), [1, 33], Validation().split(examples)))
 
 
 def twos_and_sevens(pixels, labels):
@@ -92,7 +94,7 @@ def test_usps_all_ten_digits(usps):
 @pytest.mark.parametrize("seed", range(3))
 def test_usps_random_splits(usps, seed):
     pool = twos_and_sevens(np.vstack(usps[::2]), np.concatenate(usps[1::2]))
-    found = sweep(pool, Settings(), ODD, Validation(splits=100, seed=seed).split(pool.labels))
+    found = sweep(pool, Settings(), ODD, Validation(splits=100, seed=seed).split(pool))
     errors = np.mean([(pool.labels[rows] != tally.winners.T).mean(axis=1) for rows, tally in found], axis=0)
     assert errors.argmin() in (0, 1)
     assert errors[:2].round(3) == pytest.approx([0.013, 0.013], abs=0.0011)

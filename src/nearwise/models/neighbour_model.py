@@ -1,0 +1,78 @@
+"""What the models that search their training rows have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.models.base import Model, ModelOutput
+from nearwise.models.settings import Settings
+from nearwise.models.splits import Split
+from nearwise.search.index import Index
+from nearwise.search.metric import Metric
+from nearwise.search.neighbours import Neighbours
+from nearwise.tables.features import Examples, Features
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Search = Callable[[NDArray[Any], int], Neighbours]
+"""Gives each query its k nearest rows and all tied with the k-th, with no duplicates collapsed."""
+
+
+class NeighbourModel(Model):
+    """It keeps its training rows, counts votes, and can name the rows behind an answer."""
+
+    has_neighbours = True
+
+    @property
+    @abstractmethod
+    def examples(self) -> Examples:
+        """The training rows as they were given, in that order."""
+
+    @property
+    @abstractmethod
+    def searched(self) -> tuple[NDArray[Any], Metric]:
+        """The matrix that stands for the training rows, and the metric in which it is searched."""
+
+    @property
+    @abstractmethod
+    def index(self) -> Index:
+        """An index of what is `searched`, built once."""
+
+    @abstractmethod
+    def queries(self, features: Features) -> NDArray[Any]:
+        """What to search the index for, to find these rows' neighbours."""
+
+    @abstractmethod
+    def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
+        """`predict`, with a search that stands in for the index, such as one across a cluster."""
+
+    @abstractmethod
+    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
+        """The training rows behind one row's answer, nearest first, with their distances and votes."""
+
+    def distances(self, keys: Floats) -> Floats:
+        """The distances that users are shown for the keys of a search."""
+        return self.searched[1].distances(keys)
+
+    def nearest(self, features: Features, count: int) -> tuple[Integers, Floats]:
+        """Each row's nearest training rows and their distances."""
+        rows, keys = self.index.nearest(self.queries(features), min(count, len(self.examples)))
+        return rows, self.distances(keys)
+
+    def differences(self, rows: Integers, query: Features) -> Floats | None:
+        """Training rows by columns: how far each is from one row, as the distance weighs it, or None."""
+        return None
+
+    def predict_each_k(self, features: Features, ks: Sequence[int]) -> Iterator[ModelOutput]:
+        """The probabilities at each k, from one search. Only a model with the option `k` has this."""
+        raise NotImplementedError
+
+    @classmethod
+    def cross_predict_each_k(
+        cls, examples: Examples, settings: Settings, ks: Sequence[int], splits: Sequence[Split]
+    ) -> Iterator[Iterator[ModelOutput]]:
+        """`predict_each_k` for the `held_rows` of the splits."""
+        raise NotImplementedError
