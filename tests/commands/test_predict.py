@@ -146,7 +146,7 @@ def test_an_input_that_does_not_suit_is_refused_before_fitting(monkeypatch):
 def test_only_the_shape_model_takes_pictures_of_another_size():
     pictures = strokes(9, 1).drop("label").to_numpy().reshape(9, 8, 8).repeat(2, axis=1).repeat(2, axis=2)
     assert nearwise.predict(strokes(60), pictures, model="shape").labels.tolist() == [0, 1, 2] * 3
-    with pytest.raises(nearwise.InputError, match="Use --model shape"):
+    with pytest.raises(nearwise.InputError, match="Use model='shape'"):
         nearwise.predict(strokes(60), pictures, k=1)
 
 

@@ -15,7 +15,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import nearwise
+from nearwise import progress
 from nearwise.distributed import cluster as reaching
+from nearwise.distributed.cluster import _own_version, _task
 from nearwise.errors import InputError
 from tests.invented import plants, strokes
 
@@ -219,3 +221,16 @@ def test_a_local_cluster_is_private_and_ends_with_the_job(monkeypatch):
     assert addresses == {"127.0.0.1"}
     assert os.environ == environment
     assert all("resource_tracker" in child.cmdline()[-1] for child in set(process.children()) - others)
+
+
+def test_an_error_on_a_worker_spells_its_option_as_the_caller_does():
+    class Shell(progress.Listener):
+        def option(self, name, value):
+            return f"--{name} {value}"
+
+    def work():
+        raise InputError(f"Use {progress.option('metric', 'gower')}.")
+
+    _, heard = pickle.loads(pickle.dumps(_task(_own_version(), work)))
+    with progress.listening(Shell()), pytest.raises(InputError, match=r"^Use --metric gower\.$"):
+        heard.repeat()

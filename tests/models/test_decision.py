@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput
-from nearwise.models.decision import ANSWERED, DOUBTFUL, IN_BAND, REMOTE, Decision
+from nearwise.models.decision import ANSWERED, DOUBTFUL, IN_BAND, NOVEL, Decision
 from nearwise.models.scoring import Confusion, auc
 from nearwise.models.settings import Settings
 
@@ -22,14 +22,14 @@ def test_a_cutoff_belongs_to_the_second_class_and_a_bands_ends_are_answered():
 
 
 def test_each_class_has_its_own_threshold_and_remote_rows_are_set_aside_however_sure():
-    assert CALIBRATED.decide(VIEW).reasons.tolist() == [ANSWERED, DOUBTFUL, ANSWERED, ANSWERED, REMOTE]
+    assert CALIBRATED.decide(VIEW).reasons.tolist() == [ANSWERED, DOUBTFUL, ANSWERED, ANSWERED, NOVEL]
 
 
 @pytest.mark.parametrize(
     ("decision", "classes", "message"),
     [
-        (Decision(cutoff=0.5), "abc", "--cutoff needs two classes"),
-        (Decision(band=(4, 5)), "ab", "--band is the probability of class b"),
+        (Decision(cutoff=0.5), "abc", "cutoff= needs two classes"),
+        (Decision(band=(4, 5)), "ab", "band= is the probability of class b"),
         (Decision(max_error=(("z", 0.1),)), "ab", "names the class z"),
     ],
 )

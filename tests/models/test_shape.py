@@ -197,7 +197,7 @@ def test_wrong_arrays_are_refused(model, name, spoil):
 
 
 def test_rows_that_are_no_pictures_are_refused():
-    with pytest.raises(InputError, match="--image-size"):
+    with pytest.raises(InputError, match="image_size="):
         ShapeModel.fit(sample_digits().select(range(10)), Settings("shape"))
 
 

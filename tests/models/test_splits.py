@@ -85,7 +85,7 @@ def test_only_the_past_predicts(groups):
         ({"holdout": 20}, {}, "--holdout"),
         ({}, {"groups": LABELS * 0}, "at least 2"),
         ({}, {"times": LABELS * 0}, "earlier row"),
-        ({"splits": 3}, {"times": GROUPS}, "--time"),
+        ({"splits": 3}, {"times": GROUPS}, "time="),
     ],
 )
 def test_what_cannot_be_split_says_why(options, columns, cause):

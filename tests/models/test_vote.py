@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.models.knn.vote import ClassCounts, Rule, vote
+from nearwise.models.knn.vote import ClassCounts, VotingRule, vote
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from tests import naive_knn
@@ -12,8 +12,8 @@ def tally_of(values, labels, k, multiplicity=None, **rule):
     """The vote on the point 0, among points on a line."""
     index = Index(np.array(values, float)[:, None], Metric())
     weights = None if multiplicity is None else np.array(multiplicity, float)
-    masses = ClassCounts.of(np.array(labels), max(labels) + 1, index.duplicates, weights)
-    return vote(index, np.zeros((1, 1)), masses, Rule([k], **rule))
+    counts = ClassCounts.of(np.array(labels), max(labels) + 1, index.duplicates, weights)
+    return vote(index, np.zeros((1, 1)), counts, VotingRule([k], **rule))
 
 
 @pytest.mark.parametrize(
@@ -74,10 +74,14 @@ def test_every_k_equals_the_naive_vote(seed):
     # Collapse by hand, since the index would not trouble to for so few rows.
     _, firsts, inverse = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     standing = np.sort(firsts) if seed % 5 < 3 else np.arange(len(rows))
-    twins = np.searchsorted(standing, firsts[inverse.ravel()]) if seed % 5 < 3 else standing
+    duplicates = np.searchsorted(standing, firsts[inverse.ravel()]) if seed % 5 < 3 else standing
     index, ks = Index(rows[standing], Metric(), collapse=False), [1, 2, 3, 4, 7, 12]
     tally = vote(
-        index, queries, ClassCounts.of(labels, 3, twins, multiplicity), Rule(ks, weights, class_weight), own
+        index,
+        queries,
+        ClassCounts.of(labels, 3, duplicates, multiplicity),
+        VotingRule(ks, weights, class_weight),
+        own,
     )
 
     for i, query in enumerate(queries):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from nearwise.selection.bound import RISK, Evidence
+from nearwise.selection.bound import RISK, ErrorBound
 
 # The chance that an answer is wrong, by its confidence, and from that the error above a threshold.
 GRID = (np.arange(10_000) + 0.5) / 10_000
@@ -18,7 +18,7 @@ def error_above(floor, world, steps):
 
 
 def threshold(confidence, wrong, rate):
-    return Evidence(confidence, wrong).threshold(rate)
+    return ErrorBound(confidence, wrong).threshold(rate)
 
 
 def simulate(world, rows, steps, rule=threshold, runs=600):
@@ -55,8 +55,8 @@ def test_rows_that_are_wrong_together_count_for_less():
     broken = {"rows": 0, "groups": 0}
     for _ in range(200):  # any threshold breaks the promise: the error is 10.2% at every confidence
         confidence, wrong = random.random(1000), random.random(1000) < random.beta(0.51, 4.49, 20)[groups]
-        broken["rows"] += Evidence(confidence, wrong).threshold(0.1) is not None
-        broken["groups"] += Evidence(confidence, wrong, groups).threshold(0.1) is not None
+        broken["rows"] += ErrorBound(confidence, wrong).threshold(0.1) is not None
+        broken["groups"] += ErrorBound(confidence, wrong, groups).threshold(0.1) is not None
     assert broken["groups"] / 200 <= RISK < 3 * RISK < broken["rows"] / 200
 
 
@@ -69,7 +69,7 @@ def test_the_rows_needed_are_just_enough():
     def flawless(rows):
         return np.arange(float(rows)), np.zeros(rows, bool)
 
-    assert Evidence(*flawless(0)).rows_needed(0.001) == 2995
+    assert ErrorBound(*flawless(0)).rows_needed(0.001) == 2995
     assert threshold(*flawless(2995), 0.001) == -np.inf
     assert threshold(*flawless(2994), 0.001) is None
-    assert Evidence(*flawless(200)).lowest_rate() == 0.015
+    assert ErrorBound(*flawless(200)).lowest_rate() == 0.015

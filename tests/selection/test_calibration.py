@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.models.decision import ANSWERED, REMOTE, Decision
+from nearwise.models.decision import ANSWERED, NOVEL, Decision
 from nearwise.models.settings import Settings
 from nearwise.selection.calibration import calibrated
 from tests.made import blobs, examples_of, features_of
@@ -62,7 +62,7 @@ def test_a_rate_for_one_class_leaves_the_other_class_alone():
 def test_a_row_far_from_all_training_rows_is_set_aside(settings):
     values = np.tile([0, 1, 5, 6], 100) + np.random.default_rng(0).normal(0, 0.1, 400)
     verdict = judged(examples_of(values, values > 3), settings, at_most(0.05), features_of([1e6, 0.0, 6.0]))
-    assert verdict.reasons.tolist() == [REMOTE, ANSWERED, ANSWERED]
+    assert verdict.reasons.tolist() == [NOVEL, ANSWERED, ANSWERED]
 
 
 def test_too_few_rows_gives_the_rows_needed_and_the_rate_that_they_support():

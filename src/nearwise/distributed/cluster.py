@@ -14,9 +14,10 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from multiprocessing import resource_tracker
 from typing import Any
+from uuid import uuid4
 
 import dask.config
-from distributed import Client, KilledWorker, LocalCluster, Nanny
+from distributed import Client, Future, KilledWorker, LocalCluster, Nanny
 from distributed.comm.core import CommClosedError
 
 from nearwise import progress
@@ -45,7 +46,7 @@ def connected(scheduler: str | Client) -> Iterator["Cluster"]:
         except KilledWorker as error:
             raise InputError(
                 "Several workers died on the same piece of work, most likely for want of memory. "
-                "Give them more, or split the model with --shards."
+                f"Give them more, or split the model with {progress.option('shards')}."
             ) from error
         except (CancelledError, CommClosedError) as error:
             raise InputError(
@@ -123,19 +124,20 @@ class Cluster:
     def everywhere(self, test: Callable[[], bool]) -> bool:
         return all(self._client.run(test).values())
 
-    def hold(self, value: object, worker: str | None = None) -> Any:
+    def hold(self, value: object, worker: str | None = None) -> "Future[Any]":
         """Keep a value on the cluster. Unlike a scattered one, it outlives the worker that has it."""
         return self._client.submit(_held, value, pure=False, **_near(worker))
 
-    def submit(self, work: Callable[..., Any], *arguments: object, worker: str | None = None) -> Any:
+    def submit(
+        self, work: Callable[..., Any], *arguments: object, worker: str | None = None
+    ) -> "Future[Any]":
         """Start some work, whose future is for `result`."""
         return self._client.submit(_task, self._version, work, *arguments, pure=False, **_near(worker))
 
     @staticmethod
-    def result(future: Any) -> Any:
+    def result(future: "Future[Any]") -> Any:
         value, heard = future.result()
-        for say, message in heard.messages:
-            say(message)
+        heard.repeat()
         return value
 
 
@@ -149,7 +151,22 @@ def _held(value: object) -> object:
 
 @dataclass
 class _Heard(progress.Listener):
+    """What a task said. Only the caller knows how to spell an option, so a mark stands in for each."""
+
     messages: list[tuple[Callable[[str], None], str]] = field(default_factory=list)
+    options: dict[str, tuple[str, object]] = field(default_factory=dict)
+
+    def option(self, name: str, value: object) -> str:
+        self.options[mark := uuid4().hex] = name, value
+        return mark
+
+    def repeat(self) -> None:
+        """Say it all to the caller's listener, and raise the task's `InputError`, if it had one."""
+        for say, message in self.messages:
+            spelt = message
+            for mark, option in self.options.items():
+                spelt = spelt.replace(mark, progress.option(*option))
+            say(spelt)
 
     def note(self, message: str) -> None:
         self.messages.append((progress.note, message))
@@ -163,7 +180,15 @@ def _task(wanted: str, work: Callable[..., Any], *arguments: object) -> tuple[An
     _check_version("A worker that joined during the job", _own_version(), wanted)
     heard = _Heard()
     with threads(1), _reusing_memory(), progress.listening(heard):
-        return work(*arguments), heard
+        try:
+            return work(*arguments), heard
+        except InputError as error:
+            heard.messages.append((_refuse, str(error)))
+            return None, heard
+
+
+def _refuse(message: str) -> None:
+    raise InputError(message)
 
 
 @contextmanager

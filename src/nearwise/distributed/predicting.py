@@ -1,4 +1,4 @@
-"""Assessing an input on a cluster: each worker has the whole model and takes a part of the rows."""
+"""Predicting an input on a cluster: each worker has the whole model and takes a part of the rows."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from nearwise.wording import counted
 
 Part = Callable[[], Dataset]
 
-_MOST_PARTS = 6
+_MOST_PARTS = 6  # in one task: enough to hide Dask's cost for each, and few enough to hold
 
 
 def predict_on(
@@ -35,22 +35,22 @@ def predict_on(
     options: ColumnOptions,
     shards: int | None,
 ) -> Iterator[PredictedBatch]:
-    """What `streaming.predict` gives for the batches of `source`."""
-    later = source, classifier.recipe, reading, options
+    """What `predict_batches` gives for the batches of `source`."""
+    input = source, classifier.recipe, reading, options
     origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
     shards = count_shards(cluster, classifier, shards)
     workers = counted(len(cluster.workers), "worker")
     if shards > 1:
         progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
         sharded = Shards(cluster, classifier.model, origin, shards)
-        yield from predict_batches(classifier, batches(*later), sharded.predict, sharded.most_rows)
+        yield from predict_batches(classifier, batches(*input), sharded.predict, sharded.most_rows)
         return
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
     progress.note(f"Labelling on {workers}.")
-    held = cluster.hold(_Copy(origin or classifier, classifier.decision))
-    tasks = _bundled(parts(*later, reached), cluster.threads)
-    for started in ahead((cluster.submit(_assess, held, *task) for task in tasks), 2 * cluster.threads):
+    held = cluster.hold(_HeldClassifier(origin or classifier, classifier.decision))
+    tasks = _bundled(parts(*input, reached), cluster.threads)
+    for started in ahead((cluster.submit(_predict, held, *task) for task in tasks), 2 * cluster.threads):
         yield from cluster.result(started)
 
 
@@ -63,7 +63,7 @@ def _bundled(unread: Iterator[Part], threads: int) -> Iterator[tuple[Part, ...]]
 
 
 @dataclass(frozen=True)
-class _Copy:
+class _HeldClassifier:
     """A classifier, or where to find it. What a worker builds from it is never sent on to another."""
 
     source: Classifier | Stamp
@@ -71,7 +71,7 @@ class _Copy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = self.source
-        return _Copy, (source if isinstance(source, Stamp) else _bare(source), self.decision)
+        return _HeldClassifier, (source if isinstance(source, Stamp) else _bare(source), self.decision)
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -79,7 +79,7 @@ class _Copy:
         return replace(whole, decision=self.decision)
 
 
-def _assess(copy: _Copy, *unread: Part) -> list[PredictedBatch]:
+def _predict(copy: _HeldClassifier, *unread: Part) -> list[PredictedBatch]:
     return list(predict_batches(copy.classifier, (read() for read in unread)))
 
 

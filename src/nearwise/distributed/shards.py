@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.distributed.cluster import Cluster
 from nearwise.errors import InputError
 from nearwise.models.base import Model, ModelOutput
@@ -31,7 +32,8 @@ def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) ->
     if not isinstance(model, NeighbourModel):
         if asked and asked > 1:
             raise InputError(
-                f"--shards splits training rows, and the {model.settings.model} model holds none."
+                f"{progress.option('shards')} splits training rows, "
+                f"and the {model.settings.model} model holds none."
             )
         return 1
     rows, _ = model.searched
@@ -43,7 +45,8 @@ def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) ->
         raise InputError(
             f"Each worker would hold {needed / 1e6:,.0f} MB of training rows, and the smallest has room for "
             f"{room / 1e6:,.0f} MB, a quarter of its memory. Use {math.ceil(rows.nbytes / room)} or more "
-            "workers and shards, or leave out --scheduler: one machine can read the model from disk."
+            f"workers and shards, or leave out {progress.option('scheduler')}: "
+            "one machine can read the model from disk."
         )
     return min(count, len(rows))
 
@@ -87,7 +90,7 @@ def _search(shard: _Shard, queries: NDArray[Any], k: int) -> Neighbours:
 
 
 class Shards:
-    """Stands in for a neighbour model's `assess`."""
+    """Stands in for a neighbour model's `predict`."""
 
     def __init__(self, cluster: Cluster, model: Model, origin: Stamp | None, count: int) -> None:
         assert isinstance(model, NeighbourModel)

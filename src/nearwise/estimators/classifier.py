@@ -10,11 +10,12 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_consistent_length, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from nearwise.estimators.neighbours import Searching, jobs, rows_of
-from nearwise.models.knn.vote import ClassCounts, Floats, Rule, Tally, collect_votes
+from nearwise.estimators.neighbours import NeighborsMixin, jobs, rows_of
+from nearwise.kernels.arrays import Floats
+from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, collect_votes
 
 
-class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
+class KNeighborsClassifier(NeighborsMixin, neighbors.KNeighborsClassifier):
     """scikit-learn's `KNeighborsClassifier`, with the same parameters, on an exact and faster search.
 
     Answers never depend on row order or on how classes are named. Rows tied at the k-th distance share the
@@ -78,9 +79,9 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
         ]
         self._hold(X)
         with jobs(self):
-            twins = self._index.duplicates
-        self._masses = [
-            ClassCounts.of(labels, len(names), twins, self._sample_weight) for names, labels in outputs
+            duplicates = self._index.duplicates
+        self._counts = [
+            ClassCounts.of(labels, len(names), duplicates, self._sample_weight) for names, labels in outputs
         ]
         return self
 
@@ -100,12 +101,12 @@ class KNeighborsClassifier(Searching, neighbors.KNeighborsClassifier):
         own = np.arange(self.n_samples_fit_) if X is None else None
         weights: Any = self._worth(X) if callable(self.weights) else self.weights or "uniform"
         rules = [
-            Rule([self.n_neighbors], weights, each, self._index.metric.squared)
+            VotingRule([self.n_neighbors], weights, each, self._index.metric.squared)
             for each in self._class_weights
         ]
         tallies = [
-            Tally(queries.shape[0], masses, rule, own, votes=votes)
-            for masses, rule in zip(self._masses, rules, strict=True)
+            Tally(queries.shape[0], counts, rule, own, votes=votes)
+            for counts, rule in zip(self._counts, rules, strict=True)
         ]
         with jobs(self):
             collect_votes(self._index, queries, tallies)

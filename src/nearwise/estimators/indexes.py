@@ -1,4 +1,4 @@
-"""The index behind an estimator: ours wherever it has the metric, otherwise scikit-learn's, dressed alike."""
+"""The index behind an estimator: ours wherever it has the metric, otherwise scikit-learn's."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.neighbors import NearestNeighbors
 
-from nearwise.models.knn.vote import Floats, Integers
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.runtime.pool import spans
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
@@ -30,15 +30,15 @@ def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
     return (special[p], parameters) if w is None and p in special else (metric, parameters | {"p": p, "w": w})
 
 
-def index_for(estimator: Any, rows: Any) -> "AnyRowsIndex | SparseIndex | BorrowedIndex":
+def index_for(estimator: Any, rows: Any) -> "DenseIndex | SparseIndex | SklearnIndex":
     name, parameters = effective_metric(estimator)
     name = _SPELLINGS.get(name, name)
     sparse = _better_sparse(rows)
     if sparse and not parameters and name in ("euclidean", "manhattan", "cosine"):
         return SparseIndex(rows, Metric(name))
     if parameters or sparse or name not in ("euclidean", "manhattan", "cosine", "hamming"):
-        return BorrowedIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
-    return AnyRowsIndex(_dense(rows), Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
+        return SklearnIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
+    return DenseIndex(_dense(rows), Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
 
 
 def _better_sparse(rows: Any) -> bool:
@@ -54,17 +54,17 @@ def _dense(rows: Any) -> NDArray[Any]:
     return dense.view(np.uint8) if dense.dtype == np.bool_ else dense
 
 
-class AnyRowsIndex:
+class DenseIndex:
     """Our index, for queries that may be sparse. They are made dense a block at a time."""
 
     def __init__(self, rows: NDArray[Any], metric: Metric) -> None:
         self._index, self.metric = Index(rows, metric), metric
 
     @property
-    def duplicates(self) -> Integers:
+    def duplicates(self) -> Int64s:
         return self._index.duplicates
 
-    def nearest(self, queries: Any, k: int) -> tuple[Integers, Floats]:
+    def nearest(self, queries: Any, k: int) -> tuple[Int64s, Floats]:
         parts = [self._index.nearest(_dense(queries[block]), k) for block in self._blocks(queries)]
         rows, keys = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return rows, keys
@@ -77,8 +77,8 @@ class AnyRowsIndex:
             found[0] if len(found) == 1 else gather(list(zip(places, found, strict=True)), queries.shape[0])
         )
 
-    def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
-        def shifted(start: int) -> Callable[[Integers, Neighbours], None]:
+    def visit(self, queries: Any, k: int, visitor: Callable[[Int64s, Neighbours], None]) -> None:
+        def shifted(start: int) -> Callable[[Int64s, Neighbours], None]:
             return lambda positions, neighbours: visitor(positions + start, neighbours)
 
         for block in self._blocks(queries):
@@ -90,7 +90,7 @@ class AnyRowsIndex:
         return spans(count, 8 * _CELLS, width) if issparse(queries) else spans(count, count)
 
 
-class BorrowedIndex:
+class SklearnIndex:
     """scikit-learn's search. Its keys are the distances themselves."""
 
     metric = Metric("manhattan")
@@ -99,7 +99,7 @@ class BorrowedIndex:
         self._search = NearestNeighbors(**parameters).fit(rows)
         self.duplicates = np.arange(rows.shape[0])
 
-    def nearest(self, queries: Any, k: int) -> tuple[Integers, Floats]:
+    def nearest(self, queries: Any, k: int) -> tuple[Int64s, Floats]:
         keys, rows = self._search.kneighbors(queries, k)
         order = np.lexsort((rows, keys))
         return np.take_along_axis(rows, order, 1), np.take_along_axis(keys, order, 1).astype(np.float64)
@@ -110,7 +110,7 @@ class BorrowedIndex:
             offsets_of(np.array([len(each) for each in rows])), np.concatenate(rows), np.concatenate(keys)
         )
 
-    def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None]) -> None:
+    def visit(self, queries: Any, k: int, visitor: Callable[[Int64s, Neighbours], None]) -> None:
         """scikit-learn cuts ties, so ask for more until the last row found is farther than the k-th."""
         most = len(self.duplicates)
         if self._search.metric == "precomputed" and issparse(queries):

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearwise.estimators.indexes import effective_metric, index_for
+from nearwise.kernels.arrays import Int64s
 from nearwise.runtime.pool import threads
 from nearwise.search.space import searchable
 
@@ -28,7 +29,7 @@ def rows_of(X: Any) -> Any:
     return np.asarray(X.data) if is_tree else getattr(X, "_fit_X", X)
 
 
-class Searching(BaseEstimator):
+class NeighborsMixin(BaseEstimator):
     """Goes in front of a scikit-learn class, which supplies the parameters, tags and graph methods."""
 
     def _validated(self, *data: Any, **options: Any) -> Any:
@@ -79,7 +80,7 @@ class Searching(BaseEstimator):
         return (self._index.metric.distances(keys), rows) if return_distance else rows
 
 
-class NearestNeighbors(Searching, neighbors.NearestNeighbors):
+class NearestNeighbors(NeighborsMixin, neighbors.NearestNeighbors):
     """scikit-learn's `NearestNeighbors`, with the same parameters, on an exact and faster search.
 
     Euclidean, Manhattan, cosine and Hamming distance use it, and then ignore `algorithm` and `leaf_size`.
@@ -120,6 +121,6 @@ class NearestNeighbors(Searching, neighbors.NearestNeighbors):
         return _ragged(self._index.metric.distances(keys), offsets), _ragged(rows, offsets)
 
 
-def _ragged(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.object_]:
+def _ragged(values: NDArray[Any], offsets: Int64s) -> NDArray[np.object_]:
     parts = (values[start:end] for start, end in pairwise(offsets.tolist()))
     return np.fromiter(parts, object, len(offsets) - 1)

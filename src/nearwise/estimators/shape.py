@@ -1,6 +1,6 @@
 """`ShapeClassifier` and `ShapeFeatures`."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from math import isqrt
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from nearwise.errors import InputError
 from nearwise.estimators.classifier import checked_class_weights
 from nearwise.estimators.neighbours import jobs
 from nearwise.images.shapes import LENGTH, VIEWS, shapes_of, width_of
+from nearwise.kernels.arrays import Floats
 from nearwise.models.settings import Settings
 from nearwise.models.shape.model import NEIGHBOURS, ShapeModel, pictures_of
 from nearwise.tables.features import Examples, Features
@@ -23,7 +24,7 @@ from nearwise.tables.features import Examples, Features
 _SMALLEST_SIDE = 7  # a shorter row is likelier a line of one picture, or a few columns, than a small picture
 
 
-class _Looking(BaseEstimator):
+class _PicturesMixin(BaseEstimator):
     """Takes pictures as [picture, row, column], or as flat rows that are square or of `image_size`."""
 
     image_size: tuple[int, int] | None
@@ -76,7 +77,8 @@ class _Looking(BaseEstimator):
         return tags
 
 
-class ShapeClassifier(ClassifierMixin, _Looking):
+@dataclass(eq=False, repr=False)
+class ShapeClassifier(ClassifierMixin, _PicturesMixin):
     """Label small grey pictures by their nearest examples in shape.
 
     Pictures may have any size, value range and ink polarity, which may differ between `fit` and `predict`.
@@ -84,21 +86,11 @@ class ShapeClassifier(ClassifierMixin, _Looking):
     `class_weight` multiplies each class's odds: "balanced" or a dict.
     """
 
-    classes_: NDArray[Any]
-    _model: ShapeModel
-
-    def __init__(
-        self,
-        n_neighbors: int = NEIGHBOURS,
-        *,
-        image_size: tuple[int, int] | None = None,
-        class_weight: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.image_size = image_size
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
+    n_neighbors: int = NEIGHBOURS
+    _: KW_ONLY
+    image_size: tuple[int, int] | None = None
+    class_weight: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         if not isinstance(self.n_neighbors, int | np.integer):
@@ -121,7 +113,7 @@ class ShapeClassifier(ClassifierMixin, _Looking):
         answers = self.predict_proba(X).argmax(axis=1)
         return self.classes_[answers]
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self, "_model")
         with jobs(self):
             if X is None:
@@ -141,19 +133,18 @@ class ShapeClassifier(ClassifierMixin, _Looking):
         return tags
 
 
-class ShapeFeatures(TransformerMixin, _Looking):
+@dataclass(eq=False, repr=False)
+class ShapeFeatures(TransformerMixin, _PicturesMixin):
     """Turn pictures into the shape model's features, for any other estimator. It learns nothing.
 
     Rows have length 1, which suits an SVM or a linear model. With `as_bytes` they are the bytes that the
     shape model keeps, which `KNeighborsClassifier` and `NearestNeighbors` search fastest.
     """
 
-    def __init__(
-        self, *, image_size: tuple[int, int] | None = None, as_bytes: bool = False, n_jobs: int | None = None
-    ) -> None:
-        self.image_size = image_size
-        self.as_bytes = as_bytes
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    image_size: tuple[int, int] | None = None
+    as_bytes: bool = False
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._features(X, fitting=True)

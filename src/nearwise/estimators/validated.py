@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -17,12 +18,14 @@ from sklearn.utils.validation import check_is_fitted
 from nearwise.estimators.classifier import KNeighborsClassifier
 from nearwise.estimators.indexes import index_for
 from nearwise.estimators.neighbours import jobs
-from nearwise.models.knn.sweep import Pool, batches
-from nearwise.models.knn.vote import Floats, Integers, Rule, Tally
+from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.knn.sweep import LabelledRows, batches
+from nearwise.models.knn.vote import Tally, VotingRule
 from nearwise.models.splits import Split
 from nearwise.selection.auto import KS
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     """`GridSearchCV` over the `n_neighbors` of `KNeighborsClassifier`, without searching again for each.
 
@@ -31,32 +34,18 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     best k. The other parameters are `KNeighborsClassifier`'s.
     """
 
-    def __init__(
-        self,
-        n_neighbors: Sequence[int] = KS,
-        *,
-        cv: Any = None,
-        scoring: Any = None,
-        return_train_score: bool = False,
-        weights: str = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.cv = cv
-        self.scoring = scoring
-        self.return_train_score = return_train_score
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
+    n_neighbors: Sequence[int] = KS
+    _: KW_ONLY
+    cv: Any = None
+    scoring: Any = None
+    return_train_score: bool = False
+    weights: str = "uniform"
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    p: float = 2
+    metric: Any = "minkowski"
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Score every k on every split, and keep the best. A k too large for a split scores NaN there."""
@@ -94,7 +83,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     def _scores(self, model: KNeighborsClassifier, ks: list[int], groups: Any) -> dict[str, Floats]:
         """Splits by values of k, for the test parts and perhaps the training parts."""
         rows, labels, weights = model._fit_X, model._labels[0], model._sample_weight
-        pool = Pool(rows, labels, len(model.classes_), partial(index_for, model), weights)
+        labelled = LabelledRows(rows, labels, len(model.classes_), partial(index_for, model), weights)
         y = model.classes_[labels]
         cv = check_cv(self.cv, y, classifier=True)
         accuracy = self.scoring in (None, "accuracy")
@@ -104,22 +93,31 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
             [] if one_by_one else [Split(positions[a], positions[b]) for a, b in cv.split(rows, y, groups)]
         )
 
-        masses = np.ones(len(y)) if weights is None else weights
-        fewest = min((masses[split.train].sum() for split in splits), default=masses.sum() - masses.max())
+        multiplicities = np.ones(len(y)) if weights is None else weights
+        fewest = min(
+            (multiplicities[split.train].sum() for split in splits),
+            default=multiplicities.sum() - multiplicities.max(),
+        )
         usable = [k for k in ks if k <= fewest]
         if len(usable) < len(ks):
             message = f"n_neighbors = {ks[len(usable)]} is more than the {fewest:g} training rows of a split."
             if not usable:
                 raise ValueError(message)
             warnings.warn(f"{message} It and any larger value score NaN.", stacklevel=3)
-        rule = Rule(usable, model.weights or "uniform", squared=model._index.metric.squared)
+        rule = VotingRule(usable, model.weights or "uniform", squared=model._index.metric.squared)
 
         def scored(some: list[Split]) -> Iterator[Any]:
-            for batch in batches(some, len(y), len(usable), 0 if accuracy else pool.classes):
-                for split, tally in zip(batch, pool.tallies(batch, rule, votes=not accuracy), strict=True):
+            for batch in batches(some, len(y), len(usable), 0 if accuracy else labelled.classes):
+                for split, tally in zip(
+                    batch, labelled.tallies(batch, rule, votes=not accuracy), strict=True
+                ):
                     test = split.test
                     if accuracy:
-                        yield masses[test] @ (tally.winners == labels[test, None]) / masses[test].sum()
+                        yield (
+                            multiplicities[test]
+                            @ (tally.winners == labels[test, None])
+                            / multiplicities[test].sum()
+                        )
                         continue
                     seen, queries = np.unique(labels[split.train]), rows[test]
                     weighed = {} if weights is None else {"sample_weight": weights[test]}
@@ -127,7 +125,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
                     yield [self.scorer_(each, queries, y[test], **weighed) for each in answers]
 
         if one_by_one:
-            parts = {"test": pool.leave_one_out(positions, rule, votes=False).winners == labels[:, None]}
+            parts = {"test": labelled.leave_one_out(positions, rule, votes=False).winners == labels[:, None]}
         else:
             parts = {"test": np.array(list(scored(splits)))}
         if self.return_train_score:
@@ -170,7 +168,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
 class _Answers(ClassifierMixin, BaseEstimator):
     """Stands in for the classifier of one split and one k, so that any scorer can score a tally."""
 
-    def __init__(self, tally: Tally, step: int, names: Any, seen: Integers) -> None:
+    def __init__(self, tally: Tally, step: int, names: Any, seen: Int64s) -> None:
         self.tally, self.step, self.names, self.seen = tally, step, names, seen
         self.classes_ = names[seen]
 

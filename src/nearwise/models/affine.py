@@ -3,15 +3,16 @@
 from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats
 from nearwise.kernels.compiler import kernel
-from nearwise.models.base import Arrays, Model, ModelOutput, Schema, checked, lead
+from nearwise.models.base import Model, ModelOutput, Schema, lead
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
+from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 from nearwise.tables.features import Features
@@ -22,15 +23,13 @@ LARGEST_WEIGHT = 1e100
 """With the design's own bound, this keeps every sum finite."""
 
 
-def blas_threads(cells: int) -> AbstractContextManager[Any]:
+def blas_threads(cells: int) -> AbstractContextManager[object]:
     """One thread for a small matrix: more gain little, and cost tenfold on a busy machine."""
     return one_blas_thread() if cells < _CELLS_FOR_THREADS else nullcontext()
 
 
 @kernel
-def _weighted_sums(
-    matrix: NDArray[np.float64], weights: NDArray[np.float64], sums: NDArray[np.float64]
-) -> None:
+def _weighted_sums(matrix: Floats, weights: Floats, sums: Floats) -> None:
     """`weights` is outputs by (columns, then the intercept). Unlike BLAS's, a row's sums ignore its batch."""
     width = matrix.shape[1]
     for row in range(matrix.shape[0]):
@@ -44,14 +43,14 @@ def _weighted_sums(
 @dataclass(frozen=True, eq=False)
 class AffineModel(Model):
     design: Design
-    weights: NDArray[np.float64]
+    weights: Floats
     """A row for each class, or on two classes for the second alone. The intercept comes last."""
 
     @abstractmethod
-    def _interpret(self, outputs: NDArray[np.float64]) -> ModelOutput:
-        """The assessment of rows that have these outputs."""
+    def _interpret(self, outputs: Floats) -> ModelOutput:
+        """The probabilities and scores of rows that have these weighted sums."""
 
-    def outputs(self, features: Features) -> NDArray[np.float64]:
+    def outputs(self, features: Features) -> Floats:
         outputs = np.empty((len(features), len(self.weights)))
 
         def score(span: slice) -> None:
@@ -66,8 +65,8 @@ class AffineModel(Model):
             return self._interpret(outputs)
         return self.predict_outputs(outputs, self.design.novelty(features))
 
-    def predict_outputs(self, outputs: NDArray[np.float64], novelty: NDArray[np.float64]) -> ModelOutput:
-        """With confidence. It comes from the outputs, which keep their order where probabilities reach 1."""
+    def predict_outputs(self, outputs: Floats, novelty: Floats) -> ModelOutput:
+        """Confidence comes from the weighted sums, which keep their order where probabilities reach 1."""
         margins = np.abs(outputs[:, 0]) if outputs.shape[1] == 1 else lead(outputs)
         return replace(self._interpret(outputs), confidence=margins, novelty=novelty)
 

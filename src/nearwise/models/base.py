@@ -1,7 +1,7 @@
 """What every model offers, and how it says what else it can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
@@ -9,13 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
+from nearwise.models.storage.arrays import Arrays
 from nearwise.tables.features import Column, Examples, Features, Rows
-
-Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -33,22 +32,22 @@ class Schema:
 
 @dataclass(frozen=True, eq=False)
 class ModelOutput:
-    """A model's view of some rows. Each row's view is the same whatever other rows came with it."""
+    """What a model makes of some rows. A row's part is the same whatever other rows came with it."""
 
-    probabilities: NDArray[np.float64]
+    probabilities: Floats
     """Rows by classes. The argmax is the model's answer."""
-    votes: NDArray[np.float64] | None = None
+    votes: Floats | None = None
     """Rows by classes, from the neighbour models."""
-    scores: NDArray[np.float64] | None = None
+    scores: Floats | None = None
     """Raw outputs where they are not probabilities; a single column for `linear` on two classes."""
-    confidence: NDArray[np.float64] | None = None
+    confidence: Floats | None = None
     """Only when asked for. Continuous, and higher where the answer is safer."""
-    novelty: NDArray[np.float64] | None = None
+    novelty: Floats | None = None
     """Only with `confidence`. Higher for a row that is less like any training row."""
 
     @staticmethod
     def joined(parts: Sequence["ModelOutput"]) -> "ModelOutput":
-        """The rows of one model's assessments, end to end."""
+        """The rows of several outputs of one model, end to end."""
         named = (name for name, value in vars(parts[0]).items() if value is not None)
         return ModelOutput(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in named})
 
@@ -88,7 +87,7 @@ class Model(ABC):
     @abstractmethod
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput: ...
 
-    def predict_held_out(self, rows: NDArray[np.int64], *, confidence: bool = False) -> ModelOutput:
+    def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
         """Answer some training rows, each without the help of its own label."""
         raise NotImplementedError
 
@@ -141,38 +140,26 @@ def refitted(predict: Callable[[Split], ModelOutput], splits: Sequence[Split]) -
     return iter([ModelOutput.joined(list(parts))]) if isinstance(splits, LeaveOneOut) else parts
 
 
-def checked(
-    arrays: Arrays,
-    name: str,
-    dtype: type[np.generic],
-    shape: tuple[int | None, ...],
-    low: float = -np.inf,
-    high: float = np.inf,
-) -> NDArray[Any]:
-    """One of a file's arrays, if it has this type and shape (None: any length) and finite values in range."""
-    array = arrays.get(name)
-    if (
-        array is None
-        or array.dtype != dtype
-        or array.ndim != len(shape)
-        or any(wanted not in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
-    ):
-        raise InputError(f'the array "{name}" is missing or has the wrong type or shape')
-    ends = (float(array.min()), float(array.max())) if array.size else ()
-    if not all(np.isfinite(end) and low <= end <= high for end in ends):
-        raise InputError(f'the array "{name}" has a value out of range')
-    return np.ascontiguousarray(array)
+def balanced(totals: NDArray[Any]) -> Floats:
+    """The class weights that give every class the same total. An empty class counts as one row."""
+    weights: Floats = totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
+    return weights
 
 
-def class_weights(examples: Examples, settings: Settings) -> NDArray[np.float64] | None:
-    """Each class's weight, if any were asked for. Balanced ones give every class the same total."""
+def class_weights(examples: Examples, settings: Settings) -> Floats | None:
+    """Each class's weight, if the settings ask for any."""
     if settings.class_weight is None:
         return None
-    counts = np.bincount(examples.labels, minlength=len(examples.classes))
-    return len(examples) / (np.count_nonzero(counts) * np.maximum(counts, 1).astype(np.float64))
+    return balanced(np.bincount(examples.labels, minlength=len(examples.classes)))
 
 
-def lead(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def row_weights(examples: Examples, settings: Settings) -> Floats | None:
+    """The weight of each row's class, if the settings ask for any."""
+    weights = class_weights(examples, settings)
+    return None if weights is None else weights[examples.labels]
+
+
+def lead(values: Floats) -> Floats:
     """How far each row's largest value is above its second largest."""
     if values.shape[1] < 2:
         return values[:, 0]

@@ -1,4 +1,4 @@
-"""Everything that it takes to label a later file, and the model file that holds it."""
+"""Everything that it takes to label an input, and the model file that holds it."""
 
 import shutil
 from collections.abc import Iterable, Mapping
@@ -8,11 +8,12 @@ from typing import Any, Self, get_args
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
-from nearwise.models.base import Arrays, Model, Schema, model_class
+from nearwise.models.base import Model, Schema, model_class
 from nearwise.models.decision import Decision
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import MetricName, Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
+from nearwise.models.storage.arrays import Arrays
 from nearwise.tables.recipe import Recipe
 
 FORMAT = 1

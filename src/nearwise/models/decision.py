@@ -1,4 +1,4 @@
-"""From a model's assessment to labels, and to reasons for setting rows aside."""
+"""From a model's output to labels, and to reasons for setting rows aside."""
 
 import math
 from collections.abc import Mapping
@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput, model_class
 from nearwise.models.settings import Settings
 
 REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
-ANSWERED, IN_BAND, DOUBTFUL, REMOTE = range(len(REASONS))
+ANSWERED, IN_BAND, DOUBTFUL, NOVEL = range(len(REASONS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +29,11 @@ class Verdict:
         return np.equal(self.reasons, ANSWERED)
 
 
-def scores(assessment: ModelOutput) -> NDArray[np.float64]:
+def scores(output: ModelOutput) -> NDArray[np.float64]:
     """The raw values, rows by outputs. On two classes, the one column that a cutoff or band applies to."""
-    if assessment.scores is not None:
-        return assessment.scores
-    probabilities = assessment.probabilities
+    if output.scores is not None:
+        return output.scores
+    probabilities = output.probabilities
     return probabilities[:, 1:] if probabilities.shape[1] == 2 else probabilities
 
 
@@ -48,7 +49,7 @@ class Decision:
     """The error allowed among the answers of a class; None stands for all the classes not named."""
     thresholds: tuple[float | None, ...] = ()
     """For each class, the confidence that an answer must exceed, if any."""
-    reach: float | None = None
+    most_novelty: float | None = None
     """The greatest novelty that is answered."""
 
     @property
@@ -63,8 +64,8 @@ class Decision:
         for name, values in self._cuts.items():
             if not all(0 <= value <= 1 for value in values):
                 raise InputError(
-                    f"--{name} is the probability of class {classes[1]}, so it must be from 0 to 1. "
-                    "Only with --model linear is it in the label's units."
+                    f"{progress.option(name)} is the probability of class {classes[1]}, so it must be from "
+                    f"0 to 1. Only with {progress.option('model', 'linear')} is it in the label's units."
                 )
 
     @property
@@ -73,39 +74,43 @@ class Decision:
 
     def check_classes(self, classes: tuple[str, ...]) -> None:
         """Refuse options that make no sense for these classes, whatever the model."""
-        for option, values in self._cuts.items():
+        for name, values in self._cuts.items():
             if values and len(classes) != 2:
                 raise InputError(
-                    f"--{option} needs two classes, but there are {len(classes)}. Choose two with --classes, "
-                    "or set doubtful rows aside with --max-error."
+                    f"{progress.option(name)} needs two classes, but there are {len(classes)}. "
+                    f"Choose two with {progress.option('classes')}, "
+                    f"or set doubtful rows aside with {progress.option('max_error')}."
                 )
-        for name, _ in self.max_error:
-            if name is not None and name not in classes:
+        for label, _ in self.max_error:
+            if label is not None and label not in classes:
                 raise InputError(
-                    f"--max-error names the class {name}, but the classes are {', '.join(classes[:20])}."
+                    f"{progress.option('max_error')} names the class {label}, "
+                    f"but the classes are {', '.join(classes[:20])}."
                 )
 
-    def answers(self, assessment: ModelOutput) -> NDArray[np.int32]:
+    def answers(self, output: ModelOutput) -> NDArray[np.int32]:
         if self.cutoff is None:
-            return np.asarray(assessment.probabilities.argmax(axis=1), np.int32)
-        return np.asarray(scores(assessment)[:, -1] >= self.cutoff, np.int32)
+            return np.asarray(output.probabilities.argmax(axis=1), np.int32)
+        return np.asarray(scores(output)[:, -1] >= self.cutoff, np.int32)
 
-    def decide(self, assessment: ModelOutput) -> Verdict:
-        labels = self.answers(assessment)
+    def decide(self, output: ModelOutput) -> Verdict:
+        labels = self.answers(output)
         reasons = np.zeros(len(labels), np.int8)
         if self.thresholds:
             floors = np.array([-np.inf if floor is None else floor for floor in self.thresholds])
-            reasons[confidence_in(labels, assessment) <= floors[labels]] = DOUBTFUL
+            reasons[confidence_in(labels, output) <= floors[labels]] = DOUBTFUL
         if self.band:
-            score = scores(assessment)[:, -1]
+            score = scores(output)[:, -1]
             reasons[(self.band[0] < score) & (score < self.band[1])] = IN_BAND
-        if self.reach is not None:
-            assert assessment.novelty is not None
-            reasons[assessment.novelty > self.reach] = REMOTE
+        if self.most_novelty is not None:
+            assert output.novelty is not None
+            reasons[output.novelty > self.most_novelty] = NOVEL
         return Verdict(labels, reasons)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        document = asdict(self)
+        document["reach"] = document.pop("most_novelty")
+        return document
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any], classes: tuple[str, ...]) -> Self:
@@ -128,14 +133,16 @@ class Decision:
             raise ValueError("an error rate is not a fraction")
         thresholds = tuple(map(optional, document["thresholds"]))
         decision = cls(optional(document["cutoff"]), band, rates, thresholds, optional(document["reach"]))
-        if len(thresholds) != (len(classes) if rates else 0) or (decision.reach is None) == bool(rates):
+        if len(thresholds) != (len(classes) if rates else 0) or (decision.most_novelty is None) == bool(
+            rates
+        ):
             raise ValueError("the confidence thresholds do not match the classes")
         decision.check_classes(classes)
         return decision
 
 
-def confidence_in(labels: NDArray[np.int32], assessment: ModelOutput) -> NDArray[np.float64]:
+def confidence_in(labels: NDArray[np.int32], output: ModelOutput) -> NDArray[np.float64]:
     """The confidence in these answers. Where a cutoff overrules the model, its confidence counts against."""
-    assert assessment.confidence is not None
-    own = labels == assessment.probabilities.argmax(axis=1)
-    return np.where(own, assessment.confidence, -np.abs(assessment.confidence))
+    assert output.confidence is not None
+    own = labels == output.probabilities.argmax(axis=1)
+    return np.where(own, output.confidence, -np.abs(output.confidence))

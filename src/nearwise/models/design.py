@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
-from nearwise.models.base import Arrays, Schema, checked
+from nearwise.kernels.arrays import Floats
+from nearwise.models.base import Schema
+from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime.pool import run, spans
 from nearwise.tables.features import Column, Features
 
@@ -34,8 +36,8 @@ class Design:
     """
 
     columns: tuple[Column, ...]
-    centres: NDArray[np.float64]
-    scales: NDArray[np.float64]
+    centres: Floats
+    scales: Floats
     flagged: NDArray[np.bool_]
     ranks: NDArray[np.int32]
     """Every categorical column's categories in turn: 0 for its commonest, -1 for one that had no rows."""
@@ -118,7 +120,7 @@ class Design:
             matrix[:, place] = np.where(ranks < 0, len(ranking), ranks)
         return matrix
 
-    def novelty(self, features: Features) -> NDArray[np.float64]:
+    def novelty(self, features: Features) -> Floats:
         """The distance from the training rows' centre; an unseen category is three standard deviations."""
         squares = np.zeros(len(features))
         for span in blocks(*features.values.shape):
@@ -127,10 +129,8 @@ class Design:
             squares += 9 * (ranking[features.values[:, position].astype(np.intp)] < 0)
         return np.sqrt(squares)
 
-    def _standardised(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        numbers: NDArray[np.float64] = (
-            values.take(self._numeric, axis=1) if self._rankings else values
-        ) - self.centres
+    def _standardised(self, values: NDArray[Any]) -> Floats:
+        numbers: Floats = (values.take(self._numeric, axis=1) if self._rankings else values) - self.centres
         with np.errstate(over="ignore"):
             numbers /= self.scales
         return np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
@@ -165,7 +165,7 @@ def zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
     return np.zeros((rows, width), dtype)
 
 
-def _moments(numbers: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
+def _moments(numbers: NDArray[Any]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
     """Each column's mean, its standard deviation (1 where that is 0) and whether it has gaps."""
     centres, scales = np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
     flagged = np.zeros(numbers.shape[1], np.bool_)

@@ -3,21 +3,26 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats
 from nearwise.kernels.compiler import kernel
-from nearwise.models.base import Arrays, Model, ModelOutput, Schema, checked, class_weights, lead
+from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
+from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
 from nearwise.runtime.process import interruptibly
 from nearwise.tables.features import Examples, Features
 
-TREES = 100
+if TYPE_CHECKING:
+    from sklearn.ensemble import RandomForestClassifier
+
+TREES = 100  # scikit-learn's default
 LEAF = -1
 _ROWS_A_JOB = 2048
 _ROWS_FOR_THREADS = 1000  # a smaller tree spends its time in Python, where threads only take turns
@@ -35,7 +40,7 @@ class Trees(NamedTuple):
     gaps_left: NDArray[np.bool_]
     links: NDArray[np.int32]
     """A node's right child, or a leaf's row of `shares`."""
-    shares: NDArray[np.float64]
+    shares: Floats
     """Class shares. The first rows, one for each class, serve all the pure leaves."""
 
 
@@ -47,8 +52,8 @@ def _walk(
     thresholds: NDArray[np.float32],
     gaps_left: NDArray[np.bool_],
     links: NDArray[np.int32],
-    shares: NDArray[np.float64],
-    totals: NDArray[np.float64],
+    shares: Floats,
+    totals: Floats,
 ) -> None:
     """Add each row's leaves to its totals, a tree at a time so that the tree stays in the cache."""
     for root in roots:
@@ -72,10 +77,9 @@ class ForestModel(Model):
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
         examples = examples.take(np.argsort(examples.labels, kind="stable"))  # the trees grow 3% faster
-        design, per_class = Design.learn(examples.features), class_weights(examples, settings)
-        masses = None if per_class is None else per_class[examples.labels]
+        design, weights = Design.learn(examples.features), row_weights(examples, settings)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that there are many classes
-            forest = _grow(design.ordinal(examples.features), examples.labels, masses, settings.seed)
+            forest = _grow(design.ordinal(examples.features), examples.labels, weights, settings.seed)
         return cls(settings, Schema.of(examples), design, _flatten(forest, len(examples.classes)))
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
@@ -122,20 +126,22 @@ class ForestModel(Model):
         return cls(settings, schema, Design.restore(schema, arrays), trees)
 
 
-def _grow(rows: NDArray[np.float32], labels: NDArray[np.int32], masses: Any, seed: int) -> Any:
+def _grow(
+    rows: NDArray[np.float32], labels: NDArray[np.int32], weights: Floats | None, seed: int
+) -> "RandomForestClassifier":
     from sklearn.ensemble import RandomForestClassifier
 
     threads = pool.thread_count() if len(rows) >= _ROWS_FOR_THREADS else 1
     forest = RandomForestClassifier(TREES, random_state=seed % 2**32, n_jobs=threads, warm_start=True)
     if threads > 1 or len(rows) < _ROWS_OF_A_SLOW_TREE:
-        return forest.fit(rows, labels, masses)
+        return forest.fit(rows, labels, weights)
     # With one job scikit-learn grows trees on the calling thread, which is deaf to Ctrl-C until a tree ends.
     for trees in range(1, TREES + 1):
-        interruptibly(partial(forest.set_params(n_estimators=trees).fit, rows, labels, masses))
+        interruptibly(partial(forest.set_params(n_estimators=trees).fit, rows, labels, weights))
     return forest
 
 
-def _flatten(forest: Any, classes: int) -> Trees:
+def _flatten(forest: "RandomForestClassifier", classes: int) -> Trees:
     trees = [estimator.tree_ for estimator in forest.estimators_]
     starts = np.cumsum([0] + [tree.node_count for tree in trees])
     links, shares, taken = [], [np.eye(classes)], classes

@@ -5,24 +5,21 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.affine import AffineModel, blas_threads
-from nearwise.models.base import ModelOutput, Schema, class_weights
+from nearwise.models.base import ModelOutput, Schema, row_weights
 from nearwise.models.design import Design, zeros
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.runtime.pool import spans
 from nearwise.tables.features import Examples
 
-Matrix = NDArray[np.float64]
-Integers = NDArray[np.int64]
-
 # A ridge this far below a column's variance is above the rounding error of a Gram matrix, and otherwise
 # only picks the solution of least norm where columns are constant or collinear.
 _RIDGE = 1e-11
-_LITTLE = 1e-4
-_MOST_CELLS = 1 << 27
+_LITTLE = 1e-4  # a difference below this share of its terms has lost four digits
+_MOST_CELLS = 1 << 27  # 1 GB
 _ROWS_A_PRODUCT = 4096
 _QUICK_CELLS = 50_000  # a fit to fewer takes about a millisecond
 
@@ -35,10 +32,10 @@ class LinearModel(AffineModel):
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        design, per_class = Design.learn(examples.features), class_weights(examples, settings)
-        masses = np.ones(len(examples)) if per_class is None else per_class[examples.labels]
+        design, importance = Design.learn(examples.features), row_weights(examples, settings)
+        importance = np.ones(len(examples)) if importance is None else importance
         with blas_threads(len(examples) * design.width):
-            weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, masses)
+            weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, importance)
         return cls(settings, Schema.of(examples), design, weights)
 
     @classmethod
@@ -65,7 +62,7 @@ class LinearModel(AffineModel):
             return 0.0, 1.0
         return (low, high) if low < high and math.isfinite(high - low) else (0.0, 1.0)
 
-    def _interpret(self, outputs: Matrix) -> ModelOutput:
+    def _interpret(self, outputs: Floats) -> ModelOutput:
         """Probabilities are the fitted indicators, held to [0, 1]."""
         if len(self.schema.classes) != 2:
             shares = np.maximum(outputs, 1e-300)
@@ -80,7 +77,7 @@ class LinearModel(AffineModel):
 
 
 class NormalEquations:
-    """Of all the rows. Subtracting some rows' part gives the fit to the others, without reading those."""
+    """The normal equations of all the rows. Subtracting some rows' part gives the fit to the others."""
 
     def __init__(self, examples: Examples, settings: Settings, design: Design) -> None:
         self.examples, self.novelty = examples, design.novelty(examples.features)
@@ -98,7 +95,7 @@ class NormalEquations:
         suits &= design.width < len(examples) <= _MOST_CELLS // design.width
         return cls(examples, settings, design) if suits else None
 
-    def predict(self, train: Integers, test: Integers) -> ModelOutput:
+    def predict(self, train: Int64s, test: Int64s) -> ModelOutput:
         """What a model fitted to the rows `train` makes of the rows `test`, with confidence."""
         with blas_threads(len(test) * len(self.gram)):
             return self.model.predict_outputs(self._outputs(train, test), self.novelty[test])
@@ -115,7 +112,7 @@ class NormalEquations:
             outputs[row] = self._outputs(np.delete(np.arange(len(slack)), row), np.array([row]))[0]
         return self.model.predict_outputs(outputs, self.novelty)
 
-    def _outputs(self, train: Integers, test: Integers) -> Matrix:
+    def _outputs(self, train: Int64s, test: Int64s) -> Floats:
         from scipy.linalg.blas import dsyrk
 
         others = np.delete(np.arange(len(self.rows)), train)
@@ -132,38 +129,38 @@ class NormalEquations:
         numbers = slice(0 if self.examples.features.image else len(self.model.design.centres))
         penalties[numbers], penalties[faint] = np.maximum(variances[numbers], 0.01), 1e100
         weights = _solve(gram, self.moments - rows.T @ self.targets[others], penalties)
-        outputs: Matrix = (rows if len(others) == len(test) else self.rows[test]) @ weights.T
+        outputs: Floats = (rows if len(others) == len(test) else self.rows[test]) @ weights.T
         return outputs
 
 
-def _targets(examples: Examples) -> Matrix:
+def _targets(examples: Examples) -> Floats:
     if len(examples.classes) == 2:
         return 2.0 * examples.labels[:, None] - 1
     return np.equal.outer(examples.labels, np.arange(len(examples.classes))).astype(np.float64)
 
 
-def _ridge(system: Matrix, ridges: Matrix | float, right: Matrix) -> Matrix:
+def _ridge(system: Floats, ridges: Floats | float, right: Floats) -> Floats:
     """Solve a symmetric system, given by its upper triangle, which is overwritten."""
     from scipy.linalg import cho_factor, cho_solve
 
     system.flat[:: len(system) + 1] += ridges
     factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
-    solution: Matrix = cho_solve(factor, right, check_finite=False)
+    solution: Floats = cho_solve(factor, right, check_finite=False)
     return solution
 
 
-def _solve(gram: Matrix, moments: Matrix, penalties: Matrix | float = 1.0) -> Matrix:
+def _solve(gram: Floats, moments: Floats, penalties: Floats | float = 1.0) -> Floats:
     """Weights from the normal equations, whose last column is the intercept."""
     ridges = np.zeros(len(gram))
     ridges[:-1] = _RIDGE * gram[-1, -1] * penalties
     return np.ascontiguousarray(_ridge(gram, ridges, moments).T)
 
 
-def _fit_tall(design: Design, examples: Examples, masses: Matrix) -> Matrix:
+def _fit_tall(design: Design, examples: Examples, importance: Floats) -> Floats:
     gram = zeros(design.width + 1, design.width + 1, np.float64)
     moments = np.zeros((design.width + 1, _targets(examples.take(slice(0))).shape[1]))
     for span in spans(len(examples), _ROWS_A_PRODUCT):
-        part, roots = examples.take(span), np.sqrt(masses[span, None])
+        part, roots = examples.take(span), np.sqrt(importance[span, None])
         rows = design.matrix(part.features, ones=True)
         rows *= roots
         gram += rows.T @ rows
@@ -171,11 +168,11 @@ def _fit_tall(design: Design, examples: Examples, masses: Matrix) -> Matrix:
     return _solve(gram, moments)
 
 
-def _fit_wide(design: Design, examples: Examples, masses: Matrix) -> Matrix:
+def _fit_wide(design: Design, examples: Examples, importance: Floats) -> Floats:
     """The same weights from the rows' Gram matrix, which is the smaller one."""
     matrix, targets = design.matrix(examples.features), _targets(examples)
-    means, mean_target = masses @ matrix / masses.sum(), masses @ targets / masses.sum()
-    roots = np.sqrt(masses)[:, None]
+    means, mean_target = importance @ matrix / importance.sum(), importance @ targets / importance.sum()
+    roots = np.sqrt(importance)[:, None]
     matrix -= means
     matrix *= roots
     slopes = matrix.T @ _ridge(matrix @ matrix.T, _RIDGE * matrix.shape[1], (targets - mean_target) * roots)

@@ -12,8 +12,11 @@ from nearwise.runtime.pool import run, spans
 from nearwise.search.neighbours import Neighbours
 
 
-class Fit(NamedTuple):
-    """How neighbours become an answer. A model file holds these numbers."""
+class LocalFit(NamedTuple):
+    """How neighbours become an answer. A model file holds these numbers.
+
+    docs/shape.md says how the defaults were chosen.
+    """
 
     first: float = 32
     """The neighbours that every query is fitted on."""
@@ -27,9 +30,9 @@ class Fit(NamedTuple):
 
 
 def local_weights(
-    shapes: Shapes, labels: NDArray[np.int32], found: Neighbours, k: int, fit: Fit
+    shapes: Shapes, labels: NDArray[np.int32], found: Neighbours, k: int, fit: LocalFit
 ) -> NDArray[np.float64]:
-    """Each neighbour's say, given each query's k nearest rows and all tied with the k-th."""
+    """Each neighbour's vote, given each query's k nearest rows and all tied with the k-th."""
     weights = np.zeros(len(found.rows))
     training = read_only(shapes), read_only(labels[found.rows]), read_only(found.rows), read_only(found.keys)
 

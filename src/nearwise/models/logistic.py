@@ -2,20 +2,20 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise import progress
+from nearwise.kernels.arrays import Floats
 from nearwise.models.affine import LARGEST_WEIGHT, AffineModel, blas_threads
-from nearwise.models.base import ModelOutput, Schema, class_weights
+from nearwise.models.base import ModelOutput, Schema, row_weights
 from nearwise.models.design import Design, blocks
 from nearwise.models.settings import Settings
 from nearwise.tables.features import Examples, Features
 
 _MOST_STEPS = 2000
-_QUICK_CELLS = 2_000_000
+_QUICK_CELLS = 2_000_000  # a smaller fit takes under a second, and can afford a tight tolerance
 _NEWTON_UNKNOWNS = 300  # beyond this, forming the Hessian costs more than the steps that it saves
 
 
@@ -26,21 +26,19 @@ class LogisticModel(AffineModel):
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        design, per_class = _design(examples.features), class_weights(examples, settings)
+        design = _design(examples.features)
         present = np.flatnonzero(np.bincount(examples.labels))
         weights = np.zeros((len(examples.classes), design.width + 1))
         weights[:, -1] = -LARGEST_WEIGHT  # a class with no rows is never the answer
         weights[present] = 0
         if len(present) > 1:
-            fitted = _fit(
-                design, examples, None if per_class is None else per_class[examples.labels], len(present)
-            )
+            fitted = _fit(design, examples, row_weights(examples, settings), len(present))
             weights[present[-len(fitted) :]] = fitted
         if len(weights) == 2:
             weights = weights[1:] - weights[:1]
         return cls(settings, Schema.of(examples), design, weights)
 
-    def _interpret(self, outputs: NDArray[np.float64]) -> ModelOutput:
+    def _interpret(self, outputs: Floats) -> ModelOutput:
         logits = np.hstack([np.zeros_like(outputs), outputs]) if len(self.schema.classes) == 2 else outputs
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return ModelOutput(odds / odds.sum(axis=1, keepdims=True))
@@ -56,9 +54,7 @@ def _design(features: Features) -> Design:
     return replace(design, scales=np.maximum(design.scales, whole[~features.categorical]))
 
 
-def _fit(
-    design: Design, examples: Examples, masses: NDArray[np.float64] | None, classes: int
-) -> NDArray[Any]:
+def _fit(design: Design, examples: Examples, sample_weight: Floats | None, classes: int) -> Floats:
     from sklearn.linear_model import LogisticRegression
 
     if design.width * (1 if classes == 2 else classes) <= _NEWTON_UNKNOWNS:
@@ -70,7 +66,7 @@ def _fit(
         tolerance = 1e-5 if matrix.size < _QUICK_CELLS else 1e-4
         solver = LogisticRegression(solver="newton-cg", tol=tolerance, max_iter=_MOST_STEPS)
     with warnings.catch_warnings(action="ignore"), blas_threads(matrix.size):
-        solver.fit(matrix, examples.labels, masses)
+        solver.fit(matrix, examples.labels, sample_weight)
     if solver.n_iter_.max() >= _MOST_STEPS:
         progress.warn(f"Logistic regression had not converged after {_MOST_STEPS:,} steps.")
     return np.column_stack([solver.coef_, solver.intercept_])

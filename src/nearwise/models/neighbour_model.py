@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import Model, ModelOutput
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
@@ -15,8 +15,6 @@ from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
 from nearwise.tables.features import Examples, Features
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 Search = Callable[[NDArray[Any], int], Neighbours]
 """Gives each query its k nearest rows and all tied with the k-th, with no duplicates collapsed."""
 
@@ -50,19 +48,19 @@ class NeighbourModel(Model):
         """`predict`, with a search that stands in for the index, such as one across a cluster."""
 
     @abstractmethod
-    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
+    def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         """The training rows behind one row's answer, nearest first, with their distances and votes."""
 
     def distances(self, keys: Floats) -> Floats:
         """The distances that users are shown for the keys of a search."""
         return self.searched[1].distances(keys)
 
-    def nearest(self, features: Features, count: int) -> tuple[Integers, Floats]:
+    def nearest(self, features: Features, count: int) -> tuple[Int64s, Floats]:
         """Each row's nearest training rows and their distances."""
         rows, keys = self.index.nearest(self.queries(features), min(count, len(self.examples)))
         return rows, self.distances(keys)
 
-    def differences(self, rows: Integers, query: Features) -> Floats | None:
+    def differences(self, rows: Int64s, query: Features) -> Floats | None:
         """Training rows by columns: how far each is from one row, as the distance weighs it, or None."""
         return None
 

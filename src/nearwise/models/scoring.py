@@ -6,11 +6,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s
+
 Score = Literal["error", "balanced", "auc"]
 Labels = NDArray[np.integer[Any]]
 
 
-def _share(part: NDArray[np.int64], whole: NDArray[np.int64]) -> NDArray[np.float64]:
+def _share(part: Int64s, whole: Int64s) -> Floats:
     shares = np.full(len(part), np.nan)
     np.divide(part, whole, out=shares, where=whole > 0)
     return shares
@@ -21,7 +23,7 @@ class Confusion:
     """`counts[i, j]` rows of class i were called class j. A ratio of nothing is NaN."""
 
     classes: tuple[str, ...]
-    counts: NDArray[np.int64]
+    counts: Int64s
 
     @classmethod
     def of(cls, truth: Labels, answers: Labels, classes: tuple[str, ...]) -> Self:
@@ -46,11 +48,11 @@ class Confusion:
         return 1 - self.error
 
     @property
-    def precision(self) -> NDArray[np.float64]:
+    def precision(self) -> Floats:
         return _share(self.counts.diagonal(), self.counts.sum(axis=0))
 
     @property
-    def recall(self) -> NDArray[np.float64]:
+    def recall(self) -> Floats:
         return _share(self.counts.diagonal(), self.counts.sum(axis=1))
 
     @property
@@ -59,17 +61,17 @@ class Confusion:
         return float(np.nanmean(self.recall)) if self.rows else np.nan
 
 
-def auc(truth: Labels, evidence: NDArray[np.float64]) -> float:
-    """The chance that a row of a class has more evidence for it than another row has, ties counting half.
+def auc(truth: Labels, scores: Floats) -> float:
+    """The chance that a row of a class scores higher for it than another row does, ties counting half.
 
-    `evidence` is rows by classes. The mean is over the classes that have rows; NaN if only one has.
+    `scores` are rows by classes. The mean is over the classes that have rows; NaN if only one has.
     """
     present = np.flatnonzero(np.bincount(truth))
     if len(present) < 2:
         return np.nan
     areas = []
-    for label in present[1:] if evidence.shape[1] == 2 else present:  # two classes mirror each other
-        own, others = np.sort(evidence[truth == label, label]), np.sort(evidence[truth != label, label])
+    for label in present[1:] if scores.shape[1] == 2 else present:  # two classes mirror each other
+        own, others = np.sort(scores[truth == label, label]), np.sort(scores[truth != label, label])
         beaten = np.searchsorted(others, own, "left").sum() + np.searchsorted(others, own, "right").sum()
         areas.append(beaten / (2 * len(own) * len(others)))
     return float(np.mean(areas))

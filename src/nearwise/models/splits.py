@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Int64s
 from nearwise.tables.features import Examples
-
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    train: Integers
-    test: Integers
+    train: Int64s
+    test: Int64s
 
     @staticmethod
     def holding_out(held: NDArray[np.bool_]) -> "Split":
@@ -41,7 +40,7 @@ class LeaveOneOut(Sequence[Split]):
         return Split.holding_out(np.arange(self.rows) == row)
 
 
-def held_rows(splits: Sequence[Split]) -> list[Integers]:
+def held_rows(splits: Sequence[Split]) -> list[Int64s]:
     """The held-out rows of each split. Those of leave-one-out come all together, and are answered so."""
     return [np.arange(len(splits))] if isinstance(splits, LeaveOneOut) else [split.test for split in splits]
 
@@ -95,11 +94,13 @@ class Validation:
             fold = _deal_groups(labels, groups, folds, random)
         return [Split.holding_out(fold == each) for each in range(folds)]
 
-    def _in_time(self, moments: Integers, groups: Integers | None) -> list[Split]:
+    def _in_time(self, moments: Int64s, groups: Int64s | None) -> list[Split]:
         """Cut time into one more period than there are folds. Rows of one moment stay together."""
+        time = progress.option("time")
         if self.splits:
             raise InputError(
-                "--splits draws rows at random, which --time rules out. Use --folds with --time."
+                f"{progress.option('splits')} draws rows at random, which {time} rules out. "
+                f"Use {progress.option('folds')} with {time}."
             )
         period = moments
         if self.folds != "loo" and moments.max(initial=0) > self.folds:
@@ -115,11 +116,11 @@ class Validation:
                 splits.append(Split(np.flatnonzero(past), np.flatnonzero(held)))
         if not splits:
             apart = "" if groups is None else " of another group"
-            raise InputError(f"--time: no row has an earlier row{apart} to learn from. Check the column.")
+            raise InputError(f"{time}: no row has an earlier row{apart} to learn from. Check the column.")
         return splits
 
 
-def _deal_rows(labels: NDArray[Any], folds: int, random: np.random.Generator) -> Integers:
+def _deal_rows(labels: NDArray[np.int32], folds: int, random: np.random.Generator) -> Int64s:
     """Deal like cards, class after class: folds differ by at most one row, in all and in any class."""
     shuffled = random.permutation(len(labels))
     fold = np.empty(len(labels), np.int64)
@@ -127,7 +128,9 @@ def _deal_rows(labels: NDArray[Any], folds: int, random: np.random.Generator) ->
     return fold
 
 
-def _deal_groups(labels: NDArray[Any], groups: Integers, folds: int, random: np.random.Generator) -> Integers:
+def _deal_groups(
+    labels: NDArray[np.int32], groups: Int64s, folds: int, random: np.random.Generator
+) -> Int64s:
     """Give each group, largest first, to the fold that so far has least of its classes."""
     sizes, class_sizes = np.bincount(groups), np.bincount(labels)
     members = np.split(labels[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])

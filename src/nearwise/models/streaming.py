@@ -1,4 +1,4 @@
-"""Assessing an input of any length in constant memory, as many rows at a time as suits the search."""
+"""Predicting an input of any length in constant memory, as many rows at a time as suits the search."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError, RowError
 from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
@@ -21,12 +22,12 @@ from nearwise.tables.labels import unmatched
 _MOST_ROWS = 1 << 16
 _MOST_BYTES = 32 << 20
 _MOST_BATCHES = 16
-_MOST_CELLS = 1 << 22  # rows times classes, of which an assessment holds several arrays
+_MOST_CELLS = 1 << 22  # rows times classes, of which a model's output holds several arrays
 
 
 @dataclass(frozen=True, eq=False)
 class PredictedBatch:
-    """A run of an input's rows without their features, and the model's view of them. Small enough to send."""
+    """A run of an input's rows without their features, and the model's output. Small enough to send."""
 
     names: RowNames
     share: float
@@ -36,7 +37,7 @@ class PredictedBatch:
     classes: tuple[str, ...]
     unmatched: str | None
     output: ModelOutput | None
-    """None where --classes has left no rows."""
+    """None where the option `classes` has left no rows."""
 
 
 def predict_batches(
@@ -45,7 +46,7 @@ def predict_batches(
     by: Callable[..., ModelOutput] | None = None,
     most_rows: int = _MOST_ROWS,
 ) -> Iterator[PredictedBatch]:
-    """`by` stands in for the model's own `assess`."""
+    """`by` stands in for the model's own `predict`."""
     model, recipe = classifier.model, classifier.recipe
     size = min(most_rows, _MOST_ROWS, max(1, _MOST_CELLS // len(recipe.classes)))
     groups = _joined((piece for batch in batches for piece in _cut(batch, size)), size)
@@ -54,7 +55,7 @@ def predict_batches(
         if features.image != recipe.image and not model.reads_pictures:
             raise InputError(
                 f"The pictures of {group[0].name} are not of the training size, which the "
-                f"{model.settings.model} model needs. Use --model shape."
+                f"{model.settings.model} model needs. Use {progress.option('model', 'shape')}."
             )
         if len(group) > 1:
             features = replace(features, values=np.concatenate([rows.features.values for rows in group]))
@@ -62,8 +63,8 @@ def predict_batches(
             with rows_named(*group):
                 whole = (by or model.predict)(features, confidence=classifier.decision.needs_confidence)
         for rows in group:
-            view = _taken(whole, slice(start, start + len(rows))) if whole and len(rows) else None
-            yield PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), view)
+            part = whole.take(slice(start, start + len(rows))) if whole and len(rows) else None
+            yield PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), part)
             start += len(rows)
 
 
@@ -114,9 +115,3 @@ def _read_ahead(groups: Iterator[list[Dataset]]) -> Iterator[list[Dataset]]:
             coming = read if whole else reader.submit(read).result
             yield group
             group = coming()
-
-
-def _taken(assessment: ModelOutput, rows: slice) -> ModelOutput:
-    return replace(
-        assessment, **{name: part[rows] for name, part in vars(assessment).items() if part is not None}
-    )

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.images.shapes import VIEWS, Shapes, shapes_of
-from nearwise.models.base import Arrays, ModelOutput, Schema
-from nearwise.models.local_fit import Fit
+from nearwise.models.base import ModelOutput, Schema
+from nearwise.models.local_fit import LocalFit
 from nearwise.models.settings import Settings
 from nearwise.models.shape.model import ShapeModel, pictures_of
+from nearwise.models.storage.arrays import Arrays
 from nearwise.photos.segments import SIDE
 from nearwise.photos.training_set import CLASSES, COLUMNS
 from nearwise.runtime.blas import one_blas_thread
@@ -24,7 +25,7 @@ STRETCH = 1.85
 """Brings the distances between neighbours back to about what they are in the whole features."""
 _SETTINGS = Settings("shape", k=64)  # most pieces are no digit, and a larger fit on each would only cost time
 _SCHEMA = Schema(COLUMNS, (SIDE, SIDE), CLASSES)
-_FIT = Fit(doubt=0.7, gamma=1.5, ridge=0.15, sharpness=10.0)  # the lattice's weights assume these
+_FIT = LocalFit(doubt=0.7, gamma=1.5, ridge=0.15, sharpness=10.0)  # the lattice's weights assume these
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import Model, model_class
 from nearwise.models.knn.metric import default_metric
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.knn.sweep import sweep
-from nearwise.models.knn.vote import Floats, Integers
 from nearwise.models.scoring import Score, auc
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split, Validation
@@ -25,54 +25,56 @@ KS = (1, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45)
 SAMPLE = 5000
 """About the most rows that are held out. Each is answered by all the other training rows."""
 
-_PICTURE_KS = KS[:8]
+_PICTURE_KS = KS[:8]  # on digits a larger k only adds errors
 # The sample shrinks, at most fivefold, to keep its multiplications and its rows times classes within these.
 _WORK, _VOTES = 2e11, 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Selection:
     settings: Settings
     error: float | None = None
     """The share of new rows that are likely to be wrong; None where there was nothing to choose."""
-    rows: Integers = field(default_factory=lambda: np.empty(0, np.int64))
-    """Those whose held-out answers made the choice."""
+    rows: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows whose held-out answers made the choice."""
     model: Model | None = None
     """Fitted on all the examples, where choosing had to fit it anyway."""
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     model: Model
     probabilities: Floats
-    """For the held-out rows."""
+    """Its probabilities for the held-out rows."""
 
 
-class _Judge:
-    """Scores trials. Results are rounded, so that the order of the rows cannot separate equals."""
+class _Scorer:
+    """Scores candidates. Results are rounded, so that the order of the rows cannot separate equals."""
 
     def __init__(self, truth: NDArray[np.int32], counts_for: Floats, score: Score) -> None:
         self.truth, self.score, self.weights = truth, score, counts_for[truth]
         self.scored_weights = self.weights if score == "error" else 1 / np.bincount(truth)[truth]
 
-    def error(self, trial: _Trial) -> float:
-        return self._mean(trial.probabilities.argmax(axis=1) != self.truth, self.weights)
+    def error(self, candidate: _Candidate) -> float:
+        return self._mean(candidate.probabilities.argmax(axis=1) != self.truth, self.weights)
 
     def interval(self, error: float) -> tuple[float, float]:
         """Wilson's 95% interval, from the number of equally weighted rows that the sample is worth."""
         slack = 1.96**2 * float((self.weights**2).sum() / self.weights.sum() ** 2)
-        middle, reach = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
-        return round((middle - reach) / (1 + slack), 12) + 0.0, round((middle + reach) / (1 + slack), 12)
+        middle, half = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
+        return round((middle - half) / (1 + slack), 12) + 0.0, round((middle + half) / (1 + slack), 12)
 
-    def loss(self, trial: _Trial) -> tuple[float, float]:
+    def loss(self, candidate: _Candidate) -> tuple[float, float]:
         if self.score == "auc":
-            return -round(float(np.nan_to_num(auc(self.truth, trial.probabilities))), 12), self.error(trial)
-        wrong = trial.probabilities.argmax(axis=1) != self.truth
-        return self._mean(wrong, self.scored_weights), self.error(trial)
+            return -round(float(np.nan_to_num(auc(self.truth, candidate.probabilities))), 12), self.error(
+                candidate
+            )
+        wrong = candidate.probabilities.argmax(axis=1) != self.truth
+        return self._mean(wrong, self.scored_weights), self.error(candidate)
 
-    def brier(self, trial: _Trial) -> float:
+    def brier(self, candidate: _Candidate) -> float:
         """The squared error of the probabilities. It ranks scalings with less noise than a count does."""
-        right = trial.probabilities[np.arange(len(self.truth)), self.truth]
-        return self._mean((trial.probabilities**2).sum(axis=1) - 2 * right + 1, self.scored_weights)
+        right = candidate.probabilities[np.arange(len(self.truth)), self.truth]
+        return self._mean((candidate.probabilities**2).sum(axis=1) - 2 * right + 1, self.scored_weights)
 
     @staticmethod
     def _mean(values: NDArray[Any], weights: Floats) -> float:
@@ -80,17 +82,17 @@ class _Judge:
 
 
 def choose(
-    examples: Examples, settings: Settings, score: Score = "error", among: Integers | None = None
-) -> Choice:
+    examples: Examples, settings: Settings, score: Score = "error", among: Int64s | None = None
+) -> Selection:
     """Leave rows out one at a time or, given groups or times, in folds. Only rows `among` are scored."""
     if settings.model != "auto" and not model_class(settings.model).options:
-        return Choice(settings)
+        return Selection(settings)
     pictures = examples.features.image is not None
     untouched = Settings(seed=settings.seed, class_weight=settings.class_weight)
     try_shape = pictures and settings == untouched
     distances = _distances(examples, replace(settings, model="knn"))
     if len(examples) < 2 or (settings.k != "auto" and len(distances) == 1):
-        return Choice(replace(distances[0], k=1 if settings.k == "auto" else settings.k))
+        return Selection(replace(distances[0], k=1 if settings.k == "auto" else settings.k))
 
     rows = np.arange(len(examples)) if among is None else np.sort(among)
     splits: Sequence[Split] = ()
@@ -102,30 +104,30 @@ def choose(
     wanted = (_PICTURE_KS if pictures else KS) if settings.k == "auto" else (settings.k,)
     ks = [k for k in wanted if k <= voters]
     if not ks or not len(rows):
-        return Choice(replace(distances[0], k=wanted[0]))
+        return Selection(replace(distances[0], k=wanted[0]))
     if splits:
         splits = [Split(split.train, np.intersect1d(split.test, rows)) for split in splits]
         rows = np.concatenate([split.test for split in splits])
 
-    judge = _Judge(examples.labels[rows], counts_for, score)
+    scorer = _Scorer(examples.labels[rows], counts_for, score)
     splits = [split for split in splits if len(split.test)]
     with progress.task("Choosing the settings", None):
-        trials = [_shape_trial(examples, settings, rows, splits)] if try_shape else []
-        by_distance = (_knn_trials(examples, each, ks, rows, splits) for each in distances)
-        trials += min(by_distance, key=lambda some: min(map(judge.brier, some)))
-    best = min(trials, key=judge.loss)  # the first of equals: the shape model, then the smallest k
-    error = judge.error(best)
+        candidates = [_shape_candidate(examples, settings, rows, splits)] if try_shape else []
+        by_distance = (_knn_candidates(examples, each, ks, rows, splits) for each in distances)
+        candidates += min(by_distance, key=lambda some: min(map(scorer.brier, some)))
+    best = min(candidates, key=scorer.loss)  # the first of equals: the shape model, then the smallest k
+    error = scorer.error(best)
 
     how = "holding out whole groups" if splits else "leaving out one row at a time"
     how = how if examples.times is None else "predicting later rows from earlier ones"
-    about, low, high = (percent(share, 2 if error < 0.1 else 1) for share in (error, *judge.interval(error)))
+    about, low, high = (percent(share, 2 if error < 0.1 else 1) for share in (error, *scorer.interval(error)))
     progress.note(
         f"Chose the model by {how} ({len(rows):,} of {len(examples):,} rows): "
         f"{best.model.settings.in_words}. Expect about {about} wrong ({low} to {high}) on rows like these."
     )
     if not pictures and settings.model == "auto":
         progress.note("`nearwise compare` also tries linear, logistic and forest models.")
-    return Choice(best.model.settings, error, np.sort(rows), best.model)
+    return Selection(best.model.settings, error, np.sort(rows), best.model)
 
 
 def _distances(examples: Examples, settings: Settings) -> list[Settings]:
@@ -139,7 +141,7 @@ def _distances(examples: Examples, settings: Settings) -> list[Settings]:
     return [plain, replace(plain, scale=True)]
 
 
-def _sample(examples: Examples, rows: Integers, seed: int, evenly: bool) -> tuple[Integers, Floats]:
+def _sample(examples: Examples, rows: Int64s, seed: int, evenly: bool) -> tuple[Int64s, Floats]:
     """Some of the rows, and for each class how many rows one that was drawn stands for.
 
     Rows are drawn by their content, so that shuffling the training file cannot change a choice.
@@ -159,25 +161,27 @@ def _sample(examples: Examples, rows: Integers, seed: int, evenly: bool) -> tupl
     return np.sort(rows[order[drawn]]), sizes / np.maximum(quotas, 1)
 
 
-def _shape_trial(examples: Examples, settings: Settings, rows: Integers, splits: Sequence[Split]) -> _Trial:
+def _shape_candidate(
+    examples: Examples, settings: Settings, rows: Int64s, splits: Sequence[Split]
+) -> _Candidate:
     from nearwise.models.shape.model import ShapeModel
 
     model = ShapeModel.fit(examples, settings)
-    views = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in splits]
-    return _Trial(
-        model, np.concatenate([view.probabilities for view in views or [model.predict_held_out(rows)]])
+    outputs = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in splits]
+    return _Candidate(
+        model, np.concatenate([output.probabilities for output in outputs or [model.predict_held_out(rows)]])
     )
 
 
-def _knn_trials(
-    examples: Examples, settings: Settings, ks: list[int], rows: Integers, splits: Sequence[Split]
-) -> list[_Trial]:
+def _knn_candidates(
+    examples: Examples, settings: Settings, ks: list[int], rows: Int64s, splits: Sequence[Split]
+) -> list[_Candidate]:
     model = KnnModel.fit(examples, settings)
     if splits:
         tallies = [tally for _, tally in sweep(examples, settings, ks, splits, votes=True)]
     else:
         tallies = [model.tally(rows, ks)]
     return [
-        _Trial(model.with_k(k), np.concatenate([tally.probabilities(step) for tally in tallies]))
+        _Candidate(model.with_k(k), np.concatenate([tally.probabilities(step) for tally in tallies]))
         for step, k in enumerate(ks)
     ]

@@ -12,22 +12,25 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s
+
 RISK = 0.05
-_MOST_STARTS = 5
+"""The chance that the promised error does not hold: the usual 95% confidence."""
+
+_MOST_STARTS = 5  # each start takes a share of the risk, so more would weaken them all
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ErrorBound:
     """Held-out answers, and the risk that may be spent on them."""
 
-    confidence: NDArray[np.float64]
+    confidence: Floats
     wrong: NDArray[np.bool_]
-    groups: NDArray[Any] | None = None
+    groups: Int64s | None = None
     risk: float = RISK
 
     @cached_property

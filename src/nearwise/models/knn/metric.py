@@ -10,10 +10,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError, RowError
 from nearwise.formats.matrices import allocate
-from nearwise.models.base import Arrays, checked
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.settings import MetricName
+from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime.pool import spans
 from nearwise.search.metric import Metric
 from nearwise.search.space import LARGEST
@@ -22,7 +24,10 @@ from nearwise.tables.features import Column, Features, Rows
 GAP = 0.1
 """What a gap against a number adds to Gower's sum, beyond that number's distance from the median."""
 DEVIATIONS = 2.0
-"""Where Gower's distance is scaled, this many standard deviations count as much as a differing category."""
+"""Where Gower's distance is scaled, this many standard deviations count as much as a differing category.
+
+This and `GAP` were chosen by validation on the tables of docs/estimators.md.
+"""
 
 _ONE_HOT = ("euclidean", "cosine")
 _NO_NUMBER = -(2.0**100)  # stands for a gap where values are only tested for equality
@@ -56,12 +61,12 @@ def _blocks(count: int, cells: int) -> list[slice]:
 class FittedMetric:
     name: MetricName
     categorical: NDArray[np.bool_]
-    weights: NDArray[np.float64]
-    centres: NDArray[np.float64]
+    weights: Floats
+    centres: Floats
     """Where a gap stands for Gower and Hamming; the origin for cosine."""
     marked: NDArray[np.bool_]
     """The columns whose gaps are marked in a further column."""
-    indicators: NDArray[np.int64]
+    indicators: Int64s
     """Pairs of column and code, each of which becomes a column of 0 and 1."""
 
     @staticmethod
@@ -157,23 +162,24 @@ class FittedMetric:
             bad = np.isinf(part) if takes_gaps else ~np.isfinite(part)
             if bad.any():
                 row, column = np.unravel_index(bad.argmax(), bad.shape)
-                cause = f"a gap, which {self.name} distance cannot take. Fill it, or use --metric gower."
+                gower = progress.option("metric", "gower")
+                cause = f"a gap, which {self.name} distance cannot take. Fill it, or use {gower}."
                 if np.isinf(part[row, column]):
                     cause = "infinity has no distance. Correct it, or drop the column."
                 raise RowError(block.start + int(row), f'column "{features.columns[column].name}": {cause}')
 
-    def differences(self, one: Features, other: Features) -> NDArray[np.float64]:
+    def differences(self, one: Features, other: Features) -> Floats:
         """How far apart rows are in each column, as the metric weighs it. `other` may be a single row."""
         a, b = one.values.astype(np.float64), other.values.astype(np.float64)
         apart = np.abs(np.where(np.isnan(a), self.centres, a) - np.where(np.isnan(b), self.centres, b))
         marks = GAP * self.marked * (np.isnan(a) != np.isnan(b))
         compared = self.categorical | (self.name == "hamming")
-        parts: NDArray[np.float64] = np.where(compared, apart > 0, apart * self.weights + marks)
+        parts: Floats = np.where(compared, apart > 0, apart * self.weights + marks)
         return parts
 
     def signature(self, gappy: NDArray[np.bool_]) -> bytes:
-        """Equal for geometries that agree on all rows whose gaps lie in the `gappy` columns."""
-        used = replace(self, centres=self.centres * (gappy | (self.name != "gower")) + 0.0)
+        """Equal for metrics that agree on all rows whose gaps lie in the `gappy` columns."""
+        used = replace(self, centres=np.where(gappy | (self.name != "gower"), self.centres, 0) + 0.0)
         return b"".join(array.tobytes() for array in used.arrays().values())
 
     def arrays(self) -> Arrays:
@@ -192,8 +198,8 @@ class FittedMetric:
         return FittedMetric(name, categorical, weights, centres, marked, indicators)
 
 
-def influence(features: Features, metric: MetricName, scale: bool) -> NDArray[np.int64]:
-    """Number the rows from 0, so that leaving out any one row of a number leaves the same geometry."""
+def influence(features: Features, metric: MetricName, scale: bool) -> Int64s:
+    """Number the rows from 0, so that leaving out any one row of a number leaves the same fitted metric."""
     categorical = features.categorical
     if scale and metric != "hamming" and not categorical.all():
         return np.arange(len(features))
@@ -225,7 +231,7 @@ def _summarise(values: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     return span, deviation, ordered[each, (count - 1) // 2], mean, ~known[:, -1]
 
 
-def _indicators(features: Features, name: MetricName, rows: Rows) -> NDArray[np.int64]:
+def _indicators(features: Features, name: MetricName, rows: Rows) -> Int64s:
     columns = np.flatnonzero(features.categorical & (name in _ONE_HOT))
     pairs = [(column, code) for column in columns for code in np.unique(features.values[rows, column])]
     indicators = np.array(pairs, np.int64).reshape(-1, 2)
@@ -234,6 +240,7 @@ def _indicators(features: Features, name: MetricName, rows: Rows) -> NDArray[np.
         raise InputError(
             f'Column "{features.columns[counts.argmax()].name}" has {counts.max():,} categories. {name} '
             f"distance needs a column for each, which is too many for {len(features):,} rows. "
-            "Use --metric gower, which needs none, or --drop the column."
+            f"Use {progress.option('metric', 'gower')}, which needs none, "
+            f"or {progress.option('drop')} the column."
         )
     return indicators

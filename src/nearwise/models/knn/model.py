@@ -9,19 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.models.base import Arrays, ModelOutput, Schema, checked
+from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.base import ModelOutput, Schema, balanced
 from nearwise.models.knn.metric import FittedMetric
 from nearwise.models.knn.sweep import sweep
-from nearwise.models.knn.vote import ClassCounts, Floats, Integers, Rule, Tally, vote
+from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, vote
 from nearwise.models.neighbour_model import NeighbourModel, Search
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split, fewest_training_rows
+from nearwise.models.storage.arrays import Arrays, checked, shaped
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.tables.features import Examples, Features
 
 HORIZON = 64
-"""Confidence looks this many rows beyond the voters for another class."""
+"""Confidence looks this many rows beyond the voters for another class. Saved thresholds assume it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class KnnModel(NeighbourModel):
     training: Examples
     fitted_metric: FittedMetric
     rows: NDArray[Any]
-    """What is searched: the examples' own matrix unless the fitted_metric changes it."""
+    """What is searched: the examples' own matrix unless the metric changes it."""
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -59,7 +61,7 @@ class KnnModel(NeighbourModel):
     def queries(self, features: Features) -> NDArray[Any]:
         return self.fitted_metric.embed(features)
 
-    def differences(self, rows: Integers, query: Features) -> Floats | None:
+    def differences(self, rows: Int64s, query: Features) -> Floats | None:
         if self.schema.image:
             return None
         return self.fitted_metric.differences(self.examples.features.take(rows), query)
@@ -69,7 +71,7 @@ class KnnModel(NeighbourModel):
         return Index(*self.searched)
 
     @cached_property
-    def _masses(self) -> ClassCounts:
+    def _counts(self) -> ClassCounts:
         return ClassCounts.of(self.examples.labels, len(self.examples.classes), self.index.duplicates)
 
     @cached_property
@@ -85,8 +87,8 @@ class KnnModel(NeighbourModel):
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         return self.output(self.tally(features, self.ks(confidence, len(self.rows))), confidence)
 
-    def predict_held_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
-        """Assess training rows, each without its own vote. The scaling stays that of all rows."""
+    def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
+        """Answer training rows, each without its own vote. The scaling stays that of all rows."""
         return self.output(self.tally(rows, self.ks(confidence, len(self.rows) - 1)), confidence)
 
     def predict_each_k(self, features: Features, ks: Sequence[int]) -> Iterator[ModelOutput]:
@@ -111,11 +113,11 @@ class KnnModel(NeighbourModel):
     def refits(cls, examples: Examples, settings: Settings) -> bool:
         return False
 
-    def tally(self, queries: Features | Integers, ks: Sequence[int], *, votes: bool = True) -> Tally:
+    def tally(self, queries: Features | Int64s, ks: Sequence[int], *, votes: bool = True) -> Tally:
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""
         if isinstance(queries, Features):
-            return vote(self.index, self.queries(queries), self._masses, self._rule(ks), votes=votes)
-        return vote(self.index, self.rows[queries], self._masses, self._rule(ks), queries, votes=votes)
+            return vote(self.index, self.queries(queries), self._counts, self._rule(ks), votes=votes)
+        return vote(self.index, self.rows[queries], self._counts, self._rule(ks), queries, votes=votes)
 
     def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
         ks = self.ks(confidence, len(self.rows))
@@ -125,7 +127,7 @@ class KnnModel(NeighbourModel):
             raise ValueError(f"Each query needs {ks[-1]} neighbours.")
         return self.output(tally, confidence)
 
-    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
+    def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         k = int(self.settings.k)
         index = Index(*self.searched, collapse=False)
         found = index.search(self.queries(query), k)
@@ -136,16 +138,18 @@ class KnnModel(NeighbourModel):
         tally.count(np.zeros(1, np.int64), replace(found, rows=each))
         votes = tally.votes[0, 0]
         if self.settings.class_weight:
-            votes = votes * self._uncollapsed.balanced[self.examples.labels[found.rows]]
+            votes = votes * balanced(self._uncollapsed.totals)[self.examples.labels[found.rows]]
         return found.rows, self.distances(found.keys), votes
 
     def ks(self, confidence: bool, voters: int) -> list[int]:
-        """The values of k that `assessment` needs in its tally, where this many rows can vote."""
+        """The values of k that `output` needs in its tally, where this many rows can vote."""
         k = int(self.settings.k)
         return [k, max(k, min(k + HORIZON, voters))] if confidence else [k]
 
-    def _rule(self, ks: Sequence[int]) -> Rule:
-        return Rule(ks, self.settings.weights, self.settings.class_weight, self.fitted_metric.metric.squared)
+    def _rule(self, ks: Sequence[int]) -> VotingRule:
+        return VotingRule(
+            ks, self.settings.weights, self.settings.class_weight, self.fitted_metric.metric.squared
+        )
 
     def output(self, tally: Tally, confidence: bool) -> ModelOutput:
         """Confidence adds the winner's share of the vote, its share out to the horizon, and the margin.
@@ -153,17 +157,17 @@ class KnnModel(NeighbourModel):
         The margin compares the distances to the winner's nearest row and to the nearest of any other class.
         Where no other class lies within the horizon, the distance to the horizon stands in as a lower bound.
         """
-        assessment = ModelOutput(tally.probabilities(), tally.votes[:, 0])
+        output = ModelOutput(tally.probabilities(), tally.votes[:, 0])
         if not confidence:
-            return assessment
+            return output
         winners = np.arange(len(tally.winners)), tally.winners[:, 0]
         distances = self.distances(tally.closest)
         novelty, own, farthest = distances.min(axis=1), distances[winners], distances.max(axis=1)
         distances[winners] = farthest
         other = distances.min(axis=1)
         margin = (other - own) / np.maximum(other + own, np.finfo(float).tiny)
-        shares = assessment.probabilities[winners] + tally.probabilities(1)[winners]
-        return replace(assessment, confidence=(shares + (1 + margin)) / 4, novelty=novelty)
+        shares = output.probabilities[winners] + tally.probabilities(1)[winners]
+        return replace(output, confidence=(shares + (1 + margin)) / 4, novelty=novelty)
 
     def arrays(self) -> Arrays:
         values = self.examples.features.values
@@ -176,20 +180,14 @@ class KnnModel(NeighbourModel):
         if settings.metric == "auto" or settings.k == "auto" or not 1 <= settings.k <= len(labels):
             raise InputError("its k or its metric does not suit its rows")
         fitted_metric = FittedMetric.restore(settings.metric, schema.columns, arrays)
-        values = _matrix(arrays, "rows", (len(labels), len(schema.columns)))
+        values = shaped(arrays, "rows", np.number, (len(labels), len(schema.columns)))
         as_given = fitted_metric.plain and "searched" not in arrays
-        rows = values if as_given else _matrix(arrays, "searched", (len(labels), fitted_metric.width))
+        rows = (
+            values if as_given else shaped(arrays, "searched", np.number, (len(labels), fitted_metric.width))
+        )
         examples = Examples(Features(values, schema.columns, schema.image), labels, schema.classes)
         return cls(settings, schema, examples, fitted_metric, rows)
 
 
 def _each_k(tally: Tally) -> Iterator[ModelOutput]:
     return (ModelOutput(tally.probabilities(step)) for step in range(len(tally.rule.ks)))
-
-
-def _matrix(arrays: Arrays, name: str, shape: tuple[int, int]) -> NDArray[Any]:
-    """The values are not read: they may be mapped and larger than memory."""
-    matrix = arrays.get(name)
-    if matrix is None or matrix.shape != shape or matrix.dtype.kind not in "uif" or not matrix.dtype.isnative:
-        raise InputError(f'the array "{name}" is missing or has the wrong type or shape')
-    return matrix

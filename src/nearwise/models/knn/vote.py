@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.kernels.compiler import read_only
+from nearwise.models.base import balanced
 from nearwise.models.knn.vote_levels import CLOSE, count_levels
 from nearwise.search.neighbours import Neighbours
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 UNDECIDED = -1
 _LEAD = 1e-9  # what the winner of a tied vote gains in probability
@@ -24,39 +23,42 @@ class Searcher(Protocol):
     """What the vote needs of an index."""
 
     @property
-    def duplicates(self) -> Integers: ...
+    def duplicates(self) -> Int64s: ...
 
-    def visit(self, queries: Any, k: int, visitor: Callable[[Integers, Neighbours], None], /) -> None: ...
+    def visit(self, queries: Any, k: int, visitor: Callable[[Int64s, Neighbours], None], /) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
 class ClassCounts:
-    """How much of each class every standing row holds: row r has entries `starts[r]:starts[r + 1]`.
+    """The class counts of each distinct row: row r has entries `starts[r]:starts[r + 1]`.
 
     Where no rows are collapsed, `starts` and `entries` are empty and entry r is row r. Where every entry
     weighs 1, `amounts` is empty. A plain model thus needs nothing beyond its labels.
     """
 
-    starts: Integers
-    entries: Integers
+    starts: Int64s
+    entries: Int64s
     """For each training row, its entry."""
     labels: NDArray[np.int32]
     amounts: Floats
     totals: Floats
-    """For each class."""
+    """The summed weight of each class."""
     weights: Floats | None = None
-    """For each training row."""
+    """The multiplicity of each training row."""
     density: float = 1.0
     """The votes that a neighbour can be expected to cast, up to 1."""
 
     @staticmethod
     def of(
-        labels: NDArray[Any], classes: int, twins: Integers | None = None, weights: Floats | None = None
+        labels: NDArray[Any], classes: int, duplicates: Int64s | None = None, weights: Floats | None = None
     ) -> "ClassCounts":
         starts = entries = np.empty(0, np.int64)
-        if twins is not None and (twins != np.arange(len(twins))).any():
-            pairs, entries = np.unique(twins * classes + labels, return_inverse=True)
-            starts, labels = np.searchsorted(pairs // classes, np.arange(len(twins) + 1)), pairs % classes
+        if duplicates is not None and (duplicates != np.arange(len(duplicates))).any():
+            pairs, entries = np.unique(duplicates * classes + labels, return_inverse=True)
+            starts, labels = (
+                np.searchsorted(pairs // classes, np.arange(len(duplicates) + 1)),
+                pairs % classes,
+            )
         unweighed = ClassCounts(starts, entries, np.asarray(labels, np.int32), np.empty(0), np.zeros(classes))
         return unweighed.weighed(weights)
 
@@ -74,24 +76,18 @@ class ClassCounts:
     def __len__(self) -> int:
         return len(self.entries) or len(self.labels)
 
-    @property
-    def balanced(self) -> Floats:
-        """The class weights that give every class the same total."""
-        mean: float = self.totals.sum() / np.count_nonzero(self.totals)
-        return mean / np.where(self.totals > 0, self.totals, np.inf)
-
-    def held_by(self, rows: Integers) -> tuple[Integers, Floats]:
+    def held_by(self, rows: Int64s) -> tuple[Int64s, Floats]:
         """The entries that these training rows are part of, and how large a part."""
         entries = self.entries[rows] if len(self.entries) else rows.astype(np.int64)
         return entries, np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class VotingRule:
     """How neighbours vote."""
 
     ks: Sequence[int]
-    """In ascending order."""
+    """The values of k, in ascending order."""
     weights: Literal["uniform", "distance"] | Floats = "uniform"
     """By distance, the nearest voter counts 1. An array gives the worth of each query's k votes."""
     class_weight: Literal["balanced"] | Floats | None = None
@@ -106,16 +102,22 @@ class Tally:
     """
 
     def __init__(
-        self, size: int, masses: ClassCounts, rule: Rule, own: Integers | None = None, *, votes: bool = True
+        self,
+        size: int,
+        counts: ClassCounts,
+        rule: VotingRule,
+        own: Int64s | None = None,
+        *,
+        votes: bool = True,
     ) -> None:
-        totals = masses.totals
-        self.masses, self.rule = masses, rule
-        self._own = masses.held_by(np.empty(0, np.int64) if own is None else own)
+        totals = counts.totals
+        self.counts, self.rule = counts, rule
+        self._own = counts.held_by(np.empty(0, np.int64) if own is None else own)
         voters = totals.sum() - self._own[1].max(initial=0)
         if rule.ks[-1] * (1 - CLOSE) > voters:
             raise InputError(
                 f"k = {rule.ks[-1]} is more than the {voters:.10g} training rows that can vote"
-                f"{'' if masses.weights is None else ', each counted by its weight'}. Use a smaller k."
+                f"{'' if counts.weights is None else ', each counted by its weight'}. Use a smaller k."
             )
         self.winners = np.full((size, len(rule.ks)), UNDECIDED, np.int32)
         """Queries by values of k."""
@@ -125,13 +127,13 @@ class Tally:
         """Queries by classes: the key of its nearest voter or, if it has none, of the last voter of all."""
 
         if isinstance(rule.class_weight, str):
-            class_weights = masses.balanced
+            class_weights = balanced(totals)
         else:
             class_weights = np.ones(len(totals)) if rule.class_weight is None else rule.class_weight
-        self._masses = (
-            read_only(masses.starts),
-            read_only(masses.labels),
-            read_only(masses.amounts),
+        self._counts = (
+            read_only(counts.starts),
+            read_only(counts.labels),
+            read_only(counts.amounts),
             read_only(totals),
         )
         named = isinstance(rule.weights, str)
@@ -147,7 +149,7 @@ class Tally:
     @property
     def depth(self) -> int:
         """How many neighbours nearly always hold enough votes: five deviations above the mean."""
-        k, density = self.rule.ks[-1], self.masses.density
+        k, density = self.rule.ks[-1], self.counts.density
         spare = 5 * math.sqrt(k * (1 - density)) + 8 * (1 - density)
         return math.ceil((k + spare) / density) + bool(len(self._own[0]))
 
@@ -157,18 +159,18 @@ class Tally:
         undecided: NDArray[np.bool_] = self.winners[:, -1] == UNDECIDED
         return undecided
 
-    def count(self, queries: Integers, neighbours: Neighbours) -> None:
+    def count(self, queries: Int64s, neighbours: Neighbours) -> None:
         """Count list i for query `queries[i]`, or skip it where that is negative."""
         count_levels(
             read_only(queries),
             (read_only(neighbours.offsets), read_only(neighbours.rows), read_only(neighbours.keys)),
-            self._masses,
+            self._counts,
             self._own,
             self._terms,
             (self.winners, self.votes, self.closest),
         )
 
-    def fill(self, queries: Integers, part: "Tally") -> None:
+    def fill(self, queries: Int64s, part: "Tally") -> None:
         """Take the outcome for these queries from a tally of them alone."""
         self.winners[queries] = part.winners
         if len(self.votes):
@@ -188,11 +190,11 @@ def collect_votes(index: Searcher, queries: Any, tallies: Sequence[Tally]) -> No
     """Fill the tallies from one search. A query whose list runs out of votes is searched again, deeper."""
     pending = np.arange(len(tallies[0].winners))
 
-    def count(positions: Integers, neighbours: Neighbours) -> None:
+    def count(positions: Int64s, neighbours: Neighbours) -> None:
         for tally in tallies:
             tally.count(pending[positions], neighbours)
 
-    depth, everyone = max(tally.depth for tally in tallies), len(tallies[0].masses)
+    depth, everyone = max(tally.depth for tally in tallies), len(tallies[0].counts)
     while len(pending):
         index.visit(queries, min(depth, everyone), count)
         short = np.flatnonzero(np.any([tally.undecided[pending] for tally in tallies], axis=0))
@@ -204,12 +206,12 @@ def collect_votes(index: Searcher, queries: Any, tallies: Sequence[Tally]) -> No
 def vote(
     index: Searcher,
     queries: Any,
-    masses: ClassCounts,
-    rule: Rule,
-    own: Integers | None = None,
+    counts: ClassCounts,
+    rule: VotingRule,
+    own: Int64s | None = None,
     *,
     votes: bool = True,
 ) -> Tally:
-    tally = Tally(queries.shape[0], masses, rule, own, votes=votes)
+    tally = Tally(queries.shape[0], counts, rule, own, votes=votes)
     collect_votes(index, queries, [tally])
     return tally

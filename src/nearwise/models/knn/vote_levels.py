@@ -1,15 +1,14 @@
 """The compiled loop of the vote.
 
 Rows at one distance form a *level*. Levels vote in turn until k votes are cast, and the last shares what
-is left. Only class masses per level are summed, so neither row order nor collapsing can change a result.
+is left. Only class counts per level are summed, so neither row order nor collapsing can change a result.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.kernels.compiler import inlined, kernel
 
 CLOSE = 1e-12
@@ -17,7 +16,7 @@ CLOSE = 1e-12
 
 
 @inlined
-def _mean_worth(worth: NDArray[np.float64], start: float, end: float) -> float:
+def _mean_worth(worth: Floats, start: float, end: float) -> float:
     """The mean over the votes from `start` to `end`, either of which may fall inside a vote."""
     total = 0.0
     for vote in range(int(start), math.ceil(end)):
@@ -27,15 +26,20 @@ def _mean_worth(worth: NDArray[np.float64], start: float, end: float) -> float:
 
 @kernel
 def count_levels(
-    queries: NDArray[np.int64], lists: Any, masses: Any, own: Any, terms: Any, outcome: Any
+    queries: Int64s,
+    lists: tuple[Int64s, Int64s, Floats],
+    counts: tuple[Int64s, Int32s, Floats, Floats],
+    own: tuple[Int64s, Floats],
+    terms: tuple[Floats, Floats, Floats, bool, bool, bool],
+    outcome: tuple[Int32s, Floats, Floats],
 ) -> None:
     """The tuples are those of `Tally.count`.
 
-    For each class that a query has `met`: the key of its `nearest` voter, its mass in this `level`, the votes
-    `cast` and the distance `summed` in earlier levels, and its `final` votes at the k in hand.
+    For each class that a query has `met`: the key of its `nearest` voter, its weight in this `level`, the
+    votes `cast` and the distance `summed` in earlier levels, and its `final` votes at the k in hand.
     """
     offsets, rows, keys = lists
-    starts, labels, amounts, totals = masses
+    starts, labels, amounts, totals = counts
     own_entries, own_amounts = own
     ks, worth, class_weights, by_distance, balanced, squared = terms
     winners, votes, closest = outcome
@@ -56,7 +60,7 @@ def count_levels(
         place, end = offsets[i], offsets[i + 1]
 
         while place < end and step < len(ks):
-            key, mass, begin = keys[place], 0.0, place
+            key, weight, begin = keys[place], 0.0, place
             while place < end and (place == begin or keys[place] == key):
                 row = rows[place]
                 low, high = (starts[row], starts[row + 1]) if len(starts) else (row, row + 1)
@@ -71,9 +75,9 @@ def count_levels(
                             met[count] = label
                             count += 1
                         level[label] += amount
-                        mass += amount
+                        weight += amount
                 place += 1
-            if mass == 0:
+            if weight == 0:
                 continue
 
             distance = math.sqrt(key) if squared else key
@@ -81,15 +85,14 @@ def count_levels(
                 first = distance
             strength = first / distance if by_distance and distance > first else 1.0
             if len(worth):
-                strength = _mean_worth(worth[query], filled, min(filled + mass, ks[0]))
+                strength = _mean_worth(worth[query], filled, min(filled + weight, ks[0]))
 
-            while step < len(ks) and filled + mass >= ks[step] * (1 - CLOSE):
-                left, most = min(ks[step] - filled, mass), -np.inf
+            while step < len(ks) and filled + weight >= ks[step] * (1 - CLOSE):
+                left, most = min(ks[step] - filled, weight), -np.inf
                 for j in range(count):
                     label = met[j]
-                    final[label] = (cast[label] + level[label] * left / mass * strength) * class_weights[
-                        label
-                    ]
+                    final[label] = cast[label] + level[label] * left / weight * strength
+                    final[label] *= class_weights[label]
                     if balanced and label == own_label:
                         final[label] *= totals[label] / (totals[label] - own_amount)
                     most = max(most, final[label])
@@ -101,7 +104,7 @@ def count_levels(
                     label = met[j]
                     if final[label] < most - CLOSE * abs(most):
                         continue
-                    its_sum = summed[label] + level[label] * left / mass * distance
+                    its_sum = summed[label] + level[label] * left / weight * distance
                     its_size = totals[label] - (own_amount if label == own_label else 0.0)
                     if winner < 0:
                         better = True
@@ -123,7 +126,7 @@ def count_levels(
                 cast[label] += level[label] * strength
                 summed[label] += level[label] * distance
                 level[label] = 0.0
-            filled += mass
+            filled += weight
 
         if len(closest):
             for label in range(classes):

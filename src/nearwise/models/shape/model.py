@@ -8,19 +8,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.images.shapes import LENGTH, VIEWS, Shapes, View, shapes_of, width_of
-from nearwise.models.base import Arrays, ModelOutput, Schema, checked, class_weights, lead
-from nearwise.models.local_fit import Fit, local_weights
-from nearwise.models.neighbour_model import Floats, Integers, NeighbourModel, Search
+from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.base import ModelOutput, Schema, class_weights, lead
+from nearwise.models.local_fit import LocalFit, local_weights
+from nearwise.models.neighbour_model import NeighbourModel, Search
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
+from nearwise.models.storage.arrays import Arrays, checked, shaped
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
 from nearwise.tables.features import Examples, Features, Rows
 
 NEIGHBOURS = 256
+"""The default k. docs/shape.md says how it was chosen."""
 MOST_NEIGHBOURS = 1000
 """A fit takes time as the cube of its size."""
 
@@ -31,7 +35,7 @@ def pictures_of(features: Features) -> NDArray[Any]:
     if features.image is None:
         raise InputError(
             "The shape model needs pictures, and these rows do not look like any. "
-            "If they are, give their height and width with --image-size HxW."
+            f"If they are, give their height and width with {progress.option('image_size', 'HxW')}."
         )
     return features.values.reshape(len(features), *features.image)
 
@@ -47,7 +51,7 @@ class ShapeModel(NeighbourModel):
     pixels: NDArray[Any]
     """The training rows as given. They are only ever shown."""
     views: tuple[View, ...]
-    local: Fit
+    local: LocalFit
     class_weights: Floats | None = None
     """An estimator's own, in place of those that the settings name. A model file does not hold them."""
 
@@ -58,17 +62,11 @@ class ShapeModel(NeighbourModel):
             raise InputError(f"The shape model fits on 1 to {MOST_NEIGHBOURS:,} neighbours, but k is {k:,}.")
         settings, features = replace(settings, model="shape", k=k), examples.features
         shapes = shapes_of(pictures_of(features))
-        return cls(settings, Schema.of(examples), shapes, examples.labels, features.values, VIEWS, Fit())
+        return cls(settings, Schema.of(examples), shapes, examples.labels, features.values, VIEWS, LocalFit())
 
     def arrays(self) -> Arrays:
         views, fit = np.array(self.views, np.int32), np.array(self.local, np.float64)
-        return {
-            "shapes": self.shapes,
-            "labels": self.labels,
-            "pixels": self.pixels,
-            "views": views,
-            "fit": fit,
-        }
+        return {name: getattr(self, name) for name in _BY_ROW} | {"views": views, "fit": fit}
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
@@ -77,23 +75,13 @@ class ShapeModel(NeighbourModel):
             raise InputError('the array "views" describes no features')
         if not 0 < width_of(views) <= 4096 or not all(view.lattice for view in views):
             raise InputError('the array "views" describes too few or too many features')
-        local = Fit(*checked(arrays, "fit", np.float64, (len(Fit._fields),), 1e-6, 1000).tolist())
+        local = LocalFit(*checked(arrays, "fit", np.float64, (len(LocalFit._fields),), 1e-6, 1000).tolist())
         labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
         # The two large arrays may be mapped, and any value is valid in them, so they are not read.
-        shapes, pixels = (arrays.get(name, np.empty(0)) for name in ("shapes", "pixels"))
-        if (
-            shapes.dtype != np.uint8
-            or not shapes.flags.c_contiguous
-            or shapes.shape != (len(labels), width_of(views))
-            or not len(labels)
-        ):
-            raise InputError('the array "shapes" is missing or has the wrong type or shape')
-        if (
-            not schema.image
-            or pixels.dtype.kind not in "biuf"
-            or pixels.shape != (len(labels), len(schema.columns))
-        ):
-            raise InputError('the array "pixels" is missing or has the wrong type or shape')
+        shapes = shaped(arrays, "shapes", np.uint8, (len(labels), width_of(views)))
+        pixels = shaped(arrays, "pixels", np.generic, (len(labels), len(schema.columns)))
+        if not schema.image or not len(labels):
+            raise InputError("it holds no pictures")
         if settings.k == "auto" or not 1 <= settings.k <= MOST_NEIGHBOURS or local.first < 1:
             raise InputError("its k is out of range")
         return cls(settings, schema, shapes, labels, pixels, views, local)
@@ -135,10 +123,10 @@ class ShapeModel(NeighbourModel):
 
     def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
         """`predict` for the shapes of `queries`. Only doubtful ones are searched as deep as k."""
-        return self._assess(queries, None, confidence)
+        return self._predict(queries, None, confidence)
 
-    def predict_held_out(self, rows: Integers, *, confidence: bool = False) -> ModelOutput:
-        return self._assess(self.shapes[rows], rows, confidence)
+    def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
+        return self._predict(self.shapes[rows], rows, confidence)
 
     @classmethod
     def cross_predict(
@@ -163,50 +151,50 @@ class ShapeModel(NeighbourModel):
         scores, votes, gaps, novelty = self._first_look(_nearest(found, self._first))
         doubtful = np.flatnonzero(self._doubtful(scores))
         scores[doubtful] = self._scores(found.take(doubtful), self.k)
-        return self._assessment(scores, votes, gaps, novelty, confidence)
+        return self._output(scores, votes, gaps, novelty, confidence)
 
     def distances(self, keys: Floats) -> Floats:
         """0 for the same shape, up to 1.4."""
         return np.sqrt(keys) / LENGTH
 
-    def voters(self, query: Features) -> tuple[Integers, Floats, Floats]:
-        """The rows behind one picture's answer, their distances, and their says, which may be negative."""
+    def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
+        """The rows behind one picture's answer, their distances, and their votes, which may be negative."""
         found, k = self.index.search(self.queries(query), self.k), self.k
         near = _nearest(found, self._first)
         if not self._doubtful(self._scores(near, self._first))[0]:
             found, k = near, self._first
         weights = local_weights(self.shapes, self.labels, found, k, self.local)
-        heard = weights != 0
-        return found.rows[heard], self.distances(found.keys[heard]), weights[heard]
+        voting = weights != 0
+        return found.rows[voting], self.distances(found.keys[voting]), weights[voting]
 
     @property
     def _first(self) -> int:
         return min(self.k, int(self.local.first))
 
-    def _assess(self, queries: Shapes, own: Integers | None, confidence: bool) -> ModelOutput:
+    def _predict(self, queries: Shapes, own: Int64s | None, confidence: bool) -> ModelOutput:
         scores, votes = np.zeros((2, len(queries), len(self.schema.classes)))
         gaps, novelty = np.zeros((2, len(queries)))
 
-        def look(at: Integers, found: Neighbours) -> None:
+        def look(at: Int64s, found: Neighbours) -> None:
             scores[at], votes[at], gaps[at], novelty[at] = self._first_look(found)
 
-        def look_again(at: Integers, found: Neighbours) -> None:
+        def look_again(at: Int64s, found: Neighbours) -> None:
             scores[doubtful[at]] = self._scores(found, self.k)
 
         self._visit(queries, own, self._first, look)
         if len(doubtful := np.flatnonzero(self._doubtful(scores))):
             self._visit(queries[doubtful], None if own is None else own[doubtful], self.k, look_again)
-        return self._assessment(scores, votes, gaps, novelty, confidence)
+        return self._output(scores, votes, gaps, novelty, confidence)
 
     def _visit(
-        self, queries: Shapes, own: Integers | None, k: int, visitor: Callable[[Integers, Neighbours], None]
+        self, queries: Shapes, own: Int64s | None, k: int, visitor: Callable[[Int64s, Neighbours], None]
     ) -> None:
         if own is None:
             return self.index.visit(queries, k, visitor)
         if len(self.labels) < 2:
             raise InputError("One training picture is too few to hold any out.")
 
-        def without_own(at: Integers, found: Neighbours) -> None:
+        def without_own(at: Int64s, found: Neighbours) -> None:
             visitor(at, found.only(found.rows != own[at][found.query_indices]))
 
         return self.index.visit(queries, k + 1, without_own)
@@ -214,10 +202,10 @@ class ShapeModel(NeighbourModel):
     def _first_look(self, found: Neighbours) -> tuple[Floats, Floats, Floats, Floats]:
         """Class scores, votes, how much farther the second nearest class is, and the nearest distance."""
         distances = self.distances(found.keys)
-        starts, askers, labels = found.offsets[:-1], found.query_indices, self.labels[found.rows]
+        starts, queries, labels = found.offsets[:-1], found.query_indices, self.labels[found.rows]
         # Where only one class is listed, any other is at least as far as the last row.
         rivals = np.where(
-            labels != labels[starts][askers], distances, distances[found.offsets[1:] - 1][askers]
+            labels != labels[starts][queries], distances, distances[found.offsets[1:] - 1][queries]
         )
         gaps = 1 - (distances[starts] + 1e-9) / (np.minimum.reduceat(rivals, starts) + 1e-9)
         return self._scores(found, self._first), self._sums(found, None), gaps, distances[starts]
@@ -234,7 +222,7 @@ class ShapeModel(NeighbourModel):
     def _doubtful(self, scores: Floats) -> NDArray[np.bool_]:
         return (lead(scores) < self.local.doubt) & (self.k > self._first)
 
-    def _assessment(
+    def _output(
         self, scores: Floats, votes: Floats, gaps: Floats, novelty: Floats, confidence: bool
     ) -> ModelOutput:
         if self._bonus is not None:

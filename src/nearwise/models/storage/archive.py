@@ -18,7 +18,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.models.base import Arrays
+from nearwise.models.storage.arrays import Arrays
 
 MANIFEST = "manifest.json"
 LARGEST_MANIFEST = 256 << 20

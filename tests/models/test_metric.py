@@ -85,14 +85,14 @@ def test_each_of_hundreds_of_rare_categories_differs_from_all_the_others(metric)
 
 def test_categories_too_many_for_one_hot_coding_are_refused_with_a_metric_that_takes_them():
     features = table(np.arange(40_000.0).reshape(-1, 2), [1])
-    with pytest.raises(InputError, match=r'"x1" has 20,000 categories.*--metric gower'):
+    with pytest.raises(InputError, match=r'"x1" has 20,000 categories.*metric=.gower'):
         FittedMetric.learn(features, "euclidean")
     assert FittedMetric.learn(features, "gower").embed(features).shape[1] == 2
 
 
 @pytest.mark.parametrize(
     ("metric", "value", "cause"),
-    [("euclidean", np.nan, "--metric gower"), ("cosine", np.nan, "a gap"), ("gower", -np.inf, "infinity")],
+    [("euclidean", np.nan, "metric='gower'"), ("cosine", np.nan, "a gap"), ("gower", -np.inf, "infinity")],
 )
 def test_a_value_that_the_metric_cannot_take_is_named(metric, value, cause):
     features = table([[1, 2], [3, 4], [5, value]])
