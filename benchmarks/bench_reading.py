@@ -10,7 +10,7 @@ import polars as pl
 
 from benchmarks.harness import DATA, Row, best, mnist
 from nearwise.formats.opening import open_source
-from nearwise.formats.options import ReadOptions
+from nearwise.options.files import ReadOptions
 from nearwise.tables.infer.loading import load_training
 
 

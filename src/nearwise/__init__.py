@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from nearwise.commands.compare.run import compare
     from nearwise.commands.describe.run import describe
     from nearwise.commands.explain.run import explain
-    from nearwise.commands.fit import fit, load
+    from nearwise.commands.fit.run import fit, load
     from nearwise.commands.predict.run import predict
     from nearwise.commands.rank.run import rank
     from nearwise.commands.read.run import read
@@ -31,8 +31,8 @@ _HOMES = {
     "compare": "commands.compare.run",
     "describe": "commands.describe.run",
     "explain": "commands.explain.run",
-    "fit": "commands.fit",
-    "load": "commands.fit",
+    "fit": "commands.fit.run",
+    "load": "commands.fit.run",
     "predict": "commands.predict.run",
     "rank": "commands.rank.run",
     "read": "commands.read.run",

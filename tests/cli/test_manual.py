@@ -4,12 +4,13 @@ import inspect
 import re
 import typing
 from collections import defaultdict
+from types import UnionType
 
 import click
 import pytest
 
 import nearwise
-from nearwise.cli.app import COMMANDS, app
+from nearwise.cli.commands import COMMANDS
 from tests.invented import plants
 from tests.pages import DOCS, run_page
 
@@ -24,8 +25,7 @@ def rows(text, start):
 
 
 def real_options(name):
-    command = app.get_command(click.Context(app), name)
-    return [option for option in command.params if isinstance(option, click.Option)]
+    return [option for option in COMMANDS[name].params if isinstance(option, click.Option)]
 
 
 @pytest.fixture
@@ -62,11 +62,14 @@ def test_the_commands_shown_run_and_give_the_keys_listed():
 
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name != "serve"])
-def test_every_option_is_a_keyword(name):
-    parameters = inspect.signature(getattr(nearwise, name)).parameters
-    (keywords,) = typing.get_args(parameters["keywords"].annotation)
-    options = {option.name for option in real_options(name)} - {"quiet", "as_json"}
-    assert options <= {*parameters, *keywords.__annotations__}
+def test_every_option_is_a_keyword_and_help_explains_every_parameter(name):
+    function = getattr(nearwise, name)
+    parameters = inspect.signature(function).parameters
+    assert {option.name for option in real_options(name)} - {"quiet", "as_json"} <= set(parameters)
+    for parameter in parameters:
+        assert re.search(rf"`{parameter}`|^{parameter} : .*\n    \w", function.__doc__, re.MULTILINE), (
+            parameter
+        )
 
 
 def test_the_functions_and_their_results_are_as_listed():
@@ -75,8 +78,13 @@ def test_the_functions_and_their_results_are_as_listed():
     for call, kinds, members in rows(page, r"\w+\("):
         name, *arguments = re.findall(r"\w+", call)
         signature = inspect.signature(getattr(nearwise, name))
-        assert arguments == [name for name in signature.parameters if name != "keywords"]
-        for kind in typing.get_args(signature.return_annotation) or [signature.return_annotation]:
+        assert set(arguments) <= set(signature.parameters)
+        returned = signature.return_annotation
+        for kind in (
+            returned.__args__
+            if isinstance(returned, UnionType)
+            else [typing.get_origin(returned) or returned]
+        ):
             assert f"`{kind.__name__}`" in kinds
             assert set(re.findall(r"`(\w+)`", members)) <= {*dir(kind), *kind.__annotations__}
 

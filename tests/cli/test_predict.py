@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from nearwise.cli.terminal import Terminal
+from nearwise.commands.predict.options import PredictOptions
 from tests.invented import plants, strokes
 
 
@@ -169,7 +170,7 @@ def test_no_bar_is_drawn_among_rows_on_the_screen(monkeypatch, capsys, on_screen
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: on_screen)
     monkeypatch.setattr("nearwise.cli.terminal._Bar", bar := Mock())
-    terminal = Terminal()
+    terminal = Terminal(PredictOptions)
     terminal.print_rows(pl.DataFrame({"Row": [1]}))
     with terminal.task("Labelling", 10):
         terminal.print_rows(pl.DataFrame({"Row": [2]}))

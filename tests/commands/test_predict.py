@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import nearwise
-from nearwise.options.keywords import MODELS
+from nearwise.models.registry import MODELS
 from tests.invented import plants, strokes
 
 
@@ -131,7 +131,7 @@ def test_output_columns_never_collide():
 def test_a_broken_promise_is_pointed_out():
     fitted = nearwise.fit(plants(900), max_error={"fern": 0.05})
     swapped = plants(200, 1).with_columns(pl.col("label").reverse())
-    with pytest.warns(UserWarning, match=r"of the answers fern are wrong, where --max-error allows 5\.00%"):
+    with pytest.warns(UserWarning, match=r"of the answers fern are wrong, where max_error= allows 5\.00%"):
         fitted.predict(swapped)
     with warnings.catch_warnings(action="error"):
         fitted.predict(plants(200, 1))

@@ -10,7 +10,7 @@ import pytest
 from nearwise.errors import InputError
 from nearwise.formats import delimited, limits, source
 from nearwise.formats.opening import open_source
-from nearwise.formats.options import ReadOptions
+from nearwise.options.files import ReadOptions
 
 CLEAN = "size,colour,kind\n1.5,red,a\n2,blue,b\n30,red,a\n"
 ROWS = [(1.5, "red", "a"), (2, "blue", "b"), (30, "red", "a")]
@@ -18,7 +18,7 @@ ROWS = [(1.5, "red", "a"), (2, "blue", "b"), (30, "red", "a")]
 
 def read(content, **options):
     data = content.encode() if isinstance(content, str) else content
-    return open_source(io.BytesIO(data), ReadOptions(**options)).read()
+    return open_source(io.BytesIO(data), ReadOptions.parse(options)).read()
 
 
 def zipped(**members):
@@ -179,11 +179,3 @@ def test_input_past_a_limit_is_refused(monkeypatch):
     for packed in (gzip.compress(bomb, mtime=0), zipped(a=bomb)):
         with pytest.raises(InputError, match="250 times its size"):
             read(packed)
-
-
-@pytest.mark.parametrize(
-    "option", [{"delimiter": "ab"}, {"encoding": "hex"}, {"image_size": "28"}, {"decimal": ";"}]
-)
-def test_a_senseless_option_is_named(option):
-    with pytest.raises(InputError, match="--" + next(iter(option)).replace("_", "-")):
-        ReadOptions(**option)

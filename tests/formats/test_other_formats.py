@@ -13,14 +13,14 @@ from sklearn.datasets import load_svmlight_file
 from nearwise.errors import InputError
 from nearwise.formats import matrices
 from nearwise.formats.opening import listed, open_source
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected
+from nearwise.options.files import ReadOptions
 
 PICTURES = np.arange(24, dtype=np.uint8).reshape(4, 2, 3)
 
 
 def opened(given, **options):
-    return open_source(given, ReadOptions(**options))
+    return open_source(given, ReadOptions.parse(options))
 
 
 def rows(given, **options):

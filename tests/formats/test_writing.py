@@ -8,8 +8,8 @@ import pytest
 from nearwise.errors import InputError
 from nearwise.formats import writing
 from nearwise.formats.opening import open_source
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.writing import table_writer
+from nearwise.options.files import ReadOptions
 
 FRAME = pl.DataFrame(
     {"Row": [1, 2, 3, 4], "=SUM(1)": ["=1+1", "02134", None, "{=A1}"], "p": [0.5, 1, 0, 0.25]}

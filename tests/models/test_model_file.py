@@ -13,8 +13,8 @@ import pytest
 
 import nearwise
 from nearwise.errors import InputError
+from nearwise.models.registry import MODELS
 from nearwise.models.storage import archive
-from nearwise.options.keywords import MODELS
 from tests.invented import plants, strokes
 
 FORMAT_1 = Path(__file__).parent / "format-1"

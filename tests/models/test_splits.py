@@ -80,9 +80,6 @@ def test_only_the_past_predicts(groups):
 @pytest.mark.parametrize(
     ("options", "columns", "cause"),
     [
-        ({"folds": 1}, {}, "--folds"),
-        ({"splits": 0}, {}, "--splits"),
-        ({"holdout": 20}, {}, "--holdout"),
         ({}, {"groups": LABELS * 0}, "at least 2"),
         ({}, {"times": LABELS * 0}, "earlier row"),
         ({"splits": 3}, {"times": GROUPS}, "time="),

@@ -1,10 +1,17 @@
+import shlex
+
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+import nearwise
+from nearwise.cli.app import app
+from nearwise.commands.compare.options import CompareOptions
+from nearwise.commands.fit.options import FitOptions
 from nearwise.errors import InputError
 from nearwise.models.settings import Settings
-from nearwise.options.keywords import FitKeywords, Options, names, wholes
-from nearwise.runtime.pool import thread_count
+from nearwise.options.command_line import command_line
+from nearwise.options.parsers import names, wholes
 
 
 @pytest.mark.parametrize(
@@ -17,11 +24,16 @@ from nearwise.runtime.pool import thread_count
         ("max_error", "0.1%", 0.001, ((None, 0.001),)),
         ("max_error", "a=b=0.01,0.5", {"a=b": 0.01, None: 0.5}, (("a=b", 0.01), (None, 0.5))),
         ("label", "3", 3, "3"),
+        ("image_size", "20X28", [20, 28], (20, 28)),
+        ("delimiter", "tab", "\t", "\t"),
         ("cutoff", "0", 0, 0.0),
     ],
 )
 def test_the_shell_and_python_mean_the_same(name, typed, written, meant):
-    assert Options({name: typed}, FitKeywords) == Options({name: written}, FitKeywords) == {name: meant}
+    assert FitOptions.parse({name: typed}).as_given() == {name: meant}
+    assert FitOptions.parse({name: written}).as_given() == {name: meant}
+    _, _, _, _, text = shlex.split(command_line(FitOptions, "a.csv", {name: meant}))
+    assert FitOptions.parse({name: text}).as_given() == {name: meant}
 
 
 @pytest.mark.parametrize(
@@ -36,41 +48,52 @@ def test_the_shell_and_python_mean_the_same(name, typed, written, meant):
         ("seed", -1),
         ("scale", "no"),
         ("drop", ","),
+        ("delimiter", "ab"),
+        ("decimal", ";"),
+        ("encoding", "nonesuch"),
+        ("image_size", "28"),
     ],
 )
 def test_a_bad_value_names_its_option(name, value):
-    with pytest.raises(InputError, match=f"^--{name.replace('_', '-')} takes"):
-        Options({name: value}, FitKeywords)
+    with pytest.raises(InputError, match=f"^{name}= takes"):
+        FitOptions.parse({name: value})
+
+
+@pytest.mark.parametrize(("name", "value"), [("folds", 1), ("splits", 0), ("holdout", 20), ("models", [int])])
+def test_a_bad_value_for_validation_names_its_option(name, value):
+    with pytest.raises(InputError, match=f"^{name}= takes"):
+        CompareOptions.parse({name: value})
 
 
 def test_a_misspelt_keyword_gets_a_suggestion():
     with pytest.raises(TypeError, match="Did you mean 'metric'"):
-        Options({"metrik": "cosine"}, FitKeywords)
+        FitOptions.parse({"metrik": "cosine"})
 
 
 def test_options_fill_a_dataclass_and_none_is_not_given():
-    given = Options({"k": "3", "metric": None, "label": "y"}, FitKeywords)
-    assert given.as_(Settings) == Settings(k=3)
+    given = FitOptions.parse({"k": "3", "metric": None, "label": "y"})
+    assert (given.settings, given.table.label, given.given) == (Settings(k=3), "y", ("k", "label"))
 
 
 def test_ranges_are_inclusive():
-    assert wholes("k", "1:7:2,3,10") == (1, 3, 5, 7, 10)
-    assert wholes("k", range(2, 4)) == wholes("k", "2:3") == (2, 3)
-    assert wholes("top", "4,all", words=("all",)) == (4, "all")
+    assert wholes()("1:7:2,3,10") == (1, 3, 5, 7, 10)
+    assert wholes()(range(2, 4)) == wholes()("2:3") == (2, 3)
+    assert wholes(["all"])("4,all") == (4, "all")
 
 
 @pytest.mark.parametrize("value", ["5:1", "1:5:0", "1:2:3:4", "1:", "1:2000000000", range(1, 10**12), []])
 def test_a_bad_or_endless_range_is_refused(value):
-    with pytest.raises(InputError, match="--k takes"):
-        wholes("k", value)
+    with pytest.raises(InputError, match="k= takes"):
+        CompareOptions.parse({"k": value})
 
 
 def test_a_name_may_hold_a_comma():
-    assert names("drop", '"size, cm", age') == names("drop", ["size, cm", "age"]) == ("size, cm", "age")
+    assert names('"size, cm", age') == names(["size, cm", "age"]) == ("size, cm", "age")
 
 
-def test_threads_are_limited_only_while_running():
-    before = thread_count()
-    with Options({"threads": 1}, FitKeywords).running():
-        assert thread_count() == 1
-    assert thread_count() == before
+def test_an_option_is_named_as_its_caller_spelt_it(tmp_path):
+    (data := tmp_path / "a.csv").write_text("x,label\n1,a\n2,b\n")
+    with pytest.raises(InputError, match=r"^k= is for knn, not for model='forest'"):
+        nearwise.fit(data, model="forest", k=1)
+    result = CliRunner().invoke(app, ["predict", str(data), str(data), "--model", "forest", "--k", "1"])
+    assert "Error: --k is for knn, not for --model forest" in result.stderr

@@ -13,9 +13,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
+from nearwise.options.columns import ColumnOptions
 from nearwise.selection.auto import choose
 from nearwise.tables.infer.loading import load_training
-from nearwise.tables.options import ColumnOptions
 
 
 def ours(training, queries):

@@ -8,8 +8,8 @@ import pytest
 
 import nearwise
 from nearwise.models.sample import sample_digits
-from nearwise.options.keywords import FitKeywords, Options
 from nearwise.server.access import Access
+from nearwise.server.options import ServeOptions
 from nearwise.server.running import http_server, listen
 from nearwise.server.service import Service
 
@@ -32,7 +32,7 @@ def client():
 
 
 def served(source):
-    return Service.of(source, Options({}, FitKeywords))
+    return Service.of(source, ServeOptions.parse({}))
 
 
 @pytest.fixture(scope="session")

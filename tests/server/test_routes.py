@@ -18,9 +18,9 @@ from PIL import Image
 import nearwise
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
-from nearwise.options.keywords import FitKeywords, Options
 from nearwise.server import access
-from nearwise.server.running import reach
+from nearwise.server.options import ServeOptions
+from nearwise.server.running import host_names
 from nearwise.server.service import Service
 
 DIGITS = sample_digits().features.values
@@ -129,7 +129,7 @@ def test_a_string_is_never_taken_for_a_path(client, table, digits, tmp_path):
         assert "lists of values" in refusal(client(table).post("/predict", json=body))
     (codes := tmp_path / "codes.txt").write_text("02134\n")
     response = client(digits).post("/read", files=photo("02134"), data={"allowed": str(codes)})
-    assert "made of digits" in refusal(response)
+    assert "codes of digits" in refusal(response)
 
 
 def test_rows_and_bytes_are_limited(client, table):
@@ -183,7 +183,7 @@ def test_a_shape_model_of_other_things_labels_the_whole_picture(client, symbols)
 def test_a_source_reads_photos_only_if_its_classes_are_the_digits_they_name(shift, reads):
     pictures = DIGITS[::50].reshape(-1, 28, 28)
     fitted = nearwise.fit(pictures, (np.arange(100) // 10 + shift) % 10, model="shape")
-    assert Service.of(fitted, Options({}, FitKeywords)).reads == reads
+    assert Service.of(fitted, ServeOptions.parse({})).reads == reads
 
 
 def test_neighbours_are_shown_only_where_allowed(client, digits):
@@ -198,10 +198,13 @@ def test_neighbours_are_shown_only_where_allowed(client, digits):
 
 
 def test_only_loopback_without_further_names_is_private():
-    assert reach("localhost", "127.0.0.1", ())[1]
-    assert reach("::1", "::1", ())[1]
-    assert not reach("0.0.0.0", "0.0.0.0", ())[1]
-    assert reach("localhost", "127.0.0.1", ["Digits.example"]) == ({"localhost", "digits.example"}, False)
+    assert host_names("localhost", "127.0.0.1", ())[1]
+    assert host_names("::1", "::1", ())[1]
+    assert not host_names("0.0.0.0", "0.0.0.0", ())[1]
+    assert host_names("localhost", "127.0.0.1", ["Digits.example"]) == (
+        {"localhost", "digits.example"},
+        False,
+    )
 
 
 @pytest.mark.parametrize(

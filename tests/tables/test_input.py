@@ -9,11 +9,11 @@ import pytest
 
 from nearwise.errors import InputError
 from nearwise.formats import dialect, matrices, source
-from nearwise.formats.options import ReadOptions
+from nearwise.options.columns import ColumnOptions
+from nearwise.options.files import ReadOptions
 from nearwise.tables.apply.input import batches, load_input, parts
 from nearwise.tables.features import UNSEEN
 from nearwise.tables.infer.loading import load_training
-from nearwise.tables.options import ColumnOptions
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_ten_columns_after_the_pixels_may_mark_the_label(mnist):
         assert np.array_equal(dataset.features.values, pixels)
         assert dataset.labels.tolist() == labels.tolist()
     noise = np.c_[np.random.default_rng(0).random((100, 64)), cells[:, -10:]]
-    assert load_training(noise, options=ColumnOptions(label=74)).features.values.shape == (100, 73)
+    assert load_training(noise, options=ColumnOptions(label="74")).features.values.shape == (100, 73)
 
 
 def test_one_row_or_one_column_is_enough(csv, recipe):
@@ -96,7 +96,7 @@ def test_a_word_among_numbers_is_refused(csv, recipe):
 
 def test_ids_and_kept_columns_stay_as_typed(csv, recipe):
     path = csv(user_id=["007", "8"], x=["1.50", "2"], colour=["blue"] * 2, price=["3.10", ""])
-    dataset = load_input(path, recipe, options=ColumnOptions(keep="price,x"))
+    dataset = load_input(path, recipe, options=ColumnOptions.parse({"keep": "price,x"}))
     assert dataset.row_names.frame().rows() == [("007", "3.10", "1.50"), ("8", None, "2")]
     assert load_input(path, recipe, options=ColumnOptions(id="price")).row_names.title == "price"
 
@@ -109,7 +109,7 @@ def test_later_labels_may_be_new_missing_or_filtered(csv, recipe):
         [2, 1, -1, 0],
         3,
     )
-    filtered = load_input(path, recipe, options=ColumnOptions(classes="b"))
+    filtered = load_input(path, recipe, options=ColumnOptions.parse({"classes": "b"}))
     assert (filtered.classes, filtered.row_names.frame()["Row"].to_list()) == (("a", "b"), [2, 3])
 
 
@@ -135,7 +135,7 @@ def test_pictures_keep_their_own_size(mnist, usps):
         assert np.array_equal(dataset.features.values, pixels)
     assert dataset.labels.tolist() == labels.tolist()
     assert len(load_input(usps[0][0], recipe)) == len(load_input(usps[0][0].reshape(16, 16), recipe)) == 1
-    assert load_input(pixels[:, :560], recipe, ReadOptions(image_size="20x28")).features.image == (20, 28)
+    assert load_input(pixels[:, :560], recipe, ReadOptions(image_size=(20, 28))).features.image == (20, 28)
 
 
 @pytest.fixture(params=["csv", "csv.gz", "parquet", "npy"])

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.formats.options import ReadOptions
+from nearwise.options.columns import ColumnOptions
+from nearwise.options.files import ReadOptions
 from nearwise.tables.infer.loading import load_training
-from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import Recipe
 
 AB = ["a", "b"] * 15
@@ -15,7 +15,7 @@ X = [1.5, 2.5, 4] * 10
 
 
 def load(sources, later=None, **options):
-    return load_training(sources, options=ColumnOptions(**options), later=later)
+    return load_training(sources, options=ColumnOptions.parse(options), later=later)
 
 
 def ignored(dataset):
@@ -304,7 +304,7 @@ def test_rows_are_pictures_only_when_they_look_it(mnist):
     labels = np.arange(200) % 2
 
     def size(values, **reading):
-        return load_training((values, labels), ReadOptions(**reading)).features.image
+        return load_training((values, labels), ReadOptions.parse(reading)).features.image
 
     digits = mnist[0][:200]
     assert size(digits) == size(digits / 255 - 0.5) == (28, 28)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from nearwise.errors import InputError
+from nearwise.options.columns import ColumnOptions
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.infer.loading import load_training
 from nearwise.tables.labels import unmatched
-from nearwise.tables.options import ColumnOptions
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,10 @@ def test_a_real_file_loads_and_reads_the_same_later(data, name, label, shape, ca
 
 
 def test_zip_codes_are_pictures_whose_labels_match_by_value(data, usps):
-    training = load_training(data / "usps/zip.train.gz", options=ColumnOptions(classes="2,7"))
-    test = load_input(data / "usps/zip.test.gz", training.recipe, options=ColumnOptions(classes="2,7"))
+    training = load_training(data / "usps/zip.train.gz", options=ColumnOptions.parse({"classes": "2,7"}))
+    test = load_input(
+        data / "usps/zip.test.gz", training.recipe, options=ColumnOptions.parse({"classes": "2,7"})
+    )
     assert (np.bincount(training.labels).tolist(), training.features.image) == ([731, 645], (16, 16))
     assert (test.classes, test.row_names.title) == (("2", "7"), "ImageId")
     assert np.array_equal(test.features.values, usps[2][np.isin(usps[3], [2, 7])])

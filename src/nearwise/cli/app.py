@@ -6,16 +6,14 @@ import os
 import signal
 import sys
 from difflib import get_close_matches
-from importlib import import_module
 from typing import Any
 
 import click
 from click.exceptions import Exit
 
+from nearwise.cli.commands import COMMANDS
 from nearwise.cli.terminal import say
 from nearwise.errors import InputError
-
-COMMANDS = ("predict", "fit", "compare", "describe", "rank", "cluster", "study", "explain", "read", "serve")
 
 
 class _Commands(click.Group):
@@ -26,8 +24,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(cmd_name, COMMANDS, 1))
             ctx.fail(f"No such command {cmd_name!r}.{hint}")
-        command: click.Command = import_module(f"nearwise.cli.{cmd_name}").command
-        return command
+        return COMMANDS[cmd_name]
 
     def invoke(self, ctx: click.Context) -> Any:
         """What the user can put right exits with 2. Anything else is our fault: a traceback, and 1."""

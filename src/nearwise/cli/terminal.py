@@ -4,15 +4,18 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from nearwise import progress
+from nearwise.options.command_line import flag
+from nearwise.options.declaration import Options
 from nearwise.report.document import Result, printable
 
 if TYPE_CHECKING:
     import polars as pl
+    from rich.progress import Progress
 
 _PATIENCE = 0.4  # seconds before a task is worth a bar
 
@@ -25,21 +28,23 @@ def say(message: str) -> None:
     click.echo(_printable_lines(message), file=sys.stderr)
 
 
-def wants_json() -> bool:
-    return bool(click.get_current_context().params.get("as_json"))
+def current() -> "Terminal":
+    """The terminal of the command that is running."""
+    terminal: Terminal = click.get_current_context().obj
+    return terminal
 
 
 def show(result: Result, *, err: bool = False) -> None:
     """Print a result, as JSON where `--json` was given."""
-    if text := result.to_json() if wants_json() else repr(result):
+    if text := result.to_json() if current().as_json else repr(result):
         click.echo(text, err=err)
 
 
 class Terminal(progress.Listener):
     """Says each thing once, however many batches or splits report it. Being quiet hides no warning."""
 
-    def __init__(self, quiet: bool = False) -> None:
-        self.quiet = quiet
+    def __init__(self, options: type[Options], quiet: bool = False, as_json: bool = False) -> None:
+        self.options, self.quiet, self.as_json = options, quiet, as_json
         self._said: set[str] = set()
         self._rows_begun = False
 
@@ -57,10 +62,11 @@ class Terminal(progress.Listener):
         self._say_once(f"Warning: {message}")
 
     def option(self, name: str, value: object) -> str:
-        flag = name.replace("_", "-")
-        if value is None or isinstance(value, bool):
-            return f"--no-{flag}" if value is False else f"--{flag}"
-        return f"--{flag} {value}"
+        if isinstance(value, bool):
+            return flag(name if value else f"no_{name}")
+        declared = self.options.declared().get(name)
+        spelt = (declared and declared.option.flags) or [flag(name)]
+        return spelt[0].partition("/")[0] + ("" if value is None else f" {value}")
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:
@@ -90,7 +96,7 @@ class _Bar:
     def __init__(self, title: str, total: int | None) -> None:
         self._title, self._total, self._done = title, total, 0
         self._lock = threading.Lock()
-        self._shown: Any = None
+        self._shown: Progress | None = None
 
     def appear(self) -> None:
         from rich import progress as rich

@@ -2,17 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from nearwise.commands.fit import input_paths
+from nearwise.commands.source import input_paths
 from nearwise.files import PathLike
-from nearwise.formats.options import ReadOptions
-from nearwise.options.keywords import Options
+from nearwise.options.shared import ChartOptions
 from nearwise.report.canvas import Panel, check_chart, render, save_chart
 from nearwise.report.document import Picture, Result
+from nearwise.runtime.process import running
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.infer.loading import load_training
-from nearwise.tables.options import ColumnOptions
 
 
 class Charted(Result):
@@ -32,22 +31,19 @@ Found = TypeVar("Found", bound=Charted)
 
 
 def examine(
-    data: Any,
-    given: Options,
-    plot: PathLike | None,
+    data: object,
+    options: ChartOptions,
     work: Callable[[Dataset], Found],
     *,
-    test: Any = None,
+    test: object = None,
     need_label: bool = True,
 ) -> Found:
     """Read the data, do the work on it, and draw the result if asked to, but over neither it nor `test`."""
-    inputs = input_paths(data, test, given.get("labels"))
+    inputs, plot = input_paths(data, test, options.table.labels), options.plot
     if plot is not None:
         check_chart(plot, inputs)
-    with given.running():
-        result = work(
-            load_training(data, given.as_(ReadOptions), given.as_(ColumnOptions), need_label=need_label)
-        )
+    with running(options.threads):
+        result = work(load_training(data, options.reading, options.table, need_label=need_label))
     if plot is not None:
         result.plot(plot, inputs)
     return result

@@ -11,15 +11,15 @@ from typing import Any
 from nearwise import progress
 from nearwise.distributed.cluster import Cluster
 from nearwise.distributed.shards import Shards, count_shards, reopened
-from nearwise.formats.options import ReadOptions
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.storage.archive import Stamp
 from nearwise.models.streaming import PredictedBatch, predict_batches
+from nearwise.options.columns import ColumnOptions
+from nearwise.options.files import ReadOptions
 from nearwise.runtime.pool import ahead
 from nearwise.tables.apply.input import batches, parts
 from nearwise.tables.dataset import Dataset
-from nearwise.tables.options import ColumnOptions
 from nearwise.wording import counted
 
 Part = Callable[[], Dataset]

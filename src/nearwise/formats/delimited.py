@@ -17,9 +17,9 @@ from nearwise.formats import cells, limits, source
 from nearwise.formats.container import Container
 from nearwise.formats.dialect import Dialect, Punctuation, count, undecodable
 from nearwise.formats.layout import SAMPLE_ROWS, Record, find_layout, usual_width
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Table
+from nearwise.options.files import ReadOptions
 
 ENCODING_SAMPLE = 4 << 20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]

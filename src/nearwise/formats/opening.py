@@ -15,8 +15,8 @@ from nearwise.errors import InputError
 from nearwise.formats import arff, arrays, frames, sparse
 from nearwise.formats.container import Container
 from nearwise.formats.delimited import Text, open_delimited
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import ANYTHING, Expected, Source
+from nearwise.options.files import ReadOptions
 
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"

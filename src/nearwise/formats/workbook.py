@@ -14,8 +14,8 @@ from nearwise.errors import InputError
 from nearwise.formats import cells, frames, limits
 from nearwise.formats.container import Container
 from nearwise.formats.layout import SAMPLE_ROWS, find_layout
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source
+from nearwise.options.files import ReadOptions
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # or it reports each empty column
 

@@ -4,14 +4,13 @@ import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
 from nearwise.models.base import Model, Schema, model_class
 from nearwise.models.decision import Decision
-from nearwise.models.registry import MODELS
-from nearwise.models.settings import MetricName, Settings
+from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
 from nearwise.models.storage.arrays import Arrays
 from nearwise.tables.recipe import Recipe
@@ -67,7 +66,8 @@ class Classifier:
 
     @classmethod
     def _restore(cls, manifest: Mapping[str, Any], arrays: Arrays, origin: Stamp) -> Self:
-        recipe, settings = Recipe.from_json(manifest["recipe"]), _settings(manifest["settings"])
+        recipe = Recipe.from_json(manifest["recipe"])
+        settings = Settings.parse({name: manifest["settings"][name] for name in Settings.declared()})
         schema = Schema(recipe.columns, recipe.image, recipe.classes)
         decision = Decision.from_json(manifest["decision"], recipe.classes)
         error = manifest["expected_error"]
@@ -88,22 +88,7 @@ def _check_room(path: Path, size: int) -> None:
         )
 
 
-def _count(value: object, least: int = 1) -> int:
-    if type(value) is not int or not least <= value < 2**63:
+def _count(value: object) -> int:
+    if type(value) is not int or not 1 <= value < 2**63:
         raise InputError(f"{value!r} stands where a count should")
     return value
-
-
-def _settings(document: Mapping[str, Any]) -> Settings:
-    allowed = {
-        "model": tuple(MODELS),
-        "metric": ("auto", *get_args(MetricName)),
-        "scale": (False, True),
-        "weights": ("uniform", "distance"),
-        "class_weight": (None, "balanced"),
-    }
-    for name, values in allowed.items():
-        if document[name] not in values:
-            raise InputError(f"its {name} is {document[name]!r}")
-    k = document["k"] if document["k"] == "auto" else _count(document["k"])
-    return Settings(k=k, seed=_count(document["seed"], 0), **{name: document[name] for name in allowed})

@@ -12,6 +12,7 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput, model_class
 from nearwise.models.settings import Settings
+from nearwise.options.validation import DecisionOptions
 
 REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
 ANSWERED, IN_BAND, DOUBTFUL, NOVEL = range(len(REASONS))
@@ -38,15 +39,9 @@ def scores(output: ModelOutput) -> NDArray[np.float64]:
 
 
 @dataclass(frozen=True)
-class Decision:
-    """The first three fields are the user's options. `selection.calibration` finds the others."""
+class Decision(DecisionOptions):
+    """The user's options, and the limits that `selection.calibration` found for them."""
 
-    cutoff: float | None = None
-    """A score at or above it means the second class."""
-    band: tuple[float, float] | None = None
-    """Scores strictly between are set aside."""
-    max_error: tuple[tuple[str | None, float], ...] = ()
-    """The error allowed among the answers of a class; None stands for all the classes not named."""
     thresholds: tuple[float | None, ...] = ()
     """For each class, the confidence that an answer must exceed, if any."""
     most_novelty: float | None = None

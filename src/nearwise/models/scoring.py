@@ -1,14 +1,13 @@
 """How right some answers are."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int64s
 
-Score = Literal["error", "balanced", "auc"]
 Labels = NDArray[np.integer[Any]]
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int64s
+from nearwise.options.validation import ValidationOptions
 from nearwise.tables.features import Examples
 
 
@@ -50,22 +51,7 @@ def fewest_training_rows(splits: Sequence[Split]) -> int:
 
 
 @dataclass(frozen=True)
-class Validation:
-    """Stratified `folds` or, where `splits` is given, that many random splits that each hold out a share."""
-
-    folds: int | Literal["loo"] = 5
-    splits: int | None = None
-    holdout: float = 0.2
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.folds != "loo" and not (isinstance(self.folds, int | np.integer) and self.folds >= 2):
-            raise InputError(f"--folds is {self.folds}. Give a whole number from 2 up, or loo.")
-        if self.splits is not None and self.splits < 1:
-            raise InputError(f"--splits is {self.splits}. Give a whole number from 1 up.")
-        if not 0 < self.holdout < 1:
-            raise InputError(f"--holdout is {self.holdout}. Give a share between 0 and 1, such as 0.2.")
-
+class Validation(ValidationOptions):
     def split(self, examples: Examples) -> Sequence[Split]:
         """No group is on both sides of a split, and with times only earlier rows predict later ones."""
         labels, groups, times = examples.labels, examples.groups, examples.times

@@ -1,59 +1,63 @@
 """Options written back as the command that would give them."""
 
-import csv
-import io
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
-from typing import Any
 
-from nearwise.options.keywords import flag
-
-_SOURCES = ("labels", "test")
+from nearwise.options.declaration import CommandOptions, Option
+from nearwise.options.parsers import anything, joined
 
 
-def command_line(verb: str, data: Any, options: Mapping[str, Any], output: str | None = None) -> str:
-    """A shell command or, where something is only in memory, a Python call that names it."""
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def command_line(command: type[CommandOptions], data: object, values: Mapping[str, object]) -> str:
+    """A shell command or, where something is only in memory, a Python call that names it.
+
+    `values` are parsed values by keyword. Those that the command does not take are left out.
+    """
+    declared = command.declared()
+    typed = {
+        name: _typed(declared[name].option, value)
+        for name, value in values.items()
+        if name in declared and value is not None and not _is_off(value, declared[name].default)
+    }
     sources = data if isinstance(data, list) else [data]
-    typed = {name: _typed(name, value) for name, value in options.items()}
-    on_disk = all(map(_is_path, sources))
-    if on_disk and None not in typed.values():
-        words = ["nearwise", verb, *map(os.fspath, sources)]
-        for name, value in options.items():
-            words += (
-                [flag(name if value else f"no_{name}")]
-                if isinstance(value, bool)
-                else [flag(name), typed[name]]
-            )
-        return shlex.join([*words, "-o", output] if output else words)
-    arguments = [repr(os.fspath(sources[0])) if on_disk and len(sources) == 1 else "data"]
-    for name, value in options.items():
-        shown = (
-            name if typed[name] is None else repr(value if isinstance(value, int | float) else typed[name])
+    paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
+    if len(paths) == len(sources) and None not in typed.values():
+        words = ["nearwise", command.command, *paths]
+        for name, text in typed.items():
+            if isinstance(values[name], bool):
+                words.append(flag(name if values[name] else f"no_{name}"))
+            else:
+                words += [(declared[name].option.flags or [flag(name)])[0], str(text)]
+        return shlex.join(words)
+    arguments = [repr(paths[0]) if len(paths) == len(sources) == 1 else "data"]
+    for name, text in typed.items():
+        value = values[name]
+        if isinstance(value, tuple) and len(value) == 1:
+            (value,) = value
+        arguments.append(
+            f"{name}={name if text is None else repr(value if isinstance(value, Real) else text)}"
         )
-        arguments.append(f"{name}={shown}")
-    return f"nearwise.{verb}({', '.join(arguments + [f'output={output!r}'] * bool(output))})"
+    return f"nearwise.{command.command}({', '.join(arguments)})"
 
 
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
+def _is_off(value: object, default: object) -> bool:
+    """A switch that is off by default has no flag for turning it off."""
+    return value is False and default is False
 
 
-def _typed(name: str, value: Any) -> Any:
-    """An option's value as it is typed in a shell; None for an array, a frame or an estimator."""
-    if _is_path(value):
-        return os.fspath(value)
+def _typed(option: Option, value: object) -> str | None:
+    """A value as it is typed in a shell; None for an array, a frame or an estimator."""
+    if option.write:
+        return option.write(value)
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
     if isinstance(value, Real):
         return str(value).removesuffix(".0")
-    if name in _SOURCES or not isinstance(value, Sequence):
+    if option.parse is anything or not isinstance(value, tuple | list):
         return None
-    if name in ("band", "image_size"):
-        return (":" if name == "band" else "x").join(map(str, value))
-    if name == "max_error":
-        value = [rate if label is None else f"{label}={rate}" for label, rate in dict(value).items()]
-    if not all(isinstance(item, str | Real) for item in value):
-        return None
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(value)
-    return line.getvalue()
+    return joined(value) if all(isinstance(item, str | Real) for item in value) else None

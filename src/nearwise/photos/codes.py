@@ -25,7 +25,7 @@ def read_codes(allowed: str | os.PathLike[str] | Iterable[object]) -> set[str]:
 def _file_entries(path: str | os.PathLike[str]) -> Iterable[str]:
     """One code a line, or a table with one column of codes. What stands above the first code is a heading."""
     from nearwise.formats.opening import open_source
-    from nearwise.formats.options import ReadOptions
+    from nearwise.options.files import ReadOptions
 
     opened = open_source(path, ReadOptions(header=False))
     table = opened.read(frozenset(opened.names))

@@ -14,9 +14,10 @@ from nearwise.models.base import Model, model_class
 from nearwise.models.knn.metric import default_metric
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.knn.sweep import sweep
-from nearwise.models.scoring import Score, auc
+from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split, Validation
+from nearwise.options.validation import Score
 from nearwise.tables.features import Examples
 from nearwise.wording import percent
 

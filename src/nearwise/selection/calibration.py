@@ -10,9 +10,9 @@ from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int64s
 from nearwise.models.base import Model, ModelOutput, fit_model
 from nearwise.models.decision import Decision, confidence_in
-from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation, held_rows
+from nearwise.options.validation import Score
 from nearwise.selection.auto import choose
 from nearwise.selection.bound import RISK, ErrorBound
 from nearwise.tables.features import Examples

@@ -12,6 +12,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nearwise.server.options import ServeOptions
+
 Answer = TypeVar("Answer")
 
 PATIENCE = 30
@@ -24,8 +26,8 @@ class Access:
     names: frozenset[str] = frozenset()
     """Host names to answer to besides localhost, in lower case."""
     neighbours: bool = True
-    most_bytes: int = 64 << 20
-    most_rows: int = 100_000
+    most_bytes: int = ServeOptions.max_body << 20
+    most_rows: int = ServeOptions.max_rows
 
     def knows(self, host: str) -> bool:
         """A page elsewhere can point a name of its own at this server, but cannot do so with an address."""

@@ -30,13 +30,18 @@ _SMALL_BYTES, _SMALL_PIXELS = 256 << 10, 1 << 20
 
 
 class _Warnings(progress.Listener):
-    """One request's warnings go back with its answer, and not to the server's terminal."""
+    """One request's warnings go back with its answer, and name an option as its address would."""
 
     def __init__(self) -> None:
         self.said: dict[str, None] = {}
 
     def warn(self, message: str) -> None:
         self.said[message] = None
+
+    def option(self, name: str, value: object) -> str:
+        if value is None:
+            return f'"{name}"'
+        return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
 
 
 def create_app(service: Service, access: Access) -> FastAPI:
@@ -95,7 +100,8 @@ def create_app(service: Service, access: Access) -> FastAPI:
 
         def work() -> Response:
             file.seek(0)
-            return _json(service.read(file.read(), name, **options))
+            with progress.listening(_Warnings()):
+                return _json(service.read(file.read(), name, **options))
 
         return await lanes.run(work, large=await run_in_threadpool(count_pixels, file, name) > _SMALL_PIXELS)
 

@@ -1,28 +1,36 @@
-"""The options of each route, as the OpenAPI document shows them. `api` checks their values."""
+"""The options of each route, as the OpenAPI document shows them. The commands check their values."""
+
+from typing import Any
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
+
+from nearwise.commands.predict.options import AnswerOptions, PredictOptions
+from nearwise.commands.read.options import PhotoOptions
+from nearwise.options.declaration import Options
 
 
-class PredictQuery(BaseModel, extra="forbid"):
-    votes: bool = Field(False, description="Add each row's tally of neighbours.")
-    proba: bool = Field(False, description="Add each class's probability.")
-    scores: bool = Field(False, description="Add the raw scores.")
-    id: str | None = Field(None, description="The column that names the rows.")
-    keep: str | None = Field(None, description="Columns to copy to the answer, as a,b.")
-    header: bool | None = Field(None, description="Whether a CSV's first row names the columns.")
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    image_size: str | None = Field(None, description="HxW, where the rows are pictures of another size.")
+class Query(BaseModel, extra="forbid"):
+    pass
 
 
-class ReadQuery(BaseModel, extra="forbid"):
-    length: int | None = Field(None, description="Read only numbers of this many digits.")
+def _query(title: str, options: type[Options], names: list[str]) -> Any:
+    """A model of these options. Any that is not a plain switch or number comes as text, as in a shell."""
+    fields: dict[str, Any] = {}
+    for name in names:
+        declared = options.declared()[name]
+        kind = next((plain for plain in (bool, int, float) if declared.type in (plain, plain | None)), str)
+        fields[name] = kind | None, Field(None, description=declared.option.explained(str))
+    return create_model(title, __base__=Query, **fields)
+
+
+_OF_THE_INPUT = ["id", "keep", "header", "delimiter", "decimal", "encoding", "image_size"]
+PredictQuery = _query("PredictQuery", PredictOptions, [*AnswerOptions.declared(), *_OF_THE_INPUT])
+
+
+class ReadQuery(_query("PhotoQuery", PhotoOptions, list(PhotoOptions.declared()))):  # type: ignore[misc]
+    # Text would be taken for the path of a file on this machine.
     allowed: list[str] | None = Field(None, description="Read only these codes.")
-    crop: str | None = Field(None, description="LEFT,TOP,WIDTH,HEIGHT in pixels.")
-    rotate: str | None = Field(None, description="Degrees clockwise, or auto.")
-    min_confidence: float | None = Field(None, description="Give ? for a digit less sure than this.")
     neighbours: int = Field(0, ge=0, le=20, description="Add this many training pictures to each digit.")
 
 

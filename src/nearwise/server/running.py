@@ -4,16 +4,18 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
-from typing import Any, Unpack
+from typing import Any
 
 import uvicorn
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.options.keywords import FitKeywords, Options, whole
+from nearwise.progress import option
 from nearwise.report.document import Block, Result
+from nearwise.runtime.process import running
 from nearwise.server.access import Access
 from nearwise.server.app import create_app
+from nearwise.server.options import ServeOptions
 from nearwise.server.service import Service
 
 
@@ -28,29 +30,16 @@ class Listening(Result):
         return {"url": self.url}
 
 
-def serve(
-    source: Any,
-    ready: Callable[[Listening], None],
-    *,
-    host: str,
-    port: int | str,
-    allow_host: Sequence[str],
-    neighbours: bool | None,
-    max_body: int | str | None,
-    max_rows: int | str | None,
-    **keywords: Unpack[FitKeywords],
-) -> None:
-    """The keywords are the options of `nearwise serve`."""
-    given = Options(keywords, FitKeywords)
-    most_bytes = Access.most_bytes if max_body is None else whole("max_body", max_body) << 20
-    most_rows = Access.most_rows if max_rows is None else whole("max_rows", max_rows)
-    with listen(host, whole("port", port, least=0, most=65535)) as listener, given.running():
+def serve(source: object, options: ServeOptions, ready: Callable[[Listening], None]) -> None:
+    host = options.host
+    with listen(host, options.port) as listener, running(options.threads):
         address, port = listener.getsockname()[:2]
-        names, private = reach(host, address, allow_host)
+        names, private = host_names(host, address, options.allow_host)
         if not private:
             progress.warn("Anyone who can reach this server can use the model: it has no login and no TLS.")
-        access = Access(names, private if neighbours is None else neighbours, most_bytes, most_rows)
-        server = http_server(Service.of(source, given), access)
+        neighbours = private if options.neighbours is None else options.neighbours
+        access = Access(names, neighbours, options.max_body << 20, options.max_rows)
+        server = http_server(Service.of(source, options), access)
         shown = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
         ready(Listening(f"http://{shown}:{port}"))
         server.run([listener])
@@ -63,7 +52,7 @@ def http_server(service: Service, access: Access) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def reach(host: str, address: str, allowed: Sequence[str]) -> tuple[frozenset[str], bool]:
+def host_names(host: str, address: str, allowed: Sequence[str]) -> tuple[frozenset[str], bool]:
     """The names to answer to, and whether only this machine can ask. A further name may be a proxy's."""
     loopback = ip_address(address).is_loopback
     names = [host, *allowed, *([] if loopback else [socket.gethostname()])]
@@ -77,7 +66,8 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {cause}. Try another --port or --host."
+            f"Cannot listen on {host}, port {port}: {cause}. "
+            f"Try another {option('port')} or {option('host')}."
         ) from None
     # Connections inherit this. Without it, each answer's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -11,17 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from nearwise.commands.fit import Fitted, classifier_from, fit
+from nearwise.commands.fit.run import fit
+from nearwise.commands.options import LearningOptions
 from nearwise.commands.predict.result import Prediction
-from nearwise.commands.predict.run import predict
+from nearwise.commands.predict.run import Fitted, predict
+from nearwise.commands.read.options import PhotoOptions
 from nearwise.commands.read.run import reader_from, reading_options
+from nearwise.commands.source import classifier_from
 from nearwise.errors import InputError, require_extra
 from nearwise.formats.pictures import framed, open_picture
 from nearwise.images.ink import MARGIN, ink_of
 from nearwise.models.base import Model
 from nearwise.models.sample import sample_digits
 from nearwise.models.shape.model import ShapeModel
-from nearwise.options.keywords import DataKeywords, Options, flag
+from nearwise.options.shared import DataOptions
+from nearwise.progress import option
 from nearwise.search.space import spread
 from nearwise.tables.features import Features
 
@@ -44,20 +48,19 @@ class Service:
     reader: "Reader | None"
 
     @classmethod
-    def of(cls, source: Any, given: Options) -> Self:
+    def of(cls, source: object, options: LearningOptions) -> Self:
         """Learn or load the model, and run it once so that no request waits for the compiler."""
         if source is None:
-            for name in given.keys() - {"threads", "seed"}:
-                raise InputError(f"{flag(name)} describes SOURCE, which was not given.")
+            options.refuse(LearningOptions, "describes SOURCE, which was not given.")
             sample = sample_digits()
             fitted = fit(sample.features.values.reshape(-1, 28, 28), sample.labels, model="shape")
         else:
-            fitted = Fitted(classifier_from(source, given))
+            fitted = Fitted(classifier_from(source, options))
         model, schema = fitted.classifier.model, fitted.classifier.model.schema
         model.predict(Features(np.zeros((1, len(schema.columns)), np.uint8), schema.columns, schema.image))
         if not (find_spec("cv2") and _holds_digits(model)):
             return cls(fitted, None)
-        reader = reader_from(None if source is None else fitted, Options({}, DataKeywords))
+        reader = reader_from(None if source is None else fitted, DataOptions.parse({}))
         reader.read(sample_digits().features.values[0].reshape(28, 28))
         return cls(fitted, reader)
 
@@ -66,9 +69,11 @@ class Service:
         """Whether `read` finds the digits in a photo, labels a picture as a whole, or refuses."""
         if self.reader:
             return "digits"
-        return "pictures" if isinstance(self.fitted.classifier.model, ShapeModel) else None
+        return "pictures" if self.fitted.classifier.model.reads_pictures else None
 
-    def predict(self, body: bytes, name: str, is_json: bool, most_rows: int, **options: Any) -> Prediction:
+    def predict(
+        self, body: bytes, name: str, is_json: bool, most_rows: int, **options: object
+    ) -> Prediction[Fitted]:
         too_many = TooManyRows(f"A request may hold at most {most_rows:,} rows. Send them in several.")
         rows = _json_rows(body) if is_json else _text_file(body, name)
         # Lines are counted first, so that a long file is refused unread. Some may be blank, or a header.
@@ -81,7 +86,7 @@ class Service:
         """One image's document, as `nearwise read --json` gives it, with some neighbours for each digit."""
         if self.reader is None:
             return self._whole_picture(body, name, neighbours, options)
-        reading = self.reader.read(body, reading_options(**options), name)
+        reading = self.reader.read(body, reading_options(PhotoOptions.parse(options)), name)
         document = reading.to_dict()
         for digit, entry in zip(reading.digits[:40] if neighbours else (), document["digits"], strict=False):
             entry |= _shown(digit.picture, self.reader.neighbours(digit, neighbours))
@@ -95,8 +100,10 @@ class Service:
             raise InputError(
                 "This model cannot read pictures. Send rows to /predict, or serve a shape model."
             )
-        for option in (option for option, value in options.items() if value is not None):
-            raise InputError(f"{option} is for finding digits, and this model labels a picture as a whole.")
+        for given in PhotoOptions.parse_each(options):
+            raise InputError(
+                f"{option(given)} is for finding digits, and this model labels a picture as a whole."
+            )
         schema, grey = model.schema, open_picture(io.BytesIO(body), name)
         assert schema.image
         picture = framed(Image.fromarray(grey), *schema.image)
@@ -130,11 +137,7 @@ def _holds_digits(model: Model) -> bool:
     from nearwise.photos.user_digits import FAMILIAR, examples_of
 
     schema = model.schema
-    if (
-        not schema.image
-        or schema.classes != tuple("0123456789")
-        or model.settings.model not in ("knn", "shape")
-    ):
+    if not schema.image or schema.classes != tuple("0123456789") or not model.has_neighbours:
         return False
     examples = examples_of(model)
     sample = examples.take(spread(200, len(examples)))

@@ -13,9 +13,9 @@ from nearwise.commands.rank.ranking import Method
 from nearwise.errors import InputError
 from nearwise.models.base import model_class
 from nearwise.models.decision import Decision
-from nearwise.models.scoring import Score
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split, Validation
+from nearwise.options.validation import Score
 from nearwise.selection.auto import KS, choose
 from nearwise.tables.features import Examples
 from nearwise.wording import counted

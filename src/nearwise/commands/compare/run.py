@@ -1,129 +1,83 @@
 """`compare`: cross-validate models, values of k and column subsets."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
-from typing import Any, Unpack
+from dataclasses import replace
 
 from nearwise import progress
 from nearwise.commands.charted import examine
 from nearwise.commands.compare.candidates import Plan
+from nearwise.commands.compare.options import CompareOptions, ComparingOptions
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.trials import Comparison
 from nearwise.commands.compare.validation import compare_models
-from nearwise.commands.fit import named_classes
-from nearwise.commands.rank.ranking import Method
+from nearwise.commands.fit.options import FitOptions
+from nearwise.commands.source import decision_for, takers_of
+from nearwise.commands.trained import unused
 from nearwise.errors import InputError
-from nearwise.files import PathLike
-from nearwise.formats.options import ReadOptions
-from nearwise.models.decision import Decision
-from nearwise.models.scoring import Score
+from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.options.command_line import command_line
-from nearwise.options.keywords import (
-    MODELS,
-    DataKeywords,
-    DecisionKeywords,
-    DistanceKeywords,
-    Options,
-    ValidationKeywords,
-    choice,
-    flag,
-    names,
-    wholes,
-)
+from nearwise.progress import option
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import unmatched
-from nearwise.tables.options import ColumnOptions
 
 
-class CompareKeywords(DataKeywords, DistanceKeywords, ValidationKeywords, DecisionKeywords, total=False):
-    score: Score
-    method: Method
+@CompareOptions.documents
+def compare(data: object, labels: object = None, **keywords: object) -> Compared:
+    """Cross-validate on labelled `data`: a path, a frame, an array with its `labels`, or paths to pool.
 
-
-def compare(
-    data: Any,
-    labels: Any = None,
-    /,
-    *,
-    test: Any = None,
-    models: Any = None,
-    k: int | str | Iterable[int] | None = None,
-    top: int | str | Iterable[int | str] | None = None,
-    plot: PathLike | None = None,
-    **keywords: Unpack[CompareKeywords],
-) -> Compared:
-    """Cross-validate on labelled data: a path, a frame, an array with its labels, or a list of paths to pool.
-
-    `models` lists names and scikit-learn classifiers, or maps titles to them; the default is every model that
-    suits the data. `test` is scored, but plays no part in the choice. The rest are the command's options.
+    `models` may also list scikit-learn classifiers, or map titles to them.
     """
-    given = Options({"labels": labels, **keywords}, CompareKeywords)
-    asked = plan_of(given, models, k, top)
+    options = CompareOptions.parse({"labels": labels, **keywords})
+    asked = plan_of(options)
 
     def work(training: Dataset) -> Compared:
-        plan = replace(asked, decision=named_classes(asked.decision, training.recipe.classes))
-        rows = None if test is None else scored_rows(test, training, given)
+        plan = replace(asked, decision=decision_for(options.decision, training.recipe.classes))
+        rows = scored_rows(training, options)
         scored = None if rows is None else rows.examples
         comparison = compare_models(training.examples, plan, scored, training.groups, training.times)
         for warning in comparison.warnings:
             progress.warn(warning)
-        return Compared(comparison, fit_command(comparison, data, given))
+        return Compared(comparison, fit_command(comparison, data, options))
 
-    return examine(data, given, plot, work, test=test)
+    return examine(data, options, work, test=options.test)
 
 
-def plan_of(given: Options, models: Any = None, k: Any = None, top: Any = None) -> Plan:
-    """Check the options of a comparison before any data is read."""
-    validation = given.as_(Validation)
-    if "splits" in given or "holdout" in given:
-        if "folds" in given:
-            raise InputError("Give --folds, or --splits and --holdout, not both.")
-        validation = replace(validation, splits=given.get("splits", 1))
-    entries = _models(models)
-    ks = tuple(each for each in wholes("k", "auto" if k is None else k, words=("auto",)) if each != "auto")
-    listed = entries.values() if isinstance(entries, Mapping) else entries
-    if listed and not any(isinstance(entry, str) and entry == "knn" for entry in listed):
-        for name in [*["k"] * bool(ks), *(name for name in ("metric", "scale", "weights") if name in given)]:
-            raise InputError(f"{flag(name)} is for knn. Add knn to --models, or leave {flag(name)} out.")
+def plan_of(options: ComparingOptions) -> Plan:
+    """Raises `InputError` for an option that none of the named models takes."""
+    listed = options.models.values() if isinstance(options.models, dict) else options.models
+    if listed:
+        taken = {name for model in listed if isinstance(model, str) for name in model_class(model).options}
+        for name in Settings.PER_MODEL:
+            if name in options.given and name not in taken and options.values()[name] != ():
+                users = takers_of(name)
+                raise InputError(
+                    f"{option(name)} is for {users}. Add it to {option('models')}, or leave that option out."
+                )
+    validation = Validation(**vars(options.validation))
+    if "holdout" in options.given:
+        validation = replace(validation, splits=validation.splits or 1)
     return Plan(
-        models=entries,
-        ks=ks,
-        tops=wholes("top", "all" if top is None else top, words=("all",)),
-        settings=given.as_(Settings),
+        models=options.models or (),
+        ks=options.k,
+        tops=options.top,
+        settings=options.settings,
         validation=validation,
-        decision=given.as_(Decision),
-        score=given.get("score", "error"),
-        method=given.get("method", "chi2"),
+        score=options.score,
+        method=options.method,
     )
 
 
-def _models(models: Any) -> list[Any] | dict[str, Any]:
-    def checked(model: Any) -> Any:
-        if isinstance(model, str):
-            return choice("models", model, MODELS)
-        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise InputError(f"models takes names and classifiers, such as 'knn' or SVC(), not {model!r}.")
-        return model
-
-    if models is None or (isinstance(models, str) and models in ("auto", "all")):
-        return []
-    if isinstance(models, Mapping):
-        return {str(title): checked(model) for title, model in models.items()}
-    if isinstance(models, str):
-        return list(dict.fromkeys(map(checked, names("models", models))))
-    several = isinstance(models, Iterable) and not hasattr(models, "fit")
-    return list(map(checked, models if several else [models]))
-
-
-def scored_rows(test: Any, training: Dataset, given: Options) -> Dataset | None:
-    """The test file's rows; None, with a warning, if its labels match none of the training rows'."""
-    rows = load_input(test, training.recipe, given.as_(ReadOptions), given.as_(ColumnOptions))
+def scored_rows(training: Dataset, options: ComparingOptions) -> Dataset | None:
+    """The test file's rows, if any. None, with a warning, if its labels match none of the training rows'."""
+    if options.test is None:
+        return None
+    rows = load_input(options.test, training.recipe, options.reading, options.table)
     if rows.labels is None or not len(rows.examples):
         raise InputError(
-            f"{rows.name} has no labels to score against. Leave --test out, and label it with predict."
+            f"{rows.name} has no labels to score against. "
+            f"Leave {option('test')} out, and label it with predict."
         )
     if problem := unmatched(rows):
         progress.warn(problem)
@@ -131,18 +85,17 @@ def scored_rows(test: Any, training: Dataset, given: Options) -> Dataset | None:
     return rows
 
 
-def fit_command(comparison: Comparison, data: Any, given: Options) -> str | None:
+def fit_command(comparison: Comparison, data: object, options: ComparingOptions) -> str | None:
     """What builds the chosen model: a shell command or, for data in memory, a call. None for an estimator."""
     settings, decision = comparison.chosen.settings, comparison.decision
     if settings is None:
         return None
-    options = {name: given[name] for name in DataKeywords.__annotations__ if name in given}
-    options.pop("threads", None)
+    about_data = {*options.reading.declared(), *options.table.declared()}
+    values = {name: value for name, value in options.as_given().items() if name in about_data}
     if comparison.columns:
-        options.pop("drop", None)
-        options["columns"] = comparison.columns
-    if settings.model != "knn":
-        settings = Settings(settings.model, class_weight=settings.class_weight, seed=settings.seed)
-    for group in (settings, Decision(decision.cutoff, decision.band, decision.max_error)):
-        options |= {f.name: value for f in fields(group) if (value := getattr(group, f.name)) != f.default}
-    return command_line("fit", data, options, "model.nw")
+        values |= {"drop": None, "columns": comparison.columns}
+    for group in (settings, decision):
+        values |= {
+            name: value for name, value in group.values().items() if value != group.declared()[name].default
+        }
+    return command_line(FitOptions, data, values | dict.fromkeys(unused(settings)) | {"output": "model.nw"})

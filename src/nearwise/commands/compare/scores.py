@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.compare.trials import Candidate, Trial
-from nearwise.models.scoring import Score, auc
+from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split, held_rows
+from nearwise.options.validation import Score
 
 Floats = NDArray[np.float64]
 

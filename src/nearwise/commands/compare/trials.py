@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.models.decision import Decision
-from nearwise.models.scoring import Confusion, Score
+from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
+from nearwise.options.validation import Score
 
 Top = int | Literal["all"]
 Failure = tuple[str, str]

@@ -1,17 +1,13 @@
 """`describe`: classes, columns, gaps and duplicates."""
 
-from typing import Any, Unpack
-
 from nearwise.commands.charted import examine
+from nearwise.commands.describe.options import DescribeOptions
 from nearwise.commands.describe.result import Description
-from nearwise.files import PathLike
-from nearwise.options.keywords import DataKeywords, Options
 
 
-def describe(
-    data: Any, labels: Any = None, /, *, plot: PathLike | None = None, **keywords: Unpack[DataKeywords]
-) -> Description:
-    """Summarise a data set, with or without a label. The keywords are the options of `nearwise describe`."""
+@DescribeOptions.documents
+def describe(data: object, labels: object = None, **keywords: object) -> Description:
+    """Summarise `data`, with or without a label."""
     return examine(
-        data, Options({"labels": labels, **keywords}, DataKeywords), plot, Description.of, need_label=False
+        data, DescribeOptions.parse({"labels": labels, **keywords}), Description.of, need_label=False
     )

@@ -9,25 +9,28 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise.commands.predict.options import AnswerOptions
 from nearwise.errors import InputError
-from nearwise.models.base import ModelOutput
+from nearwise.models.base import ModelOutput, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS, Verdict, scores
+from nearwise.progress import option
 
 _DECIMALS = 12  # drops the rounding noise of sums, and keeps the lead that marks the winner of a tied vote
 
 
 def check_votes(model: str) -> None:
-    if model not in ("auto", "knn", "shape"):
-        raise InputError(f"--votes counts neighbours, and the {model} model has none. Use --proba.")
+    if model != "auto" and not model_class(model).has_neighbours:
+        raise InputError(
+            f"{option('votes')} counts neighbours, and the {model} model has none. "
+            f"Use {option('proba', True)}."
+        )
 
 
 @dataclass(frozen=True)
 class Answers:
     classifier: Classifier
-    votes: bool = False
-    proba: bool = False
-    scores: bool = False
+    asked: AnswerOptions
 
     @cached_property
     def _labels(self) -> pl.Series:
@@ -37,7 +40,7 @@ class Answers:
         numbers = words.cast(pl.Int64, strict=False)
         return numbers if numbers.cast(pl.String).equals(words) else words
 
-    def frame(self, names: pl.DataFrame, assessment: ModelOutput, verdict: Verdict) -> pl.DataFrame:
+    def frame(self, names: pl.DataFrame, output: ModelOutput, verdict: Verdict) -> pl.DataFrame:
         """The label comes second, after the column that names the rows."""
         decision, classes = self.classifier.decision, self.classifier.recipe.classes
         columns = [self._labels.gather(verdict.labels).set(pl.Series(~verdict.answered), None)]
@@ -45,14 +48,14 @@ class Answers:
             columns.append(
                 pl.Series("reason", [reason or None for reason in REASONS]).gather(verdict.reasons)
             )
-        if self.votes:
+        if self.asked.votes:
             check_votes(self.classifier.model.settings.model)
-            assert assessment.votes is not None
-            columns.append(_tallies(assessment.votes, assessment.probabilities, classes))
-        if self.proba:
-            columns += _each_class("proba", assessment.probabilities, classes)
-        if self.scores:
-            columns += _each_class("score", scores(assessment), classes)
+            assert output.votes is not None
+            columns.append(_tallies(output.votes, output.probabilities, classes))
+        if self.asked.proba:
+            columns += _each_class("proba", output.probabilities, classes)
+        if self.asked.scores:
+            columns += _each_class("score", scores(output), classes)
         first, *kept = names.get_columns()
         return _distinct([*columns, first, *kept], len(columns))
 

@@ -6,19 +6,22 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearwise.commands.fit import Fitted, settings_used
+from nearwise.commands.trained import Trained
 from nearwise.errors import InputError
 from nearwise.models.decision import REASONS, Decision, Verdict
 from nearwise.models.scoring import Confusion
 from nearwise.models.streaming import PredictedBatch
+from nearwise.progress import option
 from nearwise.report.document import Block, Result, Table, confusion_tables
 from nearwise.wording import counted, percent
+
+Source = TypeVar("Source", bound=Trained)
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
 _ROWS_SHOWN = 5
@@ -66,17 +69,18 @@ class Count:
                 sum(count for pair, count in under.items() if pair[0] != pair[1]),
             )
             if wrong > 1 + rows * rate + 2 * math.sqrt(rows * rate):  # more than chance explains
+                answers = f"answers {name}" if name else "answers"
                 yield (
-                    f"{percent(wrong / rows)} of the answers{f' {name}' * bool(name)} are wrong, where "
-                    f"--max-error allows {percent(rate)}. These rows are harder than the training rows."
+                    f"{percent(wrong / rows)} of the {answers} are wrong, where {option('max_error')} allows "
+                    f"{percent(rate)}. These rows are harder than the training rows."
                 )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Result):
+class Prediction(Result, Generic[Source]):
     """The answers and, where the input has labels too, how right they are."""
 
-    model: Fitted
+    model: Source
     _count: Count
     _frame: pl.DataFrame | None
 
@@ -85,7 +89,7 @@ class Prediction(Result):
         """The table that the command writes. A row set aside has a null label."""
         if self._frame is None:
             raise InputError(
-                "The answers went to `output` batch by batch. Leave it out to keep them in memory."
+                f"The answers went to {option('output')} batch by batch. Leave it out to keep them in memory."
             )
         return self._frame
 
@@ -161,15 +165,13 @@ class Prediction(Result):
         if self.confusion:
             yield from confusion_tables(self.confusion.classes, self.confusion.counts)
         if self._frame is not None and self.rows:
-            title = f"The first {_ROWS_SHOWN} rows" * (self.rows > _ROWS_SHOWN)
+            title = f"The first {_ROWS_SHOWN} rows" if self.rows > _ROWS_SHOWN else ""
             yield Table(self._frame.columns, self._frame.head(_ROWS_SHOWN).rows(), title, left=2)
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = {
             "rows": self.rows,
-            "model": self.model.settings.model,
-            "settings": settings_used(self.model.classifier),
-            "expected_error": self.model.classifier.expected_error,
+            **self.model.summary(),
             "set_aside": self.set_aside,
             "reasons": self._reasons,
         }

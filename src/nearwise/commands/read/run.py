@@ -5,23 +5,25 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from nearwise import progress
+from nearwise.commands.read.options import PhotoOptions, ReadCommandOptions
 from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike
 from nearwise.formats.pictures import picture_files
-from nearwise.options.keywords import DataKeywords, Options, flag, number, whole
+from nearwise.options.shared import DataOptions
+from nearwise.progress import option
 from nearwise.report.canvas import Panel, check_chart, render, save_chart
 from nearwise.report.document import Block, Picture, Result, Table
 from nearwise.runtime import pool
+from nearwise.runtime.process import running
 from nearwise.wording import percent
 
 if TYPE_CHECKING:
     from nearwise.photos.reader import Reader
     from nearwise.photos.reading import Reading, ReadingOptions
 
-LONGEST_CODE = 40
 MOST_DRAWN = 12
 
 
@@ -82,25 +84,19 @@ class Readings(Result):
             )
 
 
-def read(
-    *images: Any,
-    source: Any = None,
-    length: int | None = None,
-    allowed: PathLike | Iterable[str] | None = None,
-    crop: str | tuple[int, int, int, int] | None = None,
-    rotate: float | str | None = None,
-    min_confidence: float | None = None,
-    plot: PathLike | None = None,
-    **keywords: Unpack[DataKeywords],
-) -> Readings:
-    """Read paths, folders, files' bytes, arrays or Pillow images, or a list of them.
+@ReadCommandOptions.documents
+def read(*images: object, **keywords: object) -> Readings:
+    """Read `images`: paths, folders, files' bytes, arrays or Pillow images, or a list of them.
 
-    The keywords are the options of `nearwise read`; `source` is its `--from`. In a batch, a picture that
-    cannot be opened has an `error` and the rest are still read. Alone, it raises `InputError`.
+    In a batch, a picture that cannot be opened has an `error` and the rest are still read. Alone, it raises
+    `InputError`.
     """
-    given = Options(keywords, DataKeywords)
-    options = reading_options(
-        length=length, allowed=allowed, crop=crop, rotate=rotate, min_confidence=min_confidence
+    options = ReadCommandOptions.parse(keywords)
+    source, plot, allowed, how = (
+        options.source,
+        options.plot,
+        options.photo.allowed,
+        reading_options(options.photo),
     )
     from nearwise.photos.reading import Reading
 
@@ -114,7 +110,7 @@ def read(
         picture = pictures[position]
         name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else f"image {position + 1}"
         try:
-            return reader.read(picture, options, name)
+            return reader.read(picture, how, name)
         except InputError as error:
             if len(pictures) == 1:
                 raise
@@ -123,8 +119,8 @@ def read(
         finally:
             advance(1)
 
-    with given.running():
-        reader = reader_from(source, given)
+    with running(options.threads):
+        reader = reader_from(source, options)
         with progress.task("Reading", len(pictures)) as advance:
             result = Readings(tuple(pool.run(read_one, range(len(pictures)))), tuple(pictures))
     if plot is not None:
@@ -146,67 +142,39 @@ def _pictures(images: Iterable[Any]) -> Iterator[Any]:
             yield image
 
 
-def reader_from(source: Any, given: Options) -> "Reader":
+def reader_from(source: object, options: DataOptions) -> "Reader":
     """The standard reader, or one that has also learned a folder, labelled data or a neighbour model."""
     require_extra("photos", "cv2")
     from nearwise.photos.reader import Reader
     from nearwise.photos.user_digits import adapted_model, dataset_digits, folder_digits
 
     if source is None:
-        for name in given.keys() - {"threads", "seed"}:
-            raise InputError(f"{flag(name)} describes the data of --from, which was not given.")
+        options.refuse(DataOptions, f"describes the data of {option('source')}, which was not given.")
         return Reader.standard()
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
         return Reader(adapted_model(folder_digits(Path(source).expanduser())))
-    from nearwise.commands.fit import Fitted, classifier_from, is_model_file
-    from nearwise.formats.options import ReadOptions
+    from nearwise.commands.source import trained_classifier
     from nearwise.photos.user_digits import examples_of
     from nearwise.tables.infer.loading import load_training
-    from nearwise.tables.options import ColumnOptions
 
-    if isinstance(source, Fitted) or is_model_file(source):
-        examples = examples_of(classifier_from(source, given).model)
+    if classifier := trained_classifier(source, options):
+        examples = examples_of(classifier.model)
     else:
-        examples = load_training(source, given.as_(ReadOptions), given.as_(ColumnOptions)).examples
+        examples = load_training(source, options.reading, options.table).examples
     return Reader(adapted_model(dataset_digits(examples)))
 
 
-def reading_options(
-    *,
-    length: Any = None,
-    allowed: Any = None,
-    crop: Any = None,
-    rotate: Any = None,
-    min_confidence: Any = None,
-) -> "ReadingOptions":
-    """Check the options as a user typed them. None means not given."""
+def reading_options(asked: PhotoOptions) -> "ReadingOptions":
+    """The options as the reader takes them, with the allowed codes read."""
     require_extra("photos", "cv2")
     from nearwise.photos.codes import read_codes
     from nearwise.photos.decoding import Pattern
     from nearwise.photos.reading import ReadingOptions
 
-    length = None if length is None else whole("length", length, most=LONGEST_CODE)
-    codes = (
-        None
-        if allowed is None
-        else sorted(code for code in read_codes(allowed) if length in (None, len(code)))
-    )
-    if codes == []:
-        raise InputError(f"--allowed lists no codes{f' of {length} digits' if length else ''}.")
-    least = 0.0 if min_confidence is None else number("min_confidence", min_confidence)
-    if not 0 <= least <= 1:
-        raise InputError(
-            f"--min-confidence takes a fraction from 0 to 1, such as 0.8, not {min_confidence!r}."
-        )
-    turn = None if rotate in (None, "auto") else number("rotate", rotate) % 360
-    return ReadingOptions(Pattern(length, codes), None if crop is None else _box(crop), turn, least)
-
-
-def _box(crop: Any) -> tuple[int, int, int, int]:
-    parts = crop.split(",") if isinstance(crop, str) else list(crop) if isinstance(crop, Iterable) else []
-    if len(parts) != 4:
-        raise InputError(
-            f"--crop takes LEFT,TOP,WIDTH,HEIGHT in pixels, such as 900,600,500,200, not {crop!r}."
-        )
-    left, top = (whole("crop", part, least=0) for part in parts[:2])
-    return left, top, whole("crop", parts[2]), whole("crop", parts[3])
+    length, codes = asked.length, None
+    if asked.allowed is not None:
+        codes = sorted(code for code in read_codes(asked.allowed) if length in (None, len(code)))
+        if not codes:
+            raise InputError(f"{option('allowed')} lists no codes{f' of {length} digits' if length else ''}.")
+    turn = None if asked.rotate == "auto" else asked.rotate
+    return ReadingOptions(Pattern(length, codes), asked.crop, turn, asked.min_confidence)

@@ -1,28 +1,26 @@
 """`study`: describe, rank, cluster and compare, as one report."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from html import escape
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from nearwise import progress
 from nearwise.commands.charted import Charted, examine
-from nearwise.commands.cluster.run import CLUSTERS, link_radius, subsets
+from nearwise.commands.cluster.run import subsets
 from nearwise.commands.compare.charts import coverage_panel, k_panels, models_panel
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.run import fit_command, plan_of, scored_rows
 from nearwise.commands.compare.trials import Top
-from nearwise.commands.fit import input_paths
-from nearwise.commands.rank.ranking import Method
+from nearwise.commands.source import input_paths
 from nearwise.commands.study.analyses import Evidence, gather
 from nearwise.commands.study.findings import findings
+from nearwise.commands.study.options import StudyOptions
 from nearwise.commands.study.repeating import repeating
 from nearwise.commands.study.sections import sampling, sections
 from nearwise.files import PathLike, check_output, writing
-from nearwise.models.scoring import Score
-from nearwise.options.keywords import DataKeywords, DistanceKeywords, Options, ValidationKeywords, wholes
 from nearwise.report.canvas import Panel
 from nearwise.report.document import Block
 from nearwise.report.page import Finding, page
@@ -30,11 +28,6 @@ from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, listed
 
 TOPS: tuple[Top, ...] = (4, 6, "all")
-
-
-class StudyKeywords(DataKeywords, DistanceKeywords, ValidationKeywords, total=False):
-    score: Score
-    method: Method
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,41 +92,23 @@ class Study(Charted):
         return frame.format(escape(self.html()))
 
 
-def study(
-    data: Any,
-    labels: Any = None,
-    /,
-    *,
-    test: Any = None,
-    output: PathLike | None = None,
-    models: Any = None,
-    k: int | str | Iterable[int] | None = None,
-    top: int | str | Iterable[int | str] | None = None,
-    clusters: int | str | Iterable[int] | None = None,
-    link: float | str | None = None,
-    plot: PathLike | None = None,
-    **keywords: Unpack[StudyKeywords],
-) -> Study:
-    """Study labelled data; `output` gets the HTML report. The keywords are the command's options."""
-    given = Options({"labels": labels, **keywords}, StudyKeywords)
-    plan, radius = plan_of(given, models, k, top), link_radius(link)
-    ks = wholes("clusters", CLUSTERS if clusters is None else clusters)
-    inputs = input_paths(data, test, given.get("labels"))
+@StudyOptions.documents
+def study(data: object, labels: object = None, **keywords: object) -> Study:
+    """Describe, rank and cluster labelled `data`, and compare models on it."""
+    options = StudyOptions.parse({"labels": labels, **keywords})
+    asked, output, inputs = plan_of(options), options.output, input_paths(data, options.test, labels)
     if output is not None:
         check_output(output, inputs)
-    own = {"test": test, "models": models, "k": k, "top": top, "clusters": clusters, "link": link}
-    asked = {**given, **{name: value for name, value in own.items() if value is not None}}
-    asked.pop("threads", None)
 
     def work(dataset: Dataset) -> Study:
-        scored = None if test is None else scored_rows(test, dataset, given)
-        tops = plan.tops if top is not None or dataset.features.image else TOPS
-        evidence = gather(dataset, scored, replace(plan, tops=subsets(tops, dataset)), ks, radius)
+        tops = options.top if "top" in options.given or dataset.features.image else TOPS
+        plan, grouping = replace(asked, tops=subsets(tops, dataset)), options.grouping
+        evidence = gather(dataset, scored_rows(dataset, options), plan, grouping.clusters, grouping.link)
         name = listed([Path(path).name for path in input_paths(data)] or ["the data"], 3)
-        built = fit_command(evidence.final, data, given)
-        return Study(evidence, name, [*repeating(evidence, data, asked), *filter(None, [built])])
+        built = fit_command(evidence.final, data, options)
+        return Study(evidence, name, [*repeating(evidence, data, options), *filter(None, [built])])
 
-    result = examine(data, given, plot, work, test=test)
+    result = examine(data, options, work, test=options.test)
     if output is not None:
         result.save(output, inputs)
         progress.note(f"Wrote {os.fspath(output)}.")

@@ -10,15 +10,15 @@ import numpy as np
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.opening import holds_pictures, open_source
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Part, Source, column_names
 from nearwise.formats.table import Table
+from nearwise.options.columns import ColumnOptions
+from nearwise.options.files import ReadOptions
 from nearwise.tables import encoding, naming, one_hot, spelling
 from nearwise.tables.apply.matching import Match, match_columns
 from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
 from nearwise.tables.features import UNSEEN
 from nearwise.tables.labels import match_classes
-from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import Recipe
 
 _READING, _OPTIONS = ReadOptions(), ColumnOptions()

@@ -6,12 +6,12 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Source
+from nearwise.options.columns import ColumnOptions
+from nearwise.options.files import ReadOptions
 from nearwise.tables import naming
 from nearwise.tables.infer import imagery
 from nearwise.tables.labels import match_classes
-from nearwise.tables.options import ColumnOptions
 from nearwise.tables.recipe import ColumnSpec, Recipe
 from nearwise.wording import counted
 

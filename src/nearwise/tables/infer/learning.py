@@ -7,9 +7,9 @@ from dataclasses import replace
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
+from nearwise.options.files import ReadOptions
 from nearwise.tables import naming, spelling
 from nearwise.tables.infer import imagery
 from nearwise.tables.infer.column_types import CONSTANT, EMPTY, LIKE_AN_ID, REPEATED_ID, Judge

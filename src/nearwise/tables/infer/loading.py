@@ -10,9 +10,10 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import arrays, cells
 from nearwise.formats.opening import holds_pictures, listed, open_source, read_labels
-from nearwise.formats.options import ReadOptions
 from nearwise.formats.source import Expected, Source, column_names
 from nearwise.formats.table import Table
+from nearwise.options.columns import ColumnOptions
+from nearwise.options.files import ReadOptions
 from nearwise.tables import encoding, naming, one_hot
 from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
 from nearwise.tables.infer import label_column
@@ -20,7 +21,6 @@ from nearwise.tables.infer.learning import learn_recipe
 from nearwise.tables.infer.pooling import pooled
 from nearwise.tables.infer.roles import Roles
 from nearwise.tables.labels import learn_classes
-from nearwise.tables.options import ColumnOptions
 
 _READING, _OPTIONS = ReadOptions(), ColumnOptions()
 

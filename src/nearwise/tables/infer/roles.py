@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from nearwise.errors import InputError
 from nearwise.formats.source import Source
+from nearwise.options.columns import ColumnOptions
 from nearwise.tables import naming
-from nearwise.tables.options import ColumnOptions
 
 
 @dataclass(frozen=True)

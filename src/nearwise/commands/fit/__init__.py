@@ -1,0 +1,1 @@
+"""`fit` and `load`: learn a model, save it, and open it again."""

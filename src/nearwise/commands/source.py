@@ -1,0 +1,135 @@
+"""The classifier behind a command's SOURCE: a fitted model, a saved one, or one learned from data."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, TypeGuard
+
+from nearwise.commands.options import LearningOptions
+from nearwise.commands.trained import Trained, unused
+from nearwise.errors import InputError
+from nearwise.files import PathLike
+from nearwise.models.base import fit_model, model_class
+from nearwise.models.classifier import Classifier
+from nearwise.models.decision import Decision
+from nearwise.models.registry import MODELS
+from nearwise.models.settings import Settings
+from nearwise.models.storage.archive import is_archive
+from nearwise.models.streaming import rows_named
+from nearwise.options.shared import DataOptions
+from nearwise.options.validation import DecisionOptions
+from nearwise.progress import option
+from nearwise.tables.dataset import Dataset
+from nearwise.tables.infer.loading import load_training
+from nearwise.tables.labels import class_position
+
+
+def classifier_from(source: object, options: LearningOptions, input: object = None) -> Classifier:
+    opened = opened_source(source, options, input)
+    return opened if isinstance(opened, Classifier) else learn(opened, options)
+
+
+def opened_source(source: object, options: LearningOptions, input: object = None) -> Classifier | Dataset:
+    """A model, or data that is still to be learned from. The `input` to come may show which is the label."""
+    classifier = trained_classifier(source, options)
+    if classifier is None:
+        return training_data(source, options, input)
+    cuts = {name: value for name, value in options.as_given().items() if name in ("cutoff", "band")}
+    decision = replace(classifier.decision, **cuts)
+    decision.check(classifier.model.settings, classifier.recipe.classes)
+    return replace(classifier, decision=decision)
+
+
+def trained_classifier(source: object, options: DataOptions) -> Classifier | None:
+    """A fitted or saved model, or None for data. An option that would have made another model is refused."""
+    if isinstance(source, Trained):
+        classifier = source.classifier
+    elif is_model_file(source):
+        classifier = Classifier.load(source)
+    else:
+        return None
+    agrees = _agreements(classifier)
+    for name, value in options.as_given().items():
+        if name in agrees and not agrees[name](value):
+            raise InputError(
+                f"{option(name)} was settled when this model was fitted "
+                f"({classifier.model.settings.in_words}). Leave the option out, or fit again with it."
+            )
+    return classifier
+
+
+def is_model_file(source: object) -> TypeGuard[PathLike]:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return Path(source).suffix.lower() == ".nw" or is_archive(Path(source).expanduser())
+
+
+def input_paths(*sources: object) -> list[PathLike]:
+    """The files among the sources, which no output may replace."""
+    pooled = [source if isinstance(source, list | tuple) else [source] for source in sources]
+    origins = [source.classifier.origin for source in sources if isinstance(source, Trained)]
+    paths = [item for items in pooled for item in items if isinstance(item, str | os.PathLike)]
+    return paths + [origin.path for origin in origins if origin]
+
+
+def training_data(data: object, options: LearningOptions, input: object = None) -> Dataset:
+    """Read the data to learn from, once the options are known to agree with each other."""
+    settings = options.settings
+    for name in () if settings.model == "auto" else unused(settings):
+        if getattr(settings, name) != getattr(Settings, name):
+            raise InputError(
+                f"{option(name)} is for {takers_of(name)}, not for {option('model', settings.model)}. "
+                "Leave one of them out."
+            )
+    return load_training(data, options.reading, options.table, later=input)
+
+
+def takers_of(name: str) -> str:
+    """The models that take an option, for a message."""
+    return " or ".join(model for model in MODELS if name in model_class(model).options)
+
+
+def learn(training: Dataset, options: LearningOptions) -> Classifier:
+    settings, recipe, examples = options.settings, training.recipe, training.examples
+    decision = decision_for(options.decision, recipe.classes)
+    decision.check(settings, recipe.classes)
+    with rows_named(training):
+        if decision.max_error:
+            from nearwise.selection.calibration import calibrated
+
+            return Classifier(recipe, *calibrated(examples, settings, decision, options.score), len(examples))
+        from nearwise.selection.auto import choose
+
+        choice = choose(examples, settings, options.score)
+        model = choice.model or fit_model(examples, choice.settings)
+    return Classifier(recipe, model, decision, len(examples), choice.error)
+
+
+def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:
+    """The decision that was asked for, with the classes of `max_error` spelt as in the training rows."""
+    rates = [(name and classes[class_position(classes, name)], rate) for name, rate in asked.max_error]
+    return Decision(asked.cutoff, asked.band, tuple(rates))
+
+
+def _agreements(classifier: Classifier) -> dict[str, Callable[[Any], bool]]:
+    """For each option that shapes a model, a test of whether a value says what this model already does."""
+    recipe, decision = classifier.recipe, classifier.decision
+    used = {column.name for column in recipe.columns}
+    numbers = {column.name for column in recipe.columns if column.kind == "number"}
+    return {
+        **{name: (own, "auto").__contains__ for name, own in asdict(classifier.model.settings).items()},
+        **dict.fromkeys(["label", "groups", "time"], lambda name: name not in used),
+        **dict.fromkeys(["labels", "score"], lambda _: False),
+        "columns": lambda names: set(names) == used,
+        "drop": lambda names: set(names) <= set(recipe.names) - used,
+        "categorical": lambda names: set(names) <= set(recipe.names) - numbers,
+        "encode": lambda code: (code == "alphabet") == any(one.reading == "alphabet" for one in recipe.used),
+        "max_error": lambda rates: (
+            set(decision_for(DecisionOptions(max_error=rates), recipe.classes).max_error)
+            == set(decision.max_error)
+        ),
+        # The promised error holds only for the cut that it was measured with.
+        "cutoff": lambda cutoff: not decision.max_error or cutoff == decision.cutoff,
+        "band": lambda band: not decision.max_error or band == decision.band,
+    }

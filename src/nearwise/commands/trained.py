@@ -1,0 +1,64 @@
+"""A model as a command's result: what it learned, and with which settings."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from nearwise.files import PathLike
+from nearwise.models.base import model_class
+from nearwise.models.classifier import Classifier
+from nearwise.models.settings import Settings
+from nearwise.report.document import Block, Result
+from nearwise.wording import counted, percent
+
+
+def unused(settings: Settings) -> list[str]:
+    """The settings that their model has no use for."""
+    return [name for name in Settings.PER_MODEL if name not in model_class(settings.model).options]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trained(Result):
+    classifier: Classifier
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.classifier.recipe.classes
+
+    @property
+    def settings(self) -> Settings:
+        return self.classifier.model.settings
+
+    def save(self, path: PathLike) -> None:
+        self.classifier.save(path)
+
+    def blocks(self) -> Iterator[Block]:
+        recipe = self.classifier.recipe
+        taken = counted(self.classifier.rows, "picture" if recipe.image else "row")
+        size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(recipe.columns), "column")
+        yield f"Model: {self.settings.in_words}."
+        yield f"Learned {counted(len(self.classes), 'class', 'classes')} from {taken} of {size}."
+        if self.classifier.expected_error is not None:
+            yield f"Wrong on {percent(self.classifier.expected_error)} of the training rows held out."
+
+    def summary(self) -> dict[str, Any]:
+        """The model and the options that made it, with None for those that it has no use for."""
+        settings, decision = self.settings, self.classifier.decision
+        rates = {label or "all": rate for label, rate in decision.max_error}
+        cuts = {"cutoff": decision.cutoff, "band": decision.band, "max_error": rates or None}
+        return {
+            "model": settings.model,
+            "settings": asdict(settings) | dict.fromkeys(unused(settings)) | cuts,
+            "expected_error": self.classifier.expected_error,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        recipe = self.classifier.recipe
+        return {
+            "rows": self.classifier.rows,
+            **self.summary(),
+            "label": recipe.label,
+            "classes": self.classes,
+            "columns": [column.name for column in recipe.columns],
+            "image": recipe.image,
+        }

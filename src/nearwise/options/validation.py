@@ -1,0 +1,78 @@
+"""How models are validated, and what their answers are held to."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from nearwise.options import parsers
+from nearwise.options.declaration import Option, Options
+from nearwise.options.shared import Seed
+
+Score = Literal["error", "balanced", "auc"]
+ScoreOption = Annotated[
+    Score,
+    Option(
+        parsers.choice("error", "balanced", "auc"),
+        "error|balanced|auc",
+        "What to choose by. Default: error.",
+        section="The model",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class ValidationOptions(Options):
+    """Stratified `folds` or, where `splits` is given, that many random splits that each hold out a share."""
+
+    section = "Validation"
+
+    folds: Annotated[
+        int | Literal["loo"],
+        Option(parsers.whole(2, words=["loo"]), "N|loo", "Stratified folds, or leave-one-out. Default: 5."),
+    ] = 5
+    splits: Annotated[int | None, Option(parsers.whole(), "N", "Random splits in place of folds.")] = None
+    holdout: Annotated[
+        float,
+        Option(parsers.fraction, "SHARE", "The share that each random split holds out. Default: 0.2."),
+    ] = 0.2
+    seed: Seed = 0
+
+
+Rates = tuple[tuple[str | None, float], ...]
+
+
+def _written_rates(rates: Rates) -> str:
+    return parsers.joined(rate if label is None else f"{label}={rate}" for label, rate in rates)
+
+
+@dataclass(frozen=True)
+class DecisionOptions(Options):
+    section = "Cutting and setting aside"
+
+    cutoff: Annotated[
+        float | None,
+        Option(
+            parsers.number,
+            "X",
+            "On two classes, answer the second from this score up: its probability, or linear's output.",
+        ),
+    ] = None
+    band: Annotated[
+        tuple[float, float] | None,
+        Option(
+            parsers.band,
+            "LOW:HIGH",
+            "On two classes, set aside the rows that score strictly between these.",
+            write=lambda ends: "{}:{}".format(*ends),
+        ),
+    ] = None
+    max_error: Annotated[
+        Rates,
+        Option(
+            parsers.rates,
+            "[CLASS=]RATE",
+            "Set doubtful rows aside, so that the answers, or one class's, are wrong at most this often.",
+            repeated=True,
+            write=_written_rates,
+        ),
+    ] = ()
+    """The error allowed among the answers of a class; None stands for all the classes not named."""
