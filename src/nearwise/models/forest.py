@@ -16,7 +16,7 @@ from nearwise.models.design import Design
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
-from nearwise.runtime.process import interruptibly
+from nearwise.runtime.interrupts import interruptibly
 from nearwise.tables.features import Examples, Features
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
-from nearwise.runtime.process import allow_interrupts
+from nearwise.runtime.interrupts import allow_interrupts
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

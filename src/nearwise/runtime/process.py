@@ -1,29 +1,12 @@
-"""The state of the whole process that a command needs: Ctrl-C, the environment and thread limits."""
+"""The state of the whole process that a command needs: the environment and thread limits."""
 
 import os
-import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
+from nearwise.runtime import pool
 from nearwise.runtime.forking import require_polars
-
-Result = TypeVar("Result")
-
-
-def allow_interrupts() -> None:
-    """Let Ctrl-C end a blocking wait. Importing Polars tells the system to resume such waits instead."""
-    if hasattr(signal, "siginterrupt"):
-        signal.siginterrupt(signal.SIGINT, True)
-
-
-def interruptibly(call: Callable[[], Result]) -> Result:
-    """Make a long call into compiled code on a thread that holds up neither Ctrl-C nor the exit."""
-    from multiprocessing.pool import ThreadPool
-
-    allow_interrupts()
-    with ThreadPool(1) as worker:
-        return worker.apply(call)
+from nearwise.runtime.interrupts import allow_interrupts
 
 
 @contextmanager
@@ -50,8 +33,6 @@ def running(threads: int | None, *, polars: bool = True) -> Iterator[None]:
     with ExitStack() as stack:
         if threads is not None:
             from threadpoolctl import threadpool_limits
-
-            from nearwise.runtime import pool
 
             stack.enter_context(pool.threads(threads))
             stack.enter_context(threadpool_limits(pool.thread_count()))
