@@ -8,8 +8,9 @@ import zipfile
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.formats import delimited, limits, source
+from nearwise.formats import limits, source
 from nearwise.formats.opening import open_source
+from nearwise.formats.text import lines
 from nearwise.options.files import ReadOptions
 
 CLEAN = "size,colour,kind\n1.5,red,a\n2,blue,b\n30,red,a\n"
@@ -65,14 +66,14 @@ def test_an_untidy_file_reads_as_the_clean_one(form):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_accents_survive_in_a_file_longer_than_the_sample(encoding, monkeypatch):
-    monkeypatch.setattr(delimited, "ENCODING_SAMPLE", 64)
+    monkeypatch.setattr(lines, "ENCODING_SAMPLE", 64)
     assert read(("größe,n\n" + "é€,1\n" * 99).encode(encoding)).frame()["größe"].to_list() == ["é€"] * 99
 
 
 def test_another_encoding_can_be_named(monkeypatch):
     assert read("имя,n\nя,1\n".encode("cp1251"), encoding="cp1251").names == ("имя", "n")
-    monkeypatch.setattr(delimited, "ENCODING_SAMPLE", 8)
-    with pytest.raises(InputError, match=r"line 5.*--encoding"):
+    monkeypatch.setattr(lines, "ENCODING_SAMPLE", 8)
+    with pytest.raises(InputError, match=r"line 5.*encoding="):
         read((CLEAN + "1,é,a\n").encode("cp1252"))
 
 

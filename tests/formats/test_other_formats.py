@@ -71,10 +71,10 @@ def test_npz_gives_its_training_or_test_part(tmp_path):
     path = tmp_path / "a.npz"
     np.savez(path, x_train=[[1, 2]], y_train=["a"], x_test=[[3, 4]], y_test=["b"])
     assert rows(path) == [(1, 2, "a")]
-    assert open_source(path, ReadOptions(), Expected(later=True)).read().frame().rows() == [(3, 4, "b")]
+    assert open_source(path, ReadOptions(), Expected(is_input=True)).read().frame().rows() == [(3, 4, "b")]
     np.savez(path, one=[[1, 2]], two=[[3, 4]])
     assert rows(path, sheet="two") == [(3, 4)]
-    with pytest.raises(InputError, match=r"one, two. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"one, two. Choose one with sheet="):
         opened(path)
 
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from nearwise.errors import InputError
 from nearwise.formats import source
 from nearwise.formats.opening import open_source
-from nearwise.formats.small_numbers import read_bytes
+from nearwise.formats.text.pixels import read_bytes
 from nearwise.options.files import ReadOptions
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.infer.loading import load_training

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.formats import dialect, matrices, source
+from nearwise.formats import matrices, source
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.files import ReadOptions
 from nearwise.tables.apply.input import batches, load_input, parts
@@ -61,7 +61,7 @@ def test_labels_that_r_left_as_na_are_unknown(csv, recipe):
         1,
     ]
     training = csv(x=[1, 2], kind=["u", "v"])
-    assert load_training(training, later=csv(x=[1], kind=["NA"])).recipe.label == "kind"
+    assert load_training(training, input=csv(x=[1], kind=["NA"])).recipe.label == "kind"
 
 
 def test_a_column_of_mostly_new_categories_gets_a_warning(csv, recipe, said):
@@ -142,7 +142,7 @@ def test_pictures_keep_their_own_size(mnist, usps):
 def digits(request, tmp_path, mnist, monkeypatch):
     """A file of 2,000 labelled digits, which is read in many parts."""
     monkeypatch.setattr(source, "PART_BYTES", 1 << 18)
-    monkeypatch.setattr(dialect, "_QUICK_FROM", 1 << 17)
+    monkeypatch.setattr("nearwise.formats.text.rows._QUICK_FROM", 1 << 17)
     cells = np.c_[mnist[1][:2000], mnist[0][:2000]]
     frame = pl.DataFrame(cells, ["label", *(f"pixel{n}" for n in range(784))])
     path = tmp_path / f"digits.{request.param}"

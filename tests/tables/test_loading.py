@@ -14,12 +14,12 @@ AB = ["a", "b"] * 15
 X = [1.5, 2.5, 4] * 10
 
 
-def load(sources, later=None, **options):
-    return load_training(sources, options=ColumnOptions.parse(options), later=later)
+def load(sources, input=None, **options):
+    return load_training(sources, options=ColumnOptions.parse(options), input=input)
 
 
 def ignored(dataset):
-    return {one.name: one.why for one in dataset.recipe.treatments if one.kind == "ignored"}
+    return {one.name: one.why for one in dataset.recipe.specs if one.kind == "ignored"}
 
 
 def test_labels_and_categories_are_kept_as_typed(csv):
@@ -62,7 +62,7 @@ def test_labels_that_look_mistyped_stay_apart_with_a_warning(csv, said):
 
 @pytest.mark.parametrize(
     ("cell", "message"),
-    [("1O", '"1O" is not a number'), ("inf", "the value is infinite"), ("1,234", "the comma .* --decimal")],
+    [("1O", '"1O" is not a number'), ("inf", "the value is infinite"), ("1,234", "the comma .* decimal=")],
 )
 def test_a_bad_cell_is_named_by_line_and_column(csv, cell, message):
     path = csv("x;label", *["1;a", "2;b"] * 150, "", f"{cell};a")
@@ -78,10 +78,10 @@ def test_a_row_of_totals_is_refused(csv):
 def test_the_label_is_the_column_that_the_input_lacks(csv, said):
     training = csv(id=range(30), x=X, kind=AB, target=sorted(AB))
     assert load(training).recipe.label == "target"
-    assert load(training, later=csv(x=X, target=AB)).recipe.label == "kind"
+    assert load(training, input=csv(x=X, target=AB)).recipe.label == "kind"
     assert 'If it is "target"' in said.warnings
-    assert load(training, later=csv(kind=AB, target=AB)).recipe.label == "target"
-    assert load(csv(x=X, kind=AB), later=csv(x=[1], kind=[""])).recipe.label == "kind"
+    assert load(training, input=csv(kind=AB, target=AB)).recipe.label == "target"
+    assert load(csv(x=X, kind=AB), input=csv(x=[1], kind=[""])).recipe.label == "kind"
 
 
 def test_a_coordinate_is_not_the_label(csv):
@@ -95,7 +95,7 @@ def test_without_a_header_the_label_is_the_one_end_that_can_be(csv):
     either = csv(*["e,x,1,u", "p,y,2,v", "e,y,1,v"] * 3)
     with pytest.raises(InputError, match=r"column 1 \(2 values\), column 4 \(2 values\)"):
         load(either)
-    assert load(either, later=csv("x,1,u", "y,2,u")).recipe.label == "column1"
+    assert load(either, input=csv("x,1,u", "y,2,u")).recipe.label == "column1"
     assert load(either, label=4).recipe.label == "column4"
     assert load_training(either, need_label=False).labels is None
 
@@ -124,7 +124,7 @@ def test_columns_that_only_name_rows_are_left_out(csv, said):
         "blank": "empty",
     }
     assert "note (free text)" in said.notes
-    assert 'leak across folds and flatter the accuracy; --groups "patient_id"' in said.warnings
+    assert "leak across folds and flatter the accuracy; groups='patient_id'" in said.warnings
 
 
 SHUFFLED = np.random.default_rng(0).permutation(300)
@@ -150,7 +150,7 @@ SHUFFLED = np.random.default_rng(0).permutation(300)
 def test_whole_numbers_that_never_repeat_are_kept_unless_they_number_the_rows(csv, said, name, values, kind):
     rows = len(values)
     dataset = load(csv(**{name: values}, w=np.resize(X, rows), label=np.resize(AB, rows)))
-    assert dataset.recipe.treatments[0].kind == kind
+    assert dataset.recipe.specs[0].kind == kind
     assert (f"no value repeats: {name}" in said.warnings) == (kind == "number")
 
 
@@ -174,7 +174,7 @@ def test_a_stray_word_among_numeric_labels_gets_a_warning(csv, said):
 
 def test_a_later_header_shows_the_label_of_a_file_without_one(csv):
     either = csv(*["e,x,u", "p,y,v", "e,y,v"] * 3)
-    assert load(either, later=csv("class,shape,habitat", "e,x,u")).recipe.label == "column1"
+    assert load(either, input=csv("class,shape,habitat", "e,x,u")).recipe.label == "column1"
 
 
 def test_pandas_keeps_its_index_levels_durations_and_single_columns():

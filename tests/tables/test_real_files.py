@@ -64,11 +64,11 @@ def test_adult_test_is_read_but_cannot_be_scored(data):
 
 def test_titanic_is_named_by_its_id_and_its_label_is_not_guessed(data, said):
     train, test = data / "tables/titanic/train.csv", data / "tables/titanic/test.csv"
-    dataset = load_training(train, later=test)
+    dataset = load_training(train, input=test)
     assert dataset.recipe.label_title == "Survived"
     assert "Left out: PassengerId (an ID); Name, Ticket, Cabin (free text)" in said.notes
     assert load_input(test, dataset.recipe).row_names.frame().row(0, named=True) == {"PassengerId": "892"}
-    assert load_training(data / "tables/parquet/titanic.parquet", later=test).recipe == dataset.recipe
+    assert load_training(data / "tables/parquet/titanic.parquet", input=test).recipe == dataset.recipe
     with pytest.raises(InputError, match=r"candidates are Survived \(2 values\), Sex"):
         load_training(train)
 

@@ -82,7 +82,7 @@ def training_data(data: object, options: LearningOptions, input: object = None) 
                 f"{option(name)} is for {takers_of(name)}, not for {option('model', settings.model)}. "
                 "Leave one of them out."
             )
-    return load_training(data, options.reading, options.table, later=input)
+    return load_training(data, options.reading, options.table, input=input)
 
 
 def takers_of(name: str) -> str:

@@ -1,17 +1,13 @@
-"""Arrays: NumPy's in memory, .npy, .npz, and MNIST's idx."""
+"""Arrays of rows or of pictures, in memory or mapped from a file."""
 
 import math
-import re
-import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from nearwise.errors import InputError
 from nearwise.formats import cells, frames, matrices, source
@@ -21,46 +17,8 @@ from nearwise.formats.source import Part, Source
 from nearwise.formats.table import Table
 from nearwise.wording import counted
 
-IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
-
-def open_array(name: str, array: Matrix, labels: pl.Series | None, ids: pl.Series | None = None) -> Source:
-    """Rows by columns, or pictures by height by width."""
-    return _open(name, lambda: array, labels, ids)
-
-
-def open_array_file(container: Container) -> Source:
-    """A .npy or idx file. MNIST's images find their labels beside them."""
-    labels = None
-    sibling = re.sub(r"images([-.])idx3", r"labels\1idx1", container.path.name)
-    if sibling != container.path.name:
-        stem = Path(container.name).with_name(sibling.removesuffix(".gz"))
-        if found := [path for path in (stem, Path(f"{stem}.gz")) if path.expanduser().is_file()]:
-            labels = label_column(str(found[0]), _mapped(Container.of(found[0]).unpacked()))
-    return _open_file(container.unpacked(), labels)
-
-
-def open_npz(container: Container, wanted: str | int | None, role: str) -> Source:
-    """The one array of rows, or the one whose name has `role` in it; and its labels, if they are there."""
-    names = [member.removesuffix(".npy") for member in container.members]
-    files = {name: container.unpacked(f"{name}.npy") for name in names}
-    arrays = {name: _mapped(file) for name, file in files.items()}
-    tables = [name for name, array in arrays.items() if math.prod(array.shape[1:]) > 1] or names
-    if wanted is not None:
-        tables = [name for name in names if name == str(wanted)]
-    elif len(tables) > 1:
-        tables = [name for name in tables if role in name.lower()]
-    if len(tables) != 1:
-        raise InputError(f"{container.name} holds the arrays {', '.join(names)}. Choose one with --sheet.")
-    rows = arrays[tables[0]].shape[:1]
-    lists = [n for n, array in arrays.items() if n != tables[0] and array.shape in (rows, (*rows, 1))]
-    for sign in ("train" if "train" in tables[0] else "test", "^y|label|class|target"):
-        lists = [name for name in lists if re.search(sign, name.lower())] or lists
-    labels = label_column(container.name, arrays[lists[0]]) if len(lists) == 1 else None
-    return _open_file(files[tables[0]], labels)
-
-
-def label_column(name: str, values: Any) -> pl.Series:
+def label_column(name: str, values: ArrayLike) -> pl.Series:
     array = np.asarray(values)
     if array.ndim == 2 and array.shape[1] > 1 and is_one_hot(array).all():
         array = array.argmax(axis=1)
@@ -84,11 +42,7 @@ def check_label_count(name: str, rows: int, labels: pl.Series) -> None:
         )
 
 
-def _open_file(container: Container, labels: pl.Series | None) -> Source:
-    return _open(container.name, partial(_mapped, container), labels, shared=not container.temporary)
-
-
-def _open(
+def open_array(
     name: str,
     load: Callable[[], Matrix],
     labels: pl.Series | None,
@@ -96,6 +50,7 @@ def _open(
     *,
     shared: bool = False,
 ) -> Source:
+    """Rows by columns, or pictures by height by width. Another process may call `load` if `shared`."""
     array = load()
     if array.ndim == 0 or not math.prod(array.shape[1:]) or array.dtype.kind == "c":
         raise InputError(f"{name} is not rows of real values: its shape is {array.shape} of {array.dtype}.")
@@ -149,24 +104,13 @@ def _native(array: Matrix) -> Matrix:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _mapped(container: Container) -> Matrix:
-    head = container.start(64)
-    try:
-        if head.startswith(b"\x93NUMPY"):
-            return np.asarray(np.load(container.path, mmap_mode="r"))
-        if not is_idx(head):
-            raise ValueError("it is neither .npy nor idx")
-        shape, offset = struct.unpack_from(f">{head[3]}I", head, 4), 4 + 4 * head[3]
-        kind = np.dtype(IDX_TYPES[head[2]])
-        size, promised = container.path.stat().st_size, offset + math.prod(shape) * kind.itemsize
-        if size != promised:
-            raise ValueError(f"its header promises {promised:,} bytes, but it has {size:,}")
-        return np.asarray(np.memmap(container.path, kind, "r", offset, shape))
-    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, struct.error) as error:
-        raise InputError(
-            f"{container.name} is not a sound array: {error}. Get a whole copy, or save it without objects."
-        ) from error
+def open_mapped(
+    container: Container, mapper: Callable[[Container], Matrix], labels: pl.Series | None
+) -> Source:
+    return open_array(container.name, partial(mapper, container), labels, shared=not container.temporary)
 
 
-def is_idx(head: bytes) -> bool:
-    return len(head) >= 8 and head[:2] == b"\0\0" and head[2] in IDX_TYPES and 1 <= head[3] <= 4
+def unsound(container: Container, cause: object) -> InputError:
+    return InputError(
+        f"{container.name} is not a sound array: {cause}. Get a whole copy, or save it without objects."
+    )

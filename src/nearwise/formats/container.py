@@ -15,26 +15,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import limits
-from nearwise.formats.matrices import no_room
+from nearwise.formats.matrices import temporary_space
 from nearwise.wording import listed
 
-_PACKINGS: dict[bytes, Callable[[Any], Any]] = {
+_PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-# zipfile raises RuntimeError for a password or an unknown method.
-_DAMAGE = (
-    EOFError,
-    OSError,
-    RuntimeError,
-    UnicodeDecodeError,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+# zipfile raises RuntimeError for a password or an unknown method, and UnicodeError for a damaged name.
+_DAMAGE = (EOFError, OSError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 _looked_at: dict[object, "Container"] = {}
 """Copies of pipes whose header has been seen and whose rows are still to be read."""
@@ -72,19 +65,13 @@ class Container:
         if container is None:
             with ExitStack() as stack:
                 stream = stack.enter_context(path.open("rb")) if key == name else source
-                container = _copied(name, getattr(stream, "buffer", stream))
+                container = _copied(name, _chunks(getattr(stream, "buffer", stream)))
         if again:
             _looked_at[key] = container
         return container
 
     @contextmanager
-    def open(self, member: str | None = None) -> Iterator[IO[bytes]]:
-        """The unpacked bytes."""
-        with self.open_watched(member) as (stream, _):
-            yield stream
-
-    @contextmanager
-    def open_watched(self, member: str | None = None) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    def open(self, member: str | None = None) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """The unpacked bytes, and the file under them, whose position tells how far reading is."""
         with self._explained(), self.path.open("rb") as file:
             if self.members:
@@ -95,20 +82,26 @@ class Container:
                     yield stream, file
             elif self._unpack:
                 with self._unpack(file) as stream:
-                    yield io.BufferedReader(_Bounded(self.name, stream, file)), file
+                    yield stream, file
             else:
                 yield file, file
 
-    def start(self, size: int) -> bytes:
-        with self.open() as stream:
+    def start(self, size: int, member: str | None = None) -> bytes:
+        with self.open(member) as (stream, _):
             return stream.read(size)
 
-    def unpacked(self, member: str | None = None) -> "Container":
-        """The same bytes as a plain file, for formats that are not read from start to end."""
-        if not self.packed:
+    def unpacked(self, member: str | None = None, encoding: str | None = None) -> "Container":
+        """The same bytes as a plain file. Text in `encoding` becomes UTF-8 whose lines end in LF."""
+        if not self.packed and not encoding:
             return self
-        with self.open(member) as stream:
-            return _copied(self.name, stream)
+        with self.open(member) as (stream, file):
+            chunks = _chunks(io.TextIOWrapper(stream, encoding) if encoding else stream)
+            try:
+                return _copied(
+                    self.name, chunks, lambda: limits.check_unpacked(self.name, stream.tell(), file.tell())
+                )
+            except UnicodeError:
+                raise undecodable(self.name, str(encoding)) from None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -120,41 +113,35 @@ class Container:
             raise InputError(f"{self.name} cannot be unpacked: {error}. Get a whole copy of it.") from error
 
 
-class _Bounded(io.RawIOBase):
-    """A stream that stops as soon as it has grown out of all proportion to its packed bytes."""
-
-    def __init__(self, name: str, stream: Any, file: IO[bytes]) -> None:
-        self._name, self._stream, self._file = name, stream, file
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count: int = self._stream.readinto(buffer)
-        limits.check_unpacked(self._name, self._stream.tell(), self._file.tell())
-        return count
+def undecodable(name: str, encoding: str, line: int | None = None) -> InputError:
+    where = name if line is None else f"{name}, line {line}"
+    example = progress.option("encoding", "cp1252")
+    return InputError(f"{where}: this is not {encoding} text. Name its encoding, as in {example}.")
 
 
 def _is_content(entry: zipfile.ZipInfo) -> bool:
-    return not entry.is_dir() and not any(
+    return entry.filename[-1:] not in "/" and not any(
         part.startswith((".", "__MACOSX")) for part in Path(entry.filename).parts
     )
 
 
-def _copied(name: str, stream: IO[Any]) -> Container:
+def _chunks(stream: IO[str] | IO[bytes]) -> Iterator[bytes]:
+    while data := stream.read(1 << 20):
+        yield data.encode() if isinstance(data, str) else data
+
+
+def _copied(name: str, chunks: Iterator[bytes], check: Callable[[], None] = lambda: None) -> Container:
+    """A temporary file, which is deleted with its container."""
     with ExitStack() as unless_kept:
-        try:
+        with temporary_space():
             handle, path = tempfile.mkstemp(prefix="nearwise-")
-        except OSError as error:
-            raise no_room(error) from error
         unless_kept.callback(os.unlink, path)
         with os.fdopen(handle, "wb") as file:
-            while data := stream.read(1 << 20):
-                try:
-                    file.write(data.encode() if isinstance(data, str) else data)
+            for chunk in chunks:
+                check()
+                with temporary_space():
+                    file.write(chunk)
                     file.flush()
-                except OSError as error:
-                    raise no_room(error) from error
         container = Container(name, Path(path), temporary=True)
         weakref.finalize(container, unless_kept.pop_all().close)
     return container

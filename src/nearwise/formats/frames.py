@@ -1,25 +1,24 @@
-"""Typed tables: pandas and Polars frames, and Parquet."""
+"""Tables whose columns have types: pandas and Polars frames, and Python's values."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from nearwise.errors import InputError
-from nearwise.formats import cells, limits, source
-from nearwise.formats.container import Container
+from nearwise.formats import cells, source
 from nearwise.formats.matrices import slabs
 from nearwise.formats.source import Part, Source, column_names
 from nearwise.formats.table import Table
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _EXACT = 2**53
 
 
-def from_pandas(frame: Any) -> tuple[pl.DataFrame, bool]:
+def from_pandas(frame: "pd.DataFrame") -> tuple[pl.DataFrame, bool]:
     """The frame, and whether its columns have names. Polars' own conversion would need PyArrow."""
     named = list(frame.columns) != list(range(frame.shape[1]))
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
@@ -29,7 +28,7 @@ def from_pandas(frame: Any) -> tuple[pl.DataFrame, bool]:
     return pl.DataFrame(dict(zip(names, columns, strict=True))), named
 
 
-def _from_series(column: Any) -> pl.Series:
+def _from_series(column: "pd.Series") -> pl.Series:
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
@@ -39,13 +38,13 @@ def _from_series(column: Any) -> pl.Series:
     return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
 
 
-def of_columns(names: Sequence[str], columns: Iterable[Sequence[Any]]) -> pl.DataFrame:
-    """From Python values of any mix of types."""
+def of_columns(names: Sequence[str], columns: Iterable[Iterable[object]]) -> pl.DataFrame:
+    """Make a frame of text from Python values of any mix of types."""
     return pl.DataFrame(dict(zip(column_names(map(str, names)), map(spelt, columns), strict=True)))
 
 
-def spelt(values: Iterable[Any]) -> pl.Series:
-    def spell(value: Any) -> str | None:
+def spelt(values: Iterable[object]) -> pl.Series:
+    def spell(value: object) -> str | None:
         if isinstance(value, float | np.floating):
             return None if np.isnan(value) else str(value).removesuffix(".0")
         if isinstance(value, bytes):
@@ -69,24 +68,7 @@ def open_frame(name: str, frame: pl.DataFrame, labels: pl.Series | None = None) 
             run = frame[rows]
             yield Part(partial(to_table, f"{name}, row", run, names, rows.start, text), len(run) / len(frame))
 
-    return Source(name, names, parts, label=label, categorical=_categorical(names, frame.schema))
-
-
-def open_parquet(container: Container) -> Source:
-    name = container.name
-    with _explained(name):
-        scan = pl.scan_parquet(container.path, glob=False)
-        schema, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
-    names = column_names(schema)
-    limits.check_unpacked(name, count * len(names) // 64, container.path.stat().st_size)
-
-    def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
-        for rows in slabs(count, 2 * len(names), source.PART_BYTES):
-            read = partial(_read_rows, name, container.path, names, rows, text)
-            part = Part(read, (rows.stop - rows.start) / count)
-            yield part if by_reference and not container.temporary else Part.of(read(), part.share)
-
-    return Source(name, names, parts, categorical=_categorical(names, schema))
+    return Source(name, names, parts, label=label, categorical=categorical(names, frame.schema))
 
 
 def to_table(
@@ -105,7 +87,7 @@ def _is_too_long(column: pl.Series) -> bool:
 
 
 def _plain(column: pl.Series, as_text: bool) -> pl.Series:
-    """As text, or as numbers of a type that NumPy has."""
+    """The column as text, or as numbers of a type that NumPy has."""
     kind = column.dtype
     if kind.is_nested() or kind in (pl.Binary, pl.Object):
         return spelt(column.to_list())
@@ -122,23 +104,6 @@ def _plain(column: pl.Series, as_text: bool) -> pl.Series:
     return column
 
 
-def _categorical(names: Sequence[str], schema: pl.Schema) -> frozenset[str]:
+def categorical(names: Sequence[str], schema: pl.Schema) -> frozenset[str]:
     kinds = zip(names, schema.dtypes(), strict=True)
     return frozenset(name for name, kind in kinds if kind in (pl.Categorical, pl.Enum))
-
-
-def _read_rows(name: str, path: Path, names: Sequence[str], rows: slice, text: frozenset[str]) -> Table:
-    with _explained(name):
-        frame = pl.scan_parquet(path, glob=False).slice(rows.start, rows.stop - rows.start).collect()
-    return to_table(f"{name}, row", frame, names, rows.start, text)
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PanicException as error:
-        raise InputError(f"{name} is a damaged Parquet file. Get a whole copy of it.") from error
-    except (pl.exceptions.PolarsError, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{name} cannot be read as Parquet: {cause}. Get a whole copy of it.") from error

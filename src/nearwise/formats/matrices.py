@@ -4,6 +4,8 @@ import errno
 import math
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,13 +15,14 @@ from nearwise.errors import InputError
 from nearwise.runtime.pool import spans
 
 Matrix = NDArray[Any]
+Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 
 IN_MEMORY = 256 << 20
 """The bytes above which a matrix is mapped from disk."""
 
 
 def slabs(rows: int, row_bytes: int, size: int = 4 << 20) -> list[slice]:
-    """Runs of rows of about `size` bytes."""
+    """Runs of rows of about `size` bytes. The default keeps a run in the processor's cache."""
     return spans(rows, size, row_bytes)
 
 
@@ -40,13 +43,10 @@ def allocate(shape: tuple[int, ...], kind: DTypeLike) -> Matrix:
     size = math.prod(shape) * np.dtype(kind).itemsize
     if size <= IN_MEMORY:
         return np.empty(shape, kind)
-    try:
-        with tempfile.TemporaryFile() as file:
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(file.fileno(), 0, size)
-            return np.asarray(np.memmap(file, kind, "r+", shape=shape))
-    except OSError as error:
-        raise no_room(error) from error
+    with temporary_space(), tempfile.TemporaryFile() as file:
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+        return np.asarray(np.memmap(file, kind, "r+", shape=shape))
 
 
 class Stack:
@@ -88,17 +88,22 @@ class Stack:
         return rows * self._width * self._type.itemsize
 
     def _write(self, rows: Matrix) -> None:
-        try:
+        with temporary_space():
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`finish` closes it)
                 self._file.write(self._memory[: self._bytes(self._rows)].data)
                 self._memory = np.empty(0, np.uint8)
             self._file.write(rows.data)
             self._file.flush()
-        except OSError as error:
-            raise no_room(error) from error
 
 
-def no_room(error: OSError) -> InputError:
-    cause = "has no room left" if error.errno == errno.ENOSPC else f"cannot be used ({error.strerror})"
-    return InputError(f"The temporary folder {cause}. Set TMPDIR to a folder with room for the data.")
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Explain a failure to write to the temporary folder."""
+    try:
+        yield
+    except OSError as error:
+        cause = "has no room left" if error.errno == errno.ENOSPC else f"cannot be used ({error.strerror})"
+        raise InputError(
+            f"The temporary folder {cause}. Set TMPDIR to one with room for the data."
+        ) from error

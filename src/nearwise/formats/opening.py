@@ -1,6 +1,5 @@
 """From whatever the user gives to the reader for it. Files are told apart by content, not by name."""
 
-import math
 import os
 import re
 from collections.abc import Mapping
@@ -12,14 +11,17 @@ import numpy as np
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import arff, arrays, frames, sparse
+from nearwise.formats import arrays, frames, idx, npy, parquet, workbook
 from nearwise.formats.container import Container
-from nearwise.formats.delimited import Text, open_delimited
+from nearwise.formats.data_file import DataFile
+from nearwise.formats.matrices import Matrix
 from nearwise.formats.source import ANYTHING, Expected, Source
+from nearwise.formats.text import arff, delimited, libsvm
 from nearwise.options.files import ReadOptions
 
-_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+FORMATS = (npy, workbook, idx, parquet, arff, libsvm, delimited)
+"""A file goes to the `open_file` of the first module that `recognises` it. Binary formats precede text."""
+
 _PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}|P[1-6]\r?\n(#|\d+ \d+\r?\n)",
     re.DOTALL,
@@ -37,15 +39,15 @@ def listed(sources: Any) -> list[Any]:
 def open_source(
     given: Any, options: ReadOptions, expected: Expected = ANYTHING, *, again: bool = False
 ) -> Source:
-    """`expected` is for a file that follows a training file. `again` keeps a pipe for a second opening."""
+    """Open a file, a folder or Python values. `again` keeps a pipe's bytes for a second opening."""
     if not _is_file(given):
         return _open_values(*given) if _is_pair(given) else _open_values(given)
-    if _is_folder(given) or (expected.later and options.size and holds_pictures(given)):
+    if _is_folder(given) or (expected.is_input and options.size and holds_pictures(given)):
         return _open_pictures(Path(given), options)
-    return _open_container(Container.of(given, again=again), options, expected)
+    return _open_file(DataFile(Container.of(given, again=again), options, expected))
 
 
-def holds_pictures(given: Any) -> bool:
+def holds_pictures(given: object) -> bool:
     """Whether this is a folder or a picture file. A pipe is not read from."""
     if isinstance(given, str | os.PathLike) and os.path.isfile(Path(given).expanduser()):  # noqa: PTH113
         container = Container.of(given)
@@ -53,7 +55,7 @@ def holds_pictures(given: Any) -> bool:
     return _is_folder(given)
 
 
-def _is_folder(given: Any) -> bool:
+def _is_folder(given: object) -> bool:
     return isinstance(given, str | os.PathLike) and os.path.isdir(Path(given).expanduser())  # noqa: PTH112
 
 
@@ -73,36 +75,19 @@ def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
     return table.text(table.names[-1])
 
 
-def _open_container(container: Container, options: ReadOptions, expected: Expected) -> Source:
-    members = container.members
-    if members and all(member.endswith(".npy") for member in members):
-        return arrays.open_npz(container, options.sheet, "test" if expected.later else "train")
-    if "manifest.json" in members:
+def _open_file(file: DataFile) -> Source:
+    name = file.container.name
+    if "manifest.json" in file.container.members:
         raise InputError(
-            f"{container.name} is a saved model, not data. Give a file of rows here. "
+            f"{name} is a saved model, not data. Give a file of rows here. "
             "Where a model is wanted, give its own file: not packed, and not through a pipe."
         )
-    if _WORKBOOK_MEMBERS.intersection(members) or (magic := container.start(32)).startswith(_OLD_WORKBOOK):
-        from nearwise.formats.workbook import open_workbook
-
-        return open_workbook(container, options, expected)
-    if magic.startswith(b"\x93NUMPY") or arrays.is_idx(magic[:8]):
-        return arrays.open_array_file(container)
-    if magic.startswith(b"PAR1") and not magic[:8].decode("latin-1").isprintable():
-        return frames.open_parquet(container.unpacked())
-    if _PICTURE.match(magic):
-        raise InputError(f"{container.name} is a picture. Give its folder, or use `nearwise read` on it.")
-    if magic.startswith(b"PK\3\4") and not container.temporary:
-        return _open_container(container.unpacked(), options, expected)
-    text = Text.of(container, options.encoding)
-    head = text.head()
-    if re.match(r'(?i)\s*(\[?\s*\{\s*"|\[\s*\[|<!doctype|<html|<\?xml)', head):
-        raise InputError(f"{container.name} holds JSON, XML or a web page, not a table. Save it as CSV.")
-    if arff.is_arff(head):
-        return arff.open_arff(text)
-    if options.delimiter is None and sparse.is_libsvm(head):
-        return sparse.open_libsvm(text, math.prod(options.size or [0]))
-    return open_delimited(text, head, options, expected)
+    if _PICTURE.match(file.magic):
+        raise InputError(f"{name} is a picture. Give its folder, or use `nearwise read` on it.")
+    if file.magic.startswith(b"PK\3\4") and not file.container.temporary:  # a packed archive
+        return _open_file(replace(file, container=file.container.unpacked()))
+    source: Source = next(module for module in FORMATS if module.recognises(file)).open_file(file)
+    return source
 
 
 def _open_pictures(path: Path, options: ReadOptions) -> Source:
@@ -110,7 +95,7 @@ def _open_pictures(path: Path, options: ReadOptions) -> Source:
 
     pixels, labels, files = read_folder(path.expanduser(), options.size)
     known = None if labels is None else pl.Series(labels, dtype=pl.String)
-    source = arrays.open_array(str(path), pixels, known, pl.Series(files))
+    source = arrays.open_array(str(path), lambda: pixels, known, pl.Series(files))
     remark = f"{path} is labelled as a whole. `nearwise read` finds the digits in a photo."
     return source if _is_folder(path) else replace(source, remark=remark)
 
@@ -136,7 +121,8 @@ def _open_values(values: Any, known: Any = None) -> Source:
     elif hasattr(values, "column_names") and hasattr(values, "__arrow_c_stream__"):
         values = pl.DataFrame(values)
     if not isinstance(values, pl.DataFrame):
-        return arrays.open_array("the array", _as_array(values), labels)
+        array = _as_array(values)
+        return arrays.open_array("the array", lambda: array, labels)
     if labels is not None:
         arrays.check_label_count("the frame", values.height, labels)
     return replace(frames.open_frame("the frame", values, labels), named=named)
@@ -150,11 +136,11 @@ def _of_mapping(values: Mapping[str, Any]) -> pl.DataFrame:
     return frames.of_columns(list(values), columns)
 
 
-def _as_array(values: Any) -> Any:
+def _as_array(values: Any) -> Matrix:
     if hasattr(values, "toarray"):
-        return values.toarray()
+        return np.asarray(values.toarray())
     if np.ma.is_masked(values):
-        return np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)
+        values = np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -166,16 +152,16 @@ def _as_array(values: Any) -> Any:
     return np.asarray(values, object) if isinstance(values, list) and array.dtype.kind == "U" else array
 
 
-def _is_file(given: Any) -> bool:
+def _is_file(given: object) -> bool:
     return isinstance(given, str | os.PathLike) or callable(getattr(type(given), "read", None))
 
 
-def _is_whole(given: Any) -> bool:
+def _is_whole(given: object) -> bool:
     """Whether an item of a list is a source in itself."""
     return _is_file(given) or hasattr(given, "columns") or _is_pair(given) or getattr(given, "ndim", 0) > 1
 
 
-def _is_pair(given: Any) -> bool:
+def _is_pair(given: object) -> bool:
     if not isinstance(given, tuple) or len(given) != 2 or _is_file(given[0]) or _is_file(given[1]):
         return False
     rows, labels = given

@@ -14,6 +14,7 @@ from nearwise.formats.table import MixedColumns, Table, stacked
 from nearwise.runtime import pool
 
 PART_BYTES = 8 << 20
+"""Thousands of rows of pixels, which repay the set-up of a parse and of a search."""
 LABEL_NAMES = ("label", "class", "target", "y")
 
 
@@ -23,7 +24,7 @@ class Part:
 
     read: Callable[[], Table]
     share: float = 1.0
-    """Of the whole source."""
+    """How much of the whole source it is."""
 
     @staticmethod
     def of(table: Table, share: float = 1.0) -> "Part":
@@ -33,11 +34,11 @@ class Part:
 
 @dataclass(frozen=True)
 class Expected:
-    """What the training file held. It tells a later file's header from its first row."""
+    """What the training file held. It tells an input's header from its first row."""
 
     names: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
-    later: bool = False
+    is_input: bool = False
     """Whether this is the input to be labelled."""
     phrases: bool = False
     """Whether a line may be one value with spaces in it, as in a file of labels."""

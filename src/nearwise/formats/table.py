@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.formats import cells
-from nearwise.formats.matrices import IN_MEMORY, Matrix, Stack, narrowed, slabs
-
-Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
+from nearwise.formats.matrices import IN_MEMORY, Matrix, Rows, Stack, narrowed, slabs
 
 _LINE_BITS = 44
+"""Leaves room in 64 bits for half a million files."""
 _PLAIN_CELLS = IN_MEMORY // 16
 """Past so many cells of text, a column that repeats itself is held as codes: slower, but far smaller."""
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
@@ -38,7 +37,7 @@ class Table:
 
     @staticmethod
     def of_frame(frame: pl.DataFrame, origin: str, places: NDArray[np.int64]) -> "Table":
-        """From a frame whose every column is text or of a plain number type."""
+        """Convert a frame whose every column is text or of a plain number type."""
         words = {name: frame[name] for name, kind in frame.schema.items() if kind == pl.String}
         numeric = pl.DataFrame([column for column in frame.get_columns() if column.name not in words])
         numbers = numeric.to_numpy(order="c") if numeric.width else np.empty((len(places), 0), np.uint8)
@@ -90,7 +89,7 @@ class Table:
         return pl.DataFrame({name: columns[name] for name in self.names})
 
     def refuse_totals(self) -> None:
-        """A spreadsheet's last row could otherwise pass for a row with gaps."""
+        """Refuse a last row of totals, which could pass for a row with gaps."""
         last = [(column[-1] or "").strip() for column in self.words.values() if len(column)]
         if last and _TOTAL.fullmatch(last[0]) and ("" in last or np.isnan(self.numbers[-1]).any()):
             alone = (self.text(next(iter(self.words))) == last[0]).sum() == 1
@@ -172,7 +171,7 @@ def _kept(column: pl.Series, coded: bool) -> pl.Series:
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
-    """Also composed: macOS stores accents apart from their letters."""
+    """Strip padding, and join accents to their letters, which macOS stores apart."""
     return column.str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
 
 

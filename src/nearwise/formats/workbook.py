@@ -10,17 +10,26 @@ import fastexcel
 import numpy as np
 import polars as pl
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells, frames, limits
 from nearwise.formats.container import Container
-from nearwise.formats.layout import SAMPLE_ROWS, find_layout
+from nearwise.formats.data_file import DataFile
+from nearwise.formats.header import SAMPLE_ROWS, find_header
 from nearwise.formats.source import Expected, Part, Source
 from nearwise.options.files import ReadOptions
+
+_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # or it reports each empty column
 
 
-def open_workbook(container: Container, options: ReadOptions, expected: Expected) -> Source:
+def recognises(file: DataFile) -> bool:
+    return bool(_MEMBERS.intersection(file.container.members)) or file.magic.startswith(b"\xd0\xcf\x11\xe0")
+
+
+def open_file(file: DataFile) -> Source:
+    container, options, expected = file.container, file.options, file.expected
     _check_extent(container)
     try:
         return _open(container.name, fastexcel.read_excel(container.path.read_bytes()), options, expected)
@@ -33,8 +42,7 @@ def _check_extent(container: Container) -> None:
     """The library lays out every cell up to a sheet's last, so one stray cell can exhaust memory."""
     for member in container.members:
         if member.startswith("xl/worksheets/sheet"):
-            with container.open(member) as stream:
-                xml = stream.read()
+            xml = container.start(-1, member)
             letters = {*re.findall(rb'<c r="([A-Z]{2,3})[0-9][^/>]*>', xml)} or {b"Z"}
             columns = max(
                 sum((letter - 64) * 26**power for power, letter in enumerate(one[::-1])) for one in letters
@@ -51,9 +59,9 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
     sheet, head = _choose_sheet(name, book, options.sheet)
     filled = [(row, record) for row, record in enumerate(head) if any(record)]
     left = min(next(at for at, cell in enumerate(record) if cell) for _, record in filled)
-    layout = find_layout(name, [record[left:] for _, record in filled], options.header, expected)
-    start = filled[layout.start - 1][0] + 1 if layout.named else filled[layout.start][0]
-    names = layout.names
+    header = find_header(name, [record[left:] for _, record in filled], options.header, expected)
+    start = filled[header.start - 1][0] + 1 if header.named else filled[header.start][0]
+    names = header.names
     frame = pl.DataFrame()
     if start < len(head):
         frame = _load(book, sheet, start)[:, left : left + len(names)]
@@ -65,10 +73,10 @@ def _open(name: str, book: fastexcel.ExcelReader, options: ReadOptions, expected
             table = frames.to_table(f"{name}, row", frame[rows], names, 0, text)
             yield Part.of(replace(table, places=start + 1 + rows, decimal=decimal))
 
-    remark = layout.remark(name)
+    remark = header.remark(name)
     if len(book.sheet_names) > 1 and options.sheet is None:
-        remark = f"{name}: read the sheet {sheet}; --sheet names another. {remark}"
-    return Source(name, names, parts, layout.named, remark=remark.strip())
+        remark = f"{name}: read the sheet {sheet}; {progress.option('sheet')} names another. {remark}"
+    return Source(name, names, parts, header.named, remark=remark.strip())
 
 
 def _load(book: fastexcel.ExcelReader, sheet: str, start: int) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.table import Table
 from nearwise.tables.features import Examples, Features, Rows
@@ -22,7 +23,7 @@ class RowNames:
     ids: pl.Series | None
     kept: dict[str, pl.Series]
     positions: NDArray[np.int64]
-    """Each row's place among the rows read, from 0. --classes leaves holes."""
+    """Each row's place among the rows read, from 0. Rows of other classes leave holes."""
     span: int
     """How many rows were read."""
 
@@ -44,7 +45,7 @@ class Dataset:
     recipe: Recipe
     features: Features
     labels: NDArray[np.int32] | None
-    """Positions in `classes`. Only later rows may have `NO_LABEL`."""
+    """Positions in `classes`. Only an input's rows may have `NO_LABEL`."""
     classes: tuple[str, ...]
     """The recipe's, then any that only these rows have."""
     table: Table
@@ -63,9 +64,8 @@ class Dataset:
     def examples(self) -> Examples:
         """The rows that have a label."""
         if self.labels is None:
-            raise InputError(
-                f"{self.name} has no labels, and this needs them. Name their column with --label."
-            )
+            way_out = f"Name their column with {progress.option('label')}."
+            raise InputError(f"{self.name} has no labels, and this needs them. {way_out}")
         examples = Examples(self.features, self.labels, self.classes, self.groups, self.times)
         known = self.labels != NO_LABEL
         return examples if known.all() else examples.take(known)
@@ -88,6 +88,6 @@ def name_rows(
     kept = {name: table.text(name).replace("", None) for name in keep if name != key}
     if key is None:
         title = "ImageId" if images else "Row"
-        return RowNames(title + "_" * (title in kept), None, kept, positions, span)
+        return RowNames(f"{title}_" if title in kept else title, None, kept, positions, span)
     title = "ID" if key == "column1" else key
     return RowNames(title, table.text(key).replace("", None), kept, positions, span)

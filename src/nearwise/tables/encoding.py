@@ -5,6 +5,7 @@ from string import ascii_lowercase
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
@@ -20,8 +21,7 @@ def encode(table: Table, recipe: Recipe) -> Features:
     plain = np.array([t.kind == "number" and not t.reading and t.name in table.slots for t in recipe.used])
     names = [used.name for used, is_plain in zip(recipe.used, plain, strict=True) if is_plain]
     lookups = {int(at): _lookup(table, recipe.used[at]) for at in np.flatnonzero(~plain)}
-    kinds = [values.dtype for values, _ in lookups.values()] + [table.numbers.dtype] * bool(names)
-    kind = np.result_type(*kinds)
+    kind = np.result_type(table.numbers.dtype if names else np.uint8, *(v.dtype for v, _ in lookups.values()))
     whole = table.numbers
     as_it_is = not lookups and names == list(table.slots) and whole.flags.c_contiguous
     as_it_is = as_it_is and (kind == np.uint8 or narrowed(whole[:1000]).dtype != np.uint8)
@@ -40,19 +40,23 @@ def encode(table: Table, recipe: Recipe) -> Features:
 
 
 def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training: bool = False) -> InputError:
-    """`unread` marks some of the column's distinct texts."""
+    """The error for the first row whose text is marked in `unread`, among the column's distinct texts."""
     where, text = _first(table, name, unread)
     if cells.is_number(text):
         return InputError(
             f'{where}: the comma in "{text}" may mark decimals or thousands. '
-            'Give the decimal mark: --decimal "," or --decimal ".".'
+            f"Give {progress.option('decimal', ',')} or {progress.option('decimal', '.')} to say which."
         )
-    ways_out = ", or use --categorical or --drop on the column" if training else ", or leave the cell empty"
+    ways_out = (
+        f", or use {progress.option('categorical')} or {progress.option('drop')} on the column"
+        if training
+        else ", or leave the cell empty"
+    )
     return InputError(f'{where}: "{text}" is not a number. Correct it{ways_out}.')
 
 
 def to_days(table: Table, name: str, usual: str | None) -> NDArray[np.float64]:
-    """For a column's distinct texts. A later file may write dates otherwise, where that leaves no doubt."""
+    """Read a column's distinct texts as dates: in the `usual` format, or another that leaves no doubt."""
     texts = table.distinct(name)[0]
     days = dates.to_days(texts, usual) if usual else np.full(len(texts), np.nan)
     unread = np.isnan(days) & ~texts.str.to_lowercase().is_in(cells.GAPS).to_numpy()
@@ -66,21 +70,21 @@ def to_days(table: Table, name: str, usual: str | None) -> NDArray[np.float64]:
     return days
 
 
-def _lookup(table: Table, treatment: ColumnSpec) -> tuple[Matrix, Matrix]:
+def _lookup(table: Table, spec: ColumnSpec) -> tuple[Matrix, Matrix]:
     """The value of each distinct text, and each row's position among those."""
-    texts, positions = table.distinct(treatment.name)
+    texts, positions = table.distinct(spec.name)
     values: Matrix
-    if treatment.kind == "category":
-        codes = spelling.positions(texts, treatment.categories)
+    if spec.kind == "category":
+        codes = spelling.positions(texts, spec.categories)
         values = np.array([UNSEEN if code is None else code for code in codes], np.int32)
-    elif treatment.reading == "alphabet":
+    elif spec.reading == "alphabet":
         values = np.array([_LETTERS.get(text.lower(), 0) for text in texts], np.uint8)
-    elif treatment.reading:
-        values = to_days(table, treatment.name, treatment.reading)
+    elif spec.reading:
+        values = to_days(table, spec.name, spec.reading)
     else:
         values, unread = cells.to_numbers(texts.str.to_lowercase().replace(cells.TRUTHS), table.decimal)
         if unread.any():
-            raise not_a_number(table, treatment.name, unread)
+            raise not_a_number(table, spec.name, unread)
     return narrowed(values), positions
 
 
@@ -92,7 +96,9 @@ def _check_finite(table: Table, recipe: Recipe, values: Matrix, start: int) -> N
         row, column = map(int, np.unravel_index(faulty.argmax(), faulty.shape))
         where = f'{table.where(start + row)}, column "{recipe.used[column].name}"'
         if np.isnan(values[row, column]):
-            raise InputError(f"{where}: a pixel is missing. Fill it in, or use --image-size none.")
+            raise InputError(
+                f"{where}: a pixel is missing. Fill it in, or use {progress.option('image_size', 'none')}."
+            )
         raise InputError(f"{where}: the value is infinite. Correct it, or leave the cell empty.")
 
 

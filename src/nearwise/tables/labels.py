@@ -34,7 +34,9 @@ def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple
     texts, rows = spellings(table, name)
     classes = spelling.in_order(filter(None, texts))
     if not classes:
-        raise InputError(f'The label column "{name}" is empty. Fill it, or name another with --label.')
+        raise InputError(
+            f'The label column "{name}" is empty. Fill it, or name another with {progress.option("label")}.'
+        )
     if unlabelled := int(np.array([not text for text in texts])[rows].sum()):
         progress.note(f"Left out {counted(unlabelled, 'row')} with no label.")
     if only:
@@ -42,12 +44,14 @@ def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple
     elif is_measurement(classes, len(table)):
         raise InputError(
             f'The label "{name}" looks like a measurement: it has {len(classes):,} different numbers in '
-            f"{len(table):,} rows. Name another column with --label, or put the numbers into a few classes."
+            f"{len(table):,} rows. Name another column with {progress.option('label')}, "
+            "or put the numbers into a few classes."
         )
     elif len(classes) > 20 and (2 * len(classes) > len(table) or (len(classes) > 50 and _has_holes(classes))):
         progress.warn(
             f'The label "{name}" has {len(classes):,} different values in {len(table):,} rows, like a '
-            "measurement or an ID. Each value is taken as a class; --label names another column."
+            f"measurement or an ID. Each value is taken as a class; "
+            f"{progress.option('label')} names another column."
         )
     places = {label: position for position, label in enumerate(classes)}
     labels = np.array([places.get(text, NO_LABEL) for text in texts], np.int32)[rows]
@@ -56,7 +60,7 @@ def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple
 
 
 def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tuple[str, ...], Labels]:
-    """For later rows: `known` followed by the classes that are new, and each row's position."""
+    """An input's classes, which are `known` and then the new ones, and each row's position among them."""
     distinct, rows = table.distinct(name)
     numeric = all(map(spelling.by_value, known))
     texts = [_pointed(text, table) if numeric else text for text in distinct]
@@ -117,7 +121,7 @@ def _pointed(text: str, table: Table) -> str:
 
 
 def _is_gap(label: str) -> bool:
-    """Among numbers. None and unknown may be classes beside 1 and 2."""
+    """Whether a label among numbers is a gap. None and unknown may be classes beside 1 and 2."""
     return cells.is_gap(label) and label.lower() not in ("none", "unknown")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.source import LABEL_NAMES, Source
 
@@ -69,8 +70,8 @@ def require(option: str, reference: str | int, source: Source) -> str:
         close = get_close_matches(str(reference), source.names, 1)
         hint = f'Did you mean "{close[0]}"?' if close else f"It has {listing(source.names, 12)}."
         if not source.named and not str(reference).isdecimal():
-            hint = "Give a position from 1, or use --header if its first row holds names."
-        raise InputError(f'--{option}: {source.name} has no column "{reference}". {hint}')
+            hint = f"Give a position from 1, or use {progress.option('header')} if its first row holds names."
+        raise InputError(f'{progress.option(option)}: {source.name} has no column "{reference}". {hint}')
     return name
 
 

@@ -1,6 +1,6 @@
-"""The decisions made on the training file, to be applied to later files."""
+"""The decisions made on the training file, to be applied to inputs."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -23,8 +23,8 @@ class ColumnSpec:
 
 @dataclass(frozen=True)
 class Recipe:
-    treatments: tuple[ColumnSpec, ...]
-    """Of every column but the label."""
+    specs: tuple[ColumnSpec, ...]
+    """One for every column but the label. A model file calls them "treatments"."""
     names: tuple[str, ...]
     """The training file's columns in order, for matching a file by position."""
     named: bool = True
@@ -35,7 +35,7 @@ class Recipe:
 
     @cached_property
     def used(self) -> tuple[ColumnSpec, ...]:
-        return tuple(treatment for treatment in self.treatments if treatment.kind != "ignored")
+        return tuple(spec for spec in self.specs if spec.kind != "ignored")
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -50,17 +50,17 @@ class Recipe:
         return self.label if self.label and self.named and not self.image else "Label"
 
     def to_json(self) -> dict[str, Any]:
-        document = {field.name: getattr(self, field.name) for field in fields(self)}
-        treatments = [{key: value for key, value in vars(one).items() if value} for one in self.treatments]
+        document = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        specs = [{key: value for key, value in vars(one).items() if value} for one in self.specs]
         lists = {key: list(value) for key, value in document.items() if isinstance(value, tuple)}
-        return document | lists | {"treatments": treatments}
+        return {"treatments": specs} | document | lists
 
     @staticmethod
     def from_json(document: Any) -> "Recipe":
-        """From a model file, which may be damaged."""
+        """Read a model file's recipe, which may be damaged."""
         try:
-            treatments = tuple(ColumnSpec(**_with_tuples(one)) for one in document["treatments"])
-            recipe = replace(Recipe(**_with_tuples(document)), treatments=treatments)
+            specs = tuple(ColumnSpec(**_with_tuples(one)) for one in document["treatments"])
+            recipe = Recipe(specs, **{k: v for k, v in _with_tuples(document).items() if k != "treatments"})
             sound = _is_sound(recipe)
         except (AttributeError, KeyError, TypeError, ValueError):
             sound = False
@@ -75,15 +75,15 @@ def _with_tuples(document: dict[str, Any]) -> dict[str, Any]:
 
 def _is_sound(recipe: Recipe) -> bool:
     roles = tuple(name for name in (recipe.label, recipe.id) if name is not None)
-    treated = tuple(one.name for one in recipe.treatments)
-    lists = [recipe.names, recipe.classes, treated, *(one.categories for one in recipe.treatments)]
-    texts = [*roles, *(one.why for one in recipe.treatments), *(text for texts in lists for text in texts)]
+    treated = tuple(one.name for one in recipe.specs)
+    lists = [recipe.names, recipe.classes, treated, *(one.categories for one in recipe.specs)]
+    texts = [*roles, *(one.why for one in recipe.specs), *(text for texts in lists for text in texts)]
     sides = (1, len(recipe.used)) if recipe.image is None else recipe.image
     return (
         all(type(text) is str and text.encode() is not None for text in texts)
         and all(type(texts) is tuple and len(set(texts)) == len(texts) for texts in lists)
-        and all(one.kind in ("number", "category", "ignored") for one in recipe.treatments)
-        and all(one.reading in ("", "alphabet", *dates.FORMATS) for one in recipe.treatments)
+        and all(one.kind in ("number", "category", "ignored") for one in recipe.specs)
+        and all(one.reading in ("", "alphabet", *dates.FORMATS) for one in recipe.specs)
         and {one.name for one in recipe.used} <= set(recipe.names) - {recipe.label}
         and type(recipe.named) is bool
         and [type(side) for side in sides] == [int, int]

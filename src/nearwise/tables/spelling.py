@@ -39,12 +39,12 @@ def positions(texts: Iterable[str], known: Sequence[str]) -> list[int | None]:
     return [exact[text] if text in exact else loose.get(_loosely(text)) for text in texts]
 
 
-def near_twins(texts: Sequence[str]) -> tuple[str, str] | None:
+def near_duplicates(texts: Sequence[str]) -> tuple[str, str] | None:
     """Two words that are probably one, mistyped. Single letters may well differ by case."""
     seen: dict[str, str] = {}
     for text in texts:
-        if len(text) > 1 and (twin := seen.setdefault(_loosely(text.rstrip(".")) or text, text)) != text:
-            return twin, text
+        if len(text) > 1 and (first := seen.setdefault(_loosely(text.rstrip(".")) or text, text)) != text:
+            return first, text
     return None
 
 

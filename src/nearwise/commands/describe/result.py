@@ -98,7 +98,7 @@ class Description(Charted):
     def column_table(self) -> Table:
         """Every column but the label and the pixels."""
         rows: list[list[object]] = []
-        for column in self.dataset.recipe.treatments:
+        for column in self.dataset.recipe.specs:
             if column.kind == "ignored":
                 rows.append([column.name, "ignored", column.why, None, None])
             elif found := self.profiles.get(column.name):
@@ -151,7 +151,7 @@ class Description(Charted):
             "label": recipe.label,
             "classes": self.classes,
             "image": recipe.image,
-            "columns": [column(each.name, each.kind, each.why) for each in recipe.treatments],
+            "columns": [column(each.name, each.kind, each.why) for each in recipe.specs],
             "gaps": sum(self.gaps.values()),
             "duplicates": self.repeats.duplicates,
             "conflicting": self.repeats.conflicting,

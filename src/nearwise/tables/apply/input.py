@@ -27,10 +27,10 @@ _READING, _OPTIONS = ReadOptions(), ColumnOptions()
 def load_input(
     given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
 ) -> Dataset:
-    source, plan = _open(given, recipe, reading, options)
-    dataset = plan.apply(source.read(plan.as_typed))
+    source, reader = _open(given, recipe, reading, options)
+    dataset = reader.apply(source.read(reader.as_typed))
     if not len(dataset):
-        raise _none_left(source, plan)
+        raise _none_left(source, reader)
     _warn_of_unseen(dataset)
     return dataset
 
@@ -38,18 +38,18 @@ def load_input(
 def batches(
     given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
 ) -> Iterator[Dataset]:
-    """The same rows as `load_input`, in constant memory. With --classes, a batch may be empty."""
-    source, plan = _open(given, recipe, reading, options)
+    """The same rows as `load_input`, in constant memory. A batch may hold none of the chosen classes."""
+    source, reader = _open(given, recipe, reading, options)
     read = kept = 0
-    for part in source.parts(plan.as_typed, False):
-        batch = plan.read(part)
+    for part in source.parts(reader.as_typed, False):
+        batch = reader.read(part)
         if not kept:
             _warn_of_unseen(batch)
         read, kept = read + batch.row_names.span, kept + len(batch)
         if batch.row_names.span:
             yield batch
     if not kept:
-        raise _none_left(source, plan) if read else source.empty()
+        raise _none_left(source, reader) if read else source.empty()
 
 
 def parts(
@@ -63,16 +63,18 @@ def parts(
 
     With `by_reference`, the parts of a plain CSV, Parquet, .npy or idx file hold its path and not its bytes.
     """
-    source, plan = _open(given, recipe, reading, options)
+    source, reader = _open(given, recipe, reading, options)
     part = None
-    for part in source.parts(plan.as_typed, by_reference):
-        yield partial(plan.read, part)
+    for part in source.parts(reader.as_typed, by_reference):
+        yield partial(reader.read, part)
     if part is None:
         raise source.empty()
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _InputReader:
+    """Turns one input's cells into features, labels and row names."""
+
     name: str
     recipe: Recipe
     match: Match
@@ -125,11 +127,13 @@ class _Plan:
         return table.arranged([*table.names, *absent]) if absent else table
 
 
-def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> tuple[Source, _Plan]:
+def _open(
+    given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions
+) -> tuple[Source, _InputReader]:
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
     sized = ReadOptions(image_size=recipe.image) if holds_pictures(given) else reading
-    source = open_source(_as_rows(given, recipe), sized, Expected(names, words, later=True))
+    source = open_source(_as_rows(given, recipe), sized, Expected(names, words, is_input=True))
     if recipe.image:
         source = one_hot.folded(source)
     if source.remark:
@@ -137,7 +141,7 @@ def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptio
     match = match_columns(source, recipe, reading, options)
     keep = [naming.require("keep", one, source) for one in options.keep]
     only = [str(one).strip() for one in options.classes]
-    return source, _Plan(source.name, recipe, match, _id_column(source, match, options), keep, only)
+    return source, _InputReader(source.name, recipe, match, _id_column(source, match, options), keep, only)
 
 
 def _as_rows(given: Any, recipe: Recipe) -> Any:
@@ -173,7 +177,6 @@ def _warn_of_unseen(dataset: Dataset) -> None:
                 )
 
 
-def _none_left(source: Source, plan: _Plan) -> InputError:
-    return InputError(
-        f"{source.name} has no rows of the classes {naming.listing(plan.only)}. Check --classes."
-    )
+def _none_left(source: Source, reader: _InputReader) -> InputError:
+    classes = f"the classes {naming.listing(reader.only)}"
+    return InputError(f"{source.name} has no rows of {classes}. Check {progress.option('classes')}.")

@@ -1,4 +1,4 @@
-"""Which column of a later file is which column of the training file."""
+"""Which column of an input is which column of the training file."""
 
 from dataclasses import dataclass, replace
 
@@ -19,7 +19,7 @@ from nearwise.wording import counted
 @dataclass(frozen=True)
 class Match:
     pairs: dict[str, str]
-    """From the later file's names to the recipe's."""
+    """From the input's names to the recipe's."""
     label: str | None
     recipe: Recipe
     """What encodes the rows: for pictures of another size, not the training file's."""
@@ -52,7 +52,7 @@ def match_columns(source: Source, recipe: Recipe, reading: ReadOptions, options:
     instead = f", and has {naming.listing(unknown, 4)} instead" if unknown else ""
     raise InputError(
         f"{source.name} lacks {naming.listing(missing)} of the training data's columns{instead}. "
-        "Give it the same columns, or leave some out of training with --drop."
+        f"Give it the same columns, or leave some out of training with {progress.option('drop')}."
     )
 
 
@@ -88,7 +88,7 @@ def _by_position(source: Source, recipe: Recipe, names: list[str], label: str | 
 
 def _wrong_width(source: Source, recipe: Recipe, names: list[str]) -> InputError:
     count = sum(name != recipe.label for name in recipe.names)
-    way_out = ", or its own size with --image-size" if recipe.image else ""
+    way_out = f", or its own size with {progress.option('image_size')}" if recipe.image else ""
     return InputError(
         f"{source.name} has {counted(len(names), 'column')}, but the training data has "
         f"{count:,} besides its label. Give it the same columns{way_out}."
@@ -110,7 +110,7 @@ def _other_size(
             return None
         progress.note(f"The pictures in {source.name} are {size[0]}x{size[1]}, unlike those of training.")
         pixels = [name for name in names if name != label]
-        own = replace(recipe, treatments=tuple(map(ColumnSpec, pixels)), image=size)
+        own = replace(recipe, specs=tuple(map(ColumnSpec, pixels)), image=size)
         return Match({name: name for name in pixels}, label, own)
     return None
 

@@ -27,12 +27,14 @@ _REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
 
 
 @dataclass(frozen=True)
-class Judge:
+class TypeInference:
+    """Its thresholds are rules of thumb, checked on the public tables that the tests read."""
+
     source: Source
     table: Table
     roles: Roles
 
-    def treatments(self, names: Sequence[str]) -> dict[str, ColumnSpec]:
+    def specs(self, names: Sequence[str]) -> dict[str, ColumnSpec]:
         numbers = self.table.numbers
         low, high, gaps = _extremes(numbers)
         pool.run(self.table.distinct, [name for name in names if name in self.table.words])

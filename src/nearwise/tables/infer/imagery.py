@@ -10,6 +10,7 @@ from nearwise.formats import cells
 from nearwise.formats.table import Table
 
 _SAMPLE_CELLS = 1 << 18
+"""Over 300 of MNIST's digits, which fix a correlation well enough."""
 
 
 def square(count: int) -> tuple[int, int] | None:

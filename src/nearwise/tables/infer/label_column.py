@@ -16,27 +16,27 @@ _FEW, _MANY = 30, 1000
 """The classes that a column of numbers is guessed to hold at most, and that any label is."""
 
 
-def suspects(source: Source, later: Source | None) -> list[str]:
+def suspects(source: Source, input: Source | None) -> list[str]:
     """The columns that may turn out to be the label, known before any row is read."""
     ends = [] if source.named else [source.names[0], source.names[-1]]
-    return [*_lacking(source, later, ())[:4], *naming.label_names(source.names), *ends]
+    return [*_lacking(source, input, ())[:4], *naming.label_names(source.names), *ends]
 
 
 def find_label(
-    source: Source, table: Table, later: Source | None, taken: Collection[str], needed: bool
+    source: Source, table: Table, input: Source | None, taken: Collection[str], needed: bool
 ) -> str | None:
-    """`taken` are the columns that have another role."""
+    """Guess the label among the columns that no other role has `taken`."""
     names = [name for name in table.names if name not in taken]
     called = naming.label_names(names)
     called = [name for name in called if name in source.categorical] or called
     if len(names) > 2 and {"x", "y"} <= {name.lower() for name in names}:  # perhaps coordinates
         called = [name for name in called if name.lower() != "y" or _could_be(table, name, _FEW)]
-    lacking = _lacking(source, later, taken)
+    lacking = _lacking(source, input, taken)
     sole = lacking[0] if len(lacking) == 1 and lacking != called and not imagery.are_pixels(lacking) else None
-    if later and sole and (not called or _could_be(table, sole, _MANY)):
-        choice = f'The label is "{sole}", which {later.name} lacks.'
+    if input and sole and (not called or _could_be(table, sole, _MANY)):
+        choice = f'The label is "{sole}", which {input.name} lacks.'
         if called and called[0].lower() != "y":
-            progress.warn(f'{choice} If it is "{called[0]}", say so with --label.')
+            progress.warn(f'{choice} If it is "{called[0]}", say so with {progress.option("label")}.')
         else:
             progress.note(choice)
         return sole
@@ -45,8 +45,8 @@ def find_label(
     ):
         return called[0]
     likely = [] if source.named else _likely_ends(table, names)
-    if len(likely) != 1 and later:
-        likely = _shown_by(later, source, table) or likely
+    if len(likely) != 1 and input:
+        likely = _shown_by(input, source, table) or likely
     if len(likely) == 1:
         column = f'"{likely[0]}"' if source.named else f"column {table.names.index(likely[0]) + 1}"
         progress.note(f"The label is {column} of {source.name}.")
@@ -57,10 +57,10 @@ def find_label(
     return None
 
 
-def _lacking(source: Source, later: Source | None, taken: Collection[str]) -> list[str]:
-    if later is None or not (source.named and later.named):
+def _lacking(source: Source, input: Source | None, taken: Collection[str]) -> list[str]:
+    if input is None or not (source.named and input.named):
         return []
-    shared = set(naming.pair_by_name(later.names, source.names).values())
+    shared = set(naming.pair_by_name(input.names, source.names).values())
     return [
         name
         for name in source.names
@@ -100,20 +100,20 @@ def _likely_ends(table: Table, names: Sequence[str]) -> list[str]:
     return [name for name in ends if name in worded or _could_be(table, name, _FEW)]
 
 
-def _shown_by(later: Source, source: Source, table: Table) -> list[str]:
-    """The label as a later file shows it: by its header, a column left blank, or an end that is not there."""
-    by_name = source.named and later.named
-    fewer = len(source.names) - len(later.names)
+def _shown_by(input: Source, source: Source, table: Table) -> list[str]:
+    """The label as an input shows it: by its header, a column left blank, or an end that is not there."""
+    by_name = source.named and input.named
+    fewer = len(source.names) - len(input.names)
     if fewer not in (0, 1) or (fewer and by_name) or len(source.names) > 200:
         return []
-    if not fewer and not by_name and (evident := naming.evident_label(later)) and not later.label:
-        return [source.names[later.names.index(evident)]]
-    sample = next(later.tables()).take(slice(2000))
-    values = {name: set(sample.distinct(name)[0]) for name in later.names}
+    if not fewer and not by_name and (evident := naming.evident_label(input)) and not input.label:
+        return [source.names[input.names.index(evident)]]
+    sample = next(input.tables()).take(slice(2000))
+    values = {name: set(sample.distinct(name)[0]) for name in input.names}
     if not fewer:
-        pairs = dict(zip(later.names, source.names, strict=True))
+        pairs = dict(zip(input.names, source.names, strict=True))
         if by_name:
-            pairs = naming.pair_by_name(later.names, source.names)
+            pairs = naming.pair_by_name(input.names, source.names)
         blank = [name for own, name in pairs.items() if values[own] <= {"", "?", "NA"}]
         return [name for name in blank if _could_be(table, name, _MANY)]
     known = [set(table.distinct(name)[0]) for name in source.names]
@@ -133,10 +133,11 @@ def _advice(source: Source, table: Table, likely: Sequence[str], names: Sequence
     if len(likely) < 2:
         outer = names if len(names) <= 200 else [*names[:20], *names[-20:]]
         likely = sorted((name for name in outer if _could_be(table, name, _FEW)), key=count)
+    advice = f"Name it with {progress.option('label')}"
     if not likely:
-        return "None looks like one. Name it with --label, or give a file of labels with --labels."
+        return f"None looks like one. {advice}, or give a file of labels with {progress.option('labels')}."
     shown = {name: name if source.named else f"column {table.names.index(name) + 1}" for name in likely}
     candidates = naming.listing(
         (f"{text} ({counted(count(name), 'value')})" for name, text in shown.items()), 24
     )
-    return f"Name it with --label. The candidates are {candidates}."
+    return f"{advice}. The candidates are {candidates}."

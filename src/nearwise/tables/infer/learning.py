@@ -12,7 +12,7 @@ from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
 from nearwise.tables import naming, spelling
 from nearwise.tables.infer import imagery
-from nearwise.tables.infer.column_types import CONSTANT, EMPTY, LIKE_AN_ID, REPEATED_ID, Judge
+from nearwise.tables.infer.column_types import CONSTANT, EMPTY, LIKE_AN_ID, REPEATED_ID, TypeInference
 from nearwise.tables.infer.roles import Roles
 from nearwise.tables.naming import ID, INDEX
 from nearwise.tables.recipe import ColumnSpec, Recipe
@@ -22,27 +22,27 @@ def learn_recipe(
     source: Source, table: Table, roles: Roles, classes: tuple[str, ...], reading: ReadOptions
 ) -> Recipe:
     names = [name for name in table.names if name != roles.label]
-    judge = Judge(source, table, roles)
-    found = judge.treatments([name for name in names if name not in roles.apart])
-    pixels = [name for name, treatment in found.items() if _may_be_pixel(table, treatment)]
+    inference = TypeInference(source, table, roles)
+    found = inference.specs([name for name in names if name not in roles.apart])
+    pixels = [name for name, spec in found.items() if _may_be_pixel(table, spec)]
     image = None if roles.categorical else _image_size(source, table, pixels, reading, roles.lenient)
     if image:
         found |= {name: ColumnSpec(name) for name in pixels}
-    elif all(treatment.kind == "ignored" for treatment in found.values()):
-        found |= _last_resort(judge, found)
+    elif all(spec.kind == "ignored" for spec in found.values()):
+        found |= _last_resort(inference, found)
     keys = (name for why in (ID, INDEX, REPEATED_ID) for name in found if found[name].why == why)
-    treatments = tuple(found.get(name) or ColumnSpec(name, "ignored", roles.apart[name]) for name in names)
+    specs = tuple(found.get(name) or ColumnSpec(name, "ignored", roles.apart[name]) for name in names)
     own = tuple(name for name in source.names if name not in (source.label, source.id))
-    recipe = Recipe(treatments, own, source.named, roles.label, classes, roles.id or next(keys, None), image)
+    recipe = Recipe(specs, own, source.named, roles.label, classes, roles.id or next(keys, None), image)
     _report_left_out(found, grouped=roles.groups is not None)
-    _warn_of_twins(recipe)
+    _warn_of_near_duplicates(recipe)
     return recipe
 
 
-def _may_be_pixel(table: Table, treatment: ColumnSpec) -> bool:
-    if treatment.why in (CONSTANT, EMPTY):
-        return treatment.name in table.slots or cells.is_number(table.distinct(treatment.name)[0][0])
-    return treatment.kind != "ignored"
+def _may_be_pixel(table: Table, spec: ColumnSpec) -> bool:
+    if spec.why in (CONSTANT, EMPTY):
+        return spec.name in table.slots or cells.is_number(table.distinct(spec.name)[0][0])
+    return spec.kind != "ignored"
 
 
 def _image_size(
@@ -57,54 +57,58 @@ def _image_size(
     if reading.size and not (size and lenient):  # the option may be meant for the input alone
         height, width = reading.size
         raise InputError(
-            f"--image-size {height}x{width} needs {height * width:,} columns of pixels, "
-            f"but {source.name} has {len(pixels):,}. Check the size and --label."
+            f"{progress.option('image_size', f'{height}x{width}')} needs {height * width:,} columns of "
+            f"pixels, but {source.name} has {len(pixels):,}. Check the size and {progress.option('label')}."
         )
     return size
 
 
-def _last_resort(judge: Judge, found: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
+def _last_resort(inference: TypeInference, found: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
     """With nothing else to go on, numbers that count up are the data, or else what never varies."""
-    source = judge.source
+    source = inference.source
     for why in (INDEX, CONSTANT):
         if names := [name for name in found if found[name].why == why and not naming.says_key(name, source)]:
             if why == CONSTANT:
                 progress.warn(
                     f"The rows of {source.name} are all alike, so nothing tells their classes apart."
                 )
-            return replace(judge, roles=replace(judge.roles, columns=frozenset(names))).treatments(names)
-    reasons = naming.listing(f"{name} is {treatment.why}" for name, treatment in found.items())
+            return replace(inference, roles=replace(inference.roles, columns=frozenset(names))).specs(names)
+    reasons = naming.listing(f"{name} is {spec.why}" for name, spec in found.items())
     raise InputError(
         f"{source.name} has no column to learn from{f': {reasons}' if found else ''}. "
-        "Check --delimiter and --label, or choose columns with --columns."
+        f"Check {progress.option('delimiter')} and {progress.option('label')}, "
+        f"or choose columns with {progress.option('columns')}."
     )
 
 
 def _report_left_out(found: dict[str, ColumnSpec], *, grouped: bool) -> None:
     left_out = defaultdict(list)
-    for name, treatment in found.items():
-        if treatment.kind == "ignored":
-            left_out[treatment.why].append(name)
+    for name, spec in found.items():
+        if spec.kind == "ignored":
+            left_out[spec.why].append(name)
     if left_out:
         reasons = [f"{naming.listing(names)} ({why})" for why, names in left_out.items()]
         progress.note(f"Left out: {'; '.join(reasons)}.")
-    if doubtful := [name for name, treatment in found.items() if treatment.why == LIKE_AN_ID]:
-        progress.warn(f"Used as numbers, though no value repeats: {naming.listing(doubtful)}. --drop any ID.")
+    if doubtful := [name for name, spec in found.items() if spec.why == LIKE_AN_ID]:
+        progress.warn(
+            f"Used as numbers, though no value repeats: {naming.listing(doubtful)}. "
+            f"Leave out any ID with {progress.option('drop')}."
+        )
     if REPEATED_ID in left_out and not grouped:
         name = left_out[REPEATED_ID][0]
         progress.warn(
             f'Values of "{name}" repeat. Rows of one ID may leak across folds and flatter the accuracy; '
-            f'--groups "{name}" prevents that.'
+            f"{progress.option('groups', name)} prevents that."
         )
 
 
-def _warn_of_twins(recipe: Recipe) -> None:
+def _warn_of_near_duplicates(recipe: Recipe) -> None:
     for name, texts in [
         (recipe.label, recipe.classes),
         *((used.name, used.categories) for used in recipe.used),
     ]:
-        if twins := spelling.near_twins(texts):
+        if pair := spelling.near_duplicates(texts):
             progress.warn(
-                f'"{name}" has both "{twins[0]}" and "{twins[1]}", which count as different. '
+                f'"{name}" has both "{pair[0]}" and "{pair[1]}", which count as different. '
                 "If they are the same, spell them alike."
             )

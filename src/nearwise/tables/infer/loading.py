@@ -30,20 +30,22 @@ def load_training(
     reading: ReadOptions = _READING,
     options: ColumnOptions = _OPTIONS,
     *,
-    later: Any = None,
+    input: Any = None,
     need_label: bool = True,
 ) -> Dataset:
-    """Read and pool `sources`. `later` is the input to come: the label may be the column that it lacks."""
+    """Read and pool `sources`. `input` is the input to come: the label may be the column that it lacks."""
     source = _open_all(sources, reading)
-    roles = Roles.of(source, options, lenient=later is not None)
+    roles = Roles.of(source, options, lenient=input is not None)
     as_typed = frozenset(roles.as_typed).union(n for n in source.names if naming.says_key(n, source))
     if options.labels is not None:
         table, roles = _with_labels(source, source.read(as_typed), roles, options.labels, reading)
     elif roles.label is not None:
         table = source.read(as_typed)
     else:
-        readable = later is not None and not holds_pictures(later)
-        ahead = open_source(later, reading, _expected(source, later=True), again=True) if readable else None
+        readable = input is not None and not holds_pictures(input)
+        ahead = (
+            open_source(input, reading, _expected(source, is_input=True), again=True) if readable else None
+        )
         table = source.read(as_typed.union(label_column.suspects(source, ahead)))
         needed = need_label or bool(options.classes)
         roles = replace(roles, label=label_column.find_label(source, table, ahead, roles.taken, needed))
@@ -69,7 +71,7 @@ def _open_all(sources: Any, reading: ReadOptions) -> Source:
     opened = [open_source(first, reading)]
     if opened[0].image:  # so that folders of pictures come at one size
         reading = replace(reading, image_size=opened[0].image)
-    opened += [open_source(other, reading, _expected(opened[0], later=False)) for other in others]
+    opened += [open_source(other, reading, _expected(opened[0], is_input=False)) for other in others]
     opened = [one_hot.folded(source) for source in opened]
     for source in opened:
         if source.remark:
@@ -87,8 +89,8 @@ def _with_labels(
     return table.with_text(label, column), replace(roles, label=label, apart=roles.apart | replaced)
 
 
-def _expected(source: Source, *, later: bool) -> Expected:
-    return Expected(frozenset(name.casefold() for name in source.names if source.named), later=later)
+def _expected(source: Source, *, is_input: bool) -> Expected:
+    return Expected(frozenset(name.casefold() for name in source.names if source.named), is_input=is_input)
 
 
 def _groups(table: Table, name: str | None) -> NDArray[np.int64] | None:
@@ -113,4 +115,6 @@ def _times(table: Table, name: str | None) -> NDArray[np.int64] | None:
 def _refuse_gaps(table: Table, name: str, option: str, gaps: NDArray[np.bool_]) -> None:
     if gaps.any():
         where = table.where(int(gaps.argmax()))
-        raise InputError(f'{where}, column "{name}": --{option} needs a value in every row. Fill it in.')
+        raise InputError(
+            f'{where}, column "{name}": {progress.option(option)} needs a value in every row. Fill it in.'
+        )

@@ -23,7 +23,7 @@ class Roles:
     """The columns that are never features, each with the reason."""
     alphabet: bool
     lenient: bool
-    """Whether a later file is coming, for which --id, --keep or --image-size may be meant."""
+    """Whether an input is coming, for which `id`, `keep` or `image_size` may be meant."""
 
     @staticmethod
     def of(source: Source, options: ColumnOptions, *, lenient: bool) -> "Roles":

@@ -13,26 +13,27 @@ from nearwise.formats.source import LABEL_NAMES, Expected, column_names
 Record = Sequence[str]
 
 SAMPLE_ROWS = 200
+"""Enough for a column of a few dozen categories to show them recurring."""
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     titles: int
-    """The records above the table."""
+    """How many records stand above the table."""
     named: bool
     names: tuple[str, ...]
     start: int
     """The record that is the first row."""
     fields: int
-    """In a row. Those past the names are blank: some programs end each row with a delimiter."""
+    """How many fields a row has. Those past the names are blank, after a closing delimiter."""
 
     def remark(self, name: str) -> str:
         lines = "line" if self.titles == 1 else f"{self.titles} lines"
         return f"{name}: skipped the {lines} above the table." if self.titles else ""
 
 
-def find_layout(name: str, records: Sequence[Record], header: bool | None, expected: Expected) -> Layout:
-    """From records of trimmed cells, none of them wholly blank."""
+def find_header(name: str, records: Sequence[Record], header: bool | None, expected: Expected) -> Header:
+    """Find the header among records of trimmed cells, none of them wholly blank."""
     width = usual_width(records)
     limits.check_columns(name, max(map(len, records)))
     titles = _count_titles(records, width, expected)
@@ -50,7 +51,7 @@ def find_layout(name: str, records: Sequence[Record], header: bool | None, expec
         used = width
     names = column_names(first[:used] if named else [""] * used)
     ruled = named and bool(body) and all(re.fullmatch(r"[-=:+ ]*", cell) for cell in body[0])  # or no units
-    return Layout(titles, named, names, titles + named + ruled, width)
+    return Header(titles, named, names, titles + named + ruled, width)
 
 
 def usual_width(records: Sequence[Record]) -> int:

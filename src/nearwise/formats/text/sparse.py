@@ -1,6 +1,5 @@
 """Rows that list only their cells other than zero: LIBSVM's and sparse ARFF's."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -8,40 +7,11 @@ import polars as pl
 
 from nearwise.errors import InputError
 from nearwise.formats import limits, source
-from nearwise.formats.delimited import Text
-from nearwise.formats.dialect import undecodable
+from nearwise.formats.container import undecodable
 from nearwise.formats.matrices import narrowed, slabs
 from nearwise.formats.source import Part, Source
 from nearwise.formats.table import Table
-
-_LIBSVM_LINE = re.compile(r"[^\s:,;]+(\s+(qid|[0-9]+):[-+.0-9eE]+)*")
-
-
-def is_libsvm(head: str) -> bool:
-    lines = [kept for line in head[: 1 << 16].splitlines()[:20] if (kept := line.partition("#")[0].strip())]
-    listing = [line for line in lines if ":" in line and _LIBSVM_LINE.fullmatch(line)]
-    times = all(re.fullmatch(r"\S+\s+[0-9]{1,2}:[0-9]{2}", line) for line in listing)
-    return not times and 2 * len(listing) >= sum(len(line.split()) > 1 for line in lines)
-
-
-def open_libsvm(text: Text, least_width: int) -> Source:
-    """scikit-learn has a reader, but importing it takes longer than most whole runs."""
-    name = text.container.name
-    lines = read_lines(text, 0, "#").with_columns(pl.col("text").str.replace(r"\s*#.*", ""))
-    labels = lines["text"].str.extract(r"^(\S+)")
-    entries = lines.select("row", entry=pl.col("text").str.extract_all(r"\s\S+")).explode("entry")
-    entries = entries.with_columns(pl.col("entry").str.strip_chars())
-    entries = entries.filter(~pl.col("entry").str.starts_with("qid:"))
-    if (unlabelled := labels.str.contains(":")).any():
-        line = lines["line"].filter(unlabelled)[0]
-        raise InputError(f"{name}, line {line}: the label is missing. Start each line with one.")
-    entries = split_entries(name, lines, entries, r"^([0-9]+):(.+)$", "index:value")
-    first = int(not (entries["index"] == 0).any())
-    width = max(least_width, int(entries["index"].to_numpy().max(initial=0)) + 1 - first)
-    limits.check_columns(name, width)
-    names = ("label", *(f"column{index}" for index in range(first, first + width)))
-    entries = entries.with_columns(pl.col("index") + 1 - first)
-    return open_entries(name, names, lines, entries, {"label": labels}, "label")
+from nearwise.formats.text.lines import Text
 
 
 def read_lines(text: Text, skip: int, comment: str) -> pl.DataFrame:

@@ -8,11 +8,15 @@ from functools import partial
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import limits, sparse
-from nearwise.formats.delimited import Text, with_types
-from nearwise.formats.dialect import Dialect, Punctuation
-from nearwise.formats.layout import SAMPLE_ROWS
+from nearwise.formats import limits
+from nearwise.formats.data_file import DataFile
+from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.source import Source, column_names
+from nearwise.formats.text import sparse
+from nearwise.formats.text.delimited import with_types
+from nearwise.formats.text.dialect import Dialect
+from nearwise.formats.text.lines import Text
+from nearwise.formats.text.rows import RowReader
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(
@@ -20,13 +24,13 @@ _ATTRIBUTE = re.compile(
 )
 
 
-def is_arff(head: str) -> bool:
-    first = next((line for line in map(str.strip, head.splitlines()) if line and line[0] != "%"), "")
+def recognises(file: DataFile) -> bool:
+    first = next((line for line in map(str.strip, file.head.splitlines()) if line and line[0] != "%"), "")
     return first.lower().startswith(("@relation", "@attribute"))
 
 
-def open_arff(text: Text) -> Source:
-    name = text.container.name
+def open_file(file: DataFile) -> Source:
+    name, text = file.container.name, file.text
     attributes, skip = _read_header(text)
     names = column_names(_unquoted(found[1]) for found in attributes)
     # What a sparse row means by leaving a cell out: for categories, the first one declared.
@@ -42,12 +46,13 @@ def open_arff(text: Text) -> Source:
     else:
         quote = re.search(r"""(?:^|[,\s])(['"])""", head)
         delimiter = "," if "," in head or len(names) == 1 else " "
-        punctuation = Punctuation(delimiter, quote[1] if quote else "'", "\\")
-        records = punctuation.sample(head, SAMPLE_ROWS)
-        dialect = with_types(Dialect(name, punctuation, names, len(names), arff=True), records, ".")
-        numeric = {column: gap for column, gap in dialect.numeric.items() if column not in defaults}
-        dialect = replace(dialect, numeric=numeric, pixels=False)
-        opened = Source(name, names, partial(text.parts, dialect, skip))
+        dialect = Dialect(delimiter, quote[1] if quote else "'", "\\")
+        reader = RowReader(name, dialect, names, len(names), arff=True)
+        reader = with_types(reader, dialect.sample(head, SAMPLE_ROWS), ".")
+        numeric = {column: gap for column, gap in reader.numeric.items() if column not in defaults}
+        opened = Source(
+            name, names, partial(replace(reader, numeric=numeric, pixels=False).parts, text, skip)
+        )
     return replace(opened, categorical=nominal, remark=text.remark)
 
 

@@ -1,23 +1,24 @@
 """The quick way through clean rows of whole numbers up to 255, which is how pixels come."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.compiler import kernel
 from nearwise.runtime import pool
 
+Bytes = NDArray[np.uint8]
+
 _PIECE_BYTES = 1 << 18
+"""A piece and the two arrays made from it fit in a core's cache."""
 
 
-def read_bytes(data: bytes, delimiter: str, width: int) -> NDArray[np.uint8] | None:
+def read_bytes(data: bytes, delimiter: str, width: int) -> Bytes | None:
     """The rows of `data`, which ends with a line break. None unless each line is `width` such numbers."""
     cuts = [0]
     while cuts[-1] < len(data):
         cuts.append(data.find(b"\n", cuts[-1] + _PIECE_BYTES) + 1 or len(data))
 
-    def read(piece: int) -> NDArray[np.uint8] | None:
+    def read(piece: int) -> Bytes | None:
         text = np.frombuffer(b"\n\n\n" + memoryview(data)[cuts[piece] : cuts[piece + 1]], np.uint8)
         values, ends = np.empty((2, len(text) - 3), np.uint8)
         if _mark(text[3:], text[2:], text[1:], text, ord(delimiter), values, ends):
@@ -30,7 +31,9 @@ def read_bytes(data: bytes, delimiter: str, width: int) -> NDArray[np.uint8] | N
 
 
 @kernel
-def _mark(text: Any, ones: Any, tens: Any, hundreds: Any, delimiter: int, values: Any, ends: Any) -> bool:
+def _mark(
+    text: Bytes, ones: Bytes, tens: Bytes, hundreds: Bytes, delimiter: int, values: Bytes, ends: Bytes
+) -> bool:
     """For each byte, the number that would end there, and in `ends` 1 if one does, plus 2 at a line's end.
 
     `ones`, `tens` and `hundreds` are `text` from one, two and three bytes earlier. With no branch and no
@@ -52,7 +55,7 @@ def _mark(text: Any, ones: Any, tens: Any, hundreds: Any, delimiter: int, values
 
 
 @kernel
-def _gather(values: Any, ends: Any, width: int) -> int:
+def _gather(values: Bytes, ends: Bytes, width: int) -> int:
     """Move the numbers to the front of `values` and count them; -1 if a line has too few or many."""
     count = row_end = 0
     for at in range(len(ends)):

@@ -1,19 +1,22 @@
-"""The rules of one delimited file, and reading a run of its lines by them."""
+"""From lines of delimited text to a table."""
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.formats import cells, limits
+from nearwise.formats import cells
+from nearwise.formats.container import undecodable
+from nearwise.formats.source import Part
 from nearwise.formats.table import Table
+from nearwise.formats.text.dialect import Dialect, OpenQuote
+from nearwise.formats.text.lines import Text, count, has_lone_return
 from nearwise.wording import counted
 
 _QUICK_FROM = 1 << 20
@@ -21,62 +24,11 @@ _QUICK_FROM = 1 << 20
 
 
 @dataclass(frozen=True)
-class Punctuation:
-    delimiter: str = ","
-    """A space stands for any run of spaces and tabs."""
-    quote: str = '"'
-    escape: str | None = None
+class RowReader:
+    """Parses runs of one file's lines: by Polars where they are tidy, and otherwise after tidying them."""
 
-    def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
-        """Each record that is not blank: the lines before it, the lines up to its end, and its cells."""
-        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-        lines: Iterator[str] = io.StringIO(text, newline=None)
-        if self.delimiter == " ":
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        ended = False
-
-        def watched() -> Iterator[str]:
-            nonlocal ended
-            yield from lines
-            ended = True
-
-        reader = csv.reader(
-            watched(),
-            delimiter=self.delimiter,
-            quotechar=self.quote,
-            escapechar=self.escape,
-            skipinitialspace=True,
-        )
-        before = 0
-        for record in reader:
-            if strict and ended:  # only an open quote makes the reader look past the last line
-                raise _OpenQuote(before)
-            if any(map(str.strip, record)):
-                yield before, reader.line_num, record
-            before = reader.line_num
-
-    def sample(self, text: str, count: int) -> list[list[str]]:
-        """The first records, trimmed."""
-        return [list(map(str.strip, record)) for _, _, record in islice(self.records(text), count)]
-
-    def is_open(self, data: bytes) -> bool:
-        """Whether `data` ends inside a quoted cell."""
-        quote = self.quote.encode()
-        if self.escape or quote not in data or count(data, quote) % 2 == 0:
-            return False
-        opening = rb"(?<![^\n %s])" % re.escape(self.delimiter.encode()) + quote
-        cell = rb"%s(?:[^%s]++|%s)*+(%s?)" % (opening, quote, 2 * quote, quote)
-        return b"" in re.findall(cell, data)[-1:]
-
-
-class _OpenQuote(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class Dialect:
     name: str
-    punctuation: Punctuation
+    dialect: Dialect
     names: tuple[str, ...]
     fields: int
     header: tuple[str, ...] = ()
@@ -87,13 +39,16 @@ class Dialect:
     """Whether the first rows are all whole numbers up to 255."""
     arff: bool = False
 
+    def parts(self, lines: Text, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
+        return lines.parts(partial(self.read, text=text), skip, self.dialect.is_open, by_reference)
+
     def read(self, data: bytes, line: int, text: frozenset[str]) -> Table:
         """Whole lines of UTF-8, the first of which is `line`. The columns in `text` stay as typed."""
         origin = f"{self.name}, line"
         if self.pixels and len(data) >= _QUICK_FROM:
-            from nearwise.formats.small_numbers import read_bytes
+            from nearwise.formats.text.pixels import read_bytes
 
-            matrix = read_bytes(data, self.punctuation.delimiter, len(self.names))
+            matrix = read_bytes(data, self.dialect.delimiter, len(self.names))
             if matrix is not None:
                 table = Table(self.names, matrix, {}, (origin,), np.arange(line, line + len(matrix)))
                 return replace(table.arranged(self.names, text), decimal=self.decimal)
@@ -114,7 +69,7 @@ class Dialect:
 
     def _tidy_frame(self, data: bytes, numeric: list[str]) -> pl.DataFrame | None:
         """The rows, provided that each line is one whole row. Polars pads a short one without a word."""
-        delimiter, quote = self.punctuation.delimiter, self.punctuation.quote
+        delimiter, quote = self.dialect.delimiter, self.dialect.quote
         if self._needs_tidying(data):
             return None
         if delimiter == " ":
@@ -140,12 +95,12 @@ class Dialect:
         return frame.drop(spare) if spare else frame
 
     def _needs_tidying(self, data: bytes) -> bool:
-        delimiter = self.punctuation.delimiter.encode()
+        delimiter = self.dialect.delimiter.encode()
         signs = [b"%", b"\\"] if self.arff else []
         if delimiter == b" ":
             signs += [b"\t", b"  ", b"\n ", b" \r"]
         if len(self.header) > 1:  # files joined end to end repeat their header
-            quote = self.punctuation.quote.encode()
+            quote = self.dialect.quote.encode()
             names = [name.encode() for name in self.header[:2]]
             signs.append(delimiter.join(names))
             if quote in data:
@@ -153,7 +108,7 @@ class Dialect:
         return (
             any(sign[:1] in data and sign in data for sign in signs)
             or data.startswith((b" " if delimiter == b" " else b"\n", b"x^"))  # Polars takes x^ for zlib
-            or (b"\r" in data and _has_lone_return(data))
+            or has_lone_return(data)
         )
 
     def _frame(self, data: bytes, numeric: list[str], fields: int, quote: str) -> pl.DataFrame | None:
@@ -166,28 +121,28 @@ class Dialect:
                 return pl.read_csv(
                     data,
                     has_header=False,
-                    separator=self.punctuation.delimiter,
+                    separator=self.dialect.delimiter,
                     quote_char=quote,
                     schema=dict.fromkeys(names, pl.String) | dict.fromkeys(typed, pl.Float64),
                     null_values={name: self.numeric[name] for name in typed if self.numeric[name]} or None,
-                    decimal_comma=self.decimal == "," != self.punctuation.delimiter,
+                    decimal_comma=self.decimal == "," != self.dialect.delimiter,
                 )
             except (pl.exceptions.PolarsError, OSError):
                 continue
         return None
 
     def _tidied(self, data: bytes, line: int) -> tuple[bytes, NDArray[np.int64]]:
-        """The slow, close look: the same rows written cleanly with their lines, or the line at fault."""
+        """Write the same rows cleanly and give each one's line, or refuse the first faulty line."""
         try:
             text = data.decode()
         except UnicodeDecodeError as error:
             raise undecodable(self.name, "UTF-8", line + data.count(b"\n", 0, error.start)) from None
         clean = io.StringIO()
-        writer = csv.writer(clean, delimiter=self.punctuation.delimiter, lineterminator="\n")
+        writer = csv.writer(clean, delimiter=self.dialect.delimiter, lineterminator="\n")
         lines: list[int] = []
         width = len(self.names)
         try:
-            for before, _, record in self.punctuation.records(text.rstrip() + "\n", strict=True):
+            for before, _, record in self.dialect.records(text.rstrip() + "\n", strict=True):
                 record[0] = first = record[0].strip()
                 if self.arff and first.startswith("%"):
                     continue
@@ -197,11 +152,11 @@ class Dialect:
                     raise self._ragged(line + before, len(record))
                 if width > 1 and self.header[:1] == (first.lstrip("\ufeff"),) and self._is_header(record):
                     continue
-                if not lines and first.startswith("x^") and self.punctuation.delimiter != " ":
+                if not lines and first.startswith("x^") and self.dialect.delimiter != " ":
                     clean.write(" ")  # or Polars takes the text for zlib
                 writer.writerow(record[:width])
                 lines.append(line + before)
-        except _OpenQuote as error:
+        except OpenQuote as error:
             where = f"{self.name}, line {line + error.args[0]}"
             raise InputError(f"{where}: a quote is opened and never closed. Close or remove it.") from None
         return clean.getvalue().encode(), np.array(lines, np.int64)
@@ -210,30 +165,13 @@ class Dialect:
         return all(cell.strip() == name for cell, name in zip(record[1:], self.header[1:], strict=False))
 
     def _ragged(self, line: int, found: int) -> InputError:
-        mark = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}.get(self.punctuation.delimiter)
+        mark = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}.get(self.dialect.delimiter)
         cause = "stray" if found > len(self.names) else "missing"
         rule = "the header has" if self.header or self.arff else "other rows have"
         return InputError(
             f"{self.name}, line {line}: {counted(found, 'field')}, but {rule} {len(self.names)}. "
-            f"Look for a {cause} {mark or self.punctuation.delimiter}."
+            f"Look for a {cause} {mark or self.dialect.delimiter}."
         )
-
-
-def undecodable(name: str, encoding: str, line: int | None = None) -> InputError:
-    where = name if line is None else f"{name}, line {line}"
-    return InputError(f"{where}: this is not {encoding} text. Name its encoding, as in --encoding cp1252.")
-
-
-def count(data: bytes, byte: bytes) -> int:
-    """Several times quicker than `bytes.count`."""
-    text = np.frombuffer(data, np.uint8)
-    step = 1 << 18
-    return sum(int(np.count_nonzero(text[at : at + step] == byte[0])) for at in range(0, len(text), step))
-
-
-def _has_lone_return(data: bytes) -> bool:
-    text = np.frombuffer(data, np.uint8)
-    return bool((text[np.flatnonzero(text[:-1] == 13) + 1] != 10).any())
 
 
 def _blank(column: pl.Series) -> pl.Series:

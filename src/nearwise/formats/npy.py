@@ -1,0 +1,53 @@
+"""NumPy's .npy files, and the .npz archives of them."""
+
+import math
+import re
+from tokenize import TokenError
+
+import numpy as np
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats import arrays
+from nearwise.formats.container import Container
+from nearwise.formats.data_file import DataFile
+from nearwise.formats.matrices import Matrix
+from nearwise.formats.source import Source
+
+
+def recognises(file: DataFile) -> bool:
+    return _is_npz(file.container) or file.magic.startswith(b"\x93NUMPY")
+
+
+def open_file(file: DataFile) -> Source:
+    """Of an archive, open the one array of rows, or the one named for its split, with its labels if any."""
+    container = file.container
+    if not _is_npz(container):
+        return arrays.open_mapped(container.unpacked(), _mapped, None)
+    files = {member.removesuffix(".npy"): container.unpacked(member) for member in container.members}
+    shapes = {name: _mapped(member).shape for name, member in files.items()}
+    tables = [name for name, shape in shapes.items() if math.prod(shape[1:]) > 1] or list(files)
+    if file.options.sheet is not None:
+        tables = [name for name in files if name == str(file.options.sheet)]
+    elif len(tables) > 1:
+        tables = [name for name in tables if ("test" if file.expected.is_input else "train") in name.lower()]
+    if len(tables) != 1:
+        way_out = f"Choose one with {progress.option('sheet')}."
+        raise InputError(f"{container.name} holds the arrays {', '.join(files)}. {way_out}")
+    rows = shapes[tables[0]][:1]
+    lists = [name for name, shape in shapes.items() if name != tables[0] and shape in (rows, (*rows, 1))]
+    for sign in ("train" if "train" in tables[0] else "test", "^y|label|class|target"):
+        lists = [name for name in lists if re.search(sign, name.lower())] or lists
+    labels = arrays.label_column(container.name, _mapped(files[lists[0]])) if len(lists) == 1 else None
+    return arrays.open_mapped(files[tables[0]], _mapped, labels)
+
+
+def _is_npz(container: Container) -> bool:
+    return bool(container.members) and all(member.endswith(".npy") for member in container.members)
+
+
+def _mapped(container: Container) -> Matrix:
+    try:
+        return np.asarray(np.lib.format.open_memmap(container.path, mode="r"))
+    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+        raise arrays.unsound(container, error) from error

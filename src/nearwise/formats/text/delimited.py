@@ -1,0 +1,101 @@
+"""Delimited text: finding its dialect, header and column types from the first lines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from nearwise import progress
+from nearwise.errors import InputError
+from nearwise.formats import cells
+from nearwise.formats.data_file import DataFile
+from nearwise.formats.header import SAMPLE_ROWS, Record, find_header, usual_width
+from nearwise.formats.source import Expected, Source
+from nearwise.formats.text.dialect import Dialect
+from nearwise.formats.text.rows import RowReader
+
+_TYPED_CELLS = 4000
+"""The cells that column types are guessed from. A wrong guess costs only a second parse."""
+
+
+def recognises(_file: DataFile) -> bool:
+    return True
+
+
+def open_file(file: DataFile) -> Source:
+    name, head, options, expected = file.container.name, file.head, file.options, file.expected
+    if re.match(r'(?i)\s*(\[?\s*\{\s*"|\[\s*\[|<!doctype|<html|<\?xml)', head):
+        raise InputError(f"{name} holds JSON, XML or a web page, not a table. Save it as CSV.")
+    hint = re.match(r'"?sep=([^\w"\r\n])"?\r?\n', head)  # as Excel writes it
+    if hint:
+        head = "\n" + head[hint.end() :]
+    dialect = Dialect(options.delimiter or (hint[1] if hint else _find_delimiter(head, expected)))
+    found = list(islice(dialect.records(head), SAMPLE_ROWS))
+    if not found:
+        raise InputError(f"{name} is empty. Check that it is the right file.")
+    records = [list(map(str.strip, record)) for _, _, record in found]
+    header = find_header(name, records, options.header, expected)
+    skip = found[header.start - 1][1] if header.named else found[header.start][0]
+    typed = tuple(records[header.titles]) if header.named else ()
+    rows = [record for record in records[header.start :] if tuple(record) != typed]
+    reader = with_types(RowReader(name, dialect, header.names, header.fields, typed), rows, options.decimal)
+    remarks = [file.text.remark, header.remark(name)]
+    if reader.decimal == "," and not options.decimal:
+        way_out = progress.option("decimal", ".")
+        remarks.append(f"{name}: numbers are read with a decimal comma; {way_out} says otherwise.")
+    parts = partial(reader.parts, file.text, skip)
+    return Source(name, header.names, parts, header.named, remark=" ".join(filter(None, remarks)))
+
+
+def with_types(reader: RowReader, records: Sequence[Record], decimal: str | None) -> RowReader:
+    """Add what the first rows say of the columns. It makes reading quick; other rows may overrule it."""
+    rows = [record for record in records if len(record) >= len(reader.names)]
+    rows = rows[: max(40, _TYPED_CELLS // len(reader.names))]
+    columns = [set(column) for column in zip(*rows, strict=False)]
+    spellings = set().union(*columns)
+    gaps = set(filter(cells.is_gap, spellings))
+    numbers = {cell for cell in spellings if cells.is_number(cell) and not cells.is_code(cell)}
+    numeric = {
+        name: (column - gaps, max(column & gaps, default=""))
+        for name, column in zip(reader.names, columns, strict=False)
+        if column - gaps <= numbers and not column <= gaps and not _may_be_codes(column - gaps)
+    }
+    decimal = decimal or cells.decimal_mark([column for column, _ in numeric.values()])
+    decimal = decimal or ("." if reader.dialect.delimiter == "," else None)
+    pixels = len(reader.names) >= 16 and all(c.isdecimal() and len(c) < 4 and int(c) < 256 for c in spellings)
+    return replace(
+        reader, decimal=decimal, numeric={n: gap for n, (_, gap) in numeric.items()}, pixels=pixels
+    )
+
+
+def _may_be_codes(column: set[str]) -> bool:
+    """Long digits of one length, such as ZIP codes, may have a leading zero further down."""
+    length = len(next(iter(column)))
+    return (
+        length >= 5 and len(column) > 5 and all(len(cell) == length and cell.isdecimal() for cell in column)
+    )
+
+
+def _find_delimiter(head: str, expected: Expected) -> str:
+    """The mark that cuts most lines into equally many fields. In a tie, the one least used inside cells."""
+    first_line = head.lstrip().partition("\n")[0].strip('"\r ')
+    if len(expected.names) <= 3 and first_line.casefold() in expected.names:
+        return "\t"  # a single column, whose cells may hold any of the marks
+    if head.count("\n", 0, 1 << 15) > 10:  # enough to go by
+        head = head[: head.find("\n", 1 << 15) + 1 or None]
+    shares, samples = {}, {}
+    for mark in "\t;|," if expected.phrases else "\t;|, ":
+        samples[mark] = records = Dialect(mark).sample(head, 40) if mark in head else []
+        cut = [len(record) > 1 for record in records]
+        if any(cut) and (2 * sum(cut) >= len(cut) or cut[-1]):
+            width = usual_width(records)
+            shares[mark] = sum(len(record) == width for record in records) / len(records)
+    spaced = shares.pop(" ", 0)
+    best = max(shares, key=shares.__getitem__, default=None)
+    if best is None or (spaced > 2 * shares[best]):
+        return " " if spaced else ","
+    if best == "," and spaced and spaced >= shares[best]:  # as in: 1,5 2,5
+        with_commas = [cell for record in samples[" "] for cell in record if "," in cell]
+        return " " if all(map(cells.is_number, with_commas)) else ","
+    return best

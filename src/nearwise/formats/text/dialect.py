@@ -1,0 +1,72 @@
+"""How a file separates and quotes its cells."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
+from itertools import islice
+from typing import cast
+
+from nearwise.formats import limits
+from nearwise.formats.text.lines import count
+
+# The limit on a cell's length belongs to the module, so a private instance leaves the caller's limit alone.
+_spec = cast(ModuleSpec, find_spec("_csv"))
+_csv = module_from_spec(_spec)
+cast(Loader, _spec.loader).exec_module(_csv)
+_csv.field_size_limit(limits.LINE_BYTES)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ","
+    """A space stands for any run of spaces and tabs."""
+    quote: str = '"'
+    escape: str | None = None
+
+    def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
+        """Each record that is not blank: the lines before it, the lines up to its end, and its cells."""
+        lines: Iterator[str] = io.StringIO(text, newline=None)
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        ended = False
+
+        def watched() -> Iterator[str]:
+            nonlocal ended
+            yield from lines
+            ended = True
+
+        reader = _csv.reader(
+            watched(),
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+        )
+        before = 0
+        for record in reader:
+            if strict and ended:  # only an open quote makes the reader look past the last line
+                raise OpenQuote(before)
+            if any(map(str.strip, record)):
+                yield before, reader.line_num, record
+            before = reader.line_num
+
+    def sample(self, text: str, count: int) -> list[list[str]]:
+        """The first records, trimmed."""
+        return [list(map(str.strip, record)) for _, _, record in islice(self.records(text), count)]
+
+    def is_open(self, data: bytes) -> bool:
+        """Whether `data` ends inside a quoted cell."""
+        quote = self.quote.encode()
+        if self.escape or quote not in data or count(data, quote) % 2 == 0:
+            return False
+        opening = rb"(?<![^\n %s])" % re.escape(self.delimiter.encode()) + quote
+        cell = rb"%s(?:[^%s]++|%s)*+(%s?)" % (opening, quote, 2 * quote, quote)
+        return b"" in re.findall(cell, data)[-1:]
+
+
+class OpenQuote(Exception):
+    """A quote is never closed. The argument is the number of lines before its record."""
