@@ -10,6 +10,7 @@ from nearwise.errors import InputError
 from nearwise.formats.pictures import open_picture, picture_files
 from nearwise.images.ink import ink_of
 from nearwise.models.base import Model
+from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.shape.model import ShapeModel, pictures_of
 from nearwise.photos.ink import Cleaning, find_ink
 from nearwise.photos.lattice import DIGITS
@@ -19,7 +20,7 @@ from nearwise.photos.polarity import polarities
 from nearwise.photos.standard import standard_model
 from nearwise.photos.training_set import CLASSES, MISCUT, as_examples, with_copies
 from nearwise.runtime.pool import run, spans
-from nearwise.tables.features import Examples, Features
+from nearwise.tables.features import Examples
 
 LabelledInk = list[tuple[Pixels, str]]
 
@@ -93,13 +94,9 @@ def dataset_digits(examples: Examples) -> LabelledInk:
 
 def examples_of(model: Model) -> Examples:
     """The training rows that a neighbour model holds."""
-    from nearwise.models.knn.model import KnnModel
 
-    if isinstance(model, KnnModel):
+    if isinstance(model, NeighbourModel):
         return model.examples
-    if isinstance(model, ShapeModel):
-        schema = model.schema
-        return Examples(Features(model.pixels, schema.columns, schema.image), model.labels, schema.classes)
     raise InputError(
         f"Reading photos needs a model's training pictures, and a {model.settings.model} model keeps none. "
         f"Give the labelled data, or fit with {progress.option('model', 'shape')}."

@@ -22,8 +22,8 @@ from nearwise.errors import InputError, require_extra
 from nearwise.formats.pictures import framed, open_picture
 from nearwise.images.ink import MARGIN, ink_of
 from nearwise.models.base import Model
+from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.sample import sample_digits
-from nearwise.models.shape.model import ShapeModel
 from nearwise.options.shared import DataOptions
 from nearwise.progress import option
 from nearwise.search.space import spread
@@ -94,7 +94,7 @@ class Service:
 
     def _whole_picture(self, body: bytes, name: str, count: int, options: Document) -> Document:
         model, decision = self.fitted.classifier.model, self.fitted.classifier.decision
-        if not isinstance(model, ShapeModel):
+        if not (model.reads_pictures and isinstance(model, NeighbourModel)):
             if model.schema.image:
                 require_extra("photos", "cv2")
             raise InputError(
@@ -123,9 +123,10 @@ class Service:
             "runner_up": runner_up,
         }
         if count:
-            rows = model.nearest(features, count)[0][0]
+            near = model.examples.take(model.nearest(features, count)[0][0])
+            pictures = near.features.values.reshape(-1, *schema.image)
             nearest = [
-                (schema.classes[model.labels[row]], model.pixels[row].reshape(schema.image)) for row in rows
+                (schema.classes[label], each) for label, each in zip(near.labels, pictures, strict=True)
             ]
             entry |= _shown(picture, nearest)
         return {"file": name, "text": label, "confidence": confidence, "digits": [entry], "remark": None}
