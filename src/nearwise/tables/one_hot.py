@@ -10,7 +10,7 @@ from nearwise.errors import InputError
 from nearwise.formats.arrays import is_one_hot
 from nearwise.formats.source import Part, Source
 from nearwise.formats.table import Table
-from nearwise.tables.infer import imagery
+from nearwise.tables import imagery
 
 _DIGITS = 10
 

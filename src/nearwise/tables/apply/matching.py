@@ -9,8 +9,7 @@ from nearwise.errors import InputError
 from nearwise.formats.source import Source
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.files import ReadOptions
-from nearwise.tables import naming
-from nearwise.tables.infer import imagery
+from nearwise.tables import imagery, naming
 from nearwise.tables.labels import match_classes
 from nearwise.tables.recipe import ColumnSpec, Recipe
 from nearwise.wording import counted

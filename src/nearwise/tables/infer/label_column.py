@@ -8,8 +8,7 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
-from nearwise.tables import labels, naming, spelling
-from nearwise.tables.infer import imagery
+from nearwise.tables import imagery, labels, naming, spelling
 from nearwise.wording import counted
 
 _FEW, _MANY = 30, 1000

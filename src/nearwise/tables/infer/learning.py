@@ -10,8 +10,7 @@ from nearwise.formats import cells
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
-from nearwise.tables import naming, spelling
-from nearwise.tables.infer import imagery
+from nearwise.tables import imagery, naming, spelling
 from nearwise.tables.infer.column_types import CONSTANT, EMPTY, LIKE_AN_ID, REPEATED_ID, TypeInference
 from nearwise.tables.infer.roles import Roles
 from nearwise.tables.naming import ID, INDEX
