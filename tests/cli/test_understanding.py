@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import nearwise
-from nearwise.commands.study import analyses as study_evidence
+from nearwise.commands.study import analyses as study_analyses
 from nearwise.models.sample import sample_digits
 from tests.pages import DOCS, run_page
 
@@ -151,15 +151,15 @@ def test_a_studys_own_commands_repeat_its_figures(shell, table):
 
 
 def test_a_study_of_many_pictures_samples_says_so_and_shows_true_mistakes(digits, monkeypatch):
-    monkeypatch.setattr(study_evidence, "COMPARING", (120, 10**9))
+    monkeypatch.setattr(study_analyses, "COMPARING", (120, 10**9))
     study = nearwise.study("train.csv", test="test.csv", models="knn,shape", clusters="1:3", plot="all.pdf")
-    evidence = study.evidence
-    assert (evidence.samples, evidence.final.chosen.model) == ({"comparing models": 120}, "shape")
+    analyses = study.analyses
+    assert (analyses.samples, analyses.final.chosen.model) == ({"comparing models": 120}, "shape")
     assert "120 for comparing models" in study.html()
-    truth = pl.read_csv("test.csv" if evidence.final.chosen.test_error else "train.csv")["label"]
+    truth = pl.read_csv("test.csv" if analyses.final.chosen.test_error else "train.csv")["label"]
     training = pl.read_csv("train.csv")["label"]
-    assert evidence.mistakes
-    for mistake in evidence.mistakes:
+    assert analyses.mistakes
+    for mistake in analyses.mistakes:
         assert str(truth[int(mistake.row)]) == mistake.truth != mistake.answer
         assert tuple(map(str, training[mistake.neighbourhood.rows])) == mistake.neighbourhood.classes
 
@@ -180,7 +180,7 @@ def test_a_linear_models_mistakes_stand_beside_rows_that_are_near_whatever_the_u
 
     def neighbours(units, **options):
         found = nearwise.study(values * units, labels, models="linear", clusters=2, **options)
-        return [mistake.neighbourhood.rows.tolist() for mistake in found.evidence.mistakes]
+        return [mistake.neighbourhood.rows.tolist() for mistake in found.analyses.mistakes]
 
     assert neighbours([1, 1]) == neighbours([1, 1e6])
     assert len(neighbours([1, 1], test=(test, labels))) == 4
@@ -189,7 +189,7 @@ def test_a_linear_models_mistakes_stand_beside_rows_that_are_near_whatever_the_u
 def test_a_test_file_may_hold_a_class_that_training_lacks(table):
     test = table[160:].with_columns(label=pl.lit("new"))[:3].vstack(table[163:])
     study = nearwise.study(table[:160], test=test, models="knn", clusters=2)
-    assert [mistake.truth for mistake in study.evidence.mistakes] == ["new"] * 3
+    assert [mistake.truth for mistake in study.analyses.mistakes] == ["new"] * 3
     assert (
         study.commands[0] == "nearwise.study(data, test=test, models='knn', clusters=2, output='report.html')"
     )

@@ -1,6 +1,13 @@
 import numpy as np
 
-from nearwise.commands.describe.profile import Profile, Repeats, accuracy_alone, giveaways, profile, repeats
+from nearwise.commands.describe.profile import (
+    Duplicates,
+    Profile,
+    accuracy_alone,
+    find_duplicates,
+    leaking_columns,
+    profile,
+)
 from nearwise.tables.features import Column
 from tests.made import examples_of, features_of
 
@@ -14,8 +21,8 @@ def test_gaps_are_counted_apart_from_values():
 
 def test_identical_rows_and_their_conflicting_labels_are_counted():
     features = features_of([[7, 7], [0.0, np.nan], [-0.0, np.nan], [0, np.nan], [7, 7], [1, 1]])
-    assert repeats(features, None) == Repeats(3)
-    assert repeats(features, np.array([0, 0, 0, 1, 0, 1], np.int32)) == Repeats(3, 3, 1, (1, 3))
+    assert find_duplicates(features, None) == Duplicates(3)
+    assert find_duplicates(features, np.array([0, 0, 0, 1, 0, 1], np.int32)) == Duplicates(3, 3, 1, (1, 3))
 
 
 def test_a_recoded_label_or_its_source_gives_it_away_but_an_id_or_a_good_column_does_not():
@@ -29,12 +36,12 @@ def test_a_recoded_label_or_its_source_gives_it_away_but_an_id_or_a_good_column_
         source + random.normal(size=400) / 4,
         np.where(labels, np.nan, source**2),
     ]
-    assert set(giveaways(examples_of(values, labels, categories={1: 2, 2: 400}))) == {"x0", "x1", "x4"}
+    assert set(leaking_columns(examples_of(values, labels, categories={1: 2, 2: 400}))) == {"x0", "x1", "x4"}
 
 
 def test_the_commonest_class_alone_is_no_giveaway():
     labels = np.arange(2000) < 5
-    assert giveaways(examples_of(np.arange(2000) % 3, labels)) == {}
+    assert leaking_columns(examples_of(np.arange(2000) % 3, labels)) == {}
 
 
 def test_no_row_votes_for_itself():

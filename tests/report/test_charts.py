@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from nearwise.commands.compare.candidates import Plan
+from nearwise.commands.compare.candidates import Experiment
 from nearwise.commands.compare.charts import comparison_panels
 from nearwise.commands.compare.validation import compare_models
-from nearwise.commands.describe.charts import count_bars, picture_panels, ranking_panels
+from nearwise.commands.describe.charts import count_bars, picture_panels
+from nearwise.commands.rank.charts import ranking_panels
 from nearwise.commands.rank.ranking import rank_columns
 from nearwise.models.splits import Validation
 from nearwise.report.canvas import FORMATS, render, save_chart
@@ -29,9 +30,9 @@ def lines(panel):
 
 
 def test_a_comparison_shows_error_against_k_the_models_and_the_share_answered():
-    comparison = compare_models(blobs(), Plan(["knn", "linear"], (1, 3, 9)), blobs(seed=1))
+    comparison = compare_models(blobs(), Experiment(["knn", "linear"], (1, 3, 9)), blobs(seed=1))
     against_k, models, coverage = comparison_panels(comparison)
-    swept, chosen = comparison.trials[:3], comparison.chosen
+    swept, chosen = comparison.results[:3], comparison.chosen
     assert lines(against_k) == {
         "training": [trial.train_error for trial in swept],
         "validation ± 1 SD": [trial.error for trial in swept],
@@ -44,7 +45,7 @@ def test_a_comparison_shows_error_against_k_the_models_and_the_share_answered():
 
 
 def test_one_split_and_one_k_leave_out_what_they_cannot_show():
-    comparison = compare_models(blobs(), Plan(["knn"], (3,), validation=Validation(splits=1)))
+    comparison = compare_models(blobs(), Experiment(["knn"], (3,), validation=Validation(splits=1)))
     chart = render(comparison_panels(comparison), "svg").decode()
     assert "Error against share answered" in chart
     assert "against k" not in chart

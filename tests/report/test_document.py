@@ -2,7 +2,10 @@ import json
 
 import numpy as np
 
-from nearwise.report.document import Picture, Result, Table, as_text, confusion_tables
+from nearwise.report.blocks import TableBlock, confusion_tables
+from nearwise.report.canvas import Panel
+from nearwise.report.document import Result
+from nearwise.report.text import as_text
 from nearwise.wording import percent
 
 HOSTILE = "<script>[red]\x1b[2J\u202e\n"
@@ -11,10 +14,10 @@ HOSTILE = "<script>[red]\x1b[2J\u202e\n"
 class Shown(Result):
     def blocks(self):
         yield HOSTILE
-        yield Table([HOSTILE, "n"], [[HOSTILE, None]], HOSTILE)
+        yield TableBlock([HOSTILE, "n"], [[HOSTILE, None]], HOSTILE)
 
-    def pictures(self):
-        yield Picture(b"", '">' + HOSTILE)
+    def panels(self):
+        return [Panel('">' + HOSTILE, lambda axes: None)]
 
     def to_dict(self):
         return {"text": HOSTILE, "values": np.array([1.5, np.nan]), "counts": {np.int64(1): np.int64(2)}}
@@ -27,7 +30,7 @@ def test_text_stays_text_in_a_terminal():
 def test_text_stays_text_in_a_notebook():
     page = Shown()._repr_html_()
     assert "<script>" not in page
-    assert page.count("&lt;script&gt;") == 5
+    assert page.count("&lt;script&gt;") == 6
 
 
 def test_json_is_strict_and_safe_to_print():
@@ -37,14 +40,14 @@ def test_json_is_strict_and_safe_to_print():
 
 
 def test_columns_line_up_around_wide_characters():
-    lines = as_text([Table(["name", "n"], [["茸", 1], ["cap", 200]])]).splitlines()
+    lines = as_text([TableBlock(["name", "n"], [["茸", 1], ["cap", 200]])]).splitlines()
     assert lines == ["name    n", "----  ---", "茸      1", "cap   200"]
 
 
 def test_a_table_wider_than_the_terminal_is_neither_wrapped_nor_cut(monkeypatch):
     monkeypatch.setenv("COLUMNS", "20")
     words = " ".join(["word"] * 500)
-    assert as_text([Table(["a", "n"], [[words, 1]])]).splitlines()[2:] == [f"{words}  1"]
+    assert as_text([TableBlock(["a", "n"], [[words, 1]])]).splitlines()[2:] == [f"{words}  1"]
 
 
 def test_only_perfect_rounds_to_perfect():

@@ -10,7 +10,8 @@ import polars as pl
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
 from nearwise.models.scoring import Confusion
-from nearwise.report.document import as_text, confusion_tables
+from nearwise.report.blocks import confusion_tables
+from nearwise.report.text import as_text
 from nearwise.wording import percent
 
 _RUNS = {

@@ -11,7 +11,8 @@ import click
 from nearwise import progress
 from nearwise.options.command_line import flag
 from nearwise.options.declaration import Options
-from nearwise.report.document import Result, printable
+from nearwise.report.blocks import printable
+from nearwise.report.document import Result
 
 if TYPE_CHECKING:
     import polars as pl

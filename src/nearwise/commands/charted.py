@@ -1,14 +1,14 @@
 """What the commands that look at one data set and draw it have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from nearwise.commands.source import input_paths
 from nearwise.files import PathLike
 from nearwise.options.shared import ChartOptions
-from nearwise.report.canvas import Panel, check_chart, render, save_chart
-from nearwise.report.document import Picture, Result
+from nearwise.report.canvas import Panel, check_chart, save_chart
+from nearwise.report.document import Result
 from nearwise.runtime.process import running
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.infer.loading import load_training
@@ -21,10 +21,6 @@ class Charted(Result):
     def plot(self, path: PathLike, inputs: Sequence[object] = ()) -> None:
         """Draw the charts as .png, .svg or .pdf, but never over one of `inputs`."""
         save_chart(self.panels(), path, inputs)
-
-    def pictures(self) -> Iterator[Picture]:
-        panels = self.panels()
-        yield Picture(render(panels, dpi=100), "; ".join(panel.title for panel in panels))
 
 
 Found = TypeVar("Found", bound=Charted)

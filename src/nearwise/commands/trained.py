@@ -8,7 +8,8 @@ from nearwise.files import PathLike
 from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.settings import Settings
-from nearwise.report.document import Block, Result
+from nearwise.report.blocks import Block
+from nearwise.report.document import Result
 from nearwise.wording import counted, percent
 
 

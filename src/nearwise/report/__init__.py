@@ -1,1 +1,1 @@
-"""Results as charts and HTML."""
+"""Results as text, HTML, JSON and charts."""

@@ -87,7 +87,7 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
 
     across = len(panels) if len(panels) <= 3 else 2
     lines = [panels[start : start + across] for start in range(0, len(panels), across)]
-    heights = [max(panel.height for panel in line) + 0.35 * titles for line in lines]
+    heights = [max(panel.height for panel in line) + (0.35 if titles else 0) for line in lines]
     with style.context(["default", _STYLE]), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         size = (across * max(panel.width for panel in panels), math.fsum(heights))

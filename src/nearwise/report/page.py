@@ -1,86 +1,36 @@
-"""The report as one HTML file, with no script and nothing to fetch."""
+"""Blocks as HTML, with no script and nothing to fetch: a fragment for a notebook, or a whole page."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterable, Mapping, Sequence
 
+from nearwise.report.blocks import Block, printable
 from nearwise.report.canvas import Panel, render
 
 
-class Tabular(Protocol):
-    @property
-    def left(self) -> int:
-        """How many leading columns hold words."""
-
-    def cells(self) -> list[list[str]]:
-        """The header, then the rows."""
+def fragment(blocks: Iterable[Block]) -> str:
+    """Charts are PNG, which every viewer of notebooks shows."""
+    return _render("blocks.html", "png", "image/png", blocks=blocks)
 
 
-@dataclass(frozen=True)
-class Finding:
-    headline: str
-    detail: str
-    warning: bool = False
+def page(title: str, subtitle: str, sections: Mapping[str, Sequence[Block]]) -> str:
+    """Charts are SVG. As an image, nothing in an SVG can run or reach the page around it."""
+    return _render("page.html", "svg", "image/svg+xml", title=title, subtitle=subtitle, sections=sections)
 
 
-@dataclass(frozen=True)
-class Heading:
-    text: str
-
-
-@dataclass(frozen=True)
-class Folded:
-    """A table that the reader opens if they want it."""
-
-    summary: str
-    table: Tabular
-
-
-@dataclass(frozen=True)
-class Commands:
-    lines: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Exhibit:
-    """A table among the charts. With `contrast`, cells that differ from their line's second are marked."""
-
-    title: str
-    table: Tabular
-    contrast: bool = False
-
-
-@dataclass(frozen=True)
-class Charts:
-    """Side by side where there is room."""
-
-    panels: Sequence[Panel | Exhibit | str]
-
-
-Part = str | Finding | Heading | Tabular | Folded | Commands | Charts
-"""A `str` is one paragraph."""
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    parts: Sequence[Part]
-
-
-def page(title: str, subtitle: str, sections: Sequence[Section]) -> str:
+def _render(template: str, chart_format: str, media_type: str, **content: object) -> str:
     import jinja2
 
     def address(panel: Panel) -> str:
-        # As an image, nothing in an SVG can run or reach the page around it.
-        return "data:image/svg+xml;base64," + base64.b64encode(render([panel], "svg", titles=False)).decode()
+        chart = render([panel], chart_format, titles=False, dpi=100)
+        return f"data:{media_type};base64,{base64.b64encode(chart).decode()}"
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("nearwise.report", ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"address": address, "kind": lambda part: type(part).__name__}
-    return templates.get_template("page.html").render(title=title, subtitle=subtitle, sections=sections)
+    templates.filters |= {"address": address, "kind": lambda block: type(block).__name__}
+    return templates.get_template(template).render(content)

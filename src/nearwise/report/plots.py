@@ -12,6 +12,8 @@ from nearwise.report.canvas import BLUE, FAINT, GREY, INK, Panel, shortened
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_BARS = 26  # a bar for each letter of the alphabet still fits on a screen
+
 
 def bars(
     title: str,
@@ -116,7 +118,7 @@ def grid(
     """A table whose cells are tinted: towards blue for shades up to 1, towards red down to -1."""
     down, across = shades.shape
     longest = max(len(line) for name in names[1] for line in name.splitlines() or [""])
-    slanted = longest * across > 44
+    slanted = longest * across > 44  # characters that fit across a panel
 
     def draw(axes: "Axes") -> None:
         from matplotlib.colors import LinearSegmentedColormap
@@ -128,14 +130,15 @@ def grid(
             if texts[y][x]:
                 axes.text(x + 0.5, y + 0.5, texts[y][x], ha="center", va="center", size=size)
         axes.set_yticks(np.arange(down) + 0.5, names[0], size=9)
-        axes.set_xticks(np.arange(across) + 0.5, names[1], size=9, rotation=90 * slanted)
+        axes.set_xticks(np.arange(across) + 0.5, names[1], size=9, rotation=90 if slanted else 0)
         axes.set(ylim=(down, 0), frame_on=False)
         axes.xaxis.set(ticks_position="top", label_position="top")
         axes.set_ylabel(captions[0], color=GREY)
         axes.set_xlabel(captions[1], color=GREY)
         axes.tick_params(length=0)
 
-    return Panel(title, draw, min(down * max(0.3, 1.3 / down), 4.2) + 0.6 + 0.07 * longest * slanted)
+    heading = 0.6 + 0.07 * longest if slanted else 0.6
+    return Panel(title, draw, min(max(0.3 * down, 1.3), 4.2) + heading)
 
 
 def wrapped(tiles: Sequence[Tile], across: int) -> list[Sequence[Tile]]:

@@ -11,7 +11,8 @@ import uvicorn
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.progress import option
-from nearwise.report.document import Block, Result
+from nearwise.report.blocks import Block
+from nearwise.report.document import Result
 from nearwise.runtime.process import running
 from nearwise.server.access import Access
 from nearwise.server.app import create_app

@@ -17,7 +17,7 @@ from nearwise.tables.features import Features
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_GROUPS = 40
+MOST_GROUPS = 40  # narrower bars cannot be told apart on a phone
 
 
 def curve_panels(curves: Mapping[str, Curve]) -> list[Panel]:
@@ -85,12 +85,8 @@ def group_panels(groups: Groups, features: Features, classes: Sequence[str]) -> 
             else:
                 for label, colour in zip(present, COLOURS, strict=False):
                     own = commonest == label
-                    axes.bar(
-                        places[own],
-                        agreeing[own],
-                        color=colour,
-                        label=f"class {shortened(classes[label], 12)}",
-                    )
+                    name = f"class {shortened(classes[label], 12)}"
+                    axes.bar(places[own], agreeing[own], color=colour, label=name)
             if (sizes > agreeing).any():
                 axes.bar(places, sizes - agreeing, bottom=agreeing, color=FAINT, label="other classes")
         axes.set_xlim(0.3, len(sizes) + 0.7)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.commands.cluster.groups import Groups, twins_of
+from nearwise import progress
+from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.kmeans import sweep
-from nearwise.commands.cluster.lloyd import squared_distances, squares
+from nearwise.commands.cluster.lloyd import Matrix, squared_distances, squares
+from nearwise.commands.describe.profile import first_equal_rows
 from nearwise.errors import InputError
 from nearwise.models.design import Design
 from nearwise.models.knn.metric import mixed
@@ -17,7 +18,7 @@ from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 from nearwise.tables.features import Features
 
-SILHOUETTE_ROWS = 2000
+SILHOUETTE_ROWS = 2000  # their distances take 32 MB
 SHARPNESS = 3.0
 """At an elbow, the SSE was falling at least this many times faster than it falls afterwards."""
 LEAST_DROP = 0.05
@@ -34,7 +35,7 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """It has no step for a k beyond `distinct`, the number of distinct rows."""
+    """k-means at each k. There is no step for a k beyond `distinct`, the number of distinct rows."""
 
     steps: tuple[Step, ...]
     total: float
@@ -47,10 +48,11 @@ class Curve:
 
     @property
     def elbow(self) -> int | None:
-        """Rows without structure give a power law, so an elbow is a sharp bend on logarithmic axes."""
+        """The k at a sharp bend on logarithmic axes, on which rows without structure give a line."""
         ks, sse = np.array([(step.k, step.sse) for step in self.steps if step.sse > 0]).reshape(-1, 2).T
         slopes = -np.diff(np.log(sse)) / np.diff(np.log(ks))
-        bends = slopes[:-1] / np.maximum(slopes[1:], 1e-9) * (sse[1:-1] <= (1 - LEAST_DROP) * sse[:-2])
+        dropped = sse[1:-1] <= (1 - LEAST_DROP) * sse[:-2]
+        bends = np.where(dropped, slopes[:-1] / np.maximum(slopes[1:], 1e-9), 0)
         return int(ks[1 + bends.argmax()]) if bends.max(initial=0) >= SHARPNESS else None
 
 
@@ -66,12 +68,14 @@ def kmeans_curve(
     features: Features, labels: NDArray[np.int32] | None, ks: Sequence[int], *, scale: bool, seed: int
 ) -> Curve:
     """Categories become one indicator each. Numbers are standardised if `scale` or `mixed`."""
-    first, of_row, counts = np.unique(twins_of(features.values), return_inverse=True, return_counts=True)
+    first, of_row, counts = np.unique(
+        first_equal_rows(features.values), return_inverse=True, return_counts=True
+    )
     rows = _coordinates(features, first, scale)
     # Products lose digits far from 0, and one wild value would carry a mean far from all the other rows.
     rows -= np.median(rows[:: len(rows) // 1000 + 1], axis=0)
     if not np.isfinite(squares(rows) @ counts):
-        raise InputError("The numbers are too large to square. Give --scale.")
+        raise InputError(f"The numbers are too large to square. Give {progress.option('scale', True)}.")
     # Past the distinct rows nothing is left to split, so the curve ends with a step there.
     wanted = {min(k, len(rows)) for k in ks}
     found = sweep(rows, counts, sorted({1, *wanted}), seed)
@@ -87,7 +91,7 @@ def kmeans_curve(
     return Curve(tuple(steps), total, len(rows))
 
 
-def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> NDArray[Any]:
+def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> Matrix:
     # Single precision is twice as fast, and enough for pixels and indicators, whose range is narrow.
     dtype = np.float32 if features.image or features.categorical.all() else np.float64
     if scale or mixed(features):
@@ -95,7 +99,7 @@ def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> NDA
     return features.values[rows].astype(dtype, copy=False)
 
 
-def _silhouettes(rows: NDArray[Any], groupings: Sequence[NDArray[np.int32]]) -> list[float | None]:
+def _silhouettes(rows: Matrix, groupings: Sequence[NDArray[np.int32]]) -> list[float | None]:
     """One product gives every row's summed distance to every cluster: scikit-learn loops over the rows."""
     rows = rows.astype(np.float64)
     distances = squared_distances(rows, rows, squares(rows))
@@ -111,7 +115,7 @@ def _silhouettes(rows: NDArray[Any], groupings: Sequence[NDArray[np.int32]]) -> 
         inside = sums.T[members.T] / np.maximum(fellows, 1)
         outside = np.where(members, np.inf, sums / sizes[:, None]).min(axis=0)
         widths = (outside - inside) / np.maximum(np.maximum(outside, inside), np.finfo(float).tiny)
-        return float(np.mean(widths * (fellows > 0)))
+        return float(np.where(fellows > 0, widths, 0).mean())
 
     with one_blas_thread():
         return pool.run(silhouette, groupings)

@@ -1,19 +1,12 @@
 """Rows sorted into groups, and how the groups agree with the label."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.search.duplicates import first_duplicates
-
-_SIZEABLE = 5
-
-
-def twins_of(values: NDArray[Any]) -> NDArray[np.int64]:
-    """For each row, the first with the same values."""
-    return first_duplicates(values + 0.0 if values.dtype.kind == "f" else values)  # -0.0 becomes 0.0
+_SIZEABLE = 5  # fewer rows than this are strays, not a group
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +21,9 @@ class Groups:
     """Each group's rows of that class."""
 
     @classmethod
-    def of(cls, marks: NDArray[Any], labels: NDArray[np.int32] | None) -> Self:
-        """Rows with the same mark form a group."""
-        _, first, codes, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
+    def of(cls, keys: NDArray[np.integer], labels: NDArray[np.int32] | None) -> Self:
+        """Rows with the same key form a group."""
+        _, first, codes, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         order = np.lexsort((first, -sizes))
         of_row = np.argsort(order).astype(np.int32)[codes]
         if labels is None:
@@ -68,7 +61,7 @@ class Groups:
 
     @property
     def can_be_held_out(self) -> bool:
-        """Not where groups just are the classes: no model can name a class that it has never seen."""
+        """Whether most classes span several groups. No model can name a class that it has never seen."""
         if self.commonest is None or len(self) < 3:
             return False
         classes = self.commonest[self.sizes >= min(_SIZEABLE, self.sizes[0])]

@@ -8,21 +8,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.commands.cluster.lloyd import Clustering, Floats, Matrix, settle, squared_distances, squares
+from nearwise.commands.cluster.lloyd import Clustering, Floats, Matrix, lloyd, squared_distances, squares
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 
 Start = Matrix | int
 """Centres, or how many to draw by k-means++."""
 
-STARTS = 20
-TRIAL_ROWS = 10_000
+STARTS = 20  # twice the ten that scikit-learn's KMeans long had as its default
+SAMPLE_ROWS = 10_000
 """With more rows than this, starts compete on a sample, and the winners then run on all rows."""
 
 _CELLS_FOR_THREADS = 20_000  # a smaller run spends its time in Python, where threads only take turns
@@ -38,12 +37,12 @@ class _Points:
     def _squares(self) -> Matrix:
         return squares(self.rows)
 
-    def settle(self, starts: Sequence[Start], advance: progress.Advance = lambda _: None) -> list[Clustering]:
+    def lloyd(self, starts: Sequence[Start], advance: progress.Advance = lambda _: None) -> list[Clustering]:
         """Iterate from each start. One thread a run makes the sums the same for any number of threads."""
 
         def run(job: tuple[Start, np.random.Generator]) -> Clustering:
             start, random = job
-            found = settle(
+            found = lloyd(
                 self.rows, self.weights, self._drawn(start, random) if isinstance(start, int) else start
             )
             advance(1)
@@ -53,7 +52,7 @@ class _Points:
             return pool.run(run, list(zip(starts, self.random.spawn(len(starts)), strict=True)))
 
     def grown(self, clustering: Clustering, k: int) -> Matrix:
-        """More centres."""
+        """Add centres until there are k."""
         added = self._added(clustering.errors, k - len(clustering.centres), 24, self.random)
         return np.concatenate([clustering.centres, self.rows[added]])
 
@@ -79,7 +78,7 @@ class _Points:
         return squared_distances(self.rows[some], self.rows, self._squares)
 
     def merged(self, clustering: Clustering, k: int) -> Matrix:
-        """Fewer centres, by joining the pairs that cost least (Ward's rule)."""
+        """Merge the pairs of centres that cost least (Ward's rule), until there are k."""
         centres = clustering.centres.astype(np.float64)
         mass = np.bincount(clustering.groups, self.weights, len(centres)) + 1e-12
         while len(centres) > k:
@@ -91,14 +90,14 @@ class _Points:
             centres, mass = np.delete(centres, gone, axis=0), np.delete(mass, gone)
         return centres
 
-    def shaken(self, clustering: Clustering, more: int) -> Clustering:
+    def perturbed(self, clustering: Clustering, more: int) -> Clustering:
         """Add centres and take as many away, which moves centres to where they are missed."""
         k = len(clustering.centres)
-        (wider,) = self.settle([self.grown(clustering, min(k + more, len(self.rows)))])
-        return _best([clustering, *self.settle([self.merged(wider, k)])])
+        (wider,) = self.lloyd([self.grown(clustering, min(k + more, len(self.rows)))])
+        return _best([clustering, *self.lloyd([self.merged(wider, k)])])
 
     def sample(self, count: int) -> "_Points":
-        """Far rows hold much of the SSE, so they are drawn more often and weigh less."""
+        """Draw a weighted sample. Far rows hold much of the SSE, so they are likelier and weigh less."""
         if len(self.rows) <= count:
             return self
         spread = self._squares * self.weights
@@ -123,27 +122,27 @@ def _compete(points: _Points, ks: Sequence[int], advance: progress.Advance) -> l
         # A few centres can lie quite differently from one k to the next, so small k get more fresh starts.
         lent = [points.grown(found[k - 1], k)] if k - 1 in found else []
         fresh = 1 if k == 1 else max(1, STARTS // k) if lent else STARTS
-        found[k] = points.shaken(_best(points.settle([*lent, *[k] * fresh])), 3)
+        found[k] = points.perturbed(_best(points.lloyd([*lent, *[k] * fresh])), 3)
         advance(1)
     for k in reversed(ks):
         if k + 1 in found:
-            found[k] = _best([found[k], *points.settle([points.merged(found[k + 1], k)])])
-        found[k] = points.shaken(found[k], k // 2 + 1)
+            found[k] = _best([found[k], *points.lloyd([points.merged(found[k + 1], k)])])
+        found[k] = points.perturbed(found[k], k // 2 + 1)
     for k in ks:
         if k - 1 in found:
-            found[k] = _best([found[k], *points.settle([points.grown(found[k - 1], k)])])
+            found[k] = _best([found[k], *points.lloyd([points.grown(found[k - 1], k)])])
     return list(found.values())
 
 
-def sweep(rows: Matrix, weights: NDArray[Any], ks: Sequence[int], seed: int) -> list[Clustering]:
+def sweep(rows: Matrix, weights: NDArray[np.int64], ks: Sequence[int], seed: int) -> list[Clustering]:
     """Cluster distinct rows that lie around 0 and occur `weights` times, for each of the ascending `ks`."""
     points = _Points(rows, weights.astype(np.float64), np.random.default_rng(seed))
-    trial = points.sample(max(TRIAL_ROWS, 100 * ks[-1]))
-    with progress.task("Clustering", len(ks) * (1 if trial is points else 2)) as advance, one_blas_thread():
-        found = _compete(trial, ks, advance)
-        if trial is not points:
-            found = points.settle([clustering.centres for clustering in found], advance)
+    sample = points.sample(max(SAMPLE_ROWS, 100 * ks[-1]))
+    with progress.task("Clustering", len(ks) * (1 if sample is points else 2)) as advance, one_blas_thread():
+        found = _compete(sample, ks, advance)
+        if sample is not points:
+            found = points.lloyd([clustering.centres for clustering in found], advance)
         for step in range(1, len(ks)):
             if found[step].sse > found[step - 1].sse:  # adding centres to the last solution cannot do worse
-                (found[step],) = points.settle([points.grown(found[step - 1], ks[step])])
+                (found[step],) = points.lloyd([points.grown(found[step - 1], ks[step])])
     return found

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.commands.cluster.groups import Groups, twins_of
+from nearwise.commands.cluster.groups import Groups
+from nearwise.commands.describe.profile import first_equal_rows
 from nearwise.models.knn.metric import FittedMetric, mixed
 from nearwise.models.settings import MetricName
 from nearwise.search.index import Index
 from nearwise.tables.features import Features
 
-_NEAREST = 12
+_NEAREST = 12  # neighbours listed for every row; it changes the speed, never the groups
 _FEW = 500  # rows whose pairs may all be listed
 _ROUNDING = 1 + 1e-12  # 0.1 and 0.4 are within 0.3 of each other, though not in binary
 
@@ -31,23 +32,23 @@ class Level:
 
 
 class _Partition:
-    """Each row's group."""
+    """The connected component of each row, as links are added."""
 
     def __init__(self, rows: int) -> None:
-        self.marks = np.arange(rows)
+        self.components = np.arange(rows)
 
     def join(self, ones: Integers, others: Integers) -> None:
         from scipy.sparse import coo_array, csgraph
 
-        ends = self.marks[ones], self.marks[others]
+        ends = self.components[ones], self.components[others]
         if (apart := ends[0] != ends[1]).any():
-            size = (len(self.marks), len(self.marks))
+            size = (len(self.components), len(self.components))
             links = coo_array((apart[apart], (ends[0][apart], ends[1][apart])), size)
-            self.marks = csgraph.connected_components(links, directed=False)[1][self.marks]
+            self.components = csgraph.connected_components(links, directed=False)[1][self.components]
 
 
 class Linker:
-    """On tables the distance is the columns' differences summed, unless `metric` says otherwise."""
+    """Links rows at any radius. On tables the default distance is the columns' differences summed."""
 
     def __init__(self, features: Features, metric: MetricName | Literal["auto"], scale: bool) -> None:
         if metric == "auto" and not features.image and not mixed(features):
@@ -55,7 +56,7 @@ class Linker:
         self.geometry, self._scale = FittedMetric.learn(features, metric, scale), scale
         self._metric = replace(self.geometry.metric, divisor=1)
         rows = self.geometry.embed(features)
-        first, self._of_row = np.unique(twins_of(rows), return_inverse=True)
+        first, self._of_row = np.unique(first_equal_rows(rows), return_inverse=True)
         self._rows = rows if len(first) == len(rows) else rows[first]
 
     @property
@@ -88,7 +89,7 @@ class Linker:
         return self._nearest[1][:, min(1, len(self._rows) - 1)]
 
     def around(self, radius: float) -> list[float]:
-        """Radii that show how settled the groups at `radius` are."""
+        """Radii that show how stable the groups at `radius` are."""
         if self.counts_columns:
             return sorted({radius, *range(max(math.floor(radius) - 2, 0), math.floor(radius) + 4)})
         unit = radius or float(np.median(self.spacing))
@@ -118,7 +119,7 @@ class Linker:
         with progress.task("Linking", len(radii)) as advance:
             for radius in radii:
                 self._widen(partition, radius * _ROUNDING)
-                levels.append(Level(radius, Groups.of(partition.marks[self._of_row], labels)))
+                levels.append(Level(radius, Groups.of(partition.components[self._of_row], labels)))
                 advance(1)
         return levels
 
@@ -130,14 +131,14 @@ class Linker:
         pending, random = [np.flatnonzero(near[:, -1])], np.random.default_rng(0)
         while pending:
             rows = pending.pop()
-            marks, groups = np.unique(partition.marks[rows], return_inverse=True)
-            if len(marks) < 2:
+            components, groups = np.unique(partition.components[rows], return_inverse=True)
+            if len(components) < 2:
                 continue
             if len(rows) <= _FEW:
                 partition.join(*self._links(rows, rows, None, radius))
                 continue
             # Half of the groups search the other half, so the many pairs inside a group are never listed.
-            side = random.permutation(len(marks))[groups] % 2 == 0
+            side = random.permutation(len(components))[groups] % 2 == 0
             fewer, more = sorted((rows[side], rows[~side]), key=len)
             ones, others = self._links(fewer, more, 1, radius)
             partition.join(ones, others)

@@ -17,9 +17,9 @@ from nearwise.runtime import pool
 Matrix = NDArray[np.floating[Any]]
 Floats = NDArray[np.float64]
 
-_MOST_ROUNDS = 300
-_ROWS_AT_ONCE = 2048
-_SETTLED = 1e-5  # the share of the SSE that moving the centres would still remove
+_MOST_ROUNDS = 300  # as in scikit-learn's KMeans
+_ROWS_AT_ONCE = 2048  # their products with thirty centres stay in a 512 KiB cache
+_TOLERANCE = 1e-5  # the share of the SSE that moving the centres would still remove
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def _recentre(sums: Floats, centres: Matrix, halves: Matrix) -> float:
     return gain
 
 
-def settle(rows: Matrix, weights: Floats, start: Matrix) -> Clustering:
+def lloyd(rows: Matrix, weights: Floats, start: Matrix) -> Clustering:
     """Iterate on this thread. A centre that no row is nearest to stays where it is."""
     centres = start.astype(rows.dtype, order="C")
     halves, groups = squares(centres) / 2, np.full(len(rows), -1, np.int32)
@@ -102,7 +102,7 @@ def settle(rows: Matrix, weights: Floats, start: Matrix) -> Clustering:
         gain = _recentre(sums, centres, halves)
         if not turn:
             sse = float(_errors(rows, centres, groups) @ weights)
-        elif gain <= _SETTLED * sse:
+        elif gain <= _TOLERANCE * sse:
             break
     errors = _errors(rows, centres, groups)
     return Clustering(centres, groups, errors, float(errors @ weights))

@@ -7,28 +7,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.commands.charted import Charted
 from nearwise.commands.cluster.charts import curve_panels, group_panels, level_panel
 from nearwise.commands.cluster.curve import Curve, Step, kmeans_curve
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.link import Level, Linker
-from nearwise.commands.compare.charts import subset_name
-from nearwise.commands.compare.trials import Top
-from nearwise.commands.rank.ranking import Ranking
+from nearwise.commands.rank.ranking import Ranking, subset_name
 from nearwise.errors import InputError
+from nearwise.options.shared import Top
+from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
-from nearwise.report.document import Block, Table, abridged
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
 
-def group_table(groups: Groups, classes: Sequence[str]) -> Table:
-    rows: list[list[object]] = [[number, f"{size:,}"] for number, size in enumerate(groups.sizes, 1)]
-    if groups.commonest is None or groups.agreeing is None:
-        return abridged(Table(["Group", "Rows"], rows, left=0), 30)
-    for row, label, share in zip(rows, groups.commonest, groups.agreeing / groups.sizes, strict=True):
-        row += [classes[label], percent(share, 1)]
-    return abridged(Table(["Group", "Rows", "Commonest class", "Its share"], rows, left=0), 30)
+def group_table(groups: Groups, classes: Sequence[str]) -> TableBlock:
+    rows: list[dict[str, object]] = [
+        {"Group": number, "Rows": f"{size:,}"} for number, size in enumerate(groups.sizes, 1)
+    ]
+    if groups.commonest is not None and groups.agreeing is not None:
+        for row, label, share in zip(rows, groups.commonest, groups.agreeing / groups.sizes, strict=True):
+            row |= {"Commonest class": classes[label], "Its share": percent(share, 1)}
+    return TableBlock.of(rows, left=0).abridged(30)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +65,7 @@ class Clustered(Charted):
 
     @property
     def curve(self) -> Curve:
-        """That of the widest subset."""
+        """The curve of the widest subset of columns."""
         return next(reversed(self.curves.values()))
 
     @property
@@ -79,26 +80,26 @@ class Clustered(Charted):
     def group(self) -> NDArray[np.int32]:
         """Each row's cluster, from 1 for the largest, where one value of k was asked for."""
         if not self._single:
-            raise InputError("Rows have one group each only for one value of --clusters and of --top.")
+            clusters, top = progress.option("clusters"), progress.option("top")
+            raise InputError(f"Rows have one group each only for one value of {clusters} and of {top}.")
         return self.curve.steps[0].groups.of_row + 1
 
-    def table(self, ks: Sequence[int] | None = None) -> Table:
-        several, labelled = len(self.curves) > 1, self.dataset.labels is not None
-        header = [*["Columns"] * several, "k", "SSE", "Share", "Silhouette", *["Purity"] * labelled]
+    def table(self, ks: Sequence[int] | None = None) -> TableBlock:
+        several = len(self.curves) > 1
         rows = [
-            [
-                *[subset_name(top)] * several,
-                step.k,
-                figure(step.sse),
-                percent(curve.share(step), 1),
-                None if step.silhouette is None else f"{step.silhouette:.3f}",
-                *[percent(step.groups.purity, 1)] * labelled,
-            ]
+            {
+                "Columns": subset_name(top) if several else None,
+                "k": step.k,
+                "SSE": figure(step.sse),
+                "Share": percent(curve.share(step), 1),
+                "Silhouette": None if step.silhouette is None else f"{step.silhouette:.3f}",
+                "Purity": percent(step.groups.purity, 1),
+            }
             for top, curve in self.curves.items()
             for step in curve.steps
             if ks is None or step.k in ks
         ]
-        return Table(header, rows, left=int(several))
+        return TableBlock.of(rows, left=1 if several else 0)
 
     def verdict(self) -> str:
         steps = self.curve.steps
@@ -108,10 +109,11 @@ class Clustered(Charted):
             return "Finding an elbow takes three or more values of k."
         rated = [(step.silhouette, step.k) for step in steps if step.silhouette is not None]
         silhouette, k = max(rated, default=(0, 0))
-        return (
-            f"There is no elbow from k = {steps[0].k} to {steps[-1].k}: k-means marks no number of clusters."
-            + f" The silhouette is best at k = {k} ({silhouette:.2f})." * (silhouette >= 0.5)
-        )
+        first, last = steps[0].k, steps[-1].k
+        text = f"There is no elbow from k = {first} to {last}: k-means marks no number of clusters."
+        if silhouette >= 0.5:  # Kaufman and Rousseeuw's bar for a reasonable structure
+            text += f" The silhouette is best at k = {k} ({silhouette:.2f})."
+        return text
 
     def remarks(self) -> Iterator[str]:
         for top, names in self.columns.items():
@@ -119,7 +121,7 @@ class Clustered(Charted):
         if len(self.curves) > 1:
             yield "SSEs on different columns cannot be compared; their shares of each total can."
         for top, curve in self.curves.items():
-            where = f" in the {subset_name(top)}" * (top != "all")
+            where = "" if top == "all" else f" in the {subset_name(top)}"
             if curve.distinct < self.asked:
                 rows = counted(curve.distinct, "distinct row")
                 yield f"With only {rows}{where}, the curve ends at k = {curve.distinct}."
@@ -165,10 +167,10 @@ class Clustered(Charted):
 class Linked(Charted):
     dataset: Dataset
     distance: str
-    """In words."""
+    """The distance between rows, in words."""
     level: Level
     levels: list[Level]
-    """`level` among those of other radii."""
+    """The groups at nearby radii, with `level` among them."""
 
     @staticmethod
     def of(dataset: Dataset, linker: Linker, radius: float) -> "Linked":
@@ -199,17 +201,18 @@ class Linked(Charted):
             return f"{text} No group mixes classes."
         return f"{text} {percent(groups.purity, 1)} of rows are of their group's commonest class."
 
-    def table(self) -> Table:
-        labelled = self.dataset.labels is not None
+    def table(self) -> TableBlock:
         rows = [
-            [
-                f"{level.radius:g}",
-                *(f"{count:,}" for count in (len(level.groups), level.groups.sizes[0], level.groups.alone)),
-                *[percent(level.groups.purity, 1)] * labelled,
-            ]
+            {
+                "R": f"{level.radius:g}",
+                "Groups": f"{len(level.groups):,}",
+                "Largest": f"{level.groups.sizes[0]:,}",
+                "Lone rows": f"{level.groups.alone:,}",
+                "Purity": percent(level.groups.purity, 1),
+            }
             for level in self.levels
         ]
-        return Table(["R", "Groups", "Largest", "Lone rows", *["Purity"] * labelled], rows, left=0)
+        return TableBlock.of(rows, left=0)
 
     def blocks(self) -> Iterator[Block]:
         yield self.summary()

@@ -11,13 +11,13 @@ from nearwise.commands.cluster.curve import dominant_column
 from nearwise.commands.cluster.link import Linker
 from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.cluster.result import Clustered, Linked
-from nearwise.commands.compare.trials import Top
 from nearwise.commands.rank.ranking import rank_columns
 from nearwise.commands.source import input_paths
 from nearwise.files import check_output
 from nearwise.formats.writing import table_writer
 from nearwise.models.knn.metric import mixed
 from nearwise.models.streaming import rows_named
+from nearwise.options.shared import Top
 from nearwise.progress import option
 from nearwise.tables.dataset import Dataset
 

@@ -1,20 +1,19 @@
-"""What to compare, and the entrants that this comes to for some data."""
+"""What to compare, and the candidates that this comes to for some data."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from numpy.typing import NDArray
-
 from nearwise import progress
-from nearwise.commands.compare.trials import Candidate, Failure, Top
-from nearwise.commands.rank.ranking import Method
+from nearwise.commands.compare.comparison import Candidate, Failure
 from nearwise.errors import InputError
 from nearwise.models.base import model_class
 from nearwise.models.decision import Decision
+from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
-from nearwise.models.splits import LeaveOneOut, Split, Validation
+from nearwise.models.splits import LeaveOneOut, Split, Validation, fewest_training_rows
+from nearwise.options.shared import Method, Top
 from nearwise.options.validation import Score
 from nearwise.selection.auto import KS, choose
 from nearwise.tables.features import Examples
@@ -25,7 +24,7 @@ MOST_REFITS = 200
 
 
 @dataclass(frozen=True)
-class Plan:
+class Experiment:
     models: Sequence[Any] | Mapping[str, Any] = ()
     """Names of our models and scikit-learn classifiers; a mapping names the latter. None: all that suit."""
     ks: Sequence[int] = ()
@@ -38,7 +37,7 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class CandidateSet:
     """The candidates that one pass over the splits serves: a model on some columns, at each of its `ks`."""
 
     name: str
@@ -57,76 +56,73 @@ class Entrant:
         return Candidate(self.name, None, self.top).name
 
 
-def entrants(
-    examples: Examples,
-    plan: Plan,
-    splits: Sequence[Split],
-    groups: NDArray[Any] | None,
-    times: NDArray[Any] | None,
-) -> tuple[list[Entrant], list[Failure]]:
-    """Those that can run, and the names of the others with the reason."""
-    one_by_one, width = isinstance(splits, LeaveOneOut), len(examples.features.columns)
-    fewest = len(examples) - 1 if one_by_one else min(len(split.train) for split in splits)
-    failures = [
-        (f"top {top}", f"there {'is' if width == 1 else 'are'} only {counted(width, 'column')}")
-        for top in plan.tops
-        if _above(top, width)
-    ]
-    tops = [top for top in plan.tops if not _above(top, width)]
-    found = []
-    for name, model in _named(plan.models or _suitable(examples, plan)):
+def candidate_sets(
+    examples: Examples, experiment: Experiment, splits: Sequence[Split]
+) -> tuple[list[CandidateSet], list[Failure]]:
+    """List the candidates that can run, and the names of the others with the reason."""
+    width = len(examples.features.columns)
+    tops = [top for top in experiment.tops if top == "all" or top <= width]
+    too_wide = f"there {'is' if width == 1 else 'are'} only {counted(width, 'column')}"
+    failures = [(f"top {top}", too_wide) for top in experiment.tops if top not in tops]
+    fewest, found = fewest_training_rows(splits), []
+    for name, model in _named(experiment.models or _suitable(examples, experiment)):
         if not isinstance(model, str):
-            found += [Entrant(name, top, plan.decision, estimator=model) for top in tops]
+            found += [CandidateSet(name, top, experiment.decision, estimator=model) for top in tops]
             continue
-        settings = Settings(model, class_weight=plan.settings.class_weight, seed=plan.settings.seed)
-        ks = []
-        if model == "knn":
+        kind, ks = model_class(model), []
+        if "k" in kind.options:
             too_large = f"a split has only {fewest:,} training rows"
-            failures += [(Candidate(name, k).name, too_large) for k in plan.ks if k > fewest]
-            ks = sorted(k for k in plan.ks or KS if k <= fewest)
-            if not ks:
+            failures += [(Candidate(name, k).name, too_large) for k in experiment.ks if k > fewest]
+            if not (ks := sorted(k for k in experiment.ks or KS if k <= fewest)):
                 continue
-            # Like k, the distance is a choice among candidates. Its scales are learned inside each split.
-            asked = replace(plan.settings, model="knn", k=ks[0] if len(ks) == 1 else "auto")
-            try:
-                settings = _distance(examples, asked, plan.score, groups, times)
-            except InputError as error:
-                failures.append((name, str(error).removesuffix(".")))
-                continue
-        elif not plan.models and len(splits) > MOST_REFITS and one_by_one and _refits(examples, settings):
-            reason = f"it would be fitted {len(splits):,} times. Use --folds 10, or name it with --models"
-            failures.append((name, reason))
-            continue
-        if model == "shape" and "all" not in tops:
-            failures.append((name, "it needs whole pictures. Add all to --top"))
-        own = [top for top in tops if model != "shape" or top == "all"]
-        found += [Entrant(name, top, plan.decision, settings, ks=ks) for top in own]
-    return _with_own_cuts(found, plan.decision, examples.classes), failures
+        try:
+            settings = _settings(examples, experiment, model, ks)
+            _check_cost(examples, experiment, settings, splits)
+            if kind.reads_pictures and "all" not in tops:
+                raise InputError(f"it needs whole pictures. Add all to {progress.option('top')}")
+        except InputError as error:
+            failures.append((name, str(error).removesuffix(".")))
+        else:
+            own: list[Top] = ["all"] if kind.reads_pictures else tops
+            found += [CandidateSet(name, top, experiment.decision, settings, ks=ks) for top in own]
+    return _with_own_cuts(found, experiment.decision, examples.classes), failures
 
 
-def _distance(
-    examples: Examples, asked: Settings, score: Score, groups: NDArray[Any] | None, times: NDArray[Any] | None
-) -> Settings:
-    features = examples.features
-    if asked.metric != "auto":
-        return asked
-    if features.image or features.categorical.all():  # there is one distance to choose from
-        asked = replace(asked, k=1)
+def _suitable(examples: Examples, experiment: Experiment) -> list[str]:
+    return [
+        name
+        for name in MODELS
+        if model_class(name).suits(examples.features)
+        and ("all" in experiment.tops or not model_class(name).reads_pictures)
+    ]
+
+
+def _settings(examples: Examples, experiment: Experiment, model: str, ks: Sequence[int]) -> Settings:
+    """Like k, the distance is chosen by validation on all rows. Its scales are learned inside each split."""
+    own = {name: getattr(experiment.settings, name) for name in model_class(model).options}
+    settings = Settings(
+        model, class_weight=experiment.settings.class_weight, seed=experiment.settings.seed, **own
+    )
+    if not ks:
+        return settings
+    settings = replace(settings, k=ks[0] if len(ks) == 1 else "auto")
+    if settings.metric != "auto":
+        return settings
+    if examples.features.image or examples.features.categorical.all():  # there is one distance to choose from
+        settings = replace(settings, k=1)
     with progress.listening(progress.Listener()):
-        return choose(examples, asked, score).settings
+        return choose(examples, settings, experiment.score).settings
 
 
-def _above(top: Top, width: int) -> bool:
-    return top != "all" and top > width
-
-
-def _refits(examples: Examples, settings: Settings) -> bool:
-    return model_class(settings.model).refits(examples, settings)
-
-
-def _suitable(examples: Examples, plan: Plan) -> list[str]:
-    shape = examples.features.image is not None and "all" in plan.tops
-    return ["knn", *["shape"] * shape, "linear", "logistic", "forest"]
+def _check_cost(
+    examples: Examples, experiment: Experiment, settings: Settings, splits: Sequence[Split]
+) -> None:
+    many = isinstance(splits, LeaveOneOut) and len(splits) > MOST_REFITS
+    if many and not experiment.models and model_class(settings.model).refits(examples, settings):
+        raise InputError(
+            f"it would be fitted {len(splits):,} times. "
+            f"Use {progress.option('folds', 10)}, or name it with {progress.option('models')}"
+        )
 
 
 def _named(models: Sequence[Any] | Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -140,22 +136,25 @@ def _named(models: Sequence[Any] | Mapping[str, Any]) -> Iterator[tuple[str, Any
         yield name if seen[name] == 1 else f"{name} {seen[name]}", model
 
 
-def _with_own_cuts(found: list[Entrant], decision: Decision, classes: tuple[str, ...]) -> list[Entrant]:
-    """A cut is in the label's units for `linear` and a probability for the rest, so it may suit only some."""
-    decision.check(Settings("linear"), classes)
+def _with_own_cuts(
+    found: list[CandidateSet], decision: Decision, classes: tuple[str, ...]
+) -> list[CandidateSet]:
+    """A cut is a probability for some models and in the label's units for others, and may not suit all."""
+    decision.check_classes(classes)
     cuts = [*(decision.band or ()), *([] if decision.cutoff is None else [decision.cutoff])]
+
+    def reaches(each: CandidateSet) -> bool:
+        low, high = model_class(each.settings.model).score_range(classes) if each.settings else (0, 1)
+        return all(low <= cut <= high for cut in cuts)
+
     if not cuts or not found:
         return found
-    linear = [entrant for entrant in found if entrant.settings and entrant.settings.model == "linear"]
-    low, high = model_class("linear").score_range(classes)
-    if not all(0 <= cut <= 1 for cut in cuts):
-        if not linear:
-            decision.check(Settings(), classes)
-        spared = [entrant for entrant in found if entrant not in linear]
-    else:
-        spared = [] if len(linear) == len(found) or all(low <= cut <= high for cut in cuts) else linear
-    if spared:
-        names = ", ".join(dict.fromkeys(entrant.name for entrant in spared))
+    in_units = [each for each in found if each.settings and model_class(each.settings.model).label_units]
+    # Scores in the label's units can pass its two values, so such models take a cut that suits no other.
+    if not (suited := [each for each in found if reaches(each)] or in_units):
+        decision.check(Settings(), classes)
+    if spared := dict.fromkeys(each.name for each in found if each not in suited):
+        names = ", ".join(spared)
         progress.note(f"The cutoff or band is outside the scores of {names}, so it does not apply there.")
     plain = replace(decision, cutoff=None, band=None)
-    return [replace(entrant, decision=plain) if entrant in spared else entrant for entrant in found]
+    return [each if each in suited else replace(each, decision=plain) for each in found]

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.commands.compare.trials import Comparison, Predictions, Top, Trial
+from nearwise.commands.compare.comparison import Comparison, Evaluation, Predictions
+from nearwise.commands.rank.ranking import subset_name
 from nearwise.models.scoring import Confusion
+from nearwise.report.blocks import WIDEST_MATRIX
 from nearwise.report.canvas import BLUE, COLOURS, GREY, ORANGE, RED, SKY, Panel, shortened
 from nearwise.report.plots import bars, frame, grid
 from nearwise.wording import percent
@@ -17,84 +19,83 @@ from nearwise.wording import percent
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_CLASSES_IN_A_MATRIX = 26
-
 
 def comparison_panels(comparison: Comparison) -> list[Panel]:
     """What `compare --plot` draws."""
     return [*k_panels(comparison), models_panel(comparison), coverage_panel(comparison)]
 
 
-def _rank(trial: Trial, comparison: Comparison) -> tuple[bool, float]:
-    losses = {"error": trial.error, "balanced": -trial.balanced_accuracy, "auc": -(trial.auc or 0)}
-    return trial is not comparison.chosen, losses[comparison.score]
+def _rank(result: Evaluation, comparison: Comparison) -> tuple[bool, float]:
+    losses = {"error": result.error, "balanced": -result.balanced_accuracy, "auc": -(result.auc or 0)}
+    return result is not comparison.chosen, losses[comparison.score]
 
 
-def leaders(comparison: Comparison) -> list[Trial]:
+def leaders(comparison: Comparison) -> list[Evaluation]:
     """Each model on each subset of columns, at its best k; the chosen one first, then from best to worst."""
-    best: dict[object, Trial] = {}
-    for trial in sorted(comparison.trials, key=lambda trial: _rank(trial, comparison)):
-        best.setdefault((trial.model, trial.top), trial)
+    best: dict[object, Evaluation] = {}
+    for result in sorted(comparison.results, key=lambda result: _rank(result, comparison)):
+        best.setdefault((result.model, result.top), result)
     return list(best.values())
 
 
 def models_panel(comparison: Comparison) -> Panel:
-    trials, close, baseline = leaders(comparison), comparison.indistinguishable or (), comparison.baseline
-    caption = "Dark blue: chosen. " + "Light blue: as good, within chance. " * any(t in close for t in trials)
-    caption += "Lines: ± 1 SD." * any(trial.variance for trial in trials)
-    if baseline.error <= 3 * max(trial.error for trial in trials):
-        trials.append(baseline)
+    results, close, baseline = leaders(comparison), comparison.indistinguishable or (), comparison.baseline
+    caption = "Dark blue: chosen."
+    if any(result in close for result in results):
+        caption += " Light blue: as good, within chance."
+    if any(result.variance for result in results):
+        caption += " Lines: ± 1 SD."
+    if baseline.error <= 3 * max(result.error for result in results):
+        results.append(baseline)
     else:  # its bar would flatten the others
         caption += f"\nAlways guessing the commonest class: {percent(baseline.error)}."
     return bars(
         "Validation error of each model",
-        [trial.name for trial in trials],
-        [trial.error for trial in trials],
-        [percent(trial.error) for trial in trials],
+        [result.name for result in results],
+        [result.error for result in results],
+        [percent(result.error) for result in results],
         colours=[
-            BLUE if trial is comparison.chosen else SKY if trial in close else "#b8c0c8" for trial in trials
+            BLUE if result is comparison.chosen else SKY if result in close else "#b8c0c8"
+            for result in results
         ],
-        spreads=[sqrt(trial.variance or 0) for trial in trials],
+        spreads=[sqrt(result.variance or 0) for result in results],
         caption=caption,
     )
 
 
 def k_panels(comparison: Comparison) -> list[Panel]:
     """The best subset of columns in full, then the subsets together. Nothing unless several k were tried."""
-    swept = sorted(
-        (trial for trial in comparison.trials if trial.model == "knn"), key=lambda trial: trial.k or 0
-    )
-    subsets = {trial.top: [other for other in swept if other.top == trial.top] for trial in swept}
+    swept = [result for result in comparison.results if result.k]
+    subsets = {result.top: [other for other in swept if other.top == result.top] for result in swept}
     if len(swept) == len(subsets):
         return []
-    best = min(swept, key=lambda trial: _rank(trial, comparison))
+    best = min(swept, key=lambda result: _rank(result, comparison))
     if list(subsets) == ["all"]:
         return [_k_panel("Error against k", swept, best)]
 
     def draw(axes: "Axes") -> None:
-        for (top, trials), colour in zip(reversed(subsets.items()), cycle(COLOURS), strict=False):
-            ks, errors = np.array([(trial.k, trial.error) for trial in trials]).T
+        for (top, results), colour in zip(reversed(subsets.items()), cycle(COLOURS), strict=False):
+            ks, errors = np.array([(result.k, result.error) for result in results]).T
             axes.plot(ks, errors, "o-", c=colour, label=subset_name(top), clip_on=False)
         _k_frame(axes, ks, best)
 
     panels = [_k_panel(f"Error against k, {subset_name(best.top)}", subsets[best.top], best)]
-    return panels + [Panel("Validation error on each subset", draw)] * (len(subsets) > 1)
+    return [*panels, Panel("Validation error on each subset", draw)] if len(subsets) > 1 else panels
 
 
-def subset_name(top: Top) -> str:
-    return "all columns" if top == "all" else f"top {top}"
-
-
-def _k_frame(axes: "Axes", ks: NDArray[np.float64], best: Trial) -> None:
+def _k_frame(axes: "Axes", ks: NDArray[np.float64], best: Evaluation) -> None:
     axes.plot(best.k or 0, best.error, "o", c=RED, ms=11, mfc="none", clip_on=False)
     frame(axes, "Neighbours, k", "Error")
     if len(ks) <= 10 and np.diff(ks).min() > np.ptp(ks) / 25:
         axes.set_xticks(ks)
 
 
-def _k_panel(title: str, trials: Sequence[Trial], best: Trial) -> Panel:
+def _k_panel(title: str, results: Sequence[Evaluation], best: Evaluation) -> Panel:
     ks, errors, variances, train, test = np.array(
-        [(trial.k, trial.error, trial.variance, trial.train_error, trial.test_error) for trial in trials],
+        [
+            (result.k, result.error, result.variance, result.train_error, result.test_error)
+            for result in results
+        ],
         float,
     ).T
 
@@ -133,13 +134,13 @@ def coverage_panel(comparison: Comparison, unseen: bool = False) -> Panel:
         axes.xaxis.set_major_formatter("{x:.0%}")
         frame(axes, "Rows answered, surest first", "Error among the answers", whole=False)
 
-    return Panel("Error against share answered" + ", unseen groups" * unseen, draw)
+    return Panel(f"Error against share answered{', unseen groups' if unseen else ''}", draw)
 
 
 def confusion_panels(title: str, confusion: Confusion) -> list[Panel]:
     """The matrix, where it is small enough to read. Right answers are blue and mistakes red."""
     counts, names = confusion.counts, [shortened(name, 14) for name in confusion.classes]
-    if len(names) > MOST_CLASSES_IN_A_MATRIX:
+    if len(names) > WIDEST_MATRIX:
         return []
     right = np.eye(len(names), dtype=np.bool_)
     recall = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

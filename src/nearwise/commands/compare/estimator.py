@@ -1,4 +1,4 @@
-"""A user's scikit-learn classifier, dressed as one of our models so that it can be compared with them."""
+"""A user's scikit-learn classifier, wrapped as one of our models so that it can be compared with them."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,12 +13,12 @@ from nearwise.tables.features import Examples, Features
 
 @dataclass(frozen=True, eq=False)
 class FittedEstimator:
-    """It gets numbers as they are, or the design matrix where any column has categories or gaps."""
+    """The estimator gets numbers as they are, or the design matrix if there are categories or gaps."""
 
     estimator: Any
     design: Design | None
-    positions: dict[Any, int]
-    """Of each class, by the value that the estimator knows it as."""
+    positions: dict[str | int, int]
+    """Each class's position, by the value that the estimator knows it as."""
 
     @classmethod
     def fit(cls, estimator: Any, examples: Examples, plain: bool) -> Self:

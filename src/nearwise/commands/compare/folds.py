@@ -1,4 +1,4 @@
-"""Fit one entrant to all the rows, and take it through the splits."""
+"""Fit a set of candidates to all the rows, and cross-validate it."""
 
 import time
 from collections import defaultdict
@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.commands.compare.candidates import Entrant
+from nearwise.commands.compare.candidates import CandidateSet
+from nearwise.commands.compare.comparison import Evaluation
 from nearwise.commands.compare.estimator import FittedEstimator
-from nearwise.commands.compare.scores import Examination, Marks
-from nearwise.commands.compare.trials import Top, Trial
-from nearwise.commands.rank.ranking import Method, Ranking, rank_columns
+from nearwise.commands.compare.scores import HeldOutRows, Scores
+from nearwise.commands.rank.ranking import Ranking, rank_columns
 from nearwise.models.base import Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
-from nearwise.models.knn.model import KnnModel
-from nearwise.models.knn.sweep import sweep
-from nearwise.models.knn.vote import Tally
+from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
+from nearwise.options.shared import Method, Top
 from nearwise.runtime.pool import spans
 from nearwise.tables.features import Examples
 
@@ -29,8 +28,8 @@ _ROWS_AT_ONCE = 1 << 24  # divided by the numbers that a tally keeps for each
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
-    """The rows and splits that every entrant meets."""
+class FoldData:
+    """The rows and splits that every candidate meets."""
 
     examples: Examples
     test: Examples | None
@@ -38,8 +37,8 @@ class Course:
     method: Method
 
     @cached_property
-    def examination(self) -> Examination:
-        return Examination(self.examples.labels, self.splits)
+    def held(self) -> HeldOutRows:
+        return HeldOutRows(self.examples.labels, self.splits)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -57,7 +56,7 @@ class Course:
     def by_columns(self, top: Top) -> Iterator[tuple[Examples, Sequence[Split], Sequence[int]]]:
         """The rows cut to each set of columns that ranks best, the splits where it does, and their places."""
         if top == "all":
-            yield self.examples, self.splits, range(len(self.examination.spans))
+            yield self.examples, self.splits, range(len(self.held.spans))
             return
         positions = defaultdict(list)
         for position, ranking in enumerate(self._rankings):
@@ -66,123 +65,112 @@ class Course:
             yield self.examples.select(columns), [self.splits[position] for position in some], some
 
     def cut(self, examples: Examples, top: Top) -> Examples:
-        """To the columns that all the training rows rank best."""
+        """Keep the columns that rank best on all the training rows."""
         return examples if top == "all" else examples.select(self.ranking.top(top))
 
 
-class Run:
-    """An entrant's marks and trials, one of each for every candidate."""
+class CrossValidation:
+    """Validates a set of candidates, each of which gets its `scores` and its entry in `results`."""
 
-    def __init__(self, course: Course, entrant: Entrant, advance: progress.Advance) -> None:
-        self.course, self.entrant = course, entrant
-        self.marks = [Marks(course.examination) for _ in entrant.candidates]
+    def __init__(self, data: FoldData, candidate_set: CandidateSet, advance: progress.Advance) -> None:
+        self.data, self.candidate_set = data, candidate_set
+        self.scores = [Scores(data.held) for _ in candidate_set.candidates]
         self._held_out: dict[int, ModelOutput] = {}
         self._tested: ModelOutput | None = None
         self.untested: Exception | None = None
-        """Why the test rows could not be scored. That must not put an entrant out of the choice."""
+        """Why the test rows could not be scored. That must not put a candidate out of the choice."""
 
         # This comes first, so that importing and compiling are over before the clock starts.
         train_errors, test_errors, settings = self._fitted_errors()
         advance(1)
         start = time.perf_counter()
-        for examples, splits, positions in course.by_columns(entrant.top):
-            for position, views in zip(positions, self._views(examples, splits), strict=True):
-                for marks, view in zip(self.marks, views, strict=True):
-                    marks.add(position, self._answers(view), _evidence(view))
-                if not entrant.ks:
-                    self._held_out[position] = view
+        for examples, splits, positions in data.by_columns(candidate_set.top):
+            for position, outputs in zip(positions, self._split_outputs(examples, splits), strict=True):
+                for scores, output in zip(self.scores, outputs, strict=True):
+                    scores.add(position, self._answers(output), _class_scores(output))
+                if not candidate_set.ks:
+                    self._held_out[position] = output
                 advance(1)
-        seconds = (time.perf_counter() - start) / len(self.marks)
+        seconds = (time.perf_counter() - start) / len(self.scores)
 
-        self.trials = [
-            marks.trial(candidate, settings, train_error, test_error, seconds)
-            for candidate, marks, train_error, test_error in zip(
-                entrant.candidates, self.marks, train_errors, test_errors, strict=True
+        self.results = [
+            scores.evaluation(candidate, settings, train_error, test_error, seconds)
+            for candidate, scores, train_error, test_error in zip(
+                candidate_set.candidates, self.scores, train_errors, test_errors, strict=True
             )
         ]
 
-    def assessments(self, trial: Trial) -> tuple[ModelOutput, ModelOutput | None]:
-        """Of the held-out rows and the test rows, with confidence. For knn that takes a deeper search."""
-        course = self.course
-        if trial.k and trial.settings:
-            for examples, splits, positions in course.by_columns(trial.top):
-                self._held_out.update(
-                    zip(
-                        positions,
-                        model_class(trial.settings.model).cross_predict(examples, trial.settings, splits),
-                        strict=True,
-                    )
-                )
-            if course.test is not None and self.untested is None:
-                model = fit_model(course.cut(course.examples, trial.top), trial.settings)
-                self._tested = model.predict(course.cut(course.test, trial.top).features, confidence=True)
+    def outputs(self, result: Evaluation) -> tuple[ModelOutput, ModelOutput | None]:
+        """Give the outputs on held-out and test rows, with confidence, for which knn searches deeper."""
+        data = self.data
+        if result.k and result.settings:
+            for examples, splits, positions in data.by_columns(result.top):
+                outputs = model_class(result.settings.model).cross_predict(examples, result.settings, splits)
+                self._held_out.update(zip(positions, outputs, strict=True))
+            if data.test is not None and self.untested is None:
+                model = fit_model(data.cut(data.examples, result.top), result.settings)
+                self._tested = model.predict(data.cut(data.test, result.top).features, confidence=True)
         return ModelOutput.joined([self._held_out[each] for each in sorted(self._held_out)]), self._tested
 
-    def _views(self, examples: Examples, splits: Sequence[Split]) -> Iterator[Iterator[ModelOutput]]:
-        """For each split, each candidate's assessment."""
-        settings, ks = self.entrant.settings, self.entrant.ks
-        if settings and ks:
-            return (_steps(tally) for _, tally in sweep(examples, settings, ks, splits, votes=True))
+    def _split_outputs(self, examples: Examples, splits: Sequence[Split]) -> Iterator[Iterator[ModelOutput]]:
+        """For each split, each candidate's output."""
+        settings, ks = self.candidate_set.settings, self.candidate_set.ks
+        if settings:
+            kind = model_class(settings.model)
+            if ks and issubclass(kind, NeighbourModel):
+                return kind.cross_predict_each_k(examples, settings, ks, splits)
+            return (iter([output]) for output in kind.cross_predict(examples, settings, splits))
 
         def predict(split: Split) -> ModelOutput:
             held = examples.features.take(split.test)
             return self._fit(examples.take(split.train)).predict(held, confidence=True)
 
-        views = (
-            model_class(settings.model).cross_predict(examples, settings, splits)
-            if settings
-            else refitted(predict, splits)
-        )
-        return (iter([view]) for view in views)
+        return (iter([output]) for output in refitted(predict, splits))
 
     def _fit(self, examples: Examples) -> Model | FittedEstimator:
-        if self.entrant.settings:
-            return fit_model(examples, self.entrant.settings)
-        return FittedEstimator.fit(self.entrant.estimator, examples, self.course.plain)
+        if self.candidate_set.settings:
+            return fit_model(examples, self.candidate_set.settings)
+        return FittedEstimator.fit(self.candidate_set.estimator, examples, self.data.plain)
 
     def _fitted_errors(self) -> tuple[Sequence[float], Sequence[float | None], Settings | None]:
         """Each candidate's training and test error, and the settings as fitted."""
-        course, top = self.course, self.entrant.top
-        training = course.cut(course.examples, top)
+        data, top = self.data, self.candidate_set.top
+        training = data.cut(data.examples, top)
         model = self._fit(training)
         settings = None if isinstance(model, FittedEstimator) else model.settings
         train_errors = self._errors(model, training)
-        if course.test is not None:
+        if data.test is not None:
             try:
-                return train_errors, self._test_errors(model, course.cut(course.test, top)), settings
+                return train_errors, self._test_errors(model, data.cut(data.test, top)), settings
             except Exception as error:  # a user's estimator may raise anything
                 self.untested = error
         return train_errors, [None] * len(train_errors), settings
 
     def _test_errors(self, model: Model | FittedEstimator, test: Examples) -> list[float]:
-        if isinstance(model, KnnModel):
+        if self.candidate_set.ks:
             return self._errors(model, test)
         self._tested = model.predict(test.features, confidence=True)
         return [float(np.mean(self._answers(self._tested) != test.labels))]
 
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
-        ks, wrong = self.entrant.ks, np.zeros(len(self.marks))
+        ks, wrong = self.candidate_set.ks, np.zeros(len(self.scores))
         for span in spans(len(examples), _ROWS_AT_ONCE, len(wrong) * len(examples.classes)):
             part = examples.take(span)
-            views = (
-                _steps(model.tally(part.features, ks))
-                if isinstance(model, KnnModel)
+            outputs = (
+                model.predict_each_k(part.features, ks)
+                if ks and isinstance(model, NeighbourModel)
                 else [model.predict(part.features)]
             )
-            wrong += [np.count_nonzero(self._answers(view) != part.labels) for view in views]
+            wrong += [np.count_nonzero(self._answers(output) != part.labels) for output in outputs]
         return [float(count) / len(examples) for count in wrong]
 
-    def _answers(self, assessment: ModelOutput) -> NDArray[np.int32]:
-        return self.entrant.decision.answers(assessment)
+    def _answers(self, output: ModelOutput) -> NDArray[np.int32]:
+        return self.candidate_set.decision.answers(output)
 
 
-def _steps(tally: Tally) -> Iterator[ModelOutput]:
-    return (ModelOutput(tally.probabilities(step)) for step in range(len(tally.rule.ks)))
-
-
-def _evidence(assessment: ModelOutput) -> NDArray[np.float64]:
-    """Rows by classes. Raw scores keep their order where probabilities are clipped."""
-    scores = assessment.scores
+def _class_scores(output: ModelOutput) -> NDArray[np.float64]:
+    """Give a score for each row and class. Raw scores keep their order where probabilities are clipped."""
+    scores = output.scores
     if scores is None:
-        return assessment.probabilities
-    return scores if scores.shape == assessment.probabilities.shape else np.hstack([-scores, scores])
+        return output.probabilities
+    return scores if scores.shape == output.probabilities.shape else np.hstack([-scores, scores])

@@ -9,9 +9,9 @@ import numpy as np
 
 from nearwise.commands.charted import Charted
 from nearwise.commands.compare.charts import comparison_panels
-from nearwise.commands.compare.trials import Candidate, Comparison, Predictions, Trial
+from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Predictions
+from nearwise.report.blocks import Block, Commands, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
-from nearwise.report.document import Block, Table, confusion_tables
 from nearwise.wording import counted, percent
 
 _SCORES = {"error": "lowest error", "balanced": "highest balanced accuracy", "auc": "highest AUC"}
@@ -24,15 +24,15 @@ class Compared(Charted):
     """What builds the chosen model; None if that is the user's own estimator."""
 
     @property
-    def results(self) -> tuple[Trial, ...]:
-        return self.comparison.trials
+    def results(self) -> tuple[Evaluation, ...]:
+        return self.comparison.results
 
     @property
-    def chosen(self) -> Trial:
+    def chosen(self) -> Evaluation:
         return self.comparison.chosen
 
     @property
-    def baseline(self) -> Trial:
+    def baseline(self) -> Evaluation:
         return self.comparison.baseline
 
     def panels(self) -> list[Panel]:
@@ -41,7 +41,7 @@ class Compared(Charted):
     def blocks(self) -> Iterator[Block]:
         found, chosen = self.comparison, self.chosen
         yield f"{found.rows:,} rows of {len(found.classes):,} classes; {found.splits}."
-        yield trials_table(found)
+        yield results_table(found)
         for name, reason in found.failures:
             yield f"Not run: {name}: {reason}."
         described = chosen.settings.in_words if chosen.settings else chosen.model
@@ -53,7 +53,7 @@ class Compared(Charted):
             yield "These splits are too few to tell which differences are due to chance."
         elif found.indistinguishable:
             yield f"~ Statistically indistinguishable from it: {_listed(found.indistinguishable)}."
-        elif len(found.trials) > 1:
+        elif len(found.results) > 1:
             yield "Every other candidate is significantly worse."
         if found.decision.band or found.decision.max_error:
             for name, part in (("held-out", found.held_out), ("test", found.test)):
@@ -68,7 +68,7 @@ class Compared(Charted):
         yield from confusion_tables(found.classes, found.confusion.counts)
         if self.command:
             yield "To build it:"
-            yield f"  {self.command}"
+            yield Commands([self.command])
 
     def to_dict(self) -> dict[str, Any]:
         found, close = self.comparison, self.comparison.indistinguishable
@@ -77,7 +77,7 @@ class Compared(Charted):
             "rows": found.rows,
             "validation": found.splits,
             "score": found.score,
-            "results": list(map(asdict, found.trials)),
+            "results": list(map(asdict, found.results)),
             "chosen": asdict(found.chosen),
             "baseline": asdict(found.baseline),
             "indistinguishable": close and [{"model": t.model, "k": t.k, "top": t.top} for t in close],
@@ -95,34 +95,33 @@ class Compared(Charted):
         }
 
 
-def trials_table(comparison: Comparison) -> Table:
-    """The chosen trial is marked *, and those as good within chance ~. Empty columns are left out."""
+def results_table(comparison: Comparison) -> TableBlock:
+    """The chosen result is marked *, and those as good within chance ~."""
     marks = dict.fromkeys(comparison.indistinguishable or (), "~") | {comparison.chosen: "*"}
-    subsets = any(trial.top != "all" for trial in comparison.trials)
+    subsets = any(result.top != "all" for result in comparison.results)
     rows = [
         {
-            "": marks.get(trial),
-            "Model": trial.model,
-            "k": trial.k,
-            "Top": trial.top if subsets and trial is not comparison.baseline else None,
-            "Error": percent(trial.error),
-            "Variance": None if trial.variance is None else f"{trial.variance:.1e}",
-            "Training error": percent(trial.train_error),
-            "Test error": percent(trial.test_error),
-            "Balanced accuracy": percent(trial.balanced_accuracy),
-            "AUC": None if trial.auc is None else f"{trial.auc:.4f}",
-            "Seconds": f"{trial.seconds:.2f}",
+            "": marks.get(result),
+            "Model": result.model,
+            "k": result.k,
+            "Top": result.top if subsets and result is not comparison.baseline else None,
+            "Error": percent(result.error),
+            "Variance": None if result.variance is None else f"{result.variance:.1e}",
+            "Training error": percent(result.train_error),
+            "Test error": percent(result.test_error),
+            "Balanced accuracy": percent(result.balanced_accuracy),
+            "AUC": None if result.auc is None else f"{result.auc:.4f}",
+            "Seconds": f"{result.seconds:.2f}",
         }
-        for trial in (*comparison.trials, comparison.baseline)
+        for result in (*comparison.results, comparison.baseline)
     ]
-    header = [name for name in rows[0] if any(row[name] for row in rows)]
-    return Table(header, [[row[name] for name in header] for row in rows], left=2)
+    return TableBlock.of(rows, left=2)
 
 
-def _listed(trials: tuple[Trial, ...]) -> str:
+def _listed(results: tuple[Evaluation, ...]) -> str:
     names = []
-    for (model, top), same in groupby(trials, lambda trial: (trial.model, trial.top)):
-        ks = ", ".join(str(trial.k) for trial in same if trial.k)
+    for (model, top), same in groupby(results, lambda result: (result.model, result.top)):
+        ks = ", ".join(str(result.k) for result in same if result.k)
         names.append(Candidate(model, None, top).name + (f" with k = {ks}" if ks else ""))
     return "; ".join(names)
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from nearwise import progress
 from nearwise.commands.charted import examine
-from nearwise.commands.compare.candidates import Plan
+from nearwise.commands.compare.candidates import Experiment
+from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.options import CompareOptions, ComparingOptions
 from nearwise.commands.compare.result import Compared
-from nearwise.commands.compare.trials import Comparison
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.fit.options import FitOptions
 from nearwise.commands.source import decision_for, takers_of
@@ -30,13 +30,13 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
     `models` may also list scikit-learn classifiers, or map titles to them.
     """
     options = CompareOptions.parse({"labels": labels, **keywords})
-    asked = plan_of(options)
+    asked = experiment_of(options)
 
     def work(training: Dataset) -> Compared:
-        plan = replace(asked, decision=decision_for(options.decision, training.recipe.classes))
+        experiment = replace(asked, decision=decision_for(options.decision, training.recipe.classes))
         rows = scored_rows(training, options)
         scored = None if rows is None else rows.examples
-        comparison = compare_models(training.examples, plan, scored, training.groups, training.times)
+        comparison = compare_models(training.examples, experiment, scored)
         for warning in comparison.warnings:
             progress.warn(warning)
         return Compared(comparison, fit_command(comparison, data, options))
@@ -44,7 +44,7 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
     return examine(data, options, work, test=options.test)
 
 
-def plan_of(options: ComparingOptions) -> Plan:
+def experiment_of(options: ComparingOptions) -> Experiment:
     """Raises `InputError` for an option that none of the named models takes."""
     listed = options.models.values() if isinstance(options.models, dict) else options.models
     if listed:
@@ -58,7 +58,7 @@ def plan_of(options: ComparingOptions) -> Plan:
     validation = Validation(**vars(options.validation))
     if "holdout" in options.given:
         validation = replace(validation, splits=validation.splits or 1)
-    return Plan(
+    return Experiment(
         models=options.models or (),
         ks=options.k,
         tops=options.top,

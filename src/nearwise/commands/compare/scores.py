@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.commands.compare.trials import Candidate, Trial
+from nearwise.commands.compare.comparison import Candidate, Evaluation
 from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split, held_rows
@@ -14,11 +14,11 @@ from nearwise.options.validation import Score
 
 Floats = NDArray[np.float64]
 
-LEVEL = 0.05
+LEVEL = 0.05  # the customary level of significance
 
 
-class Examination:
-    """The held-out rows of all the splits, end to end, and how answers to them are marked."""
+class HeldOutRows:
+    """The held-out rows of all the splits, end to end."""
 
     def __init__(self, labels: NDArray[np.int32], splits: Sequence[Split]) -> None:
         parts = held_rows(splits)
@@ -41,25 +41,25 @@ class Examination:
 
 
 @dataclass(eq=False)
-class Marks:
-    """One candidate's, filled in split by split in any order."""
+class Scores:
+    """One candidate's scores, filled in split by split in any order."""
 
-    examination: Examination
+    held: HeldOutRows
     wrong: NDArray[np.bool_] = field(init=False)
     areas: dict[int, float] = field(default_factory=dict)
-    evidence: dict[int, Floats] = field(default_factory=dict)
+    class_scores: dict[int, Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.wrong = np.zeros(len(self.examination.rows), np.bool_)
+        self.wrong = np.zeros(len(self.held.rows), np.bool_)
 
-    def add(self, split: int, answers: NDArray[np.int32], evidence: Floats) -> None:
-        span = self.examination.spans[split]
-        truth = self.examination.truth[span]
+    def add(self, split: int, answers: NDArray[np.int32], class_scores: Floats) -> None:
+        span = self.held.spans[split]
+        truth = self.held.truth[span]
         self.wrong[span] = answers != truth
-        if self.examination.pooled:
-            self.evidence[split] = evidence
+        if self.held.pooled:
+            self.class_scores[split] = class_scores
         else:
-            self.areas[split] = auc(truth, evidence)
+            self.areas[split] = auc(truth, class_scores)
 
     @property
     def error(self) -> float:
@@ -67,31 +67,31 @@ class Marks:
 
     @property
     def variance(self) -> float | None:
-        errors = self.examination.by_split(self.wrong)
+        errors = self.held.by_split(self.wrong)
         return float(errors.var(ddof=1)) if len(errors) > 1 else None
 
     @property
     def balanced_accuracy(self) -> float:
-        return float(np.average(~self.wrong, weights=self.examination.balance))
+        return float(np.average(~self.wrong, weights=self.held.balance))
 
     @property
     def auc(self) -> float | None:
         if self.areas:
             return float(np.mean([self.areas[split] for split in sorted(self.areas)]))
         area = auc(
-            self.examination.truth, np.concatenate([self.evidence[split] for split in sorted(self.evidence)])
+            self.held.truth, np.concatenate([self.class_scores[split] for split in sorted(self.class_scores)])
         )
         return None if np.isnan(area) else area
 
-    def trial(
+    def evaluation(
         self,
         candidate: Candidate,
         settings: Settings | None,
         train_error: float,
         test_error: float | None,
         seconds: float,
-    ) -> Trial:
-        return Trial(
+    ) -> Evaluation:
+        return Evaluation(
             **vars(candidate),
             settings=replace(settings, k=candidate.k) if settings and candidate.k else settings,
             error=self.error,
@@ -110,20 +110,18 @@ class Marks:
         return round(1 - (self.balanced_accuracy if score == "balanced" else self.auc or 0), 12), self.error
 
     def losses(self, score: Score) -> Floats:
-        """Split by split."""
+        """The loss on each split."""
         if score == "auc":
             return np.array([1 - self.areas[split] for split in sorted(self.areas)])
-        return self.examination.by_split(
-            self.wrong * self.examination.balance if score == "balanced" else self.wrong
-        )
+        return self.held.by_split(self.wrong * self.held.balance if score == "balanced" else self.wrong)
 
-    def differs_from(self, other: "Marks", score: Score) -> bool | None:
+    def differs_from(self, other: "Scores", score: Score) -> bool | None:
         """Nadeau and Bengio's paired t-test, which allows for splits that share training rows."""
         from scipy.special import stdtr
 
-        if len(self.examination.starts) < 2 or (score == "auc" and self.examination.pooled):
+        if len(self.held.starts) < 2 or (score == "auc" and self.held.pooled):
             return None
         differences = self.losses(score) - other.losses(score)
-        spread = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + self.examination.overlap))
+        spread = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + self.held.overlap))
         gap = abs(differences.mean())
         return bool(2 * stdtr(len(differences) - 1, -gap / spread) < LEVEL if spread else gap > 0)

@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.commands.cluster.groups import twins_of
 from nearwise.commands.rank.ranking import contingency, rank_columns
-from nearwise.tables.features import UNSEEN, Column, Examples, Features
+from nearwise.search.duplicates import first_duplicates
+from nearwise.tables.features import Column, Examples, Features
 
-GIVEAWAY = 0.98
-"""A column gives the label away when, alone, it avoids this share of the mistakes of blind guessing."""
+LEAK = 0.98
+"""A column leaks the label if it alone avoids this share of blind guessing's mistakes.
 
-_SUSPECTS = 20
-_SUSPECT_ROWS = 100_000
+A copy of the label with a few slips passes it. The mushrooms' odour, a fair predictor, reaches 0.97.
+"""
+
+# Leaks are looked for among the best-ranked columns, on evenly spaced rows, so that the time is bounded.
+_LEAK_COLUMNS, _LEAK_ROWS = 20, 100_000
 
 
 @dataclass(frozen=True)
 class Profile:
-    """One column. `distinct` does not count gaps, which among categories are blanks and question marks."""
+    """The values of one column. Gaps, which among categories are blanks and `?`, are not `distinct`."""
 
     gaps: int
     distinct: int
@@ -30,26 +33,17 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Repeats:
+class Duplicates:
     """Rows that are identical in every column in use."""
 
-    duplicates: int
+    copies: int
     """Rows that repeat an earlier one."""
     conflicting: int = 0
     """Rows with an identical row of another class."""
     unavoidable: int = 0
-    """Of those, how many any model must get wrong."""
+    """How many of the conflicting rows any model must get wrong."""
     example: tuple[int, int] | None = None
     """Two identical rows of different classes."""
-
-
-def spelt(value: Any, column: Column, digits: int = 12) -> str:
-    """A value of the matrix, as a person would write it."""
-    if column.kind == "category":
-        return "(unseen)" if value == UNSEEN else column.categories[int(value)] or "(gap)"
-    if np.isnan(value):
-        return "(gap)"
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e17 else f"{float(str(value)):.{digits}g}"
 
 
 def profile(values: NDArray[Any], column: Column) -> Profile:
@@ -65,34 +59,42 @@ def profile(values: NDArray[Any], column: Column) -> Profile:
     return Profile(len(values) - len(known), len(np.unique(known)), spread)
 
 
-def repeats(features: Features, labels: NDArray[np.int32] | None) -> Repeats:
-    twins = twins_of(features.values)
-    duplicates = np.count_nonzero(twins != np.arange(len(twins)))
-    if labels is None or not len(odd := np.flatnonzero(labels != labels[twins])):
-        return Repeats(int(duplicates))
-    torn = np.isin(twins, twins[odd])
-    table = contingency(np.unique(twins[torn], return_inverse=True)[1], labels[torn], labels.max() + 1)
+def first_equal_rows(values: NDArray[Any]) -> NDArray[np.int64]:
+    """For each row, find the first with the same values."""
+    return first_duplicates(values + 0.0 if values.dtype.kind == "f" else values)  # -0.0 becomes 0.0
+
+
+def find_duplicates(features: Features, labels: NDArray[np.int32] | None) -> Duplicates:
+    first = first_equal_rows(features.values)
+    copies = np.count_nonzero(first != np.arange(len(first)))
+    if labels is None or not len(odd := np.flatnonzero(labels != labels[first])):
+        return Duplicates(int(copies))
+    conflicting = np.isin(first, first[odd])
+    table = contingency(
+        np.unique(first[conflicting], return_inverse=True)[1], labels[conflicting], labels.max() + 1
+    )
     rows, right = int(table.sum()), int(table.max(axis=1).sum())
-    return Repeats(int(duplicates), rows, rows - right, (int(twins[odd[0]]), int(odd[0])))
+    return Duplicates(int(copies), rows, rows - right, (int(first[odd[0]]), int(odd[0])))
 
 
-def giveaways(examples: Examples) -> dict[str, float]:
+def leaking_columns(examples: Examples) -> dict[str, float]:
     """The columns that all but determine the label, each with its accuracy."""
-    examples = examples.take(slice(None, None, -(-len(examples) // _SUSPECT_ROWS)))
+    examples = examples.take(slice(None, None, -(-len(examples) // _LEAK_ROWS)))
     blind = np.bincount(examples.labels).max() / len(examples)
     if blind == 1:
         return {}
     return {
         examples.features.columns[position].name: accuracy
-        for position in rank_columns(examples).order[:_SUSPECTS]
-        if (accuracy := accuracy_alone(examples, position)) >= blind + GIVEAWAY * (1 - blind)
+        for position in rank_columns(examples).order[:_LEAK_COLUMNS]
+        if (accuracy := accuracy_alone(examples, position)) >= blind + LEAK * (1 - blind)
     }
 
 
 def accuracy_alone(examples: Examples, position: int) -> float:
     """The share of rows labelled rightly by the other rows of the same value in one column.
 
-    A number that occurs once asks the nearest other number. No row votes for itself, so an ID scores nothing.
+    A number that occurs once takes the class of the nearest other number.
+    No row votes for itself, so an ID scores nothing.
     """
     values, codes = np.unique(examples.features.values[:, position], return_inverse=True)
     table = contingency(codes, examples.labels, len(examples.classes) + 1)  # the spare class is a runner-up
@@ -104,11 +106,3 @@ def accuracy_alone(examples: Examples, position: int) -> float:
         classes = table.argmax(axis=1)
         right += np.count_nonzero((top + second == 1) & (classes == classes[nearest]))
     return float(right / len(examples))
-
-
-def mean_pictures(features: Features, groups: NDArray[Any], count: int) -> NDArray[np.float64]:
-    """The mean row of each of the groups 0 to `count` - 1."""
-    members = [groups == group for group in range(count)]
-    return np.array(
-        [features.values[rows].sum(axis=0, dtype=np.float64) / max(rows.sum(), 1) for rows in members]
-    )

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from nearwise import progress
 from nearwise.commands.charted import Charted
 from nearwise.commands.describe.charts import count_bars, gap_bars, picture_panels
-from nearwise.commands.describe.profile import Profile, Repeats, giveaways, profile, repeats
+from nearwise.commands.describe.profile import Duplicates, Profile, find_duplicates, leaking_columns, profile
+from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel, shortened
-from nearwise.report.document import Block, Table, abridged
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
@@ -20,9 +21,9 @@ class Description(Charted):
     dataset: Dataset
     classes: dict[str, int]
     profiles: dict[str, Profile]
-    """Of the columns in use. Pixels have none."""
-    repeats: Repeats
-    giveaways: dict[str, float]
+    """One for each column in use, except pixels."""
+    duplicates: Duplicates
+    leaks: dict[str, float]
     """Each column that gives the label away, with the accuracy that it has alone."""
 
     @classmethod
@@ -34,8 +35,8 @@ class Description(Charted):
             dataset,
             dict(zip(dataset.classes, counts, strict=True)),
             {column.name: profile(features.values[:, place], column) for place, column in enumerate(columns)},
-            repeats(features, labels),
-            {} if labels is None else giveaways(dataset.examples),
+            find_duplicates(features, labels),
+            {} if labels is None else leaking_columns(dataset.examples),
         )
 
     @property
@@ -61,18 +62,30 @@ class Description(Charted):
                 f"{counted(self.rows, 'row')} and {counted(len(features.columns), 'column')} in use, {held}"
             )
         if not self.classes:
-            return f"{content}. There is no label; --label names one."
+            return f"{content}. There is no label; {progress.option('label')} names one."
         named = f'The label, "{label}",' if label and not features.image else "The label"
         return f"{content}. {named} has {counted(len(self.classes), 'class', 'classes')}."
 
-    def cautions(self) -> Iterator[str]:
-        """What could make a model look better or worse than it is."""
-        for name, accuracy in self.giveaways.items():
+    def checks(self) -> Iterator[str]:
+        """Report gaps and duplicates, and what could make a model look better or worse than it is."""
+        if gaps := self.gaps:
+            names = listed(sorted(gaps, key=lambda name: -gaps[name]))
+            yield f"Gaps: {counted(sum(gaps.values()), 'cell')}, in {names}."
+        else:
+            yield "Gaps: none."
+        if duplicates := self.duplicates.copies:
+            yield (
+                f"Duplicates: {counted(duplicates, 'row')} ({percent(duplicates / self.rows, 1)}) "
+                "the same as an earlier one in every column in use."
+            )
+        else:
+            yield "Duplicates: none."
+        for name, accuracy in self.leaks.items():
             yield (
                 f'Column "{name}" gives the label away: alone it gets {percent(accuracy, 1)} right. '
-                "If it is known only once the label is, leave it out with --drop."
+                f"If it is known only once the label is, leave it out with {progress.option('drop')}."
             )
-        found = self.repeats
+        found = self.duplicates
         if found.example:
             one, other = self.dataset.row_names.positions[list(found.example)] + 1
             yield (
@@ -80,22 +93,7 @@ class Description(Charted):
                 f"and {other}, so any model gets at least {found.unavoidable:,} of them wrong."
             )
 
-    def checks(self) -> Iterator[str]:
-        if gaps := self.gaps:
-            names = listed(sorted(gaps, key=lambda name: -gaps[name]))
-            yield f"Gaps: {counted(sum(gaps.values()), 'cell')}, in {names}."
-        else:
-            yield "Gaps: none."
-        if duplicates := self.repeats.duplicates:
-            yield (
-                f"Duplicates: {counted(duplicates, 'row')} ({percent(duplicates / self.rows, 1)}) "
-                "the same as an earlier one in every column in use."
-            )
-        else:
-            yield "Duplicates: none."
-        yield from self.cautions()
-
-    def column_table(self) -> Table:
+    def column_table(self) -> TableBlock:
         """Every column but the label and the pixels."""
         rows: list[list[object]] = []
         for column in self.dataset.recipe.specs:
@@ -104,13 +102,13 @@ class Description(Charted):
             elif found := self.profiles.get(column.name):
                 gaps = f"{found.gaps:,}" if found.gaps else None
                 rows.append([column.name, column.kind, self._values(found), f"{found.distinct:,}", gaps])
-        return abridged(Table(["Column", "Kind", "Values", "Distinct", "Gaps"], rows, left=3))
+        return TableBlock(["Column", "Kind", "Values", "Distinct", "Gaps"], rows, left=3).abridged()
 
     def _values(self, found: Profile) -> str:
         if found.spread:
             return "{0} to {2}, median {1}".format(*map(figure, found.spread))
         shares = [f"{shortened(name, 18)} {percent(count / self.rows, 0)}" for name, count in found.commonest]
-        return ", ".join(shares + ["..."] * (found.distinct > len(shares)))
+        return ", ".join([*shares, "..."] if found.distinct > len(shares) else shares)
 
     def blocks(self) -> Iterator[Block]:
         yield self.summary()
@@ -118,18 +116,15 @@ class Description(Charted):
             shares = [
                 [name, f"{count:,}", percent(count / self.rows, 1)] for name, count in self.classes.items()
             ]
-            yield abridged(Table(["Class", "Rows", "Share"], shares))
+            yield TableBlock(["Class", "Rows", "Share"], shares).abridged()
         if (columns := self.column_table()).rows:
             yield columns
         yield from self.checks()
 
     def panels(self) -> list[Panel]:
-        dataset = self.dataset
-        panels = (
-            picture_panels(dataset.features, dataset.labels, dataset.classes)
-            if dataset.features.image
-            else []
-        )
+        dataset, panels = self.dataset, []
+        if dataset.features.image:
+            panels += picture_panels(dataset.features, dataset.labels, dataset.classes)
         if self.classes:
             panels.append(count_bars("Rows in each class", self.classes, self.rows))
         if self.gaps:
@@ -153,7 +148,7 @@ class Description(Charted):
             "image": recipe.image,
             "columns": [column(each.name, each.kind, each.why) for each in recipe.specs],
             "gaps": sum(self.gaps.values()),
-            "duplicates": self.repeats.duplicates,
-            "conflicting": self.repeats.conflicting,
-            "giveaways": self.giveaways,
+            "duplicates": self.duplicates.copies,
+            "conflicting": self.duplicates.conflicting,
+            "giveaways": self.leaks,
         }

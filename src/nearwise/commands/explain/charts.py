@@ -1,18 +1,16 @@
 """Charts of a row beside its neighbours."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from nearwise.commands.explain.neighbourhood import Mistake, Neighbourhood
-from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel, shortened
+from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.report.canvas import BLUE, INK, RED, Panel, shortened
 from nearwise.report.plots import Tile, grid, sheet, wrapped
 from nearwise.tables.features import Features
 
 _PICTURES, _COLUMNS, _ROWS = 14, 12, 5
 
 
-def _tile(features: Features, row: int, caption: str, colour: str, *, framed: bool = False) -> Tile:
+def tile(features: Features, row: int, caption: str, colour: str, *, framed: bool = False) -> Tile:
     assert features.image is not None
     return Tile(features.values[row].reshape(features.image), caption, colour, framed)
 
@@ -21,7 +19,7 @@ def neighbourhood_panel(near: Neighbourhood, answer: str) -> Panel:
     """Pictures side by side, or the columns that differ."""
     if near.differences is None:
         tiles = [
-            _tile(
+            tile(
                 near.features,
                 place,
                 f"{shortened(name, 12)}, at {near.distances[place]:.4g}\nrow {near.rows[place] + 1}",
@@ -29,7 +27,7 @@ def neighbourhood_panel(near: Neighbourhood, answer: str) -> Panel:
             )
             for place, name in enumerate(near.classes[:_PICTURES])
         ]
-        query = _tile(near.query, 0, "this picture", INK, framed=True)
+        query = tile(near.query, 0, "this picture", INK, framed=True)
         return sheet("The picture and its nearest examples", wrapped([query, *tiles], 5))
     shown = range(min(_ROWS, len(near.rows)))
     columns = near.differing(slice(_ROWS))[:_COLUMNS]
@@ -44,19 +42,3 @@ def neighbourhood_panel(near: Neighbourhood, answer: str) -> Panel:
     heads = ["this\nrow", *(f"row\n{near.rows[place] + 1}" for place in shown)]
     title = "Where the nearest rows differ" if columns else "The nearest rows are identical to this one"
     return grid(title, texts, shades, (names, heads))
-
-
-def mistakes_panel(title: str, mistakes: Sequence[Mistake]) -> Panel:
-    """A line for each picture: itself, framed, and then its nearest examples with their classes."""
-    lines = []
-    for mistake in mistakes:
-        near, colours = mistake.neighbourhood, {mistake.truth: BLUE, mistake.answer: RED}
-        caption = f"{shortened(mistake.truth, 10)} read as {shortened(mistake.answer, 10)}"
-        lines.append(
-            [_tile(near.query, 0, caption.replace(" read", "\nread", len(caption) > 12), INK, framed=True)]
-            + [
-                _tile(near.features, place, shortened(name, 10), colours.get(name, GREY))
-                for place, name in enumerate(near.classes)
-            ]
-        )
-    return sheet(title, lines, [f"row {mistake.row + 1}" for mistake in mistakes])

@@ -1,7 +1,7 @@
 """The reasons that `explain` gives for an answer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from nearwise.commands.charted import Charted
 from nearwise.commands.explain.charts import neighbourhood_panel
 from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
+from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
-from nearwise.report.document import Block, Table, abridged
 from nearwise.wording import counted, figure
 
 
@@ -36,14 +37,14 @@ class Explanation(Charted):
         return dict(sorted(tally.items(), key=lambda entry: (-entry[1], entry[0] != self.answer)))
 
     def blocks(self) -> Iterator[Block]:
-        near, shape = self.neighbours, self.settings.model == "shape"
+        near, local_fit = self.neighbours, "k" not in model_class(self.settings.model).options
         verdict = f"is set aside ({self.reason}); the best guess is" if self.reason else "is labelled"
         truth = "" if self.truth is None else f' Its own label is "{self.truth}".'
         yield f'Row {self.row} {verdict} "{self.answer}".{truth}'
         yield f"Model: {self.settings.in_words}."
         tally = ", ".join(f'{figure(round(votes, 3))} for "{name}"' for name, votes in self.tally.items())
         yield f"Votes of {counted(len(self.votes), 'neighbour')}: {tally}."
-        if shape:
+        if local_fit:
             yield "The votes are the weights of a local fit. They sum to 1, and some may be negative."
         elif len(self.votes) > int(self.settings.k):
             yield "Rows tied at the last distance share the remaining votes."
@@ -53,12 +54,12 @@ class Explanation(Charted):
                 near.rows, near.classes, near.distances, self.votes, strict=True
             )
         ]
-        yield abridged(
-            Table(["Training row", "Class", "Distance", "Vote"], rows, left=0), 15 if shape else 30
+        yield TableBlock(["Training row", "Class", "Distance", "Vote"], rows, left=0).abridged(
+            15 if local_fit else 30
         )
         if near.differences is not None:
             table = difference_table(near, "this row", self.truth, brief=True)
-            titled = replace(table, title="Where the nearest differ (a dot is the same value)")
+            titled = table.titled("Where the nearest differ (a dot is the same value)")
             yield titled if table.rows[1:] else "The nearest rows are identical to this one."
 
     def panels(self) -> list[Panel]:
@@ -98,7 +99,7 @@ class Explanation(Charted):
         }
 
 
-def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brief: bool) -> Table:
+def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brief: bool) -> TableBlock:
     """The row beside its nearest few. Unless `brief`, some columns in which they agree are shown too."""
     most = 5 if brief else 3
     columns = near.differing(slice(most))
@@ -110,4 +111,4 @@ def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brie
         own, *others = near.cells(column, slice(most))
         rows.append([near.name(column), own, *("." if brief and other == own else other for other in others)])
     header = ["Column", title, *(f"row {near.rows[place] + 1}" for place in shown)]
-    return abridged(Table(header, rows, left=len(header)), 15)
+    return TableBlock(header, rows, left=len(header), contrast=not brief).abridged(15)

@@ -18,7 +18,8 @@ from nearwise.models.decision import REASONS, Decision, Verdict
 from nearwise.models.scoring import Confusion
 from nearwise.models.streaming import PredictedBatch
 from nearwise.progress import option
-from nearwise.report.document import Block, Result, Table, confusion_tables
+from nearwise.report.blocks import Block, TableBlock, confusion_tables
+from nearwise.report.document import Result
 from nearwise.wording import counted, percent
 
 Source = TypeVar("Source", bound=Trained)
@@ -166,7 +167,7 @@ class Prediction(Result, Generic[Source]):
             yield from confusion_tables(self.confusion.classes, self.confusion.counts)
         if self._frame is not None and self.rows:
             title = f"The first {_ROWS_SHOWN} rows" if self.rows > _ROWS_SHOWN else ""
-            yield Table(self._frame.columns, self._frame.head(_ROWS_SHOWN).rows(), title, left=2)
+            yield TableBlock(self._frame.columns, self._frame.head(_ROWS_SHOWN).rows(), title, left=2)
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = {

@@ -1,16 +1,16 @@
 """Which columns tell the classes apart."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.options.shared import Method, Top
 from nearwise.runtime import pool
 from nearwise.tables.features import Column, Examples
-
-Method = Literal["chi2", "counts"]
 
 LEVEL = 0.01
 """A column has any strength only if its p is below this."""
@@ -38,6 +38,10 @@ class Ranking:
         return sorted(self.order[:count].tolist())
 
 
+def subset_name(top: Top) -> str:
+    return "all columns" if top == "all" else f"top {top}"
+
+
 def rank_columns(examples: Examples, method: Method = "chi2") -> Ranking:
     """Test each column against the label: for independence, or taking its values as counts."""
     from scipy.special import chdtrc, chdtri
@@ -61,7 +65,7 @@ def rank_columns(examples: Examples, method: Method = "chi2") -> Ranking:
     return Ranking(method, np.lexsort((p, -strength)), chi2, freedom, p, cramers_v, strength)
 
 
-def contingency(codes: NDArray[Any], labels: NDArray[Any], classes: int) -> NDArray[np.int64]:
+def contingency(codes: NDArray[np.number], labels: NDArray[np.integer], classes: int) -> NDArray[np.int64]:
     """Rows counted by code and class. Codes that never occur are left out."""
     codes = codes.astype(np.intp)
     codes -= codes.min()
@@ -87,14 +91,15 @@ def _test(
         return chi2, (height - 1) * (width - 1), cramers_v
     if (values < 0).any():
         raise InputError(
-            f'Column "{column.name}" has negative values, so they cannot be counts. Use --method chi2.'
+            f'Column "{column.name}" has negative values, so they cannot be counts. '
+            f"Use {progress.option('method', 'chi2')}."
         )
     known = ~np.isnan(values)
     totals, rows = np.bincount(labels[known], values[known]), np.bincount(labels[known])
     return _chi2(totals, totals.sum() * rows / max(rows.sum(), 1)), width - 1, cramers_v
 
 
-def _chi2(observed: NDArray[Any], expected: NDArray[np.float64]) -> float:
+def _chi2(observed: NDArray[np.number], expected: NDArray[np.float64]) -> float:
     possible = expected > 0
     return float(((observed - expected)[possible] ** 2 / expected[possible]).sum())
 
@@ -113,7 +118,7 @@ def bins_of(values: NDArray[Any]) -> NDArray[np.intp]:
     return np.where(np.isnan(values), 0, distinct[_bin_starts(counts)].searchsorted(values, "right"))
 
 
-def _bin_starts(counts: NDArray[Any]) -> NDArray[np.intp]:
+def _bin_starts(counts: NDArray[np.int64]) -> NDArray[np.intp]:
     """Where bins begin among sorted distinct values with these counts."""
     rows = int(counts.sum())
     bins = rows.bit_length() + 1  # Sturges's rule

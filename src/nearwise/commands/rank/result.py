@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from nearwise import progress
 from nearwise.commands.charted import Charted
-from nearwise.commands.describe.charts import ranking_panels
-from nearwise.commands.rank.ranking import LEVEL, Method, Ranking, rank_columns
+from nearwise.commands.rank.charts import ranking_panels
+from nearwise.commands.rank.ranking import LEVEL, Ranking, rank_columns
 from nearwise.errors import InputError
+from nearwise.options.shared import Method
+from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
-from nearwise.report.document import Block, Table, abridged
 from nearwise.tables.features import Examples
 from nearwise.wording import counted
 
@@ -25,8 +27,9 @@ class Ranked(Charted):
     @staticmethod
     def of(examples: Examples, method: Method) -> "Ranked":
         if np.count_nonzero(np.bincount(examples.labels)) < 2:
+            label = progress.option("label")
             raise InputError(
-                "All rows have the same class, so there is nothing to tell apart. Check --label."
+                f"All rows have the same class, so there is nothing to tell apart. Check {label}."
             )
         return Ranked(examples, rank_columns(examples, method))
 
@@ -40,27 +43,26 @@ class Ranked(Charted):
         """The columns' names, best first."""
         return [self.names[column] for column in self.ranking.order]
 
-    def table(self) -> Table:
-        found, counts = self.ranking, self.ranking.method == "counts"
+    def table(self) -> TableBlock:
+        found = self.ranking
         rows = [
-            [
-                self.names[column],
-                f"{found.chi2[column]:.1f}",
-                f"{found.freedom[column]:.0f}",
-                f"{found.p[column]:.2g}" if found.p[column] >= 1e-300 else "<1e-300",
-                f"{found.cramers_v[column]:.3f}",
-                *[f"{found.strength[column]:.3f}"] * (not counts),
-            ]
+            {
+                "Column": self.names[column],
+                "Chi-square": f"{found.chi2[column]:.1f}",
+                "df": f"{found.freedom[column]:.0f}",
+                "p": f"{found.p[column]:.2g}" if found.p[column] >= 1e-300 else "<1e-300",
+                "Cramér's V": f"{found.cramers_v[column]:.3f}",
+                "Strength": None if found.method == "counts" else f"{found.strength[column]:.3f}",
+            }
             for column in found.order
         ]
-        header = ["Column", "Chi-square", "df", "p", "Cramér's V", *["Strength"] * (not counts)]
-        return abridged(Table(header, rows), 20 if self.examples.features.image else 100)
+        return TableBlock.of(rows).abridged(20 if self.examples.features.image else 100)
 
     def remarks(self) -> Iterator[str]:
         if self.ranking.method == "counts":
             yield (
                 "Values were taken as counts. If they are codes, this order depends on how they were coded; "
-                "--method chi2 does not."
+                f"{progress.option('method', 'chi2')} does not."
             )
         else:
             yield (

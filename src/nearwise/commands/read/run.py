@@ -14,8 +14,9 @@ from nearwise.files import PathLike
 from nearwise.formats.pictures import picture_files
 from nearwise.options.shared import DataOptions
 from nearwise.progress import option
-from nearwise.report.canvas import Panel, check_chart, render, save_chart
-from nearwise.report.document import Block, Picture, Result, Table
+from nearwise.report.blocks import Block, TableBlock
+from nearwise.report.canvas import Panel, check_chart, save_chart
+from nearwise.report.document import Result
 from nearwise.runtime import pool
 from nearwise.runtime.process import running
 from nearwise.wording import percent
@@ -58,7 +59,7 @@ class Readings(Result):
                 ]
                 for reading in self.images
             ]
-            yield Table(["File", "Text", "Confidence"], rows, left=2)
+            yield TableBlock(["File", "Text", "Confidence"], rows, left=2)
 
     def to_dict(self) -> dict[str, Any]:
         return {"images": [reading.to_dict() for reading in self.images]}
@@ -76,12 +77,6 @@ class Readings(Result):
         """Draw the boxes and what the model saw, as .png, .svg or .pdf."""
         if panels := self.panels():
             save_chart(panels, path, [*self.sources, *inputs])
-
-    def pictures(self) -> Iterator[Picture]:
-        if panels := self.panels():
-            yield Picture(
-                render(panels, dpi=100), "Each picture with its digits boxed, and what the model saw"
-            )
 
 
 @ReadCommandOptions.documents

@@ -1,7 +1,7 @@
 """The analyses that make up a study, each on as many rows as it can afford."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,31 +9,27 @@ from numpy.typing import NDArray
 from nearwise.commands.cluster.curve import dominant_column
 from nearwise.commands.cluster.link import Linker
 from nearwise.commands.cluster.result import Clustered, Linked
-from nearwise.commands.compare.candidates import Plan
-from nearwise.commands.compare.trials import Comparison
+from nearwise.commands.compare.candidates import Experiment
+from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.describe.result import Description
-from nearwise.commands.explain.neighbourhood import Mistake, worst_mistakes
 from nearwise.commands.rank.result import Ranked
-from nearwise.models.knn.metric import mixed
-from nearwise.models.knn.model import KnnModel
-from nearwise.models.settings import Settings
-from nearwise.models.shape.model import ShapeModel
+from nearwise.commands.study.mistakes import Mistake, worst_mistakes
+from nearwise.models.base import model_class
 from nearwise.models.splits import Validation
 from nearwise.tables.dataset import Dataset
-from nearwise.tables.features import Examples
 
-# The most rows, and the most cells, that each part takes.
+# The most rows, and the most cells, that each part takes. They hold a study to about a minute on two cores.
 CLUSTERING = (10_000, 2_500_000)
 LINKING = (70_000, 10_000_000)
 COMPARING = (40_000, 8_000_000)
 CONFIRMING = (100_000, 60_000_000)
 
-MOST_GROUP_FOLDS = 30
+MOST_GROUP_FOLDS = 30  # enough for the 23 species of mushroom
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Analyses:
     description: Description
     ranked: Ranked
     clustered: Clustered
@@ -42,7 +38,7 @@ class Evidence:
     linked: Linked | None
     """None where no natural groups were found."""
     test: Dataset | None
-    plan: Plan
+    experiment: Experiment
     comparison: Comparison
     final: Comparison
     """The chosen model alone on more rows, where it can afford them; otherwise `comparison`."""
@@ -50,7 +46,7 @@ class Evidence:
     """The chosen model on linked groups that it has not seen."""
     mistakes: list[Mistake]
     mistaken: Comparison
-    """Whose mistakes they are."""
+    """The comparison in which `mistakes` were made."""
 
     @property
     def dataset(self) -> Dataset:
@@ -65,14 +61,14 @@ class Evidence:
 
 
 def gather(
-    dataset: Dataset, test: Dataset | None, plan: Plan, ks: tuple[int, ...], radius: float | None
-) -> Evidence:
+    dataset: Dataset, test: Dataset | None, experiment: Experiment, ks: tuple[int, ...], radius: float | None
+) -> Analyses:
     """`ks` are for k-means. Without a `radius`, one is looked for that gives natural groups."""
-    seed, scored = plan.settings.seed, None if test is None else test.examples
-    ranked = Ranked.of(dataset.examples, plan.method)
-    scaled = plan.settings.scale or dominant_column(dataset.features) is not None
+    seed, scored = experiment.settings.seed, None if test is None else test.examples
+    ranked = Ranked.of(dataset.examples, experiment.method)
+    scaled = experiment.settings.scale or dominant_column(dataset.features) is not None
     clustered = Clustered.of(
-        _sample(dataset, CLUSTERING, seed), ks, plan.tops, ranked.ranking, scale=scaled, seed=seed
+        _sample(dataset, CLUSTERING, seed), ks, experiment.tops, ranked.ranking, scale=scaled, seed=seed
     )
 
     rows = _sample(dataset, LINKING, seed)
@@ -81,33 +77,33 @@ def gather(
     linked = None if radius is None else Linked.of(rows, linker, radius)
 
     rows = _sample(dataset, COMPARING, seed)
-    final = comparison = compare_models(rows.examples, plan, scored, rows.groups, rows.times)
-    alone = _alone(plan, comparison)
-    if len(rows) < len(dataset) and comparison.chosen.model in ("knn", "shape", "linear"):
+    final = comparison = compare_models(rows.examples, experiment, scored)
+    alone = _alone(experiment, comparison)
+    if len(rows) < len(dataset) and _validates_quickly(comparison, rows):
         rows = _sample(dataset, CONFIRMING, seed)
-        final = compare_models(rows.examples, alone, scored, rows.groups, rows.times)
+        final = compare_models(rows.examples, alone, scored)
 
     unseen = None
     if linked and dataset.groups is None and dataset.times is None and linked.level.groups.can_be_held_out:
         validation = Validation(group_folds(linked, final), seed=seed)
         unseen = compare_models(
-            linked.dataset.examples, replace(alone, validation=validation), None, linked.group
+            replace(linked.dataset.examples, groups=linked.group.astype(np.int64)),
+            replace(alone, validation=validation),
         )
 
     mistaken = final
-    groups: NDArray[Any] | None = rows.groups
+    groups: NDArray[np.integer] | None = rows.groups
     if linked and unseen and not (final.chosen.error or final.chosen.test_error):
         mistaken, groups, rows = unseen, linked.group, linked.dataset
-    mistakes = _mistakes(mistaken, rows, test, groups)
-    described = Description.of(dataset)
-    return Evidence(
-        described,
+    mistakes = worst_mistakes(mistaken, rows, test, groups)
+    return Analyses(
+        Description.of(dataset),
         ranked,
         clustered,
         scaled,
         linked,
         test,
-        plan,
+        experiment,
         comparison,
         final,
         unseen,
@@ -118,8 +114,13 @@ def gather(
 
 def group_folds(linked: Linked, comparison: Comparison) -> int | Literal["loo"]:
     """One group at a time, unless that means many slow fits."""
-    quick = comparison.chosen.model == "knn" or len(linked.dataset) <= 10_000
+    quick = comparison.chosen.k is not None or len(linked.dataset) <= 10_000
     return "loo" if quick and linked.groups <= MOST_GROUP_FOLDS else 5
+
+
+def _validates_quickly(comparison: Comparison, rows: Dataset) -> bool:
+    settings = comparison.chosen.settings
+    return settings is not None and not model_class(settings.model).refits(rows.examples, settings)
 
 
 def _size(dataset: Dataset, most: tuple[int, int]) -> int:
@@ -139,44 +140,10 @@ def _sample(dataset: Dataset, most: tuple[int, int], seed: int) -> Dataset:
     return dataset.take(np.sort(order[np.argsort(~early, kind="stable")[:size]]))
 
 
-def _alone(plan: Plan, comparison: Comparison) -> Plan:
+def _alone(experiment: Experiment, comparison: Comparison) -> Experiment:
     chosen = comparison.chosen
     if chosen.settings is None:  # the user's own estimator
-        return replace(plan, tops=[chosen.top])
+        return replace(experiment, tops=[chosen.top])
     return replace(
-        plan, models=[chosen.model], ks=[chosen.k or 1], tops=[chosen.top], settings=chosen.settings
+        experiment, models=[chosen.model], ks=[chosen.k or 1], tops=[chosen.top], settings=chosen.settings
     )
-
-
-def _mistakes(
-    comparison: Comparison, training: Dataset, test: Dataset | None, groups: NDArray[Any] | None
-) -> list[Mistake]:
-    """On the test rows if any are wrong, or else on held-out rows. Rows are numbered as in the files."""
-    names = [column.name for column in training.features.columns]
-
-    def cut(examples: Examples) -> Examples:
-        return (
-            examples.select([names.index(name) for name in comparison.columns])
-            if comparison.columns
-            else examples
-        )
-
-    examples, chosen = cut(training.examples), comparison.chosen
-    settings = chosen.settings
-    if settings is None or settings.model not in ("knn", "shape"):
-        # Such a model takes gaps and ignores units, and so must the distance that shows its mistakes.
-        gappy = test is not None and mixed(test.features)
-        settings = Settings("knn", metric="gower" if gappy else "auto", scale=not examples.features.image)
-    model = (ShapeModel if settings.model == "shape" else KnnModel).fit(examples, settings)
-    count, places = 8 if examples.features.image else 4, training.row_names.positions
-    if test is not None and comparison.test and chosen.test_error:
-        assert test.labels is not None
-        own = test.row_names.positions[test.labels >= 0]
-        found = worst_mistakes(model, cut(test.examples), comparison.test, None, count)
-    else:
-        own, units = places, np.arange(len(examples)) if groups is None else groups
-        found = worst_mistakes(model, examples, comparison.held_out, units, count)
-    return [
-        replace(each, row=own[each.row], neighbourhood=each.neighbourhood.renumbered(places))
-        for each in found
-    ]

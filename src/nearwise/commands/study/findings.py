@@ -4,31 +4,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nearwise import progress
 from nearwise.commands.compare.charts import leaders
-from nearwise.commands.compare.trials import Comparison, Trial
+from nearwise.commands.compare.comparison import Comparison, Evaluation
 from nearwise.commands.describe.profile import accuracy_alone
-from nearwise.commands.study.analyses import Evidence
+from nearwise.commands.study.analyses import Analyses
+from nearwise.models.base import model_class
 from nearwise.models.scoring import Confusion
-from nearwise.report.page import Finding
+from nearwise.report.blocks import Finding
 from nearwise.wording import counted, listed, percent
 
-_MODELS = {
-    "knn": "nearest neighbours",
-    "shape": "the shape model",
-    "linear": "linear regression",
-    "logistic": "logistic regression",
-    "forest": "a random forest",
-}
+
+def findings(analyses: Analyses) -> list[Finding]:
+    parts = (_leaks, _accuracy, _unseen, _test, _columns, _groups, _mistakes, _flaws)
+    return [finding for part in parts for finding in part(analyses)]
 
 
-def findings(evidence: Evidence) -> list[Finding]:
-    parts = (_giveaways, _accuracy, _unseen, _test, _columns, _groups, _mistakes, _flaws)
-    return [finding for part in parts for finding in part(evidence)]
+def _title(result: Evaluation) -> str:
+    return model_class(result.settings.model).title if result.settings else result.model
 
 
-def spoken(trial: Trial) -> str:
-    model = _MODELS.get(trial.model, trial.model) + f" with k = {trial.k}" * bool(trial.k)
-    return model if trial.top == "all" else f"{model} on the top {counted(trial.top, 'column')}"
+def spoken(result: Evaluation) -> str:
+    model = _title(result)
+    if result.k:
+        model += f" with k = {result.k}"
+    return model if result.top == "all" else f"{model} on the top {counted(result.top, 'column')}"
 
 
 def right(error: float) -> str:
@@ -52,26 +52,26 @@ def _much_worse(error: float, usual: float, margin: float) -> bool:
     return bool(error - usual >= margin and error >= 1.25 * usual)
 
 
-def _giveaways(evidence: Evidence) -> Iterator[Finding]:
-    if names := [f'"{name}"' for name in evidence.description.giveaways]:
+def _leaks(analyses: Analyses) -> Iterator[Finding]:
+    if names := [f'"{name}"' for name in analyses.description.leaks]:
         yield Finding(
             f"The label is given away by {listed(names)}.",
             "If that is filled in only once the label is known, every accuracy below is an illusion. "
-            "Leave it out with --drop, and run the study again.",
+            f"Leave it out with {progress.option('drop')}, and run the study again.",
             warning=True,
         )
 
 
-def _accuracy(evidence: Evidence) -> Iterator[Finding]:
-    final, comparison = evidence.final, evidence.comparison
+def _accuracy(analyses: Analyses) -> Iterator[Finding]:
+    final, comparison = analyses.final, analyses.comparison
     chosen, close = comparison.chosen, comparison.indistinguishable or ()
-    others = [trial for trial in leaders(comparison) if trial.model != chosen.model]
-    rivals = list(dict.fromkeys(_MODELS.get(trial.model, trial.model) for trial in others if trial in close))
+    others = [result for result in leaders(comparison) if result.model != chosen.model]
+    rivals = list(dict.fromkeys(_title(result) for result in others if result in close))
     detail = f"That is {spoken(chosen)}, tested by {final.splits}."
     if rivals:
         detail += f" As good, within chance: {listed(rivals)}."
     elif others:
-        sampled = f" on a sample, against {right(chosen.error)}" * (final is not comparison)
+        sampled = "" if final is comparison else f" on a sample, against {right(chosen.error)}"
         detail += f" Next comes {spoken(others[0])}, with {right(others[0].error)}{sampled}."
     detail += f" Always guessing the commonest class gets {right(final.baseline.error)}."
     yield Finding(f"The best model gets {right(final.chosen.error)} of held-out rows right.", detail)
@@ -80,16 +80,16 @@ def _accuracy(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(f"Beware: {headline.removesuffix('.')}.", advice, warning=True)
 
 
-def _unseen(evidence: Evidence) -> Iterator[Finding]:
-    if not (evidence.unseen and evidence.linked):
+def _unseen(analyses: Analyses) -> Iterator[Finding]:
+    if not (analyses.unseen and analyses.linked):
         return
-    error, groups = evidence.unseen.chosen.error, evidence.linked.groups
-    if _much_worse(error, evidence.final.chosen.error, 0.05):
+    error, groups = analyses.unseen.chosen.error, analyses.linked.groups
+    if _much_worse(error, analyses.final.chosen.error, 0.05):
         yield Finding(
             f"On a group that it has never seen, it gets only {right(error)} right.",
             f"The rows fall into {groups:,} groups of look-alikes, and ordinary validation lets a row learn "
             "from its own group. Holding out whole groups gives "
-            f"{commonest_mistakes(evidence.unseen.confusion, 2)}. "
+            f"{commonest_mistakes(analyses.unseen.confusion, 2)}. "
             "Trust the higher figure only for new rows from the same groups.",
             warning=True,
         )
@@ -100,40 +100,39 @@ def _unseen(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def _test(evidence: Evidence) -> Iterator[Finding]:
-    final = evidence.final
+def _test(analyses: Analyses) -> Iterator[Finding]:
+    final = analyses.final
     if final.test is None or (error := final.chosen.test_error) is None:
         return
     rows, usual = len(final.test.rows), final.chosen.error
     chance = np.sqrt(error * (1 - error) / rows + usual * (1 - usual) / final.rows)
     harder = _much_worse(error, usual, max(2.5 * chance, 1e-9))
-    yield Finding(
-        f"On the test file it gets {right(error)} right.",
-        f"{round(error * rows):,} of {rows:,} rows are wrong. The test file played no part in the choice."
-        + " The drop is more than chance explains: its rows are unlike the training rows." * harder,
-        warning=harder,
-    )
+    wrong = round(error * rows)
+    detail = f"{wrong:,} of {rows:,} rows are wrong. The test file played no part in the choice."
+    if harder:
+        detail += " The drop is more than chance explains: its rows are unlike the training rows."
+    yield Finding(f"On the test file it gets {right(error)} right.", detail, warning=harder)
 
 
-def _columns(evidence: Evidence) -> Iterator[Finding]:
-    ranked = evidence.ranked
+def _columns(analyses: Analyses) -> Iterator[Finding]:
+    ranked = analyses.ranked
     strong = [column for column in ranked.ranking.order if ranked.ranking.strength[column]]
     if not strong:
         yield Finding(
             "No single column tells the classes apart.", "None does better than chance in the ranking."
         )
-    elif not evidence.dataset.features.image:
+    elif not analyses.dataset.features.image:
         best, alone = [ranked.names[column] for column in strong[:3]], ""
         error = 1 - accuracy_alone(ranked.examples, strong[0])
-        category = evidence.dataset.features.columns[strong[0]].kind == "category"
-        if category and _much_worse(evidence.final.baseline.error, error, 0.01):
+        category = analyses.dataset.features.columns[strong[0]].kind == "category"
+        if category and _much_worse(analyses.final.baseline.error, error, 0.01):
             alone = f"Alone, {best[0]} gets {right(error)} right."
         headline = f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}."
-        yield Finding(headline, f"{alone} {_subsets(evidence.comparison)}".strip())
+        yield Finding(headline, f"{alone} {_subsets(analyses.comparison)}".strip())
 
 
 def _subsets(comparison: Comparison) -> str:
-    errors = {trial.top: trial.error for trial in reversed(leaders(comparison))}
+    errors = {result.top: result.error for result in reversed(leaders(comparison))}
     tops = sorted(top for top in errors if top != "all")
     if not tops:
         return ""
@@ -142,8 +141,8 @@ def _subsets(comparison: Comparison) -> str:
     return f"The best model for each subset gets {listed(parts)}."
 
 
-def _groups(evidence: Evidence) -> Iterator[Finding]:
-    linked, clustered = evidence.linked, evidence.clustered
+def _groups(analyses: Analyses) -> Iterator[Finding]:
+    linked, clustered = analyses.linked, analyses.clustered
     if linked and linked.level.groups.natural:
         headline = f"The rows fall into {linked.groups:,} natural groups, found without the label."
         yield Finding(headline, f"{linked.summary()} {clustered.verdict()}")
@@ -155,8 +154,8 @@ def _groups(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("No natural groups stand out.", clustered.verdict())
 
 
-def _mistakes(evidence: Evidence) -> Iterator[Finding]:
-    final = evidence.final
+def _mistakes(analyses: Analyses) -> Iterator[Finding]:
+    final = analyses.final
     if not final.chosen.error:
         return
     usual, (shares, errors) = final.chosen.error, final.held_out.coverage()
@@ -168,19 +167,19 @@ def _mistakes(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             f"Answering only the surest {percent(share, digits - 1)} of rows cuts the error "
             f"from {percent(usual, digits)} to {percent(error, digits)}.",
-            f"That is in validation; --max-error sets such a threshold with a margin of safety. {common}",
+            f"That is in validation; {progress.option('max_error')} sets such a threshold "
+            f"with a margin of safety. {common}",
         )
     else:
         yield Finding(f"It made {counted(final.confusion.wrong, 'mistake')} on held-out rows.", common)
 
 
-def _flaws(evidence: Evidence) -> Iterator[Finding]:
-    description = evidence.description
-    repeats, details = description.repeats, []
-    if repeats.duplicates < description.rows / 100:
+def _flaws(analyses: Analyses) -> Iterator[Finding]:
+    duplicates, rows = analyses.description.duplicates, analyses.description.rows
+    if duplicates.copies < rows / 100:
         return
-    details.append("If they are copies, and not separate cases that look alike, validation is too hopeful.")
-    if repeats.conflicting:
-        details.append(f"Twins with different labels force any model to get {repeats.unavoidable:,} wrong.")
-    share = percent(repeats.duplicates / description.rows, 0)
-    yield Finding(f"{repeats.duplicates:,} rows ({share}) repeat an earlier row.", " ".join(details))
+    detail = "If they are copies, and not separate cases that look alike, validation is too hopeful."
+    if duplicates.conflicting:
+        detail += f" Those with different labels force any model to get {duplicates.unavoidable:,} wrong."
+    share = percent(duplicates.copies / rows, 0)
+    yield Finding(f"{duplicates.copies:,} rows ({share}) repeat an earlier row.", detail)

@@ -6,11 +6,11 @@ from typing import Any
 from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.cluster.result import Linked
 from nearwise.commands.cluster.run import group_column
+from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.options import CompareOptions
-from nearwise.commands.compare.trials import Comparison
 from nearwise.commands.describe.options import DescribeOptions
 from nearwise.commands.rank.options import RankOptions
-from nearwise.commands.study.analyses import Evidence, group_folds
+from nearwise.commands.study.analyses import Analyses, group_folds
 from nearwise.commands.study.options import StudyOptions
 from nearwise.options.command_line import command_line
 
@@ -19,26 +19,26 @@ _SPLITTERS = ("groups", "time")
 _COLUMN_OPTIONS = ("id", "columns", "drop", "categorical", "encode", "image_size")
 
 
-def repeating(evidence: Evidence, data: object, options: StudyOptions) -> Iterator[str]:
+def repeating(analyses: Analyses, data: object, options: StudyOptions) -> Iterator[str]:
     """The whole study, then each of its parts."""
     asked = {name: value for name, value in options.as_given().items() if name not in _ONE_RUN_ONLY}
     reading = _among(asked, *DescribeOptions.declared())
     # Only validation takes these options, but their columns are features of no part.
     if splitters := _among(asked, *_SPLITTERS).values():
         reading["drop"] = (*reading.get("drop", ()), *splitters)
-    tops = {} if evidence.plan.tops == ("all",) else {"top": evidence.plan.tops}
-    scale = {"scale": evidence.scaled}
+    tops = {} if analyses.experiment.tops == ("all",) else {"top": analyses.experiment.tops}
+    scale = {"scale": analyses.scaled}
 
     yield command_line(StudyOptions, data, asked | {"output": "report.html"})
     yield command_line(DescribeOptions, data, reading)
     yield command_line(RankOptions, data, reading | _among(asked, "method"))
     yield command_line(ClusterOptions, data, reading | _among(asked, "clusters", "method") | tops | scale)
     yield command_line(CompareOptions, data, asked | tops)
-    if linked := evidence.linked:
+    if linked := analyses.linked:
         linking = {"link": linked.level.radius, **scale, "output": "groups.csv"}
         yield command_line(ClusterOptions, data, reading | linking)
-        if evidence.unseen:
-            yield command_line(CompareOptions, "groups.csv", _on_unseen_groups(linked, evidence.final, asked))
+        if analyses.unseen:
+            yield command_line(CompareOptions, "groups.csv", _on_unseen_groups(linked, analyses.final, asked))
 
 
 def _on_unseen_groups(linked: Linked, final: Comparison, asked: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,67 +4,69 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nearwise.commands.cluster.result import group_table
 from nearwise.commands.compare.charts import confusion_panels, coverage_panel, k_panels, leaders, models_panel
-from nearwise.commands.compare.result import trials_table
-from nearwise.commands.compare.trials import Comparison
-from nearwise.commands.explain.charts import mistakes_panel
-from nearwise.commands.explain.result import difference_table
-from nearwise.commands.study.analyses import Evidence
+from nearwise.commands.compare.comparison import Comparison
+from nearwise.commands.compare.result import results_table
+from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.findings import commonest_mistakes, findings, right, spoken
+from nearwise.commands.study.mistakes import mistakes_panel
 from nearwise.models.scoring import Confusion
+from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
-from nearwise.report.document import Table, confusion_tables
-from nearwise.report.page import Charts, Commands, Exhibit, Folded, Heading, Part, Section
 from nearwise.wording import counted, listed, percent
 
 
-def sections(evidence: Evidence, commands: Sequence[str]) -> list[Section]:
-    parts: dict[str, Iterable[Part]] = {
-        "Findings": [*findings(evidence), *sampling(evidence)],
-        "Data": _data(evidence),
-        "Ranking": _ranking(evidence),
-        "Groups": _groups(evidence),
-        "Models": _models(evidence),
-        "Error against k": _neighbours(evidence.comparison),
-        "Confusion": _confusion(evidence),
-        "Worst mistakes": _mistakes(evidence),
-        "Repeat this study": _repeat(evidence, commands),
+def sections(analyses: Analyses, commands: Sequence[str]) -> dict[str, list[Block]]:
+    parts: dict[str, Iterable[Block]] = {
+        "Findings": [*findings(analyses), *sampling(analyses)],
+        "Data": _data(analyses),
+        "Ranking": _ranking(analyses),
+        "Groups": _groups(analyses),
+        "Models": _models(analyses),
+        "Error against k": _neighbours(analyses.comparison),
+        "Confusion": _confusion(analyses),
+        "Worst mistakes": _mistakes(analyses),
+        "Repeat this study": _repeat(analyses, commands),
     }
-    return [Section(title, found) for title, each in parts.items() if (found := list(each))]
+    return {title: found for title, each in parts.items() if (found := list(each))}
 
 
-def sampling(evidence: Evidence) -> Iterator[str]:
-    if samples := [f"{rows:,} for {part}" for part, rows in evidence.samples.items()]:
-        yield f"Slow parts ran on random samples of the {len(evidence.dataset):,} rows: {listed(samples)}."
+def sampling(analyses: Analyses) -> Iterator[str]:
+    if samples := [f"{rows:,} for {part}" for part, rows in analyses.samples.items()]:
+        yield f"Slow parts ran on random samples of the {len(analyses.dataset):,} rows: {listed(samples)}."
 
 
-def _explained(text: str, panels: list[Panel]) -> list[Part]:
+def _explained(text: str, panels: list[Panel]) -> list[Block]:
     """The text goes above the charts, or fills the place that an odd one leaves."""
     return [Charts([*panels, text])] if len(panels) % 2 else [text, Charts(panels)]
 
 
-def _data(evidence: Evidence) -> Iterator[Part]:
-    description = evidence.description
+def _data(analyses: Analyses) -> Iterator[Block]:
+    description = analyses.description
     yield description.summary()
     yield " ".join(description.checks())
     yield Charts(description.panels())
     if (columns := description.column_table()).rows:
-        yield columns if len(columns.rows) <= 15 else Folded("Every column's kind and values", columns)
+        yield (
+            columns
+            if len(columns.rows) <= 15
+            else columns.titled("Every column's kind and values", folded=True)
+        )
 
 
-def _ranking(evidence: Evidence) -> Iterator[Part]:
-    ranked = evidence.ranked
-    if evidence.dataset.features.image:
+def _ranking(analyses: Analyses) -> Iterator[Block]:
+    ranked = analyses.ranked
+    if analyses.dataset.features.image:
         text = (
             "Each pixel was tested against the label by chi-square. Brighter ones say more about the class."
         )
     else:
         text = " ".join(["Each column was tested against the label by chi-square.", *ranked.remarks()])
     yield from _explained(text, ranked.panels())
-    yield Folded("Chi-square, p and Cramér's V", ranked.table())
+    yield ranked.table().titled("Chi-square, p and Cramér's V", folded=True)
 
 
-def _groups(evidence: Evidence) -> Iterator[Part]:
-    clustered, linked = evidence.clustered, evidence.linked
+def _groups(analyses: Analyses) -> Iterator[Block]:
+    clustered, linked = analyses.clustered, analyses.linked
     yield Heading("By k-means")
     yield (
         "k-means cuts the rows into k clusters. The spread left inside them (the SSE) always falls as k "
@@ -72,12 +74,12 @@ def _groups(evidence: Evidence) -> Iterator[Part]:
         "The silhouette nears 1 for clusters that stand well apart. "
         "Purity is the share of rows that are of their cluster's commonest class."
     )
-    scaled = ["Numbers were standardised first."] * evidence.scaled
+    scaled = ["Numbers were standardised first."] if analyses.scaled else []
     yield " ".join([clustered.verdict(), *scaled, *clustered.remarks()])
-    notable = {len(evidence.dataset.classes), clustered.elbow, linked and linked.groups, clustered.asked}
-    table = clustered.table([k for k in notable if k])
-    yield Charts([*clustered.panels(), *[Exhibit("At some notable values of k", table)] * bool(table.rows)])
-    yield Folded("Every value of k", clustered.table())
+    notable = {len(analyses.dataset.classes), clustered.elbow, linked and linked.groups, clustered.asked}
+    table = clustered.table([k for k in notable if k]).titled("At some notable values of k")
+    yield Charts([*clustered.panels(), table] if table.rows else clustered.panels())
+    yield clustered.table().titled("Every value of k", folded=True)
 
     yield Heading("By linking close rows")
     if linked is None:
@@ -88,49 +90,56 @@ def _groups(evidence: Evidence) -> Iterator[Part]:
         return
     yield f"{linked.summary()} The distance is {linked.distance}."
     yield Charts(linked.panels())
-    yield Folded("The groups", group_table(linked.level.groups, evidence.dataset.classes))
-    yield Folded("Other distances", linked.table())
+    yield group_table(linked.level.groups, analyses.dataset.classes).titled("The groups", folded=True)
+    yield linked.table().titled("Other distances", folded=True)
 
 
-def _models(evidence: Evidence) -> Iterator[Part]:
-    comparison, final = evidence.comparison, evidence.final
-    subsets = any(trial.top != "all" for trial in comparison.trials)
-    yield (
-        f"Every model met the same test on {comparison.rows:,} rows: {comparison.splits}. "
-        + "Top columns were ranked anew inside each training split. " * subsets
-        + "The shape model finds neighbours by the directions of their strokes; knn compares raw pixels. "
-        * any(trial.model == "shape" for trial in comparison.trials)
-        + f"The choice is {spoken(comparison.chosen)}."
-        + f" On {final.rows:,} rows its error is {percent(final.chosen.error)}." * (final is not comparison)
-    )
+def _models(analyses: Analyses) -> Iterator[Block]:
+    comparison, final = analyses.comparison, analyses.final
+    subsets = any(result.top != "all" for result in comparison.results)
+    sentences = [f"Every model met the same test on {comparison.rows:,} rows: {comparison.splits}."]
+    if subsets:
+        sentences.append("Top columns were ranked anew inside each training split.")
+    if analyses.dataset.features.image:
+        sentences.append("The shape model compares the directions of strokes; knn compares raw pixels.")
+    sentences.append(f"The choice is {spoken(comparison.chosen)}.")
+    if final is not comparison:
+        sentences.append(f"On {final.rows:,} rows its error is {percent(final.chosen.error)}.")
+    yield " ".join(sentences)
     table = _subset_table(comparison) if subsets else _leader_table(comparison)
     title = "Validation error on each subset of columns" if subsets else "Each model at its best"
-    yield Charts([models_panel(comparison), Exhibit(title, table)])
+    yield Charts([models_panel(comparison), table.titled(title)])
     for name, reason in comparison.failures:
         yield f"Not run: {name}: {reason}."
-    yield Folded("Every model and k (* chosen, ~ as good within chance)", trials_table(comparison))
+    yield results_table(comparison).titled(
+        "Every model and k (* chosen, ~ as good within chance)", folded=True
+    )
 
 
-def _leader_table(comparison: Comparison) -> Table:
-    tested = comparison.test is not None
+def _leader_table(comparison: Comparison) -> TableBlock:
     rows = [
-        [trial.name, *map(percent, [trial.train_error, trial.error, *[trial.test_error] * tested])]
-        for trial in leaders(comparison)
+        {
+            "Error of": result.name,
+            "Training": percent(result.train_error),
+            "Validation": percent(result.error),
+            "Test": percent(result.test_error),
+        }
+        for result in leaders(comparison)
     ]
-    return Table(["Error of", "Training", "Validation", *["Test"] * tested], rows)
+    return TableBlock.of(rows)
 
 
-def _subset_table(comparison: Comparison) -> Table:
-    errors = {(trial.model, trial.top): trial.error for trial in leaders(comparison)}
-    models = dict.fromkeys(trial.model for trial in comparison.trials)
-    tops = dict.fromkeys(trial.top for trial in comparison.trials)
-    return Table(
+def _subset_table(comparison: Comparison) -> TableBlock:
+    errors = {(result.model, result.top): result.error for result in leaders(comparison)}
+    models = dict.fromkeys(result.model for result in comparison.results)
+    tops = dict.fromkeys(result.top for result in comparison.results)
+    return TableBlock(
         ["Model", *("All columns" if top == "all" else f"Top {top}" for top in tops)],
         [[model, *(percent(errors.get((model, top))) for top in tops)] for model in models],
     )
 
 
-def _neighbours(comparison: Comparison) -> Iterator[Part]:
+def _neighbours(comparison: Comparison) -> Iterator[Block]:
     if panels := k_panels(comparison):
         text = (
             "The knn model lets the k nearest rows vote. A small k follows noise, and a large k blurs the "
@@ -139,11 +148,11 @@ def _neighbours(comparison: Comparison) -> Iterator[Part]:
         yield from _explained(text, panels)
 
 
-def _confusion(evidence: Evidence) -> Iterator[Part]:
-    final, unseen = evidence.final, evidence.unseen
+def _confusion(analyses: Analyses) -> Iterator[Block]:
+    final, unseen = analyses.final, analyses.unseen
     matrices = {"Held-out rows": final.confusion}
-    if final.test and evidence.test:
-        matrices["Test rows"] = Confusion.of(final.test.truth, final.test.answers, evidence.test.classes)
+    if final.test and analyses.test:
+        matrices["Test rows"] = Confusion.of(final.test.truth, final.test.answers, analyses.test.classes)
     if unseen:
         matrices["Groups never seen"] = unseen.confusion
     yield f"The answers of {spoken(final.chosen)}, against the true classes." + (
@@ -156,52 +165,42 @@ def _confusion(evidence: Evidence) -> Iterator[Part]:
     ]
     if not panels and final.confusion.wrong:
         yield f"The commonest mistakes: {commonest_mistakes(final.confusion, 5)}."
-    if evidence.mistakes:
+    if analyses.mistakes:
         text = (
             "The curve shows whether it helps to pass the rows that the model is least sure of to a person."
         )
-        yield from _explained(text, [*panels, coverage_panel(evidence.mistaken, evidence.mistaken is unseen)])
+        yield from _explained(text, [*panels, coverage_panel(analyses.mistaken, analyses.mistaken is unseen)])
     else:
         yield Charts(panels)
-    yield Folded(
-        "Each class's precision and recall", next(confusion_tables(final.classes, final.confusion.counts))
-    )
+    scores = next(confusion_tables(final.classes, final.confusion.counts))
+    yield scores.titled("Each class's precision and recall", folded=True)
 
 
-def _mistakes(evidence: Evidence) -> Iterator[Part]:
-    mistakes, source = evidence.mistakes, evidence.mistaken
+def _mistakes(analyses: Analyses) -> Iterator[Block]:
+    mistakes, source = analyses.mistakes, analyses.mistaken
     if not mistakes:
         yield "The chosen model made none."
         return
-    if source is evidence.unseen:
+    if source is analyses.unseen:
         where = "on groups that it had not seen, beside the nearest rows of other groups"
     elif source.chosen.test_error:
         where = "on the test rows, beside the nearest training rows"
     else:
         where = "on held-out rows, beside the nearest other rows"
-    yield f"The {counted(len(mistakes), 'wrong answer')} that the model was surest of, {where}." + (
-        " Check their labels: some may be wrong in the file."
-        * (source is not evidence.unseen and source.chosen.error < 0.05)
-    )
+    text = f"The {counted(len(mistakes), 'wrong answer')} that the model was surest of, {where}."
+    if source is not analyses.unseen and source.chosen.error < 0.05:
+        text += " Check their labels: some may be wrong in the file."
+    yield text
     if mistakes[0].neighbourhood.differences is None:
         halves = {"The worst": mistakes[:4], "The next worst": mistakes[4:]}
         yield Charts([mistakes_panel(title, half) for title, half in halves.items() if half])
         return
     yield "The columns that differ most come first, and values unlike the mistaken row's are tinted."
-    yield Charts(
-        [
-            Exhibit(
-                f'Row {each.row + 1} is "{each.truth}", but was called "{each.answer}"',
-                difference_table(each.neighbourhood, f"row {each.row + 1}", each.truth, brief=False),
-                contrast=True,
-            )
-            for each in mistakes
-        ]
-    )
+    yield Charts([mistake.table() for mistake in mistakes])
 
 
-def _repeat(evidence: Evidence, commands: Sequence[str]) -> Iterator[Part]:
+def _repeat(analyses: Analyses, commands: Sequence[str]) -> Iterator[Block]:
     yield "The whole report:"
     yield Commands(commands[:1])
-    yield "Its parts" + ", on all the rows" * bool(evidence.samples) + ", and then the chosen model:"
+    yield f"Its parts{', on all the rows' if analyses.samples else ''}, and then the chosen model:"
     yield Commands(commands[1:])

@@ -40,7 +40,7 @@ def test_the_curve_never_rises_and_is_as_low_as_scikit_learns():
 
 
 def test_starts_tried_on_a_sample_still_find_a_few_far_rows(monkeypatch):
-    monkeypatch.setattr(kmeans, "TRIAL_ROWS", 2000)
+    monkeypatch.setattr(kmeans, "SAMPLE_ROWS", 2000)
     values = make_blobs(5000, centers=4, random_state=2)[0]
     values[:3] += 500
     assert (sses(curve_of(values, range(1, 7))) <= 1.01 * best_of_ten(values, range(1, 7))).all()

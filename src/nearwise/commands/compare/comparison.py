@@ -1,7 +1,6 @@
 """What a comparison of models found."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +8,11 @@ from numpy.typing import NDArray
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
+from nearwise.options.shared import Top
 from nearwise.options.validation import Score
 
-Top = int | Literal["all"]
 Failure = tuple[str, str]
-"""A candidate's name, and why it has no trial."""
+"""A candidate's name, and why it has no result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,24 +25,26 @@ class Candidate:
 
     @property
     def name(self) -> str:
-        details = [f"k = {self.k}"] * (self.k is not None) + [f"top {self.top}"] * (self.top != "all")
-        return self.model + (f" ({', '.join(details)})" if details else "")
+        details = [] if self.k is None else [f"k = {self.k}"]
+        if self.top != "all":
+            details.append(f"top {self.top}")
+        return f"{self.model} ({', '.join(details)})" if details else self.model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Trial(Candidate):
+class Evaluation(Candidate):
     """How a candidate did. Errors are fractions of all rows, whatever a band would set aside."""
 
     settings: Settings | None
     """None for the baseline and for a user's estimator."""
     error: float
-    """Over the held-out rows of all the splits."""
+    """The error on the held-out rows of all the splits."""
     variance: float | None
-    """Of the error from split to split; None with one split."""
+    """The error's variance from split to split; None with one split."""
     balanced_accuracy: float
     auc: float | None
     train_error: float | None
-    """Of the model fitted to all the training rows, on those rows."""
+    """The error, on the training rows, of the model fitted to them all."""
     test_error: float | None
     seconds: float
     """Values of k that share one search share its time."""
@@ -74,20 +75,20 @@ class Comparison:
     classes: tuple[str, ...]
     rows: int
     splits: str
-    """In words, such as "5 stratified folds"."""
+    """The splits in words, such as "5 stratified folds"."""
     score: Score
-    trials: tuple[Trial, ...]
-    baseline: Trial
-    """Always guessing the commonest class."""
-    chosen: Trial
-    indistinguishable: tuple[Trial, ...] | None
-    """The other trials that are not significantly worse; None where the splits cannot tell."""
+    results: tuple[Evaluation, ...]
+    baseline: Evaluation
+    """The result of always guessing the commonest class."""
+    chosen: Evaluation
+    indistinguishable: tuple[Evaluation, ...] | None
+    """The other results that are not significantly worse; None where the splits cannot tell."""
     columns: tuple[str, ...] | None
-    """The chosen trial's top columns, ranked on all the training rows; None for all columns."""
+    """The chosen model's top columns, ranked on all the training rows; None for all columns."""
     decision: Decision
-    """What turned the chosen trial's assessments into answers."""
+    """What turned the chosen model's outputs into answers."""
     held_out: Predictions
-    """The chosen trial's, like `test`."""
+    """The chosen model's answers on the held-out rows. `test` holds those on the test rows."""
     test: Predictions | None
     failures: tuple[Failure, ...]
     warnings: tuple[str, ...]

@@ -1,0 +1,74 @@
+"""Charts of how well each column tells the classes apart."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nearwise.commands.rank.ranking import Ranking, bins_of, contingency
+from nearwise.report.canvas import BLUE, COLOURS, FAINT, GREY, Panel, shortened
+from nearwise.report.plots import MOST_BARS, bars, frame
+from nearwise.tables.display import display
+from nearwise.tables.features import Examples
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def ranking_panels(ranking: Ranking, examples: Examples) -> list[Panel]:
+    """For pictures a heat map; for tables the best columns, and how the very best splits the classes."""
+    features, counts = examples.features, ranking.method == "counts"
+    values = ranking.chi2 if counts else ranking.strength
+    measure = "Chi-square, values taken as counts" if counts else "Strength: 0 is chance, 1 settles the class"
+
+    def draw(axes: "Axes") -> None:
+        heat = axes.imshow(values.reshape(features.image or -1), "viridis", vmin=0)
+        axes.figure.colorbar(heat, label=measure, shrink=0.9)
+        axes.set_axis_off()
+
+    if features.image:
+        return [Panel("How well each pixel tells the classes apart", draw, 3.9)]
+    best = ranking.order[:MOST_BARS]
+    ranked = bars(
+        f"The {len(best)} best columns"
+        if len(best) < len(values)
+        else "How well each column tells the classes apart",
+        [features.columns[column].name for column in best],
+        values[best].tolist(),
+        [f"{value:,.0f}" if counts else f"{value:.2f}" for value in values[best]],
+        colours=[BLUE if strength else GREY for strength in ranking.strength[best]],
+        caption=measure,
+    )
+    return [ranked, _split_panel(examples, best[0])]
+
+
+def _split_panel(examples: Examples, position: int) -> Panel:
+    values, column = examples.features.values[:, position], examples.features.columns[position]
+    codes = values if column.kind == "category" else bins_of(values)
+    table, present = contingency(codes, examples.labels, len(examples.classes)), np.unique(codes)
+    shown = (
+        np.argsort(-table.sum(axis=1), kind="stable")[:MOST_BARS]
+        if column.kind == "category"
+        else slice(None)
+    )
+    ends = [(values[codes == code].min(), values[codes == code].max()) for code in present[shown]]
+    names = [" to ".join(dict.fromkeys(display(end, column, digits=4) for end in pair)) for pair in ends]
+    table = table[shown]
+    common = np.sort(np.argsort(-table.sum(axis=0), kind="stable")[: len(COLOURS)])
+
+    def draw(axes: "Axes") -> None:
+        places, left = np.arange(len(table)), np.zeros(len(table))
+        for label, colour in zip(common, COLOURS, strict=False):
+            name = f"class {shortened(examples.classes[label], 12)}"
+            axes.barh(places, table[:, label], 0.68, left, color=colour, label=name)
+            left += table[:, label]
+        if len(common) < len(examples.classes):
+            axes.barh(places, table.sum(axis=1) - left, 0.68, left, color=FAINT, label="other classes")
+        axes.set_yticks(places, map(shortened, names))
+        axes.set_ylim(len(table) - 0.5, -0.5)
+        axes.tick_params("y", length=0)
+        frame(axes, "Rows", "", shares=False)
+        axes.grid(False)
+
+    return Panel(
+        f"The classes by {shortened(column.name)}", draw, 0.25 * len(table) + 1 + len(common) // 3 * 0.2
+    )

@@ -1,0 +1,114 @@
+"""The wrong answers that the chosen model was surest of, beside their nearest training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.commands.compare.comparison import Comparison, Predictions
+from nearwise.commands.explain.charts import tile
+from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.commands.explain.result import difference_table
+from nearwise.models.base import fit_model, model_class
+from nearwise.models.knn.metric import mixed
+from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.settings import Settings
+from nearwise.report.blocks import TableBlock
+from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel, shortened
+from nearwise.report.plots import sheet
+from nearwise.tables.dataset import Dataset
+from nearwise.tables.features import Examples
+
+_NEAREST = 5  # with the mistaken picture, they fill a line of a panel
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    row: int
+    truth: str
+    answer: str
+    neighbourhood: Neighbourhood
+
+    def table(self) -> TableBlock:
+        table = difference_table(self.neighbourhood, f"row {self.row + 1}", self.truth, brief=False)
+        return table.titled(f'Row {self.row + 1} is "{self.truth}", but was called "{self.answer}"')
+
+
+def _surest(
+    model: NeighbourModel,
+    examples: Examples,
+    predictions: Predictions,
+    groups: NDArray[np.integer] | None,
+    count: int,
+) -> list[Mistake]:
+    """The surest wrong answers, beside their nearest training rows.
+
+    Where `examples` are the training rows themselves, `groups` says which were held out together: those are
+    not shown as each other's neighbours, and each group gives at most one mistake.
+    """
+    wrong = np.flatnonzero(predictions.truth != predictions.answers)
+    wrong = wrong[np.argsort(-predictions.confidence[wrong], kind="stable")]
+    units = predictions.rows[wrong] if groups is None else groups[predictions.rows[wrong]]
+    classes, mistakes = examples.classes, []
+    for position in wrong[np.sort(np.unique(units, return_index=True)[1])[:count]]:
+        row = int(predictions.rows[position])
+        barred = np.empty(0, np.int64) if groups is None else np.flatnonzero(groups == groups[row])
+        query = examples.features.take(slice(row, row + 1))
+        (rows,), (distances,) = model.nearest(query, _NEAREST + len(barred))
+        kept = np.flatnonzero(~np.isin(rows, barred))[:_NEAREST]
+        neighbourhood = Neighbourhood.of(model, query, rows[kept], distances[kept])
+        truth, answer = predictions.truth[position], predictions.answers[position]
+        mistakes.append(Mistake(row, classes[truth], classes[answer], neighbourhood))
+    return mistakes
+
+
+def worst_mistakes(
+    comparison: Comparison, training: Dataset, test: Dataset | None, groups: NDArray[np.integer] | None
+) -> list[Mistake]:
+    """Find them among the test rows if any is wrong, or else among held-out rows. Rows count as in files."""
+    names = [column.name for column in training.features.columns]
+
+    def cut(examples: Examples) -> Examples:
+        return (
+            examples.select([names.index(name) for name in comparison.columns])
+            if comparison.columns
+            else examples
+        )
+
+    examples, chosen = cut(training.examples), comparison.chosen
+    settings = chosen.settings
+    if settings is None or not model_class(settings.model).has_neighbours:
+        # Such a model takes gaps and ignores units, and so must the distance that shows its mistakes.
+        gappy = test is not None and mixed(test.features)
+        settings = Settings("knn", metric="gower" if gappy else "auto", scale=not examples.features.image)
+    model = fit_model(examples, settings)
+    assert isinstance(model, NeighbourModel)
+    count, places = 8 if examples.features.image else 4, training.row_names.positions
+    if test is not None and comparison.test and chosen.test_error:
+        assert test.labels is not None
+        own = test.row_names.positions[test.labels >= 0]
+        found = _surest(model, cut(test.examples), comparison.test, None, count)
+    else:
+        own, units = places, np.arange(len(examples)) if groups is None else groups
+        found = _surest(model, examples, comparison.held_out, units, count)
+    return [
+        replace(each, row=own[each.row], neighbourhood=each.neighbourhood.renumbered(places))
+        for each in found
+    ]
+
+
+def mistakes_panel(title: str, mistakes: Sequence[Mistake]) -> Panel:
+    """A line for each picture: itself, framed, and then its nearest examples with their classes."""
+    lines = []
+    for mistake in mistakes:
+        near, colours = mistake.neighbourhood, {mistake.truth: BLUE, mistake.answer: RED}
+        caption = f"{shortened(mistake.truth, 10)} read as {shortened(mistake.answer, 10)}"
+        lines.append(
+            [tile(near.query, 0, caption.replace(" read", "\nread", len(caption) > 12), INK, framed=True)]
+            + [
+                tile(near.features, place, shortened(name, 10), colours.get(name, GREY))
+                for place, name in enumerate(near.classes)
+            ]
+        )
+    return sheet(title, lines, [f"row {mistake.row + 1}" for mistake in mistakes])

@@ -1,0 +1,77 @@
+"""A finished study: its findings, its report and its JSON document."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from html import escape
+from typing import Any
+
+from nearwise.commands.charted import Charted
+from nearwise.commands.compare.charts import coverage_panel, k_panels, models_panel
+from nearwise.commands.compare.result import Compared
+from nearwise.commands.study.analyses import Analyses
+from nearwise.commands.study.findings import findings
+from nearwise.commands.study.sections import sampling, sections
+from nearwise.files import PathLike, writing
+from nearwise.report.blocks import Block, Finding
+from nearwise.report.canvas import Panel
+from nearwise.report.page import page
+from nearwise.wording import counted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Charted):
+    analyses: Analyses
+    name: str
+    commands: list[str]
+    """What repeats the whole study, then each of its parts."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return findings(self.analyses)
+
+    def html(self) -> str:
+        """The report."""
+        rows, classes = len(self.analyses.dataset), len(self.analyses.dataset.classes)
+        subtitle = f"{counted(rows, 'row')} in {counted(classes, 'class', 'classes')}"
+        return page(f"A study of {self.name}", subtitle, sections(self.analyses, self.commands))
+
+    def save(self, path: PathLike, inputs: Sequence[object] = ()) -> None:
+        """Write the report, but never over one of `inputs`."""
+        report = self.html().encode(errors="replace")
+        with writing(path, inputs) as file:
+            file.write(report)
+
+    def blocks(self) -> Iterator[Block]:
+        yield from self.findings
+        yield from sampling(self.analyses)
+
+    def panels(self) -> list[Panel]:
+        found = self.analyses
+        grouping = [found.clustered, found.linked]
+        return [
+            found.ranked.panels()[0],
+            models_panel(found.comparison),
+            *(part.panels()[0] for part in grouping if part),
+            *k_panels(found.comparison)[:1],
+            coverage_panel(found.mistaken, found.mistaken is found.unseen),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        found = self.analyses
+        return {
+            "findings": list(map(asdict, self.findings)),
+            "describe": found.description.to_dict(),
+            "rank": found.ranked.to_dict(),
+            "cluster": found.clustered.to_dict(),
+            "link": found.linked and found.linked.to_dict(),
+            "compare": Compared(found.comparison, None).to_dict(),
+            "chosen": asdict(found.final.chosen),
+            "unseen_groups": found.unseen
+            and {"error": found.unseen.chosen.error, "confusion": found.unseen.confusion.counts},
+            "samples": found.samples,
+            "commands": self.commands,
+        }
+
+    def _repr_html_(self) -> str:
+        frame = '<iframe sandbox title="Study" style="width:100%;height:45rem;border:0" srcdoc="{}"></iframe>'
+        return frame.format(escape(self.html()))
