@@ -8,9 +8,8 @@ import zipfile
 import pytest
 
 from nearwise.errors import InputError
-from nearwise.formats import limits, source
+from nearwise.formats import limits, lines, source
 from nearwise.formats.opening import open_source
-from nearwise.formats.text import lines
 from nearwise.options.files import ReadOptions
 
 CLEAN = "size,colour,kind\n1.5,red,a\n2,blue,b\n30,red,a\n"

@@ -87,6 +87,13 @@ def test_a_bad_or_endless_range_is_refused(value):
         CompareOptions.parse({"k": value})
 
 
+@pytest.mark.parametrize("typed", ["3", "1:30", "1:15:2", "1,3,4,5", "9,7,5,3", "auto"])
+def test_values_of_k_are_written_back_as_typed(typed):
+    assert command_line(CompareOptions, "a", CompareOptions.parse({"k": typed}).as_given()).endswith(
+        f"--k {typed}"
+    )
+
+
 def test_a_name_may_hold_a_comma():
     assert names('"size, cm", age') == names(["size, cm", "age"]) == ("size, cm", "age")
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nearwise.formats.container import Container
+from nearwise.formats.lines import Text
 from nearwise.formats.source import Expected
-from nearwise.formats.text.lines import Text
 from nearwise.options.files import ReadOptions
 
 

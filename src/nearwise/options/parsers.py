@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -60,6 +61,14 @@ def wholes(words: Sequence[str] = ()) -> Callable[[object], tuple[int | str, ...
         return tuple(dict.fromkeys(found))
 
     return parse
+
+
+def as_range(values: Sequence[int]) -> str:
+    """The shortest text that `wholes` reads as these values."""
+    steps = {later - earlier for earlier, later in pairwise(values)}
+    if len(values) < 4 or len(steps) > 1 or min(steps) < 0:
+        return joined(values) or "auto"
+    return f"{values[0]}:{values[-1]}" if steps == {1} else f"{values[0]}:{values[-1]}:{min(steps)}"
 
 
 def choice(*choices: str) -> Callable[[object], str]:

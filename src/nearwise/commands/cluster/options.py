@@ -7,7 +7,7 @@ from nearwise.errors import InputError
 from nearwise.files import PathLike
 from nearwise.models.settings import MetricOption, Scale
 from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import distance, wholes
+from nearwise.options.parsers import as_range, distance, wholes
 from nearwise.options.shared import ChartOptions, MethodOption, Tops, output_file
 from nearwise.progress import option
 
@@ -16,7 +16,12 @@ from nearwise.progress import option
 class GroupingOptions(Options):
     clusters: Annotated[
         tuple[int, ...],
-        Option(wholes(), "K|1:30", "The values of k for k-means: 5, 2,3,5 or a range. Default: 1:30."),
+        Option(
+            wholes(),
+            "K|1:30",
+            "The values of k for k-means: 5, 2,3,5 or a range. Default: 1:30.",
+            write=as_range,
+        ),
     ] = tuple(range(1, 31))
     link: Annotated[
         float | None,

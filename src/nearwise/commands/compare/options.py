@@ -9,7 +9,7 @@ from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.declaration import Option, Without
-from nearwise.options.parsers import Wanted, anything, choice, names, wholes
+from nearwise.options.parsers import Wanted, anything, as_range, choice, names, wholes
 from nearwise.options.shared import ChartOptions, MethodOption, Tops
 from nearwise.options.validation import DecisionOptions, ScoreOption, ValidationOptions
 from nearwise.progress import option
@@ -60,6 +60,7 @@ class ComparingOptions(ChartOptions):
             _ks,
             "1,3,5|1:15:2",
             "The numbers of neighbours: a list, or an inclusive range.",
+            write=as_range,
             section="The model",
         ),
     ] = ()

@@ -52,7 +52,7 @@ def _on_unseen_groups(linked: Linked, final: Comparison, asked: Mapping[str, Any
         "top": None if chosen.top == "all" else chosen.top,
     }
     if chosen.k and chosen.settings:
-        options |= {"k": chosen.k, "metric": chosen.settings.metric, "scale": chosen.settings.scale}
+        options |= {"k": (chosen.k,), "metric": chosen.settings.metric, "scale": chosen.settings.scale}
         options |= _among(asked, "weights")
     return {name: value for name, value in options.items() if value}
 

@@ -11,11 +11,11 @@ from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS
+from nearwise.formats.lines import Text
 from nearwise.formats.source import Source, column_names
 from nearwise.formats.text import sparse
 from nearwise.formats.text.delimited import with_types
 from nearwise.formats.text.dialect import Dialect
-from nearwise.formats.text.lines import Text
 from nearwise.formats.text.rows import RowReader
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import cast
 
 from nearwise.formats import limits
-from nearwise.formats.text.lines import count
+from nearwise.formats.lines import count
 
 # The limit on a cell's length belongs to the module, so a private instance leaves the caller's limit alone.
 _spec = cast(ModuleSpec, find_spec("_csv"))

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.container import undecodable
+from nearwise.formats.lines import Text, count, has_lone_return
 from nearwise.formats.source import Part
 from nearwise.formats.table import Table
 from nearwise.formats.text.dialect import Dialect, OpenQuote
-from nearwise.formats.text.lines import Text, count, has_lone_return
 from nearwise.wording import counted
 
 _QUICK_FROM = 1 << 20

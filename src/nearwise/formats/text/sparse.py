@@ -8,10 +8,10 @@ import polars as pl
 from nearwise.errors import InputError
 from nearwise.formats import limits, source
 from nearwise.formats.container import undecodable
+from nearwise.formats.lines import Text
 from nearwise.formats.matrices import narrowed, slabs
 from nearwise.formats.source import Part, Source
 from nearwise.formats.table import Table
-from nearwise.formats.text.lines import Text
 
 
 def read_lines(text: Text, skip: int, comment: str) -> pl.DataFrame:
