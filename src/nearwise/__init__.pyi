@@ -11,7 +11,15 @@ from .commands.read.run import read as read
 from .commands.study.run import study as study
 from .errors import InputError as InputError
 from .estimators.classifier import KNeighborsClassifier as KNeighborsClassifier
+from .estimators.classifier import RadiusNeighborsClassifier as RadiusNeighborsClassifier
+from .estimators.neighbours import KNeighborsTransformer as KNeighborsTransformer
+from .estimators.neighbours import LocalOutlierFactor as LocalOutlierFactor
 from .estimators.neighbours import NearestNeighbors as NearestNeighbors
+from .estimators.neighbours import RadiusNeighborsTransformer as RadiusNeighborsTransformer
+from .estimators.neighbours import kneighbors_graph as kneighbors_graph
+from .estimators.neighbours import radius_neighbors_graph as radius_neighbors_graph
+from .estimators.regressors import KNeighborsRegressor as KNeighborsRegressor
+from .estimators.regressors import RadiusNeighborsRegressor as RadiusNeighborsRegressor
 from .estimators.shape import ShapeClassifier as ShapeClassifier
 from .estimators.shape import ShapeFeatures as ShapeFeatures
 from .estimators.validated import KNeighborsClassifierCV as KNeighborsClassifierCV

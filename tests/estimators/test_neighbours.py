@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn import neighbors
 from sklearn.utils.estimator_checks import check_estimator
 
+import nearwise
 from nearwise import KNeighborsClassifier, KNeighborsClassifierCV, NearestNeighbors
 
 ROWS, QUERIES = np.split(np.random.default_rng(0).random((150, 6)), [120])
@@ -21,7 +22,20 @@ METRICS = [
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "estimator", [NearestNeighbors(), KNeighborsClassifier(), KNeighborsClassifierCV([1, 3], cv=2)], ids=repr
+    "estimator",
+    [
+        NearestNeighbors(),
+        KNeighborsClassifier(),
+        KNeighborsClassifierCV([1, 3], cv=2),
+        nearwise.KNeighborsRegressor(),
+        nearwise.RadiusNeighborsClassifier(),
+        nearwise.RadiusNeighborsRegressor(),
+        nearwise.KNeighborsTransformer(),
+        nearwise.RadiusNeighborsTransformer(),
+        nearwise.LocalOutlierFactor(),
+        nearwise.LocalOutlierFactor(novelty=True),
+    ],
+    ids=repr,
 )
 def test_scikit_learns_own_checks(estimator):
     results = check_estimator(estimator, on_fail=None)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn import model_selection as splitters
 from sklearn.model_selection import GridSearchCV
 
@@ -66,3 +67,27 @@ def test_a_k_too_large_scores_nan_and_the_rest_go_on():
 def test_what_cannot_be_validated_is_refused(options):
     with pytest.raises(ValueError, match=r"n_neighbors|GridSearchCV"):
         KNeighborsClassifierCV(**options).fit(ROWS, LABELS)
+
+
+@pytest.mark.parametrize(
+    "scorer",
+    [
+        lambda model, rows, labels: model.score(rows, labels) - 0.01 * model.n_neighbors,
+        lambda model, rows, labels: model.score(rows[::-1], labels) - model.kneighbors(rows)[0].mean(),
+    ],
+    ids=["reads k", "asks about other rows"],
+)
+def test_a_scorer_may_ask_anything_of_the_classifier(scorer):
+    assert_equals_grid_search(3, scorer)
+
+
+@pytest.mark.parametrize("inner", [splitters.GroupKFold(2), 2])
+def test_routed_groups_reach_a_splitter_that_wants_them(inner):
+    searches = (
+        KNeighborsClassifierCV(KS, cv=inner),
+        GridSearchCV(KNeighborsClassifier(), {"n_neighbors": KS}, cv=inner),
+    )
+    outer = {"cv": splitters.GroupKFold(3), "params": {"groups": np.arange(45) % 9}, "error_score": "raise"}
+    with config_context(enable_metadata_routing=True):
+        ours, grid = (splitters.cross_val_score(search, ROWS, LABELS, **outer) for search in searches)
+    np.testing.assert_array_equal(ours, grid)

@@ -1,21 +1,17 @@
-"""`KNeighborsClassifier`."""
+"""The two classifiers that vote."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn import neighbors
-from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_consistent_length, compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 
-from nearwise.estimators.neighbours import NeighborsMixin, jobs, rows_of
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, jobs
 from nearwise.kernels.arrays import Floats
 from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, collect_votes
 
 
-class KNeighborsClassifier(NeighborsMixin, neighbors.KNeighborsClassifier):
+class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
     """scikit-learn's `KNeighborsClassifier`, with the same parameters, on an exact and faster search.
 
     Answers never depend on row order or on how classes are named. Rows tied at the k-th distance share the
@@ -56,19 +52,10 @@ class KNeighborsClassifier(NeighborsMixin, neighbors.KNeighborsClassifier):
         A sample weight is a multiplicity: a row of weight 2 is two rows, and counts twice towards k.
         """
         self._validate_params()
-        X, y = self._validated(rows_of(X), y, multi_output=True)
-        y = y.toarray() if issparse(y) else y
-        if y.shape[1:] == (1,):
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
-            y = y.ravel()
-        if y.dtype.kind not in "biuU":  # these are always classes, and the check outlasts a small search
-            check_classification_targets(y)
-        self.outputs_2d_ = y.ndim == 2
-        outputs = [np.unique(output, return_inverse=True) for output in y.reshape(len(y), -1).T]
-        self._classes, self._labels = zip(*outputs, strict=True)
-        self.classes_ = list(self._classes) if self.outputs_2d_ else self._classes[0]
-        self._sample_weight = None if sample_weight is None else _multiplicities(sample_weight, y)
+        self._fit(X, y)
+        self._classes = self.classes_ if self.outputs_2d_ else [self.classes_]
+        outputs = list(zip(self._classes, self._y.reshape(len(self._y), -1).T, strict=True))
+        self._sample_weight = None if sample_weight is None else _multiplicities(sample_weight, self._y)
         given = (
             self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * len(outputs)
         )
@@ -77,7 +64,6 @@ class KNeighborsClassifier(NeighborsMixin, neighbors.KNeighborsClassifier):
         self._class_weights = [
             checked_class_weights(*pair) for pair in zip(given, self._classes, strict=True)
         ]
-        self._hold(X)
         with jobs(self):
             duplicates = self._index.duplicates
         self._counts = [
@@ -135,6 +121,10 @@ class KNeighborsClassifier(NeighborsMixin, neighbors.KNeighborsClassifier):
                 "All neighbors of some sample is getting zero weights. Change the weights function."
             )
         return worth
+
+
+class RadiusNeighborsClassifier(RadiusNeighborsMixin, neighbors.RadiusNeighborsClassifier):
+    """scikit-learn's `RadiusNeighborsClassifier`, with its parameters and vote, on our exact search."""
 
 
 def _multiplicities(sample_weight: Any, y: Any) -> Floats:

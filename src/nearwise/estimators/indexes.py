@@ -1,6 +1,6 @@
 """The index behind an estimator: ours wherever it has the metric, otherwise scikit-learn's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -38,56 +38,59 @@ def index_for(estimator: Any, rows: Any) -> "DenseIndex | SparseIndex | SklearnI
         return SparseIndex(rows, Metric(name))
     if parameters or sparse or name not in ("euclidean", "manhattan", "cosine", "hamming"):
         return SklearnIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
-    return DenseIndex(_dense(rows), Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
+    return DenseIndex(rows, Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
 
 
 def _better_sparse(rows: Any) -> bool:
     """Whether a dense copy would be huge, or so wide and empty that an inverted index beats a dense scan."""
-    if not issparse(rows):
+    if isinstance(rows, np.ndarray):
         return False
     cells, width = rows.shape[0] * rows.shape[1], rows.shape[1]
     return bool(cells > 1 << 28 or (width > 256 and cells > max(1 << 18, 10 * rows.nnz)))
 
 
 def _dense(rows: Any) -> NDArray[Any]:
-    dense: NDArray[Any] = rows.toarray() if issparse(rows) else rows
+    dense: NDArray[Any] = rows if isinstance(rows, np.ndarray) else rows.toarray()
     return dense.view(np.uint8) if dense.dtype == np.bool_ else dense
 
 
 class DenseIndex:
     """Our index, for queries that may be sparse. They are made dense a block at a time."""
 
-    def __init__(self, rows: NDArray[Any], metric: Metric) -> None:
-        self._index, self.metric = Index(rows, metric), metric
+    def __init__(self, rows: Any, metric: Metric) -> None:
+        self._given, self._index, self.metric = rows, Index(_dense(rows), metric), metric
 
     @property
     def duplicates(self) -> Int64s:
         return self._index.duplicates
 
     def nearest(self, queries: Any, k: int) -> tuple[Int64s, Floats]:
-        parts = [self._index.nearest(_dense(queries[block]), k) for block in self._blocks(queries)]
+        parts = [self._index.nearest(block, k) for _, block in self._blocks(queries)]
         rows, keys = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return rows, keys
 
     def within(self, queries: Any, radius: float) -> Neighbours:
-        blocks = self._blocks(queries)
-        found = [self._index.within(_dense(queries[block]), radius) for block in blocks]
-        places = (np.arange(block.start, block.stop) for block in blocks)
-        return (
-            found[0] if len(found) == 1 else gather(list(zip(places, found, strict=True)), queries.shape[0])
-        )
+        found = [
+            (start + np.arange(len(block)), self._index.within(block, radius))
+            for start, block in self._blocks(queries)
+        ]
+        return found[0][1] if len(found) == 1 else gather(found, queries.shape[0])
 
     def visit(self, queries: Any, k: int, visitor: Callable[[Int64s, Neighbours], None]) -> None:
         def shifted(start: int) -> Callable[[Int64s, Neighbours], None]:
             return lambda positions, neighbours: visitor(positions + start, neighbours)
 
-        for block in self._blocks(queries):
-            self._index.visit(_dense(queries[block]), k, shifted(block.start))
+        for start, block in self._blocks(queries):
+            self._index.visit(block, k, shifted(start))
 
-    @staticmethod
-    def _blocks(queries: Any) -> list[slice]:
+    def _blocks(self, queries: Any) -> Iterable[tuple[int, NDArray[Any]]]:
+        """Dense queries, each block with its first position. The index searches its own rows fastest."""
+        if queries is self._given:
+            return [(0, self._index.rows)]
+        if isinstance(queries, np.ndarray):
+            return [(0, _dense(queries))]
         count, width = queries.shape
-        return spans(count, 8 * _CELLS, width) if issparse(queries) else spans(count, count)
+        return ((span.start, _dense(queries[span])) for span in spans(count, 8 * _CELLS, width))
 
 
 class SklearnIndex:

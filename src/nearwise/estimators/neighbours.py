@@ -1,86 +1,13 @@
-"""`NearestNeighbors`, and the searching that it shares with the classifier."""
+"""The estimators and functions that need no labels: searches, graphs and outliers."""
 
-from contextlib import AbstractContextManager
-from itertools import pairwise
-from numbers import Integral
 from typing import Any, Self
 
-import numpy as np
-from joblib import effective_n_jobs
-from numpy.typing import NDArray
 from sklearn import neighbors
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nearwise.estimators.indexes import effective_metric, index_for
-from nearwise.kernels.arrays import Int64s
-from nearwise.runtime.pool import threads
-from nearwise.search.space import searchable
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin
 
 
-def jobs(estimator: Any) -> AbstractContextManager[None]:
-    """`n_jobs=None` uses every core, as scikit-learn's own brute-force search does."""
-    return threads(estimator.n_jobs and effective_n_jobs(estimator.n_jobs))
-
-
-def rows_of(X: Any) -> Any:
-    """scikit-learn's `fit` also takes a tree or a fitted neighbours estimator for its rows."""
-    is_tree = isinstance(X, neighbors.KDTree | neighbors.BallTree)
-    return np.asarray(X.data) if is_tree else getattr(X, "_fit_X", X)
-
-
-class NeighborsMixin(BaseEstimator):
-    """Goes in front of a scikit-learn class, which supplies the parameters, tags and graph methods."""
-
-    def _validated(self, *data: Any, **options: Any) -> Any:
-        """Numbers keep their type, because bytes are searched fastest."""
-        finite, rows = "allow-nan" if self.metric == "nan_euclidean" else True, data[0]
-        if type(rows) is np.ndarray and rows.dtype in ("f4", "f8") and rows.ndim == 2 and rows.size > 1 << 20:
-            with jobs(self):  # scikit-learn's look at every value outlasts a search for a few queries
-                finite = not searchable(rows) and finite
-        return validate_data(self, *data, accept_sparse="csr", order="C", ensure_all_finite=finite, **options)
-
-    def _hold(self, rows: Any) -> None:
-        self._index = index_for(self, rows)
-        self._fit_X, self.n_samples_fit_ = rows, rows.shape[0]
-        self.effective_metric_, self.effective_metric_params_ = effective_metric(self)
-
-    def _queries(self, X: Any) -> Any:
-        if not hasattr(self, "n_samples_fit_"):
-            check_is_fitted(self, "n_samples_fit_")
-        # scikit-learn's checks take longer than a small search, so pass what they would plainly pass.
-        plain = type(X) is np.ndarray and X.dtype.kind in "uif" and 0 < X.size < 1 << 16
-        fits = plain and X.shape[1:] == (self.n_features_in_,) and not hasattr(self, "feature_names_in_")
-        if fits and np.isfinite(X).all():
-            return X
-        return self._fit_X if X is None else self._validated(X, reset=False)
-
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """Distances and positions of each query's nearest training rows, by distance and then by position.
-
-        Without `X`, the queries are the training rows, and none is its own neighbour.
-        """
-        queries, own = self._queries(X), X is None
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if not isinstance(k, Integral):
-            raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
-        if int(k) <= 0:
-            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
-        if int(k) + own > self.n_samples_fit_:
-            raise ValueError(
-                f"Expected n_neighbors {'<' if own else '<='} n_samples_fit, but n_neighbors = {k}, "
-                f"n_samples_fit = {self.n_samples_fit_}, n_samples = {queries.shape[0]}"
-            )
-        with jobs(self):
-            rows, keys = self._index.nearest(queries, int(k) + own)
-        if own:
-            others = rows != np.arange(len(rows))[:, None]
-            others[others.all(axis=1), -1] = False  # earlier duplicates crowded the row itself out
-            rows, keys = rows[others].reshape(len(rows), -1), keys[others].reshape(len(rows), -1)
-        return (self._index.metric.distances(keys), rows) if return_distance else rows
-
-
-class NearestNeighbors(NeighborsMixin, neighbors.NearestNeighbors):
+class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, neighbors.NearestNeighbors):
     """scikit-learn's `NearestNeighbors`, with the same parameters, on an exact and faster search.
 
     Euclidean, Manhattan, cosine and Hamming distance use it, and then ignore `algorithm` and `leaf_size`.
@@ -90,37 +17,58 @@ class NearestNeighbors(NeighborsMixin, neighbors.NearestNeighbors):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the rows of `X`. They are not copied, so leave them unchanged."""
         self._validate_params()
-        self._hold(self._validated(rows_of(X)))
-        return self
-
-    def radius_neighbors(
-        self,
-        X: Any = None,
-        radius: Any = None,
-        return_distance: bool = True,
-        sort_results: bool = False,
-    ) -> Any:
-        """Distances and positions of the training rows within `radius` of each query, always sorted.
-
-        `radius` is one number, or one for each query.
-        """
-        queries = self._queries(X)
-        if sort_results and not return_distance:
-            raise ValueError("return_distance must be True if sort_results is True.")
-        radii = np.broadcast_to(
-            np.asarray(self.radius if radius is None else radius, float), queries.shape[0]
-        )
-        with jobs(self):
-            found = self._index.within(queries, float(radii.max()))
-        if radii.min() < radii.max():
-            found = found.only(self._index.metric.distances(found.keys) <= radii[found.query_indices])
-        found = found.only(found.rows != found.query_indices) if X is None else found
-        offsets, rows, keys = found.offsets, found.rows, found.keys
-        if not return_distance:
-            return _ragged(rows, offsets)
-        return _ragged(self._index.metric.distances(keys), offsets), _ragged(rows, offsets)
+        return self._fit(X)
 
 
-def _ragged(values: NDArray[Any], offsets: Int64s) -> NDArray[np.object_]:
-    parts = (values[start:end] for start, end in pairwise(offsets.tolist()))
-    return np.fromiter(parts, object, len(offsets) - 1)
+class KNeighborsTransformer(KNeighborsMixin, neighbors.KNeighborsTransformer):
+    """scikit-learn's `KNeighborsTransformer`, with the same parameters, on an exact and faster search."""
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The graph of the rows of `X` among themselves."""
+        return self.fit(X).transform(self._fit_X)  # the index knows its own rows, and searches them faster
+
+
+class RadiusNeighborsTransformer(RadiusNeighborsMixin, neighbors.RadiusNeighborsTransformer):
+    """scikit-learn's `RadiusNeighborsTransformer`, with the same parameters, on our exact search."""
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The graph of the rows of `X` among themselves."""
+        return self.fit(X).transform(self._fit_X)
+
+
+class LocalOutlierFactor(KNeighborsMixin, neighbors.LocalOutlierFactor):
+    """scikit-learn's `LocalOutlierFactor`, with the same parameters, on an exact and faster search."""
+
+
+def kneighbors_graph(
+    X: Any,
+    n_neighbors: int,
+    *,
+    mode: str = "connectivity",
+    metric: Any = "minkowski",
+    p: float = 2,
+    metric_params: dict[str, Any] | None = None,
+    include_self: bool | str = False,
+    n_jobs: int | None = None,
+) -> Any:
+    """scikit-learn's `kneighbors_graph`, with the same parameters, on an exact and faster search."""
+    distance = {"metric": metric, "p": p, "metric_params": metric_params}
+    fitted = X if hasattr(X, "kneighbors") else NearestNeighbors(n_jobs=n_jobs, **distance).fit(X)
+    return neighbors.kneighbors_graph(fitted, n_neighbors, mode=mode, include_self=include_self, **distance)
+
+
+def radius_neighbors_graph(
+    X: Any,
+    radius: float,
+    *,
+    mode: str = "connectivity",
+    metric: Any = "minkowski",
+    p: float = 2,
+    metric_params: dict[str, Any] | None = None,
+    include_self: bool | str = False,
+    n_jobs: int | None = None,
+) -> Any:
+    """scikit-learn's `radius_neighbors_graph`, with the same parameters, on an exact and faster search."""
+    distance = {"metric": metric, "p": p, "metric_params": metric_params}
+    fitted = X if hasattr(X, "radius_neighbors") else NearestNeighbors(n_jobs=n_jobs, **distance).fit(X)
+    return neighbors.radius_neighbors_graph(fitted, radius, mode=mode, include_self=include_self, **distance)

@@ -13,8 +13,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearwise.errors import InputError
+from nearwise.estimators.base import jobs
 from nearwise.estimators.classifier import checked_class_weights
-from nearwise.estimators.neighbours import jobs
 from nearwise.images.shapes import LENGTH, VIEWS, shapes_of, width_of
 from nearwise.kernels.arrays import Floats
 from nearwise.models.settings import Settings

@@ -4,21 +4,23 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
+from nearwise.estimators.base import jobs
 from nearwise.estimators.classifier import KNeighborsClassifier
 from nearwise.estimators.indexes import index_for
-from nearwise.estimators.neighbours import jobs
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats
 from nearwise.models.knn.sweep import LabelledRows, batches
 from nearwise.models.knn.vote import Tally, VotingRule
 from nearwise.models.splits import Split
@@ -46,6 +48,8 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     metric: Any = "minkowski"
     metric_params: dict[str, Any] | None = None
     n_jobs: int | None = None
+
+    __metadata_request__fit: ClassVar = {"groups": True}  # for the splitter, as `GridSearchCV` routes them
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Score every k on every split, and keep the best. A k too large for a split scores NaN there."""
@@ -82,10 +86,13 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
 
     def _scores(self, model: KNeighborsClassifier, ks: list[int], groups: Any) -> dict[str, Floats]:
         """Splits by values of k, for the test parts and perhaps the training parts."""
-        rows, labels, weights = model._fit_X, model._labels[0], model._sample_weight
+        rows, labels, weights = model._fit_X, model._y, model._sample_weight
         labelled = LabelledRows(rows, labels, len(model.classes_), partial(index_for, model), weights)
         y = model.classes_[labels]
         cv = check_cv(self.cv, y, classifier=True)
+        routing = get_config()["enable_metadata_routing"]
+        if routing and not get_routing_for_object(cv).consumes("split", ["groups"]):
+            groups = None
         accuracy = self.scoring in (None, "accuracy")
         one_by_one = isinstance(cv, LeaveOneOut) and accuracy and not self.return_train_score
         positions = np.arange(len(y))  # a splitter may give masks
@@ -119,9 +126,9 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
                             / multiplicities[test].sum()
                         )
                         continue
-                    seen, queries = np.unique(labels[split.train]), rows[test]
+                    queries = rows[test]
                     weighed = {} if weights is None else {"sample_weight": weights[test]}
-                    answers = (_Answers(tally, step, model.classes_, seen) for step in range(len(usable)))
+                    answers = (_Answers(model, split, queries, tally, step) for step in range(len(usable)))
                     yield [self.scorer_(each, queries, y[test], **weighed) for each in answers]
 
         if one_by_one:
@@ -165,18 +172,42 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         return tags
 
 
-class _Answers(ClassifierMixin, BaseEstimator):
-    """Stands in for the classifier of one split and one k, so that any scorer can score a tally."""
+class _Answers:
+    """Stands in for the classifier of one split and one k, so that any scorer can score a tally.
 
-    def __init__(self, tally: Tally, step: int, names: Any, seen: Int64s) -> None:
-        self.tally, self.step, self.names, self.seen = tally, step, names, seen
-        self.classes_ = names[seen]
+    The classifier itself is fitted only if a scorer wants more than its answers for the held-out rows.
+    """
+
+    def __init__(
+        self, whole: KNeighborsClassifier, split: Split, queries: Any, tally: Tally, step: int
+    ) -> None:
+        self._whole, self._train, self._queries = whole, split.train, queries
+        self._tally, self._step, self._seen = tally, step, np.flatnonzero(np.bincount(whole._y[split.train]))
+        self.classes_, self.n_neighbors = whole.classes_[self._seen], tally.rule.ks[step]
+        self.__sklearn_tags__ = whole.__sklearn_tags__
 
     def predict(self, X: Any) -> Any:
-        return self.names[self.tally.winners[:, self.step]]
+        if X is not self._queries:
+            return self._fitted.predict(X)
+        return self._whole.classes_[self._tally.winners[:, self._step]]
 
-    def predict_proba(self, X: Any) -> Floats:
-        return self.tally.probabilities(self.step)[:, self.seen]
+    def predict_proba(self, X: Any) -> Any:
+        if X is not self._queries:
+            return self._fitted.predict_proba(X)
+        return self._tally.probabilities(self._step)[:, self._seen]
+
+    score = ClassifierMixin.score
+
+    @cached_property
+    def _fitted(self) -> KNeighborsClassifier:
+        whole, train = self._whole, self._train
+        weights = None if whole._sample_weight is None else whole._sample_weight[train]
+        model: KNeighborsClassifier = clone(whole).set_params(n_neighbors=self.n_neighbors)
+        return model.fit(whole._fit_X[train], whole.classes_[whole._y[train]], weights)
+
+    def __getattr__(self, name: str) -> Any:
+        getattr(self._whole, name)  # scorers look for methods that the classifier lacks
+        return getattr(self._fitted, name)
 
 
 def _results(ks: list[int], parts: dict[str, Floats], start: float) -> dict[str, Any]:
