@@ -1,13 +1,33 @@
-"""The options of the commands that learn a model, or take a saved one."""
+"""The options that the commands which take a model, or learn one, have in common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+from nearwise.errors import InputError
+from nearwise.files import PathLike
 from nearwise.models.settings import Settings
 from nearwise.options.columns import ColumnOptions
-from nearwise.options.declaration import Without
+from nearwise.options.declaration import Option, Options, Without
+from nearwise.options.parsers import anything, path, whole
 from nearwise.options.shared import DataOptions
 from nearwise.options.validation import DecisionOptions, ScoreOption
+from nearwise.progress import option
+
+if TYPE_CHECKING:
+    import polars as pl
+    from distributed import Client
+
+Write = Callable[["pl.DataFrame"], object]
+RowsOutput = Annotated[
+    PathLike | Write | None,
+    Option(
+        lambda value: value if callable(value) else path(value),
+        "FILE",
+        "Write the answers here: .csv, .tsv, .csv.gz, .parquet or .xlsx.",
+        ["-o", "--output"],
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,3 +36,32 @@ class LearningOptions(DataOptions):
     score: ScoreOption = "error"
     decision: DecisionOptions
     table: Annotated[ColumnOptions, Without(["keep"])]
+
+
+@dataclass(frozen=True)
+class DaskOptions(Options):
+    scheduler: Annotated[
+        str | None, Option(anything, "ADDRESS|local", "Work on a Dask cluster.", section="Running")
+    ] = None
+    client: Annotated[
+        "Client | None", Option(anything, "Client", "A Dask client, in place of `scheduler`.", [])
+    ] = None
+    shards: Annotated[
+        int | None,
+        Option(
+            whole(),
+            "N",
+            "Split the model's rows among the workers. Default: as their memory needs.",
+            section="Running",
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.shards and self.cluster is None:
+            raise InputError(
+                f"{option('shards')} splits a model among workers, so it needs {option('scheduler')}."
+            )
+
+    @property
+    def cluster(self) -> "str | Client | None":
+        return self.scheduler if self.client is None else self.client

@@ -48,9 +48,7 @@ def predict_batches(
 ) -> Iterator[PredictedBatch]:
     """`by` stands in for the model's own `predict`."""
     model, recipe = classifier.model, classifier.recipe
-    size = min(most_rows, _MOST_ROWS, max(1, _MOST_CELLS // len(recipe.classes)))
-    groups = _joined((piece for batch in batches for piece in _cut(batch, size)), size)
-    for group in _read_ahead(groups) if thread_count() > 1 else groups:
+    for group in regrouped(batches, min(most_rows, max(1, _MOST_CELLS // len(recipe.classes)))):
         features, whole, start = group[0].features, None, 0
         if features.image != recipe.image and not model.reads_pictures:
             raise InputError(
@@ -66,6 +64,13 @@ def predict_batches(
             part = whole.take(slice(start, start + len(rows))) if whole and len(rows) else None
             yield PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), part)
             start += len(rows)
+
+
+def regrouped(batches: Iterable[Dataset], most_rows: int = _MOST_ROWS) -> Iterator[list[Dataset]]:
+    """Cut or gather the batches into groups that each suit one search."""
+    size = min(most_rows, _MOST_ROWS)
+    groups = _joined((piece for batch in batches for piece in _cut(batch, size)), size)
+    return _read_ahead(groups) if thread_count() > 1 else groups
 
 
 @contextmanager

@@ -1,22 +1,12 @@
 """The options of `predict`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from nearwise.commands.options import LearningOptions
-from nearwise.errors import InputError
-from nearwise.files import PathLike
+from nearwise.commands.options import DaskOptions, LearningOptions, RowsOutput
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import anything, path, switch, whole
-from nearwise.progress import option
-
-if TYPE_CHECKING:
-    import polars as pl
-    from distributed import Client
-
-Write = Callable[["pl.DataFrame"], object]
+from nearwise.options.parsers import switch
 
 
 @dataclass(frozen=True)
@@ -36,39 +26,7 @@ class AnswerOptions(Options):
 class PredictOptions(LearningOptions):
     command = "predict"
 
-    output: Annotated[
-        PathLike | Write | None,
-        Option(
-            lambda value: value if callable(value) else path(value),
-            "FILE",
-            "Write the answers here: .csv, .tsv, .csv.gz, .parquet or .xlsx.",
-            ["-o", "--output"],
-        ),
-    ] = None
+    output: RowsOutput = None
     answers: AnswerOptions
     table: ColumnOptions
-    scheduler: Annotated[
-        str | None, Option(anything, "ADDRESS|local", "Label on a Dask cluster.", section="Running")
-    ] = None
-    client: Annotated[
-        "Client | None", Option(anything, "Client", "A Dask client, in place of `scheduler`.", [])
-    ] = None
-    shards: Annotated[
-        int | None,
-        Option(
-            whole(),
-            "N",
-            "Split the model's rows among the workers. Default: as their memory needs.",
-            section="Running",
-        ),
-    ] = None
-
-    def __post_init__(self) -> None:
-        if self.shards and self.cluster is None:
-            raise InputError(
-                f"{option('shards')} splits a model among workers, so it needs {option('scheduler')}."
-            )
-
-    @property
-    def cluster(self) -> "str | Client | None":
-        return self.scheduler if self.client is None else self.client
+    dask: DaskOptions

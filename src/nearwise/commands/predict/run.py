@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from nearwise import progress
+from nearwise.commands.options import Write
 from nearwise.commands.predict.answers import Answers, check_votes
-from nearwise.commands.predict.options import PredictOptions, Write
+from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.result import Count, Prediction
 from nearwise.commands.source import classifier_from, input_paths, is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
@@ -54,16 +55,18 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
         write = kept.append if output is None else output
         if not callable(write):
             write = stack.enter_context(table_writer(write, input_paths(source, input, options.table.labels)))
-        if options.cluster is None:
+        if options.dask.cluster is None:
             classifier, predicted = _here(source, input, options)
         else:
             require_extra("dask", "distributed", "cryptography")
             from nearwise.distributed.cluster import connected
             from nearwise.distributed.predicting import predict_on
 
-            cluster = stack.enter_context(connected(options.cluster))
+            cluster = stack.enter_context(connected(options.dask.cluster))
             classifier = classifier_from(source, options, input)
-            predicted = predict_on(cluster, classifier, input, options.reading, options.table, options.shards)
+            predicted = predict_on(
+                cluster, classifier, input, options.reading, options.table, options.dask.shards
+            )
         count = _answer(predicted, Answers(classifier, options.answers), write)
     for warning in count.warnings(classifier.decision):
         progress.warn(warning)

@@ -108,7 +108,8 @@ class ShapeModel(NeighbourModel):
 
     @property
     def searched(self) -> tuple[Shapes, Metric]:
-        return self.shapes, Metric()
+        """Distances run from 0 for the same shape up to 1.4."""
+        return self.shapes, Metric(divisor=LENGTH)
 
     @cached_property
     def index(self) -> Index:
@@ -152,10 +153,6 @@ class ShapeModel(NeighbourModel):
         doubtful = np.flatnonzero(self._doubtful(scores))
         scores[doubtful] = self._scores(found.take(doubtful), self.k)
         return self._output(scores, votes, gaps, novelty, confidence)
-
-    def distances(self, keys: Floats) -> Floats:
-        """0 for the same shape, up to 1.4."""
-        return np.sqrt(keys) / LENGTH
 
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         """The rows behind one picture's answer, their distances, and their votes, which may be negative."""

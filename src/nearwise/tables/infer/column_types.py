@@ -54,7 +54,7 @@ class TypeInference:
             return ColumnSpec(name, "ignored", EMPTY)
         if low == high and gaps:  # a tick or nothing
             return self._category(name)
-        if name in self.roles.columns:
+        if name in self.roles.columns or (low == high and self.roles.keeps_constants):
             return ColumnSpec(name)
         why = CONSTANT if low == high else self._as_key(name, values, low, high, gaps)
         return ColumnSpec(name, "number" if why in ("", LIKE_AN_ID) else "ignored", why)

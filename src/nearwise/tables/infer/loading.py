@@ -32,10 +32,14 @@ def load_training(
     *,
     input: Any = None,
     need_label: bool = True,
+    searching: bool = False,
 ) -> Dataset:
-    """Read and pool `sources`. `input` is the input to come: the label may be the column that it lacks."""
+    """Read and pool `sources`. `input` is the input to come: the label may be the column that it lacks.
+
+    For `searching`, the label is only set apart, so that rows without one stay, and so do constant numbers.
+    """
     source = _open_all(sources, reading)
-    roles = Roles.of(source, options, lenient=input is not None)
+    roles = replace(Roles.of(source, options, lenient=input is not None), keeps_constants=searching)
     as_typed = frozenset(roles.as_typed).union(n for n in source.names if naming.says_key(n, source))
     if options.labels is not None:
         table, roles = _with_labels(source, source.read(as_typed), roles, options.labels, reading)
@@ -54,7 +58,7 @@ def load_training(
     span, positions = len(table), np.arange(len(table))
     classes: tuple[str, ...] = ()
     labels = None
-    if roles.label is not None:
+    if roles.label is not None and (options.classes or not searching):
         classes, labels = learn_classes(table, roles.label, options.classes)
         if (labels == NO_LABEL).any():
             positions = np.flatnonzero(labels != NO_LABEL)

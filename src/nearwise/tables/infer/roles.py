@@ -24,6 +24,8 @@ class Roles:
     alphabet: bool
     lenient: bool
     """Whether an input is coming, for which `id`, `keep` or `image_size` may be meant."""
+    keeps_constants: bool = False
+    """Whether a number that never varies is used. It tells no classes apart, but is part of a distance."""
 
     @staticmethod
     def of(source: Source, options: ColumnOptions, *, lenient: bool) -> "Roles":
