@@ -5,6 +5,8 @@ from .commands.describe.run import describe as describe
 from .commands.explain.run import explain as explain
 from .commands.fit.run import fit as fit
 from .commands.fit.run import load as load
+from .commands.neighbours.run import neighbors as neighbors
+from .commands.neighbours.run import neighbours as neighbours
 from .commands.predict.run import predict as predict
 from .commands.rank.run import rank as rank
 from .commands.read.run import read as read

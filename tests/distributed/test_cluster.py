@@ -234,3 +234,12 @@ def test_an_error_on_a_worker_spells_its_option_as_the_caller_does():
     _, heard = pickle.loads(pickle.dumps(_task(_own_version(), work)))
     with progress.listening(Shell()), pytest.raises(InputError, match=r"^Use --metric gower\.$"):
         heard.repeat()
+
+
+@pytest.mark.parametrize("limits", [{"k": 7}, {"radius": 1}])
+@pytest.mark.parametrize("input", [None, tied(40, 1)], ids=["its own rows", "other rows"])
+def test_neighbours_on_a_cluster_are_the_local_ones(client, input, limits):
+    nearwise.fit(tied(300, 0), k=1, metric="euclidean", output="model.nw")
+    local = nearwise.neighbours(tied(300, 0), input, **limits).frame
+    for data, shards in [(tied(300, 0), None), ("model.nw", 3)]:
+        assert nearwise.neighbours(data, input, client=client, shards=shards, **limits).frame.equals(local)

@@ -21,6 +21,8 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name == "neighbors":
+            return COMMANDS["neighbours"]
         if cmd_name not in COMMANDS:
             hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(cmd_name, COMMANDS, 1))
             ctx.fail(f"No such command {cmd_name!r}.{hint}")

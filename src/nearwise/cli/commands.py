@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 
 import click
 from click.exceptions import Exit
@@ -15,6 +16,7 @@ from nearwise.commands.compare.options import CompareOptions
 from nearwise.commands.describe.options import DescribeOptions
 from nearwise.commands.explain.options import ExplainOptions
 from nearwise.commands.fit.options import FitOptions
+from nearwise.commands.neighbours.options import NeighboursOptions
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.rank.options import RankOptions
 from nearwise.commands.read.options import ReadCommandOptions
@@ -40,6 +42,19 @@ def _command(options: type[CommandOptions]) -> Callable[[Callable[..., Result | 
     return lambda run: COMMANDS.setdefault(options.command, Command(options, run))
 
 
+def _writing_rows(run: Callable[..., Result], output: str | None) -> Result | None:
+    """Without a file for them, the rows take standard output, and the summary goes to standard error."""
+    terminal = current()
+    if terminal.as_json or output not in (None, "-"):
+        return run(output=None if output == "-" else output)
+    if sys.__stdout__ is None:
+        raise InputError("Standard output is closed, so the answers would be lost. Give -o FILE.")
+    result = run(output=terminal.print_rows)
+    if not terminal.quiet:
+        show(result, err=True)
+    return None
+
+
 @_command(PredictOptions)
 @_source
 @_input
@@ -49,15 +64,7 @@ def predict(source: str, input: str, output: str | None, **given: object) -> Res
     SOURCE is that data or model. Where INPUT has labels too, the answers are scored against them. Either may
     be - for standard input. Without -o, the answers go to standard output.
     """
-    terminal = current()
-    if terminal.as_json or output not in (None, "-"):
-        return nearwise.predict(source, input, output=None if output == "-" else output, **given)
-    if sys.__stdout__ is None:
-        raise InputError("Standard output is closed, so the answers would be lost. Give -o FILE.")
-    prediction = nearwise.predict(source, input, output=terminal.print_rows, **given)
-    if not terminal.quiet:
-        show(prediction, err=True)
-    return None
+    return _writing_rows(partial(nearwise.predict, source, input, **given), output)
 
 
 @_command(FitOptions)
@@ -138,6 +145,19 @@ def explain(**given: object) -> Result:
     SOURCE is labelled data or a saved knn or shape model. The answer is the one that predict gives.
     """
     return nearwise.explain(**given)
+
+
+@_command(NeighboursOptions)
+@click.argument("data")
+@click.argument("input", required=False)
+def neighbours(data: str, input: str | None, output: str | None, **given: object) -> Result | None:
+    """List each row's nearest rows; needs no label.
+
+    DATA is searched for each row of INPUT or, without INPUT, for each of its own rows, which finds
+    near-duplicates. DATA may be a saved model, whose own distance is then used. Without -o, the pairs go to
+    standard output. `neighbors` is the same command.
+    """
+    return _writing_rows(partial(nearwise.neighbours, data, input, **given), output)
 
 
 @_command(ReadCommandOptions)

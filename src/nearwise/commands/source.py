@@ -1,7 +1,7 @@
 """The classifier behind a command's SOURCE: a fitted model, a saved one, or one learned from data."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -41,8 +41,11 @@ def opened_source(source: object, options: LearningOptions, input: object = None
     return replace(classifier, decision=decision)
 
 
-def trained_classifier(source: object, options: DataOptions) -> Classifier | None:
-    """A fitted or saved model, or None for data. An option that would have made another model is refused."""
+def trained_classifier(source: object, options: DataOptions, free: Collection[str] = ()) -> Classifier | None:
+    """A fitted or saved model, or None for data.
+
+    An option that would have made another model is refused, unless the command's use of it is `free` of that.
+    """
     if isinstance(source, Trained):
         classifier = source.classifier
     elif is_model_file(source):
@@ -51,7 +54,7 @@ def trained_classifier(source: object, options: DataOptions) -> Classifier | Non
         return None
     agrees = _agreements(classifier)
     for name, value in options.as_given().items():
-        if name in agrees and not agrees[name](value):
+        if name in agrees and name not in free and not agrees[name](value):
             raise InputError(
                 f"{option(name)} was settled when this model was fitted "
                 f"({classifier.model.settings.in_words}). Leave the option out, or fit again with it."

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from nearwise import progress
 from nearwise.distributed.cluster import Cluster
-from nearwise.distributed.shards import Shards, count_shards, reopened
+from nearwise.distributed.shards import Shards, count_shards, readable, reopened
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
+from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.storage.archive import Stamp
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.options.columns import ColumnOptions
@@ -37,13 +38,18 @@ def predict_on(
 ) -> Iterator[PredictedBatch]:
     """What `predict_batches` gives for the batches of `source`."""
     input = source, classifier.recipe, reading, options
-    origin = classifier.origin if classifier.origin and cluster.everywhere(classifier.origin.holds) else None
+    origin = readable(cluster, classifier.origin)
     shards = count_shards(cluster, classifier, shards)
     workers = counted(len(cluster.workers), "worker")
     if shards > 1:
         progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
-        sharded = Shards(cluster, classifier.model, origin, shards)
-        yield from predict_batches(classifier, batches(*input), sharded.predict, sharded.most_rows)
+        model = classifier.model
+        assert isinstance(model, NeighbourModel)
+        sharded = Shards(cluster, model.index, origin, shards)
+        predict = partial(model.predict_with, sharded.search)
+        yield from predict_batches(
+            classifier, batches(*input), predict, sharded.most_queries(int(model.settings.k))
+        )
         return
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))

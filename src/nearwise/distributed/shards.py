@@ -1,25 +1,26 @@
-"""A model too large for one worker: each searches some of its rows, and their neighbours are merged here."""
+"""Searching on a cluster: each worker searches some of the rows, and their neighbours are merged here."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import cycle
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.distributed.cluster import Cluster
 from nearwise.errors import InputError
-from nearwise.models.base import Model, ModelOutput
+from nearwise.kernels.arrays import Matrix
 from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.storage.archive import Stamp
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import Neighbours, merge
-from nearwise.tables.features import Features
+from nearwise.search.neighbours import Neighbours, gather, merge
+
+Find = Callable[[Index, Matrix], Neighbours]
 
 _SHARE = 0.25
 """Of a worker's memory, for training rows. The index may hold as much again, and Dask spills from 60%."""
@@ -28,7 +29,7 @@ _MOST_NEIGHBOURS = 1 << 22  # held here at once, from all shards
 
 def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
     """One where the whole model fits each worker; else one for each of their threads."""
-    model, room = classifier.model, _SHARE * cluster.memory
+    model = classifier.model
     if not isinstance(model, NeighbourModel):
         if asked and asked > 1:
             raise InputError(
@@ -36,10 +37,13 @@ def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) ->
                 f"and the {model.settings.model} model holds none."
             )
         return 1
-    rows, _ = model.searched
-    count = asked or (
-        1 if sum(array.nbytes for array in model.arrays().values()) <= room else max(2, cluster.threads)
-    )
+    return _count(cluster, model.searched[0], sum(array.nbytes for array in model.arrays().values()), asked)
+
+
+def _count(cluster: Cluster, rows: Matrix, whole: int, asked: int | None) -> int:
+    """`whole` is the bytes that each worker needs where the rows are not split."""
+    room = _SHARE * cluster.memory
+    count = asked or (1 if whole <= room else max(2, cluster.threads))
     needed = rows.nbytes / min(count, len(cluster.workers))
     if needed > room:
         raise InputError(
@@ -49,6 +53,11 @@ def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) ->
             "one machine can read the model from disk."
         )
     return min(count, len(rows))
+
+
+def readable(cluster: Cluster, origin: Stamp | None) -> Stamp | None:
+    """The model's file, if every worker can read it."""
+    return origin if origin and cluster.everywhere(origin.holds) else None
 
 
 def reopened(origin: Stamp) -> Classifier:
@@ -62,7 +71,7 @@ def reopened(origin: Stamp) -> Classifier:
 
 @dataclass(frozen=True)
 class _Shard:
-    source: NDArray[Any] | Stamp
+    source: Matrix | Stamp
     """Its own rows, or the file of the whole model."""
     span: slice
     metric: Metric
@@ -84,30 +93,48 @@ class _Shard:
         return Index(rows, self.metric, collapse=False)
 
 
-def _search(shard: _Shard, queries: NDArray[Any], k: int) -> Neighbours:
-    found = shard.index.search(queries, k)
+def _find(shard: _Shard, find: Find, queries: Matrix) -> Neighbours:
+    found = find(shard.index, queries)
     return replace(found, rows=found.rows + shard.span.start)
 
 
 class Shards:
-    """Stands in for a neighbour model's `predict`."""
+    """An index's rows, split among the workers. One shard is copied to each, and the queries are split."""
 
-    def __init__(self, cluster: Cluster, model: Model, origin: Stamp | None, count: int) -> None:
-        assert isinstance(model, NeighbourModel)
-        rows, metric = model.searched
+    def __init__(self, cluster: Cluster, index: Index, origin: Stamp | None, count: int) -> None:
+        rows, self._cluster, self.count, self._held = index.rows, cluster, count, []
         cuts = np.linspace(0, len(rows), count + 1, dtype=np.int64).tolist()
-        self._cluster, self._model, self._held = cluster, model, []
-        self.most_rows = max(1, _MOST_NEIGHBOURS // (count * int(model.settings.k)))
-        for span, worker in zip(map(slice, cuts, cuts[1:]), cycle(cluster.workers)):
-            shard = _Shard(origin or rows[span], span, metric, rows[span].nbytes)
+        parts = [slice(0, len(rows))] * len(cluster.workers) if count == 1 else map(slice, cuts, cuts[1:])
+        for span, worker in zip(parts, cycle(cluster.workers)):
+            shard = _Shard(origin or rows[span], span, index.metric, rows[span].nbytes)
             self._held.append((cluster.hold(shard, worker), worker))
 
-    def predict(self, features: Features, *, confidence: bool) -> ModelOutput:
-        return self._model.predict_with(self._search, features, confidence=confidence)
+    @classmethod
+    def of(cls, cluster: Cluster, index: Index, origin: Stamp | None, asked: int | None) -> Self:
+        """As many shards as were asked for, or as the workers' memory needs."""
+        return cls(
+            cluster, index, readable(cluster, origin), _count(cluster, index.rows, index.rows.nbytes, asked)
+        )
 
-    def _search(self, queries: NDArray[Any], k: int) -> Neighbours:
-        sent = self._cluster.hold(queries)
+    def most_queries(self, k: int) -> int:
+        return max(1, _MOST_NEIGHBOURS // (self.count * k))
+
+    def search(self, queries: Matrix, k: int) -> Neighbours:
+        """`Index.search`, with no duplicates collapsed."""
+        return self.find(partial(Index.search, k=k), queries, k, ties=True)
+
+    def find(self, find: Find, queries: Matrix, k: int | None, *, ties: bool) -> Neighbours:
+        """Run `find` on the workers. It must list each query's nearest k rows, or all that pass some test."""
+        cluster = self._cluster
+        if self.count > 1:
+            sent = cluster.hold(queries)
+            started = [
+                cluster.submit(_find, shard, find, sent, worker=worker) for shard, worker in self._held
+            ]
+            return merge(list(map(cluster.result, started)), k, ties=ties)
+        parts = np.array_split(np.arange(len(queries)), min(cluster.threads, len(queries)))
         started = [
-            self._cluster.submit(_search, shard, sent, k, worker=worker) for shard, worker in self._held
+            cluster.submit(_find, shard, find, queries[part], worker=worker)
+            for part, (shard, worker) in zip(parts, cycle(self._held))
         ]
-        return merge(list(map(self._cluster.result, started)), k)
+        return gather(list(zip(parts, map(cluster.result, started), strict=True)), len(queries))

@@ -12,20 +12,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise.commands.rows import Rows
 from nearwise.commands.trained import Trained
-from nearwise.errors import InputError
 from nearwise.models.decision import REASONS, Decision, Verdict
 from nearwise.models.scoring import Confusion
 from nearwise.models.streaming import PredictedBatch
 from nearwise.progress import option
-from nearwise.report.blocks import Block, TableBlock, confusion_tables
-from nearwise.report.document import Result
+from nearwise.report.blocks import Block, confusion_tables
 from nearwise.wording import counted, percent
 
 Source = TypeVar("Source", bound=Trained)
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
-_ROWS_SHOWN = 5
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
 
@@ -78,21 +76,11 @@ class Count:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Result, Generic[Source]):
-    """The answers and, where the input has labels too, how right they are."""
+class Prediction(Rows, Generic[Source]):
+    """The answers and, where the input has labels too, how right they are. A row set aside has none."""
 
     model: Source
     _count: Count
-    _frame: pl.DataFrame | None
-
-    @property
-    def frame(self) -> pl.DataFrame:
-        """The table that the command writes. A row set aside has a null label."""
-        if self._frame is None:
-            raise InputError(
-                f"The answers went to {option('output')} batch by batch. Leave it out to keep them in memory."
-            )
-        return self._frame
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -103,11 +91,6 @@ class Prediction(Result, Generic[Source]):
         elif self.frame.dtypes[1] == pl.String and all(map(_DECIMAL.fullmatch, classes)):
             labels = [label and float(label) for label in labels]
         return np.array(labels, object if self.set_aside or isinstance(labels[0], str) else None)
-
-    def to_pandas(self) -> Any:
-        import pandas
-
-        return pandas.DataFrame(self.frame.to_dict(as_series=False))
 
     def __len__(self) -> int:
         return self.rows
@@ -165,9 +148,7 @@ class Prediction(Result, Generic[Source]):
             yield f"Accuracy {percent(self.accuracy)}: {self.wrong:,} wrong of {self.scored:,} {among}."
         if self.confusion:
             yield from confusion_tables(self.confusion.classes, self.confusion.counts)
-        if self._frame is not None and self.rows:
-            title = f"The first {_ROWS_SHOWN} rows" if self.rows > _ROWS_SHOWN else ""
-            yield TableBlock(self._frame.columns, self._frame.head(_ROWS_SHOWN).rows(), title, left=2)
+        yield from self._first_rows(left=2)
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = {

@@ -2,28 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import reduce
 from itertools import chain
 
 import numpy as np
-import polars as pl
 
 from nearwise import progress
 from nearwise.commands.options import Write
 from nearwise.commands.predict.answers import Answers, check_votes
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.result import Count, Prediction
+from nearwise.commands.rows import RowSink, connected_to, shares_of
 from nearwise.commands.source import classifier_from, input_paths, is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
-from nearwise.errors import InputError, require_extra
-from nearwise.formats.writing import table_writer
+from nearwise.errors import InputError
 from nearwise.models.classifier import Classifier
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.progress import option
 from nearwise.runtime.process import running
 from nearwise.tables.apply.input import batches
-
-_STEPS = 10**9  # a progress bar counts in whole steps, and a batch knows only its share of the input
 
 
 class Fitted(Trained):
@@ -47,31 +43,25 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
         check_votes(options.settings.model)
     if is_model_file(input):
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to label.")
-    kept: list[pl.DataFrame] = []
     with (
         running(options.threads, polars=output is not None or not _only_numbers(source, input)),
         ExitStack() as stack,
     ):
-        write = kept.append if output is None else output
-        if not callable(write):
-            write = stack.enter_context(table_writer(write, input_paths(source, input, options.table.labels)))
-        if options.dask.cluster is None:
+        sink = stack.enter_context(RowSink.of(output, input_paths(source, input, options.table.labels)))
+        cluster = stack.enter_context(connected_to(options.dask))
+        if cluster is None:
             classifier, predicted = _here(source, input, options)
         else:
-            require_extra("dask", "distributed", "cryptography")
-            from nearwise.distributed.cluster import connected
             from nearwise.distributed.predicting import predict_on
 
-            cluster = stack.enter_context(connected(options.dask.cluster))
             classifier = classifier_from(source, options, input)
             predicted = predict_on(
                 cluster, classifier, input, options.reading, options.table, options.dask.shards
             )
-        count = _answer(predicted, Answers(classifier, options.answers), write)
+        count = _answer(predicted, Answers(classifier, options.answers), sink.write)
     for warning in count.warnings(classifier.decision):
         progress.warn(warning)
-    frame = reduce(pl.DataFrame.vstack, kept) if kept else None  # unlike concat, it works after a fork
-    return Prediction(Fitted(classifier), count, frame)
+    return Prediction(sink.frame(), Fitted(classifier), count)
 
 
 def _only_numbers(source: object, input: object) -> bool:
@@ -92,17 +82,15 @@ def _here(
 
 
 def _answer(predicted: Iterable[PredictedBatch], answers: Answers, write: Write) -> Count:
-    classifier, count, before, advance = answers.classifier, Count(), 0, None
-    with ExitStack() as stack:
+    classifier, count, before = answers.classifier, Count(), 0
+    with shares_of("Labelling") as done:
         for rows in predicted:
             if rows.output is not None:
                 verdict = classifier.decision.decide(rows.output)
                 write(answers.frame(rows.names.frame(before), rows.output, verdict))
                 count.add(rows, verdict, len(classifier.recipe.classes))
             before += rows.names.span
-            # The first rows are often all of them. Until they are done, the search shows its own progress.
-            advance = advance or stack.enter_context(progress.task("Labelling", _STEPS))
-            advance(round(rows.share * _STEPS))
+            done(rows.share)
     if not count.reasons.total():
         raise InputError(
             f"The input has no rows to label. Check the file, and {option('classes')} if you gave it."

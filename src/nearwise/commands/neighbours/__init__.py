@@ -1,0 +1,1 @@
+"""`neighbours`: each row's nearest rows."""

@@ -1,0 +1,75 @@
+"""The rows that `neighbours` searches, under a plain distance or a model's own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearwise.commands.neighbours.options import NeighboursOptions
+from nearwise.commands.source import trained_classifier
+from nearwise.errors import InputError
+from nearwise.kernels.arrays import Matrix
+from nearwise.models.classifier import Classifier
+from nearwise.models.knn.metric import FittedMetric
+from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.storage.archive import Stamp
+from nearwise.models.streaming import rows_named
+from nearwise.progress import option
+from nearwise.search.index import Index
+from nearwise.tables.dataset import Dataset, RowNames
+from nearwise.tables.features import Features
+from nearwise.tables.infer.loading import load_training
+from nearwise.tables.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    recipe: Recipe
+    names: RowNames
+    index: Index
+    embed: Callable[[Features], Matrix]
+    """From other rows to what the index is searched for."""
+    distance: str
+    """The metric's name, or that of a model with a distance of its own."""
+    any_size: bool = False
+    """Whether pictures of another size can be searched for."""
+    origin: Stamp | None = None
+    """The model file that holds the rows, from which a Dask worker can read them."""
+
+    def queries(self, rows: Dataset) -> Matrix:
+        if rows.features.image != self.recipe.image and not self.any_size:
+            raise InputError(
+                f"The pictures of {rows.name} are not of the size of those searched. "
+                f"Scale them, or search a model that was fitted with {option('model', 'shape')}."
+            )
+        with rows_named(rows):
+            return self.embed(rows.features)
+
+
+def open_searched(data: object, input: object, options: NeighboursOptions) -> Searched:
+    # Here k is how many rows to list, which a model's own k does not settle.
+    classifier = trained_classifier(data, options, free=["k"])
+    if classifier is not None:
+        return _of_model(classifier)
+    dataset = load_training(
+        data, options.reading, options.table, input=input, need_label=False, searching=True
+    )
+    with rows_named(dataset):
+        fitted = FittedMetric.learn(dataset.features, options.metric, options.scale)
+        index = Index(fitted.embed(dataset.features), fitted.metric)
+    return Searched(dataset.recipe, dataset.row_names, index, fitted.embed, fitted.name)
+
+
+def _of_model(classifier: Classifier) -> Searched:
+    """A model keeps no IDs, so its rows go by their numbers."""
+    model = classifier.model
+    if not isinstance(model, NeighbourModel):
+        raise InputError(
+            f"This model is {model.title}, which keeps no rows to search. Give its training data instead."
+        )
+    index, settings = model.index, model.settings
+    names = RowNames("Row", None, {}, np.arange(len(index.rows)), len(index.rows))
+    distance = settings.metric if "metric" in model.options else settings.model
+    return Searched(
+        classifier.recipe, names, index, model.queries, distance, model.reads_pictures, classifier.origin
+    )
