@@ -49,7 +49,7 @@ def tied(rows, seed):
 
 JOBS = {
     "ties": (tied(3000, 0), tied(1500, 1), {"k": 60, "weights": "distance", "class_weight": "balanced"}),
-    "gaps": (plants(700), plants(400, 1), {"max_error": 0.04}),
+    "gaps": (plants(700), plants(400, 1), {"model": "knn", "max_error": 0.04}),
     "shape": (strokes(300), strokes(70, 1), {"model": "shape"}),
 }
 
@@ -57,6 +57,13 @@ JOBS = {
 def answers(source, later, **options):
     prediction = nearwise.predict(source, later, output="out.csv", proba=True, **options)
     return Path("out.csv").read_bytes(), prediction.to_json()
+
+
+def test_the_blend_gives_the_local_bytes(client):
+    fitted = nearwise.fit(plants(200))
+    assert answers(fitted, plants(90, 1), votes=True, client=client) == answers(
+        fitted, plants(90, 1), votes=True
+    )
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -1,4 +1,4 @@
-"""The linear, logistic and forest models."""
+"""The models that fit parameters: linear, logistic, the forest and the blend."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from nearwise.models.decision import Decision
 from nearwise.models.settings import Settings
 from tests.made import blobs, examples_of, features_of, mixed
 
-each_model = pytest.mark.parametrize("name", ["linear", "logistic", "forest"])
+each_model = pytest.mark.parametrize("name", ["linear", "logistic", "forest", "learned", "boosting", "blend"])
 
 
 def restored(model, **changed):
@@ -114,13 +114,13 @@ def test_any_damage_to_an_array_is_refused_or_harmless(name):
     examples, random = mixed(40), np.random.default_rng(0)
     model, refused = fit_model(examples, Settings(name)), 0
     for key, array in model.arrays().items():
-        for wrong in (None, array[None], array.astype(np.int16 if array.dtype.kind != "f" else np.complex64)):
+        for wrong in (None, array[None], array.astype(np.int8 if array.dtype.kind != "f" else np.complex64)):
             with pytest.raises(InputError):
                 restored(model, **{key: wrong})
         extremes = [np.nan, np.inf, 1e38, -1e38, 0] if array.dtype.kind == "f" else [-2, -1, 0, 3, 2**31 - 1]
-        for value in extremes * 4:
+        for value in extremes * 4 if array.size else ():
             damaged = array.copy()
-            damaged.flat[random.integers(array.size)] = value
+            damaged.flat[random.integers(array.size)] = np.array(value).astype(array.dtype)
             try:
                 assessment = restored(model, **{key: damaged}).predict(examples.features, confidence=True)
             except InputError:

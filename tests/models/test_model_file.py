@@ -13,11 +13,11 @@ import pytest
 
 import nearwise
 from nearwise.errors import InputError
-from nearwise.models.registry import MODELS
 from nearwise.models.storage import archive
 from tests.invented import plants, strokes
 
 FORMAT_1 = Path(__file__).parent / "format-1"
+MODELS = sorted(file.stem for file in FORMAT_1.glob("*.nw"))
 
 
 def later(model):

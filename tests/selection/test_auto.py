@@ -10,6 +10,8 @@ from nearwise.selection.auto import KS, choose
 from tests.made import examples_of
 from tests.naive_knn import tied_table, validate
 
+KNN = Settings("knn")
+
 
 def noisy(seed, count=400, stretch=(1, 1), share=0.5):
     """The first column tells the class, imperfectly; the second is noise."""
@@ -32,12 +34,18 @@ def test_k_has_the_least_error_that_the_naive_loop_finds(caplog):
     assert (choice.settings.k, choice.error) == (KS[np.argmin(errors)], pytest.approx(min(errors)))
     assert choice.model.settings == choice.settings
     assert f"knn, k = {choice.settings.k}, euclidean distance" in caplog.text
-    assert "compare" in caplog.text
+
+
+def test_a_table_gets_the_blend_and_its_expected_error(caplog):
+    with caplog.at_level("INFO", "nearwise"):
+        choice = choose(noisy(0), Settings())
+    assert (choice.settings, choice.error) == (Settings("blend"), pytest.approx(0.16, abs=0.04))
+    assert f"{choice.model.summary}. Expect about {choice.error:.1%} wrong" in caplog.text
 
 
 def test_a_few_rows_all_right_do_not_promise_perfection(caplog):
     with caplog.at_level("INFO", "nearwise"):
-        choose(examples_of(np.r_[0:10, 50:60], np.arange(20) // 10), Settings())
+        choose(examples_of(np.r_[0:10, 50:60], np.arange(20) // 10), KNN)
     assert "0.00% wrong (0.00% to 16.11%)" in caplog.text
 
 
@@ -47,7 +55,7 @@ def test_scaling_is_chosen_only_where_it_helps():
     )
     assert choose(noisy(0, stretch=(1000, 1)), Settings(k=5), "auc").error < 0.25
     assert not choose(noisy(0, stretch=(1, 1000)), Settings(metric="euclidean")).settings.scale
-    assert choose(tied_table(0), Settings()).settings.metric == "gower"
+    assert choose(tied_table(0), KNN).settings.metric == "gower"
 
 
 @pytest.mark.parametrize("settings", [Settings("forest"), Settings("knn", 3, "cosine")])
@@ -59,15 +67,15 @@ def test_nothing_is_validated_where_nothing_is_open(settings):
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_the_fewest_rows_get_a_model(count):
     examples = examples_of(np.arange(count), np.arange(count) % 2)
-    assert KnnModel.fit(examples, choose(examples, Settings()).settings).settings.k == 1
+    assert KnnModel.fit(examples, choose(examples, KNN).settings).settings.k == 1
 
 
 @pytest.mark.parametrize("score", ["error", "balanced", "auc"])
 def test_a_sample_does_not_depend_on_row_order_and_foretells_the_error(score, monkeypatch):
     monkeypatch.setattr("nearwise.selection.auto.SAMPLE", 1000)
     examples, later = noisy(0, 4000, share=0.1), noisy(1, 4000, share=0.1)
-    choice = choose(examples, Settings(), score)
-    shuffled = choose(examples.take(np.random.default_rng(0).permutation(4000)), Settings(), score)
+    choice = choose(examples, KNN, score)
+    shuffled = choose(examples.take(np.random.default_rng(0).permutation(4000)), KNN, score)
     assert len(choice.rows) == pytest.approx(1000, abs=110)
     assert (choice.settings, choice.error) == (shuffled.settings, shuffled.error)
     answers = choice.model.predict(later.features).probabilities.argmax(axis=1)
@@ -76,26 +84,26 @@ def test_a_sample_does_not_depend_on_row_order_and_foretells_the_error(score, mo
 
 def test_a_balanced_score_keeps_k_small_enough_to_find_a_rare_class():
     examples = noisy(0, 1500, share=0.02)
-    assert choose(examples, Settings(), "balanced").settings.k < choose(examples, Settings()).settings.k
+    assert choose(examples, KNN, "balanced").settings.k < choose(examples, KNN).settings.k
 
 
 def test_only_the_rows_offered_are_scored():
-    assert choose(noisy(0), Settings(), among=np.arange(0, 400, 2)).rows.tolist() == list(range(0, 400, 2))
+    assert choose(noisy(0), KNN, among=np.arange(0, 400, 2)).rows.tolist() == list(range(0, 400, 2))
 
 
 @pytest.mark.parametrize("column", ["groups", "times"])
 def test_repeated_rows_do_not_flatter_the_error_once_they_are_held_out_together(column):
     copies = np.repeat(np.arange(200), 3)
     examples = noisy(0, 200).take(copies)
-    assert choose(examples, Settings()).error == 0
-    assert choose(replace(examples, **{column: copies}), Settings()).error > 0.1
+    assert choose(examples, KNN).error == 0
+    assert choose(replace(examples, **{column: copies}), KNN).error > 0.1
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(600) % 7])
 def test_digits_get_the_shape_model_unless_k_is_given(mnist, groups):
     digits = examples_of(mnist[0][:600], mnist[1][:600], image=(28, 28))
     grouped = replace(digits, groups=groups)
-    best, plain = choose(grouped, Settings()), choose(grouped, Settings("knn"))
+    best, plain = choose(grouped, Settings()), choose(grouped, KNN)
     assert (best.settings.model, best.model.settings) == ("shape", best.settings)
     assert best.error < plain.error / 2
     assert choose(digits, Settings(k=10)).settings == Settings("knn", 10, "euclidean")

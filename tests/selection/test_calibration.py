@@ -9,7 +9,14 @@ from nearwise.models.settings import Settings
 from nearwise.selection.calibration import calibrated
 from tests.made import blobs, examples_of, features_of
 
-MODELS = [Settings(), Settings(k=1), Settings("linear"), Settings("logistic"), Settings("forest")]
+MODELS = [
+    Settings(),
+    Settings("knn"),
+    Settings(k=1),
+    Settings("linear"),
+    Settings("logistic"),
+    Settings("forest"),
+]
 each_model = pytest.mark.parametrize(
     "settings", MODELS, ids=lambda settings: f"{settings.model}-{settings.k}"
 )
@@ -77,7 +84,7 @@ def test_a_model_that_cannot_reach_the_rate_says_so():
 
 def test_the_rows_that_chose_the_settings_do_not_calibrate():
     with pytest.raises(InputError, match=r"give 160\..* 40 rows went to choosing"):
-        calibrated(blobs(200, apart=20), Settings(), at_most(0.001))
+        calibrated(blobs(200, apart=20), Settings("knn"), at_most(0.001))
 
 
 def test_held_out_groups_expose_a_model_that_only_recognises_groups():

@@ -13,7 +13,7 @@ from nearwise.distributed.cluster import Cluster
 from nearwise.distributed.shards import Shards, count_shards, readable, reopened
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
-from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.storage.archive import Stamp
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.options.columns import ColumnOptions
@@ -35,6 +35,8 @@ def predict_on(
     reading: ReadOptions,
     options: ColumnOptions,
     shards: int | None,
+    *,
+    votes: bool = False,
 ) -> Iterator[PredictedBatch]:
     """What `predict_batches` gives for the batches of `source`."""
     input = source, classifier.recipe, reading, options
@@ -44,7 +46,7 @@ def predict_on(
     if shards > 1:
         progress.note(f"Labelling on {workers}, with the model in {shards} shards.")
         model = classifier.model
-        assert isinstance(model, NeighbourModel)
+        assert isinstance(model, IndexedModel)
         sharded = Shards(cluster, model.index, origin, shards)
         predict = partial(model.predict_with, sharded.search)
         yield from predict_batches(
@@ -56,7 +58,9 @@ def predict_on(
     progress.note(f"Labelling on {workers}.")
     held = cluster.hold(_HeldClassifier(origin or classifier, classifier.decision))
     tasks = _bundled(parts(*input, reached), cluster.threads)
-    for started in ahead((cluster.submit(_predict, held, *task) for task in tasks), 2 * cluster.threads):
+    for started in ahead(
+        (cluster.submit(_predict, held, votes, *task) for task in tasks), 2 * cluster.threads
+    ):
         yield from cluster.result(started)
 
 
@@ -85,8 +89,8 @@ class _HeldClassifier:
         return replace(whole, decision=self.decision)
 
 
-def _predict(copy: _HeldClassifier, *unread: Part) -> list[PredictedBatch]:
-    return list(predict_batches(copy.classifier, (read() for read in unread)))
+def _predict(copy: _HeldClassifier, votes: bool, *unread: Part) -> list[PredictedBatch]:
+    return list(predict_batches(copy.classifier, (read() for read in unread), votes=votes))
 
 
 def _bare(classifier: Classifier) -> Classifier:

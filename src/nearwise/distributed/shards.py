@@ -14,7 +14,7 @@ from nearwise.distributed.cluster import Cluster
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Matrix
 from nearwise.models.classifier import Classifier
-from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.neighbour_model import IndexedModel, NeighbourModel
 from nearwise.models.storage.archive import Stamp
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
@@ -30,11 +30,11 @@ _MOST_NEIGHBOURS = 1 << 22  # held here at once, from all shards
 def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
     """One where the whole model fits each worker; else one for each of their threads."""
     model = classifier.model
-    if not isinstance(model, NeighbourModel):
+    if not isinstance(model, IndexedModel):
         if asked and asked > 1:
             raise InputError(
-                f"{progress.option('shards')} splits training rows, "
-                f"and the {model.settings.model} model holds none."
+                f"{progress.option('shards')} splits the search of a knn or shape model, "
+                f"and this one is {model.settings.model}. Leave the option out."
             )
         return 1
     return _count(cluster, model.searched[0], sum(array.nbytes for array in model.arrays().values()), asked)

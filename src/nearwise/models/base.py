@@ -56,6 +56,16 @@ class ModelOutput:
 
 
 @dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Answers for some training rows, each made without its own label or any choice that the label swayed."""
+
+    rows: Int64s
+    """Their positions among the examples, rising."""
+    output: ModelOutput
+    """With confidence and novelty."""
+
+
+@dataclass(frozen=True, eq=False)
 class Model(ABC):
     """A fitted model. Other code asks it, or its class, what it can do, and never which model it is."""
 
@@ -86,6 +96,16 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput: ...
+
+    @property
+    def summary(self) -> str:
+        """What was fitted, for a note to the user."""
+        return self.settings.in_words
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        """The answers that fitting made on the way, if it makes any. A model file does not keep them."""
+        return None
 
     def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
         """Answer some training rows, each without the help of its own label."""

@@ -60,11 +60,11 @@ class Design:
         return cls(features.columns, centres, scales, flagged, np.concatenate(ranks))
 
     @cached_property
-    def _numeric(self) -> NDArray[np.intp]:
+    def numeric(self) -> NDArray[np.intp]:
         return np.flatnonzero([column.kind == "number" for column in self.columns])
 
     @cached_property
-    def _rankings(self) -> dict[int, NDArray[np.int32]]:
+    def rankings(self) -> dict[int, NDArray[np.int32]]:
         """For each categorical column, each code's rank. The unseen code, -1, finds the -1 at the end."""
         rankings, start = {}, 0
         for position, column in enumerate(self.columns):
@@ -73,13 +73,13 @@ class Design:
                 rankings[position], start = np.append(self.ranks[start:stop], np.int32(-1)), stop
         return rankings
 
-    @cached_property
-    def _indicators(self) -> list[int]:
-        return [min(int(ranking.max()) + 1, MOST_CATEGORIES) for ranking in self._rankings.values()]
+    def indicators(self, most: int) -> list[int]:
+        """How many indicators each categorical column gets."""
+        return [min(int(ranking.max()) + 1, most) for ranking in self.rankings.values()]
 
     @property
     def width(self) -> int:
-        return len(self.centres) + int(self.flagged.sum()) + sum(self._indicators)
+        return len(self.centres) + int(self.flagged.sum()) + sum(self.indicators(MOST_CATEGORIES))
 
     @property
     def affine(self) -> bool:
@@ -100,12 +100,17 @@ class Design:
             start = len(self.centres) + int(self.flagged.sum())
             block[:, : len(self.centres)] = numbers
             block[:, len(self.centres) : start] = gaps[:, self.flagged]
-            for (position, ranking), count in zip(self._rankings.items(), self._indicators, strict=True):
-                ranks = ranking[values[:, position].astype(np.intp)]
-                rows = np.flatnonzero((ranks >= 0) & (ranks < count))
-                block[rows, start + ranks[rows]] = 1
-                start += count
+            self.indicate(values, block[:, start:], MOST_CATEGORIES)
         return matrix
+
+    def indicate(self, values: NDArray[Any], block: NDArray[Any], most: int) -> None:
+        """Set the indicators of each column's `most` commonest categories, in a block of zeros."""
+        start = 0
+        for (position, ranking), count in zip(self.rankings.items(), self.indicators(most), strict=True):
+            ranks = ranking[values[:, position].astype(np.intp)]
+            rows = np.flatnonzero((ranks >= 0) & (ranks < count))
+            block[rows, start + ranks[rows]] = 1
+            start += count
 
     def ordinal(self, features: Features) -> NDArray[np.float32]:
         """For trees, which need no indicators: a gap stays NaN, and a category is its rank, unseen last."""
@@ -115,7 +120,7 @@ class Design:
             matrix[span, : len(self.centres)] = self._standardised(features.values[span])
 
         run(fill, blocks(*matrix.shape))
-        for place, (position, ranking) in enumerate(self._rankings.items(), len(self.centres)):
+        for place, (position, ranking) in enumerate(self.rankings.items(), len(self.centres)):
             ranks = ranking[features.values[:, position].astype(np.intp)]
             matrix[:, place] = np.where(ranks < 0, len(ranking), ranks)
         return matrix
@@ -125,12 +130,12 @@ class Design:
         squares = np.zeros(len(features))
         for span in blocks(*features.values.shape):
             squares[span] = np.nansum(self._standardised(features.values[span]) ** 2, axis=1)
-        for position, ranking in self._rankings.items():
+        for position, ranking in self.rankings.items():
             squares += 9 * (ranking[features.values[:, position].astype(np.intp)] < 0)
         return np.sqrt(squares)
 
     def _standardised(self, values: NDArray[Any]) -> Floats:
-        numbers: Floats = (values.take(self._numeric, axis=1) if self._rankings else values) - self.centres
+        numbers: Floats = (values.take(self.numeric, axis=1) if self.rankings else values) - self.centres
         with np.errstate(over="ignore"):
             numbers /= self.scales
         return np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)

@@ -3,18 +3,17 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats
-from nearwise.kernels.compiler import kernel
 from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.trees import ROWS_A_JOB, Trees
 from nearwise.runtime import pool
 from nearwise.runtime.interrupts import interruptibly
 from nearwise.tables.features import Examples, Features
@@ -23,48 +22,8 @@ if TYPE_CHECKING:
     from sklearn.ensemble import RandomForestClassifier
 
 TREES = 100  # scikit-learn's default
-LEAF = -1
-_ROWS_A_JOB = 2048
 _ROWS_FOR_THREADS = 1000  # a smaller tree spends its time in Python, where threads only take turns
 _ROWS_OF_A_SLOW_TREE = 20_000
-
-
-class Trees(NamedTuple):
-    """All the trees' nodes, depth first, so that a node's left child is the next node."""
-
-    roots: NDArray[np.int32]
-    columns: NDArray[np.int32]
-    """The column that a node tests, or `LEAF`."""
-    thresholds: NDArray[np.float32]
-    """A value at or below it goes left."""
-    gaps_left: NDArray[np.bool_]
-    links: NDArray[np.int32]
-    """A node's right child, or a leaf's row of `shares`."""
-    shares: Floats
-    """Class shares. The first rows, one for each class, serve all the pure leaves."""
-
-
-@kernel
-def _walk(
-    rows: NDArray[np.float32],
-    roots: NDArray[np.int32],
-    columns: NDArray[np.int32],
-    thresholds: NDArray[np.float32],
-    gaps_left: NDArray[np.bool_],
-    links: NDArray[np.int32],
-    shares: Floats,
-    totals: Floats,
-) -> None:
-    """Add each row's leaves to its totals, a tree at a time so that the tree stays in the cache."""
-    for root in roots:
-        for row in range(len(rows)):
-            node = root
-            while columns[node] != LEAF:
-                value = rows[row, columns[node]]
-                left = value <= thresholds[node] or (value != value and gaps_left[node])
-                node = node + 1 if left else links[node]
-            for label in range(shares.shape[1]):
-                totals[row, label] += shares[links[node], label]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +42,11 @@ class ForestModel(Model):
         return cls(settings, Schema.of(examples), design, _flatten(forest, len(examples.classes)))
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
-        totals = np.zeros((len(features), len(self.schema.classes)))
-
         def vote(span: slice) -> None:
-            _walk(self.design.ordinal(features.take(span)), *self.trees, totals[span])
+            totals[span] = self.trees.totals(self.design.ordinal(features.take(span)))
 
-        pool.run(vote, pool.spans(len(features), _ROWS_A_JOB))
+        totals = np.empty((len(features), len(self.schema.classes)))
+        pool.run(vote, pool.spans(len(features), ROWS_A_JOB))
         probabilities = totals / len(self.trees.roots)
         if not confidence:
             return ModelOutput(probabilities)
@@ -102,27 +60,8 @@ class ForestModel(Model):
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
-        columns = checked(arrays, "columns", np.int32, (None,), LEAF, len(schema.columns) - 1)
-        nodes = len(columns)
-        trees = Trees(
-            checked(arrays, "roots", np.int32, (None,), 0, nodes - 1),
-            columns,
-            checked(arrays, "thresholds", np.float32, (nodes,)),
-            checked(arrays, "gaps_left", np.bool_, (nodes,)),
-            checked(arrays, "links", np.int32, (nodes,), 0),
-            checked(arrays, "shares", np.float64, (None, len(schema.classes)), 0, 1),
-        )
-        # Every step goes forward and stays within its own tree, so a walk is short and ends at a leaf.
-        inner = np.flatnonzero(columns != LEAF)
-        ends = np.append(trees.roots, nodes)
-        if (
-            not len(trees.roots)
-            or (np.diff(ends) <= 0).any()
-            or (trees.links[inner] <= inner).any()
-            or (trees.links[inner] >= ends[np.searchsorted(ends, inner, "right")]).any()
-            or (trees.links[columns == LEAF] >= len(trees.shares)).any()
-        ):
-            raise InputError("the forest's nodes do not form trees")
+        shares = checked(arrays, "shares", np.float64, (None, len(schema.classes)), 0, 1)
+        trees = Trees.restore(arrays, len(schema.columns), shares)
         return cls(settings, schema, Design.restore(schema, arrays), trees)
 
 
@@ -142,28 +81,14 @@ def _grow(
 
 
 def _flatten(forest: "RandomForestClassifier", classes: int) -> Trees:
+    """A leaf holds class shares. The first rows of them, one for each class, serve all the pure leaves."""
     trees = [estimator.tree_ for estimator in forest.estimators_]
-    starts = np.cumsum([0] + [tree.node_count for tree in trees])
-    links, shares, taken = [], [np.eye(classes)], classes
-    for tree, start in zip(trees, starts, strict=False):
-        link = tree.children_right + start
-        leaves = np.flatnonzero(tree.children_left < 0)
-        values = tree.value[leaves, 0]
+    leaves, shares, taken = [], [np.eye(classes)], classes
+    for tree in trees:
+        values = tree.value[tree.children_left < 0, 0]
         mixed = np.count_nonzero(values, axis=1) > 1
-        link[leaves] = np.where(mixed, taken + np.cumsum(mixed) - 1, forest.classes_[values.argmax(axis=1)])
-        links.append(link)
+        leaves.append(np.where(mixed, taken + np.cumsum(mixed) - 1, forest.classes_[values.argmax(axis=1)]))
         shares.append(np.zeros((mixed.sum(), classes)))
         shares[-1][:, forest.classes_] = values[mixed]
         taken += mixed.sum()
-    # Rounded down, a threshold parts single-precision values as before. One that parts off gaps is infinite.
-    exact = np.minimum(np.concatenate([tree.threshold for tree in trees]), np.finfo(np.float32).max)
-    thresholds = exact.astype(np.float32)
-    np.nextafter(thresholds, np.float32(-np.inf), out=thresholds, where=thresholds > exact)
-    return Trees(
-        starts[:-1].astype(np.int32),
-        np.concatenate([np.maximum(tree.feature, LEAF) for tree in trees]).astype(np.int32),
-        thresholds,
-        np.concatenate([tree.missing_go_to_left for tree in trees]).astype(np.bool_),
-        np.concatenate(links).astype(np.int32),
-        np.concatenate(shares),
-    )
+    return Trees.of(trees, leaves, np.concatenate(shares))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.images.shapes import LENGTH, Shapes
+from nearwise.kernels.arrays import Floats, Int32s, Matrix
 from nearwise.kernels.compiler import kernel, read_only
 from nearwise.kernels.distance import squares
 from nearwise.runtime.pool import run, spans
@@ -30,23 +30,32 @@ class LocalFit(NamedTuple):
 
 
 def local_weights(
-    shapes: Shapes, labels: NDArray[np.int32], found: Neighbours, k: int, fit: LocalFit
-) -> NDArray[np.float64]:
-    """Each neighbour's vote, given each query's k nearest rows and all tied with the k-th."""
+    points: Matrix, labels: Int32s, found: Neighbours, k: int, gamma: float, ridge: float, *, laplace: bool
+) -> Floats:
+    """Each neighbour's vote, given each query's k nearest rows and all tied with the k-th.
+
+    The kernel is exp(-gamma * distance ** 2), or with `laplace` exp(-gamma * distance).
+    """
     weights = np.zeros(len(found.rows))
-    training = read_only(shapes), read_only(labels[found.rows]), read_only(found.rows), read_only(found.keys)
+    training = read_only(points), read_only(labels[found.rows]), read_only(found.rows), read_only(found.keys)
 
     def solve(block: slice) -> None:
         offsets = read_only(found.offsets[block.start : block.stop + 1])
-        _solve(*training, offsets, k, fit.gamma / LENGTH**2, fit.ridge, weights)
+        _solve(*training, offsets, k, gamma, ridge, laplace, weights)
 
     run(solve, spans(len(found), 1 + 2**18 // k**2))
     return weights
 
 
+def class_sums(found: Neighbours, labels: Int32s, classes: int, weights: Floats | None) -> Floats:
+    """Queries by classes: the sum of the neighbours' weights, or their count."""
+    cells = found.query_indices * classes + labels[found.rows]
+    return np.bincount(cells, weights, len(found) * classes).reshape(-1, classes).astype(np.float64)
+
+
 @kernel
 def _solve(
-    shapes: Shapes,
+    points: Matrix,
     classes: NDArray[np.int32],
     rows: NDArray[np.int64],
     keys: NDArray[np.float64],
@@ -54,6 +63,7 @@ def _solve(
     k: int,
     gamma: float,
     ridge: float,
+    laplace: bool,
     weights: NDArray[np.float64],
 ) -> None:
     """`system` holds the kernel matrix's upper triangle, and the query's kernel as one more column."""
@@ -73,11 +83,11 @@ def _solve(
             continue
         for i in range(size):
             for j in range(i + 1, size):
-                system[i, j] = np.exp(
-                    -gamma * squares(shapes, rows[start + i], shapes, rows[start + j], keys)
-                )
+                system[i, j] = squares(points, rows[start + i], points, rows[start + j], None)
+            system[i, size] = keys[start + i]
+            for j in range(i + 1, size + 1):
+                system[i, j] = np.exp(-gamma * (np.sqrt(system[i, j]) if laplace else system[i, j]))
             system[i, i] = 1 + ridge
-            system[i, size] = np.exp(-gamma * keys[start + i])
         for i in range(size):  # the matrix is positive definite, so elimination needs no pivoting
             for j in range(i + 1, size):
                 factor = system[i, j] / system[i, i]

@@ -4,12 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.base import Model, ModelOutput
+from nearwise.models.base import Model, ModelOutput, Schema
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
+from nearwise.models.storage.arrays import Arrays, checked, shaped
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
@@ -44,10 +46,6 @@ class NeighbourModel(Model):
         """What to search the index for, to find these rows' neighbours."""
 
     @abstractmethod
-    def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
-        """`predict`, with a search that stands in for the index, such as one across a cluster."""
-
-    @abstractmethod
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         """The training rows behind one row's answer, nearest first, with their distances and votes."""
 
@@ -60,9 +58,23 @@ class NeighbourModel(Model):
         rows, keys = self.index.nearest(self.queries(features), min(count, len(self.examples)))
         return rows, self.distances(keys)
 
+    def votes(self, features: Features) -> Floats:
+        """Rows by classes: the neighbours' votes. `predict` omits them if they cost another search."""
+        votes = self.predict(features).votes
+        assert votes is not None
+        return votes
+
     def differences(self, rows: Int64s, query: Features) -> Floats | None:
         """Training rows by columns: how far each is from one row, as the distance weighs it, or None."""
         return None
+
+
+class IndexedModel(NeighbourModel):
+    """Its answers come from one search of its training rows, which can be shared out or reused."""
+
+    @abstractmethod
+    def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
+        """`predict`, with a search that stands in for the index, such as one across a cluster."""
 
     def predict_each_k(self, features: Features, ks: Sequence[int]) -> Iterator[ModelOutput]:
         """The probabilities at each k, from one search. Only a model with the option `k` has this."""
@@ -74,3 +86,10 @@ class NeighbourModel(Model):
     ) -> Iterator[Iterator[ModelOutput]]:
         """`predict_each_k` for the `held_rows` of the splits."""
         raise NotImplementedError
+
+
+def restored_examples(schema: Schema, arrays: Arrays) -> Examples:
+    """The training rows of a model file, from its arrays "rows" and "labels"."""
+    labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
+    values = shaped(arrays, "rows", np.number, (len(labels), len(schema.columns)))
+    return Examples(Features(values, schema.columns, schema.image), labels, schema.classes)

@@ -6,5 +6,8 @@ MODELS = {
     "linear": "nearwise.models.linear:LinearModel",
     "logistic": "nearwise.models.logistic:LogisticModel",
     "forest": "nearwise.models.forest:ForestModel",
+    "learned": "nearwise.models.blend.model:LearnedModel",
+    "boosting": "nearwise.models.blend.model:BoostingModel",
+    "blend": "nearwise.models.blend.model:BlendModel",
 }
 """`compare` tries them in this order, and takes the first of equals."""

@@ -14,6 +14,7 @@ from nearwise import progress
 from nearwise.errors import InputError, RowError
 from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
+from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.runtime.pool import spans, thread_count
 from nearwise.tables.dataset import Dataset, RowNames
 from nearwise.tables.labels import unmatched
@@ -45,8 +46,10 @@ def predict_batches(
     batches: Iterable[Dataset],
     by: Callable[..., ModelOutput] | None = None,
     most_rows: int = _MOST_ROWS,
+    *,
+    votes: bool = False,
 ) -> Iterator[PredictedBatch]:
-    """`by` stands in for the model's own `predict`."""
+    """`by` stands in for the model's own `predict`. `votes` asks for those that it leaves out."""
     model, recipe = classifier.model, classifier.recipe
     for group in regrouped(batches, min(most_rows, max(1, _MOST_CELLS // len(recipe.classes)))):
         features, whole, start = group[0].features, None, 0
@@ -60,6 +63,8 @@ def predict_batches(
         if len(features):
             with rows_named(*group):
                 whole = (by or model.predict)(features, confidence=classifier.decision.needs_confidence)
+            if votes and whole.votes is None and isinstance(model, NeighbourModel):
+                whole = replace(whole, votes=model.votes(features))
         for rows in group:
             part = whole.take(slice(start, start + len(rows))) if whole and len(rows) else None
             yield PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), part)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.base import Model, model_class
+from nearwise.models.base import Model, fit_model, model_class
 from nearwise.models.knn.metric import default_metric
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.knn.sweep import sweep
@@ -86,10 +86,12 @@ def choose(
     examples: Examples, settings: Settings, score: Score = "error", among: Int64s | None = None
 ) -> Selection:
     """Leave rows out one at a time or, given groups or times, in folds. Only rows `among` are scored."""
-    if settings.model != "auto" and not model_class(settings.model).options:
-        return Selection(settings)
     pictures = examples.features.image is not None
     untouched = Settings(seed=settings.seed, class_weight=settings.class_weight)
+    if settings == untouched and not pictures:
+        settings = replace(settings, model="blend")
+    if settings.model != "auto" and not model_class(settings.model).options:
+        return _fitted(examples, settings)
     try_shape = pictures and settings == untouched
     distances = _distances(examples, replace(settings, model="knn"))
     if len(examples) < 2 or (settings.k != "auto" and len(distances) == 1):
@@ -117,18 +119,35 @@ def choose(
         by_distance = (_knn_candidates(examples, each, ks, rows, splits) for each in distances)
         candidates += min(by_distance, key=lambda some: min(map(scorer.brier, some)))
     best = min(candidates, key=scorer.loss)  # the first of equals: the shape model, then the smallest k
-    error = scorer.error(best)
+    error = _announce(best, scorer, examples, one_by_one=True)
+    return Selection(best.model.settings, error, np.sort(rows), best.model)
 
-    how = "holding out whole groups" if splits else "leaving out one row at a time"
-    how = how if examples.times is None else "predicting later rows from earlier ones"
+
+def _fitted(examples: Examples, settings: Settings) -> Selection:
+    """A model that leaves nothing to choose here. It may have held rows out for choices of its own."""
+    model = fit_model(examples, settings)
+    if model.held_out is None:
+        return Selection(settings, model=model)
+    scorer = _Scorer(examples.labels[model.held_out.rows], np.ones(len(examples.classes)), "error")
+    candidate = _Candidate(model, model.held_out.output.probabilities)
+    return Selection(settings, _announce(candidate, scorer, examples, one_by_one=False), model=model)
+
+
+def _announce(best: _Candidate, scorer: _Scorer, examples: Examples, *, one_by_one: bool) -> float:
+    """Say what was chosen and what error to expect, and return that error."""
+    if examples.times is not None:
+        how = "predicting later rows from earlier ones"
+    elif examples.groups is not None:
+        how = "holding out whole groups"
+    else:
+        how = "leaving out one row at a time" if one_by_one else "holding out rows in folds"
+    error = scorer.error(best)
     about, low, high = (percent(share, 2 if error < 0.1 else 1) for share in (error, *scorer.interval(error)))
     progress.note(
-        f"Chose the model by {how} ({len(rows):,} of {len(examples):,} rows): "
-        f"{best.model.settings.in_words}. Expect about {about} wrong ({low} to {high}) on rows like these."
+        f"Chose the model by {how} ({len(scorer.truth):,} of {len(examples):,} rows): "
+        f"{best.model.summary}. Expect about {about} wrong ({low} to {high}) on rows like these."
     )
-    if not pictures and settings.model == "auto":
-        progress.note("`nearwise compare` also tries linear, logistic and forest models.")
-    return Selection(best.model.settings, error, np.sort(rows), best.model)
+    return error
 
 
 def _distances(examples: Examples, settings: Settings) -> list[Settings]:

@@ -37,7 +37,9 @@ def calibrated(
         spare = spare[~np.isin(groups[spare], groups[choice.rows])]
 
     with progress.task("Finding what to set aside", None):
-        if groups is None and examples.times is None and model.holds_out:
+        if model.held_out:
+            rows, output = model.held_out.rows, model.held_out.output
+        elif groups is None and examples.times is None and model.holds_out:
             rows = _enough(spare, decision, settings.seed)
             output = model.predict_held_out(rows, confidence=True)
         else:

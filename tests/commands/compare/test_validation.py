@@ -19,7 +19,7 @@ from tests.made import blobs, examples_of, mixed
 
 def test_by_default_every_model_that_suits_meets_the_baseline():
     found = compare_models(mixed(), Experiment(validation=Validation(2)))
-    assert {trial.model for trial in found.results} == {"knn", "linear", "logistic", "forest"}
+    assert {trial.model for trial in found.results} == {"knn", "linear", "logistic", "forest", "blend"}
     assert found.chosen.error == min(trial.error for trial in found.results) == found.confusion.error
     assert (found.baseline.error, found.baseline.auc, found.baseline.balanced_accuracy) == (0.5, 0.5, 0.5)
     assert not found.failures
@@ -138,7 +138,7 @@ def test_tiny_classes_do_not_stop_it(rows):
 
 def test_leave_one_out_skips_slow_models_unless_they_are_named():
     found = compare_models(blobs(250), Experiment(validation=Validation("loo"), score="auc"))
-    assert [name for name, _ in found.failures] == ["logistic", "forest"]
+    assert [name for name, _ in found.failures] == ["logistic", "forest", "blend"]
     assert found.chosen.auc == max(trial.auc for trial in found.results) > 0.85
     assert (
         compare_models(blobs(20), Experiment(["logistic"], validation=Validation("loo"))).confusion.rows == 20

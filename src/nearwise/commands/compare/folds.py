@@ -17,7 +17,7 @@ from nearwise.commands.compare.scores import HeldOutRows, Scores
 from nearwise.commands.rank.ranking import Ranking, rank_columns
 from nearwise.models.base import Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
-from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
 from nearwise.options.shared import Method, Top
@@ -117,7 +117,7 @@ class CrossValidation:
         settings, ks = self.candidate_set.settings, self.candidate_set.ks
         if settings:
             kind = model_class(settings.model)
-            if ks and issubclass(kind, NeighbourModel):
+            if ks and issubclass(kind, IndexedModel):
                 return kind.cross_predict_each_k(examples, settings, ks, splits)
             return (iter([output]) for output in kind.cross_predict(examples, settings, splits))
 
@@ -158,7 +158,7 @@ class CrossValidation:
             part = examples.take(span)
             outputs = (
                 model.predict_each_k(part.features, ks)
-                if ks and isinstance(model, NeighbourModel)
+                if ks and isinstance(model, IndexedModel)
                 else [model.predict(part.features)]
             )
             wrong += [np.count_nonzero(self._answers(output) != part.labels) for output in outputs]

@@ -56,7 +56,13 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
 
             classifier = classifier_from(source, options, input)
             predicted = predict_on(
-                cluster, classifier, input, options.reading, options.table, options.dask.shards
+                cluster,
+                classifier,
+                input,
+                options.reading,
+                options.table,
+                options.dask.shards,
+                votes=options.answers.votes,
             )
         count = _answer(predicted, Answers(classifier, options.answers), sink.write)
     for warning in count.warnings(classifier.decision):
@@ -78,7 +84,7 @@ def _here(
     rows = batches(input, opened.recipe, options.reading, options.table)
     first = next(rows)  # an input that does not suit is refused before a long fit
     classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
-    return classifier, predict_batches(classifier, chain([first], rows))
+    return classifier, predict_batches(classifier, chain([first], rows), votes=options.answers.votes)
 
 
 def _answer(predicted: Iterable[PredictedBatch], answers: Answers, write: Write) -> Count:

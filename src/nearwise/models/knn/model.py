@@ -14,10 +14,10 @@ from nearwise.models.base import ModelOutput, Schema, balanced
 from nearwise.models.knn.metric import FittedMetric
 from nearwise.models.knn.sweep import sweep
 from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, vote
-from nearwise.models.neighbour_model import NeighbourModel, Search
+from nearwise.models.neighbour_model import IndexedModel, Search, restored_examples
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split, fewest_training_rows
-from nearwise.models.storage.arrays import Arrays, checked, shaped
+from nearwise.models.storage.arrays import Arrays, shaped
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.tables.features import Examples, Features
@@ -27,7 +27,7 @@ HORIZON = 64
 
 
 @dataclass(frozen=True, eq=False)
-class KnnModel(NeighbourModel):
+class KnnModel(IndexedModel):
     title = "nearest neighbours"
     options = ("k", "metric", "scale", "weights")
     holds_out = True
@@ -176,16 +176,15 @@ class KnnModel(NeighbourModel):
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
-        labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
-        if settings.metric == "auto" or settings.k == "auto" or not 1 <= settings.k <= len(labels):
+        examples = restored_examples(schema, arrays)
+        values = examples.features.values
+        if settings.metric == "auto" or settings.k == "auto" or not 1 <= settings.k <= len(values):
             raise InputError("its k or its metric does not suit its rows")
         fitted_metric = FittedMetric.restore(settings.metric, schema.columns, arrays)
-        values = shaped(arrays, "rows", np.number, (len(labels), len(schema.columns)))
         as_given = fitted_metric.plain and "searched" not in arrays
         rows = (
-            values if as_given else shaped(arrays, "searched", np.number, (len(labels), fitted_metric.width))
+            values if as_given else shaped(arrays, "searched", np.number, (len(values), fitted_metric.width))
         )
-        examples = Examples(Features(values, schema.columns, schema.image), labels, schema.classes)
         return cls(settings, schema, examples, fitted_metric, rows)
 
 

@@ -13,8 +13,8 @@ from nearwise.errors import InputError
 from nearwise.images.shapes import LENGTH, VIEWS, Shapes, View, shapes_of, width_of
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import ModelOutput, Schema, class_weights, lead
-from nearwise.models.local_fit import LocalFit, local_weights
-from nearwise.models.neighbour_model import NeighbourModel, Search
+from nearwise.models.local_fit import LocalFit, class_sums, local_weights
+from nearwise.models.neighbour_model import IndexedModel, Search
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.models.storage.arrays import Arrays, checked, shaped
@@ -41,7 +41,7 @@ def pictures_of(features: Features) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class ShapeModel(NeighbourModel):
+class ShapeModel(IndexedModel):
     title = "the shape model"
     reads_pictures = True
     holds_out = True
@@ -160,7 +160,7 @@ class ShapeModel(NeighbourModel):
         near = _nearest(found, self._first)
         if not self._doubtful(self._scores(near, self._first))[0]:
             found, k = near, self._first
-        weights = local_weights(self.shapes, self.labels, found, k, self.local)
+        weights = self._weights(found, k)
         voting = weights != 0
         return found.rows[voting], self.distances(found.keys[voting]), weights[voting]
 
@@ -208,13 +208,15 @@ class ShapeModel(NeighbourModel):
         return self._scores(found, self._first), self._sums(found, None), gaps, distances[starts]
 
     def _scores(self, found: Neighbours, k: int) -> Floats:
-        weights = local_weights(self.shapes, self.labels, found, k, self.local)
+        weights = self._weights(found, k)
         return self._sums(found, weights).round(10)  # the order of equally distant rows reaches the last bits
 
     def _sums(self, found: Neighbours, weights: Floats | None) -> Floats:
-        count, classes = len(found), len(self.schema.classes)
-        cells = found.query_indices * classes + self.labels[found.rows]
-        return np.bincount(cells, weights, count * classes).reshape(count, classes).astype(np.float64)
+        return class_sums(found, self.labels, len(self.schema.classes), weights)
+
+    def _weights(self, found: Neighbours, k: int) -> Floats:
+        gamma = self.local.gamma / LENGTH**2
+        return local_weights(self.shapes, self.labels, found, k, gamma, self.local.ridge, laplace=False)
 
     def _doubtful(self, scores: Floats) -> NDArray[np.bool_]:
         return (lead(scores) < self.local.doubt) & (self.k > self._first)

@@ -1,0 +1,169 @@
+"""The trees' part of the blend: gradient boosting on the log loss, with one tree a round for all classes.
+
+scikit-learn grows each tree on a sample that favours the rows that are still wrong. Its leaves then take a
+Newton step on all the rows. A booster runs on each fold and one on the whole table, side by side, until the
+folds' held-out rows stop gaining.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearwise import progress
+from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.blend.folds import Fold, best_for_others
+from nearwise.models.blend.targets import MOST_CODES, Singles, indicators, softmax
+from nearwise.models.trees import GrownTree, Trees
+from nearwise.runtime import pool
+
+# These were chosen on the tuning half of the tables in docs/tables.md.
+_RATE = 0.15
+_MOST_ROUNDS = 400
+_PATIENCE = 15
+_LEAST_GAIN = 1e-4
+_COLUMN_SHARE = 0.25
+_LEAST_LEAF = 3
+_L2 = 1.0
+_LEAST_WEIGHT = 0.05
+_SAMPLE = 20
+_LEAVES = 1.2
+
+_ROUNDS_A_JOB = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    trees: Trees
+    """Their totals are logits. Of two classes the first has none, and stays at 0."""
+    importances: Floats
+    """How much the splits on each column gained."""
+    held_out: list[Floats]
+    """Each fold's logits for its held-out rows."""
+
+
+def outputs(classes: int) -> int:
+    return 1 if classes == 2 else classes
+
+
+def with_first_class(logits: Floats, classes: int) -> Floats:
+    return np.hstack([np.zeros_like(logits), logits]) if classes == 2 else logits
+
+
+def boost(folds: Sequence[Fold], whole: Fold, seed: int) -> Boosted:
+    seeds = np.random.SeedSequence(seed).generate_state(len(folds) + 1)
+    *judged, last = boosters = [_Booster(fold, own) for fold, own in zip([*folds, whole], seeds, strict=True)]
+    with progress.task("Growing trees", _MOST_ROUNDS) as advance:
+        while len(last.grown) < _MOST_ROUNDS:
+            pool.run(_Booster.advance, boosters[::-1])
+            advance(_ROUNDS_A_JOB)
+            if not judged or _stalled(judged):
+                break
+    *own, best = best_for_others([booster.losses for booster in judged]) if folds else [_ROUNDS_A_JOB - 1]
+    held_out = pool.run(
+        lambda at: with_first_class(_joined([judged[at]], own[at] + 1).totals(folds[at].held), whole.classes),
+        range(len(folds)),
+    )
+    # In time order the first folds know little of the past.
+    kept = [booster for booster in boosters if 3 * len(booster.fold.rows) >= 2 * len(whole.rows)]
+    importances = sum(tree.compute_feature_importances(False) for tree in last.grown[: best + 1])
+    return Boosted(_joined(kept, best + 1), np.maximum(importances, 0), held_out)
+
+
+def _stalled(boosters: Sequence["_Booster"]) -> bool:
+    """Whether the last rounds have gained next to nothing on the held-out rows."""
+    rows = sum(len(booster.fold.held) for booster in boosters)
+    losses = np.sum([booster.losses for booster in boosters], axis=0) / rows
+    return bool(losses[-_PATIENCE:].min() > losses[:-_PATIENCE].min(initial=np.inf) - _LEAST_GAIN)
+
+
+def _joined(boosters: Sequence["_Booster"], rounds: int) -> Trees:
+    """The mean of the boosters after so many rounds."""
+    grown = [tree for booster in boosters for tree in booster.grown[:rounds]]
+    steps = [step for booster in boosters for step in booster.steps[:rounds]]
+    ends = np.cumsum([len(step) for step in steps])
+    leaves = [np.arange(end - len(step), end) for step, end in zip(steps, ends, strict=True)]
+    return Trees.of(grown, leaves, np.concatenate(steps, dtype=np.float64) / len(boosters))
+
+
+class _Booster:
+    def __init__(self, fold: Fold, seed: int) -> None:
+        self.fold, self.random, self.tree_random = (
+            fold,
+            np.random.default_rng(seed),
+            np.random.RandomState(seed),
+        )
+        self.grown: list[GrownTree] = []
+        self.steps: list[Singles] = []
+        """What each tree's leaves add to the logits. The first tree's include the prior."""
+        self.losses: list[float] = []
+        self.targets = indicators(fold.labels, fold.classes)[:, -outputs(fold.classes) :].copy()
+        prior = np.log(np.bincount(fold.labels, minlength=fold.classes) + 0.5)
+        self.prior = (prior - prior[0])[-outputs(fold.classes) :].astype(np.float32)
+        self.logits = np.tile(self.prior, (len(fold.rows), 1))
+        self.held_logits = np.tile(self.prior, (len(fold.held), 1))
+
+    def advance(self) -> None:
+        from sklearn import config_context
+
+        with config_context(skip_parameter_validation=True):  # it costs as much as a small tree
+            for _ in range(_ROUNDS_A_JOB):
+                pool.checkpoint()
+                self._round()
+
+    def _round(self) -> None:
+        fold, probabilities = self.fold, self._probabilities(self.logits)
+        residuals, curvatures = self.targets - probabilities, probabilities * (1 - probabilities)
+        tree = self._grow(residuals, curvatures.sum(axis=1))
+        nodes = tree.apply(fold.rows)
+        step = _sums(nodes, residuals, tree.node_count) / (_sums(nodes, curvatures, tree.node_count) + _L2)
+        step = (_RATE * step).astype(np.float32)
+        self.logits += step.take(nodes, axis=0)
+        self.steps.append(step[tree.children_left < 0] + (0 if self.grown else self.prior))
+        self.grown.append(tree)
+        if len(fold.held):
+            self.held_logits += step.take(tree.apply(fold.held), axis=0)
+            self.losses.append(self._held_loss())
+
+    def _probabilities(self, logits: Singles) -> Singles:
+        return 0.5 + 0.5 * np.tanh(0.5 * logits) if self.fold.classes == 2 else softmax(logits)
+
+    def _held_loss(self) -> float:
+        """Log loss plus squared error: the floor keeps a few wrong labels from ending the run early."""
+        probabilities, labels = self._probabilities(self.held_logits), self.fold.held_labels
+        if self.fold.classes == 2:
+            probabilities = np.hstack([1 - probabilities, probabilities])
+        right = probabilities[np.arange(len(labels)), labels]
+        losses = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * right - np.log(right + 1e-3)
+        return float(losses.sum(dtype=np.float64))
+
+    def _grow(self, residuals: Singles, curvatures: Singles) -> GrownTree:
+        from sklearn.tree import DecisionTreeRegressor
+
+        rows = len(residuals)
+        needs = np.sqrt(np.einsum("ij,ij->i", residuals, residuals) + 0.1 * curvatures**2) + 1e-9
+        chances = needs * (min(max(rows / 2, 200), _SAMPLE * rows**0.5) / needs.sum())
+        drawn = np.flatnonzero(self.random.random(rows, np.float32) < chances)
+        weights, targets = curvatures[drawn] + _LEAST_WEIGHT, residuals[drawn]
+        if targets.shape[1] > MOST_CODES:
+            targets = targets @ self.random.standard_normal((targets.shape[1], MOST_CODES), np.float32)
+        tree = DecisionTreeRegressor(
+            max_leaf_nodes=max(4, round(_LEAVES * rows ** (1 / 3))),
+            max_features=max(1, round(_COLUMN_SHARE * self.fold.rows.shape[1])),
+            min_samples_leaf=_LEAST_LEAF,
+            random_state=self.tree_random,
+        )
+        tree.fit(
+            self.fold.rows[drawn],
+            (targets / weights[:, None]).astype(np.float64),
+            (weights / np.minimum(chances[drawn], 1)).astype(np.float64),
+            check_input=False,
+        )
+        return tree.tree_
+
+
+def _sums(nodes: Int64s, values: Singles, count: int) -> Floats:
+    """Nodes by outputs: the sum of the values of the rows in each node."""
+    width = values.shape[1]
+    cells = nodes if width == 1 else (nodes[:, None] * width + np.arange(width)).ravel()
+    return np.bincount(cells, values.ravel(), count * width).reshape(count, width).astype(np.float64)

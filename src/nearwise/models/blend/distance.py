@@ -1,0 +1,171 @@
+"""A distance learned from the labels.
+
+Fit a kernel to the labels, stretch the directions in which that fit changes, and repeat while held-out rows
+gain. The stretch is the mean outer product of the fit's gradients (Radhakrishnan and others, 2024), averaged
+with its own diagonal, since a table's columns usually mean something one by one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats
+from nearwise.models.blend.folds import Fold, best_for_others
+from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, distances, likeness, solve
+from nearwise.models.blend.targets import Singles, class_codes, indicators
+from nearwise.models.design import blocks, zeros
+from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.runtime import pool
+
+# These were chosen on the tuning half of the tables in docs/tables.md.
+SAMPLE = 1000
+"""The rows of a fold that teach its distance, and the held-out rows that judge it."""
+_GRADIENTS = 500
+_STEPS = 4
+_TEACHER = Kernel(width=3.0, ridge=0.01)
+_LEAST_GAIN = 0.005
+_DIAGONAL_SHARE = 0.5
+_NARROW = 64  # up to this many columns the whole stretch is kept; beyond, its diagonal and a few directions
+_DIRECTIONS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Turns encoded rows into points: their `scales`-scaled columns, if any, then their projections."""
+
+    centre: Floats
+    scales: Floats
+    """One for each column, or none at all."""
+    directions: Floats
+    """Columns by directions."""
+
+    @classmethod
+    def of(cls, diagonal: Floats, factors: Floats, rows: Singles) -> Self:
+        """The stretch whose squared distance has the matrix diag(diagonal) + factors.T @ factors.
+
+        It is centred on the rows, and puts two of them about a `UNIT` apart.
+        """
+        if len(diagonal) <= _NARROW:
+            scales, directions = np.empty(0), _root(np.diag(diagonal) + factors.T @ factors)
+        else:
+            basis = np.random.default_rng(0).normal(size=(len(diagonal), min(_DIRECTIONS, len(factors))))
+            for _ in range(2):  # subspace iteration
+                basis = np.linalg.qr(factors.T @ (factors @ basis))[0]
+            along = factors @ basis
+            scales, directions = np.sqrt(diagonal), basis @ _root(along.T @ along)
+        stretch = cls(rows[:SAMPLE].mean(axis=0, dtype=np.float64), scales, directions)
+        size = np.sqrt(2 * (stretch._apply(rows[:SAMPLE]) ** 2).sum(axis=1).mean())
+        factor = UNIT / size if size > 1e-6 else 1.0
+        return replace(stretch, scales=scales * factor, directions=directions * factor)
+
+    @classmethod
+    def by_column(cls, weights: Floats, rows: Singles) -> Self:
+        """Each column's squared difference counts by its weight."""
+        return cls.of(weights, np.zeros((1, len(weights))), rows)
+
+    @classmethod
+    def mean(cls, stretches: Sequence[Self], rows: Singles) -> Self:
+        """The stretch whose squared distances are the mean of theirs."""
+        diagonal = np.zeros(rows.shape[1])
+        for stretch in stretches:
+            diagonal[: len(stretch.scales)] += stretch.scales**2
+        return cls.of(diagonal, np.vstack([stretch.directions.T for stretch in stretches]), rows)
+
+    @property
+    def width(self) -> int:
+        return len(self.scales) + len(self.directions.T)
+
+    @property
+    def weights(self) -> Floats:
+        """What a difference of 1 in each encoded column alone adds to a squared distance."""
+        weights: Floats = (self.directions**2).sum(axis=1)
+        weights[: len(self.scales)] += self.scales**2
+        return weights
+
+    def points(self, rows: Singles) -> Singles:
+        points = zeros(len(rows), self.width, np.float32)
+        for span in blocks(*points.shape):
+            exact = self._apply(rows[span])
+            lengths = np.sqrt(np.einsum("ij,ij->i", exact, exact))
+            limit = LONGEST - self.width**0.5 / 2  # leaves room for the rounding
+            points[span] = np.rint(exact * (limit / np.maximum(lengths, limit))[:, None])
+        return points
+
+    def _apply(self, rows: Singles) -> Floats:
+        centred = rows - self.centre
+        return np.hstack([centred[:, : len(self.scales)] * self.scales, centred @ self.directions])
+
+    def pull_back(self, gradients: Singles) -> Floats:
+        """Gradients with respect to the encoded rows, from those with respect to the points."""
+        kept = len(self.scales)
+        pulled: Floats = gradients[:, kept:] @ self.directions.T
+        pulled[:, :kept] += gradients[:, :kept] * self.scales
+        return pulled
+
+    def arrays(self) -> Arrays:
+        return {"origin": self.centre, "stretches": self.scales, "directions": self.directions}
+
+    @classmethod
+    def restore(cls, arrays: Arrays, width: int) -> Self:
+        scales = checked(arrays, "stretches", np.float64, (None,), 0, 1e12)
+        if len(scales) not in (0, width):
+            raise InputError("its distance does not match its columns")
+        return cls(
+            checked(arrays, "origin", np.float64, (width,), -1e12, 1e12),
+            scales,
+            checked(arrays, "directions", np.float64, (width, None), -1e12, 1e12),
+        )
+
+
+def _root(matrix: Floats) -> Floats:
+    """R with R @ R.T equal to a positive semidefinite matrix, longest column first."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.ascontiguousarray((vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1])
+
+
+def squared_error(scores: Floats | Singles, fold: Fold) -> float:
+    """Of class scores for a fold's held-out rows."""
+    return float(
+        ((scores.clip(0, 1) - indicators(fold.held_labels, fold.classes)) ** 2).sum(dtype=np.float64)
+    )
+
+
+def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
+    """A stretch for each fold, learned without its held-out rows, then their mean for all the `rows`."""
+    samples = [fold.sample(SAMPLE, SAMPLE) for fold in folds]
+    plain = Stretch.by_column(np.ones(rows.shape[1]), rows)
+    if not folds:
+        return [plain]
+    steps, losses = [[plain] * len(folds)], []
+    for step in range(_STEPS + 1):
+        results = pool.run(lambda at: _step(samples[at], steps[-1][at]), range(len(folds)))
+        losses.append([loss for loss, _ in results])
+        if step and sum(losses[-1]) >= (1 - _LEAST_GAIN) * sum(losses[-2]):
+            break
+        steps.append([stretch for _, stretch in results])
+    *own, best = best_for_others(np.transpose(losses))
+    return [steps[step][at] for at, step in enumerate(own)] + [Stretch.mean(steps[best], rows)]
+
+
+def _step(fold: Fold, stretch: Stretch) -> tuple[float, Stretch]:
+    """The held-out loss of a fit under this stretch, and the stretch that the fit's gradients ask for."""
+    points, targets = stretch.points(fold.rows), indicators(fold.labels, fold.classes)
+    prior, apart = targets.mean(axis=0), distances(points, points)
+    alike = likeness(apart, _TEACHER)
+    near = apart[:_GRADIENTS]
+    pulls = np.divide(alike[:_GRADIENTS], near, out=np.zeros_like(near), where=near > 0)
+    coefficients = solve(alike, targets - prior, _TEACHER)
+    scores = likeness(distances(stretch.points(fold.held), points), _TEACHER) @ coefficients + prior
+    gradients = []
+    for code in (coefficients @ class_codes(fold.classes)).T:
+        pool.checkpoint()
+        towards = pulls @ (code[:, None] * points) - (pulls @ code)[:, None] * points[:_GRADIENTS]
+        gradients.append(stretch.pull_back(towards))
+    factors = np.vstack(gradients)
+    diagonal = np.einsum("ij,ij->j", factors, factors)
+    if diagonal.any():
+        stretch = Stretch.of(_DIAGONAL_SHARE * diagonal, (1 - _DIAGONAL_SHARE) ** 0.5 * factors, fold.rows)
+    return squared_error(scores, fold), stretch

@@ -1,0 +1,113 @@
+"""Kernel ridge regression of the labels: on the whole of a small table, else on a query's neighbours."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nearwise.kernels.arrays import Floats, Int32s
+from nearwise.models.blend.targets import Singles, indicators
+from nearwise.models.local_fit import class_sums, local_weights
+from nearwise.runtime import pool
+from nearwise.search.index import Index
+from nearwise.search.neighbours import Neighbours
+
+UNIT = 512
+"""Points have whole coordinates, and two training rows are typically this far apart."""
+LONGEST = 2040
+"""No point is longer, so squared distances are whole numbers below 2 ** 24, which float32 sums exactly."""
+WHOLE = 4000
+"""Up to this many rows one fit serves every query. Its time grows as the cube."""
+NEIGHBOURS = 64
+
+_BLOCK_CELLS = 1 << 18  # of a kernel matrix, which then stays in the processor's cache
+
+
+class Kernel(NamedTuple):
+    """Two rows are as alike as exp(-distance / width), with the width in `UNIT`s."""
+
+    width: float
+    ridge: float
+
+
+USUAL = Kernel(3, 0.03)
+
+
+def distances(first: Singles, second: Singles) -> Singles:
+    """Between all pairs of points."""
+    squares: Singles = (-2 * first) @ second.T
+    squares += np.einsum("ij,ij->i", first, first)[:, None]
+    squares += np.einsum("ij,ij->i", second, second)
+    return np.sqrt(squares, out=squares)
+
+
+def likeness(apart: Singles, kernel: Kernel) -> Singles:
+    scaled: Singles = apart * np.float32(-1 / (kernel.width * UNIT))
+    return np.exp(scaled, out=scaled)
+
+
+def solve(alike: Singles, targets: Singles, kernel: Kernel) -> Singles:
+    """The coefficients that fit the targets, given the training rows' kernel matrix, which is overwritten."""
+    from scipy.linalg import lapack
+
+    np.fill_diagonal(alike, 1 + kernel.ridge)
+    _, coefficients, failed = lapack.sposv(alike.T, targets, lower=True, overwrite_a=True)
+    return np.zeros_like(targets) if failed else np.ascontiguousarray(coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelFit:
+    points: Singles
+    labels: Int32s
+    classes: int
+    kernel: Kernel = USUAL
+    coefficients: Singles | None = None
+    """Rows by classes; None where each query gets a local fit."""
+
+    @classmethod
+    def fit(cls, points: Singles, labels: Int32s, classes: int, kernel: Kernel) -> Self:
+        fit = cls(points, labels, classes, kernel)
+        if len(points) > WHOLE:
+            return fit
+        alike = np.empty((len(points), len(points)), np.float32)
+
+        def fill(span: slice) -> None:  # the solver reads one triangle only
+            alike[span, span.start :] = likeness(distances(points[span], points[span.start :]), kernel)
+
+        pool.run(fill, pool.spans(len(points), _BLOCK_CELLS, len(points)))
+        return replace(fit, coefficients=solve(alike, indicators(labels, classes) - fit._prior, kernel))
+
+    @cached_property
+    def _prior(self) -> Singles:
+        return (np.bincount(self.labels, minlength=self.classes) / len(self.labels)).astype(np.float32)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.points)
+
+    def scores(self, queries: Singles) -> Floats:
+        """Queries by classes: about the share of each class among rows like the query."""
+        if self.coefficients is None:
+            return self.local_scores(self.neighbours(queries), self.kernel)
+        coefficients, scores = self.coefficients.astype(np.float64), np.empty((len(queries), self.classes))
+
+        def answer(span: slice) -> None:
+            sums = likeness(distances(queries[span], self.points), self.kernel) @ coefficients
+            scores[span] = (sums + self._prior).round(6)  # the size of a batch reaches the last bits
+
+        pool.run(answer, pool.spans(len(queries), _BLOCK_CELLS, len(self.points)))
+        return scores
+
+    def neighbours(self, queries: Singles) -> Neighbours:
+        """The points are in random order, so cutting ties by row favours no class."""
+        k = min(NEIGHBOURS, len(self.points))
+        rows, keys = self.index.nearest(queries, k)
+        return Neighbours(np.arange(len(queries) + 1) * k, rows.ravel(), keys.ravel())
+
+    def local_scores(self, found: Neighbours, kernel: Kernel) -> Floats:
+        gamma = 1 / (kernel.width * UNIT)
+        weights = local_weights(
+            self.points, self.labels, found, NEIGHBOURS, gamma, kernel.ridge, laplace=True
+        )
+        return class_sums(found, self.labels, self.classes, weights)

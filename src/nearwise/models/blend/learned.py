@@ -1,0 +1,57 @@
+"""The neighbours' part of the blend: a distance and a kernel, both chosen on the folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nearwise.kernels.arrays import Floats
+from nearwise.models.blend.distance import SAMPLE, Stretch, learn_stretches, squared_error
+from nearwise.models.blend.folds import Fold, best_for_others
+from nearwise.models.blend.kernel_fit import USUAL, WHOLE, Kernel, KernelFit
+from nearwise.models.blend.targets import Singles
+from nearwise.runtime import pool
+
+# From trusting every label to smoothing noisy ones. Chosen on the tuning half of docs/tables.md's tables.
+_KERNELS = (USUAL, Kernel(3, 0.003), Kernel(3, 0.2), Kernel(0.5, 0.02), Kernel(0.5, 0.5))
+_LOCAL_JUDGES = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    stretch: Stretch
+    kernel: Kernel
+    held_out: list[Floats]
+    """Each fold's class scores for its held-out rows."""
+
+
+def learn(folds: Sequence[Fold], rows: Singles) -> Learned:
+    """`rows` are all the training rows."""
+    *stretches, stretch = learn_stretches(folds, rows)
+    if not folds:
+        return Learned(stretch, USUAL, [])
+    local = len(rows) > WHOLE
+    trials = pool.run(lambda at: _Trial(folds[at], stretches[at], local), range(len(folds)))
+    *own, best = best_for_others([trial.losses for trial in trials])
+    held_out = pool.run(lambda at: trials[at].scores(_KERNELS[own[at]]), range(len(folds)))
+    return Learned(stretch, _KERNELS[best], held_out)
+
+
+class _Trial:
+    """One fold under its stretch, with each kernel's loss on a sample."""
+
+    def __init__(self, fold: Fold, stretch: Stretch, local: bool) -> None:
+        self.fold, self.points, self.queries = fold, stretch.points(fold.rows), stretch.points(fold.held)
+        self.local = KernelFit(self.points, fold.labels, fold.classes) if local else None
+        judges = fold.sample(SAMPLE, _LOCAL_JUDGES if local else SAMPLE)
+        queries = self.queries[: len(judges.held)]
+        if self.local:
+            found = self.local.neighbours(queries)
+            scores = [self.local.local_scores(found, kernel) for kernel in _KERNELS]
+        else:
+            teachers = self.points[:SAMPLE], judges.labels, fold.classes
+            scores = [KernelFit.fit(*teachers, kernel).scores(queries) for kernel in _KERNELS]
+        self.losses = [squared_error(each, judges) for each in scores]
+
+    def scores(self, kernel: Kernel) -> Floats:
+        if self.local:
+            return self.local.local_scores(self.local.neighbours(self.queries), kernel)
+        return KernelFit.fit(self.points, self.fold.labels, self.fold.classes, kernel).scores(self.queries)

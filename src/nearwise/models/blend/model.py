@@ -1,0 +1,215 @@
+"""The three models for tables. They differ only in which parts may have weight."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.base import HeldOut, ModelOutput, Schema, class_weights, lead
+from nearwise.models.blend import mixing
+from nearwise.models.blend.boosting import outputs, with_first_class
+from nearwise.models.blend.distance import Stretch
+from nearwise.models.blend.encoding import Encoding
+from nearwise.models.blend.folds import shuffled
+from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit
+from nearwise.models.blend.rates import Rates
+from nearwise.models.blend.targets import Singles, softmax
+from nearwise.models.blend.training import Parts, train
+from nearwise.models.neighbour_model import NeighbourModel, restored_examples
+from nearwise.models.settings import Settings
+from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.trees import ROWS_A_JOB, Trees
+from nearwise.runtime import pool
+from nearwise.runtime.blas import one_blas_thread
+from nearwise.search.index import Index
+from nearwise.search.metric import Metric
+from nearwise.tables.features import Examples, Features
+
+HELD = 20_000
+"""The most rows that are held out, which tells an error of 10% to within 0.4 points."""
+VOTERS = 15
+
+_METRIC = Metric(divisor=UNIT)  # two training rows are typically 1 apart
+_HELD_CELLS = 1 << 21  # rows times classes
+_BATCH_CELLS = 1 << 24  # of the encoded rows that are answered together
+
+
+@dataclass(frozen=True, eq=False)
+class BlendModel(NeighbourModel):
+    title = "a blend of neighbours and boosted trees"
+    choices: ClassVar[tuple[mixing.Terms, ...]] = (
+        mixing.TREES,
+        mixing.NEIGHBOURS,
+        mixing.NEIGHBOURS | mixing.TREES,
+    )
+    """The parts that it may use, the quickest to answer first."""
+
+    training: Examples
+    order: Int64s
+    """For each of the parts' points, its position among the training rows."""
+    parts: Parts
+    fitted_answers: HeldOut | None = None
+
+    @classmethod
+    def suits(cls, features: Features) -> bool:
+        """`compare` tries the parts by themselves only if they are named."""
+        return features.image is None and len(cls.choices) > 1
+
+    @classmethod
+    def fit(cls, examples: Examples, settings: Settings, *, held: int | None = None) -> Self:
+        """`held` is how many rows get a held-out answer, if the table has as many."""
+        held = held or max(1000, min(HELD, _HELD_CELLS // len(examples.classes)))
+        mixed_up, order = shuffled(examples, settings.seed)
+        # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
+        import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be limited)
+
+        with one_blas_thread():
+            parts, rows, logits = train(mixed_up, cls.choices, held, settings.seed)
+        model = cls(settings, Schema.of(examples), examples, order, parts)
+        rising = np.argsort(order[rows])
+        rows = order[rows][rising]
+        output = model._output(logits[rising], examples.features.take(rows), confidence=True)
+        return replace(model, fitted_answers=HeldOut(rows, output) if len(rows) else None)
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        return self.fitted_answers
+
+    @property
+    def examples(self) -> Examples:
+        return self.training
+
+    @property
+    def summary(self) -> str:
+        names = {"neighbours in a learned distance": mixing.NEIGHBOURS, "boosted trees": mixing.TREES}
+        return " blended with ".join(name for name, terms in names.items() if self.parts.weights[terms].any())
+
+    def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
+        logits = np.zeros((len(features), len(self.schema.classes)))
+        with one_blas_thread():
+            for span in pool.spans(len(features), _BATCH_CELLS, len(self.parts.stretch.centre)):
+                logits[span] = self._logits(self._encoded(features.take(span)))
+        return self._output(logits, features, confidence=confidence)
+
+    def _encoded(self, features: Features) -> Singles:
+        return np.hstack([self.parts.encoding.matrix(features), self.parts.rates.matrix(features)])
+
+    def _logits(self, rows: Singles) -> Floats:
+        parts, trees, scores, logits = self.parts, self.parts.trees, None, None
+        if trees:
+            totals = pool.run(lambda span: trees.totals(rows[span]), pool.spans(len(rows), ROWS_A_JOB // 4))
+            logits = with_first_class(np.concatenate(totals), len(self.schema.classes))
+        if parts.weights[mixing.NEIGHBOURS].any() or not trees:
+            scores = parts.neighbours.scores(parts.stretch.points(rows))
+        return mixing.mixed(mixing.terms(scores, logits), parts.weights)
+
+    def _output(self, logits: Floats, features: Features, *, confidence: bool) -> ModelOutput:
+        logits = logits + self._bonus
+        probabilities = softmax(logits)
+        if not confidence:
+            return ModelOutput(probabilities)
+        # Rows that reach the same leaves have one lead. Of those, the more typical is the safer.
+        novelty = self.parts.encoding.design.novelty(features)
+        return ModelOutput(
+            probabilities, confidence=lead(probabilities) + 1e-6 / (1 + novelty), novelty=novelty
+        )
+
+    @cached_property
+    def _bonus(self) -> Floats:
+        """Multiplies each class's odds by its weight, and rules out a class that had no rows."""
+        weights = class_weights(self.training, self.settings)
+        present = np.bincount(self.training.labels, minlength=len(self.schema.classes)) > 0
+        return np.where(present, 0.0 if weights is None else np.log(weights), -np.inf)
+
+    @cached_property
+    def searched(self) -> tuple[Singles, Metric]:
+        return self.parts.neighbours.points[np.argsort(self.order)], _METRIC
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(*self.searched)
+
+    def queries(self, features: Features) -> Singles:
+        return self.parts.stretch.points(self._encoded(features))
+
+    def nearest(self, features: Features, count: int) -> tuple[Int64s, Floats]:
+        """Of rows that are equally far, the same come first however the training file was ordered."""
+        rows, keys = self.parts.neighbours.index.nearest(self.queries(features), min(count, len(self.order)))
+        return self.order[rows], _METRIC.distances(keys)
+
+    @cached_property
+    def sources(self) -> Int64s:
+        """For each encoded column, the table's column that it comes from."""
+        return np.append(self.parts.encoding.sources, self.parts.rates.sources(self.schema.columns))
+
+    def differences(self, rows: Int64s, query: Features) -> Floats:
+        apart = self._encoded(self.training.features.take(rows)) - self._encoded(query)
+        squares = np.zeros((len(self.schema.columns), len(rows)))
+        np.add.at(squares, self.sources, (apart**2 * self.parts.stretch.weights).T)
+        return np.sqrt(squares.T) / UNIT
+
+    def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
+        rows, distances = self.nearest(query, VOTERS)
+        return rows[0], distances[0], np.ones(rows.shape[1])
+
+    def votes(self, features: Features) -> Floats:
+        labels = self.training.labels[self.nearest(features, VOTERS)[0]]
+        votes = np.zeros((len(features), len(self.schema.classes)))
+        np.add.at(votes, (np.arange(len(features))[:, None], labels), 1)
+        return votes
+
+    def arrays(self) -> Arrays:
+        parts, fit, whole = self.parts, self.parts.neighbours, self.parts.neighbours.coefficients
+        return {
+            **parts.encoding.arrays(),
+            **parts.rates.arrays(),
+            **parts.stretch.arrays(),
+            **(parts.trees._asdict() if parts.trees else {}),
+            "coefficients": np.empty((0, fit.classes), np.float32) if whole is None else whole,
+            "points": fit.points.astype(np.int16),
+            "kernel": np.array(fit.kernel, np.float64),
+            "mix": parts.weights,
+            "order": self.order,
+            "rows": self.training.features.values,
+            "labels": self.training.labels,
+        }
+
+    @classmethod
+    def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
+        classes = len(schema.classes)
+        training = restored_examples(schema, arrays)
+        count = len(training)
+        order = checked(arrays, "order", np.int64, (count,), 0, count - 1)
+        encoding, rates = Encoding.restore(schema, arrays), Rates.restore(schema, arrays)
+        stretch = Stretch.restore(arrays, encoding.width + len(rates.sources(schema.columns)))
+        points = checked(arrays, "points", np.int16, (count, stretch.width), -LONGEST, LONGEST)
+        kernel = Kernel(*checked(arrays, "kernel", np.float64, (2,), 1e-6, 1000).tolist())
+        coefficients = checked(arrays, "coefficients", np.float32, (None, classes), -1e9, 1e9)
+        if len(coefficients) not in (0, count):
+            raise InputError("its coefficients do not match its rows")
+        trees = None
+        weights = checked(arrays, "mix", np.float64, (mixing.TERMS,), 0, 1e6)
+        if weights[mixing.TREES].any():
+            shares = checked(arrays, "shares", np.float64, (None, outputs(classes)), -1e6, 1e6)
+            trees = Trees.restore(arrays, len(stretch.centre), shares)
+        fit = KernelFit(
+            points.astype(np.float32),
+            training.labels[order],
+            classes,
+            kernel,
+            coefficients if len(coefficients) else None,
+        )
+        return cls(settings, schema, training, order, Parts(encoding, rates, stretch, fit, trees, weights))
+
+
+class LearnedModel(BlendModel):
+    title = "neighbours in a learned distance"
+    choices = (mixing.NEIGHBOURS,)
+
+
+class BoostingModel(BlendModel):
+    title = "boosted trees"
+    choices = (mixing.TREES,)

@@ -1,0 +1,142 @@
+"""The learned, boosting and blend models, as a whole."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nearwise.models.base import fit_model
+from nearwise.models.blend import kernel_fit, learned
+from nearwise.models.blend.model import BlendModel
+from nearwise.models.settings import Settings
+from nearwise.runtime import pool
+from tests.made import blobs, examples_of, features_of, mixed
+
+each_model = pytest.mark.parametrize("name", ["learned", "boosting", "blend"])
+
+
+@pytest.fixture(params=["one fit", "local fits"])
+def either_fit(request, monkeypatch):
+    if request.param == "local fits":
+        monkeypatch.setattr(kernel_fit, "WHOLE", 50)
+        monkeypatch.setattr(learned, "WHOLE", 50)
+
+
+def error(model, examples):
+    return np.mean(model.predict(examples.features).probabilities.argmax(axis=1) != examples.labels)
+
+
+def held_out_error(model):
+    held = model.held_out
+    return np.mean(held.output.probabilities.argmax(axis=1) != model.examples.labels[held.rows])
+
+
+def slanted(rows, seed, columns=20):
+    """The class is the side of a plane through three of the columns."""
+    values = np.random.default_rng(seed).normal(size=(rows, columns))
+    return examples_of(values, values[:, :3].sum(axis=1) > 0)
+
+
+def stepped(rows, seed):
+    """The class is whether two columns pass their thresholds."""
+    values = np.random.default_rng(seed).random((rows, 6))
+    return examples_of(values, (values[:, 0] > 0.3) & (values[:, 1] > 0.3))
+
+
+@pytest.mark.parametrize("columns", [20, 80])
+def test_the_learned_distance_ignores_columns_of_noise(either_fit, columns):
+    training, later = slanted(400, 0, columns), slanted(400, 1, columns)
+    plain = fit_model(training, Settings("knn", 9, "euclidean"))
+    assert error(fit_model(training, Settings("learned")), later) < error(plain, later) / 2
+
+
+@pytest.mark.parametrize(("table", "better"), [(slanted, "learned"), (stepped, "boosting")])
+def test_the_blend_keeps_up_with_its_better_part(table, better):
+    training, later = table(400, 0), table(2000, 1)
+    errors = {name: error(fit_model(training, Settings(name)), later) for name in ("learned", "boosting")}
+    assert min(errors, key=errors.get) == better
+    assert error(fit_model(training, Settings("blend")), later) <= errors[better] + 0.006
+
+
+def test_a_part_without_weight_is_left_out_and_the_nearest_rows_remain():
+    model = fit_model(slanted(400, 0), Settings("blend"))
+    assert (model.summary, model.parts.trees) == ("neighbours in a learned distance", None)
+    model = fit_model(stepped(200, 0), Settings("boosting"))
+    rows, distances = model.nearest(model.examples.features, 2)
+    assert model.summary == "boosted trees"
+    assert (distances[:, 0] == 0).all()
+    assert np.mean(rows[:, 0] == np.arange(200)) > 0.95
+    assert (model.votes(model.examples.features).sum(axis=1) == 15).all()
+
+
+@pytest.mark.parametrize("apart", [None, "groups", "times"])
+def test_row_order_and_thread_count_change_nothing(either_fit, apart):
+    examples, later = mixed(90, 3).take(np.arange(120) % 90), mixed(40, 3, seed=1).features
+    order = np.random.default_rng(0).permutation(120)
+    marked = replace(examples, **{apart: np.arange(120) // 7}) if apart else examples
+    other = marked.take(order)
+    if apart == "groups":
+        other = replace(other, groups=99 - other.groups)
+    with pool.threads(1):
+        first = fit_model(marked, Settings("blend"))
+    second = fit_model(other, Settings("blend"))
+    np.testing.assert_equal(vars(first.predict(later)), vars(second.predict(later)))
+    np.testing.assert_equal(first.votes(later), second.votes(later))
+
+
+@each_model
+def test_held_out_answers_find_nothing_in_random_labels(name):
+    random = np.random.default_rng(0)
+    values = np.column_stack([random.normal(size=(400, 40)), random.integers(150, size=400)])
+    model = fit_model(examples_of(values, random.integers(2, size=400), categories={40: 150}), Settings(name))
+    assert model.held_out.rows.tolist() == list(range(400))
+    assert held_out_error(model) > 0.44
+    assert np.abs(model.held_out.output.probabilities - 0.5).mean() < 0.08
+
+
+@pytest.mark.parametrize("column", ["groups", "times"])
+def test_copies_of_a_row_are_held_out_together(column):
+    copies = np.repeat(np.arange(80), 4)
+    examples = blobs(80, apart=0).take(copies)
+    assert held_out_error(fit_model(examples, Settings("blend"))) < 0.1
+    assert held_out_error(fit_model(replace(examples, **{column: copies}), Settings("blend"))) > 0.3
+
+
+def test_the_latest_rows_are_learned_from_too():
+    values = np.arange(200.0)
+    examples = replace(examples_of(values, values >= 180), times=np.arange(200))
+    model = fit_model(examples, Settings("blend"))
+    assert model.held_out.rows.min() == 40
+    assert model.predict(features_of([10.0, 195.0])).probabilities.argmax(axis=1).tolist() == [0, 1]
+
+
+def test_a_large_table_holds_out_a_sample():
+    assert len(BlendModel.fit(blobs(200), Settings("blend"), held=40).held_out.rows) == 40
+
+
+def test_a_column_of_many_categories_is_used():
+    codes = np.random.default_rng(0).integers(300, size=3000)
+    examples = examples_of(codes, codes % 3, categories={0: 300})
+    model = fit_model(examples.take(slice(2000)), Settings("boosting"))
+    assert error(model, examples.take(slice(2000, None))) < 0.02
+    unseen = model.predict(features_of([-1], categories={0: 300})).probabilities
+    assert unseen.max() < 0.8
+
+
+@each_model
+@pytest.mark.parametrize("labels", [[0], [0, 1], [0, 0, 1], [0] * 10 + [1] * 9 + [2], range(30)])
+def test_the_fewest_rows_get_probabilities(name, labels):
+    examples = examples_of(np.array(labels) * 10.0, list(labels))
+    probabilities = fit_model(examples, Settings(name)).predict(examples.features).probabilities
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities[0].argmax() == 0 or len(labels) in (2, 30)
+
+
+def test_extreme_values_and_empty_columns_do_no_harm():
+    examples = blobs(80, apart=6)
+    examples.features.values[:2, 2], examples.features.values[:, 3] = [1e300, -1e300], np.nan
+    model = fit_model(examples, Settings("blend"))
+    assert error(model, blobs(80, apart=6, seed=1)) < 0.03
+    far = model.predict(features_of([[1e308, 0, 0, 0], [6, 0, 0, 0]]), confidence=True)
+    assert far.probabilities.argmax(axis=1).tolist() == [0, 0]
+    assert far.novelty[0] > model.held_out.output.novelty.max() > far.novelty[1]
