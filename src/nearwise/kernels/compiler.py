@@ -1,71 +1,36 @@
 """The `kernel` decorator: compile on first use, once per install, and say so."""
 
-import hashlib
-import os
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
-from numba.core import caching, config, event
-from numba.core.runtime import rtsys
+from numba.core import event
 from numpy.typing import NDArray
 
 from nearwise import progress
+from nearwise.kernels.cache import KernelCache
+from nearwise.kernels.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba notices a change in a kernel's own file only. These files hold code that other files' kernels inline.
-_INLINED = ("compiler", "machine", "intrinsics", "tile", "distance", "ordering", "shortlist")
-
-
-@cache
-def _cache_folder() -> str:
-    digest = hashlib.sha256(repr((config.BOUNDSCHECK, config.CPU_NAME, config.CPU_FEATURES)).encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        if path.stem in _INLINED:
-            digest.update(path.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("nearwise")
-    return str(Path(root, "kernels", digest.hexdigest()[:16]))
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first imports the whole compiler and SciPy: 0.3 s that compiled code does not need."""
-        rtsys.initialize(context)
-        with suppress(OSError):
-            loaded = self._load_overload(signature, context)
-            # Two processes that compile at once can file different signatures under one name.
-            if loaded is not None and tuple(loaded.signature.args) == tuple(signature):
-                return loaded
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk
-            self._save_overload(signature, compiled)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that releases the GIL. It may call kernels of its own file and of `_INLINED`."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
-    try:
-        compiled._cache = _Cache(function)
-    except RuntimeError:
-        pass  # no folder is writable, so each run compiles
-    finally:
-        config.CACHE_DIR = users_folder
+    """Compile a function that releases the GIL. It may call those of its own file and of this package."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """Compile a function into the kernels that call it. It cannot allocate, and so counts no references."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+    compiled = numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    usual = compiled.get_call_template
+    # Numba would compile it again for each constant that it is called with.
+    compiled.get_call_template = lambda given, named: usual(tuple(map(numba.types.unliteral, given)), named)
+    return cast(Function, compiled)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
