@@ -13,6 +13,7 @@ from nearwise.search import refinement
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours, merge
+from nearwise.search.plan import Planner
 from tests.search.oracle import METHODS, check, keys, low_rank, preferring, used
 
 VALUES = {
@@ -183,6 +184,21 @@ def test_noise_and_small_jobs_are_not_pruned():
     assert used(index) == {"direct"}
     index.nearest(noise[:10_000], 5)
     assert used(index) == {"direct", "bytes"}
+
+
+def test_a_process_builds_nothing_until_its_searches_would_repay_loading_the_kernels(monkeypatch):
+    monkeypatch.setattr(Planner, "spent", 0.0)
+    points = np.random.default_rng(0).normal(size=(2000, 30))
+    methods = [used(check(points, points[:1], 5, index=index)) for index in searched(points, times=40)]
+    assert methods[0] == {"direct"}
+    assert "bytes" in methods[-1]
+
+
+def searched(points, times):
+    for _ in range(times):
+        index = Index(points)
+        index.nearest(points[:1000], 5)
+        yield index
 
 
 def test_few_columns_go_to_the_tree():

@@ -25,7 +25,7 @@ from nearwise.kernels.arrays import Int64s
 from nearwise.runtime.pool import threads
 from nearwise.search.space import searchable
 
-_FEW_VALUES = 1 << 16  # NumPy checks this many sooner than our threads can start
+_FEW_VALUES = 1 << 16  # so few are checked on one thread, whatever `n_jobs` says
 _KEEP_ZEROS = ("csr", "csc", "coo", "lil")  # the sparse formats that tell a distance of 0 from none
 _MOST_REMEMBERED = 1000
 _valid_parameters: set[tuple[object, ...]] = set()
@@ -57,7 +57,8 @@ class NeighborsMixin(BaseEstimator):
         is_tree = isinstance(X, neighbors.KDTree | neighbors.BallTree)
         rows = np.asarray(X.data) if is_tree else getattr(X, "_fit_X", X)
         supervised = isinstance(self, ClassifierMixin | RegressorMixin)
-        if self._plain(rows) and (not supervised or _plain_targets(y, len(rows))):
+        plain = self._plain(rows)
+        if plain and (not supervised or _plain_targets(y, len(rows))):
             self.n_features_in_ = rows.shape[1]
         elif supervised:
             rows, y = self._validated(rows, y, multi_output=True)
@@ -66,7 +67,7 @@ class NeighborsMixin(BaseEstimator):
         if supervised:
             self._y = self._encoded(y) if isinstance(self, ClassifierMixin) else y
         self.effective_metric_, self.effective_metric_params_ = effective_metric(self)
-        self._index = index_for(self, rows)
+        self._index = index_for(self, rows, checked=plain)
         self._fit_X, self.n_samples_fit_ = rows, rows.shape[0]
         return self
 
@@ -78,8 +79,10 @@ class NeighborsMixin(BaseEstimator):
             return False
         if X.dtype.kind != "f":
             return True
-        if X.size < _FEW_VALUES or X.dtype not in ("f4", "f8"):
-            return bool(np.isfinite(X).all())
+        if X.dtype != np.float32 and X.dtype != np.float64:
+            return False
+        if X.size < _FEW_VALUES:
+            return searchable(X)
         with jobs(self):
             return searchable(X)
 

@@ -30,7 +30,7 @@ def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
     return (special[p], parameters) if w is None and p in special else (metric, parameters | {"p": p, "w": w})
 
 
-def index_for(estimator: Any, rows: Any) -> "DenseIndex | SparseIndex | SklearnIndex":
+def index_for(estimator: Any, rows: Any, checked: bool = False) -> "DenseIndex | SparseIndex | SklearnIndex":
     name, parameters = effective_metric(estimator)
     name = _SPELLINGS.get(name, name)
     sparse = _better_sparse(rows)
@@ -38,7 +38,7 @@ def index_for(estimator: Any, rows: Any) -> "DenseIndex | SparseIndex | SklearnI
         return SparseIndex(rows, Metric(name))
     if parameters or sparse or name not in ("euclidean", "manhattan", "cosine", "hamming"):
         return SklearnIndex(rows, {name: getattr(estimator, name) for name in _SEARCH_PARAMETERS})
-    return DenseIndex(rows, Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name))
+    return DenseIndex(rows, Metric.hamming(rows.shape[1]) if name == "hamming" else Metric(name), checked)
 
 
 def _better_sparse(rows: Any) -> bool:
@@ -57,8 +57,8 @@ def _dense(rows: Any) -> NDArray[Any]:
 class DenseIndex:
     """Our index, for queries that may be sparse. They are made dense a block at a time."""
 
-    def __init__(self, rows: Any, metric: Metric) -> None:
-        self._given, self._index, self.metric = rows, Index(_dense(rows), metric), metric
+    def __init__(self, rows: Any, metric: Metric, checked: bool) -> None:
+        self._given, self._index, self.metric = rows, Index(_dense(rows), metric, checked=checked), metric
 
     @property
     def duplicates(self) -> Int64s:

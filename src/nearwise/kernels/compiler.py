@@ -10,23 +10,33 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.kernels.cache import KernelCache
-from nearwise.kernels.pipeline import Pipeline
+from nearwise.kernels.pipeline import CompactPipeline, Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that releases the GIL. It may call those of its own file and of this package."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+def _cached(function: Function, pipeline: type[Pipeline]) -> Function:
+    compiled = numba.njit(nogil=True, pipeline_class=pipeline, **_OPTIONS)(function)
     compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
+def kernel(function: Function) -> Function:
+    """Compile a function that releases the GIL. It may call those of its own file and of this package."""
+    return _cached(function, Pipeline)
+
+
+def compact_kernel(function: Function) -> Function:
+    """A kernel whose loops gain nothing from being unrolled or vectorised. It compiles a quarter sooner."""
+    return _cached(function, CompactPipeline)
+
+
 def inlined(function: Function) -> Function:
     """Compile a function into the kernels that call it. It cannot allocate, and so counts no references."""
-    compiled = numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": Pipeline}
+    compiled = numba.njit(**options, **_OPTIONS)(function)
     usual = compiled.get_call_template
     # Numba would compile it again for each constant that it is called with.
     compiled.get_call_template = lambda given, named: usual(tuple(map(numba.types.unliteral, given)), named)

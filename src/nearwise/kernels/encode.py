@@ -64,3 +64,11 @@ def narrow(rows: Matrix, codes: Matrix) -> bool:
             codes[row, column] = code
             misfits |= np.float32(code) != value
     return misfits == 0
+
+
+@kernel
+def within_range(rows: Matrix, largest: float) -> bool:
+    misfits = False
+    for value in rows.flat:
+        misfits |= not abs(value) <= largest
+    return not misfits

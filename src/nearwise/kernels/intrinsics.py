@@ -43,6 +43,14 @@ def lanes(
     return builder.shuffle_vector(vector, vector if second is None else second, mask)
 
 
+def joined(builder: ir.IRBuilder, vectors: list[ir.Value]) -> ir.Value:
+    """Vectors of one type laid end to end. Their number is a power of two."""
+    while len(vectors) > 1:
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [lanes(builder, low, range(2 * low.type.count), high) for low, high in pairs]
+    return vectors[0]
+
+
 def splat(builder: ir.IRBuilder, value: ir.Value, count: int) -> ir.Value:
     empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
     return lanes(builder, builder.insert_element(empty, value, I32(0)), [0] * count)

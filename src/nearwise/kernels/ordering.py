@@ -1,9 +1,16 @@
-"""Putting neighbours in order: by key, then by row."""
+"""Putting neighbours in order: by key, then by row.
+
+An index is made unsigned where Numba's test for a negative one would slow the loop.
+"""
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.kernels.compiler import inlined, kernel
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
+from nearwise.kernels.compiler import compact_kernel, inlined
+from nearwise.kernels.intrinsics import float_bits
+from nearwise.kernels.lanes import LANES, below, bit_count
+
+RANKED = 4 * LANES
 
 Spare = tuple[Floats, Int64s]
 """Working room for keys and rows."""
@@ -35,10 +42,13 @@ def sort_tail(keys: Floats, rows: Int64s, start: int, fresh: int, stop: int, spa
     else:
         unsorted = fresh
     for i in range(unsorted, stop):
-        key, row, slot, first = keys[i], rows[i], i, i - ((i - fresh) & (run - 1))
-        while slot > first and (keys[slot - 1] > key or (keys[slot - 1] == key and rows[slot - 1] > row)):
-            keys[slot], rows[slot] = keys[slot - 1], rows[slot - 1]
-            slot -= 1
+        slot, lowest = np.uint64(i), np.uint64(i - ((i - fresh) & (run - 1)))
+        key, row = keys[slot], rows[slot]
+        while slot > lowest:
+            before = slot - np.uint64(1)
+            if keys[before] < key or (keys[before] == key and rows[before] <= row):
+                break
+            keys[slot], rows[slot], slot = keys[before], rows[before], before
         keys[slot], rows[slot] = key, row
     while run < stop - fresh:
         for first in range(fresh, stop - run, 2 * run):
@@ -55,6 +65,23 @@ def cut(keys: Floats, start: int, stop: int, k: int, ties: bool) -> int:
     while ties and end < stop and keys[end] == keys[end - 1]:
         end += 1
     return end
+
+
+@inlined
+def rank_pass(keys: Floats, rows: Int64s, start: int, stop: int, spare: Spare, tags: Int32s) -> None:
+    """Nearly sort at most `RANKED` entries with no branch to mispredict, by counting the lesser of each."""
+    spare_keys, spare_rows = spare
+    count = stop - start
+    for i in range(RANKED):
+        tags[i] = 2**31 - 1
+    for i in range(count):
+        spare_keys[i], spare_rows[i] = keys[np.uint64(start + i)], rows[np.uint64(start + i)]
+        tags[i] = (float_bits(spare_keys[i]) & -RANKED) | i  # no two are equal
+    for i in range(count):
+        rank = start + bit_count(below(tags, 0, tags[i])) + bit_count(below(tags, LANES, tags[i]))
+        if count > 2 * LANES:
+            rank += bit_count(below(tags, 2 * LANES, tags[i])) + bit_count(below(tags, 3 * LANES, tags[i]))
+        keys[np.uint64(rank)], rows[np.uint64(rank)] = spare_keys[i], spare_rows[i]
 
 
 @inlined
@@ -78,7 +105,7 @@ def _bucket_pass(keys: Floats, rows: Int64s, start: int, stop: int, spare: Spare
         buckets[bucket] += 1
 
 
-@kernel
+@compact_kernel
 def sort_lists(offsets: Int64s, keys: Floats, rows: Int64s, k: int, ties: bool, longest: int) -> None:
     """Sort and cut each list of a ragged array, closing the gaps and updating `offsets`."""
     spare = np.empty(longest, np.float64), np.empty(longest, np.int64)

@@ -17,7 +17,7 @@ _WRAPPER = "_ZN7cpython"  # how the name starts of the function through which Py
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """The code of one function. Only a kernel's has a wrapper."""
 
-    is_kernel = False
+    is_kernel = compact = False
 
     def add_ir_module(self, module: ir.Module) -> None:
         for function in module.functions:
@@ -25,6 +25,8 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
                 self.is_kernel = True
                 function.attributes.add("noinline")
                 function.attributes.add("optnone")  # it is long, and only unpacks arguments
+            elif self.compact and not function.is_declaration:
+                function.attributes.add("optsize")
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
@@ -43,12 +45,22 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         return SimpleNamespace(set_env=lambda *_: None) if unloaded else self._codegen
 
 
+class _CompactLibrary(_Library):
+    compact = True
+
+
 class Pipeline(compiler.Compiler):  # type: ignore[misc]
+    library = _Library
+
     def compile_extra(self, function: Callable[..., Any]) -> compiler.CompileResult:
         """Numba holds its compiler's lock meanwhile, so other programs' functions compile as usual."""
         generator = self.state.targetctx.codegen()
-        usual, generator._library_class = generator._library_class, _Library
+        usual, generator._library_class = generator._library_class, self.library
         try:
             return super().compile_extra(function)
         finally:
             generator._library_class = usual
+
+
+class CompactPipeline(Pipeline):
+    library = _CompactLibrary

@@ -5,10 +5,10 @@ from math import sqrt
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s, Matrix
-from nearwise.kernels.compiler import inlined, kernel
-from nearwise.kernels.distance import key, squares
+from nearwise.kernels.compiler import compact_kernel, inlined
+from nearwise.kernels.distance import four_keys, squares
 from nearwise.kernels.intrinsics import prefetch
-from nearwise.kernels.ordering import cut, sort_tail
+from nearwise.kernels.ordering import RANKED, cut, rank_pass, sort_tail
 from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist, limit
 
 _ROW = 0xFFFFFFFF
@@ -27,18 +27,18 @@ def _roughly_sort(candidates: Int64s, query: int, count: int, queue: Int64s, buc
     for bucket in range(count + 1):
         buckets[bucket] = 0
     for i in range(count):
-        buckets[(((candidates[query, i] >> 32) - low) >> shift) + 1] += 1
+        buckets[np.uint64((((candidates[query, i] >> 32) - low) >> shift) + 1)] += 1
     for bucket in range(count):
         buckets[bucket + 1] += buckets[bucket]
     for i in range(count):
-        bucket = ((candidates[query, i] >> 32) - low) >> shift
-        queue[buckets[bucket]] = candidates[query, i]
-        buckets[bucket] += 1
+        home = np.uint64(((candidates[query, i] >> 32) - low) >> shift)
+        queue[np.uint64(buckets[home])] = candidates[query, i]
+        buckets[home] += 1
 
 
 @inlined
-def _look_ahead(matrix: Matrix, rows: Int64s, start: int, at: int, stop: int) -> None:
-    for i in range(at if at == start else at + _AHEAD, min(stop, at + _AHEAD + 1)):
+def _look_ahead(matrix: Matrix, rows: Int64s, start: int, at: int, step: int, stop: int) -> None:
+    for i in range(at if at == start else at + _AHEAD, min(stop, at + _AHEAD + step)):
         prefetch(matrix, rows[i])
 
 
@@ -47,19 +47,19 @@ def _screened(screen: Screen, query: int, bound: float, rows: Int64s, start: int
     """Keep those of rows[start:stop] whose bytes allow a key within the bound, and return the new stop."""
     radius, end = sqrt(bound) * screen.scale + screen.slacks[query], start
     for i in range(start, stop):
-        _look_ahead(screen.rows, rows, start, i, stop)
+        _look_ahead(screen.rows, rows, start, i, 1, stop)
         rows[end] = rows[i]
         end += squares(screen.rows, rows[i], screen.queries, query, None) <= radius * radius
     return end
 
 
-@kernel
+@compact_kernel
 def set_limits(shortlist: Shortlist, score_bound: ScoreBound) -> None:
     for query in range(len(shortlist.limits)):
         shortlist.limits[query] = limit(score_bound, query, shortlist.bounds[query])
 
 
-@kernel
+@compact_kernel
 def refine(
     shortlist: Shortlist,
     score_bound: ScoreBound,
@@ -81,7 +81,7 @@ def refine(
     candidates, room = shortlist.candidates, shortlist.keys.shape[1]
     queue, buckets = np.empty(candidates.shape[1], np.int64), np.empty(candidates.shape[1] + 1, np.int64)
     spare = np.empty(room, np.float64), np.empty(room, np.int64)
-    enough_room = True
+    tags, enough_room = np.empty(RANKED, np.int32), True
     for query in range(len(queries)):
         count = shortlist.waiting[query]
         if count == 0 or (least == 0 and count <= leave):
@@ -96,19 +96,25 @@ def refine(
                 break
             picked, full = found, min(room, max(k, found + 16 + found // 4))
             while position < wanted and picked < full:
-                near_rows[picked] = queue[position] & _ROW
-                picked += queue[position] >> 32 <= ceiling
+                candidate = queue[np.uint64(position)]
+                near_rows[np.uint64(picked)] = candidate & _ROW
+                picked += candidate >> 32 <= ceiling
                 position += 1
             shortlist.checked[query] += picked - found
             if screen is not None:
                 picked = _screened(screen, query, bound, near_rows, found, picked)
+            for i in range(found, picked, 4):
+                _look_ahead(rows, near_rows, found, i, 4, picked)
+                four_keys(kind, rows, near_rows, i, picked, queries, query, weights, near_keys)
             end = found
             for i in range(found, picked):
-                _look_ahead(rows, near_rows, found, i, picked)
-                near_rows[end] = near_rows[i]
-                near_keys[end] = key(kind, rows, near_rows[i], queries, query, weights)
-                end += near_keys[end] <= bound
+                key, row = near_keys[np.uint64(i)], near_rows[np.uint64(i)]
+                near_keys[np.uint64(end)], near_rows[np.uint64(end)] = key, row
+                end += key <= bound
             if k <= len(rows):  # otherwise nothing is ever cut, and one sort at the end is quicker
+                if found + 4 < end <= RANKED // 2:
+                    rank_pass(near_keys, near_rows, 0, end, spare, tags)
+                    found = 0
                 sort_tail(near_keys, near_rows, 0, found, end, spare)
             found = cut(near_keys, 0, end, k, ties)
             if found >= k:
@@ -116,8 +122,8 @@ def refine(
                 ceiling = limit(score_bound, query, bound)
         waiting = 0
         for i in range(position, count):
-            candidates[query, waiting] = queue[i]
-            waiting += queue[i] >> 32 <= ceiling
+            candidate = candidates[query, np.uint64(waiting)] = queue[np.uint64(i)]
+            waiting += candidate >> 32 <= ceiling
         shortlist.waiting[query], shortlist.found[query] = waiting, found
         shortlist.bounds[query], shortlist.limits[query] = bound, ceiling
     return enough_room

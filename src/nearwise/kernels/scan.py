@@ -6,18 +6,14 @@ the next panel to scan.
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int32s, Matrix
-from nearwise.kernels.compiler import kernel
-from nearwise.kernels.distance import key
-from nearwise.kernels.intrinsics import float_bits, lowest_bit
+from nearwise.kernels.arrays import Int32s, Matrix
+from nearwise.kernels.compiler import compact_kernel
+from nearwise.kernels.intrinsics import lowest_bit
 from nearwise.kernels.shortlist import Shortlist, add_candidate
 from nearwise.kernels.tile import score_panel
 
-ROWS_A_STEP = 64
-"""The rows that `scan_rows` takes as one panel. No instruction set's panel is larger."""
 
-
-@kernel
+@compact_kernel
 def scan_panels(
     shortlist: Shortlist,
     start: int,
@@ -30,7 +26,7 @@ def scan_panels(
     """Run the tile over panels[start:stop] of the packed rows, which are the fields of `Panels`."""
     panels, biases, members = packed
     margins, hits = np.empty((len(queries), panels.shape[2]), np.int32), np.empty((len(queries), 2), np.int64)
-    limits, full = shortlist.limits, shortlist.candidates.shape[1] - ROWS_A_STEP
+    limits, full = shortlist.limits, shortlist.candidates.shape[1] - panels.shape[2]
     for panel in range(start, stop):
         most = 0
         count = score_panel(
@@ -39,42 +35,20 @@ def scan_panels(
         for hit in range(count):
             query, mask = hits[hit, 0], hits[hit, 1]
             while mask:
-                lane = lowest_bit(mask)
+                lane = np.uint64(lowest_bit(mask))
                 mask &= mask - 1
                 row = members[panel, lane]
                 if row >= 0:
-                    most = max(most, add_candidate(shortlist, query, limits[query] - margins[hit, lane], row))
+                    most = max(
+                        most,
+                        add_candidate(shortlist, query, limits[np.uint64(query)] - margins[hit, lane], row),
+                    )
         if most > full:
             return panel + 1
     return stop
 
 
-@kernel
-def scan_rows(
-    shortlist: Shortlist,
-    start: int,
-    stop: int,
-    kind: int,
-    rows: Matrix,
-    queries: Matrix,
-    weights: Floats | None,
-) -> int:
-    """Score rows by their exact keys: for jobs too small to repay packing."""
-    full = shortlist.candidates.shape[1] - ROWS_A_STEP
-    for panel in range(start, stop):
-        most = 0
-        for query in range(len(queries)):
-            limit = shortlist.limits[query]
-            for row in range(panel * ROWS_A_STEP, min(len(rows), (panel + 1) * ROWS_A_STEP)):
-                score = float_bits(key(kind, rows, row, queries, query, weights))
-                if score <= limit:
-                    most = max(most, add_candidate(shortlist, query, score, row))
-        if most > full:
-            return panel + 1
-    return stop
-
-
-@kernel
+@compact_kernel
 def multiply(panels: Matrix, queries: Matrix, products: Int32s) -> None:
     """The tile as a matrix product: products[panel, query, lane], plus 2^30 so that every pair is a hit."""
     biases = np.zeros(panels.shape[2], np.int32)

@@ -63,7 +63,8 @@ def limit(score_bound: ScoreBound, query: int, bound: float) -> int:
 @inlined
 def add_candidate(shortlist: Shortlist, query: int, score: int, row: int) -> int:
     """Add a candidate, and return how many are waiting."""
-    waiting: int = shortlist.waiting[query]
-    shortlist.candidates[query, waiting] = (np.int64(score) << 32) | row
-    shortlist.waiting[query] = waiting + 1
+    line = np.uint64(query)
+    waiting: int = shortlist.waiting[line]
+    shortlist.candidates[line, np.uint64(waiting)] = (np.int64(score) << 32) | row
+    shortlist.waiting[line] = waiting + 1
     return waiting + 1

@@ -148,10 +148,9 @@ class Tile:
         """A bit for each margin that is not negative."""
         builder = self.builder
         bits = [builder.icmp_signed(">=", margin, ir.Constant(self.sums, None)) for margin in margins]
-        while len(bits) > 1:
-            pairs = zip(bits[::2], bits[1::2], strict=True)
-            bits = [op.lanes(builder, low, range(2 * low.type.count), high) for low, high in pairs]
-        return builder.zext(builder.bitcast(bits[0], ir.IntType(bits[0].type.count)), I64)
+        return builder.zext(
+            builder.bitcast(op.joined(builder, bits), ir.IntType(len(bits) * self.isa.lanes)), I64
+        )
 
     def emit_hit(self, at: Operands, found: ir.Value, query: ir.Value, margins: list[ir.Value]) -> None:
         """Write unconditionally and advance only on a hit: a branch here would be mispredicted."""

@@ -8,11 +8,12 @@ from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
 from nearwise.search.filters import TreeFilter
-from nearwise.search.neighbours import Positions, Visitor, merge
+from nearwise.search.neighbours import Neighbours, Positions, Visitor, merge
 from nearwise.search.plan import ChosenFilter, Planner
 from nearwise.search.refinement import BlockResult, SearchRequest, TooManyNeighbours
 
 _WORTH_A_THREAD = 3e5  # nanoseconds: several times what it takes to hand a job to another thread
+_FEW_QUERIES = 256  # beyond them, the steps of the long way are a small share of the time
 
 
 def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
@@ -81,6 +82,24 @@ class _Pass:
         if len(done := np.flatnonzero(~unfinished)):
             self.visitor(positions[done], result.neighbours.take(done))
         return positions[result.missed], positions[result.abandoned]
+
+
+def search_at_once(planner: Planner, queries: Matrix, request: SearchRequest) -> Neighbours | None:
+    """The short way for a job too small to share among threads. None where it would take more steps."""
+    if not 0 < len(queries) <= _FEW_QUERIES:
+        return None
+    chosen = planner.choose(len(queries), request.k, frozenset(), fresh=True)
+    if chosen.query * len(queries) < 2 * _WORTH_A_THREAD:
+        request = SearchRequest(request.k, request.ties, 0, chosen.check_budget)
+        bounds = np.empty(len(queries))
+        bounds.fill(np.inf)
+        result = chosen.filter.find(
+            planner.space.queries(queries), bounds, request, range(chosen.filter.pieces)
+        )
+        if not np.count_nonzero(result.missed) and not np.count_nonzero(result.abandoned):
+            return result.neighbours
+    planner.served -= len(queries)  # the long way counts them again
+    return None
 
 
 def search_partition(

@@ -7,9 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s, Matrix
+from nearwise.kernels.brute_force import scan_rows
 from nearwise.kernels.distance import MANHATTAN
-from nearwise.kernels.scan import ROWS_A_STEP, scan_panels, scan_rows
+from nearwise.kernels.scan import scan_panels
 from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist
+from nearwise.runtime import pool
+from nearwise.search.neighbours import from_lines, in_order
 from nearwise.search.panels import Packing, Panels
 from nearwise.search.projection import Projection
 from nearwise.search.quantiser import Quantiser, encode_all
@@ -20,6 +23,7 @@ from nearwise.search.refinement import (
     SearchRequest,
     capacity_for,
     filter_and_refine,
+    require_room,
 )
 from nearwise.search.space import Space, spread
 
@@ -48,17 +52,29 @@ class BruteForce:
 
     @property
     def pieces(self) -> int:
-        return -(-len(self.space.rows) // ROWS_A_STEP)
+        return len(self.space.rows)
 
     def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult:
-        space, capacity = self.space, capacity_for(request.k, len(self.space.rows))
-
-        def scan(shortlist: Shortlist, start: int, stop: int) -> int:
-            return scan_rows(shortlist, start, stop, space.kind, space.rows, queries, space.weights)
-
-        refiner = Refiner(space, queries, bounds, _float_bound(np.zeros(len(queries))), request, capacity)
-        stride = max(1, 2**28 // (ROWS_A_STEP * len(queries) * (queries.shape[1] + 32)))
-        return filter_and_refine(refiner, scan, pieces, Schedule(ROWS_A_STEP, stride, 16, shuffled=False))
+        space, count, k = self.space, len(queries), request.k
+        room = (k + k // 4 if k <= len(space.rows) else 0) + 48
+        stride = max(64, 2**28 // (count * (queries.shape[1] + 32)))  # rows for some tens of milliseconds
+        while True:
+            keys, rows = np.empty(count * room), np.empty(count * room, np.int64)
+            found = np.zeros(count, np.int64)
+            operands = (k, request.ties, bounds.copy(), keys, rows, found)
+            for start in range(pieces.start, pieces.stop, stride):
+                pool.checkpoint()
+                stop = min(start + stride, pieces.stop)
+                if not scan_rows(space.kind, space.rows, queries, space.weights, start, stop, *operands):
+                    break
+            else:
+                neighbours = from_lines(rows.reshape(count, room), keys.reshape(count, room), found)
+                if k > len(space.rows):
+                    neighbours = in_order(neighbours, k, ties=False)
+                none = np.zeros(count, np.bool_)
+                return BlockResult(neighbours, none, none, 0)
+            require_room(count, 2 * keys.size)
+            room *= 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.runtime import pool
-from nearwise.search.blocks import search_partition
+from nearwise.search.blocks import search_at_once, search_partition
 from nearwise.search.duplicates import Duplicates
 from nearwise.search.integers import WideIntegers, extent
 from nearwise.search.metric import Metric
@@ -34,10 +34,16 @@ class Index:
     The rows are not copied, and must not change. Faster forms of them are built once searches repay that.
     """
 
-    def __init__(self, rows: Matrix, metric: Metric | None = None, *, collapse: bool = True) -> None:
+    _checked = False
+
+    def __init__(
+        self, rows: Matrix, metric: Metric | None = None, *, collapse: bool = True, checked: bool = False
+    ) -> None:
+        """`checked` says that the rows have passed `searchable`, which saves reading them all again."""
         if rows.ndim != 2 or 0 in rows.shape:
             raise InputError(f"A search needs at least one row and one column, not the shape {rows.shape}.")
         self.rows, self.metric, self.collapse = rows, metric or Metric(), collapse
+        self._checked = checked
         self._planners: dict[int, Planner] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -54,6 +60,12 @@ class Index:
         return self._collapsed.firsts if self._collapsed else np.arange(self.rows.shape[0])
 
     @cached_property
+    def _partitions(self) -> list[slice]:
+        count = len(self._collapsed.distinct) if self._collapsed else len(self.rows)
+        needed = -(-count * max(16, self.rows.shape[1]) // PARTITION_VALUES)
+        return pool.spans(count, -(-count // needed))
+
+    @cached_property
     def _extent(self) -> tuple[int, int]:
         return extent(self.rows)
 
@@ -61,14 +73,26 @@ class Index:
         """Each query's k nearest rows, and their keys."""
         if not 1 <= k <= self.rows.shape[0]:
             raise InputError(f"k is {k}, but it must be from 1 to the {self.rows.shape[0]:,} training rows.")
+        request = SearchRequest(int(k), ties=False)
+        if found := self._nearest_at_once(queries, request):
+            found = self._collapsed.expand(found, k) if self._collapsed else found
+            return found.rows.reshape(-1, k), found.keys.reshape(-1, k)
         rows, keys = np.empty((queries.shape[0], k), np.int64), np.empty((queries.shape[0], k))
 
         def keep(positions: Positions, found: Neighbours) -> None:
             found = self._collapsed.expand(found, k) if self._collapsed else found
             rows[positions], keys[positions] = found.rows.reshape(-1, k), found.keys.reshape(-1, k)
 
-        self._visit(queries, SearchRequest(int(k), ties=False), np.inf, keep)
+        self._visit(queries, request, np.inf, keep)
         return rows, keys
+
+    def _nearest_at_once(self, queries: Matrix, request: SearchRequest) -> Neighbours | None:
+        rows = self.rows
+        dense = isinstance(rows, np.ndarray) and queries.shape[1:] == rows.shape[1:]
+        if not dense or len(self._partitions) > 1 or self._wide_integers(queries):
+            return None
+        found = search_at_once(self._planner(self._partitions[0]), queries, request)
+        return found and self._renumbered(found, 0)
 
     def within(self, queries: Matrix, radius: float) -> Neighbours:
         """Every row at a distance of at most `radius`."""
@@ -93,25 +117,31 @@ class Index:
         if not radius >= 0:
             raise InputError(f"The radius is {radius}, but it must be a number from 0 up.")
         bounds = np.full(queries.shape[0], self.metric.largest_key(radius))
-        if self.metric.plain and queries.dtype.kind in "iu" and self.rows.dtype.kind in "iu" and len(bounds):
-            integers = WideIntegers.of(self.rows, self._extent, queries, self.metric)
-            if integers:
-                return integers.visit(self._visit_partitions, bounds, request, visitor)
+        if integers := self._wide_integers(queries):
+            return integers.visit(self._visit_partitions, bounds, request, visitor)
         return self._visit_partitions(queries, bounds, request, visitor)
+
+    def _wide_integers(self, queries: Matrix) -> WideIntegers | None:
+        if queries.dtype.kind in "iu" and self.rows.dtype.kind in "iu" and self.metric.plain and queries.size:
+            return WideIntegers.of(self.rows, self._extent, queries, self.metric)
+        return None
+
+    def _renumbered(self, found: Neighbours, start: int) -> Neighbours:
+        """Turn positions in the partition at `start` into rows of the index."""
+        rows = found.rows + start if start else found.rows
+        return Neighbours(
+            found.offsets, self._collapsed.distinct[rows] if self._collapsed else rows, found.keys
+        )
 
     def _visit_partitions(
         self, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
     ) -> None:
-        count = len(self._collapsed.distinct) if self._collapsed else len(self.rows)
-        needed = -(-count * max(16, self.rows.shape[1]) // PARTITION_VALUES)
-        partitions = pool.spans(count, -(-count // needed))
+        partitions = self._partitions
         with progress.task("Searching", len(queries) * len(partitions)) as advance:
 
             def search(partition: slice, queries: Matrix, bounds: Floats, then: Visitor) -> None:
                 def renumber(positions: Positions, found: Neighbours) -> None:
-                    rows = found.rows + partition.start
-                    rows = self._collapsed.distinct[rows] if self._collapsed else rows
-                    then(positions, Neighbours(found.offsets, rows, found.keys))
+                    then(positions, self._renumbered(found, partition.start))
                     advance(len(positions))
 
                 search_partition(self._planner(partition), queries, bounds, request, renumber)
@@ -137,7 +167,7 @@ class Index:
         if partition.start in self._planners:
             return self._planners[partition.start]
         rows = self.rows[self._collapsed.distinct[partition]] if self._collapsed else self.rows[partition]
-        planner = Planner(Space.of(rows, self.metric))
+        planner = Planner(Space.of(rows, self.metric, self._checked))
         kept = sum(
             other.nbytes
             + (0 if np.may_share_memory(other.space.rows, self.rows) else other.space.rows.nbytes)

@@ -16,7 +16,7 @@ ALL = 2**62
 
 def offsets_of(counts: Positions) -> Positions:
     offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, out=offsets[1:])
     return offsets
 
 
@@ -63,6 +63,13 @@ class Neighbours:
         full, bounds = self.counts >= k, otherwise.copy()
         bounds[full] = self.keys[self.offsets[:-1][full] + k - 1]
         return bounds
+
+
+def from_lines(rows: Positions, keys: NDArray[np.float64], counts: Positions) -> Neighbours:
+    """A copy of the first `counts` entries in each line of two matrices."""
+    offsets, longest = offsets_of(counts), counts[counts.argmax()]
+    kept = ... if offsets[-1] == len(counts) * longest else np.arange(longest) < counts[:, None]
+    return Neighbours(offsets, rows[:, :longest][kept].ravel(), keys[:, :longest][kept].ravel())
 
 
 Visitor = Callable[[Positions, Neighbours], object]

@@ -8,6 +8,7 @@ import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import log2
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from nearwise.search.filters import BruteForce, Filter, TileFilter, TreeFilter
 from nearwise.search.projection import Projection
 from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space, spread
+
+_LOADING = 1e8
+"""What any method but brute force is charged while the process has used no other. Its kernels take some tens
+of milliseconds to load and seconds to compile, which a command on a small file would never earn back."""
 
 _STUDIED_ROWS = 2048  # about ten for each of the most directions that a sketch takes
 
@@ -44,7 +49,15 @@ def _widest_sketch(columns: int) -> int:
 
 @lru_cache(256)
 def _costs(
-    rows: int, columns: int, itemsize: int, kind: int, whole: bool, tree: bool, k: int, threads: int
+    rows: int,
+    columns: int,
+    itemsize: int,
+    kind: int,
+    whole: bool,
+    tree: bool,
+    k: int,
+    threads: int,
+    cold: bool,
 ) -> Costs:
     k = k if k < rows else min(32, rows)
     check = 20 + columns * itemsize / 16
@@ -52,9 +65,9 @@ def _costs(
     column = rows * ISA.nanoseconds * (2 if kind == MANHATTAN else 1)
     besides = rows * 0.3 / ISA.lanes + listing * (1 + log2(rows + 1) / 3)
     packing = 3e5 + rows * (50 + columns * (0.3 if whole else 1.0))
-    exact = 1.5 + columns * (0.015 if whole else 0.13 if kind == COSINE else 0.06)
+    exact = 1.2 + columns * (0.015 if whole else 0.1 if kind == COSINE else 0.05)
     methods = {
-        "direct": (0.0, rows * exact + 3 * listing),
+        "direct": (0.0, rows * exact + listing / 2),
         "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / ISA.lanes + besides),
     }
     if columns <= WIDEST_BYTES:
@@ -70,6 +83,8 @@ def _costs(
     if tree:
         descent = (900 + 50 * k) * 1.6 ** max(0, columns - 2) * (log2(rows + 1) / 16) + 2 * listing
         methods["tree"] = ((1e5 + rows * log2(rows + 1) * 9) * threads, descent)
+    if cold:
+        methods = {name: (setup and setup + _LOADING, query) for name, (setup, query) in methods.items()}
     return Costs(check, 20 + columns / 16, column, besides, methods)
 
 
@@ -86,6 +101,9 @@ class ChosenFilter:
 
 @dataclass(eq=False)
 class Planner:
+    spent: ClassVar[float] = 0.0
+    """The cost of this process's searches so far, or infinity once one has built something."""
+
     space: Space
     served: int = 0
     built: dict[str, Filter | None] = field(default_factory=dict)
@@ -100,7 +118,8 @@ class Planner:
     def costs(self, k: int) -> Costs:
         space, rows = self.space, self.space.rows
         tree = rows.shape[1] <= 8 and space.kind != COSINE and space.metric.categorical is None
-        return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, k, pool.thread_count())
+        threads, cold = pool.thread_count(), Planner.spent < _LOADING
+        return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, k, threads, cold)
 
     def choose(self, queries: int, k: int, without: frozenset[str], fresh: bool) -> ChosenFilter:
         """Fresh queries are taken as a sign of more to come; leftovers must repay a new filter themselves."""
@@ -126,6 +145,7 @@ class Planner:
                 if name not in self.built:
                     self.built[name] = self._build(name, k)
                 if built := self.built[name]:
+                    Planner.spent += each[name] * queries if name == "direct" else np.inf
                     others = [total for other, total in totals.items() if other not in (name, "pruned")]
                     check = costs.screening if name == "pruned" else costs.check
                     check_budget = np.inf if name == "direct" else 64 + (min(others) - each[name]) / check

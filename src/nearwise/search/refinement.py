@@ -11,7 +11,7 @@ from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.refine import refine, set_limits
 from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist
 from nearwise.runtime import pool
-from nearwise.search.neighbours import Neighbours, in_order, offsets_of
+from nearwise.search.neighbours import Neighbours, from_lines, in_order
 from nearwise.search.space import Space
 
 _MOST_NEIGHBOURS = 2**22  # held at once for a block; ties and a radius can make any number
@@ -22,6 +22,12 @@ Scan = Callable[[Shortlist, int, int], int]
 
 class TooManyNeighbours(Exception):
     """The block has too many neighbours to hold, and must be halved."""
+
+
+def require_room(queries: int, neighbours: int) -> None:
+    """Call before making more room for a block that holds this many neighbours in all."""
+    if neighbours > _MOST_NEIGHBOURS and queries > 1:
+        raise TooManyNeighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +85,7 @@ class Refiner:
     def _grow(self) -> None:
         """Candidates grow with the neighbours, so that merging them in stays linear however many tie."""
         keys, rows, candidates = self.shortlist.keys, self.shortlist.rows, self.shortlist.candidates
-        if keys.size > _MOST_NEIGHBOURS and len(self.queries) > 1:
-            raise TooManyNeighbours
+        require_room(len(self.queries), keys.size)
         if keys.shape[1] > 4 * self.capacity:
             candidates, self.capacity = np.hstack([candidates, candidates]), 2 * self.capacity
         keys, rows = np.hstack([keys, keys]), np.hstack([rows, rows])
@@ -98,12 +103,9 @@ class Refiner:
         count, k = len(self.queries), self.request.k
         found, bounds = self.shortlist.found[:count], self.shortlist.bounds[:count]
         found = found if self.request.ties else np.minimum(found, k)
-        offsets, longest = offsets_of(found), found.max()
-        kept = ... if offsets[-1] == count * longest else np.arange(longest) < found[:, None]
-        rows, keys = self.shortlist.rows[:count, :longest], self.shortlist.keys[:count, :longest]
         abandoned = bounds == _CLOSED
         missed = (found < k) & (bounds < self.bounds) & ~abandoned
-        neighbours = Neighbours(offsets, rows[kept].ravel(), keys[kept].ravel())
+        neighbours = from_lines(self.shortlist.rows[:count], self.shortlist.keys[:count], found)
         if k > len(self.space.rows):
             neighbours = in_order(neighbours, k, ties=False)
         return BlockResult(neighbours, missed, abandoned, int(self.shortlist.checked.sum()))

@@ -8,12 +8,14 @@ from nearwise.errors import InputError
 from nearwise.kernels import distance
 from nearwise.kernels.arrays import Floats, Int64s, Matrix
 from nearwise.kernels.compiler import read_only
-from nearwise.kernels.encode import narrow
+from nearwise.kernels.encode import narrow, within_range
 from nearwise.runtime import pool
 from nearwise.search.metric import Metric
 
 LARGEST = 1e150
 """Beyond this, squares overflow float64."""
+
+_CHECKED_AT_ONCE = 2**21  # values: about 0.3 ms, which is worth another thread
 
 KINDS = {"euclidean": distance.EUCLIDEAN, "manhattan": distance.MANHATTAN, "cosine": distance.COSINE}
 
@@ -34,8 +36,10 @@ def spread(count: int, among: int) -> Int64s:
 def _as_bytes(rows: Matrix) -> Matrix | None:
     if rows.dtype == np.uint8:
         return read_only(rows)
-    head = rows[:4].astype(np.float64)
-    if not (head.clip(0, 255).round() == head).all():
+    if not all(
+        0 <= value <= 255 and value % 1 == 0
+        for value in rows[:: len(rows) // 4 + 1, -1].tolist() + rows[0, :16].tolist()
+    ):
         return None
     codes = np.empty(rows.shape, np.uint8)
     fits = pool.run(lambda part: narrow(_as_floats(rows[part]), codes[part]), chunks(rows))
@@ -49,8 +53,10 @@ def _as_floats(rows: Matrix) -> Matrix:
 
 def searchable(rows: Matrix) -> bool:
     """Whether every value of a float32 or float64 matrix is finite, and no larger than `LARGEST`."""
-    ends = pool.run(lambda part: (float(rows[part].min()), float(rows[part].max())), chunks(rows, 2**18))
-    return all(-LARGEST <= low <= high <= LARGEST for low, high in ends)
+    if rows.size <= _CHECKED_AT_ONCE:
+        return within_range(read_only(rows), LARGEST)
+    parts = chunks(rows, _CHECKED_AT_ONCE)
+    return all(pool.run(lambda part: within_range(read_only(rows[part]), LARGEST), parts))
 
 
 def _checked(rows: Matrix, what: str) -> Matrix:
@@ -74,13 +80,14 @@ class Space:
     """Each column's weight, which is negative for a column of categories."""
 
     @staticmethod
-    def of(rows: Matrix, metric: Metric) -> "Space":
+    def of(rows: Matrix, metric: Metric, checked: bool = False) -> "Space":
         weights = metric.weights
         if metric.categorical is not None:
             weights = np.where(metric.categorical, -1.0, 1.0 if weights is None else weights)
         weights = None if weights is None else read_only(weights.astype(np.float64))
         values = _as_bytes(rows)
-        values = _checked(_as_floats(rows), "a training row") if values is None else values
+        if values is None:
+            values = _as_floats(rows) if checked else _checked(_as_floats(rows), "a training row")
         return Space(values, metric, KINDS[metric.name], weights)
 
     @property

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int32s, Int64s
-from nearwise.kernels.compiler import inlined, kernel
+from nearwise.kernels.compiler import compact_kernel, inlined
 
 CLOSE = 1e-12
 """Sums that differ by less than this share differ by rounding only."""
@@ -24,7 +24,7 @@ def _mean_worth(worth: Floats, start: float, end: float) -> float:
     return total / (end - start)
 
 
-@kernel
+@compact_kernel
 def count_levels(
     queries: Int64s,
     lists: tuple[Int64s, Int64s, Floats],

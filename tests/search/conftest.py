@@ -1,0 +1,10 @@
+import numpy as np
+import pytest
+
+from nearwise.search.plan import Planner
+
+
+@pytest.fixture(autouse=True)
+def _warm_process(monkeypatch):
+    """The method that a test sees must not depend on the searches before it."""
+    monkeypatch.setattr(Planner, "spent", np.inf)
