@@ -15,6 +15,9 @@ class Listener:
     def note(self, message: str) -> None:
         logging.getLogger("nearwise").info(message)
 
+    def status(self, message: str) -> None:
+        self.note(message)
+
     def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=3)
 
@@ -39,9 +42,40 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+class Transcript(Listener):
+    """Keeps each note and warning once, and passes everything on to the listener that was there before."""
+
+    def __init__(self) -> None:
+        self._next = _listener.get()
+        self.notes: dict[str, None] = {}
+        self.warnings: dict[str, None] = {}
+
+    def note(self, message: str) -> None:
+        self.notes[message] = None
+        self._next.note(message)
+
+    def status(self, message: str) -> None:
+        self._next.status(message)
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = None
+        self._next.warn(message)
+
+    def option(self, name: str, value: object) -> str:
+        return self._next.option(name, value)
+
+    def task(self, title: str, total: int | None) -> AbstractContextManager[Advance]:
+        return self._next.task(title, total)
+
+
 def note(message: str) -> None:
     """Report a choice made for the user."""
     _listener.get().note(message)
+
+
+def status(message: str) -> None:
+    """Say what is taking time. Unlike a note, it says nothing about the result."""
+    _listener.get().status(message)
 
 
 def warn(message: str) -> None:

@@ -1,12 +1,15 @@
 """What the charts draw is what was measured."""
 
+import warnings
+from dataclasses import replace
+
 import matplotlib as mpl
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 from nearwise.commands.compare.candidates import Experiment
-from nearwise.commands.compare.charts import comparison_panels
+from nearwise.commands.compare.charts import comparison_panels, reliability_panel
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.describe.charts import count_bars, picture_panels
 from nearwise.commands.rank.charts import ranking_panels
@@ -78,3 +81,42 @@ def test_a_chart_is_the_same_whatever_the_users_settings_and_leaves_them_alone(t
         save_chart(panels, tmp_path / f"chart.{kind}")
         assert mpl.rcParams["font.size"] == 30
     assert (tmp_path / f"chart.{kind}").read_bytes() == render(panels, kind)
+
+
+def test_the_reliability_curve_tells_true_probabilities_from_bold_ones():
+    examples = blobs(2000, apart=1)
+
+    def excess(models, ks=()):
+        panel = reliability_panel(compare_models(examples, Experiment(models, ks)))
+        stated, right = drawn(panel).lines[0].get_data()
+        return stated - right
+
+    assert np.abs(honest := excess(["logistic"])).max() < 0.08
+    assert len(honest) == 10
+    (bold,) = excess(["knn"], (1,))  # every answer has all the votes
+    assert bold > 0.2
+
+
+def test_charts_show_the_score_that_made_the_choice():
+    examples = blobs(600, apart=0.9)
+    examples = examples.take((examples.labels == 0) | (np.arange(600) < 80))
+    comparison = compare_models(examples, Experiment(["knn", "linear"], (1, 31), score="balanced"))
+    against_k, models, _ = comparison_panels(comparison)
+    assert lines(against_k) == {"validation": [each.balanced_accuracy for each in comparison.results[:2]]}
+    widths = [bar.get_width() for bar in drawn(models).patches]
+    assert widths[0] == max(widths) == comparison.chosen.balanced_accuracy
+    assert models.title == "Validation balanced accuracy of each model"
+
+
+@pytest.mark.parametrize("word", ["Customer renewed the contract ", "契約を更新した優良顧客グループ"])
+def test_long_names_stay_inside_a_chart(word):
+    examples = blobs()
+    examples = replace(examples, classes=tuple(f"{place}{word}{word}" for place in range(2)))
+    panel = ranking_panels(rank_columns(examples), examples)[1]
+    figure = Figure((panel.width, panel.height), layout="constrained")
+    panel.draw(figure.subplots())
+    with warnings.catch_warnings(action="ignore"):  # that the font lacks these characters
+        figure.draw_without_rendering()
+        box = figure.get_tightbbox()
+    assert 0 <= box.x0 < box.x1 <= panel.width
+    assert tuple(panel.shortened) == examples.classes

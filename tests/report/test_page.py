@@ -1,5 +1,8 @@
 """The report in a browser."""
 
+import base64
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -16,6 +19,7 @@ SECTIONS = [
     "Models",
     "Error against k",
     "Confusion",
+    "Confidence",
     "Worst mistakes",
 ]
 
@@ -55,4 +59,51 @@ def test_the_report_is_whole_self_contained_and_fits_the_screen(browser, report,
     assert page.locator("script").count() == 0
     if kind == "table":
         assert f"The most telling column is {HOSTILE}." in page.locator(".finding strong").all_inner_texts()
+    page.close()
+
+
+OVERFLOWING = """() => [...document.querySelectorAll('table')].filter(table =>
+    table.getBoundingClientRect().right
+        > 1 + Math.min(innerWidth, table.parentNode.getBoundingClientRect().right)
+).map(table => table.innerText.slice(0, 40))"""
+
+
+@pytest.mark.parametrize(("media", "width"), [("print", 680), ("screen", 1200)])  # A4 inside its margins
+def test_no_table_is_cut_on_paper_or_on_a_wide_screen(browser, report, media, width):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto(report[1].as_uri())
+    page.emulate_media(media=media)
+    folded = page.locator(".fold table")
+    assert {table.is_visible() for table in folded.all()} == {media == "print"}
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    assert all(table.is_visible() for table in folded.all())
+    assert page.evaluate(OVERFLOWING) == []
+    tints = page.evaluate("getComputedStyle(document.querySelector('td')).printColorAdjust")
+    assert (tints == "exact") == (media == "print")
+    page.close()
+
+
+def test_captions_and_the_text_of_charts_are_legible_on_a_phone(browser, report):
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto(report[1].as_uri())
+    captions = page.locator(".caption, figcaption")
+    assert (
+        min(captions.evaluate_all("all => all.map(one => parseFloat(getComputedStyle(one).fontSize))")) > 13
+    )
+    chart = page.get_by_alt_text("Validation error of each model")
+    source = base64.b64decode(chart.get_attribute("src").split(",")[1]).decode()
+    points = float(re.search(r'width="([\d.]+)pt"', source)[1])
+    sizes = [float(size) for size in re.findall(r"font(?:-size)?: ([\d.]+)px", source)]
+    assert min(sizes) * chart.bounding_box()["width"] / points >= 10
+    page.close()
+
+
+@pytest.mark.parametrize("report", ["table"], indirect=True)
+def test_a_shortened_name_is_given_in_full_under_its_chart(browser, report):
+    page = browser.new_page()
+    page.goto(report[1].as_uri())
+    figure = page.locator("figure", has=page.get_by_alt_text("How well each column"))
+    figure.get_by_text("Names in full").click()
+    assert figure.get_by_text(f"{'long' * 30}3", exact=True).is_visible()
+    assert len(set(figure.locator("dt").all_inner_texts())) == 5
     page.close()

@@ -2,9 +2,10 @@
 
 import io
 import math
+import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMATS = ("png", "svg", "pdf")
+WIDTH = 4.4  # inches: on a phone of 360 pixels, a point of text is then a pixel
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PINK, SKY)
-INK, GREY, FAINT = "#1f2933", "#6b7785", "#e4e7eb"
+INK, GREY, PALE, FAINT = "#1f2933", "#6b7785", "#b8c0c8", "#e4e7eb"
 
+_TITLE_LETTERS, _CAPTION_LETTERS = 46, 60  # in a line across a panel
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -39,7 +42,7 @@ _STYLE: dict[Any, Any] = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
-    "legend.fontsize": 9,
+    "legend.fontsize": 10,
     "lines.markersize": 4,
     "image.interpolation": "none",
     "svg.fonttype": "none",  # the reader's own fonts then serve any script
@@ -50,18 +53,19 @@ _UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": 
 
 @dataclass(frozen=True)
 class Panel:
-    """One plot. Sizes are in inches; the usual width stays legible on a phone."""
+    """One plot. Sizes are in inches."""
 
     title: str
     draw: Callable[["Axes"], None]
     height: float = 3.3
-    width: float = 5.0
+    width: float = WIDTH
+    caption: str = ""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The users' names that it shows, each with the form in which it shows it."""
 
-
-def shortened(text: str, most: int = 26) -> str:
-    """A user's text, fit for an axis."""
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+    @property
+    def shortened(self) -> dict[str, str]:
+        return {name: short for name, short in self.names.items() if short != name}
 
 
 def check_chart(path: files.PathLike, inputs: Iterable[object] = ()) -> str:
@@ -81,24 +85,36 @@ def save_chart(panels: Sequence[Panel], path: files.PathLike, inputs: Sequence[o
 
 
 def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, dpi: int = 150) -> bytes:
-    """The same panels give the same bytes, whatever the user's Matplotlib settings."""
+    """The same panels give the same bytes, whatever the user's Matplotlib settings.
+
+    Without `titles`, titles and captions are left for the page around the chart to show.
+    """
     from matplotlib import style
     from matplotlib.figure import Figure
 
+    def height_of(panel: Panel) -> float:
+        lines = len(textwrap.wrap(panel.title, _TITLE_LETTERS)) + len(
+            textwrap.wrap(panel.caption, _CAPTION_LETTERS)
+        )
+        return panel.height + 0.17 * (1 + lines) if titles else panel.height
+
     across = len(panels) if len(panels) <= 3 else 2
     lines = [panels[start : start + across] for start in range(0, len(panels), across)]
-    heights = [max(panel.height for panel in line) + (0.35 if titles else 0) for line in lines]
+    heights = [max(map(height_of, line)) for line in lines]
     with style.context(["default", _STYLE]), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         size = (across * max(panel.width for panel in panels), math.fsum(heights))
         figure = Figure(size, layout="constrained")
         cells = figure.subfigures(len(lines), across, squeeze=False, height_ratios=heights).flat
         for place, (panel, cell) in enumerate(zip(panels, cells, strict=False)):
-            height, room = 1.4 * panel.height + 0.5, heights[place // across]
+            height, room = 1.4 * height_of(panel), heights[place // across]
             if height < room:  # stretched to its neighbour's height, a few bars would become slabs
                 cell = cell.subfigures(2, height_ratios=[height, room - height])[0]
             if titles:
-                cell.suptitle(panel.title, fontsize=11, fontweight="bold")
+                cell.suptitle(
+                    "\n".join(textwrap.wrap(panel.title, _TITLE_LETTERS)), fontsize=10.5, fontweight="bold"
+                )
+                cell.supxlabel("\n".join(textwrap.wrap(panel.caption, _CAPTION_LETTERS)), size=9, color=GREY)
             panel.draw(cell.subplots())
         chart = io.BytesIO()
         figure.savefig(chart, format=kind, dpi=dpi, metadata=_UNDATED[kind])

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.report.canvas import BLUE, FAINT, GREY, INK, Panel, shortened
+from nearwise.report.canvas import BLUE, FAINT, GREY, INK, WIDTH, Panel
+from nearwise.report.names import short_names
+from nearwise.report.names import width as text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LETTERS = 50  # of 10 points, across a panel
 MOST_BARS = 26  # a bar for each letter of the alphabet still fits on a screen
 
 
@@ -27,21 +30,20 @@ def bars(
     caption: str = "",
 ) -> Panel:
     """Bars from top to bottom, each with its figure at its end. The scale goes at least to `reach`."""
+    short = short_names(names)
 
     def draw(axes: "Axes") -> None:
         places, ends = np.arange(len(names)), np.add(values, spreads or 0)
         axes.barh(places, values, 0.68, color=colours)
         axes.hlines(places, 2 * np.array(values) - ends, ends, INK, lw=1)
         for place, end, text in zip(places, ends, texts, strict=True):
-            axes.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center", size=9)
-        axes.set_yticks(places, map(shortened, names))
-        axes.set(xticks=[], xlim=(0, 1.2 * (max(*ends, reach) or 1)), ylim=(len(names) - 0.5, -0.5))
+            axes.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center")
+        axes.set_yticks(places, map(short.__getitem__, names))
+        axes.set(xticks=[], xlim=(0, max(*ends, reach) or 1), ylim=(len(names) - 0.5, -0.5))
         axes.spines["bottom"].set_visible(False)
         axes.tick_params(length=0)
-        if caption:
-            axes.figure.supxlabel(caption, size=8.5, color=GREY)
 
-    return Panel(title, draw, 0.25 * len(names) + 0.2 + 0.2 * len(caption.splitlines()))
+    return Panel(title, draw, 0.25 * len(names) + 0.2, caption=caption, names=short)
 
 
 def frame(axes: "Axes", across: str, up: str, *, whole: bool = True, shares: bool = True) -> None:
@@ -58,8 +60,15 @@ def frame(axes: "Axes", across: str, up: str, *, whole: bool = True, shares: boo
     if shares:
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    if len(axes.get_legend_handles_labels()[0]) > 1:
-        axes.figure.legend(loc="outside lower center", ncols=3, columnspacing=1.2, handlelength=1.4)
+    if len(labels := axes.get_legend_handles_labels()[1]) > 1:
+        columns = legend_columns(labels)
+        axes.figure.legend(loc="outside lower center", ncols=columns, columnspacing=1.2, handlelength=1.2)
+
+
+def legend_columns(labels: Sequence[str]) -> int:
+    """As many columns as fit across a panel, up to three. A key and its margins take five letters' room."""
+    widths = sorted((text_width(label) + 5 for label in labels), reverse=True)
+    return next((count for count in (3, 2) if sum(widths[:count]) <= _LETTERS), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +84,8 @@ def sheet(title: str, lines: Sequence[Sequence[Tile]], names: Sequence[str] = ()
     """Small pictures in lines, dark on light. `names` stand to the left of the lines."""
     tiles = [tile for line in lines for tile in line]
     across = max(5, *map(len, lines))
-    inch = (4.4 if names else 4.9) / across
-    pitch = 1 + max(len(tile.caption.splitlines()) for tile in tiles) * 0.16 / inch + 0.04
+    inch, short = (WIDTH - (0.6 if names else 0.1)) / across, short_names(names, 10)
+    pitch = 1 + max(len(tile.caption.splitlines()) for tile in tiles) * 0.17 / inch + 0.04
 
     def draw(axes: "Axes") -> None:
         from matplotlib.patches import Rectangle
@@ -92,13 +101,13 @@ def sheet(title: str, lines: Sequence[Sequence[Tile]], names: Sequence[str] = ()
                 edge = (tile.colour, 1.8) if tile.framed else (FAINT, 0.8)
                 axes.add_patch(Rectangle((left, top), width, height, fill=False, ec=edge[0], lw=edge[1]))
                 axes.text(
-                    x + 0.5, top + height + 0.06, tile.caption, ha="center", va="top", size=8, c=tile.colour
+                    x + 0.5, top + height + 0.06, tile.caption, ha="center", va="top", size=9, c=tile.colour
                 )
-        axes.set_yticks(np.arange(len(names)) * pitch + 0.46, [shortened(name, 12) for name in names])
+        axes.set_yticks(np.arange(len(names)) * pitch + 0.46, [short[name] for name in names])
         axes.set(xticks=[], xlim=(0, across), ylim=(len(lines) * pitch, -0.04), frame_on=False)
         axes.tick_params(length=0)
 
-    return Panel(title, draw, len(lines) * pitch * inch + 0.15)
+    return Panel(title, draw, len(lines) * pitch * inch + 0.15, names=short)
 
 
 def _shading(pictures: NDArray[Any]) -> dict[str, Any]:
@@ -117,27 +126,28 @@ def grid(
 ) -> Panel:
     """A table whose cells are tinted: towards blue for shades up to 1, towards red down to -1."""
     down, across = shades.shape
-    longest = max(len(line) for name in names[1] for line in name.splitlines() or [""])
-    slanted = longest * across > 44  # characters that fit across a panel
+    longest = max(text_width(line) for name in names[1] for line in name.splitlines() or [""])
+    slanted = (longest + 1) * across + max(map(text_width, names[0])) + 4 > _LETTERS
 
     def draw(axes: "Axes") -> None:
         from matplotlib.colors import LinearSegmentedColormap
 
         tints = LinearSegmentedColormap.from_list("", ["#f0a070", "white", "#7fb8d8"], 255)
         axes.pcolormesh(shades, cmap=tints, vmin=-1, vmax=1, edgecolors=FAINT, linewidth=0.3)
-        size = min(9.0, 420 / across / max(3, *(len(text) for line in texts for text in line)))
+        widest = max(3, *(text_width(text) for line in texts for text in line))
+        size = min(10.0, 9 * (_LETTERS - 4 - max(map(text_width, names[0]))) / across / widest)
         for y, x in np.ndindex(shades.shape):
             if texts[y][x]:
                 axes.text(x + 0.5, y + 0.5, texts[y][x], ha="center", va="center", size=size)
-        axes.set_yticks(np.arange(down) + 0.5, names[0], size=9)
-        axes.set_xticks(np.arange(across) + 0.5, names[1], size=9, rotation=90 if slanted else 0)
+        axes.set_yticks(np.arange(down) + 0.5, names[0])
+        axes.set_xticks(np.arange(across) + 0.5, names[1], rotation=90 if slanted else 0)
         axes.set(ylim=(down, 0), frame_on=False)
         axes.xaxis.set(ticks_position="top", label_position="top")
         axes.set_ylabel(captions[0], color=GREY)
         axes.set_xlabel(captions[1], color=GREY)
         axes.tick_params(length=0)
 
-    heading = 0.6 + 0.07 * longest if slanted else 0.6
+    heading = 0.6 + 0.08 * longest if slanted else 0.6
     return Panel(title, draw, min(max(0.3 * down, 1.3), 4.2) + heading)
 
 

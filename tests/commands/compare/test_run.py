@@ -4,6 +4,7 @@ import shlex
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from sklearn.naive_bayes import GaussianNB
@@ -132,3 +133,27 @@ def test_test_labels_that_match_nothing_are_not_scored():
 def test_without_a_label_the_candidates_are_listed(data):
     with pytest.raises(nearwise.InputError, match=r"Survived.*Pclass"):
         nearwise.compare(data / "tables" / "titanic" / "train.csv")
+
+
+@pytest.mark.parametrize("method", ["fit", "predict"])
+def test_a_fault_in_a_model_of_ours_is_not_passed_off_as_a_failure(monkeypatch, method):
+    monkeypatch.setattr(f"nearwise.models.logistic.LogisticModel.{method}", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        nearwise.compare(np.arange(40.0)[:, None], np.arange(40) % 2, models="knn,logistic")
+
+
+def test_every_rows_held_out_answer_is_written_under_its_name(tmp_path):
+    random = np.random.default_rng(0)
+    labels = np.array(["a", "b", "c"])[np.arange(90) % 3]
+    frame = pl.DataFrame(
+        {"id": [f"r{row}" for row in range(90)], "x": random.normal(size=90), "label": labels}
+    )
+    found = nearwise.compare(frame, models="knn", k=3, classes="a,b", output=tmp_path / "held.csv")
+    written = pl.read_csv(tmp_path / "held.csv")
+    assert written.columns == ["id", "truth", "answer", "probability", "right"]
+    assert written.select("id", "truth").rows() == frame.filter(labels != "c").select("id", "label").rows()
+    assert written["right"].equals(written["truth"] == written["answer"])
+    assert 1 - written["right"].mean() == pytest.approx(found.chosen.error)
+    assert set(written["probability"]) == {0.666667, 1}
+    once = nearwise.compare(frame, models="knn", holdout=0.2).frame
+    assert (len(once), once["answer"].null_count()) == (90, 72)

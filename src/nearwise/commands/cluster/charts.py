@@ -10,7 +10,8 @@ from nearwise.commands.cluster.curve import Curve, Step
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.link import Level
 from nearwise.commands.describe.charts import MOST_CLASSES_PICTURED, mean_sheet
-from nearwise.report.canvas import BLUE, COLOURS, FAINT, RED, Panel, shortened
+from nearwise.report.canvas import BLUE, COLOURS, FAINT, RED, Panel
+from nearwise.report.names import short_names
 from nearwise.report.plots import frame
 from nearwise.tables.features import Features
 
@@ -58,7 +59,7 @@ def level_panel(levels: Sequence[Level], chosen: Level) -> Panel:
         axes.plot(chosen.radius, len(chosen.groups), "o", c=RED, ms=11, mfc="none")
         for level in levels:
             point = (level.radius, len(level.groups))
-            axes.annotate(f"{point[1]:,}", point, (6, 6), textcoords="offset points", size=9)
+            axes.annotate(f"{point[1]:,}", point, (6, 6), textcoords="offset points")
         axes.set_yscale("log")
         axes.margins(0.1, 0.15)
         axes.minorticks_off()
@@ -73,28 +74,28 @@ def group_panels(groups: Groups, features: Features, classes: Sequence[str]) -> 
     """The groups' sizes, coloured by their commonest class, and for pictures their means."""
     sizes = groups.sizes[:MOST_GROUPS]
     places = np.arange(1, len(sizes) + 1)
+    present = [] if groups.commonest is None else np.unique(groups.commonest[:MOST_GROUPS]).tolist()
+    short = short_names(classes[label] for label in present) if len(present) <= len(COLOURS) else {}
 
     def draw(axes: "Axes") -> None:
         if groups.commonest is None or groups.agreeing is None:
             axes.bar(places, sizes, color=BLUE)
         else:
             commonest, agreeing = groups.commonest[:MOST_GROUPS], groups.agreeing[:MOST_GROUPS]
-            present = np.unique(commonest)
-            if len(present) > len(COLOURS):
+            if not short:
                 axes.bar(places, agreeing, color=BLUE, label="its commonest class")
             else:
                 for label, colour in zip(present, COLOURS, strict=False):
                     own = commonest == label
-                    name = f"class {shortened(classes[label], 12)}"
+                    name = f"class {short[classes[label]]}"
                     axes.bar(places[own], agreeing[own], color=colour, label=name)
             if (sizes > agreeing).any():
                 axes.bar(places, sizes - agreeing, bottom=agreeing, color=FAINT, label="other classes")
         axes.set_xlim(0.3, len(sizes) + 0.7)
         frame(axes, "Group", "Rows", shares=False)
 
-    panels = [
-        Panel("Rows in each group" if len(sizes) == len(groups) else "Rows in the largest groups", draw)
-    ]
+    title = "Rows in each group" if len(sizes) == len(groups) else "Rows in the largest groups"
+    panels = [Panel(title, draw, names=short)]
     if features.image:
         names = [f"group {place}" for place in places[:MOST_CLASSES_PICTURED]]
         panels.append(mean_sheet("Mean picture of each group", features, groups.of_row, names))

@@ -18,6 +18,7 @@ from nearwise.errors import InputError
 from nearwise.options.shared import Top
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
+from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
@@ -117,7 +118,8 @@ class Clustered(Charted):
 
     def remarks(self) -> Iterator[str]:
         for top, names in self.columns.items():
-            yield f"The top {top}, chosen with the label: {listed(names, 10)}."
+            short = list(short_names(names, 40).values())
+            yield f"The top {top}, chosen with the label: {listed(short, 10)}."
         if len(self.curves) > 1:
             yield "SSEs on different columns cannot be compared; their shares of each total can."
         for top, curve in self.curves.items():
@@ -190,11 +192,12 @@ class Linked(Charted):
 
     def summary(self) -> str:
         groups = self.level.groups
-        sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in groups.sizes[[-1, 0]]))
-        text = (
-            f"Linking rows within {self.level.radius:g} of each other gives {counted(self.groups, 'group')}"
-        )
-        text += f" of {sizes} {'row' if sizes == '1' else 'rows'}."
+        shown = groups.sizes[: groups.sizeable] if groups.natural else groups.sizes
+        sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in shown[[-1, 0]]))
+        text = f"Linking rows within {self.level.radius:g} of each other gives {counted(len(shown), 'group')}"
+        text += f" of {sizes} {'row' if sizes == '1' else 'rows'}"
+        strays = len(self.dataset) - int(shown.sum())
+        text += f", and {counted(strays, 'stray row')}." if strays else "."
         if groups.purity is None:
             return text
         if groups.purity == 1:

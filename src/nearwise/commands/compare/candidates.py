@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nearwise import progress
-from nearwise.commands.compare.comparison import Candidate, Failure
+from nearwise.commands.compare.comparison import Candidate, Evaluation, Failure
 from nearwise.errors import InputError
 from nearwise.models.base import model_class
 from nearwise.models.decision import Decision
@@ -35,6 +35,16 @@ class Experiment:
     score: Score = "error"
     method: Method = "chi2"
 
+    def only(self, chosen: Evaluation) -> "Experiment":
+        """The same experiment on one of its candidates."""
+        if chosen.settings is None:
+            return replace(
+                self, models={chosen.model: dict(_named(self.models))[chosen.model]}, tops=[chosen.top]
+            )
+        ks = [chosen.k] if chosen.k else []
+        models = {chosen.model: chosen.settings.model}
+        return replace(self, models=models, ks=ks, tops=[chosen.top], settings=chosen.settings)
+
 
 @dataclass(frozen=True, eq=False)
 class CandidateSet:
@@ -50,6 +60,11 @@ class CandidateSet:
     @property
     def candidates(self) -> list[Candidate]:
         return [Candidate(self.name, k, self.top) for k in self.ks] or [Candidate(self.name, None, self.top)]
+
+    @property
+    def excusable(self) -> tuple[type[Exception], ...]:
+        """The errors after which the comparison goes on. In a model of ours, any other is our own fault."""
+        return (InputError, MemoryError) if self.settings else (Exception,)
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """What a comparison of models found."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,10 @@ from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
 from nearwise.options.shared import Top
 from nearwise.options.validation import Score
+from nearwise.wording import percent
+
+_MOST_BINS, _LEAST_BIN = 10, 40  # in forty answers, the share right is known to within 8 points
+SCORE_NAMES = {"error": "error", "balanced": "balanced accuracy", "auc": "AUC"}
 
 Failure = tuple[str, str]
 """A candidate's name, and why it has no result."""
@@ -49,6 +54,13 @@ class Evaluation(Candidate):
     seconds: float
     """Values of k that share one search share its time."""
 
+    def scored(self, score: Score) -> float:
+        """The figure that a choice by `score` goes by."""
+        return {"error": self.error, "balanced": self.balanced_accuracy, "auc": self.auc or 0.0}[score]
+
+    def written(self, score: Score) -> str:
+        return f"{self.scored(score):.3f}" if score == "auc" else percent(self.scored(score))
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
@@ -58,8 +70,31 @@ class Predictions:
     truth: NDArray[np.int32]
     answers: NDArray[np.int32]
     confidence: NDArray[np.float64]
+    probability: NDArray[np.float64]
+    """The probability that the model gives its answer."""
     answered: NDArray[np.bool_]
     """False where a band or `max_error` sets the row aside."""
+
+    def once(self) -> "Predictions":
+        """Keep only the first answer for each row."""
+        first = np.unique(self.rows, return_index=True)[1]
+        return Predictions(**{name: values[first] for name, values in vars(self).items()})
+
+    def confusion(self, classes: tuple[str, ...]) -> Confusion:
+        return Confusion.of(self.truth, self.answers, classes)
+
+    def reliability(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]:
+        """Bin the answers by probability. Give each bin's mean probability, share right and size."""
+        count = min(_MOST_BINS, max(1, len(self.rows) // _LEAST_BIN))
+        edges = np.quantile(self.probability, np.arange(1, count) / count)
+        _, bins, sizes = np.unique(
+            edges.searchsorted(self.probability), return_inverse=True, return_counts=True
+        )
+        return (
+            np.bincount(bins, self.probability) / sizes,
+            np.bincount(bins, self.truth == self.answers) / sizes,
+            sizes,
+        )
 
     def coverage(self, points: int = 400) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Shares of rows answered, the surest first, and the error among those answers."""
@@ -95,4 +130,23 @@ class Comparison:
 
     @property
     def confusion(self) -> Confusion:
-        return Confusion.of(self.held_out.truth, self.held_out.answers, self.classes)
+        return self.held_out.confusion(self.classes)
+
+    @property
+    def criterion(self) -> str:
+        """What the chosen model has, as in "lowest error"."""
+        return f"{'lowest' if self.score == 'error' else 'highest'} {SCORE_NAMES[self.score]}"
+
+    def best_first(self, results: Iterable[Evaluation]) -> list[Evaluation]:
+        sign = 1 if self.score == "error" else -1
+        return sorted(
+            results, key=lambda result: (result is not self.chosen, sign * result.scored(self.score))
+        )
+
+    @property
+    def leaders(self) -> list[Evaluation]:
+        """Each model on each subset of columns, at its best k, from best to worst."""
+        best: dict[tuple[str, Top], Evaluation] = {}
+        for result in self.best_first(self.results):
+            best.setdefault((result.model, result.top), result)
+        return list(best.values())

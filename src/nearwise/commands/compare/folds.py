@@ -142,7 +142,7 @@ class CrossValidation:
         if data.test is not None:
             try:
                 return train_errors, self._test_errors(model, data.cut(data.test, top)), settings
-            except Exception as error:  # a user's estimator may raise anything
+            except self.candidate_set.excusable as error:
                 self.untested = error
         return train_errors, [None] * len(train_errors), settings
 

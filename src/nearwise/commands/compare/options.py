@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from nearwise.errors import InputError
+from nearwise.files import PathLike
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.declaration import Option, Without
 from nearwise.options.parsers import Wanted, anything, as_range, choice, names, wholes
-from nearwise.options.shared import ChartOptions, MethodOption, Tops
+from nearwise.options.shared import ChartOptions, MethodOption, Tops, output_file
 from nearwise.options.validation import DecisionOptions, ScoreOption, ValidationOptions
 from nearwise.progress import option
 
@@ -82,4 +83,7 @@ class ComparingOptions(ChartOptions):
 class CompareOptions(ComparingOptions):
     command = "compare"
 
+    output: Annotated[
+        PathLike | None, output_file("Write every row's label beside the chosen model's held-out answer.")
+    ] = None
     decision: DecisionOptions

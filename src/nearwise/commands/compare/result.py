@@ -6,15 +6,15 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nearwise.commands.charted import Charted
 from nearwise.commands.compare.charts import comparison_panels
 from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Predictions
 from nearwise.report.blocks import Block, Commands, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
+from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, percent
-
-_SCORES = {"error": "lowest error", "balanced": "highest balanced accuracy", "auc": "highest AUC"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +22,7 @@ class Compared(Charted):
     comparison: Comparison
     command: str | None
     """What builds the chosen model; None if that is the user's own estimator."""
+    dataset: Dataset
 
     @property
     def results(self) -> tuple[Evaluation, ...]:
@@ -35,6 +36,27 @@ class Compared(Charted):
     def baseline(self) -> Evaluation:
         return self.comparison.baseline
 
+    @property
+    def frame(self) -> pl.DataFrame:
+        """Every row's label, beside the chosen model's answer when the row was first held out."""
+        held, classes = self.comparison.held_out.once(), pl.Series(self.comparison.classes)
+        places = pl.repeat(None, len(self.dataset), dtype=pl.Int64, eager=True).scatter(
+            held.rows, np.arange(len(held.rows))
+        )
+        answers = {
+            "answer": classes.gather(held.answers),
+            "probability": held.probability.round(6),
+            "right": held.answers == held.truth,
+        }
+        if self.comparison.decision.band or self.comparison.decision.max_error:
+            answers["set_aside"] = ~held.answered
+        columns = {name: pl.Series(values).gather(places) for name, values in answers.items()}
+        columns = {"truth": classes.gather(self.dataset.examples.labels), **columns}
+        names = self.dataset.row_names.frame().to_series()
+        return pl.DataFrame(
+            {f"{names.name}_input" if names.name in columns else names.name: names, **columns}
+        )
+
     def panels(self) -> list[Panel]:
         return comparison_panels(self.comparison)
 
@@ -45,7 +67,7 @@ class Compared(Charted):
         for name, reason in found.failures:
             yield f"Not run: {name}: {reason}."
         described = chosen.settings.in_words if chosen.settings else chosen.model
-        yield f"* Chosen for the {_SCORES[found.score]}: {described}."
+        yield f"* Chosen for the {found.criterion}: {described}."
         if found.columns:
             top = counted(len(found.columns), "column")
             yield f"  Its top {top}, ranked on all rows: {', '.join(found.columns)}."

@@ -10,9 +10,11 @@ from nearwise.commands.compare.options import CompareOptions, ComparingOptions
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.fit.options import FitOptions
-from nearwise.commands.source import decision_for, takers_of
+from nearwise.commands.source import decision_for, input_paths, takers_of
 from nearwise.commands.trained import unused
 from nearwise.errors import InputError
+from nearwise.files import check_output
+from nearwise.formats.writing import table_writer
 from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
@@ -21,6 +23,7 @@ from nearwise.progress import option
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.labels import unmatched
+from nearwise.wording import counted
 
 
 @CompareOptions.documents
@@ -30,7 +33,9 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
     `models` may also list scikit-learn classifiers, or map titles to them.
     """
     options = CompareOptions.parse({"labels": labels, **keywords})
-    asked = experiment_of(options)
+    asked, output, inputs = experiment_of(options), options.output, input_paths(data, options.test, labels)
+    if output is not None:
+        check_output(output, inputs)
 
     def work(training: Dataset) -> Compared:
         experiment = replace(asked, decision=decision_for(options.decision, training.recipe.classes))
@@ -39,9 +44,17 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
         comparison = compare_models(training.examples, experiment, scored)
         for warning in comparison.warnings:
             progress.warn(warning)
-        return Compared(comparison, fit_command(comparison, data, options))
+        return Compared(comparison, fit_command(comparison, data, options), training)
 
-    return examine(data, options, work, test=options.test)
+    result = examine(data, options, work, test=options.test)
+    if output is not None:
+        if unanswered := (frame := result.frame)["answer"].null_count():
+            progress.note(
+                f"These splits never hold out {counted(unanswered, 'row')}, whose answer is left blank."
+            )
+        with table_writer(output, inputs) as write:
+            write(frame)
+    return result
 
 
 def experiment_of(options: ComparingOptions) -> Experiment:

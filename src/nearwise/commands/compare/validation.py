@@ -80,9 +80,7 @@ def compare_models(
         warnings.append(
             f"{chosen.name} does not beat always guessing the commonest class by more than chance could."
         )
-    warnings += _rare_classes(
-        Confusion.of(held_out.truth, held_out.answers, examples.classes), chosen, experiment
-    )
+    warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
     columns = data.cut(examples.take(slice(0)), chosen.top).features.columns
     return Comparison(
@@ -113,7 +111,7 @@ def _run_all(
         for candidate_set in sets:
             try:
                 runs.append(CrossValidation(data, candidate_set, advance))
-            except Exception as error:  # a user's estimator may raise anything, and the others must go on
+            except candidate_set.excusable as error:
                 failures.append((candidate_set.title, _reason(error)))
     if not runs:
         raise InputError(
@@ -141,7 +139,9 @@ def _predictions(
     rows: NDArray[np.int64], truth: NDArray[np.int32], output: ModelOutput, decision: Decision
 ) -> Predictions:
     verdict = decision.decide(output)
-    return Predictions(rows, truth, verdict.labels, confidence_in(verdict.labels, output), verdict.answered)
+    labels = verdict.labels
+    probability = output.probabilities[np.arange(len(labels)), labels]
+    return Predictions(rows, truth, labels, confidence_in(labels, output), probability, verdict.answered)
 
 
 def _rare_classes(confusion: Confusion, chosen: Evaluation, experiment: Experiment) -> Iterator[str]:

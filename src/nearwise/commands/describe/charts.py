@@ -1,11 +1,13 @@
 """Charts of a data set's classes and columns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.report.canvas import BLUE, ORANGE, Panel, shortened
+from nearwise.report.canvas import BLUE, ORANGE, Panel
+from nearwise.report.names import short_names
 from nearwise.report.plots import MOST_BARS, Tile, bars, sheet, wrapped
 from nearwise.tables.features import Features
 from nearwise.wording import percent
@@ -55,9 +57,9 @@ def picture_panels(
 def mean_sheet(title: str, features: Features, groups: NDArray[np.int32], names: Sequence[str]) -> Panel:
     """Draw the mean picture of each named group. Groups are numbered from 0."""
     assert features.image is not None
-    tiles = []
+    tiles, short = [], short_names(names, 9)
     for group, name in enumerate(names):
         rows = features.values[groups == group]
         mean = rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)
-        tiles.append(Tile(mean.reshape(features.image), shortened(name, 12)))
-    return sheet(title, wrapped(tiles, 5 if len(tiles) <= 15 else 6))
+        tiles.append(Tile(mean.reshape(features.image), short[name]))
+    return replace(sheet(title, wrapped(tiles, 5 if len(tiles) <= 15 else 6)), names=short)

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.rank.ranking import contingency, rank_columns
+from nearwise.formats.table import Table
 from nearwise.search.duplicates import first_duplicates
 from nearwise.tables.features import Column, Examples, Features
+
+_BLANK = ("", "?")
 
 LEAK = 0.98
 """A column leaks the label if it alone avoids this share of blind guessing's mistakes.
@@ -36,7 +39,7 @@ class Profile:
 class Duplicates:
     """Rows that are identical in every column in use."""
 
-    copies: int
+    duplicates: int
     """Rows that repeat an earlier one."""
     conflicting: int = 0
     """Rows with an identical row of another class."""
@@ -49,7 +52,7 @@ class Duplicates:
 def profile(values: NDArray[Any], column: Column) -> Profile:
     if column.kind == "category":
         counts = np.bincount(values.astype(np.intp), minlength=len(column.categories))
-        missing = np.isin(column.categories, ("", "?"))
+        missing = np.isin(column.categories, _BLANK)
         gaps = int(counts[missing].sum())
         codes = [code for code in np.argsort(-counts, kind="stable") if counts[code] and not missing[code]]
         commonest = tuple((column.categories[code], int(counts[code])) for code in codes[:3])
@@ -57,6 +60,13 @@ def profile(values: NDArray[Any], column: Column) -> Profile:
     known = values[~np.isnan(values)]
     spread = (float(known.min()), float(np.median(known)), float(known.max())) if len(known) else None
     return Profile(len(values) - len(known), len(np.unique(known)), spread)
+
+
+def count_gaps(table: Table, name: str) -> int:
+    """Count the gaps of a column that is not among the features, from its cells."""
+    if name in table.slots:
+        return int(np.isnan(table.matrix([name])).sum())
+    return int(table.text(name).is_in(_BLANK).sum())
 
 
 def first_equal_rows(values: NDArray[Any]) -> NDArray[np.int64]:

@@ -9,9 +9,17 @@ import numpy as np
 from nearwise import progress
 from nearwise.commands.charted import Charted
 from nearwise.commands.describe.charts import count_bars, gap_bars, picture_panels
-from nearwise.commands.describe.profile import Duplicates, Profile, find_duplicates, leaking_columns, profile
+from nearwise.commands.describe.profile import (
+    Duplicates,
+    Profile,
+    count_gaps,
+    find_duplicates,
+    leaking_columns,
+    profile,
+)
 from nearwise.report.blocks import Block, TableBlock
-from nearwise.report.canvas import Panel, shortened
+from nearwise.report.canvas import Panel
+from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
@@ -22,8 +30,10 @@ class Description(Charted):
     classes: dict[str, int]
     profiles: dict[str, Profile]
     """One for each column in use, except pixels."""
-    duplicates: Duplicates
-    leaks: dict[str, float]
+    left_out_gaps: dict[str, int]
+    """The gaps in each column that is left out."""
+    repeats: Duplicates
+    giveaways: dict[str, float]
     """Each column that gives the label away, with the accuracy that it has alone."""
 
     @classmethod
@@ -31,10 +41,12 @@ class Description(Charted):
         features, labels = dataset.features, dataset.labels
         columns = () if features.image else features.columns
         counts = [] if labels is None else np.bincount(labels, minlength=len(dataset.classes)).tolist()
+        left_out = [spec.name for spec in dataset.recipe.specs if spec.kind == "ignored"]
         return cls(
             dataset,
             dict(zip(dataset.classes, counts, strict=True)),
             {column.name: profile(features.values[:, place], column) for place, column in enumerate(columns)},
+            {name: count_gaps(dataset.table, name) for name in left_out if name in dataset.table.names},
             find_duplicates(features, labels),
             {} if labels is None else leaking_columns(dataset.examples),
         )
@@ -68,24 +80,27 @@ class Description(Charted):
 
     def checks(self) -> Iterator[str]:
         """Report gaps and duplicates, and what could make a model look better or worse than it is."""
+        left_out = [f"{count:,} in {name}" for name, count in self.left_out_gaps.items() if count]
         if gaps := self.gaps:
             names = listed(sorted(gaps, key=lambda name: -gaps[name]))
             yield f"Gaps: {counted(sum(gaps.values()), 'cell')}, in {names}."
         else:
-            yield "Gaps: none."
-        if duplicates := self.duplicates.copies:
+            yield "Gaps: none in the columns in use." if left_out else "Gaps: none."
+        if left_out:
+            yield f"Gaps in columns left out: {listed(left_out)}."
+        if duplicates := self.repeats.duplicates:
             yield (
                 f"Duplicates: {counted(duplicates, 'row')} ({percent(duplicates / self.rows, 1)}) "
                 "the same as an earlier one in every column in use."
             )
         else:
             yield "Duplicates: none."
-        for name, accuracy in self.leaks.items():
+        for name, accuracy in self.giveaways.items():
             yield (
                 f'Column "{name}" gives the label away: alone it gets {percent(accuracy, 1)} right. '
                 f"If it is known only once the label is, leave it out with {progress.option('drop')}."
             )
-        found = self.duplicates
+        found = self.repeats
         if found.example:
             one, other = self.dataset.row_names.positions[list(found.example)] + 1
             yield (
@@ -94,20 +109,33 @@ class Description(Charted):
             )
 
     def column_table(self) -> TableBlock:
-        """Every column but the label and the pixels."""
-        rows: list[list[object]] = []
-        for column in self.dataset.recipe.specs:
-            if column.kind == "ignored":
-                rows.append([column.name, "ignored", column.why, None, None])
-            elif found := self.profiles.get(column.name):
-                gaps = f"{found.gaps:,}" if found.gaps else None
-                rows.append([column.name, column.kind, self._values(found), f"{found.distinct:,}", gaps])
-        return TableBlock(["Column", "Kind", "Values", "Distinct", "Gaps"], rows, left=3).abridged()
+        """List the columns in use, except pixels."""
+        kinds = {spec.name: spec.kind for spec in self.dataset.recipe.specs}
+        rows = [
+            [
+                name,
+                kinds[name],
+                self._values(found),
+                f"{found.distinct:,}",
+                f"{found.gaps:,}" if found.gaps else None,
+            ]
+            for name, found in self.profiles.items()
+        ]
+        return TableBlock(["Column", "Kind", "Values", "Distinct", "Gaps"], rows, left=3)
+
+    def left_out_table(self) -> TableBlock:
+        """List the columns that no model sees."""
+        gaps = {name: f"{count:,}" for name, count in self.left_out_gaps.items() if count}
+        specs = [spec for spec in self.dataset.recipe.specs if spec.kind == "ignored"]
+        return TableBlock.of(
+            [{"Left out": spec.name, "Why": spec.why, "Gaps": gaps.get(spec.name)} for spec in specs], left=2
+        )
 
     def _values(self, found: Profile) -> str:
         if found.spread:
             return "{0} to {2}, median {1}".format(*map(figure, found.spread))
-        shares = [f"{shortened(name, 18)} {percent(count / self.rows, 0)}" for name, count in found.commonest]
+        short = short_names((name for name, _ in found.commonest), 18)
+        shares = [f"{short[name]} {percent(count / self.rows, 0)}" for name, count in found.commonest]
         return ", ".join([*shares, "..."] if found.distinct > len(shares) else shares)
 
     def blocks(self) -> Iterator[Block]:
@@ -117,8 +145,7 @@ class Description(Charted):
                 [name, f"{count:,}", percent(count / self.rows, 1)] for name, count in self.classes.items()
             ]
             yield TableBlock(["Class", "Rows", "Share"], shares).abridged()
-        if (columns := self.column_table()).rows:
-            yield columns
+        yield from (table.abridged() for table in (self.column_table(), self.left_out_table()) if table.rows)
         yield from self.checks()
 
     def panels(self) -> list[Panel]:
@@ -138,6 +165,8 @@ class Description(Charted):
             if found := self.profiles.get(name):
                 known |= {"gaps": found.gaps, "distinct": found.distinct, "commonest": dict(found.commonest)}
                 known |= zip(("min", "median", "max"), found.spread or (), strict=False)
+            elif name in self.left_out_gaps:
+                known["gaps"] = self.left_out_gaps[name]
             return known
 
         recipe = self.dataset.recipe
@@ -148,7 +177,7 @@ class Description(Charted):
             "image": recipe.image,
             "columns": [column(each.name, each.kind, each.why) for each in recipe.specs],
             "gaps": sum(self.gaps.values()),
-            "duplicates": self.duplicates.copies,
-            "conflicting": self.duplicates.conflicting,
-            "giveaways": self.leaks,
+            "duplicates": self.repeats.duplicates,
+            "conflicting": self.repeats.conflicting,
+            "giveaways": self.giveaways,
         }

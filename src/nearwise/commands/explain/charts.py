@@ -3,7 +3,8 @@
 import numpy as np
 
 from nearwise.commands.explain.neighbourhood import Neighbourhood
-from nearwise.report.canvas import BLUE, INK, RED, Panel, shortened
+from nearwise.report.canvas import BLUE, INK, RED, Panel
+from nearwise.report.names import shortened
 from nearwise.report.plots import Tile, grid, sheet, wrapped
 from nearwise.tables.features import Features
 

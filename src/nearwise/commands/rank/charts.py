@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nearwise.commands.rank.ranking import Ranking, bins_of, contingency
-from nearwise.report.canvas import BLUE, COLOURS, FAINT, GREY, Panel, shortened
-from nearwise.report.plots import MOST_BARS, bars, frame
+from nearwise.report.canvas import BLUE, COLOURS, FAINT, GREY, Panel
+from nearwise.report.names import short_names
+from nearwise.report.plots import MOST_BARS, bars, frame, legend_columns
 from nearwise.tables.display import display
 from nearwise.tables.features import Examples
 
@@ -54,21 +55,22 @@ def _split_panel(examples: Examples, position: int) -> Panel:
     names = [" to ".join(dict.fromkeys(display(end, column, digits=4) for end in pair)) for pair in ends]
     table = table[shown]
     common = np.sort(np.argsort(-table.sum(axis=0), kind="stable")[: len(COLOURS)])
+    short, classes = short_names(names), short_names(examples.classes[label] for label in common)
+    keys = [f"class {name}" for name in classes.values()]
 
     def draw(axes: "Axes") -> None:
         places, left = np.arange(len(table)), np.zeros(len(table))
-        for label, colour in zip(common, COLOURS, strict=False):
-            name = f"class {shortened(examples.classes[label], 12)}"
-            axes.barh(places, table[:, label], 0.68, left, color=colour, label=name)
+        for label, key, colour in zip(common, keys, COLOURS, strict=False):
+            axes.barh(places, table[:, label], 0.68, left, color=colour, label=key)
             left += table[:, label]
         if len(common) < len(examples.classes):
             axes.barh(places, table.sum(axis=1) - left, 0.68, left, color=FAINT, label="other classes")
-        axes.set_yticks(places, map(shortened, names))
+        axes.set_yticks(places, map(short.__getitem__, names))
         axes.set_ylim(len(table) - 0.5, -0.5)
         axes.tick_params("y", length=0)
         frame(axes, "Rows", "", shares=False)
         axes.grid(False)
 
-    return Panel(
-        f"The classes by {shortened(column.name)}", draw, 0.25 * len(table) + 1 + len(common) // 3 * 0.2
-    )
+    title = short_names((each.name for each in examples.features.columns), 40)[column.name]
+    height = 0.25 * len(table) + 1 + 0.22 * (len(keys) // legend_columns(keys))
+    return Panel(f"The classes by {title}", draw, height, names=short | classes)

@@ -10,7 +10,8 @@ from nearwise.photos.pixels import shrunk
 from nearwise.photos.reader import ImageSource, grey_of
 from nearwise.photos.reading import Digit, Reading
 from nearwise.photos.segments import SIDE
-from nearwise.report.canvas import BLUE, RED, Panel, shortened
+from nearwise.report.canvas import BLUE, RED, Panel
+from nearwise.report.names import shortened
 from nearwise.wording import percent
 
 ACROSS, MOST_SHOWN = 8, 40
@@ -48,7 +49,7 @@ def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:
         axes.set(xlim=(0, ACROSS * (SIDE + 4)), ylim=(rows * 2 * SIDE, 0))
         axes.set_axis_off()
 
-    tall = max(min(4.6 * height / width + 0.4, 4.5), 1.1 * rows + 0.2)
+    tall = max(min(4.1 * height / width + 0.4, 4.5), 1.1 * rows + 0.2)
     seen = "What the model saw" + (f" (first {MOST_SHOWN})" if len(reading.digits) > MOST_SHOWN else "")
     return [
         Panel(f"{shortened(Path(reading.file).name)}: {shortened(reading.text or 'no digits')}", boxes, tall),

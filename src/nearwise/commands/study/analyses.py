@@ -44,6 +44,8 @@ class Analyses:
     """The chosen model alone on more rows, where it can afford them; otherwise `comparison`."""
     unseen: Comparison | None
     """The chosen model on linked groups that it has not seen."""
+    unseen_rivals: Comparison | None
+    """Every model on groups that it has not seen, where the chosen one does much worse on those."""
     mistakes: list[Mistake]
     mistaken: Comparison
     """The comparison in which `mistakes` were made."""
@@ -78,18 +80,19 @@ def gather(
 
     rows = _sample(dataset, COMPARING, seed)
     final = comparison = compare_models(rows.examples, experiment, scored)
-    alone = _alone(experiment, comparison)
+    alone = experiment.only(comparison.chosen)
     if len(rows) < len(dataset) and _validates_quickly(comparison, rows):
         rows = _sample(dataset, CONFIRMING, seed)
         final = compare_models(rows.examples, alone, scored)
 
-    unseen = None
+    unseen = rivals = None
     if linked and dataset.groups is None and dataset.times is None and linked.level.groups.can_be_held_out:
+        grouped = replace(linked.dataset, groups=linked.group.astype(np.int64))
         validation = Validation(group_folds(linked, final), seed=seed)
-        unseen = compare_models(
-            replace(linked.dataset.examples, groups=linked.group.astype(np.int64)),
-            replace(alone, validation=validation),
-        )
+        unseen = compare_models(grouped.examples, replace(alone, validation=validation))
+        if much_worse(unseen.chosen.error, final.chosen.error, 0.05):
+            everyone = replace(experiment, tops=["all"], validation=Validation(seed=seed))
+            rivals = compare_models(_sample(grouped, COMPARING, seed).examples, everyone)
 
     mistaken = final
     groups: NDArray[np.integer] | None = rows.groups
@@ -107,9 +110,15 @@ def gather(
         comparison,
         final,
         unseen,
+        rivals,
         mistakes,
         mistaken,
     )
+
+
+def much_worse(error: float, usual: float, margin: float) -> bool:
+    """Whether an error is above the usual one by at least `margin`, and by a quarter."""
+    return bool(error - usual >= margin and error >= 1.25 * usual)
 
 
 def group_folds(linked: Linked, comparison: Comparison) -> int | Literal["loo"]:
@@ -138,12 +147,3 @@ def _sample(dataset: Dataset, most: tuple[int, int], seed: int) -> Dataset:
     early = np.zeros(len(order), np.bool_)
     early[by_class[turn < 5]] = True
     return dataset.take(np.sort(order[np.argsort(~early, kind="stable")[:size]]))
-
-
-def _alone(experiment: Experiment, comparison: Comparison) -> Experiment:
-    chosen = comparison.chosen
-    if chosen.settings is None:  # the user's own estimator
-        return replace(experiment, tops=[chosen.top])
-    return replace(
-        experiment, models=[chosen.model], ks=[chosen.k or 1], tops=[chosen.top], settings=chosen.settings
-    )

@@ -15,7 +15,8 @@ from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
 from nearwise.report.blocks import TableBlock
-from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel, shortened
+from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel
+from nearwise.report.names import short_names
 from nearwise.report.plots import sheet
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
@@ -100,15 +101,16 @@ def worst_mistakes(
 
 def mistakes_panel(title: str, mistakes: Sequence[Mistake]) -> Panel:
     """A line for each picture: itself, framed, and then its nearest examples with their classes."""
-    lines = []
+    shown = (name for each in mistakes for name in (each.truth, each.answer, *each.neighbourhood.classes))
+    lines, short = [], short_names(shown, 8)
     for mistake in mistakes:
         near, colours = mistake.neighbourhood, {mistake.truth: BLUE, mistake.answer: RED}
-        caption = f"{shortened(mistake.truth, 10)} read as {shortened(mistake.answer, 10)}"
+        caption = f"{short[mistake.truth]}, read\nas {short[mistake.answer]}"
         lines.append(
-            [tile(near.query, 0, caption.replace(" read", "\nread", len(caption) > 12), INK, framed=True)]
+            [tile(near.query, 0, caption, INK, framed=True)]
             + [
-                tile(near.features, place, shortened(name, 10), colours.get(name, GREY))
+                tile(near.features, place, short[name], colours.get(name, GREY))
                 for place, name in enumerate(near.classes)
             ]
         )
-    return sheet(title, lines, [f"row {mistake.row + 1}" for mistake in mistakes])
+    return replace(sheet(title, lines, [f"row {mistake.row + 1}" for mistake in mistakes]), names=short)

@@ -48,7 +48,7 @@ def _on_unseen_groups(linked: Linked, final: Comparison, asked: Mapping[str, Any
         "label": linked.dataset.recipe.label,
         "groups": group_column(linked.dataset),
         "folds": group_folds(linked, final),
-        "models": chosen.model,
+        "models": chosen.settings.model if chosen.settings else asked["models"],
         "top": None if chosen.top == "all" else chosen.top,
     }
     if chosen.k and chosen.settings:

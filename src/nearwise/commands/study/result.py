@@ -24,6 +24,9 @@ class Study(Charted):
     name: str
     commands: list[str]
     """What repeats the whole study, then each of its parts."""
+    notes: list[str]
+    warnings: list[str]
+    """What was said while the data was read and studied. The report carries it too."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -33,7 +36,11 @@ class Study(Charted):
         """The report."""
         rows, classes = len(self.analyses.dataset), len(self.analyses.dataset.classes)
         subtitle = f"{counted(rows, 'row')} in {counted(classes, 'class', 'classes')}"
-        return page(f"A study of {self.name}", subtitle, sections(self.analyses, self.commands))
+        return page(
+            f"A study of {self.name}",
+            subtitle,
+            sections(self.analyses, self.commands, self.notes, self.warnings),
+        )
 
     def save(self, path: PathLike, inputs: Sequence[object] = ()) -> None:
         """Write the report, but never over one of `inputs`."""
@@ -64,10 +71,14 @@ class Study(Charted):
             "rank": found.ranked.to_dict(),
             "cluster": found.clustered.to_dict(),
             "link": found.linked and found.linked.to_dict(),
-            "compare": Compared(found.comparison, None).to_dict(),
+            "compare": Compared(found.comparison, None, found.dataset).to_dict(),
             "chosen": asdict(found.final.chosen),
             "unseen_groups": found.unseen
             and {"error": found.unseen.chosen.error, "confusion": found.unseen.confusion.counts},
+            "unseen_groups_compare": found.unseen_rivals
+            and Compared(found.unseen_rivals, None, found.dataset).to_dict(),
+            "notes": self.notes,
+            "warnings": self.warnings,
             "samples": found.samples,
             "commands": self.commands,
         }

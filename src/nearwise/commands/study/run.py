@@ -29,6 +29,8 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
     if output is not None:
         check_output(output, inputs)
 
+    said = progress.Transcript()
+
     def work(dataset: Dataset) -> Study:
         tops = options.top if "top" in options.given or dataset.features.image else TOPS
         experiment, grouping = replace(asked, tops=subsets(tops, dataset)), options.grouping
@@ -37,9 +39,11 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
         )
         name = listed([Path(path).name for path in input_paths(data)] or ["the data"], 3)
         built = fit_command(analyses.final, data, options)
-        return Study(analyses, name, [*repeating(analyses, data, options), *filter(None, [built])])
+        commands = [*repeating(analyses, data, options), *filter(None, [built])]
+        return Study(analyses, name, commands, list(said.notes), list(said.warnings))
 
-    result = examine(data, options, work, test=options.test)
+    with progress.listening(said):
+        result = examine(data, options, work, test=options.test)
     if output is not None:
         result.save(output, inputs)
         progress.note(f"Wrote {os.fspath(output)}.")

@@ -3,27 +3,39 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from nearwise.commands.cluster.result import group_table
-from nearwise.commands.compare.charts import confusion_panels, coverage_panel, k_panels, leaders, models_panel
-from nearwise.commands.compare.comparison import Comparison
+from nearwise.commands.compare.charts import (
+    confusion_panels,
+    coverage_panel,
+    k_panels,
+    models_panel,
+    reliability_panel,
+)
+from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison
 from nearwise.commands.compare.result import results_table
+from nearwise.commands.rank.ranking import subset_name
 from nearwise.commands.study.analyses import Analyses
-from nearwise.commands.study.findings import commonest_mistakes, findings, right, spoken
+from nearwise.commands.study.findings import beware, commonest_mistakes, findings, right, spoken
 from nearwise.commands.study.mistakes import mistakes_panel
-from nearwise.models.scoring import Confusion
 from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
-from nearwise.wording import counted, listed, percent
+from nearwise.wording import capitalised, counted, listed, percent
+
+_MOST_COLUMNS = 1000  # a longer table would be most of the file
 
 
-def sections(analyses: Analyses, commands: Sequence[str]) -> dict[str, list[Block]]:
+def sections(
+    analyses: Analyses, commands: Sequence[str], notes: Sequence[str], warnings: Sequence[str]
+) -> dict[str, list[Block]]:
+    """`notes` and `warnings` are those that were given while the data was read and studied."""
     parts: dict[str, Iterable[Block]] = {
-        "Findings": [*findings(analyses), *sampling(analyses)],
-        "Data": _data(analyses),
+        "Findings": [*findings(analyses), *map(beware, warnings), *sampling(analyses)],
+        "Data": _data(analyses, notes),
         "Ranking": _ranking(analyses),
         "Groups": _groups(analyses),
         "Models": _models(analyses),
-        "Error against k": _neighbours(analyses.comparison),
+        f"{capitalised(SCORE_NAMES[analyses.final.score])} against k": _neighbours(analyses.comparison),
         "Confusion": _confusion(analyses),
+        "Confidence": _confidence(analyses),
         "Worst mistakes": _mistakes(analyses),
         "Repeat this study": _repeat(analyses, commands),
     }
@@ -40,17 +52,19 @@ def _explained(text: str, panels: list[Panel]) -> list[Block]:
     return [Charts([*panels, text])] if len(panels) % 2 else [text, Charts(panels)]
 
 
-def _data(analyses: Analyses) -> Iterator[Block]:
+def _data(analyses: Analyses, notes: Sequence[str]) -> Iterator[Block]:
     description = analyses.description
     yield description.summary()
+    yield from notes
     yield " ".join(description.checks())
     yield Charts(description.panels())
-    if (columns := description.column_table()).rows:
-        yield (
-            columns
-            if len(columns.rows) <= 15
-            else columns.titled("Every column's kind and values", folded=True)
-        )
+    tables = {
+        "The columns in use": description.column_table().abridged(_MOST_COLUMNS),
+        "The columns left out": description.left_out_table(),
+    }
+    yield from (
+        table.titled(title, folded=len(table.rows) > 15) for title, table in tables.items() if table.rows
+    )
 
 
 def _ranking(analyses: Analyses) -> Iterator[Block]:
@@ -76,7 +90,12 @@ def _groups(analyses: Analyses) -> Iterator[Block]:
     )
     scaled = ["Numbers were standardised first."] if analyses.scaled else []
     yield " ".join([clustered.verdict(), *scaled, *clustered.remarks()])
-    notable = {len(analyses.dataset.classes), clustered.elbow, linked and linked.groups, clustered.asked}
+    notable = {
+        len(analyses.dataset.classes),
+        clustered.elbow,
+        linked and linked.level.groups.sizeable,
+        clustered.asked,
+    }
     table = clustered.table([k for k in notable if k]).titled("At some notable values of k")
     yield Charts([*clustered.panels(), table] if table.rows else clustered.panels())
     yield clustered.table().titled("Every value of k", folded=True)
@@ -102,40 +121,47 @@ def _models(analyses: Analyses) -> Iterator[Block]:
         sentences.append("Top columns were ranked anew inside each training split.")
     if analyses.dataset.features.image:
         sentences.append("The shape model compares the directions of strokes; knn compares raw pixels.")
-    sentences.append(f"The choice is {spoken(comparison.chosen)}.")
+    sentences.append(f"The choice, for the {comparison.criterion}, is {spoken(comparison.chosen)}.")
     if final is not comparison:
         sentences.append(f"On {final.rows:,} rows its error is {percent(final.chosen.error)}.")
     yield " ".join(sentences)
     table = _subset_table(comparison) if subsets else _leader_table(comparison)
-    title = "Validation error on each subset of columns" if subsets else "Each model at its best"
-    yield Charts([models_panel(comparison), table.titled(title)])
+    yield Charts([models_panel(comparison), table])
     for name, reason in comparison.failures:
         yield f"Not run: {name}: {reason}."
     yield results_table(comparison).titled(
         "Every model and k (* chosen, ~ as good within chance)", folded=True
     )
+    if rivals := analyses.unseen_rivals:
+        yield Heading("On groups never seen")
+        yield f"Every model was tested again on all columns, by {rivals.splits}."
+        title = f"{capitalised(SCORE_NAMES[rivals.score])} on unseen groups"
+        yield Charts([models_panel(rivals, title), _leader_table(rivals)])
 
 
 def _leader_table(comparison: Comparison) -> TableBlock:
+    score = comparison.score
     rows = [
         {
-            "Error of": result.name,
-            "Training": percent(result.train_error),
-            "Validation": percent(result.error),
-            "Test": percent(result.test_error),
+            "Model": result.name,
+            capitalised(SCORE_NAMES[score]): result.written(score),
+            "Error": percent(result.error),
+            "Training error": percent(result.train_error),
+            "Test error": percent(result.test_error),
         }
-        for result in leaders(comparison)
+        for result in comparison.leaders
     ]
-    return TableBlock.of(rows)
+    return TableBlock.of(rows).titled("Each model at its best")
 
 
 def _subset_table(comparison: Comparison) -> TableBlock:
-    errors = {(result.model, result.top): result.error for result in leaders(comparison)}
+    scores = {(result.model, result.top): result.written(comparison.score) for result in comparison.leaders}
     models = dict.fromkeys(result.model for result in comparison.results)
     tops = dict.fromkeys(result.top for result in comparison.results)
     return TableBlock(
-        ["Model", *("All columns" if top == "all" else f"Top {top}" for top in tops)],
-        [[model, *(percent(errors.get((model, top))) for top in tops)] for model in models],
+        ["Model", *(capitalised(subset_name(top)) for top in tops)],
+        [[model, *(scores.get((model, top)) for top in tops)] for model in models],
+        f"Validation {SCORE_NAMES[comparison.score]} on each subset of columns",
     )
 
 
@@ -143,37 +169,45 @@ def _neighbours(comparison: Comparison) -> Iterator[Block]:
     if panels := k_panels(comparison):
         text = (
             "The knn model lets the k nearest rows vote. A small k follows noise, and a large k blurs the "
-            "classes. The ring marks the best. Training error flatters, since a row is its own neighbour."
+            "classes. The ring marks the best."
         )
+        if comparison.score == "error":
+            text += " Training error flatters, since a row is its own neighbour."
         yield from _explained(text, panels)
 
 
 def _confusion(analyses: Analyses) -> Iterator[Block]:
     final, unseen = analyses.final, analyses.unseen
-    matrices = {"Held-out rows": final.confusion}
+    once = final.held_out.once()
+    confusion = once.confusion(final.classes)
+    if len(once.rows) == len(final.held_out.rows):
+        matrices = {f"Held-out rows: {right(confusion.error)} right": confusion}
+    else:
+        matrices = {"Held-out rows, each counted once": confusion}
     if final.test and analyses.test:
-        matrices["Test rows"] = Confusion.of(final.test.truth, final.test.answers, analyses.test.classes)
+        tested = final.test.confusion(analyses.test.classes)
+        matrices[f"Test rows: {right(tested.error)} right"] = tested
     if unseen:
-        matrices["Groups never seen"] = unseen.confusion
+        matrices[f"Groups never seen: {right(unseen.chosen.error)} right"] = unseen.confusion
     yield f"The answers of {spoken(final.chosen)}, against the true classes." + (
         f" Unseen groups were tested by {unseen.splits}." if unseen else ""
     )
-    panels = [
-        panel
-        for name, matrix in matrices.items()
-        for panel in confusion_panels(f"{name}: {right(matrix.error)} right", matrix)
-    ]
-    if not panels and final.confusion.wrong:
-        yield f"The commonest mistakes: {commonest_mistakes(final.confusion, 5)}."
-    if analyses.mistakes:
-        text = (
-            "The curve shows whether it helps to pass the rows that the model is least sure of to a person."
-        )
-        yield from _explained(text, [*panels, coverage_panel(analyses.mistaken, analyses.mistaken is unseen)])
-    else:
-        yield Charts(panels)
-    scores = next(confusion_tables(final.classes, final.confusion.counts))
+    panels = [panel for name, matrix in matrices.items() for panel in confusion_panels(name, matrix)]
+    if not panels and confusion.wrong:
+        yield f"The commonest mistakes: {commonest_mistakes(confusion, 5)}."
+    yield Charts(panels)
+    scores = next(confusion_tables(final.classes, confusion.counts))
     yield scores.titled("Each class's precision and recall", folded=True)
+
+
+def _confidence(analyses: Analyses) -> Iterator[Block]:
+    if analyses.mistakes:
+        yield (
+            "The first curve shows whether it helps to pass the rows that the model is least sure of to a "
+            "person. The second shows whether answers given a probability of 80% are right that often."
+        )
+        source = analyses.mistaken
+        yield Charts([coverage_panel(source, source is analyses.unseen), reliability_panel(source)])
 
 
 def _mistakes(analyses: Analyses) -> Iterator[Block]:
@@ -196,7 +230,7 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
         yield Charts([mistakes_panel(title, half) for title, half in halves.items() if half])
         return
     yield "The columns that differ most come first, and values unlike the mistaken row's are tinted."
-    yield Charts([mistake.table() for mistake in mistakes])
+    yield from (mistake.table() for mistake in mistakes)
 
 
 def _repeat(analyses: Analyses, commands: Sequence[str]) -> Iterator[Block]:
