@@ -14,8 +14,10 @@ GRID = [
     (10_000, 10_000, 2, {}),
     (1_000_000, 100_000, 2, {}),
     (200_000, 20_000, 3, {"k": 100}),
+    (200_000, 200_000, 3, {}),
     (200_000, 20_000, 4, {}),
     (200_000, 20_000, 6, {"k": 1}),
+    (100_000, 20_000, 6, {}),
     (200_000, 10_000, 8, {}),
     (200_000, 5000, 16, {}),
     (1_000_000, 1000, 32, {}),
@@ -57,5 +59,12 @@ def rows():
     for job, points, queries, options in cases():
         columns, pairs = points.shape[1], len(points) * len(queries)
         # A peer sits out where it would take many seconds to come last.
-        peers = ["KD-tree"] * (columns <= 8) + ["FAISS", "intelex"] * (columns > 8 or pairs <= 2e9)
-        yield race(job, points, queries, peers + ["scikit-learn"] * (pairs <= 2e8), **options)
+        takes_part = {
+            "SciPy": columns <= 8,
+            "pykdtree": columns <= 8 and "metric" not in options,  # it has Euclidean distance only
+            "napf": columns <= 8,
+            "FAISS": columns > 8 or pairs <= 2e9,
+            "intelex": columns > 8 or pairs <= 2e9,
+            "scikit-learn": pairs <= 2e8,
+        }
+        yield race(job, points, queries, [peer for peer in takes_part if takes_part[peer]], **options)

@@ -3,7 +3,9 @@
 import logging
 
 import faiss
+import napf
 import numpy as np
+from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 
@@ -14,6 +16,8 @@ try:
     from sklearnex.neighbors import NearestNeighbors as IntelexNeighbors
 except ImportError:  # it exists for x86 only
     IntelexNeighbors = None
+
+LEAF_SIZE = 32  # for pykdtree and napf: over the grid, faster than their defaults
 
 logging.getLogger("sklearnex").setLevel(logging.ERROR)
 
@@ -38,16 +42,26 @@ def faiss_flat(rows, metric):
     return lambda queries, k: index.search(prepared(queries), k)
 
 
-def kd_tree(rows, metric):
+def scipy_tree(rows, metric):
     tree = cKDTree(rows, balanced_tree=False, compact_nodes=False)  # faster in all than the defaults
     return lambda queries, k: tree.query(queries, k, p=1 if metric == "manhattan" else 2, workers=-1)
+
+
+def pykdtree(rows, _metric):
+    return KDTree(rows, LEAF_SIZE).query
+
+
+def napf_tree(rows, metric):
+    return napf.KDT(rows, 1 if metric == "manhattan" else 2, LEAF_SIZE, nthread=-1).knn_search
 
 
 PEERS = {
     "FAISS": faiss_flat,
     "intelex": IntelexNeighbors and estimator(IntelexNeighbors, algorithm="brute", n_jobs=-1),
     "scikit-learn": estimator(NearestNeighbors, algorithm="brute", n_jobs=-1),
-    "KD-tree": kd_tree,
+    "SciPy": scipy_tree,
+    "pykdtree": pykdtree,
+    "napf": napf_tree,
 }
 
 

@@ -12,12 +12,12 @@ from nearwise.kernels.intrinsics import I64
 LANES = 16
 
 
-def _load_lanes(context: Any, builder: ir.IRBuilder, kind: Any, array: Any, start: ir.Value) -> ir.Value:
+def load_lanes(context: Any, builder: ir.IRBuilder, kind: Any, array: Any, start: ir.Value) -> ir.Value:
     cell = context.get_data_type(kind.dtype)
     return op.load(builder, op.address(builder, array.data, cell, start), ir.VectorType(cell, LANES))
 
 
-def _mask(builder: ir.IRBuilder, truths: ir.Value) -> ir.Value:
+def lane_mask(builder: ir.IRBuilder, truths: ir.Value) -> ir.Value:
     return builder.zext(builder.bitcast(truths, ir.IntType(LANES)), I64)
 
 
@@ -29,8 +29,8 @@ def _comparison(operator: str, nan_passes: bool) -> Callable[..., Any]:
             array, first, other = op.arguments(context, builder, signature, given)
             compare = builder.fcmp_unordered if nan_passes else builder.fcmp_ordered
             compare = compare if isinstance(values.dtype, types.Float) else builder.icmp_signed
-            vector = _load_lanes(context, builder, values, array, first)
-            return _mask(builder, compare(operator, vector, op.splat(builder, other, LANES)))
+            vector = load_lanes(context, builder, values, array, first)
+            return lane_mask(builder, compare(operator, vector, op.splat(builder, other, LANES)))
 
         return types.int64(values, types.int64, values.dtype), generate
 

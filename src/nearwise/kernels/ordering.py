@@ -85,7 +85,7 @@ def rank_pass(keys: Floats, rows: Int64s, start: int, stop: int, spare: Spare, t
 
 
 @inlined
-def _bucket_pass(keys: Floats, rows: Int64s, start: int, stop: int, spare: Spare, buckets: Int64s) -> None:
+def bucket_pass(keys: Floats, rows: Int64s, start: int, stop: int, spare: Spare, buckets: Int64s) -> None:
     """Nearly sort a long list in one pass, by sharing it among as many buckets as it has rows."""
     spare_keys, spare_rows = spare
     count, low, high = stop - start, keys[start], keys[start]
@@ -113,7 +113,7 @@ def sort_lists(offsets: Int64s, keys: Floats, rows: Int64s, k: int, ties: bool, 
     for query in range(1, len(offsets)):
         stop, kept = offsets[query], offsets[query - 1]
         if stop - start > 16:
-            _bucket_pass(keys, rows, start, stop, spare, buckets)
+            bucket_pass(keys, rows, start, stop, spare, buckets)
         sort_tail(keys, rows, start, start, stop, spare)
         for i in range(start, cut(keys, start, stop, k, ties)):
             keys[kept], rows[kept] = keys[i], rows[i]

@@ -7,10 +7,10 @@ import numpy as np
 from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
-from nearwise.search.filters import TreeFilter
 from nearwise.search.neighbours import Neighbours, Positions, Visitor, merge
 from nearwise.search.plan import ChosenFilter, Planner
 from nearwise.search.refinement import BlockResult, SearchRequest, TooManyNeighbours
+from nearwise.search.tree import KdTree
 
 _WORTH_A_THREAD = 3e5  # nanoseconds: several times what it takes to hand a job to another thread
 _FEW_QUERIES = 256  # beyond them, the steps of the long way are a small share of the time
@@ -114,7 +114,7 @@ def search_partition(
         if not len(positions):
             continue
         chosen = planner.choose(len(positions), request.k, without, fresh=not attempt and not without)
-        if isinstance(chosen.filter, TreeFilter) and len(positions) > 256:
+        if isinstance(chosen.filter, KdTree) and len(positions) > 256:
             positions = positions[chosen.filter.order(queries[positions])]
         asked = replace(request, attempt=attempt, check_budget=chosen.check_budget)
         # A block's queries and shortlists should stay in the processor's second-level cache.

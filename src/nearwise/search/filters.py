@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int64s, Matrix
+from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.brute_force import scan_rows
 from nearwise.kernels.distance import MANHATTAN
 from nearwise.kernels.scan import scan_panels
@@ -37,10 +37,6 @@ class Filter(Protocol):
     def nbytes(self) -> int: ...
 
     def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult: ...
-
-
-def _float_bound(slacks: Floats) -> ScoreBound:
-    return ScoreBound(1.0, slacks, np.zeros(len(slacks), np.int64), squared=False, floats=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,53 +131,3 @@ class TileFilter:
         refiner = Refiner(self.space, queries, bounds, score_bound, request, capacity, screen)
         stride, growth = max(1, 2**30 // (lanes * words.size)), 3 if self.projection else 8
         return filter_and_refine(refiner, scan, pieces, Schedule(lanes, stride, growth, shuffled=True))
-
-
-def _kd_tree(points: Matrix) -> Any:
-    from scipy.spatial import cKDTree
-
-    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
-
-
-@dataclass(frozen=True, eq=False)
-class TreeFilter:
-    """SciPy's KD-tree, for few columns. It guesses how many rows it takes to get past ties and rounding."""
-
-    space: Space
-    tree: Any
-    pieces: int = 1
-
-    @staticmethod
-    def build(space: Space) -> "TreeFilter":
-        return TreeFilter(
-            space, _kd_tree(space.rows if space.weights is None else space.rows * space.weights)
-        )
-
-    def order(self, queries: Matrix) -> Int64s:
-        """Queries that follow their neighbours find the tree's nodes in the cache, and take half the time."""
-        return np.asarray(_kd_tree(self.space.queries(queries)).indices, np.int64)
-
-    @property
-    def nbytes(self) -> int:
-        return int(self.tree.data.nbytes + 16 * self.tree.n)
-
-    def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult:
-        count, squared = len(self.space.rows), self.space.metric.squared
-        depth = min(count, (request.k + 1 if request.k < count else 16) * 4**request.attempt)
-        points = queries.astype(np.float64) * (1.0 if self.space.weights is None else self.space.weights)
-        # Weighting a coordinate before subtracting loses a rounding of its size, not of the difference's.
-        slacks = np.abs(points).sum(axis=1) * 2.0**-50 + 1e-150
-        radius = np.sqrt(bounds.max()) if squared else bounds.max()
-        distances, rows = self.tree.query(
-            points, depth, p=2 if squared else 1, distance_upper_bound=radius * (1 + 1e-12) + slacks.max()
-        )
-        distances, rows = distances.reshape(-1, depth), rows.reshape(-1, depth)
-        refiner = Refiner(self.space, queries, bounds, _float_bound(slacks), request, depth)
-        refiner.shortlist.candidates[:] = rows  # all with score 0, so each is checked
-        refiner.shortlist.waiting[:] = (rows < count).sum(axis=1)
-        refiner.refine(request.k, 0, 0)
-        result, bounds = refiner.result(), refiner.shortlist.bounds
-        radius = (np.sqrt(bounds) if squared else bounds) * (1 + 1e-12) + slacks
-        short = (distances[:, -1] <= radius) & (rows[:, -1] < count) & (depth < count)
-        hopeless = np.bool_(4 * depth > request.check_budget)
-        return BlockResult(result.neighbours, short & ~hopeless, short & hopeless, result.checked)

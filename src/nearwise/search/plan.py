@@ -16,10 +16,11 @@ from nearwise.kernels.arrays import Matrix
 from nearwise.kernels.distance import COSINE, MANHATTAN, WIDEST_BYTES
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
-from nearwise.search.filters import BruteForce, Filter, TileFilter, TreeFilter
+from nearwise.search.filters import BruteForce, Filter, TileFilter
 from nearwise.search.projection import Projection
 from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space, spread
+from nearwise.search.tree import KdTree
 
 _LOADING = 1e8
 """What any method but brute force is charged while the process has used no other. Its kernels take some tens
@@ -81,8 +82,13 @@ def _costs(
             # A study that finds no structure is lost, so it must be small beside the plain scan.
             methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 6 * listing)
     if tree:
-        descent = (900 + 50 * k) * 1.6 ** max(0, columns - 2) * (log2(rows + 1) / 16) + 2 * listing
-        methods["tree"] = ((1e5 + rows * log2(rows + 1) * 9) * threads, descent)
+        nodes = (20 + 8 * k**0.7) * columns**2.1 * (rows / 50_000) ** 0.37
+        nodes *= 1.15**columns if kind == MANHATTAN else 1
+        ordering = 9e4 + rows * log2(rows + 1) * (1.1 + columns / 4)
+        methods["tree"] = (
+            ordering * (4 + threads) / 5,
+            150 + 12 * k + nodes,
+        )  # the first cuts take one thread
     if cold:
         methods = {name: (setup and setup + _LOADING, query) for name, (setup, query) in methods.items()}
     return Costs(check, 20 + columns / 16, column, besides, methods)
@@ -148,14 +154,15 @@ class Planner:
                     Planner.spent += each[name] * queries if name == "direct" else np.inf
                     others = [total for other, total in totals.items() if other not in (name, "pruned")]
                     check = costs.screening if name == "pruned" else costs.check
-                    check_budget = np.inf if name == "direct" else 64 + (min(others) - each[name]) / check
+                    fixed = 0 if name == "tree" else each[name]  # the tree counts all its work as checks
+                    check_budget = np.inf if name == "direct" else 64 + (min(others) - fixed) / check
                     return ChosenFilter(name, built, each[name], check_budget)
 
     def _build(self, name: str, k: int) -> Filter | None:
         if name == "direct":
             return BruteForce(self.space)
         if name == "tree":
-            return TreeFilter.build(self.space)
+            return KdTree.build(self.space)
         if name == "pruned":
             return self._prune(k)
         return TileFilter.build(self.space, self._quantiser(floats=name == "floats"))
