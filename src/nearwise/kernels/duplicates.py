@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int64s, Matrix
-from nearwise.kernels.compiler import kernel
+from nearwise.kernels.compiler import compact_kernel, kernel
 
 
 @kernel
@@ -36,13 +36,31 @@ def find_firsts(
         firsts[row] = table[slot]
 
 
-@kernel
-def count_copies(offsets: Int64s, keys: Floats, sizes: Int64s, k: int) -> None:
-    """Lower `sizes` to the copies of each neighbour that can be among its query's k nearest rows."""
-    for query in range(len(offsets) - 1):
-        nearer = total = 0
-        for i in range(offsets[query], offsets[query + 1]):
-            if i > offsets[query] and keys[i] != keys[i - 1]:
-                nearer = total
-            sizes[i] = max(0, min(sizes[i], k - nearer))
-            total += sizes[i]
+@compact_kernel
+def list_copies(
+    found: tuple[Int64s, Int64s, Floats],
+    starts: Int64s,
+    members: Int64s,
+    k: int,
+    offsets: Int64s,
+    rows: Int64s,
+    keys: Floats,
+) -> None:
+    """Replace each found row by those of its copies that can be among its query's k nearest rows.
+
+    A row's copies are members[starts[row]:starts[row + 1]]. What does not fit `rows` is only counted.
+    """
+    (ends, firsts, found_keys), end = found, 0
+    for query in range(len(ends) - 1):
+        nearer = 0
+        for i in range(ends[query], ends[query + 1]):
+            if i > ends[query] and found_keys[i] != found_keys[i - 1]:
+                nearer = end - offsets[query]
+                if nearer >= k:
+                    break
+            first = starts[firsts[i]]
+            count = min(starts[firsts[i] + 1] - first, k - nearer)
+            for copy in range(min(count, len(rows) - end)):
+                rows[end + copy], keys[end + copy] = members[first + copy], found_keys[i]
+            end += count
+        offsets[query + 1] = end

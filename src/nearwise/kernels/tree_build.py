@@ -54,7 +54,7 @@ def _pivot(values: Matrix, start: int, middle: int, stop: int, low: float, high:
     first, last = start, stop  # where sorting would put the values between floor and ceiling
     while True:
         step += 1
-        pivot = np.float64(values.dtype.type(low + (high - low) * (middle - first) / (last - first)))
+        pivot: float = np.float64(values.dtype.type(low + (high - low) * (middle - first) / (last - first)))
         if not floor < pivot < ceiling or (step > _INTERPOLATIONS and step % 2):
             unpadded = max(middle, last - LANES) - first
             pivot = _nth_between(values, start, floor, ceiling, step * _SCRAMBLE % unpadded)

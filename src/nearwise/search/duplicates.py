@@ -7,10 +7,13 @@ import numpy as np
 
 from nearwise.kernels.arrays import Matrix
 from nearwise.kernels.compiler import read_only
-from nearwise.kernels.duplicates import count_copies, find_firsts, hash_rows
+from nearwise.kernels.duplicates import find_firsts, hash_rows, list_copies
 from nearwise.runtime import pool
-from nearwise.search.neighbours import Neighbours, Positions, in_order, offsets_of, runs
+from nearwise.search.neighbours import Neighbours, Positions, in_order, offsets_of
+from nearwise.search.refinement import SearchRequest
 from nearwise.search.space import chunks, spread
+
+_FEWEST_ROWS = 2048  # fewer are searched as they are sooner than the kernels below compile
 
 
 def first_duplicates(rows: Matrix) -> Positions:
@@ -38,7 +41,7 @@ class Duplicates:
     @staticmethod
     def worth_collapsing(rows: Matrix) -> "Duplicates | None":
         """The duplicates, if there are enough to slow a search. So many show twice in a sample of rows."""
-        if len(rows) < 256:
+        if len(rows) < _FEWEST_ROWS:
             return None
         positions = spread(min(len(rows) // 16, 2**21 // rows[0].nbytes, 4096) + 64, len(rows))
         if (first_duplicates(rows[positions]) == np.arange(len(positions))).all():
@@ -50,13 +53,26 @@ class Duplicates:
 
     @cached_property
     def _groups(self) -> tuple[Positions, Positions]:
-        sizes = np.bincount(self.firsts, minlength=len(self.firsts))
-        return offsets_of(sizes), np.argsort(self.firsts, kind="stable")
+        """Where each row's copies start, in a list of all rows ordered by their firsts."""
+        count, bits = len(self.firsts), len(self.firsts).bit_length()
+        pairs = np.sort(self.firsts << bits | np.arange(count))  # ten times as fast as a stable `argsort`
+        return offsets_of(np.bincount(self.firsts, minlength=count)), pairs & (1 << bits) - 1
+
+    @cached_property
+    def _fewest(self) -> Positions:
+        """The fewest rows that 1, 2, ... distinct rows can stand for."""
+        starts, _ = self._groups
+        return np.sort(starts[self.distinct + 1] - starts[self.distinct]).cumsum()
+
+    def request(self, k: int) -> SearchRequest:
+        """The least search of distinct rows that `expand` can make the k nearest rows of."""
+        enough = int(np.searchsorted(self._fewest, k)) + 1
+        return SearchRequest(enough, ties=True) if 2 * enough <= k else SearchRequest(k, ties=False)
 
     def expand(self, found: Neighbours, k: int) -> Neighbours:
         """Turn lists of distinct rows into the k nearest of all rows."""
-        starts, members = self._groups
-        sizes = starts[found.rows + 1] - starts[found.rows]
-        count_copies(found.offsets, found.keys, sizes, k)
-        rows, keys = members[runs(starts[found.rows], sizes)], np.repeat(found.keys, sizes)
-        return in_order(Neighbours(offsets_of(sizes)[found.offsets], rows, keys), k, ties=False)
+        lists, offsets = (found.offsets, found.rows, found.keys), np.zeros(len(found) + 1, np.int64)
+        list_copies(lists, *self._groups, k, offsets, np.empty(0, np.int64), np.empty(0))
+        rows, keys = np.empty(offsets[-1], np.int64), np.empty(offsets[-1])
+        list_copies(lists, *self._groups, k, offsets, rows, keys)
+        return in_order(Neighbours(offsets, rows, keys), k, ties=False)

@@ -83,7 +83,7 @@ class Index:
             found = self._collapsed.expand(found, k) if self._collapsed else found
             rows[positions], keys[positions] = found.rows.reshape(-1, k), found.keys.reshape(-1, k)
 
-        self._visit(queries, request, np.inf, keep)
+        self._visit(queries, self._collapsed.request(request.k) if self._collapsed else request, np.inf, keep)
         return rows, keys
 
     def _nearest_at_once(self, queries: Matrix, request: SearchRequest) -> Neighbours | None:

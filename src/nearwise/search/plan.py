@@ -85,10 +85,8 @@ def _costs(
         nodes = (20 + 8 * k**0.7) * columns**2.1 * (rows / 50_000) ** 0.37
         nodes *= 1.15**columns if kind == MANHATTAN else 1
         ordering = 9e4 + rows * log2(rows + 1) * (1.1 + columns / 4)
-        methods["tree"] = (
-            ordering * (4 + threads) / 5,
-            150 + 12 * k + nodes,
-        )  # the first cuts take one thread
+        ordering *= (4 + threads) / 5  # the first cuts take one thread
+        methods["tree"] = (ordering, 150 + 12 * k + nodes)
     if cold:
         methods = {name: (setup and setup + _LOADING, query) for name, (setup, query) in methods.items()}
     return Costs(check, 20 + columns / 16, column, besides, methods)
