@@ -33,13 +33,14 @@ def examine(
     *,
     test: object = None,
     need_label: bool = True,
+    texts: bool = False,
 ) -> Found:
     """Read the data, do the work on it, and draw the result if asked to, but over neither it nor `test`."""
     inputs, plot = input_paths(data, test, options.table.labels), options.plot
     if plot is not None:
         check_chart(plot, inputs)
     with running(options.threads):
-        result = work(load_training(data, options.reading, options.table, need_label=need_label))
+        result = work(load_training(data, options.reading, options.table, need_label=need_label, texts=texts))
     if plot is not None:
         result.plot(plot, inputs)
     return result

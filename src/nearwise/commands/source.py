@@ -85,7 +85,8 @@ def training_data(data: object, options: LearningOptions, input: object = None) 
                 f"{option(name)} is for {takers_of(name)}, not for {option('model', settings.model)}. "
                 "Leave one of them out."
             )
-    return load_training(data, options.reading, options.table, input=input)
+    texts = settings.open if settings.model == "auto" else model_class(settings.model).reads_text
+    return load_training(data, options.reading, options.table, input=input, texts=texts)
 
 
 def takers_of(name: str) -> str:

@@ -24,10 +24,13 @@ class Schema:
     columns: tuple[Column, ...]
     image: tuple[int, int] | None
     classes: tuple[str, ...]
+    texts: tuple[str, ...] = ()
+    """The names of the columns of free text."""
 
     @staticmethod
     def of(examples: Examples) -> "Schema":
-        return Schema(examples.features.columns, examples.features.image, examples.classes)
+        features = examples.features
+        return Schema(features.columns, features.image, examples.classes, tuple(features.texts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +80,8 @@ class Model(ABC):
     """Whether it is a `NeighbourModel`."""
     reads_pictures: ClassVar[bool] = False
     """Whether it needs whole pictures, which may then be of any size, in place of columns."""
+    reads_text: ClassVar[bool] = False
+    """Whether it learns from columns of free text, which are otherwise left out."""
     label_units: ClassVar[bool] = False
     """Whether its scores, and so a cutoff or band, are in the label's units and not probabilities."""
     holds_out: ClassVar[bool] = False

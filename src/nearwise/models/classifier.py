@@ -68,7 +68,7 @@ class Classifier:
     def _restore(cls, manifest: Mapping[str, Any], arrays: Arrays, origin: Stamp) -> Self:
         recipe = Recipe.from_json(manifest["recipe"])
         settings = Settings.parse({name: manifest["settings"][name] for name in Settings.declared()})
-        schema = Schema(recipe.columns, recipe.image, recipe.classes)
+        schema = Schema(recipe.columns, recipe.image, recipe.classes, recipe.texts)
         decision = Decision.from_json(manifest["decision"], recipe.classes)
         error = manifest["expected_error"]
         if error is not None and not 0 <= error <= 1:

@@ -48,6 +48,11 @@ class Settings(Options):
     seed: Seed = 0
 
     @property
+    def open(self) -> bool:
+        """Whether the model is left to choose: none is named, and no option points to one."""
+        return self == Settings(seed=self.seed, class_weight=self.class_weight)
+
+    @property
     def in_words(self) -> str:
         words = [self.model]
         if self.metric != "auto":

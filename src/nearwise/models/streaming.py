@@ -17,6 +17,7 @@ from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.runtime.pool import spans, thread_count
 from nearwise.tables.dataset import Dataset, RowNames
+from nearwise.tables.features import Features
 from nearwise.tables.labels import unmatched
 
 # Batches are joined up to these limits, because each search passes over the whole model, perhaps from disk.
@@ -59,7 +60,7 @@ def predict_batches(
                 f"{model.settings.model} model needs. Use {progress.option('model', 'shape')}."
             )
         if len(group) > 1:
-            features = replace(features, values=np.concatenate([rows.features.values for rows in group]))
+            features = Features.joined([rows.features for rows in group])
         if len(features):
             with rows_named(*group):
                 whole = (by or model.predict)(features, confidence=classifier.decision.needs_confidence)

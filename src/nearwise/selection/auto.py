@@ -87,12 +87,11 @@ def choose(
 ) -> Selection:
     """Leave rows out one at a time or, given groups or times, in folds. Only rows `among` are scored."""
     pictures = examples.features.image is not None
-    untouched = Settings(seed=settings.seed, class_weight=settings.class_weight)
-    if settings == untouched and not pictures:
+    if settings.open and not pictures:
         settings = replace(settings, model="blend")
     if settings.model != "auto" and not model_class(settings.model).options:
         return _fitted(examples, settings)
-    try_shape = pictures and settings == untouched
+    try_shape = pictures and settings.open
     distances = _distances(examples, replace(settings, model="knn"))
     if len(examples) < 2 or (settings.k != "auto" and len(distances) == 1):
         return Selection(replace(distances[0], k=1 if settings.k == "auto" else settings.k))

@@ -36,7 +36,8 @@ def encode(table: Table, recipe: Recipe) -> Features:
         _check_finite(table, recipe, slab, rows.start)
         if not as_it_is:
             stack.add(narrowed(slab))
-    return Features(whole if as_it_is else stack.finish(), recipe.columns, recipe.image)
+    texts = {name: table.text(name).fill_null("").to_numpy() for name in recipe.texts if name in table.names}
+    return Features(whole if as_it_is else stack.finish(), recipe.columns, recipe.image, texts)
 
 
 def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training: bool = False) -> InputError:

@@ -1,7 +1,7 @@
 """Rows as the models see them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +20,8 @@ class Column:
     name: str
     kind: Literal["number", "category"] = "number"
     categories: tuple[str, ...] = ()
+    date: bool = False
+    """Whether the number counts days since 1970."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,14 @@ class Features:
     columns: tuple[Column, ...]
     image: tuple[int, int] | None = None
     """Height and width, where each row is a picture."""
+    texts: Mapping[str, NDArray[np.object_]] = field(default_factory=dict)
+    """The strings of each column of free text, where a model that reads text is to see the rows."""
+
+    @staticmethod
+    def joined(parts: Sequence["Features"]) -> "Features":
+        """The rows of several parts of one input, end to end."""
+        texts = {name: np.concatenate([part.texts[name] for part in parts]) for name in parts[0].texts}
+        return replace(parts[0], values=np.concatenate([part.values for part in parts]), texts=texts)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -39,10 +49,11 @@ class Features:
         return np.array([column.kind == "category" for column in self.columns], np.bool_)
 
     def take(self, rows: Rows) -> "Features":
-        return replace(self, values=self.values[rows])
+        texts = {name: strings[rows] for name, strings in self.texts.items()}
+        return replace(self, values=self.values[rows], texts=texts)
 
     def select(self, columns: Sequence[int]) -> "Features":
-        """Some of the columns, which are then no picture."""
+        """Some of the columns, which are then no picture and have no texts."""
         return Features(self.values.take(columns, axis=1), tuple(self.columns[i] for i in columns))
 
 

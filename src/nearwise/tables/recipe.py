@@ -19,6 +19,8 @@ class ColumnSpec:
     categories: tuple[str, ...] = ()
     reading: str = ""
     """For a number that is written otherwise: "alphabet", or the format of a date."""
+    text: bool = False
+    """Whether its words go to the models that read text. `kind` says what the others get."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,15 @@ class Recipe:
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         return tuple(
-            Column(used.name, "category", used.categories) if used.kind == "category" else Column(used.name)
+            Column(used.name, "category", used.categories)
+            if used.kind == "category"
+            else Column(used.name, date=used.reading in dates.FORMATS)
             for used in self.used
         )
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(spec.name for spec in self.specs if spec.text)
 
     @property
     def label_title(self) -> str:
@@ -84,7 +92,8 @@ def _is_sound(recipe: Recipe) -> bool:
         and all(type(texts) is tuple and len(set(texts)) == len(texts) for texts in lists)
         and all(one.kind in ("number", "category", "ignored") for one in recipe.specs)
         and all(one.reading in ("", "alphabet", *dates.FORMATS) for one in recipe.specs)
-        and {one.name for one in recipe.used} <= set(recipe.names) - {recipe.label}
+        and {*recipe.texts, *(one.name for one in recipe.used)} <= set(recipe.names) - {recipe.label}
+        and all(type(one.text) is bool for one in recipe.specs)
         and type(recipe.named) is bool
         and [type(side) for side in sides] == [int, int]
         and min(sides) > 0

@@ -35,6 +35,12 @@ class Experiment:
     score: Score = "error"
     method: Method = "chi2"
 
+    @property
+    def reads_text(self) -> bool:
+        """Whether any of its models learns from free text."""
+        named = (model for _, model in _named(self.models or list(MODELS)) if isinstance(model, str))
+        return any(model_class(name).reads_text for name in named)
+
     def only(self, chosen: Evaluation) -> "Experiment":
         """The same experiment on one of its candidates."""
         if chosen.settings is None:

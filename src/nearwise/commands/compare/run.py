@@ -46,7 +46,7 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
             progress.warn(warning)
         return Compared(comparison, fit_command(comparison, data, options), training)
 
-    result = examine(data, options, work, test=options.test)
+    result = examine(data, options, work, test=options.test, texts=asked.reads_text)
     if output is not None:
         if unanswered := (frame := result.frame)["answer"].null_count():
             progress.note(

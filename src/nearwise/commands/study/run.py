@@ -43,7 +43,7 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
         return Study(analyses, name, commands, list(said.notes), list(said.warnings))
 
     with progress.listening(said):
-        result = examine(data, options, work, test=options.test)
+        result = examine(data, options, work, test=options.test, texts=asked.reads_text)
     if output is not None:
         result.save(output, inputs)
         progress.note(f"Wrote {os.fspath(output)}.")

@@ -1,6 +1,6 @@
 """A table's rows as the matrix that the learned distance and the boosted trees start from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,7 @@ from nearwise.models.blend.targets import Singles
 from nearwise.models.design import Design, zeros
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
+from nearwise.tables.calendar import calendar_columns, with_calendar
 from nearwise.tables.features import Features
 
 INDICATORS = 24
@@ -25,7 +26,7 @@ _ROWS_A_JOB = 8192
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """Its columns are the numbers, then a flag for each that had gaps, then the categories' indicators.
+    """Its columns are the numbers and parts of dates, a flag for each with gaps, then categories' indicators.
 
     A number becomes the mean of its rank and its softly clipped distance from the median. That keeps its
     order, and stops outliers and long tails from ruling a distance. A gap takes the median.
@@ -41,6 +42,7 @@ class Encoding:
     @classmethod
     def learn(cls, features: Features) -> Self:
         """The rows must be in random order."""
+        features = with_calendar(features)
         design = Design.learn(features)
         numbers = features.values[:_SAMPLE, ~features.categorical].T.astype(np.float64, order="C")
         numbers.sort(axis=1)
@@ -56,7 +58,7 @@ class Encoding:
 
     @cached_property
     def sources(self) -> Int64s:
-        """For each of its columns, the table's column that it comes from."""
+        """For each of its columns, the position among the `calendar_columns` that it comes from."""
         design = self.design
         indicators = np.repeat(np.array(list(design.rankings), np.int64), design.indicators(INDICATORS))
         return np.concatenate([design.numeric, design.numeric[design.flagged], indicators])
@@ -65,10 +67,16 @@ class Encoding:
     def width(self) -> int:
         return len(self.sources)
 
+    def novelty(self, features: Features) -> Floats:
+        return self.design.novelty(with_calendar(features))
+
     def matrix(self, features: Features) -> Singles:
         matrix = zeros(len(features), self.width, np.float32)
         size = min(_ROWS_A_JOB, 1 + 2**22 // (1 + self.width))
-        pool.run(lambda span: self._fill(features.take(span), matrix[span]), pool.spans(len(features), size))
+        pool.run(
+            lambda span: self._fill(with_calendar(features.take(span)), matrix[span]),
+            pool.spans(len(features), size),
+        )
         return matrix
 
     def _fill(self, features: Features, block: Singles) -> None:
@@ -90,7 +98,7 @@ class Encoding:
 
     @classmethod
     def restore(cls, schema: Schema, arrays: Arrays) -> Self:
-        design = Design.restore(schema, arrays)
+        design = Design.restore(replace(schema, columns=calendar_columns(schema.columns)), arrays)
         numbers = len(design.centres)
         return cls(
             design,

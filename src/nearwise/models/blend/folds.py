@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int32s, Int64s
@@ -37,18 +38,25 @@ def shuffled(examples: Examples, seed: int) -> tuple[Examples, Int64s]:
     """The examples in a random order that any order of the same rows gives, and where each came from."""
     random = np.random.default_rng(seed)
     content = np.ascontiguousarray(examples.features.values).view(np.uint8)
-    factors = random.integers(1 << 64, size=content.shape[1] + 1, dtype=np.uint64)
-    keys = [np.einsum("ij,j->i", content, factors[1:]) + examples.labels.astype(np.uint64) * factors[0]]
+    factors = random.integers(1 << 64, size=content.shape[1], dtype=np.uint64)
+    hashes = np.einsum("ij,j->i", content, factors)
+    for ranks in (examples.labels, *map(_ranks, examples.features.texts.values())):
+        hashes += ranks.astype(np.uint64) * random.integers(1 << 64, dtype=np.uint64)
+    keys: list[NDArray[np.integer]] = [hashes]
     if examples.times is not None:
         keys.append(examples.times)
     if examples.groups is not None:  # a group's number may come from the file's order, but not its content
         groups = np.unique(examples.groups, return_inverse=True)[1]
         sums = np.zeros(groups.max() + 1, np.uint64)
-        np.add.at(sums, groups, keys[0] * (keys[0] >> np.uint64(32)))
-        examples = replace(examples, groups=np.argsort(np.argsort(sums, kind="stable"))[groups])
-        keys.append(examples.groups)
+        np.add.at(sums, groups, hashes * (hashes >> np.uint64(32)))
+        keys.append(numbers := np.argsort(np.argsort(sums, kind="stable"))[groups])
+        examples = replace(examples, groups=numbers)
     order = np.lexsort(keys)[random.permutation(len(examples))]
     return examples.take(order), order
+
+
+def _ranks(texts: NDArray[np.object_]) -> NDArray[np.uint32]:
+    return pl.Series(texts.tolist(), dtype=pl.String).rank("dense").to_numpy()
 
 
 def inner_splits(examples: Examples, seed: int) -> Sequence[Split]:

@@ -26,6 +26,7 @@ from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
+from nearwise.tables.calendar import calendar_sources
 from nearwise.tables.features import Examples, Features
 
 HELD = 20_000
@@ -40,6 +41,7 @@ _BATCH_CELLS = 1 << 24  # of the encoded rows that are answered together
 @dataclass(frozen=True, eq=False)
 class BlendModel(NeighbourModel):
     title = "a blend of neighbours and boosted trees"
+    reads_text = True
     choices: ClassVar[tuple[mixing.Terms, ...]] = (
         mixing.TREES,
         mixing.NEIGHBOURS,
@@ -112,7 +114,7 @@ class BlendModel(NeighbourModel):
         if not confidence:
             return ModelOutput(probabilities)
         # Rows that reach the same leaves have one lead. Of those, the more typical is the safer.
-        novelty = self.parts.encoding.design.novelty(features)
+        novelty = self.parts.encoding.novelty(features)
         return ModelOutput(
             probabilities, confidence=lead(probabilities) + 1e-6 / (1 + novelty), novelty=novelty
         )
@@ -142,14 +144,15 @@ class BlendModel(NeighbourModel):
 
     @cached_property
     def sources(self) -> Int64s:
-        """For each encoded column, the table's column that it comes from."""
-        return np.append(self.parts.encoding.sources, self.parts.rates.sources(self.schema.columns))
+        """For each encoded column, the table's column that it comes from. The texts count last."""
+        columns = np.array(calendar_sources(self.schema.columns))
+        return np.append(columns[self.parts.encoding.sources], self.parts.rates.sources)
 
     def differences(self, rows: Int64s, query: Features) -> Floats:
         apart = self._encoded(self.training.features.take(rows)) - self._encoded(query)
-        squares = np.zeros((len(self.schema.columns), len(rows)))
+        squares = np.zeros((len(self.schema.columns) + len(self.schema.texts), len(rows)))
         np.add.at(squares, self.sources, (apart**2 * self.parts.stretch.weights).T)
-        return np.sqrt(squares.T) / UNIT
+        return np.sqrt(squares[: len(self.schema.columns)].T) / UNIT
 
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         rows, distances = self.nearest(query, VOTERS)
@@ -184,7 +187,7 @@ class BlendModel(NeighbourModel):
         count = len(training)
         order = checked(arrays, "order", np.int64, (count,), 0, count - 1)
         encoding, rates = Encoding.restore(schema, arrays), Rates.restore(schema, arrays)
-        stretch = Stretch.restore(arrays, encoding.width + len(rates.sources(schema.columns)))
+        stretch = Stretch.restore(arrays, encoding.width + len(rates.sources))
         points = checked(arrays, "points", np.int16, (count, stretch.width), -LONGEST, LONGEST)
         kernel = Kernel(*checked(arrays, "kernel", np.float64, (2,), 1e-6, 1000).tolist())
         coefficients = checked(arrays, "coefficients", np.float32, (None, classes), -1e9, 1e9)

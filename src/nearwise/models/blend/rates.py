@@ -1,11 +1,16 @@
-"""Columns of many categories as a few numbers each: how a row's category shifts the odds of the classes."""
+"""Free text and columns of many categories as a few numbers each: what they alone say about the class.
+
+A column's tokens are its words, or its one category. A ridge regression of the class codes on those tokens
+gives each token its rates, and a row gets their sum. For a category that is the usual target encoding.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import Schema
 from nearwise.models.blend.encoding import INDICATORS
@@ -13,84 +18,131 @@ from nearwise.models.blend.targets import Singles, class_codes
 from nearwise.models.splits import Split
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
-from nearwise.tables.features import Column, Examples, Features
+from nearwise.tables.features import Examples, Features
+from nearwise.tables.words import Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_PRIOR_ROWS = 8.0  # a category with this many rows is trusted by half
+_RIDGE = 8.0  # a category with this many rows is trusted by half
+_TEXT_LENGTH = 2.0  # of a text's vector of tokens, where a category's is 1
 _SCALE = 2.0  # makes a telling column about as wide as an encoded number
+_STEPS = 12
+_TEXTS = 50_000  # the most that a vocabulary or a regression learns from
 
 
 @dataclass(frozen=True, eq=False)
 class Rates:
-    tables: tuple[Floats, ...]
-    """For each such column, categories by class codes, and last how common each category is."""
+    schema: Schema
+    vocabularies: tuple[Vocabulary, ...]
+    tables: tuple[Floats, ...] = ()
+    """For each such column, tokens by class codes, and last how familiar each token is."""
+
+    @property
+    def _crowded(self) -> list[int]:
+        return [at for at, column in enumerate(self.schema.columns) if len(column.categories) > INDICATORS]
+
+    @property
+    def sources(self) -> Int64s:
+        """For each column of the matrix, the table's column that it comes from. The texts count last."""
+        columns = [*self._crowded, *len(self.schema.columns) + np.arange(len(self.vocabularies))]
+        return np.repeat(np.array(columns, np.int64), _width(self.schema))
+
+    def tokens(self, features: Features) -> list["csr_array"]:
+        """For each such column, rows by tokens."""
+        if not len(self.sources):
+            return []
+        from scipy.sparse import csr_array
+
+        matrices = []
+        for at in self._crowded:
+            codes = features.values[:, at].astype(np.intp)
+            rows, shape = np.flatnonzero(codes >= 0), (len(codes), len(features.columns[at].categories))
+            matrices.append(csr_array((np.ones(len(rows)), (rows, codes[rows])), shape))
+        for name, vocabulary in zip(self.schema.texts, self.vocabularies, strict=True):
+            words = vocabulary.matrix(features.texts.get(name, np.full(len(features), "", object)))
+            counts = np.diff(words.indptr)
+            words.data *= _TEXT_LENGTH / np.sqrt(np.repeat(counts, counts))
+            matrices.append(words)
+        return matrices
 
     def matrix(self, features: Features) -> Singles:
-        parts = [tokens @ table for tokens, table in zip(_tokens(features), self.tables, strict=True)]
+        parts = [tokens @ table for tokens, table in zip(self.tokens(features), self.tables, strict=True)]
         return np.hstack([np.empty((len(features), 0)), *parts], dtype=np.float32)
 
-    def sources(self, columns: Sequence[Column]) -> Int64s:
-        """For each column of the matrix, the table's column that it comes from."""
-        return np.repeat(np.array(_crowded(columns), np.int64), [table.shape[1] for table in self.tables])
-
     def arrays(self) -> Arrays:
-        return {f"rates{at}": table for at, table in enumerate(self.tables)}
+        terms = ("".join(f"{term}\n" for term in each.terms).encode() for each in self.vocabularies)
+        return {
+            **{f"terms{at}": np.frombuffer(text, np.uint8) for at, text in enumerate(terms)},
+            **{f"rates{at}": table for at, table in enumerate(self.tables)},
+        }
 
     @classmethod
     def restore(cls, schema: Schema, arrays: Arrays) -> Self:
-        width = class_codes(len(schema.classes)).shape[1] + 1
-        sizes = [len(schema.columns[at].categories) for at in _crowded(schema.columns)]
-        return cls(
-            tuple(
-                checked(arrays, f"rates{at}", np.float64, (size, width), -1e6, 1e6)
-                for at, size in enumerate(sizes)
+        texts = (checked(arrays, f"terms{at}", np.uint8, (None,)) for at in range(len(schema.texts)))
+        try:
+            rates = cls(
+                schema, tuple(Vocabulary(tuple(text.tobytes().decode().split("\n")[:-1])) for text in texts)
             )
+        except UnicodeDecodeError:
+            raise InputError("its words are not text") from None
+        sizes = [len(schema.columns[at].categories) for at in rates._crowded]
+        sizes += [len(vocabulary.terms) for vocabulary in rates.vocabularies]
+        tables = (
+            checked(arrays, f"rates{at}", np.float64, (size, _width(schema)), -1e6, 1e6)
+            for at, size in enumerate(sizes)
         )
+        return replace(rates, tables=tuple(tables))
+
+
+def _width(schema: Schema) -> int:
+    return len(class_codes(len(schema.classes)).T) + 1
 
 
 class RateLearner:
     """A training row gets its rates from other folds. Its own label would make them look too telling."""
 
     def __init__(self, examples: Examples, splits: Sequence[Split]) -> None:
-        self.tokens, self.splits = _tokens(examples.features), splits
-        self.codes = class_codes(len(examples.classes))[examples.labels]
-
-    def rates(self) -> Rates:
-        everyone = np.arange(len(self.codes))
-        return Rates(tuple(pool.run(lambda tokens: self._fit(tokens, everyone), self.tokens)))
+        """The rows must be in random order."""
+        vocabularies = tuple(Vocabulary.learn(texts[:_TEXTS]) for texts in examples.features.texts.values())
+        blank = Rates(Schema.of(examples), vocabularies)
+        self._tokens, self._splits = blank.tokens(examples.features), splits
+        self._codes = class_codes(len(examples.classes))[examples.labels]
+        self.rates = replace(blank, tables=tuple(self._tables(np.arange(len(examples)))))
 
     def cross_fitted(self, allowed: Int64s) -> Singles:
         """The rates of all the rows, learned from the `allowed` ones alone."""
-        width = self.codes.shape[1] + 1
-        matrix = np.zeros((len(self.codes), len(self.tokens) * width), np.float32)
-        for split in self.splits if self.tokens else ():
-            teachers = split.train[np.isin(split.train, allowed)]
-            for at, tokens in enumerate(self.tokens if len(teachers) else ()):
-                pool.checkpoint()
-                matrix[split.test, at * width : (at + 1) * width] = tokens[split.test] @ self._fit(
-                    tokens, teachers
-                )
+        matrix = np.zeros((len(self._codes), len(self.rates.sources)), np.float32)
+        for split in self._splits if self._tokens else ():
+            if len(teachers := split.train[np.isin(split.train, allowed)]):
+                pairs = zip(self._tokens, self._tables(teachers), strict=True)
+                matrix[split.test] = np.hstack([tokens[split.test] @ table for tokens, table in pairs])
         return matrix
 
-    def _fit(self, tokens: "csr_array", rows: Int64s) -> Floats:
-        tokens, codes = tokens[rows], self.codes[rows].astype(np.float64)
-        targets = np.column_stack([_SCALE * (codes - codes.mean(axis=0)), np.ones(len(rows))])
-        return np.asarray((tokens.T @ targets) / (tokens.sum(axis=0) + _PRIOR_ROWS)[:, None])
+    def _tables(self, rows: Int64s) -> list[Floats]:
+        def fit(tokens: "csr_array") -> Floats:
+            taught = rows[:_TEXTS] if tokens.nnz > len(self._codes) else rows
+            codes = self._codes[taught].astype(np.float64)
+            targets = np.column_stack([_SCALE * (codes - codes.mean(axis=0)), np.ones(len(taught))])
+            return _ridge(tokens[taught], targets)
+
+        return pool.run(fit, self._tokens)
 
 
-def _crowded(columns: Sequence[Column]) -> list[int]:
-    return [at for at, column in enumerate(columns) if len(column.categories) > INDICATORS]
-
-
-def _tokens(features: Features) -> list["csr_array"]:
-    """For each such column, rows by categories."""
-    matrices = []
-    for at in _crowded(features.columns):
-        from scipy.sparse import csr_array
-
-        codes = features.values[:, at].astype(np.intp)
-        rows, shape = np.flatnonzero(codes >= 0), (len(codes), len(features.columns[at].categories))
-        matrices.append(csr_array((np.ones(len(rows)), (rows, codes[rows])), shape))
-    return matrices
+def _ridge(tokens: "csr_array", targets: Floats) -> Floats:
+    """Conjugate gradients for all targets at once, scaled by the diagonal: one step solves categories."""
+    diagonal = (tokens.power(2).sum(axis=0) + _RIDGE)[:, None]
+    left = tokens.T @ targets
+    table, direction = np.zeros_like(left), left / diagonal
+    size = first = (left * direction).sum(axis=0)
+    for _ in range(_STEPS):
+        if (size <= 1e-12 * first).all():
+            break
+        pool.checkpoint()
+        change = tokens.T @ (tokens @ direction) + _RIDGE * direction
+        step = size / np.maximum((direction * change).sum(axis=0), 1e-300)
+        table += step * direction
+        left -= step * change
+        size, earlier = (left * left / diagonal).sum(axis=0), size
+        direction = left / diagonal + size / np.maximum(earlier, 1e-300) * direction
+    return np.asarray(table)

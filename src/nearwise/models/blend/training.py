@@ -47,7 +47,6 @@ def train(
     classes, splits = len(examples.classes), inner_splits(examples, seed)
     encoding, learner = Encoding.learn(examples.features), RateLearner(examples, splits)
     encoded = encoding.matrix(examples.features)
-    rates = learner.rates()
     rows = _beside(encoded, learner.cross_fitted(np.arange(len(examples))))
     most = max(1000, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // classes))
     samples = [_sample(split, most, -(-held // len(splits)), at) for at, split in enumerate(splits)]
@@ -77,7 +76,7 @@ def train(
         stretch = Stretch.by_column(boosted.importances if boosted else np.ones(rows.shape[1]), rows)
         neighbours = KernelFit(stretch.points(rows), examples.labels, classes)
     positions = np.concatenate([np.empty(0, np.int64), *(sample.test for sample in samples)])
-    return Parts(encoding, rates, stretch, neighbours, trees, weights), positions, logits
+    return Parts(encoding, learner.rates, stretch, neighbours, trees, weights), positions, logits
 
 
 def _sample(split: Split, taught: int, asked: int, seed: int) -> Split:

@@ -85,7 +85,7 @@ class _InputReader:
     @property
     def as_typed(self) -> frozenset[str]:
         spelt = {used.name for used in self.match.recipe.used if used.kind == "category" or used.reading}
-        names = [own for own, name in self.match.pairs.items() if name in spelt]
+        names = [own for own, name in self.match.pairs.items() if name in spelt or name in self.recipe.texts]
         return frozenset(filter(None, [*names, self.match.label, self.id, *self.keep]))
 
     def read(self, part: Part) -> Dataset:
@@ -139,6 +139,11 @@ def _open(
     if source.remark:
         progress.note(source.remark)
     match = match_columns(source, recipe, reading, options)
+    if absent := [name for name in recipe.texts if name not in match.pairs.values()]:
+        progress.warn(
+            f"{source.name} lacks the free text in {naming.listing(absent)}, so it counts as empty. Add it, "
+            f"or leave it out of training with {progress.option('drop')}."
+        )
     keep = [naming.require("keep", one, source) for one in options.keep]
     only = [str(one).strip() for one in options.classes]
     return source, _InputReader(source.name, recipe, match, _id_column(source, match, options), keep, only)
@@ -167,7 +172,7 @@ def _warn_of_unseen(dataset: Dataset) -> None:
     features = dataset.features
     for at in np.flatnonzero(features.categorical):
         column, unseen = features.columns[at], features.values[:, at] == UNSEEN
-        if 2 * np.count_nonzero(unseen) > len(unseen):
+        if 2 * np.count_nonzero(unseen) > len(unseen) and column.name not in features.texts:
             texts, positions = dataset.table.distinct(column.name)
             if new := list(filter(None, texts.gather(np.unique(positions[unseen])))):
                 progress.warn(

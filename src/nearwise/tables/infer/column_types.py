@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -118,8 +118,9 @@ class TypeInference:
             return found
         if self.source.named and name.startswith("column") and 20 * (words + numbers) < len(rows):
             return ColumnSpec(name, "ignored", FREE_TEXT)  # a note in the margin
-        why = "" if chosen else _as_text(name, filled, words + numbers, len(rows))
-        return ColumnSpec(name, "ignored", why) if why else self._category(name)
+        why = _as_text(name, filled, words + numbers, len(rows))
+        spec = ColumnSpec(name, "ignored", why) if why and not chosen else self._category(name)
+        return replace(spec, text=self.roles.reads_text and why == FREE_TEXT)
 
     def _of_dates(self, name: str, texts: pl.Series) -> ColumnSpec | None:
         if not dates.looks_like_date(texts[len(texts) // 2]):

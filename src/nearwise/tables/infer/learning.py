@@ -11,7 +11,14 @@ from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
 from nearwise.tables import imagery, naming, spelling
-from nearwise.tables.infer.column_types import CONSTANT, EMPTY, LIKE_AN_ID, REPEATED_ID, TypeInference
+from nearwise.tables.infer.column_types import (
+    CONSTANT,
+    EMPTY,
+    FREE_TEXT,
+    LIKE_AN_ID,
+    REPEATED_ID,
+    TypeInference,
+)
 from nearwise.tables.infer.roles import Roles
 from nearwise.tables.naming import ID, INDEX
 from nearwise.tables.recipe import ColumnSpec, Recipe
@@ -63,9 +70,9 @@ def _image_size(
 
 
 def _last_resort(inference: TypeInference, found: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
-    """With nothing else to go on, numbers that count up are the data, or else what never varies."""
+    """With nothing else to go on, free text is the data, or numbers that count up, or what never varies."""
     source = inference.source
-    for why in (INDEX, CONSTANT):
+    for why in (FREE_TEXT, INDEX, CONSTANT) if inference.roles.reads_text else (INDEX, CONSTANT):
         if names := [name for name in found if found[name].why == why and not naming.says_key(name, source)]:
             if why == CONSTANT:
                 progress.warn(
@@ -83,11 +90,13 @@ def _last_resort(inference: TypeInference, found: dict[str, ColumnSpec]) -> dict
 def _report_left_out(found: dict[str, ColumnSpec], *, grouped: bool) -> None:
     left_out = defaultdict(list)
     for name, spec in found.items():
-        if spec.kind == "ignored":
+        if spec.kind == "ignored" and not spec.text:
             left_out[spec.why].append(name)
     if left_out:
         reasons = [f"{naming.listing(names)} ({why})" for why, names in left_out.items()]
         progress.note(f"Left out: {'; '.join(reasons)}.")
+    if texts := [name for name, spec in found.items() if spec.text]:
+        progress.note(f"Read as free text, by its words: {naming.listing(texts)}.")
     if doubtful := [name for name, spec in found.items() if spec.why == LIKE_AN_ID]:
         progress.warn(
             f"Used as numbers, though no value repeats: {naming.listing(doubtful)}. "
@@ -104,7 +113,7 @@ def _report_left_out(found: dict[str, ColumnSpec], *, grouped: bool) -> None:
 def _warn_of_near_duplicates(recipe: Recipe) -> None:
     for name, texts in [
         (recipe.label, recipe.classes),
-        *((used.name, used.categories) for used in recipe.used),
+        *((used.name, used.categories) for used in recipe.used if not used.text),
     ]:
         if pair := spelling.near_duplicates(texts):
             progress.warn(

@@ -33,13 +33,17 @@ def load_training(
     input: Any = None,
     need_label: bool = True,
     searching: bool = False,
+    texts: bool = False,
 ) -> Dataset:
     """Read and pool `sources`. `input` is the input to come: the label may be the column that it lacks.
 
     For `searching`, the label is only set apart, so that rows without one stay, and so do constant numbers.
+    With `texts`, free text is kept for the models that read it.
     """
     source = _open_all(sources, reading)
-    roles = replace(Roles.of(source, options, lenient=input is not None), keeps_constants=searching)
+    roles = replace(
+        Roles.of(source, options, lenient=input is not None), keeps_constants=searching, reads_text=texts
+    )
     as_typed = frozenset(roles.as_typed).union(n for n in source.names if naming.says_key(n, source))
     if options.labels is not None:
         table, roles = _with_labels(source, source.read(as_typed), roles, options.labels, reading)

@@ -26,6 +26,8 @@ class Roles:
     """Whether an input is coming, for which `id`, `keep` or `image_size` may be meant."""
     keeps_constants: bool = False
     """Whether a number that never varies is used. It tells no classes apart, but is part of a distance."""
+    reads_text: bool = False
+    """Whether a model that reads free text is to see the rows."""
 
     @staticmethod
     def of(source: Source, options: ColumnOptions, *, lenient: bool) -> "Roles":

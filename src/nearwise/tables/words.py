@@ -1,0 +1,49 @@
+"""Free text as counts of its words."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MOST_TERMS = 20_000
+
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--\p{Han}--\p{Hiragana}--\p{Katakana}]+"
+_LONGEST_TEXT = 4000  # characters; bounds the time and memory that one cell can take
+_STEM = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The terms that several texts share: words, the first letters of long words, and pairs of words."""
+
+    terms: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, texts: NDArray[np.object_]) -> Self:
+        counts = _terms(texts).group_by("term").len().filter(pl.col("len") > 1)
+        return cls(tuple(counts.sort(["len", "term"], descending=[True, False])["term"][:MOST_TERMS]))
+
+    def matrix(self, texts: NDArray[np.object_]) -> "csr_array":
+        """Texts by terms: 1 where the text has the term."""
+        from scipy.sparse import csr_array
+
+        known = pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String)}).with_row_index("position")
+        found = _terms(texts).join(known, "term")
+        cells = found["row"].to_numpy(), found["position"].to_numpy()
+        return csr_array((np.ones(len(found)), cells), (len(texts), len(self.terms)))
+
+
+def _terms(texts: NDArray[np.object_]) -> pl.DataFrame:
+    """Each text's position, `row`, beside each different `term` in it."""
+    lowered = pl.Series(texts.tolist(), dtype=pl.String).str.head(_LONGEST_TEXT).str.to_lowercase()
+    listed = lowered.str.normalize("NFKC").str.extract_all(_WORD).to_frame("term").with_row_index("row")
+    words, row, term = listed.explode("term").drop_nulls(), pl.col("row"), pl.col("term")
+    stems = words.filter(term.str.contains(rf"^\pL{{{_STEM}}}")).with_columns(term.str.head(_STEM) + "-")
+    pairs = words.with_columns(pl.when(row == row.shift(-1)).then(term + " " + term.shift(-1))).drop_nulls()
+    return pl.concat([words, stems, pairs]).unique()
