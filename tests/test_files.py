@@ -1,7 +1,9 @@
 import errno
+import itertools
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -60,8 +62,23 @@ def test_a_killed_process_leaves_nothing(tmp_path):
 def test_an_input_is_never_written_over_under_any_name(old):
     link = old.with_name("link.csv")
     link.symlink_to(old)
-    with pytest.raises(InputError, match="one of the inputs"):
-        files.check_output(link, [[1, 2], "-", str(old)])
+    with old.open("rb") as stream:
+        for steps in itertools.permutations(
+            [partial(files.check_output, link), partial(files.reading, stream)]
+        ):
+            with files.tracking():
+                steps[0]()
+                with pytest.raises(InputError, match=r"link\.csv is one of the inputs"):
+                    steps[1]()
+    files.check_output(link)  # in another run
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdout")
+def test_standard_output_that_appends_to_a_file_is_appended_to(old):
+    script = "from nearwise.files import writing\nwith writing('/dev/stdout') as f: f.write(b' new')"
+    with old.open("ab") as log:
+        subprocess.run([sys.executable, "-c", script], stdout=log, check=True)
+    assert old.read_text() == "old new"
 
 
 def test_a_link_is_written_through(old):

@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -7,6 +8,7 @@ import zipfile
 
 import pytest
 
+from nearwise import files
 from nearwise.errors import InputError
 from nearwise.formats import limits, lines, source
 from nearwise.formats.opening import open_source
@@ -41,6 +43,7 @@ UNTIDY = {
     "title": "Results, spring\nby the lab\n\n" + CLEAN,
     "padded title": "Results,,\n,,\n" + CLEAN,
     "NumPy's header": "# made today\n# " + CLEAN,
+    "band of headings": "Looks,,Class\n" + CLEAN,
     "comment": CLEAN + "# the end\n",
     "rule": CLEAN.replace("kind\n", "kind\n---,---,---\n"),
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -63,10 +66,41 @@ def test_an_untidy_file_reads_as_the_clean_one(form):
     assert table.frame().rows() == ROWS
 
 
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_accents_survive_in_a_file_longer_than_the_sample(encoding, monkeypatch):
     monkeypatch.setattr(lines, "ENCODING_SAMPLE", 64)
     assert read(("größe,n\n" + "é€,1\n" * 99).encode(encoding)).frame()["größe"].to_list() == ["é€"] * 99
+
+
+@pytest.mark.parametrize(
+    ("content", "word"),
+    [
+        ("x,k\n1,ねこ\n".encode("shift_jis"), "\u201aË\u201a±"),
+        ("x,k\n1,café\n".encode() + b"2,th\xe9\n", "cafÃ©"),
+    ],
+)
+def test_a_guess_of_windows_1252_shows_a_word_and_names_the_option(content, word):
+    with pytest.warns(UserWarning, match=f'"{word}".*encoding='):
+        read(content)
+
+
+def test_reading_leaves_the_callers_csv_settings_alone():
+    limit = csv.field_size_limit()
+    assert len(read(f'k,note\n1, "{"x" * 2 * limit}"\n').text("note")[0]) == 2 * limit
+    assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize("inside", ["\t", ";", "|", " "])
+def test_a_mark_within_quotes_is_no_separator(inside):
+    table = read(f'site,"a{inside}b{inside}",kind\n' + f'1,"u{inside}v{inside}w",a\n' * 12)
+    assert (table.names, len(table)) == (("site", f"a{inside}b{inside}".strip(), "kind"), 12)
+    assert read(f'site;"shift{inside}";kind\n' + "1;2;a\n" * 12).names[2] == "kind"
+
+
+def test_a_heading_merged_downwards_names_its_column():
+    assert read("id,Scores,,kind\n,maths,art,\n1,5,6,a\n2,7,8,b\n").names == ("id", "maths", "art", "kind")
+    assert read("a,a,kind\nu,v,x\nv,u,x\nu,u,y\n").names == ("a", "a.1", "kind")
 
 
 def test_another_encoding_can_be_named(monkeypatch):
@@ -81,6 +115,8 @@ def test_another_encoding_can_be_named(monkeypatch):
     [
         (CLEAN + "4,red\n5,red,a\n", "line 5: 2 fields, but the header has 3. Look for a missing comma"),
         (CLEAN + "\n4,red,a,b\n", "line 6: 4 fields, but the header has 3. Look for a stray comma"),
+        (CLEAN + "Source: the lab\n4,red,a\n", "line 5: 1 field,"),
+        ("town,n,kind\nRome,1,a\nOslo,2,b\nNew York\n", "line 4: 1 field,"),
         (CLEAN + "4,red,a,\n", "line 5: 4 fields"),
         (CLEAN + "4,red,\n5,red\n", "line 6: 2 fields"),
         (CLEAN + '4,"r,d",\n5,red\n', "line 6: 2 fields"),
@@ -163,8 +199,9 @@ def test_one_cell_far_down_decides_the_whole_column(late, first, last, monkeypat
 
 def test_standard_input_can_be_looked_at_and_then_read(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode(), mtime=0))))
-    assert open_source("-", ReadOptions(), again=True).names == ("size", "colour", "kind")
-    table = open_source("-", ReadOptions()).read()
+    with files.tracking():
+        assert open_source("-", ReadOptions()).names == ("size", "colour", "kind")
+        table = open_source("-", ReadOptions()).read()
     assert (table.frame().rows(), table.where(2)) == (ROWS, "standard input, line 4")
 
 

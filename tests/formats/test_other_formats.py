@@ -7,7 +7,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-import xlsxwriter
 from sklearn.datasets import load_svmlight_file
 
 from nearwise.errors import InputError
@@ -78,6 +77,33 @@ def test_npz_gives_its_training_or_test_part(tmp_path):
         opened(path)
 
 
+@pytest.mark.parametrize(
+    ("names", "sheet"),
+    [
+        ("X_Train Y_Train X_Test Y_Test", None),
+        ("x_val y_val x_train y_train x_test y_test", "x_val"),
+        ("train_images train_labels test_images test_labels", None),
+        ("x2 y2 x1 y1", "x2"),
+        ("arr_0 arr_1", None),
+    ],
+)
+def test_npz_pairs_rows_with_the_labels_of_their_own_split(tmp_path, names, sheet):
+    arrays = {name: [at // 2] * 2 if at % 2 else [[at // 2] * 2] * 2 for at, name in enumerate(names.split())}
+    np.savez(tmp_path / "a.npz", **arrays)
+    assert rows(tmp_path / "a.npz", sheet=sheet) == [(0, 0, "0")] * 2
+
+
+def test_npz_takes_no_labels_from_another_split(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=[[1, 2]], y_train=[0], x_test=[[3, 4]])
+    assert rows(tmp_path / "a.npz", sheet="x_test") == [(3, 4)]
+
+
+def test_libsvm_is_recognised_however_long_its_lines(file):
+    line = " ".join(f"{index}:0.125" for index in range(1, 9000))
+    for label in ("1", "-1", "100", "1000", "10000"):  # moves any cut through an entry
+        assert opened(file(f"{label} {line}\n" * 2)).sparse
+
+
 @pytest.mark.parametrize("name", ["a1a", "heart_scale"])
 def test_libsvm_reads_as_in_scikit_learn(data, name):
     values, labels = load_svmlight_file(str(data / "tables" / "libsvm" / name))
@@ -94,7 +120,27 @@ def test_arff_dense_and_sparse_agree(file):
     dense = file(HEADER + "1.5, 1 ,'it\\'s'\n% note, with, commas\n\n?,?,no\n0,2,no\n", "dense")
     sparse = file(HEADER + "{0 1.5, 1 1}\n{0 ?,1 ?,2 'no'}\n{2 no}\n", "sparse")
     assert rows(dense) == rows(sparse) == [(1.5, "1", "it's"), (None, None, "no"), (0, "2", "no")]
-    assert opened(dense).categorical == opened(sparse).categorical == {"code", "class"}
+    assert (
+        opened(dense).declared
+        == opened(sparse).declared
+        == {"a b": "number", "code": "category", "class": "category"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ('"red oak"', "red oak"),
+        ("\t'red, oak'", "red, oak"),
+        ("oak % checked, twice", "oak"),
+        ("'50% oak' % it's so", "50% oak"),
+        (r"'a\tb'", "a\tb"),
+        (r"'a\\tb'", r"a\tb"),
+        (r'''"say \"hi\""''', 'say "hi"'),
+    ],
+)
+def test_arff_values_are_read_as_weka_writes_them(file, cell, value):
+    assert rows(file(f"{HEADER}1,1,'no'\n2,1,{cell}\n")) == [(1, "1", "no"), (2, "1", value)]
 
 
 @pytest.mark.parametrize(
@@ -104,6 +150,7 @@ def test_arff_dense_and_sparse_agree(file):
         (HEADER + "{0 1}\n{3 1}\n", "line 8: '3 1' is past the last attribute"),
         (HEADER + "{0 x}\n", "line 7: '0 x' has no number"),
         (HEADER.replace("real", "relational"), "line 3: expected @data"),
+        (HEADER.replace("real", "date yyyy-MM") + "2020,1,no\n", 'line 7, column "a b".*form yyyy-MM'),
         (HEADER.replace("@data", ""), "no @data"),
         ("1 1:1\n1 1:2\n0 1:1 1:2\n", "line 3: '1:2' repeats an index"),
         ("1 1:1\n1 1:2\n0 1=1\n", "line 3: '1=1' is not of the form index:value"),
@@ -111,42 +158,11 @@ def test_arff_dense_and_sparse_agree(file):
         ("1 99999:1\n" * 11_000, "limit is 1,073,741,824 cells"),
         (b"PAR1\x15\0 and then nothing", "cannot be read as Parquet"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_faulty_file_is_refused_with_its_cause(file, content, message):
     with pytest.raises(InputError, match=message):
         rows(file(content))
-
-
-def test_a_workbook_gives_its_table_wherever_it_lies(tmp_path):
-    body = [[index / 7, index, "a"] for index in range(1200)] + [[0.1, "late", "b"]]
-    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
-        book.add_worksheet("About").write(0, 0, "Read me")
-        sheet = book.add_worksheet("Data")
-        for row, cells in enumerate([["Results"], [], ["x", "n", "kind"], [], *body], 2):
-            sheet.write_row(row, 1, cells)
-    table = opened(path).read()
-    assert (table.names, table.where(0)) == (("x", "n", "kind"), f"{path}, row 7")
-    assert table.numbers[:, 0] == pytest.approx([row[0] for row in body], rel=1e-15)
-    assert table.text("n").to_list()[-2:] == ["1199", "late"]
-    assert rows(path, sheet="data") == rows(path, sheet=2)
-    with pytest.raises(InputError, match="Its sheets are: About, Data"):
-        opened(path, sheet="Other")
-
-
-def test_numbers_beside_text_in_a_sheet_keep_every_digit(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
-        book.add_worksheet().write_column("A1", ["x", 1.123456789012, 1e-12, "?", "007", 0])
-    assert opened(path).read().text("x").to_list() == ["1.123456789012", "1e-12", "?", "007", "0"]
-
-
-def test_a_stray_cell_far_from_the_table_is_refused(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", 1)
-        sheet.write("XFD1048576", 1)
-    with pytest.raises(InputError, match="stray cell"):
-        opened(path)
 
 
 def test_frames_parquet_and_python_values_agree(tmp_path):

@@ -49,6 +49,7 @@ def tables(draw):
     return draw(st.lists(st.tuples(*kinds, st.sampled_from(["yes", "no"])), min_size=3, max_size=25))
 
 
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @settings(max_examples=200, phases=[Phase.generate])  # shrinking a table takes minutes
 @given(
     rows=tables(),

@@ -14,6 +14,7 @@ from nearwise.options.files import ReadOptions
 from nearwise.tables.apply.input import batches, load_input, parts
 from nearwise.tables.features import UNSEEN
 from nearwise.tables.infer.loading import load_training
+from nearwise.tables.recipe import Recipe
 
 
 @pytest.fixture
@@ -38,8 +39,8 @@ def test_columns_match_by_position_without_a_header(csv, recipe):
 def test_categories_match_across_case_and_padding_unless_training_has_both(csv, recipe):
     values = load_input(csv(x=[1] * 4, colour=[" RED ", "green", "", "Blue"]), recipe).features.values
     assert values[:, 1].tolist() == [1, UNSEEN, 0, 2]
-    both = load_training(csv(c=["ab", "Ab"], label=[0, 1])).recipe
-    assert load_input(csv(c=["ab", "Ab", "AB"]), both).features.values.tolist() == [[1], [0], [UNSEEN]]
+    both = load_training(csv(c=["aa", "Aa"], label=[0, 1])).recipe
+    assert load_input(csv(c=["aa", "Aa", "AA"]), both).features.values.tolist() == [[1], [0], [UNSEEN]]
 
 
 def test_values_match_as_another_program_rewrote_them(csv):
@@ -118,6 +119,50 @@ def test_later_dates_may_be_written_otherwise_but_not_swapped(csv):
     assert load_input(csv(day=["03/01/1970", "1970-01-05"]), recipe).features.values.tolist() == [[2], [4]]
     with pytest.raises(InputError, match=r"line 3.*whether day or month"):
         load_input(csv(day=["03/01/1970", "01/14/1970"]), recipe)
+
+
+def test_the_training_files_order_and_century_settle_an_inputs_dates(csv):
+    recipe = load_training(csv(born=["01/13/40", "12/31/69", "01/02/99"], label=[0, 1, 1])).recipe
+    for text, day in [("03/04/50", "1950-03-04"), ("03-04-1950", "1950-03-04"), ("4 Mar 05", "2005-03-04")]:
+        assert load_input(csv(born=[text]), recipe).features.values[0, 0] == np.datetime64(day).astype(int)
+    long_ago = load_training(csv(born=["1901-01-01", "1950-01-01"], label=[0, 1])).recipe
+    assert load_input(csv(born=["31.12.30"]), long_ago).features.values[0, 0] == np.datetime64(
+        "1930-12-31"
+    ).astype(int)
+
+
+def test_the_training_files_decimal_mark_settles_an_inputs_numbers(csv):
+    recipe = load_training(csv("price;label", "1,50;low", "2.500,00;high")).recipe
+    keep = ColumnOptions(keep=("price",))
+
+    def prices(given):
+        return load_input(given, recipe, options=keep).features.values[:, 0].tolist()
+
+    assert prices(csv("id;price", "1;2.500")) == prices(csv("id,price", "1,2.500")) == [2500]
+    assert prices([{"price": "2.500"}]) == prices(pd.DataFrame({"price": ["2.500"]})) == [2500]
+    assert prices(csv("id,price", "1,2.500", "2,12.5")) == [2.5, 12.5]
+    assert prices([{"price": 1.234}, {"price": "2.500"}]) == [1.234, 2500]
+    assert prices(pl.DataFrame({"price": [1.234]})) == [1.234]
+
+
+def test_a_recipe_saved_without_conventions_reads_as_it_did(csv):
+    document = load_training(csv("x;day;label", "1,5;13/01/40;a", "2,5;14/01/60;b")).recipe.to_json()
+    del document["decimal"], document["treatments"][1]["first_year"]
+    values = load_input(csv("x;day", "2.500;01/01/50"), Recipe.from_json(document)).features.values
+    assert values.tolist() == [[2.5, np.datetime64("2050-01-01").astype(int)]]
+
+
+def test_each_row_of_json_reads_as_it_would_alone(recipe):
+    rows = [{"x": 1, "colour": "blue"}, {"X": 2, "COLOUR": "Red"}, {"x": 3, "X": 9, " Colour": "blue"}]
+    assert load_input(rows, recipe).features.values.tolist() == [[1, 2], [2, 1], [3, 2]]
+    with pytest.raises(InputError, match="half of a character"):
+        load_input([rows[0] | {"\ud800": 1}], recipe)
+
+
+def test_rare_keys_of_json_make_no_columns_unless_they_are_kept(recipe):
+    rows = [{"x": n, "colour": "blue", f"key{n}": "u"} for n in range(300)]
+    dataset = load_input(rows, recipe, options=ColumnOptions(keep=("key7",)))
+    assert (dataset.table.names, len(dataset)) == (("x", "colour", "key7"), 300)
 
 
 def test_a_sparse_file_may_mention_fewer_or_more_columns(csv):

@@ -1,9 +1,11 @@
+import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from nearwise import files
 from nearwise.errors import InputError
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.files import ReadOptions
@@ -55,9 +57,23 @@ def test_a_measurement_is_no_label(csv, said):
     assert "30 different values in 30 rows" in said.warnings
 
 
-def test_labels_that_look_mistyped_stay_apart_with_a_warning(csv, said):
-    assert load(csv(x=X[:3], label=["Yes", "yes", "no"])).classes == ("Yes", "no", "yes")
-    assert 'both "Yes" and "yes"' in said.warnings
+def test_words_that_differ_only_in_case_are_one(csv, said):
+    dataset = load(csv(town=["ROME", "Rome", "Rome", "Oslo"], label=["Yes", "YES", "Yes", "no"]))
+    assert (dataset.classes, dataset.labels.tolist()) == (("Yes", "no"), [0, 0, 0, 1])
+    assert dataset.features.values[:, 0].tolist() == [1, 1, 1, 0]
+    assert ('read "YES" as "Yes"' in said.notes, said.warnings) == (True, "")
+
+
+@pytest.mark.parametrize("pair", [("N", "n"), ("AA", "Aa"), ("yes", "yes.")])
+def test_letters_and_other_near_duplicates_stay_apart_with_a_warning(csv, said, pair):
+    assert load(csv(x=X[:2], label=pair)).classes == pair
+    assert 'both "{}" and "{}"'.format(*pair) in said.warnings
+
+
+def test_a_trailing_zero_counts_unless_it_is_padding(csv):
+    sections = load(csv(x=X[:5], label=["3.1", "3.10", "3.2", "1", "1.0"]))
+    assert (sections.classes, sections.labels.tolist()) == (("1", "3.1", "3.10", "3.2"), [1, 2, 3, 0, 0])
+    assert load(csv(x=X[:3], label=["0.50", "1.00", "0.25"])).classes == ("0.25", "0.5", "1")
 
 
 @pytest.mark.parametrize(
@@ -68,11 +84,6 @@ def test_a_bad_cell_is_named_by_line_and_column(csv, cell, message):
     path = csv("x;label", *["1;a", "2;b"] * 150, "", f"{cell};a")
     with pytest.raises(InputError, match=f'file0.csv, line 303, column "x": {message}'):
         load(path)
-
-
-def test_a_row_of_totals_is_refused(csv):
-    with pytest.raises(InputError, match="line 5: this is a row of totals"):
-        load(csv("name,x,word,label", "a,1,u,1", "b,2,v,0", "c,3,u,1", "Total,6,,2"))
 
 
 def test_the_label_is_the_column_that_the_input_lacks(csv, said):
@@ -154,6 +165,11 @@ def test_whole_numbers_that_never_repeat_are_kept_unless_they_number_the_rows(cs
     assert (f"no value repeats: {name}" in said.warnings) == (kind == "number")
 
 
+@pytest.mark.parametrize("name", ["paid", "lipid", "Humid"])
+def test_a_word_that_ends_in_id_is_no_key(csv, name):
+    assert ignored(load(csv(**{name: SHUFFLED[:30] * 17}, x=X, label=AB))) == {}
+
+
 def test_a_name_alone_leaves_no_column_out(csv):
     assert ignored(load(csv(column1=[3, 1, 2] * 10, column2=X, label=AB))) == {}
     assert ignored(load(csv(**{"": AB}, x=X, label=AB))) == {}
@@ -168,8 +184,8 @@ def test_none_is_a_label_also_among_numbers(csv):
 def test_a_stray_word_among_numeric_labels_gets_a_warning(csv, said):
     load(csv(x=X, label=[1, 2, "other"] * 10))
     assert not said.warnings
-    load(csv(x=X, label=[1, 2] * 14 + ["#REF!", 1]))
-    assert 'line 30: the label "#REF!" is no number' in said.warnings
+    load(csv(x=X, label=[1, 2] * 14 + ["l", 1]))
+    assert 'line 30: the label "l" is no number' in said.warnings
 
 
 def test_a_later_header_shows_the_label_of_a_file_without_one(csv):
@@ -177,9 +193,9 @@ def test_a_later_header_shows_the_label_of_a_file_without_one(csv):
     assert load(either, input=csv("class,shape,habitat", "e,x,u")).recipe.label == "column1"
 
 
-def test_pandas_keeps_its_index_levels_durations_and_single_columns():
+def test_pandas_gives_its_durations_single_columns_and_chosen_index_levels():
     frame = pd.DataFrame({"a": AB, "b": X, "wait": pd.to_timedelta(np.arange(30) / 2, "min"), "label": AB})
-    assert load(frame.set_index(["a", "b"])).features.values[1].tolist() == [1, 2.5, 30]
+    assert load(frame.set_index(["a", "b"]), columns="a,b,wait").features.values[1].tolist() == [1, 2.5, 30]
     assert load((frame["b"], frame["label"])).features.values.tolist() == [[x] for x in X]
 
 
@@ -238,6 +254,18 @@ def test_groups_and_times_are_never_features(csv):
 )
 def test_dates_count_days(csv, days):
     assert load(csv(day=days, label=AB[:2])).features.values.tolist() == [[2], [13]]
+
+
+def test_dates_may_be_spelt_in_several_ways(csv):
+    days = ["1970-01-02", "3 Jan 1970", "04/01/1970", "Jan 5 1970", "14/01/70"] * 2
+    assert load(csv(day=days, label=AB[:10])).features.values[:5, 0].tolist() == [1, 2, 3, 4, 13]
+
+
+@pytest.mark.parametrize(("first", "last"), [(1940, 1999), (1925, 2005), (1998, 2003), (2023, 2031)])
+def test_two_digit_years_stay_in_one_run(csv, first, last):
+    years = range(first, last + 1)
+    dataset = load(csv(day=[f"13/06/{year % 100:02}" for year in years], label=np.resize(AB, len(years))))
+    assert dataset.features.values[:, 0].tolist() == [np.datetime64(f"{y}-06-13").astype(int) for y in years]
 
 
 def test_one_odd_date_does_not_make_words_of_the_rest(csv):
@@ -299,6 +327,16 @@ def test_labels_may_come_apart_from_the_rows(csv):
         load(rows, labels=csv("a", "b"))
 
 
+def test_a_stream_of_labels_is_read_anew_by_each_run():
+    rows, stream = np.array([[1, 5], [2, 3]]), io.BytesIO()
+    for classes in (("a", "b"), ("c", "d")):
+        stream.seek(0)
+        stream.write("\n".join(classes).encode())
+        stream.seek(0)
+        with files.tracking():
+            assert load(rows, labels=stream).classes == classes
+
+
 def test_rows_are_pictures_only_when_they_look_it(mnist):
     random = np.random.default_rng(0)
     labels = np.arange(200) % 2
@@ -325,7 +363,14 @@ def test_a_recipe_survives_json_and_damage_is_noticed(csv):
     recipe = load(csv(id=range(30), x=X, word=AB, label=AB)).recipe
     document = json.loads(json.dumps(recipe.to_json()))
     assert Recipe.from_json(document) == recipe
-    damages = [{"image": [3, 3]}, {"classes": ["a", "a"]}, {"names": []}, {"label": 3}, {"treatments": [{}]}]
+    damages = [
+        {"image": [3, 3]},
+        {"classes": ["a", "a"]},
+        {"names": []},
+        {"label": 3},
+        {"treatments": [{}]},
+        {"decimal": ";"},
+    ]
     for damaged in (None, [], *(document | damage for damage in damages)):
         with pytest.raises(InputError, match="damaged"):
             Recipe.from_json(damaged)

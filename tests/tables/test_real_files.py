@@ -68,7 +68,10 @@ def test_titanic_is_named_by_its_id_and_its_label_is_not_guessed(data, said):
     assert dataset.recipe.label_title == "Survived"
     assert "Left out: PassengerId (an ID); Name, Ticket, Cabin (free text)" in said.notes
     assert load_input(test, dataset.recipe).row_names.frame().row(0, named=True) == {"PassengerId": "892"}
-    assert load_training(data / "tables/parquet/titanic.parquet", input=test).recipe == dataset.recipe
+    assert (
+        load_training(data / "tables/parquet/titanic.parquet", input=test).recipe.specs
+        == dataset.recipe.specs
+    )
     with pytest.raises(InputError, match=r"candidates are Survived \(2 values\), Sex"):
         load_training(train)
 
@@ -82,5 +85,5 @@ def test_an_r_row_index_is_left_out_and_names_the_rows(data, said):
 def test_the_workbook_and_its_export_with_decimal_commas_agree(data):
     book = load_training(data / "tables/raisin-xlsx/Raisin_Dataset.xlsx")
     export = load_training(data / "tables/raisin-decimal-comma/Raisin_Dataset.csv")
-    assert book.recipe == export.recipe
+    assert book.recipe.specs == export.recipe.specs
     assert book.features.values == pytest.approx(export.features.values, rel=1e-8)

@@ -51,7 +51,9 @@ class Terminal(progress.Listener):
 
     def print_rows(self, frame: "pl.DataFrame") -> None:
         """CSV in UTF-8, as a file would hold it. Only a terminal has its control characters spelt out."""
-        text = frame.write_csv(include_header=not self._rows_begun)
+        from nearwise.formats.writing import as_csv
+
+        text = as_csv(frame, header=not self._rows_begun)
         self._rows_begun = True
         click.echo(_printable_lines(text) if sys.stdout.isatty() else text.encode(), nl=False)
 

@@ -1,11 +1,10 @@
 """What the commands that look at one data set and draw it have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
-from nearwise.commands.source import input_paths
-from nearwise.files import PathLike
+from nearwise.files import PathLike, tracking
 from nearwise.options.shared import ChartOptions
 from nearwise.report.canvas import Panel, check_chart, save_chart
 from nearwise.report.document import Result
@@ -18,29 +17,29 @@ class Charted(Result):
     @abstractmethod
     def panels(self) -> list[Panel]: ...
 
-    def plot(self, path: PathLike, inputs: Sequence[object] = ()) -> None:
-        """Draw the charts as .png, .svg or .pdf, but never over one of `inputs`."""
-        save_chart(self.panels(), path, inputs)
+    def plot(self, path: PathLike) -> None:
+        """Draw the charts as .png, .svg or .pdf."""
+        save_chart(self.panels(), path)
 
 
 Found = TypeVar("Found", bound=Charted)
 
 
+@tracking()
 def examine(
     data: object,
     options: ChartOptions,
     work: Callable[[Dataset], Found],
     *,
-    test: object = None,
     need_label: bool = True,
     texts: bool = False,
 ) -> Found:
-    """Read the data, do the work on it, and draw the result if asked to, but over neither it nor `test`."""
-    inputs, plot = input_paths(data, test, options.table.labels), options.plot
+    """Read the data, do the work on it, and draw the result if asked to."""
+    plot = options.plot
     if plot is not None:
-        check_chart(plot, inputs)
+        check_chart(plot)
     with running(options.threads):
         result = work(load_training(data, options.reading, options.table, need_label=need_label, texts=texts))
     if plot is not None:
-        result.plot(plot, inputs)
+        result.plot(plot)
     return result

@@ -34,12 +34,12 @@ class RowSink:
 
     @staticmethod
     @contextmanager
-    def of(output: PathLike | Write | None, inputs: list[PathLike]) -> Iterator["RowSink"]:
+    def of(output: PathLike | Write | None) -> Iterator["RowSink"]:
         kept: list[pl.DataFrame] = []
         if output is None or callable(output):
             yield RowSink(kept.append if output is None else output, kept)
         else:
-            with table_writer(output, inputs) as write:
+            with table_writer(output) as write:
                 yield RowSink(write, kept)
 
     def frame(self) -> pl.DataFrame | None:

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 from nearwise.commands.options import LearningOptions
 from nearwise.commands.trained import Trained, unused
 from nearwise.errors import InputError
-from nearwise.files import PathLike
+from nearwise.files import PathLike, reading
 from nearwise.models.base import fit_model, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
@@ -52,6 +52,8 @@ def trained_classifier(source: object, options: DataOptions, free: Collection[st
         classifier = Classifier.load(source)
     else:
         return None
+    if classifier.origin:
+        reading(classifier.origin.path)
     agrees = _agreements(classifier)
     for name, value in options.as_given().items():
         if name in agrees and name not in free and not agrees[name](value):
@@ -68,12 +70,10 @@ def is_model_file(source: object) -> TypeGuard[PathLike]:
     return Path(source).suffix.lower() == ".nw" or is_archive(Path(source).expanduser())
 
 
-def input_paths(*sources: object) -> list[PathLike]:
-    """The files among the sources, which no output may replace."""
-    pooled = [source if isinstance(source, list | tuple) else [source] for source in sources]
-    origins = [source.classifier.origin for source in sources if isinstance(source, Trained)]
-    paths = [item for items in pooled for item in items if isinstance(item, str | os.PathLike)]
-    return paths + [origin.path for origin in origins if origin]
+def paths_of(data: object) -> list[PathLike]:
+    """The files among the sources of data that is pooled."""
+    sources = data if isinstance(data, list | tuple) else [data]
+    return [source for source in sources if isinstance(source, str | os.PathLike)]
 
 
 def training_data(data: object, options: LearningOptions, input: object = None) -> Dataset:

@@ -52,19 +52,20 @@ def open_array(
 ) -> Source:
     """Rows by columns, or pictures by height by width. Another process may call `load` if `shared`."""
     array = load()
-    if array.ndim == 0 or not math.prod(array.shape[1:]) or array.dtype.kind == "c":
-        raise InputError(f"{name} is not rows of real values: its shape is {array.shape} of {array.dtype}.")
+    sides = _sides(name, array)
     if labels is not None:
         check_label_count(name, len(array), labels)
-    sides = [side for side in array.shape[1:] if side > 1]
     image = (sides[0], sides[1]) if len(sides) == 2 else None
     width = math.prod(sides)
     names = source.numbered(name, width)
     if array.dtype.kind not in "biuf":
-        columns = array.dtype.names
-        flat = [array[column] for column in columns] if columns else array.reshape(len(array), width).T
-        frame = frames.of_columns(columns or names, [column.tolist() for column in flat])
-        return replace(frames.open_frame(name, frame, labels), named=bool(columns))
+        headings, columns = columns_of(name, array)
+        if labels is not None:
+            headings, columns = [*headings, "label"], [*columns, labels]
+        opened = frames.open_columns(name, headings, columns, None)
+        return replace(
+            opened, named=bool(array.dtype.names), label=None if labels is None else opened.names[-1]
+        )
     beside = {key: column for key, column in (("label", labels), ("File", ids)) if column is not None}
     count, row_bytes = len(array), width * array.itemsize
 
@@ -82,6 +83,23 @@ def open_array(
 
     label, key = (column if column in beside else None for column in ("label", "File"))
     return Source(name, (*names, *beside), parts, False, label, key, image=image, whole=whole)
+
+
+def columns_of(name: str, array: Matrix) -> tuple[list[str], list[frames.Values]]:
+    """The headings and columns of an array of records, text or objects."""
+    if fields := array.dtype.names:
+        return list(fields), [array[field].tolist() for field in fields]
+    width = math.prod(_sides(name, array))
+    return list(source.numbered(name, width)), [
+        column.tolist() for column in array.reshape(len(array), width).T
+    ]
+
+
+def _sides(name: str, array: Matrix) -> list[int]:
+    """The shape of one row."""
+    if array.ndim == 0 or not math.prod(array.shape[1:]) or array.dtype.kind == "c":
+        raise InputError(f"{name} is not rows of real values: its shape is {array.shape} of {array.dtype}.")
+    return [side for side in array.shape[1:] if side > 1]
 
 
 def _copy(load: Callable[[], Matrix], rows: slice) -> Matrix:

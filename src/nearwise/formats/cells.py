@@ -1,14 +1,16 @@
-"""How people write numbers and gaps."""
+"""How people write numbers and gaps, and which text a spreadsheet takes for a formula."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "<na>", "null", "\\n"})
+ERRORS = frozenset({"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"})
+"""What a spreadsheet shows for a formula that has no value."""
+BLANKS = ERRORS | {"", "?", "na", "n/a", "nan", "<na>", "null", "\\n"}
 GAPS = BLANKS | {"none", "unknown", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
 """In a column of numbers, in any letter case."""
 TRUTHS = {"true": "1", "false": "0"}
@@ -29,6 +31,7 @@ is_code = re.compile(CODE).fullmatch
 """Digits that a number would not keep: leading zeros, or more than a float holds."""
 _sign, _debit, _dressed = map(re.compile, (_SIGN, _DEBIT, _DRESSED))
 _is_pointed = re.compile(f"{_PLAIN}|{_POINTED}").fullmatch
+_is_list = re.compile("[0-9][0-9.,]+").fullmatch
 _is_commaed = re.compile(_COMMAED).fullmatch
 
 
@@ -44,19 +47,30 @@ def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
 
 
-def decimal_mark(columns: Sequence[Collection[str]]) -> str | None:
-    """The mark that these columns of numbers show, where they show one: 1,234 and 1.234 could have either."""
+def are_numbers(column: set[str]) -> bool:
+    """Whether most of a column's different cells are numbers, judged on about ten of them."""
+    filled = [cell for cell in sorted(column)[:: 1 + len(column) // 10] if not is_gap(cell)]
+    return len(filled) < 2 * sum(map(is_number, filled))
+
+
+def decimal_mark(columns: Iterable[Iterable[object]], settled: str | None) -> str | None:
+    """The mark that the columns of numbers show. 1,234 and 1.234 show none: `settled` then decides."""
+    texts = [{cell.strip() for cell in column if isinstance(cell, str)} for column in columns]
+    # Most cells being numbers is enough, for a footer may be among them. Lists such as 1,2,3 are not.
+    marked = (column for column in texts if re.search("[.,]", "".join(column)) and are_numbers(column))
+    words = [(column, {cell for cell in column if not is_number(cell)}) for column in marked]
+    numbers = [column - other for column, other in words if not any(map(_is_list, other))]
     marks: Counter[str] = Counter()
-    for cell in (cell for column in columns for cell in sorted(column) if "," in cell or "." in cell):
+    for cell in (cell for column in numbers for cell in sorted(column) if "," in cell or "." in cell):
         bare = _undressed(cell)
         if bool(_is_pointed(bare)) != bool(_is_commaed(bare)):
             marks["." if _is_pointed(bare) else ","] += 1
-            if marks.total() > 500:
+            if marks.total() > 100:  # a clear majority by now
                 break
-    if marks:
-        return marks.most_common(1)[0][0]
+    if marks or settled:
+        return marks.most_common(1)[0][0] if marks else settled
     # Decimals that ran to three places in many cells would not be wholly absent from many others.
-    for column in columns:
+    for column in numbers:
         whole = sum(cell.lstrip("-").isdecimal() for cell in column)
         for thousands, decimal in (",.", ".,"):
             if min(whole, sum(thousands in cell for cell in column)) >= 5:
@@ -96,3 +110,21 @@ def spell(values: NDArray[np.generic]) -> pl.Series:
     if series.dtype.is_float():
         return (series + 0.0).fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
     return series.cast(pl.String)
+
+
+def escaped(column: pl.Series) -> pl.Series:
+    """Put an apostrophe before each text that a spreadsheet would run."""
+    rows = _formulas(column)
+    return column.clone().scatter(rows, "'" + column.gather(rows)) if len(rows) else column
+
+
+def unescaped(column: pl.Series) -> pl.Series:
+    """Undo `escaped`."""
+    rows = _formulas(column)
+    return column.clone().scatter(rows, column.gather(rows).str.strip_prefix("'")) if len(rows) else column
+
+
+def _formulas(column: pl.Series) -> pl.Series:
+    """The rows that hold a formula, after any apostrophes. A number or a lone sign is none."""
+    rows = column.str.contains(r"(?s)^'*\s*(=.|[-+@].*[\w(])").arg_true()
+    return rows.filter(to_numbers(column.gather(rows).str.strip_chars_start("'"), ".")[1])

@@ -5,20 +5,20 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
-import tempfile
-import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from nearwise import progress
+from nearwise import files, progress
 from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.matrices import temporary_space
+from nearwise.runtime.scratch import Scratch
 from nearwise.wording import listed
 
 _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -29,14 +29,12 @@ _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 # zipfile raises RuntimeError for a password or an unknown method, and UnicodeError for a damaged name.
 _DAMAGE = (EOFError, OSError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
-_looked_at: dict[object, "Container"] = {}
-"""Copies of pipes whose header has been seen and whose rows are still to be read."""
-
 
 class Container:
     """Bytes that can be read from the start any number of times."""
 
-    def __init__(self, name: str, path: Path, *, temporary: bool = False) -> None:
+    def __init__(self, name: str, path: Path, temporary: Scratch | None = None) -> None:
+        """A copy lasts as long as the `temporary` folder that holds it is referred to."""
         self.name, self.path, self.temporary = name, path, temporary
         self.members: list[str] = []
         with self._explained(), path.open("rb") as file:
@@ -49,26 +47,20 @@ class Container:
         self.packed = bool(self._unpack or self.members)
 
     @staticmethod
-    def of(source: Any, *, again: bool = False) -> "Container":
-        """From a path, "-" or an open file. `again` says that the same source will be asked for once more."""
+    def of(source: str | os.PathLike[str] | IO[bytes]) -> "Container":
+        """Open a path, "-" or an open file. A stream is read once a run, however often it is asked for."""
         if isinstance(source, str | os.PathLike) and source != "-":
             name, path = os.fspath(source), Path(source).expanduser()
             if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
                 raise InputError(f"{name}: no such file. Check the name and the folder.")
             if path.is_file():
+                files.reading(path)
                 return Container(name, path.absolute())
-            key: object = name
-        else:
-            key = source = sys.stdin if source == "-" else source
-            name = "standard input" if source is sys.stdin else str(getattr(source, "name", "the data"))
-        container = _looked_at.pop(key, None)
-        if container is None:
-            with ExitStack() as stack:
-                stream = stack.enter_context(path.open("rb")) if key == name else source
-                container = _copied(name, _chunks(getattr(stream, "buffer", stream)))
-        if again:
-            _looked_at[key] = container
-        return container
+            return files.once(name, lambda: _copied(name, _piped(path)))
+        stream: Any = sys.stdin if source == "-" else source
+        name = "standard input" if stream is sys.stdin else str(getattr(stream, "name", "the data"))
+        files.reading(stream)
+        return files.once(stream, lambda: _copied(name, _chunks(getattr(stream, "buffer", stream))))
 
     @contextmanager
     def open(self, member: str | None = None) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -119,6 +111,22 @@ def undecodable(name: str, encoding: str, line: int | None = None) -> InputError
     return InputError(f"{where}: this is not {encoding} text. Name its encoding, as in {example}.")
 
 
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Such files in a folder and below it, but for hidden ones, with 2.png before 10.png."""
+    found = []
+    for parent, children, names in os.walk(folder, followlinks=True):
+        here = Path(parent).resolve()
+        children[:] = [
+            name for name in children if name[0] != "." and not here.is_relative_to((here / name).resolve())
+        ]
+        found += [
+            Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in suffixes
+        ]
+    return sorted(
+        found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path)
+    )
+
+
 def _is_content(entry: zipfile.ZipInfo) -> bool:
     return entry.filename[-1:] not in "/" and not any(
         part.startswith((".", "__MACOSX")) for part in Path(entry.filename).parts
@@ -130,18 +138,17 @@ def _chunks(stream: IO[str] | IO[bytes]) -> Iterator[bytes]:
         yield data.encode() if isinstance(data, str) else data
 
 
+def _piped(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as pipe:
+        yield from _chunks(pipe)
+
+
 def _copied(name: str, chunks: Iterator[bytes], check: Callable[[], None] = lambda: None) -> Container:
-    """A temporary file, which is deleted with its container."""
-    with ExitStack() as unless_kept:
-        with temporary_space():
-            handle, path = tempfile.mkstemp(prefix="nearwise-")
-        unless_kept.callback(os.unlink, path)
-        with os.fdopen(handle, "wb") as file:
-            for chunk in chunks:
-                check()
-                with temporary_space():
-                    file.write(chunk)
-                    file.flush()
-        container = Container(name, Path(path), temporary=True)
-        weakref.finalize(container, unless_kept.pop_all().close)
-    return container
+    with temporary_space():
+        scratch = Scratch()
+        (path := scratch.path / "copy").touch()
+    for chunk in chunks:
+        check()
+        with temporary_space(), path.open("ab") as file:
+            file.write(chunk)
+    return Container(name, path, scratch)

@@ -1,50 +1,131 @@
-"""Tables whose columns have types: pandas and Polars frames, and Python's values."""
+"""Tables whose cells have types: the columns of frames, workbooks and Parquet, and Python's values."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from nearwise.formats import cells, source
+from nearwise.formats import cells, limits, source
+from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.matrices import slabs
-from nearwise.formats.source import Part, Source, column_names
+from nearwise.formats.source import Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 
-if TYPE_CHECKING:
-    import pandas as pd
+Values = pl.Series | Sequence[object]
+"""A column: typed already, or Python's values in any mix of types."""
 
 _EXACT = 2**53
+"""A float holds every whole number below this."""
+_NESTED = (list, tuple, set, dict, np.ndarray)
 
 
-def from_pandas(frame: "pd.DataFrame") -> tuple[pl.DataFrame, bool]:
-    """The frame, and whether its columns have names. Polars' own conversion would need PyArrow."""
-    named = list(frame.columns) != list(range(frame.shape[1]))
-    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(levels)
-    names = column_names(str(name) if named else "" for name in frame.columns)
-    columns = [_from_series(column) for _, column in frame.items()]
-    return pl.DataFrame(dict(zip(names, columns, strict=True))), named
+@dataclass(frozen=True)
+class Schema:
+    """How typed columns become a table's. A column of vectors becomes `name[0]`, `name[1]` and so on."""
+
+    name: str
+    headings: Sequence[str]
+    widths: Mapping[int, int]
+    """For the position of each column of vectors, their length."""
+    decimal: str | None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        limits.check_columns(self.name, sum(self.widths.values()))
+        return column_names(
+            f"{heading}[{item}]" if at in self.widths else heading
+            for at, heading in enumerate(self.headings)
+            for item in range(self.widths.get(at, 1))
+        )
+
+    def declared(self, types: Iterable[pl.DataType]) -> dict[str, Kind]:
+        kinds: dict[str, Kind] = {}
+        for at, (heading, kind) in enumerate(zip(self.headings, types, strict=True)):
+            if kind in (pl.Categorical, pl.Enum):
+                kinds[heading] = "category"
+            elif (kind.is_nested() or kind == pl.Object) and at not in self.widths:
+                kinds[heading] = "nested"
+        return kinds
+
+    def table(self, columns: Sequence[pl.Series], places: NDArray[np.int64], text: frozenset[str]) -> Table:
+        flat: list[pl.Series] = []
+        for at, column in enumerate(column.alias("") for column in columns):
+            if width := self.widths.get(at):
+                vectors = column.list.to_array(width) if column.dtype == pl.List else column
+                flat += vectors.arr.to_struct(list(map(str, range(width)))).struct.unnest().get_columns()
+            else:
+                flat.append(column)
+        plain = {name: self._plain(one, name in text) for name, one in zip(self.names, flat, strict=True)}
+        return Table.of(plain, f"{self.name}, row", places, self.decimal)
+
+    def _plain(self, column: pl.Series, as_text: bool) -> pl.Series:
+        """The column as text, or as numbers of a type that NumPy has."""
+        kind = column.dtype
+        if kind.is_nested() or kind == pl.Binary:
+            return spelt(column.to_list())
+        if kind == pl.Boolean:
+            return column.cast(pl.String).str.to_titlecase()
+        if kind == pl.Duration:
+            column = column.dt.total_microseconds() / 1e6
+        elif kind.is_decimal():
+            column = column.cast(pl.Float64)
+        elif not kind.is_numeric() or (kind.is_integer() and (as_text or _is_too_long(column))):
+            return column.cast(pl.String)
+        return _pointed(cells.spell(column.to_numpy()), self.decimal) if as_text else column
 
 
-def _from_series(column: "pd.Series") -> pl.Series:
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(column.to_numpy())
-    codes, values = column.factorize()
-    texts = spelt([*values, None]).gather(codes)
-    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
+def open_columns(
+    name: str,
+    headings: Iterable[str],
+    values: Sequence[Values],
+    decimal: str | None,
+    places: NDArray[np.int64] | None = None,
+) -> Source:
+    """`decimal` is the mark of numbers that are held as text, and `places` are the rows' numbers."""
+    columns = [_typed(column, decimal) for column in values]
+    vectors = {at: column.alias("") for at, column in enumerate(columns) if may_be_vectors(column.dtype)}
+    lengths = {at: pl.select(vector_length(pl.lit(column))).item() for at, column in vectors.items()}
+    schema = Schema(name, column_names(headings), {at: n for at, n in lengths.items() if n}, decimal)
+    declared = schema.declared(column.dtype for column in columns)
+    columns = [spelt(column) if column.dtype == pl.Object else column for column in columns]
+    numbers = np.arange(1, max(map(len, columns), default=0) + 1) if places is None else places
+
+    def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
+        for rows in slabs(len(numbers), 8 * len(schema.names), source.PART_BYTES):
+            read = partial(schema.table, [column[rows] for column in columns], numbers[rows], text)
+            yield Part(read, len(numbers[rows]) / len(numbers))
+
+    return Source(name, schema.names, parts, declared=declared, decimal=decimal)
 
 
-def of_columns(names: Sequence[str], columns: Iterable[Iterable[object]]) -> pl.DataFrame:
-    """Make a frame of text from Python values of any mix of types."""
-    return pl.DataFrame(dict(zip(column_names(map(str, names)), map(spelt, columns), strict=True)))
+def decimal_mark(values: Iterable[Values], settled: str | None) -> str | None:
+    """The mark that the first rows of text show, or else the `settled` one."""
+    texts = (one for one in values if not isinstance(one, pl.Series) or one.dtype in (pl.String, pl.Object))
+    return cells.decimal_mark((column[:SAMPLE_ROWS] for column in texts), settled)
+
+
+def may_be_vectors(kind: pl.DataType) -> bool:
+    return isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()
+
+
+def vector_length(column: pl.Expr) -> pl.Expr:
+    """The one length of a column's lists of numbers, or null if they have several."""
+    lengths = column.cast(pl.List(pl.Float32)).list.len()
+    return pl.when(lengths.min() == lengths.max()).then(lengths.max())
 
 
 def spelt(values: Iterable[object]) -> pl.Series:
+    """Python's values as text, with null for each kind of gap."""
+
     def spell(value: object) -> str | None:
+        if isinstance(value, timedelta):
+            value = value.total_seconds()
         if isinstance(value, float | np.floating):
             return None if np.isnan(value) else str(value).removesuffix(".0")
         if isinstance(value, bytes):
@@ -56,27 +137,29 @@ def spelt(values: Iterable[object]) -> pl.Series:
     return pl.Series([spell(value) for value in values], dtype=pl.String)
 
 
-def open_frame(name: str, frame: pl.DataFrame, labels: pl.Series | None = None) -> Source:
-    label = None
-    if labels is not None:
-        label = column_names([*frame.columns, labels.name or "label"])[-1]
-        frame = frame.with_columns(labels.alias(label))
-    names = column_names(frame.columns)
+def _typed(values: Values, decimal: str | None) -> pl.Series:
+    """Python's values as one type: numbers, lists of numbers, other nested objects, or text."""
+    if isinstance(values, pl.Series):
+        return _typed(values.to_list(), decimal) if values.dtype == pl.Object else values
+    types = set(map(type, values)) - {type(None)}
+    if types == {float}:
+        return pl.Series(values, dtype=pl.Float64)
+    if any(issubclass(kind, _NESTED) for kind in types):
+        filled = np.array([isinstance(one, _NESTED) for one in values])
+        with suppress(ValueError):  # NumPy's answer to lists of several lengths
+            vectors = np.array(list(compress(values, filled)))
+            if vectors.ndim == 2 and vectors.size and vectors.dtype.kind in "iuf":
+                return pl.Series(vectors).gather(pl.Series(filled.cumsum() - 1).set(~pl.Series(filled), None))
+        return pl.Series(values, dtype=pl.Object)
+    texts = spelt(values)
+    if decimal == ",":
+        return texts.zip_with(pl.Series([isinstance(one, str) for one in values]), _pointed(texts, decimal))
+    return texts
 
-    def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
-        for rows in slabs(frame.height, 8 * frame.width, source.PART_BYTES):
-            run = frame[rows]
-            yield Part(partial(to_table, f"{name}, row", run, names, rows.start, text), len(run) / len(frame))
 
-    return Source(name, names, parts, label=label, categorical=categorical(names, frame.schema))
-
-
-def to_table(
-    origin: str, frame: pl.DataFrame, names: Sequence[str], start: int, text: frozenset[str]
-) -> Table:
-    columns = [column.alias(name) for name, column in zip(names, frame.get_columns(), strict=True)]
-    plain = pl.DataFrame({c.name: _plain(c, c.name in text or _is_too_long(c)) for c in columns})
-    return Table.of_frame(plain, origin, np.arange(start + 1, start + 1 + frame.height))
+def _pointed(numbers: pl.Series, decimal: str | None) -> pl.Series:
+    """Spell a true 1.234 as 1.2340 among text with decimal commas, where it would mean 1234."""
+    return numbers.str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0") if decimal == "," else numbers
 
 
 def _is_too_long(column: pl.Series) -> bool:
@@ -84,26 +167,3 @@ def _is_too_long(column: pl.Series) -> bool:
     if column.dtype not in (pl.Int64, pl.UInt64):
         return column.dtype in (pl.Int128, pl.UInt128)
     return bool((np.abs(column.to_numpy()) >= _EXACT).any())
-
-
-def _plain(column: pl.Series, as_text: bool) -> pl.Series:
-    """The column as text, or as numbers of a type that NumPy has."""
-    kind = column.dtype
-    if kind.is_nested() or kind in (pl.Binary, pl.Object):
-        return spelt(column.to_list())
-    if kind == pl.Boolean:
-        return column.cast(pl.String).str.to_titlecase()
-    if kind == pl.Duration:
-        column = column.dt.total_microseconds() / 1e6
-    elif kind.is_decimal():
-        column = column.cast(pl.Float64)
-    elif not kind.is_numeric():
-        return column.cast(pl.String)
-    if as_text:
-        return column.cast(pl.String) if kind.is_integer() else cells.spell(column.to_numpy())
-    return column
-
-
-def categorical(names: Sequence[str], schema: pl.Schema) -> frozenset[str]:
-    kinds = zip(names, schema.dtypes(), strict=True)
-    return frozenset(name for name, kind in kinds if kind in (pl.Categorical, pl.Enum))

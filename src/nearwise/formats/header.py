@@ -37,7 +37,13 @@ def find_header(name: str, records: Sequence[Record], header: bool | None, expec
     width = usual_width(records)
     limits.check_columns(name, max(map(len, records)))
     titles = _count_titles(records, width, expected)
-    first, body = list(records[titles]), records[titles + 1 :]
+    first = list(records[titles])
+    while header is not False and _is_band(first, records[titles + 1 :], expected):
+        titles += 1
+        first = [
+            name or above for name, above in zip(records[titles], first, strict=True)
+        ]  # merged downwards
+    body = records[titles + 1 :]
     full = [record for record in body if len(record) == width]
     if full and len(first) == width - 1 and header is not False and _has_row_names(first, full, expected):
         first.insert(0, "")
@@ -83,6 +89,17 @@ def _count_titles(records: Sequence[Record], width: int, expected: Expected) -> 
     return start
 
 
+def _is_band(upper: Record, below: Sequence[Record], expected: Expected) -> bool:
+    """Whether a row holds headings that each span several columns, whose own names are in the next row."""
+    spanned = [at for at in range(1, len(upper)) if upper[at] in ("", upper[at - 1])]
+    if not spanned or len(below) < 2 or len(below[0]) != len(upper) or cells.are_numbers(set(upper)):
+        return False
+    lower, body = below[0], [record for record in below[1:] if len(record) == len(upper)]
+    named = any(lower[at] and len(body) < 2 * sum(bool(record[at]) for record in body) for at in spanned)
+    recurs = any(cell and cell == name for record in body for cell, name in zip(record, lower, strict=True))
+    return named and not recurs and _is_header(lower, body, expected)
+
+
 def _has_row_names(first: Record, body: Sequence[Record], expected: Expected) -> bool:
     """R leaves the column of row names out of the header."""
     if not any(record[-1] for record in body) or len({record[0] for record in body}) < max(3, len(body)):
@@ -110,7 +127,7 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected) -> boo
             recurring += 1
         elif cell.lower() in LABEL_NAMES[:3]:
             return True
-        elif _are_numbers(column):
+        elif cells.are_numbers(column):
             misfits += 1
         elif 5 * len(column) <= len(rows):
             strangers += 1
@@ -121,11 +138,6 @@ def _is_header(first: Record, body: Sequence[Record], expected: Expected) -> boo
     if misfits and (misfits >= alike or misfits + strangers > alike):
         return True
     return not recurring and _is_scale(first, rows, numbers, worded=misfits + strangers > 0)
-
-
-def _are_numbers(column: set[str]) -> bool:
-    filled = [cell for cell in sorted(column)[:: 1 + len(column) // 10] if not cells.is_gap(cell)]
-    return len(filled) < 2 * sum(map(cells.is_number, filled))
 
 
 def _is_scale(first: Record, rows: Sequence[Record], positions: list[int], worded: bool) -> bool:

@@ -6,6 +6,8 @@ COLUMNS = 100_000
 LINE_BYTES = 16 << 20
 SPARSE_CELLS = 1 << 30
 SHEET_CELLS = 100_000_000
+SPARE_SHEET_CELLS = 5_000_000
+"""Past this extent, which takes 160 MB, a twentieth of a sheet's cells must be filled."""
 UNPACKED_BYTES = 64 << 20
 EXPANSION = 250
 """Past `UNPACKED_BYTES`, how many times its packed size a file may be. Digits pack about ninefold."""
@@ -21,4 +23,12 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
         raise InputError(
             f"{name} unpacks to more than {EXPANSION} times its size, which is the limit. "
             "If it is sound, unpack it yourself or save it as CSV."
+        )
+
+
+def check_sparse(name: str, rows: int, columns: int) -> None:
+    if rows * columns > SPARSE_CELLS:
+        raise InputError(
+            f"{name} has {rows:,} rows of {columns:,} columns; with every cell written out, "
+            f"the limit is {SPARSE_CELLS:,} cells. Use fewer rows or columns."
         )

@@ -50,7 +50,6 @@ class Text:
     """UTF-8 whose lines end in LF or CRLF. Any other text is first copied into that form."""
 
     container: Container
-    remark: str
 
     @staticmethod
     def of(container: Container, encoding: str | None) -> "Text":
@@ -61,12 +60,17 @@ class Text:
             if (found := _decode(sample + bytes(len(sample) % 2)).best()) is None:  # UTF-16 comes in pairs
                 raise undecodable(name, "UTF-8, UTF-16 or Windows-1252")
             encoding = found.encoding
-        encoding = codecs.lookup(encoding).name
-        usual = encoding in ("utf-8", "utf-8-sig", "ascii")
-        if not usual or has_lone_return(sample[:_HEAD_BYTES]):
-            container = container.unpacked(encoding=encoding)
-        remark = f"{name}: read as {encoding}; {progress.option('encoding')} names another."
-        return Text(container, "" if usual else remark)
+            if encoding == "cp1252":  # nearly any bytes are that, so only a person can tell if it is right
+                word = next(word for word in re.split(r"[\n\r\t ,;|]", str(found)) if not word.isascii())[:40]
+                progress.warn(
+                    f'{name} is not UTF-8, and is read as Windows-1252, as in "{word}". If that is garbled, '
+                    f"name its encoding with {progress.option('encoding')}."
+                )
+        if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig") or has_lone_return(
+            sample[:_HEAD_BYTES]
+        ):
+            return Text(container.unpacked(encoding=encoding))
+        return Text(container)
 
     def blocks(
         self, size: int, skip: int = 0, is_open: Callable[[bytes], bool] = lambda _: False

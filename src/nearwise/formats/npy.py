@@ -36,10 +36,17 @@ def open_file(file: DataFile) -> Source:
         raise InputError(f"{container.name} holds the arrays {', '.join(files)}. {way_out}")
     rows = shapes[tables[0]][:1]
     lists = [name for name, shape in shapes.items() if name != tables[0] and shape in (rows, (*rows, 1))]
-    for sign in ("train" if "train" in tables[0] else "test", "^y|label|class|target"):
-        lists = [name for name in lists if re.search(sign, name.lower())] or lists
+    # Labels are those of the table's own split, or else those that name no split.
+    own = [name for name in lists if _split(name) == _split(tables[0])]
+    lists = own or [name for name in lists if not _split(name) or not _split(tables[0])]
+    lists = [name for name in lists if re.search("(?i)^y|label|class|target", name)] or lists
     labels = arrays.label_column(container.name, _mapped(files[lists[0]])) if len(lists) == 1 else None
     return arrays.open_mapped(files[tables[0]], _mapped, labels)
+
+
+def _split(name: str) -> list[str]:
+    """The words and numbers of an array's name that say which rows it holds. NumPy's own arr_0 has none."""
+    return re.findall(r"train|test|val(?!ue)|dev|extra|(?<!arr_)\d+", name.lower())
 
 
 def _is_npz(container: Container) -> bool:

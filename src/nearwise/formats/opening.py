@@ -11,10 +11,9 @@ import numpy as np
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import arrays, frames, idx, npy, parquet, workbook
-from nearwise.formats.container import Container
+from nearwise.formats import arrays, cells, footer, idx, npy, parquet, values, workbook
+from nearwise.formats.container import Container, files_under
 from nearwise.formats.data_file import DataFile
-from nearwise.formats.matrices import Matrix
 from nearwise.formats.source import ANYTHING, Expected, Source
 from nearwise.formats.text import arff, delimited, libsvm
 from nearwise.options.files import ReadOptions
@@ -36,23 +35,42 @@ def listed(sources: Any) -> list[Any]:
     return list(sources) if several else [sources]
 
 
-def open_source(
-    given: Any, options: ReadOptions, expected: Expected = ANYTHING, *, again: bool = False
-) -> Source:
-    """Open a file, a folder or Python values. `again` keeps a pipe's bytes for a second opening."""
+def open_source(given: Any, options: ReadOptions, expected: Expected = ANYTHING) -> Source:
+    """Open a file, a folder or Python's values."""
     if not _is_file(given):
-        return _open_values(*given) if _is_pair(given) else _open_values(given)
-    if _is_folder(given) or (expected.is_input and options.size and holds_pictures(given)):
-        return _open_pictures(Path(given), options)
-    return _open_file(DataFile(Container.of(given, again=again), options, expected))
+        rows, labels = given if _is_pair(given) else (given, None)
+        opened = values.open_values(rows, labels, options, expected)
+    elif parts := _parquet_parts(given):
+        opened = parquet.open_parts(os.fspath(given), parts, options, expected)
+    elif _is_folder(given) or (expected.is_input and options.size and holds_pictures(given)):
+        opened = _open_pictures(Path(given), options)
+    else:
+        opened = _open_file(DataFile(Container.of(given), options, expected))
+    return footer.without_footer(opened, expected.words)
 
 
 def holds_pictures(given: object) -> bool:
-    """Whether this is a folder or a picture file. A pipe is not read from."""
+    """Whether this is a picture, or a folder that holds no table. A pipe is not read from."""
     if isinstance(given, str | os.PathLike) and os.path.isfile(Path(given).expanduser()):  # noqa: PTH113
         container = Container.of(given)
         return not container.packed and bool(_PICTURE.match(container.start(32)))
-    return _is_folder(given)
+    return _is_folder(given) and not _parquet_parts(given)
+
+
+def _parquet_parts(given: Any) -> list[Path]:
+    """A folder's Parquet files. Beside pictures they would be only notes on those."""
+    if not _is_folder(given):
+        return []
+    from nearwise.formats.pictures import picture_files
+
+    folder = Path(given).expanduser()
+    # Spark and Delta keep their own records under names that start with an underscore.
+    parts = [
+        path
+        for path in files_under(folder, {".parquet", ".pq"})
+        if "/_" not in f"/{path.relative_to(folder).as_posix()}"
+    ]
+    return [] if parts and picture_files(folder) else parts
 
 
 def _is_folder(given: object) -> bool:
@@ -63,13 +81,14 @@ def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
     """The labels for `rows` rows, from an array or a file: its last column, or all if they are one-hot."""
     if not _is_file(given):
         return arrays.label_column("labels", given)
+    container = Container.of(given)
     for header in (False, True):
         reading = ReadOptions(header, encoding=options.encoding)
-        opened = open_source(given, reading, Expected(phrases=True), again=not header)
+        opened = _open_file(DataFile(container, reading, Expected(phrases=True)))
         table = opened.read(frozenset(opened.names))
         if len(table) != rows + 1:
             break
-    marks = table.frame().cast(pl.Float64, strict=False).to_numpy()
+    marks = np.column_stack([cells.to_numbers(table.text(name), ".")[0] for name in table.names])
     if len(table.names) > 1 and arrays.is_one_hot(marks).all():
         return pl.Series(table.names if header else range(len(table.names))).gather(marks.argmax(1)).cast(str)
     return table.text(table.names[-1])
@@ -98,58 +117,6 @@ def _open_pictures(path: Path, options: ReadOptions) -> Source:
     source = arrays.open_array(str(path), lambda: pixels, known, pl.Series(files))
     remark = f"{path} is labelled as a whole. `nearwise read` finds the digits in a photo."
     return source if _is_folder(path) else replace(source, remark=remark)
-
-
-def _open_values(values: Any, known: Any = None) -> Source:
-    labels = None
-    if known is not None:
-        name = getattr(known, "name", None)
-        labels = arrays.label_column("y", known).alias(name if isinstance(name, str) else "")
-    if hasattr(values, "iloc") and values.ndim == 1:  # one row of a pandas frame, or else one column
-        is_row = labels is None and all(isinstance(key, str) for key in values.index)
-        values = values.to_dict() if is_row else values.to_frame()
-    named = True
-    if isinstance(values, Mapping):
-        values = _of_mapping(values)
-    elif isinstance(values, list | tuple) and values and all(isinstance(row, Mapping) for row in values):
-        names = list(dict.fromkeys(name for row in values for name in row))
-        values = frames.of_columns(names, ([row.get(name) for row in values] for name in names))
-    elif hasattr(values, "iloc"):
-        values, named = frames.from_pandas(values)
-    elif isinstance(values, pl.LazyFrame):
-        values = values.collect()
-    elif hasattr(values, "column_names") and hasattr(values, "__arrow_c_stream__"):
-        values = pl.DataFrame(values)
-    if not isinstance(values, pl.DataFrame):
-        array = _as_array(values)
-        return arrays.open_array("the array", lambda: array, labels)
-    if labels is not None:
-        arrays.check_label_count("the frame", values.height, labels)
-    return replace(frames.open_frame("the frame", values, labels), named=named)
-
-
-def _of_mapping(values: Mapping[str, Any]) -> pl.DataFrame:
-    columns: list[Any] = [[cell] if cell is None or np.isscalar(cell) else cell for cell in values.values()]
-    lengths = {len(column) if np.ndim(column) == 1 else None for column in columns}
-    if len(lengths) != 1 or None in lengths:
-        raise InputError("A dictionary must map column names to lists of one length, or to one row's values.")
-    return frames.of_columns(list(values), columns)
-
-
-def _as_array(values: Any) -> Matrix:
-    if hasattr(values, "toarray"):
-        return np.asarray(values.toarray())
-    if np.ma.is_masked(values):
-        values = np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError("The rows are not all of one length. Give every row the same columns.") from None
-    if not array.ndim:
-        raise InputError(
-            f"Data must be a path, a frame, an array or a list of rows, not {type(values).__name__}."
-        )
-    return np.asarray(values, object) if isinstance(values, list) and array.dtype.kind == "U" else array
 
 
 def _is_file(given: object) -> bool:

@@ -1,18 +1,24 @@
-"""Parquet files."""
+"""A Parquet file, or a folder of them that are the parts of one table."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from nearwise import files
 from nearwise.errors import InputError
 from nearwise.formats import frames, limits, source
 from nearwise.formats.data_file import DataFile
+from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.matrices import slabs
-from nearwise.formats.source import Part, Source, column_names
+from nearwise.formats.source import Expected, Kind, Part, Source, column_names
 from nearwise.formats.table import Table
+from nearwise.options.files import ReadOptions
 
 
 def recognises(file: DataFile) -> bool:
@@ -21,26 +27,62 @@ def recognises(file: DataFile) -> bool:
 
 def open_file(file: DataFile) -> Source:
     container = file.container.unpacked()
-    name = container.name
-    with _explained(name):
-        scan = pl.scan_parquet(container.path, glob=False)
-        schema, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
-    names = column_names(schema)
-    limits.check_unpacked(name, count * len(names) // 64, container.path.stat().st_size)
+    opened = open_parts(container.name, [container.path], file.options, file.expected)
 
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
-        for rows in slabs(count, 2 * len(names), source.PART_BYTES):
-            read = partial(_read_rows, name, container.path, names, rows, text)
-            part = Part(read, (rows.stop - rows.start) / count)
-            yield part if by_reference and not container.temporary else Part.of(read(), part.share)
+        for part in opened.parts(text, by_reference):  # no other process can be sent to a temporary copy
+            yield Part.of(part.read(), part.share) if container.temporary else part
 
-    return Source(name, names, parts, categorical=frames.categorical(names, schema))
+    return replace(opened, parts=parts)
 
 
-def _read_rows(name: str, path: Path, names: Sequence[str], rows: slice, text: frozenset[str]) -> Table:
+def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Expected) -> Source:
+    """Folders named as in `year=2024` below the table's own give a column, as Spark and pandas write them."""
+    for path in paths:
+        files.reading(path)
+    partitioned = any("=" in part for part in paths[0].parts[len(Path(name).expanduser().parts) : -1])
     with _explained(name):
-        frame = pl.scan_parquet(path, glob=False).slice(rows.start, rows.stop - rows.start).collect()
-    return frames.to_table(f"{name}, row", frame, names, rows.start, text)
+        scan = pl.scan_parquet([path.absolute() for path in paths], glob=False, hive_partitioning=partitioned)
+        types, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
+        limits.check_unpacked(name, count * len(types) // 64, sum(path.stat().st_size for path in paths))
+        widths = {
+            at: width
+            for at, kind in enumerate(types.dtypes())
+            if frames.may_be_vectors(kind)
+            and (width := scan.select(frames.vector_length(pl.nth(at))).collect().item())
+        }
+        head = scan.select(pl.selectors.string()).head(SAMPLE_ROWS).collect()
+        marked = _pandas_kinds(pl.read_parquet_metadata(paths[0]))
+    decimal = options.decimal or frames.decimal_mark(head, expected.decimal)
+    schema = frames.Schema(name, column_names(types), widths, decimal)
+    declared = schema.declared(types.dtypes())
+    declared |= {
+        own: marked[field] for own, field in zip(schema.headings, types, strict=True) if field in marked
+    }
+
+    def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
+        for rows in slabs(count, 2 * len(schema.names), source.PART_BYTES):
+            part = Part(partial(_read_rows, scan, schema, rows, text), (rows.stop - rows.start) / count)
+            yield part if by_reference else Part.of(part.read(), part.share)
+
+    return Source(name, schema.names, parts, declared=declared, decimal=decimal)
+
+
+def _pandas_kinds(metadata: dict[str, str]) -> dict[str, Kind]:
+    """The categories and the index, which pandas records beside Parquet's own types."""
+    try:
+        record = json.loads(metadata["pandas"])
+        categories = [one["field_name"] for one in record["columns"] if one["pandas_type"] == "categorical"]
+        kinds: dict[str, Kind] = dict.fromkeys(categories, "category")
+        return kinds | {level: "index" for level in record["index_columns"] if isinstance(level, str)}
+    except (KeyError, TypeError, ValueError):
+        return {}
+
+
+def _read_rows(scan: pl.LazyFrame, schema: frames.Schema, rows: slice, text: frozenset[str]) -> Table:
+    with _explained(schema.name):
+        frame = scan.slice(rows.start, rows.stop - rows.start).collect()
+    return schema.table(frame.get_columns(), np.arange(rows.start, rows.stop) + 1, text)
 
 
 @contextmanager

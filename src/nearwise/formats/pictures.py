@@ -1,7 +1,5 @@
 """Picture files, and folders of them with one subfolder a class."""
 
-import os
-import re
 import struct
 import threading
 import warnings
@@ -14,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from nearwise import progress
+from nearwise import files, progress
 from nearwise.errors import InputError
+from nearwise.formats.container import files_under
 from nearwise.runtime.pool import run
 
 MAX_PIXELS = 120_000_000
@@ -53,6 +52,8 @@ def count_pixels(source: Path | IO[bytes], name: str) -> int:
 
 @contextmanager
 def _opened(source: Path | IO[bytes], name: str) -> Iterator[Image.Image]:
+    if isinstance(source, Path):
+        files.reading(source)
     try:
         # Pillow warns of sizes that are within our limit. The warning filters are shared by all threads.
         with _FILTERS, warnings.catch_warnings(action="ignore"):
@@ -92,19 +93,7 @@ def _opaque(picture: Image.Image) -> Image.Image:
 
 
 def picture_files(folder: Path) -> list[Path]:
-    """The pictures in a folder and below it, but for hidden ones, with 2.png before 10.png."""
-    found = []
-    for parent, children, names in os.walk(folder, followlinks=True):
-        here = Path(parent).resolve()
-        children[:] = [
-            name for name in children if name[0] != "." and not here.is_relative_to((here / name).resolve())
-        ]
-        found += [
-            Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in SUFFIXES
-        ]
-    return sorted(
-        found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path)
-    )
+    return files_under(folder, SUFFIXES)
 
 
 def read_folder(

@@ -1,12 +1,14 @@
 """What every reader gives: the columns now, and the rows on demand."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 from nearwise.errors import InputError
 from nearwise.formats import limits
@@ -16,6 +18,8 @@ from nearwise.runtime import pool
 PART_BYTES = 8 << 20
 """Thousands of rows of pixels, which repay the set-up of a parse and of a search."""
 LABEL_NAMES = ("label", "class", "target", "y")
+
+Kind = Literal["number", "category", "index", "nested"]
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,11 @@ class Part:
 
 @dataclass(frozen=True)
 class Expected:
-    """What the training file held. It tells an input's header from its first row."""
+    """What the training file held. It settles what an input leaves in doubt, such as its header."""
 
     names: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
+    decimal: str | None = None
     is_input: bool = False
     """Whether this is the input to be labelled."""
     phrases: bool = False
@@ -58,7 +63,10 @@ class Source:
     label: str | None = None
     """The column that the format itself marks as the label."""
     id: str | None = None
-    categorical: frozenset[str] = frozenset()
+    declared: Mapping[str, Kind] = field(default_factory=dict)
+    """What the format says that a column is. It outranks any guess from the cells."""
+    decimal: str | None = None
+    """The decimal mark, where an option, the cells or the training file settled one."""
     image: tuple[int, int] | None = None
     sparse: bool = False
     """Whether a column that is not mentioned is all zeros."""
@@ -82,6 +90,15 @@ class Source:
             raise self.empty()
         return table
 
+    def mapped(self, change: Callable[[Table], Table]) -> "Source":
+        """The same source, with `change` applied to each part once it is read."""
+
+        def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
+            for part in self.parts(text, by_reference):
+                yield Part(partial(_changed, change, part.read), part.share)
+
+        return replace(self, parts=parts, whole=None)
+
     def empty(self) -> InputError:
         return InputError(f"{self.name} has no rows of data. Check that it is the right file.")
 
@@ -96,6 +113,10 @@ class Source:
             raise self.empty()
 
 
+def _changed(change: Callable[[Table], Table], read: Callable[[], Table]) -> Table:
+    return change(read())
+
+
 def _overlapped(parts: Iterator[Part], at_once: int) -> Iterator[Table]:
     """Parts are parsed while this thread fetches the next and stacks the last."""
     with ThreadPoolExecutor(at_once) as readers:
@@ -108,6 +129,8 @@ def column_names(header: Iterable[str]) -> tuple[str, ...]:
     names: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for position, cell in enumerate(header, 1):
+        if not cell.isascii() and re.search(r"[\ud800-\udfff]", cell):
+            raise InputError(f"The column name {cell!r} holds half of a character. Correct it.")
         name = stem = unicodedata.normalize("NFC", cell.strip()) or f"column{position}"
         while name in names:
             repeats[stem] += 1

@@ -1,6 +1,5 @@
 """The cells of a file, whatever its format."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +9,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.matrices import IN_MEMORY, Matrix, Rows, Stack, narrowed, slabs
 
@@ -18,12 +16,14 @@ _LINE_BITS = 44
 """Leaves room in 64 bits for half a million files."""
 _PLAIN_CELLS = IN_MEMORY // 16
 """Past so many cells of text, a column that repeats itself is held as codes: slower, but far smaller."""
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of text are in `words`. All others are in `numbers`, in order, with NaN for a gap."""
+    """Columns of text are in `words`. All others are in `numbers`, in order, with NaN for a gap.
+
+    No series bears its column's name, because Polars takes names such as `*` and `^a$` for patterns.
+    """
 
     names: tuple[str, ...]
     numbers: Matrix
@@ -36,12 +36,16 @@ class Table:
     _distinct: dict[str, tuple[pl.Series, NDArray[Any]]] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def of_frame(frame: pl.DataFrame, origin: str, places: NDArray[np.int64]) -> "Table":
-        """Convert a frame whose every column is text or of a plain number type."""
-        words = {name: frame[name] for name, kind in frame.schema.items() if kind == pl.String}
-        numeric = pl.DataFrame([column for column in frame.get_columns() if column.name not in words])
+    def of(
+        columns: Mapping[str, pl.Series], origin: str, places: NDArray[np.int64], decimal: str | None
+    ) -> "Table":
+        """Gather columns that are each text or of a plain number type."""
+        words = {name: column for name, column in columns.items() if column.dtype == pl.String}
+        numeric = pl.DataFrame(
+            {str(at): columns[name] for at, name in enumerate(columns) if name not in words}
+        )
         numbers = numeric.to_numpy(order="c") if numeric.width else np.empty((len(places), 0), np.uint8)
-        return Table(tuple(frame.columns), narrowed(numbers), words, (origin,), places)
+        return Table(tuple(columns), narrowed(numbers), words, (origin,), places, decimal)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -58,8 +62,8 @@ class Table:
     def text(self, name: str) -> pl.Series:
         """A column as trimmed text; a gap is blank."""
         if name in self.words:
-            return _trimmed(self.words[name].cast(pl.String)).alias(name)
-        return cells.spell(self.numbers[:, self.slots[name]]).alias(name)
+            return _trimmed(self.words[name].cast(pl.String))
+        return cells.spell(self.numbers[:, self.slots[name]])
 
     def distinct(self, name: str) -> tuple[pl.Series, NDArray[Any]]:
         """A column's different texts, and each row's position among them."""
@@ -87,14 +91,6 @@ class Table:
             whole = series.dtype.is_float() and ((series == series.round()) & (series.abs() < 2**53)).all()
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})
-
-    def refuse_totals(self) -> None:
-        """Refuse a last row of totals, which could pass for a row with gaps."""
-        last = [(column[-1] or "").strip() for column in self.words.values() if len(column)]
-        if last and _TOTAL.fullmatch(last[0]) and ("" in last or np.isnan(self.numbers[-1]).any()):
-            alone = (self.text(next(iter(self.words))) == last[0]).sum() == 1
-            if alone and len(self) > 2:
-                raise InputError(f"{self.where(-1)}: this is a row of totals, not of data. Remove it.")
 
     def take(self, rows: Rows) -> "Table":
         chosen = np.arange(len(self))[rows]

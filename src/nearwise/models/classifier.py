@@ -1,7 +1,7 @@
 """Everything that it takes to label an input, and the model file that holds it."""
 
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -30,7 +30,7 @@ class Classifier:
     origin: Stamp | None = None
     """The file that it was loaded from."""
 
-    def save(self, path: PathLike, inputs: Iterable[object] = ()) -> None:
+    def save(self, path: PathLike) -> None:
         manifest = {
             "format": FORMAT,
             "settings": asdict(self.model.settings),
@@ -40,7 +40,7 @@ class Classifier:
             "recipe": self.recipe.to_json(),
         }
         arrays = self.model.arrays()
-        with writing(path, inputs) as file:
+        with writing(path) as file:
             _check_room(Path(path).expanduser(), sum(array.nbytes for array in arrays.values()))
             write_archive(file, manifest, arrays)
 

@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -68,19 +68,19 @@ class Panel:
         return {name: short for name, short in self.names.items() if short != name}
 
 
-def check_chart(path: files.PathLike, inputs: Iterable[object] = ()) -> str:
+def check_chart(path: files.PathLike) -> str:
     """Refuse a bad destination before the work starts. Gives the format."""
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         raise InputError(f"Cannot draw a chart as {path}. End its name in .png, .svg or .pdf.")
-    files.check_output(path, inputs)
+    files.check_output(path)
     return kind
 
 
-def save_chart(panels: Sequence[Panel], path: files.PathLike, inputs: Sequence[object] = ()) -> None:
+def save_chart(panels: Sequence[Panel], path: files.PathLike) -> None:
     """Write the panels in the format that the file's extension names."""
-    chart = render(panels, check_chart(path, inputs))
-    with files.writing(path, inputs) as file:
+    chart = render(panels, check_chart(path))
+    with files.writing(path) as file:
         file.write(chart)
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from nearwise.runtime import pool
 from nearwise.runtime.forking import require_polars
 from nearwise.runtime.interrupts import allow_interrupts
+from nearwise.runtime.scratch import clear_abandoned
 
 
 @contextmanager
@@ -30,6 +31,7 @@ def running(threads: int | None, *, polars: bool = True) -> Iterator[None]:
     if polars:
         require_polars()
     allow_interrupts()
+    clear_abandoned()
     with ExitStack() as stack:
         if threads is not None:
             from threadpoolctl import threadpool_limits

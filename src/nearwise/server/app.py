@@ -19,6 +19,7 @@ from starlette.requests import ClientDisconnect
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.pictures import count_pixels
+from nearwise.formats.writing import as_csv
 from nearwise.report.document import as_json
 from nearwise.server.access import Access, Guard, Lanes
 from nearwise.server.parameters import PREDICT_BODY, PredictQuery, ReadForm, ReadQuery
@@ -82,7 +83,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
                 name = upload.filename or "The body"
                 prediction = service.predict(body, name, is_json, access.most_rows, **query.model_dump())
             if request.headers.get("accept", "").startswith("text/csv"):
-                return Response(prediction.frame.write_csv(), media_type="text/csv")
+                return Response(as_csv(prediction.frame), media_type="text/csv")
             return _json(
                 prediction.to_dict() | {"columns": prediction.frame.columns, "warnings": list(warnings.said)}
             )

@@ -3,6 +3,7 @@
 from string import ascii_lowercase
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from nearwise import progress
@@ -56,18 +57,22 @@ def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training
     return InputError(f'{where}: "{text}" is not a number. Correct it{ways_out}.')
 
 
-def to_days(table: Table, name: str, usual: str | None) -> NDArray[np.float64]:
-    """Read a column's distinct texts as dates: in the `usual` format, or another that leaves no doubt."""
-    texts = table.distinct(name)[0]
-    days = dates.to_days(texts, usual) if usual else np.full(len(texts), np.nan)
+def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
+    """Read a column's distinct texts as dates. Where their own spelling leaves a doubt, `spec` settles it."""
+    texts, usual = table.distinct(spec.name)[0], spec.reading
+    days = dates.to_days(texts, [usual] if usual else [], spec.first_year)
     unread = np.isnan(days) & ~texts.str.to_lowercase().is_in(cells.GAPS).to_numpy()
     if unread.any():
-        formats = dates.formats_of(texts.filter(unread))
-        if len(formats) != 1 or (usual and dates.are_rivals(usual, formats[0])):
-            where, text = _first(table, name, unread)
-            fault = "leaves in doubt whether day or month comes first" if formats else "is not a date"
+        formats = dates.formats_of(texts.filter(unread), slips=len(texts))
+        if len(formats) > 1 and dates.has_order(usual):
+            formats = [usual]
+        if len(formats) == 1 and not dates.are_rivals(usual, formats[0]):
+            days[unread] = dates.to_days(texts.filter(unread), dates.agreeing(formats[0]), spec.first_year)
+        if (unread := unread & np.isnan(days)).any():
+            where, text = _first(table, spec.name, unread)
+            doubtful = dates.formats_of(pl.Series([text]))
+            fault = "leaves in doubt whether day or month comes first" if doubtful else "is not a date"
             raise InputError(f'{where}: "{text}" {fault}. Write dates as in 2024-12-31.')
-        days[unread] = dates.to_days(texts.filter(unread), formats[0])
     return days
 
 
@@ -81,7 +86,7 @@ def _lookup(table: Table, spec: ColumnSpec) -> tuple[Matrix, Matrix]:
     elif spec.reading == "alphabet":
         values = np.array([_LETTERS.get(text.lower(), 0) for text in texts], np.uint8)
     elif spec.reading:
-        values = to_days(table, spec.name, spec.reading)
+        values = to_days(table, spec)
     else:
         values, unread = cells.to_numbers(texts.str.to_lowercase().replace(cells.TRUTHS), table.decimal)
         if unread.any():

@@ -1,5 +1,6 @@
 """From a label column to classes."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,22 +17,36 @@ from nearwise.wording import counted
 
 Labels = NDArray[np.int32]
 
-_UNKNOWN = ("", "?")
+_UNKNOWN = cells.ERRORS | {"", "?"}
 
 
 def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
     """A column's different labels, blank for none, and each row's position among them."""
     distinct, rows = table.distinct(name)
     texts: list[str] = distinct.to_list()
-    values = [spelling.by_value(_pointed(text, table)) for text in texts]
+    typed = [_pointed(text, table) for text in texts]
+    values = list(map(spelling.by_value, typed))
     if any(values) and all(value or _is_gap(text) for value, text in zip(values, texts, strict=True)):
-        return [value or "" for value in values], rows
-    return ["" if text in _UNKNOWN else text for text in texts], rows
+        # In 3.1 and 3.10, which are sections or versions, the zero is no padding.
+        fractions = {text for text in typed if re.fullmatch(r"[0-9]+\.[0-9]*[1-9][0-9]*", text)}
+        padded = len({len(text.partition(".")[2]) for text in fractions}) < 2
+        kept = set() if padded else fractions
+        return [
+            text if text in kept else value or "" for text, value in zip(typed, values, strict=True)
+        ], rows
+    return ["" if text.lower() in _UNKNOWN else text for text in texts], rows
 
 
-def learn_classes(table: Table, name: str, only: Sequence[str | float]) -> tuple[tuple[str, ...], Labels]:
-    """The classes, and each row's position among them. Rows of other classes than `only` have none."""
+def learn_classes(
+    table: Table, name: str, only: Sequence[str], *, declared: bool
+) -> tuple[tuple[str, ...], Labels]:
+    """The classes, and each row's position among them. Rows of other classes than `only` have none.
+
+    Classes that the format has `declared` stay apart however alike they are spelt.
+    """
     texts, rows = spellings(table, name)
+    variants = {} if declared else spelling.case_variants(name, texts, rows)
+    texts = [variants.get(text, text) for text in texts]
     classes = spelling.in_order(filter(None, texts))
     if not classes:
         raise InputError(
@@ -68,7 +83,7 @@ def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tupl
     places = []
     for text, position in zip(texts, spelling.positions(texts, known), strict=True):
         blank = position is None and text.lower() in cells.BLANKS  # R writes NA
-        if text in _UNKNOWN or blank or (numeric and _is_gap(text)):
+        if text.lower() in _UNKNOWN or blank or (numeric and _is_gap(text)):
             position = NO_LABEL
         elif position is None:
             position = len(classes)
@@ -105,7 +120,7 @@ def unmatched(dataset: Dataset) -> str | None:
 
 
 def _warn_of_slip(table: Table, name: str, classes: Sequence[str], labels: Labels) -> None:
-    """A rare word among numbers, such as #REF!, is seldom meant as a class."""
+    """A rare word among numbers, such as "l" for 1, is seldom meant as a class."""
     words = [position for position, label in enumerate(classes) if not cells.is_plain(label)]
     if 0 < 2 * len(words) < len(classes):
         rows = np.flatnonzero(np.isin(labels, words))

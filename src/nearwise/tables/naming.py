@@ -2,25 +2,30 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import Any
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.formats.source import LABEL_NAMES, Source
+from nearwise.formats.source import LABEL_NAMES, Source, column_names
+from nearwise.formats.values import is_records
 
 ID, INDEX = "an ID", "a row index"
 
 _ID = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
     r"|^(sample|patient|subject|serial|case|record|customer|user|account|order|invoice|passenger|image|student)"
-    r"[\W_]?(id|no|nr|num|number|code)\.?$)|[a-z](Id|ID)$"
+    r"[\W_]?(id|no|nr|num|number|code)\.?$"
+    r"|^(cust|client|member|person|emp|employee|prod|product|item|obj|object|subj|doc|txn|session|seq|p|u)id$)|"
+    r"[a-z](Id|ID)$"
 )
 _INDEX = re.compile(
-    r"(?i)unnamed: ?0(\.\d)?|index|idx|row[\W_]?(id|names?|num|number)?|#|\.\.\.1|__index_level_0__"
+    r"(?i)unnamed: ?0(\.\d)?|index|idx|row[\W_]?(id|names?|num|number)?|#|\.\.\.1|__index_level_\d+__"
 )
-_COUNTER = re.compile(r"(?i).*id|(.*[\W_]|s[lr]?)?(no|nr|num|number|key|code|obs|ref|serial)\.?")
+_COUNTER = re.compile(r"(?i)(.*[\W_]|s[lr]?)?(no|nr|num|number|key|code|obs|ref|serial)\.?")
 
 
 @lru_cache(1 << 12)  # a server asks about the same hundreds of pixel columns for each request
@@ -29,9 +34,10 @@ def _kind_of_key(name: str) -> str:
 
 
 def says_key(name: str, source: Source) -> str:
-    """`ID` or `INDEX`, where the name says so. pandas and R write a row index under a blank name."""
+    """`ID` or `INDEX`, where the name or the format says so."""
+    # pandas and R write a row index under a blank name.
     blank = name == "column1" and source.named and not source.sparse and "column2" not in source.names[:2]
-    return INDEX if blank else _kind_of_key(name)
+    return _kind_of_key(name) or (INDEX if blank or source.declared.get(name) == "index" else "")
 
 
 def may_be_key(name: str, source: Source) -> bool:
@@ -64,6 +70,15 @@ def find(reference: str | int, names: Sequence[str]) -> str | None:
     return None
 
 
+def with_vectors(references: Iterable[str], names: Sequence[str]) -> list[str]:
+    """The references, with the name of a column of vectors replaced by those of its items."""
+    found = []
+    for reference in references:
+        first = None if find(reference, names) else find(f"{reference}[0]", names)
+        found += [name for name in names if name.startswith(first[:-2])] if first else [reference]
+    return found
+
+
 def require(option: str, reference: str | int, source: Source) -> str:
     name = find(reference, source.names)
     if name is None:
@@ -88,6 +103,26 @@ def pair_by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
+def aligned(given: Any, names: Sequence[str], wanted: Sequence[str] = ()) -> Any:
+    """Pair the keys of each of JSON's rows with `names`, as if it came alone. Other data stays as it is.
+
+    A key that is not `wanted` and that under one row in a hundred has is dropped, or time would be quadratic.
+    """
+    if not is_records(given) or len(layouts := Counter(map(tuple, given))) == 1:
+        return given
+    names = [name.removesuffix("[0]") for name in names]
+    uses: Counter[object] = Counter()
+    for keys, count in layouts.items():
+        uses.update(dict.fromkeys(keys, count))
+    column_names(map(str, uses))  # refuses a key that is not text
+    spare = {key for key in uses if 100 * uses[key] >= len(given) or find(str(key), wanted)}
+    renamed = {}
+    for keys in layouts:
+        pairs = pair_by_name(list(map(str, keys)), names)
+        renamed[keys] = {key: pairs.get(str(key), key) for key in keys if str(key) in pairs or key in spare}
+    return [{name: row[key] for key, name in renamed[tuple(row)].items()} for row in given]
+
+
 def listing(names: Iterable[str], most: int = 8) -> str:
     items = [name if len(name) <= 80 else f"{name[:77]}..." for name in names]
     if len(items) <= most + 1:
@@ -95,6 +130,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return f"{', '.join(items[:most])} and {len(items) - most:,} more"
 
 
+@lru_cache(1 << 12)
 def _bare(name: str) -> str:
     """What survives other programs. R writes "2nd/day" as "X2nd.day"; pandas names a blank "Unnamed: 2"."""
     if blank := re.fullmatch(r"Unnamed: ([0-9]{1,6})", name):

@@ -21,6 +21,8 @@ class ColumnSpec:
     """For a number that is written otherwise: "alphabet", or the format of a date."""
     text: bool = False
     """Whether its words go to the models that read text. `kind` says what the others get."""
+    first_year: int = 0
+    """For a date, the start of the hundred years that a two-digit year falls in."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Recipe:
     classes: tuple[str, ...] = ()
     id: str | None = None
     image: tuple[int, int] | None = None
+    decimal: str | None = None
+    """The training file's decimal mark, if it showed one."""
 
     @cached_property
     def used(self) -> tuple[ColumnSpec, ...]:
@@ -94,6 +98,8 @@ def _is_sound(recipe: Recipe) -> bool:
         and all(one.reading in ("", "alphabet", *dates.FORMATS) for one in recipe.specs)
         and {*recipe.texts, *(one.name for one in recipe.used)} <= set(recipe.names) - {recipe.label}
         and all(type(one.text) is bool for one in recipe.specs)
+        and all(type(one.first_year) is int and 0 <= one.first_year <= 9999 for one in recipe.specs)
+        and recipe.decimal in (None, ".", ",")
         and type(recipe.named) is bool
         and [type(side) for side in sides] == [int, int]
         and min(sides) > 0

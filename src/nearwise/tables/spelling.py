@@ -4,7 +4,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise import progress
 from nearwise.formats import cells
+from nearwise.wording import listed
 
 
 def by_value(text: str) -> str | None:
@@ -39,11 +44,31 @@ def positions(texts: Iterable[str], known: Sequence[str]) -> list[int | None]:
     return [exact[text] if text in exact else loose.get(_loosely(text)) for text in texts]
 
 
+def case_variants(name: str, texts: Sequence[str], rows: NDArray[np.intp]) -> dict[str, str]:
+    """Map each word that differs from a commoner one only in case to that one, and say so.
+
+    `rows` are positions in `texts`. A single letter, even repeated as in the genotypes AA and Aa, is no word.
+    """
+    if len(set(map(str.casefold, texts))) == len(set(texts)):
+        return {}
+    counts = np.bincount(rows, minlength=len(texts))
+    groups: dict[str, list[str]] = {}
+    for _, text in sorted(zip(counts, texts, strict=True), reverse=True):  # in a tie, lower case leads
+        groups.setdefault(_loosely(text), []).append(text)
+    # `positions` must find each variant again, so its group may hold nothing else.
+    words = [group for group in groups.values() if len(set(map(str.casefold, group))) == 1]
+    variants = {text: g[0] for g in words if len(set(g[0].casefold())) > 1 for text in g if text != g[0]}
+    if variants:
+        pairs = listed([f'"{text}" as "{usual}"' for text, usual in variants.items()], 5)
+        progress.note(f'In "{name}", words that differ only in case are one: read {pairs}.')
+    return variants
+
+
 def near_duplicates(texts: Sequence[str]) -> tuple[str, str] | None:
-    """Two words that are probably one, mistyped. Single letters may well differ by case."""
+    """Two spellings that are probably one, mistyped."""
     seen: dict[str, str] = {}
-    for text in texts:
-        if len(text) > 1 and (first := seen.setdefault(_loosely(text.rstrip(".")) or text, text)) != text:
+    for text in filter(None, texts):
+        if (first := seen.setdefault(_loosely(text.rstrip(".")) or text, text)) != text:
             return first, text
     return None
 

@@ -12,8 +12,7 @@ from nearwise.commands.cluster.link import Linker
 from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.rank.ranking import rank_columns
-from nearwise.commands.source import input_paths
-from nearwise.files import check_output
+from nearwise.files import check_output, tracking
 from nearwise.formats.writing import table_writer
 from nearwise.models.knn.metric import mixed
 from nearwise.models.streaming import rows_named
@@ -23,12 +22,13 @@ from nearwise.tables.dataset import Dataset
 
 
 @ClusterOptions.documents
+@tracking()
 def cluster(data: object, labels: object = None, **keywords: object) -> Clustered | Linked:
     """Find groups in `data`: by k-means for each k of `clusters`, or by joining rows within `link`."""
     options = ClusterOptions.parse({"labels": labels, **keywords})
-    radius, output, inputs = options.grouping.link, options.output, input_paths(data, labels)
+    radius, output = options.grouping.link, options.output
     if output is not None:
-        check_output(output, inputs)
+        check_output(output)
 
     def work(dataset: Dataset) -> Clustered | Linked:
         if not options.scale and (name := dominant_column(dataset.features)):
@@ -46,7 +46,7 @@ def cluster(data: object, labels: object = None, **keywords: object) -> Clustere
         name = group_column(result.dataset)
         if name != "group":
             progress.note(f'The table has a column "group" already, so the new one is "{name}".')
-        with table_writer(output, inputs) as write:
+        with table_writer(output) as write:
             write(result.dataset.table.frame().with_columns(pl.Series(name, result.group)))
     return result
 

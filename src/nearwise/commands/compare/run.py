@@ -10,10 +10,10 @@ from nearwise.commands.compare.options import CompareOptions, ComparingOptions
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.fit.options import FitOptions
-from nearwise.commands.source import decision_for, input_paths, takers_of
+from nearwise.commands.source import decision_for, takers_of
 from nearwise.commands.trained import unused
 from nearwise.errors import InputError
-from nearwise.files import check_output
+from nearwise.files import check_output, tracking
 from nearwise.formats.writing import table_writer
 from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
@@ -27,15 +27,16 @@ from nearwise.wording import counted
 
 
 @CompareOptions.documents
+@tracking()
 def compare(data: object, labels: object = None, **keywords: object) -> Compared:
     """Cross-validate on labelled `data`: a path, a frame, an array with its `labels`, or paths to pool.
 
     `models` may also list scikit-learn classifiers, or map titles to them.
     """
     options = CompareOptions.parse({"labels": labels, **keywords})
-    asked, output, inputs = experiment_of(options), options.output, input_paths(data, options.test, labels)
+    asked, output = experiment_of(options), options.output
     if output is not None:
-        check_output(output, inputs)
+        check_output(output)
 
     def work(training: Dataset) -> Compared:
         experiment = replace(asked, decision=decision_for(options.decision, training.recipe.classes))
@@ -46,13 +47,13 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
             progress.warn(warning)
         return Compared(comparison, fit_command(comparison, data, options), training)
 
-    result = examine(data, options, work, test=options.test, texts=asked.reads_text)
+    result = examine(data, options, work, texts=asked.reads_text)
     if output is not None:
         if unanswered := (frame := result.frame)["answer"].null_count():
             progress.note(
                 f"These splits never hold out {counted(unanswered, 'row')}, whose answer is left blank."
             )
-        with table_writer(output, inputs) as write:
+        with table_writer(output) as write:
             write(frame)
     return result
 

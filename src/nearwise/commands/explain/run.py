@@ -5,8 +5,9 @@ import numpy as np
 from nearwise.commands.explain.neighbourhood import voters
 from nearwise.commands.explain.options import ExplainOptions
 from nearwise.commands.explain.result import Explanation
-from nearwise.commands.source import input_paths, learn, opened_source
+from nearwise.commands.source import learn, opened_source
 from nearwise.errors import InputError
+from nearwise.files import tracking
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS
 from nearwise.models.streaming import predict_batches
@@ -18,15 +19,16 @@ from nearwise.wording import counted
 
 
 @ExplainOptions.documents
+@tracking()
 def explain(source: object, input: object, **keywords: object) -> Explanation:
     """Show the training rows that vote on one row of `input`. Rows count from 1, as in `predict`'s output.
 
     `source` is labelled data, a saved model or a fitted one.
     """
     options = ExplainOptions.parse(keywords)
-    wanted, plot, inputs = options.row, options.plot, input_paths(source, input, options.table.labels)
+    wanted, plot = options.row, options.plot
     if plot is not None:
-        check_chart(plot, inputs)
+        check_chart(plot)
     with running(options.threads):
         opened = opened_source(source, options, input)
         classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
@@ -57,5 +59,5 @@ def explain(source: object, input: object, **keywords: object) -> Explanation:
         votes=votes,
     )
     if plot is not None:
-        result.plot(plot, inputs)
+        result.plot(plot)
     return result

@@ -4,29 +4,30 @@ from pathlib import Path
 
 from nearwise.commands.fit.options import FitOptions
 from nearwise.commands.predict.run import Fitted
-from nearwise.commands.source import input_paths, is_model_file, learn, training_data
+from nearwise.commands.source import is_model_file, learn, paths_of, training_data
 from nearwise.errors import InputError
-from nearwise.files import PathLike, check_output
+from nearwise.files import PathLike, check_output, tracking
 from nearwise.models.classifier import Classifier
 from nearwise.runtime.process import running
 
 
 @FitOptions.documents
+@tracking()
 def fit(data: object, labels: object = None, **keywords: object) -> Fitted:
     """Learn from labelled `data`: a path, a frame, an array with its `labels`, or a list of paths to pool."""
     options = FitOptions.parse({"labels": labels, **keywords})
-    inputs, output = input_paths(data, labels), options.output
-    for path in filter(is_model_file, input_paths(data)):
+    output = options.output
+    for path in filter(is_model_file, paths_of(data)):
         raise InputError(f"{path} is a saved model. Fit on labelled data.")
     if output is not None:
-        check_output(output, inputs)
+        check_output(output)
         target = Path(output).expanduser()
         if target.is_file() and target.stat().st_size and not is_model_file(output):
             raise InputError(f"{output} exists and is not a model. Give another name, such as model.nw.")
     with running(options.threads):
         classifier = learn(training_data(data, options), options)
     if output is not None:
-        classifier.save(output, inputs)
+        classifier.save(output)
     return Fitted(classifier)
 
 

@@ -13,8 +13,9 @@ from nearwise.commands.neighbours.options import DEFAULT_K, NeighboursOptions
 from nearwise.commands.neighbours.result import Nearest
 from nearwise.commands.neighbours.searched import Searched, open_searched
 from nearwise.commands.rows import RowSink, connected_to, shares_of
-from nearwise.commands.source import input_paths, is_model_file
+from nearwise.commands.source import is_model_file
 from nearwise.errors import InputError
+from nearwise.files import tracking
 from nearwise.kernels.arrays import Matrix
 from nearwise.models.streaming import regrouped
 from nearwise.runtime.process import running
@@ -23,6 +24,7 @@ from nearwise.wording import counted
 
 
 @NeighboursOptions.documents
+@tracking()
 def neighbours(data: object, input: object = None, **keywords: object) -> Nearest:
     """List the rows of `data` that are nearest to each row of `input`, or to each of its own other rows.
 
@@ -35,7 +37,7 @@ def neighbours(data: object, input: object = None, **keywords: object) -> Neares
     k = DEFAULT_K if options.k is None and options.radius is None else options.k
     own, queries, pairs = input is None, 0, 0
     with running(options.threads), ExitStack() as stack:
-        sink = stack.enter_context(RowSink.of(options.output, input_paths(data, input, options.table.labels)))
+        sink = stack.enter_context(RowSink.of(options.output))
         cluster = stack.enter_context(connected_to(options.dask))
         searched = open_searched(data, input, options)
         names = searched.names.frame()

@@ -12,9 +12,10 @@ from nearwise.commands.predict.answers import Answers, check_votes
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.result import Count, Prediction
 from nearwise.commands.rows import RowSink, connected_to, shares_of
-from nearwise.commands.source import classifier_from, input_paths, is_model_file, learn, opened_source
+from nearwise.commands.source import classifier_from, is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
 from nearwise.errors import InputError
+from nearwise.files import tracking
 from nearwise.models.classifier import Classifier
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.progress import option
@@ -31,6 +32,7 @@ class Fitted(Trained):
 
 
 @PredictOptions.documents
+@tracking()
 def predict(source: object, input: object, **keywords: object) -> Prediction[Fitted]:
     """Label the rows of `input`. `source` is labelled data, a fitted model or a model file.
 
@@ -47,7 +49,7 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
         running(options.threads, polars=output is not None or not _only_numbers(source, input)),
         ExitStack() as stack,
     ):
-        sink = stack.enter_context(RowSink.of(output, input_paths(source, input, options.table.labels)))
+        sink = stack.enter_context(RowSink.of(output))
         cluster = stack.enter_context(connected_to(options.dask))
         if cluster is None:
             classifier, predicted = _here(source, input, options)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearwise import progress
+from nearwise import files, progress
 from nearwise.commands.read.options import PhotoOptions, ReadCommandOptions
 from nearwise.errors import InputError, require_extra
-from nearwise.files import PathLike
+from nearwise.files import PathLike, tracking
 from nearwise.formats.pictures import picture_files
 from nearwise.options.shared import DataOptions
 from nearwise.progress import option
@@ -73,13 +73,16 @@ class Readings(Result):
             progress.note(f"Drawing the first {MOST_DRAWN} of {len(opened):,} pictures.")
         return [panel for pair in opened[:MOST_DRAWN] for panel in reading_panels(*pair)]
 
-    def plot(self, path: PathLike, inputs: Iterable[object] = ()) -> None:
+    @tracking()
+    def plot(self, path: PathLike) -> None:
         """Draw the boxes and what the model saw, as .png, .svg or .pdf."""
+        _count_as_inputs(self.sources)
         if panels := self.panels():
-            save_chart(panels, path, [*self.sources, *inputs])
+            save_chart(panels, path)
 
 
 @ReadCommandOptions.documents
+@tracking()
 def read(*images: object, **keywords: object) -> Readings:
     """Read `images`: paths, folders, files' bytes, arrays or Pillow images, or a list of them.
 
@@ -87,19 +90,15 @@ def read(*images: object, **keywords: object) -> Readings:
     `InputError`.
     """
     options = ReadCommandOptions.parse(keywords)
-    source, plot, allowed, how = (
-        options.source,
-        options.plot,
-        options.photo.allowed,
-        reading_options(options.photo),
-    )
+    source, plot, how = options.source, options.plot, reading_options(options.photo)
     from nearwise.photos.reading import Reading
 
     pictures = list(_pictures(images))
     if not pictures:
         raise InputError("There is no picture to read. Give a file, a folder or an array.")
     if plot is not None:
-        check_chart(plot, [*pictures, source, allowed])
+        _count_as_inputs(pictures)
+        check_chart(plot)
 
     def read_one(position: int) -> Reading:
         picture = pictures[position]
@@ -119,8 +118,15 @@ def read(*images: object, **keywords: object) -> Readings:
         with progress.task("Reading", len(pictures)) as advance:
             result = Readings(tuple(pool.run(read_one, range(len(pictures)))), tuple(pictures))
     if plot is not None:
-        result.plot(plot, [source, allowed])
+        result.plot(plot)
     return result
+
+
+def _count_as_inputs(pictures: Iterable[object]) -> None:
+    """Protect every picture from the chart, also one that is not opened yet or not drawn."""
+    for picture in pictures:
+        if isinstance(picture, str | os.PathLike):
+            files.reading(picture)
 
 
 def _pictures(images: Iterable[Any]) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """A finished study: its findings, its report and its JSON document."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any
@@ -42,10 +42,10 @@ class Study(Charted):
             sections(self.analyses, self.commands, self.notes, self.warnings),
         )
 
-    def save(self, path: PathLike, inputs: Sequence[object] = ()) -> None:
-        """Write the report, but never over one of `inputs`."""
+    def save(self, path: PathLike) -> None:
+        """Write the report."""
         report = self.html().encode(errors="replace")
-        with writing(path, inputs) as file:
+        with writing(path) as file:
             file.write(report)
 
     def blocks(self) -> Iterator[Block]:

@@ -8,12 +8,12 @@ from nearwise import progress
 from nearwise.commands.charted import examine
 from nearwise.commands.cluster.run import subsets
 from nearwise.commands.compare.run import experiment_of, fit_command, scored_rows
-from nearwise.commands.source import input_paths
+from nearwise.commands.source import paths_of
 from nearwise.commands.study.analyses import gather
 from nearwise.commands.study.options import StudyOptions
 from nearwise.commands.study.repeating import repeating
 from nearwise.commands.study.result import Study
-from nearwise.files import check_output
+from nearwise.files import check_output, tracking
 from nearwise.options.shared import Top
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import listed
@@ -22,12 +22,13 @@ TOPS: tuple[Top, ...] = (4, 6, "all")
 
 
 @StudyOptions.documents
+@tracking()
 def study(data: object, labels: object = None, **keywords: object) -> Study:
     """Describe, rank and cluster labelled `data`, and compare models on it."""
     options = StudyOptions.parse({"labels": labels, **keywords})
-    asked, output, inputs = experiment_of(options), options.output, input_paths(data, options.test, labels)
+    asked, output = experiment_of(options), options.output
     if output is not None:
-        check_output(output, inputs)
+        check_output(output)
 
     said = progress.Transcript()
 
@@ -37,14 +38,14 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
         analyses = gather(
             dataset, scored_rows(dataset, options), experiment, grouping.clusters, grouping.link
         )
-        name = listed([Path(path).name for path in input_paths(data)] or ["the data"], 3)
+        name = listed([Path(path).name for path in paths_of(data)] or ["the data"], 3)
         built = fit_command(analyses.final, data, options)
         commands = [*repeating(analyses, data, options), *filter(None, [built])]
         return Study(analyses, name, commands, list(said.notes), list(said.warnings))
 
     with progress.listening(said):
-        result = examine(data, options, work, test=options.test, texts=asked.reads_text)
+        result = examine(data, options, work, texts=asked.reads_text)
     if output is not None:
-        result.save(output, inputs)
+        result.save(output)
         progress.note(f"Wrote {os.fspath(output)}.")
     return result

@@ -6,17 +6,20 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+import polars as pl
+
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS, Record, find_header, usual_width
-from nearwise.formats.source import Expected, Source
+from nearwise.formats.source import Expected, Source, column_names
 from nearwise.formats.text.dialect import Dialect
 from nearwise.formats.text.rows import RowReader
 
 _TYPED_CELLS = 4000
 """The cells that column types are guessed from. A wrong guess costs only a second parse."""
+_QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]++|"")*+"(?![^\s;|,])')
 
 
 def recognises(_file: DataFile) -> bool:
@@ -39,34 +42,37 @@ def open_file(file: DataFile) -> Source:
     skip = found[header.start - 1][1] if header.named else found[header.start][0]
     typed = tuple(records[header.titles]) if header.named else ()
     rows = [record for record in records[header.start :] if tuple(record) != typed]
-    reader = with_types(RowReader(name, dialect, header.names, header.fields, typed), rows, options.decimal)
-    remarks = [file.text.remark, header.remark(name)]
-    if reader.decimal == "," and not options.decimal:
+    sample = sampled_columns(rows, len(header.names))
+    decimal = options.decimal or cells.decimal_mark(sample, expected.decimal)
+    assumed = decimal or ("." if dialect.delimiter == "," else None)
+    names = column_names(cells.unescaped(pl.Series(header.names))) if "'" in "".join(typed) else header.names
+    reader = with_types(RowReader(name, dialect, names, header.fields, typed, assumed), sample)
+    remark = header.remark(name)
+    if decimal == "," and not options.decimal:
         way_out = progress.option("decimal", ".")
-        remarks.append(f"{name}: numbers are read with a decimal comma; {way_out} says otherwise.")
+        remark += f" {name}: numbers are read with a decimal comma; {way_out} says otherwise."
     parts = partial(reader.parts, file.text, skip)
-    return Source(name, header.names, parts, header.named, remark=" ".join(filter(None, remarks)))
+    return Source(name, names, parts, header.named, decimal=decimal, remark=remark.strip())
 
 
-def with_types(reader: RowReader, records: Sequence[Record], decimal: str | None) -> RowReader:
+def sampled_columns(records: Sequence[Record], width: int) -> list[set[str]]:
+    """The different cells of each column in the first whole rows."""
+    rows = [record for record in records if len(record) >= width][: max(40, _TYPED_CELLS // width)]
+    return [set(column) for column in zip(*rows, strict=False)]
+
+
+def with_types(reader: RowReader, columns: Sequence[set[str]]) -> RowReader:
     """Add what the first rows say of the columns. It makes reading quick; other rows may overrule it."""
-    rows = [record for record in records if len(record) >= len(reader.names)]
-    rows = rows[: max(40, _TYPED_CELLS // len(reader.names))]
-    columns = [set(column) for column in zip(*rows, strict=False)]
     spellings = set().union(*columns)
     gaps = set(filter(cells.is_gap, spellings))
     numbers = {cell for cell in spellings if cells.is_number(cell) and not cells.is_code(cell)}
     numeric = {
-        name: (column - gaps, max(column & gaps, default=""))
-        for name, column in zip(reader.names, columns, strict=False)
+        at: max(column & gaps, default="")
+        for at, column in enumerate(columns[: len(reader.names)])
         if column - gaps <= numbers and not column <= gaps and not _may_be_codes(column - gaps)
     }
-    decimal = decimal or cells.decimal_mark([column for column, _ in numeric.values()])
-    decimal = decimal or ("." if reader.dialect.delimiter == "," else None)
     pixels = len(reader.names) >= 16 and all(c.isdecimal() and len(c) < 4 and int(c) < 256 for c in spellings)
-    return replace(
-        reader, decimal=decimal, numeric={n: gap for n, (_, gap) in numeric.items()}, pixels=pixels
-    )
+    return replace(reader, numeric=numeric, pixels=pixels)
 
 
 def _may_be_codes(column: set[str]) -> bool:
@@ -84,6 +90,7 @@ def _find_delimiter(head: str, expected: Expected) -> str:
         return "\t"  # a single column, whose cells may hold any of the marks
     if head.count("\n", 0, 1 << 15) > 10:  # enough to go by
         head = head[: head.find("\n", 1 << 15) + 1 or None]
+    head = _QUOTED.sub("quoted", head)  # a mark within quotes separates nothing
     shares, samples = {}, {}
     for mark in "\t;|," if expected.phrases else "\t;|, ":
         samples[mark] = records = Dialect(mark).sample(head, 40) if mark in head else []

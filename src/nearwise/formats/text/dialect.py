@@ -24,8 +24,6 @@ _csv.field_size_limit(limits.LINE_BYTES)
 class Dialect:
     delimiter: str = ","
     """A space stands for any run of spaces and tabs."""
-    quote: str = '"'
-    escape: str | None = None
 
     def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
         """Each record that is not blank: the lines before it, the lines up to its end, and its cells."""
@@ -39,13 +37,7 @@ class Dialect:
             yield from lines
             ended = True
 
-        reader = _csv.reader(
-            watched(),
-            delimiter=self.delimiter,
-            quotechar=self.quote,
-            escapechar=self.escape,
-            skipinitialspace=True,
-        )
+        reader = _csv.reader(watched(), delimiter=self.delimiter, skipinitialspace=True)
         before = 0
         for record in reader:
             if strict and ended:  # only an open quote makes the reader look past the last line
@@ -60,11 +52,9 @@ class Dialect:
 
     def is_open(self, data: bytes) -> bool:
         """Whether `data` ends inside a quoted cell."""
-        quote = self.quote.encode()
-        if self.escape or quote not in data or count(data, quote) % 2 == 0:
+        if b'"' not in data or count(data, b'"') % 2 == 0:
             return False
-        opening = rb"(?<![^\n %s])" % re.escape(self.delimiter.encode()) + quote
-        cell = rb"%s(?:[^%s]++|%s)*+(%s?)" % (opening, quote, 2 * quote, quote)
+        cell = rb'(?<![^\n %s])"(?:[^"]++|"")*+("?)' % re.escape(self.delimiter.encode())
         return b"" in re.findall(cell, data)[-1:]
 
 

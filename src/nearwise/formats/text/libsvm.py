@@ -11,13 +11,11 @@ from nearwise.formats.data_file import DataFile
 from nearwise.formats.source import Source
 from nearwise.formats.text import sparse
 
-_LINE = re.compile(r"[^\s:,;]+(\s+(qid|[0-9]+):[-+.0-9eE]+)*")
+_LINE = re.compile(r"[^\s:,;]+(\s+(qid|[0-9]+):[-+.0-9eE]+)*+")
 
 
 def recognises(file: DataFile) -> bool:
-    lines = [
-        kept for line in file.head[: 1 << 16].splitlines()[:20] if (kept := line.partition("#")[0].strip())
-    ]
+    lines = [kept for line in file.head.split("\n", 20)[:20] if (kept := line.partition("#")[0].strip())]
     listing = [line for line in lines if ":" in line and _LINE.fullmatch(line)]
     times = all(re.fullmatch(r"\S+\s+[0-9]{1,2}:[0-9]{2}", line) for line in listing)
     mostly = 2 * len(listing) >= sum(len(line.split()) > 1 for line in lines)

@@ -3,7 +3,8 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.formats import cells
+from nearwise.formats import cells, footer
 from nearwise.formats.container import undecodable
 from nearwise.formats.lines import Text, count, has_lone_return
 from nearwise.formats.source import Part
@@ -33,106 +34,100 @@ class RowReader:
     fields: int
     header: tuple[str, ...] = ()
     decimal: str | None = None
-    numeric: Mapping[str, str] = field(default_factory=dict)
-    """The columns whose first rows are numbers, each with how it spells a gap."""
+    numeric: Mapping[int, str] = field(default_factory=dict)
+    """The positions of the columns whose first rows are numbers, each with how it spells a gap."""
     pixels: bool = False
     """Whether the first rows are all whole numbers up to 255."""
-    arff: bool = False
 
     def parts(self, lines: Text, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         return lines.parts(partial(self.read, text=text), skip, self.dialect.is_open, by_reference)
 
     def read(self, data: bytes, line: int, text: frozenset[str]) -> Table:
-        """Whole lines of UTF-8, the first of which is `line`. The columns in `text` stay as typed."""
+        """Parse whole lines of UTF-8, the first of which is `line`. The columns in `text` stay as typed."""
         origin = f"{self.name}, line"
         if self.pixels and len(data) >= _QUICK_FROM:
             from nearwise.formats.text.pixels import read_bytes
 
             matrix = read_bytes(data, self.dialect.delimiter, len(self.names))
             if matrix is not None:
-                table = Table(self.names, matrix, {}, (origin,), np.arange(line, line + len(matrix)))
-                return replace(table.arranged(self.names, text), decimal=self.decimal)
-        numeric = [name for name in self.names if name in self.numeric and name not in text]
-        frame = self._tidy_frame(data, numeric)
-        if frame is None:
-            data, lines = self._tidied(data, line)
-            empty = pl.DataFrame(schema=dict.fromkeys(self.names, pl.String))
-            frame = self._frame(data, numeric, len(self.names), '"') if data else empty
-            if frame is None:
+                lines = np.arange(line, line + len(matrix))
+                return Table(self.names, matrix, {}, (origin,), lines, self.decimal).arranged(
+                    self.names, text
+                )
+        numeric = [at for at in self.numeric if self.names[at] not in text]
+        columns, ragged = self._tidy_columns(data, numeric), None
+        if columns is None:
+            data, lines, ragged = self._tidied(data, line)
+            empty = [pl.Series(dtype=pl.String)] * len(self.names)
+            columns = self._columns(data, numeric, len(self.names)) if data else empty
+            if columns is None:
                 raise InputError(f"{self.name}, from line {line}: this is not a table of text.")
         else:
-            lines = np.arange(line, line + frame.height)
-        if self.arff:
-            frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("?", None))
-        table = Table.of_frame(_with_numbers(frame, numeric, self.decimal), origin, lines)
-        return replace(table, decimal=self.decimal)
+            lines = np.arange(line, line + len(columns[0]))
+        if b"'" in data:
+            columns = [cells.unescaped(one) if one.dtype == pl.String else one for one in columns]
+        named = dict(zip(self.names, _with_numbers(columns, numeric, self.decimal), strict=True))
+        table = Table.of(named, origin, lines, self.decimal)
+        if ragged and ragged[0] in (table := footer.trimmed(table)).places:
+            raise self._ragged(*ragged)
+        return table
 
-    def _tidy_frame(self, data: bytes, numeric: list[str]) -> pl.DataFrame | None:
-        """The rows, provided that each line is one whole row. Polars pads a short one without a word."""
-        delimiter, quote = self.dialect.delimiter, self.dialect.quote
+    def _tidy_columns(self, data: bytes, numeric: list[int]) -> list[pl.Series] | None:
+        """The columns, provided that each line is one whole row. Polars pads a short one without a word."""
+        delimiter = self.dialect.delimiter
         if self._needs_tidying(data):
             return None
         if delimiter == " ":
             data = data.replace(b" \n", b"\n")
-        frame = self._frame(data, numeric, self.fields, quote)
-        if frame is None:
+        if (columns := self._columns(data, numeric, self.fields)) is None:
             return None
-        words = [name for name, kind in frame.schema.items() if kind == pl.String]
-        quoted = quote.encode() in data
-        if quoted and frame.height != count(data, b"\n"):
+        rows, quoted = len(columns[0]), b'"' in data
+        words = [column for column in columns if quoted and column.dtype == pl.String]
+        if quoted and (rows != count(data, b"\n") or any(one.str.contains(r'^\s+"').any() for one in words)):
             return None
-        if quoted and any(frame[name].str.contains(rf"^\s+{quote}").any() for name in words):
-            return None
-        if frame.to_series(-1).null_count():
-            inside = sum(frame[n].str.count_matches(delimiter, literal=True).sum() for n in words if quoted)
-            if count(data, delimiter.encode()) - inside != frame.height * (self.fields - 1):
+        if columns[-1].null_count():
+            inside = sum(column.str.count_matches(delimiter, literal=True).sum() for column in words)
+            if count(data, delimiter.encode()) - inside != rows * (self.fields - 1):
                 return None
-        if _has_blank_row(frame):
+        if _has_blank_row(columns) or not all(_blank(spare).all() for spare in columns[len(self.names) :]):
             return None
-        spare = frame.columns[len(self.names) :]
-        if not all(_blank(frame[name]).all() for name in spare):
-            return None
-        return frame.drop(spare) if spare else frame
+        return columns[: len(self.names)]
 
     def _needs_tidying(self, data: bytes) -> bool:
         delimiter = self.dialect.delimiter.encode()
-        signs = [b"%", b"\\"] if self.arff else []
-        if delimiter == b" ":
-            signs += [b"\t", b"  ", b"\n ", b" \r"]
+        signs = [b"\t", b"  ", b"\n ", b" \r"] if delimiter == b" " else []
         if len(self.header) > 1:  # files joined end to end repeat their header
-            quote = self.dialect.quote.encode()
             names = [name.encode() for name in self.header[:2]]
             signs.append(delimiter.join(names))
-            if quote in data:
-                signs.append((quote + delimiter + quote).join(names))
+            if b'"' in data:
+                signs.append((b'"%s"' % delimiter).join(names))
         return (
             any(sign[:1] in data and sign in data for sign in signs)
             or data.startswith((b" " if delimiter == b" " else b"\n", b"x^"))  # Polars takes x^ for zlib
             or has_lone_return(data)
         )
 
-    def _frame(self, data: bytes, numeric: list[str], fields: int, quote: str) -> pl.DataFrame | None:
+    def _columns(self, data: bytes, numeric: list[int], fields: int) -> list[pl.Series] | None:
         """The `numeric` columns come as numbers if all are plainly written, and otherwise as text."""
-        names = [*self.names, *(f" {spare}" for spare in range(fields - len(self.names)))]
         if self.decimal == "," and b"." in data:
             numeric = []  # Polars would take 1.500 for one and a half
-        for typed in [numeric, []] if numeric else [[]]:
-            try:
+        for typed in [set(numeric), set()] if numeric else [set()]:
+            with suppress(pl.exceptions.PolarsError, OSError):
                 return pl.read_csv(
                     data,
                     has_header=False,
                     separator=self.dialect.delimiter,
-                    quote_char=quote,
-                    schema=dict.fromkeys(names, pl.String) | dict.fromkeys(typed, pl.Float64),
-                    null_values={name: self.numeric[name] for name in typed if self.numeric[name]} or None,
+                    schema={str(at): pl.Float64 if at in typed else pl.String for at in range(fields)},
+                    null_values={str(at): self.numeric[at] for at in typed if self.numeric[at]} or None,
                     decimal_comma=self.decimal == "," != self.dialect.delimiter,
-                )
-            except (pl.exceptions.PolarsError, OSError):
-                continue
+                ).get_columns()
         return None
 
-    def _tidied(self, data: bytes, line: int) -> tuple[bytes, NDArray[np.int64]]:
-        """Write the same rows cleanly and give each one's line, or refuse the first faulty line."""
+    def _tidied(self, data: bytes, line: int) -> tuple[bytes, NDArray[np.int64], tuple[int, int] | None]:
+        """The same rows written cleanly, each one's line, and the line and fields of the first ragged one.
+
+        A ragged row keeps its first cell, for it may yet prove to be a note below the table.
+        """
         try:
             text = data.decode()
         except UnicodeDecodeError as error:
@@ -140,16 +135,16 @@ class RowReader:
         clean = io.StringIO()
         writer = csv.writer(clean, delimiter=self.dialect.delimiter, lineterminator="\n")
         lines: list[int] = []
-        width = len(self.names)
+        width, ragged = len(self.names), None
         try:
             for before, _, record in self.dialect.records(text.rstrip() + "\n", strict=True):
                 record[0] = first = record[0].strip()
-                if self.arff and first.startswith("%"):
-                    continue
                 if not width <= len(record) <= self.fields or any(map(str.strip, record[width:])):
                     if first.startswith("# ") or (first.startswith(("#", "```")) and len(record) == 1):
                         continue
-                    raise self._ragged(line + before, len(record))
+                    if not first:
+                        raise self._ragged(*ragged or (line + before, len(record)))
+                    ragged, record = ragged or (line + before, len(record)), [first, *[""] * (width - 1)]
                 if width > 1 and self.header[:1] == (first.lstrip("\ufeff"),) and self._is_header(record):
                     continue
                 if not lines and first.startswith("x^") and self.dialect.delimiter != " ":
@@ -159,7 +154,7 @@ class RowReader:
         except OpenQuote as error:
             where = f"{self.name}, line {line + error.args[0]}"
             raise InputError(f"{where}: a quote is opened and never closed. Close or remove it.") from None
-        return clean.getvalue().encode(), np.array(lines, np.int64)
+        return clean.getvalue().encode(), np.array(lines, np.int64), ragged
 
     def _is_header(self, record: list[str]) -> bool:
         return all(cell.strip() == name for cell, name in zip(record[1:], self.header[1:], strict=False))
@@ -167,7 +162,7 @@ class RowReader:
     def _ragged(self, line: int, found: int) -> InputError:
         mark = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}.get(self.dialect.delimiter)
         cause = "stray" if found > len(self.names) else "missing"
-        rule = "the header has" if self.header or self.arff else "other rows have"
+        rule = "the header has" if self.header else "other rows have"
         return InputError(
             f"{self.name}, line {line}: {counted(found, 'field')}, but {rule} {len(self.names)}. "
             f"Look for a {cause} {mark or self.dialect.delimiter}."
@@ -178,23 +173,21 @@ def _blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
 
 
-def _has_blank_row(frame: pl.DataFrame) -> bool:
+def _has_blank_row(columns: list[pl.Series]) -> bool:
     blank = pl.Series([True])
-    for column in sorted(frame.get_columns(), key=lambda column: column.dtype == pl.String):  # cheapest first
+    for column in sorted(columns, key=lambda column: column.dtype == pl.String):  # cheapest first
         blank &= _blank(column)
         if not blank.any():
             return False
     return True
 
 
-def _with_numbers(frame: pl.DataFrame, numeric: list[str], decimal: str | None) -> pl.DataFrame:
+def _with_numbers(columns: list[pl.Series], numeric: list[int], decimal: str | None) -> list[pl.Series]:
     """Turn those of the `numeric` columns that came as text into numbers, where every cell allows."""
-    schema = frame.schema
-    names = [name for name in numeric if schema[name] == pl.String]
-    if not names or not frame.height:
-        return frame
-    every = pl.concat([frame[name] for name in names], rechunk=True).str.strip_chars().fill_null("")
-    values, unread = (array.reshape(len(names), -1) for array in cells.to_numbers(every, decimal))
-    return frame.with_columns(
-        pl.Series(name, values[at]) for at, name in enumerate(names) if not unread[at].any()
-    )
+    worded = [at for at in numeric if columns[at].dtype == pl.String]
+    if not worded or not len(columns[0]):
+        return columns
+    every = pl.concat([columns[at] for at in worded], rechunk=True).str.strip_chars().fill_null("")
+    values, unread = (array.reshape(len(worded), -1) for array in cells.to_numbers(every, decimal))
+    read = {at: pl.Series(values[slot]) for slot, at in enumerate(worded) if not unread[slot].any()}
+    return [read.get(at, column) for at, column in enumerate(columns)]

@@ -54,11 +54,7 @@ def open_entries(
     label: str | None,
 ) -> Source:
     """`entries` are in row order and hold the numbers; an `index` is a position in `names`."""
-    if lines.height * len(names) > limits.SPARSE_CELLS:
-        raise InputError(
-            f"{name} has {lines.height:,} rows of {len(names):,} columns; with its zeros written out, "
-            f"the limit is {limits.SPARSE_CELLS:,} cells. Use fewer rows or columns."
-        )
+    limits.check_sparse(name, lines.height, len(names))
     values = entries["value"].replace("?", "nan").cast(pl.Float64, strict=False)
     refuse(name, lines, entries.filter(values.is_null()), "has no number as its value")
     slots = np.cumsum([column not in words for column in names]) - 1

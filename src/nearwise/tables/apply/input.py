@@ -92,7 +92,6 @@ class _InputReader:
         return replace(self.apply(part.read()), share=part.share)
 
     def apply(self, table: Table) -> Dataset:
-        table.refuse_totals()
         span, positions = len(table), np.arange(len(table))
         classes, labels = self.recipe.classes, None
         if self.match.label is not None:
@@ -133,7 +132,10 @@ def _open(
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
     sized = ReadOptions(image_size=recipe.image) if holds_pictures(given) else reading
-    source = open_source(_as_rows(given, recipe), sized, Expected(names, words, is_input=True))
+    rows = naming.aligned(
+        _as_rows(given, recipe), recipe.names, [*filter(None, [options.id, options.label]), *options.keep]
+    )
+    source = open_source(rows, sized, Expected(names, words, recipe.decimal, is_input=True))
     if recipe.image:
         source = one_hot.folded(source)
     if source.remark:
@@ -144,7 +146,7 @@ def _open(
             f"{source.name} lacks the free text in {naming.listing(absent)}, so it counts as empty. Add it, "
             f"or leave it out of training with {progress.option('drop')}."
         )
-    keep = [naming.require("keep", one, source) for one in options.keep]
+    keep = [naming.require("keep", one, source) for one in naming.with_vectors(options.keep, source.names)]
     only = [str(one).strip() for one in options.classes]
     return source, _InputReader(source.name, recipe, match, _id_column(source, match, options), keep, only)
 

@@ -21,6 +21,7 @@ from nearwise.tables.recipe import ColumnSpec
 REPEATED_ID = "an ID whose values repeat"
 CONSTANT, EMPTY, FREE_TEXT = "the same in every row", "empty", "free text"
 DOUBTFUL_DATE = "dates whose day and month cannot be told apart"
+NESTED, LEVEL = "lists or records", "a level of the index"
 LIKE_AN_ID = "whole numbers that never repeat"
 
 _REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
@@ -38,10 +39,16 @@ class TypeInference:
         numbers = self.table.numbers
         low, high, gaps = _extremes(numbers)
         pool.run(self.table.distinct, [name for name in names if name in self.table.words])
+        levels = [name for name, kind in self.source.declared.items() if kind == "index"]
         found = {}
         for name in names:
-            slot = self.table.slots.get(name)
-            if slot is None or name in self.roles.categorical:
+            slot, declared = self.table.slots.get(name), self.source.declared.get(name)
+            chosen = name in self.roles.columns or name in self.roles.categorical
+            if declared == "nested" and not chosen:
+                found[name] = ColumnSpec(name, "ignored", NESTED)
+            elif declared == "index" and not chosen and naming.says_key(name, self.source) != ID:
+                found[name] = ColumnSpec(name, "ignored", LEVEL if len(levels) > 1 else INDEX)
+            elif slot is None or self._is_categorical(name):
                 found[name] = self._of_words(name)
             else:
                 found[name] = self._of_numbers(name, numbers[:, slot], low[slot], high[slot], gaps[slot])
@@ -95,11 +102,12 @@ class TypeInference:
         distinct = len(texts) == len(rows)
         if len(texts) == 1 and not chosen:
             return ColumnSpec(name, "ignored", CONSTANT if texts[0] else EMPTY)
-        if name in self.roles.categorical or name in self.source.categorical:
+        if self._is_categorical(name):
             return ColumnSpec(name, "ignored", ID) if called == ID and distinct else self._category(name)
         values, unread = cells.to_numbers(texts, self.table.decimal)
         numeric = ~np.isnan(values)
-        coded = texts.str.contains(f"^({cells.CODE})$").any()
+        declared = self.source.declared.get(name) == "number"
+        coded = not declared and texts.str.contains(f"^({cells.CODE})$").any()
         if numeric.any() and not unread.any() and not coded:
             return self._of_numbers(
                 name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
@@ -112,7 +120,7 @@ class TypeInference:
         words, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
         slip = words <= max(1, numbers // 50) and numbers >= 2 * words
         measured = numeric.sum() >= max(20, 10 * unread.sum())
-        if not coded and (slip or measured or all(map(cells.is_number, filled))):
+        if not coded and (declared or slip or measured or all(map(cells.is_number, filled))):
             raise encoding.not_a_number(self.table, name, unread, training=True)
         if found := self._of_dates(name, filled):
             return found
@@ -125,13 +133,22 @@ class TypeInference:
     def _of_dates(self, name: str, texts: pl.Series) -> ColumnSpec | None:
         if not dates.looks_like_date(texts[len(texts) // 2]):
             return None
-        formats = dates.formats_of(texts) or dates.formats_of(texts, slips=len(texts) // 10)
-        if len(formats) > 1:
-            return ColumnSpec(name, "ignored", DOUBTFUL_DATE)
-        return ColumnSpec(name, "number", "a date, counted in days", reading=formats[0]) if formats else None
+        formats = dates.formats_of(texts, slips=len(texts) // 10)
+        if len(formats) != 1:
+            return ColumnSpec(name, "ignored", DOUBTFUL_DATE) if formats else None
+        first_year = dates.first_year(texts, formats[0])
+        return ColumnSpec(
+            name, "number", "a date, counted in days", reading=formats[0], first_year=first_year
+        )
+
+    def _is_categorical(self, name: str) -> bool:
+        return name in self.roles.categorical or self.source.declared.get(name) == "category"
 
     def _category(self, name: str) -> ColumnSpec:
-        categories = spelling.in_order(self.table.distinct(name)[0])
+        distinct, rows = self.table.distinct(name)
+        texts = distinct.to_list()
+        variants = {} if self._is_categorical(name) else spelling.case_variants(name, texts, rows)
+        categories = spelling.in_order(text for text in texts if text not in variants)
         letters = name not in self.roles.categorical and all(len(text) <= 1 for text in categories)
         if self.roles.alphabet and letters:
             return ColumnSpec(name, "number", "letters as 1 to 26", reading="alphabet")

@@ -27,7 +27,7 @@ def find_label(
     """Guess the label among the columns that no other role has `taken`."""
     names = [name for name in table.names if name not in taken]
     called = naming.label_names(names)
-    called = [name for name in called if name in source.categorical] or called
+    called = [name for name in called if source.declared.get(name) == "category"] or called
     if len(names) > 2 and {"x", "y"} <= {name.lower() for name in names}:  # perhaps coordinates
         called = [name for name in called if name.lower() != "y" or _could_be(table, name, _FEW)]
     lacking = _lacking(source, input, taken)
@@ -63,7 +63,10 @@ def _lacking(source: Source, input: Source | None, taken: Collection[str]) -> li
     return [
         name
         for name in source.names
-        if name not in shared and name not in taken and not naming.says_key(name, source)
+        if name not in shared
+        and name not in taken
+        and not naming.says_key(name, source)
+        and source.declared.get(name) != "nested"
     ]
 
 

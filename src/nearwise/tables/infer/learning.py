@@ -39,7 +39,9 @@ def learn_recipe(
     keys = (name for why in (ID, INDEX, REPEATED_ID) for name in found if found[name].why == why)
     specs = tuple(found.get(name) or ColumnSpec(name, "ignored", roles.apart[name]) for name in names)
     own = tuple(name for name in source.names if name not in (source.label, source.id))
-    recipe = Recipe(specs, own, source.named, roles.label, classes, roles.id or next(keys, None), image)
+    recipe = Recipe(
+        specs, own, source.named, roles.label, classes, roles.id or next(keys, None), image, source.decimal
+    )
     _report_left_out(found, grouped=roles.groups is not None)
     _warn_of_near_duplicates(recipe)
     return recipe

@@ -14,13 +14,14 @@ from nearwise.formats.source import Expected, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.files import ReadOptions
-from nearwise.tables import encoding, naming, one_hot
+from nearwise.tables import dates, encoding, naming, one_hot
 from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
 from nearwise.tables.infer import label_column
 from nearwise.tables.infer.learning import learn_recipe
 from nearwise.tables.infer.pooling import pooled
 from nearwise.tables.infer.roles import Roles
 from nearwise.tables.labels import learn_classes
+from nearwise.tables.recipe import ColumnSpec
 
 _READING, _OPTIONS = ReadOptions(), ColumnOptions()
 
@@ -51,19 +52,18 @@ def load_training(
         table = source.read(as_typed)
     else:
         readable = input is not None and not holds_pictures(input)
-        ahead = (
-            open_source(input, reading, _expected(source, is_input=True), again=True) if readable else None
-        )
+        rows = naming.aligned(input, source.names)
+        ahead = open_source(rows, reading, _expected(source, is_input=True)) if readable else None
         table = source.read(as_typed.union(label_column.suspects(source, ahead)))
         needed = need_label or bool(options.classes)
         roles = replace(roles, label=label_column.find_label(source, table, ahead, roles.taken, needed))
-    table.refuse_totals()
 
     span, positions = len(table), np.arange(len(table))
     classes: tuple[str, ...] = ()
     labels = None
     if roles.label is not None and (options.classes or not searching):
-        classes, labels = learn_classes(table, roles.label, options.classes)
+        declared = source.declared.get(roles.label) == "category"
+        classes, labels = learn_classes(table, roles.label, options.classes, declared=declared)
         if (labels == NO_LABEL).any():
             positions = np.flatnonzero(labels != NO_LABEL)
             table, labels = table.take(positions), labels[positions]
@@ -98,7 +98,8 @@ def _with_labels(
 
 
 def _expected(source: Source, *, is_input: bool) -> Expected:
-    return Expected(frozenset(name.casefold() for name in source.names if source.named), is_input=is_input)
+    names = frozenset(name.casefold() for name in source.names if source.named)
+    return Expected(names, decimal=source.decimal, is_input=is_input)
 
 
 def _groups(table: Table, name: str | None) -> NDArray[np.int64] | None:
@@ -115,7 +116,9 @@ def _times(table: Table, name: str | None) -> NDArray[np.int64] | None:
     texts, positions = table.distinct(name)
     values, unread = cells.to_numbers(texts, table.decimal)
     if unread.any():
-        values = encoding.to_days(table, name, None)
+        usual = dates.formats_of(texts, slips=len(texts))
+        first_year = dates.first_year(texts, usual[0]) if usual else 0
+        values = encoding.to_days(table, ColumnSpec(name, first_year=first_year))
     _refuse_gaps(table, name, "time", np.isnan(values)[positions])
     return np.asarray(np.unique(values, return_inverse=True)[1][positions], np.int64)
 

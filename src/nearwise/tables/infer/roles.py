@@ -33,7 +33,9 @@ class Roles:
     def of(source: Source, options: ColumnOptions, *, lenient: bool) -> "Roles":
         def resolve(option: str) -> list[str]:
             given = getattr(options, option)
-            references = given if isinstance(given, tuple) else [] if given is None else [given]
+            references = [] if given is None else [given]
+            if isinstance(given, tuple):
+                references = naming.with_vectors(given, source.names)
             if lenient and option in ("id", "keep"):
                 return [name for one in references if (name := naming.find(one, source.names))]
             return [naming.require(option, one, source) for one in references]

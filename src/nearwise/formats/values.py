@@ -1,0 +1,116 @@
+"""Data held in Python: frames, arrays, dictionaries and lists of rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from nearwise.errors import InputError
+from nearwise.formats import arrays, frames, limits
+from nearwise.formats.frames import Values
+from nearwise.formats.matrices import Matrix
+from nearwise.formats.source import Expected, Kind, Source, column_names
+from nearwise.options.files import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def open_values(values: Any, known: Any, options: ReadOptions, expected: Expected) -> Source:
+    """Open rows, with the labels that are `known` for them, if any."""
+    labels = None if known is None else arrays.label_column("y", known)
+    if hasattr(values, "iloc") and values.ndim == 1:  # one row of a pandas frame, or else one column
+        is_row = labels is None and all(isinstance(key, str) for key in values.index)
+        values = values.to_dict() if is_row else values.to_frame()
+    elif isinstance(values, pl.LazyFrame):
+        values = values.collect()
+    elif hasattr(values, "column_names") and hasattr(values, "__arrow_c_stream__"):
+        values = pl.DataFrame(values)
+    name, named, index = "the frame", True, 0
+    columns: list[Values]
+    if isinstance(values, pl.DataFrame):
+        headings, columns = values.columns, list(values.get_columns())
+    elif hasattr(values, "iloc"):
+        named = list(values.columns) != list(range(values.shape[1]))
+        levels = [level for level in values.index.names if level is not None and level not in values.columns]
+        values, index = values.reset_index(levels) if levels else values, len(levels)
+        headings = [str(heading) if named else "" for heading in values.columns]
+        columns = [_of_series(column) for _, column in values.items()]
+    elif isinstance(values, Mapping):
+        headings, columns = list(map(str, values)), _of_mapping(values)
+    elif is_records(values):
+        keys = list(dict.fromkeys(key for row in values for key in row))
+        limits.check_sparse(name, len(values), len(keys))
+        headings, columns = list(map(str, keys)), [[row.get(key) for row in values] for key in keys]
+    elif (array := _as_array(values)).dtype.kind in "biufc":
+        return arrays.open_array("the array", lambda: array, labels)
+    else:
+        name, named = "the array", bool(array.dtype.names)
+        headings, columns = arrays.columns_of(name, array)
+    decimal = options.decimal or frames.decimal_mark(columns, expected.decimal)
+    if labels is not None:
+        arrays.check_label_count(name, max(map(len, columns), default=0), labels)
+        title = getattr(known, "name", None)
+        headings, columns = (
+            [*headings, title if title and isinstance(title, str) else "label"],
+            [*columns, labels],
+        )
+    source = frames.open_columns(name, headings, columns, decimal)
+    kinds: dict[str, Kind] = dict.fromkeys(column_names(headings[:index]), "index")
+    label = None if labels is None else source.names[-1]
+    return replace(source, named=named, label=label, declared={**source.declared, **kinds})
+
+
+def is_records(values: object) -> bool:
+    """Whether these are rows that name their cells, as JSON's do."""
+    return (
+        isinstance(values, list | tuple) and bool(values) and all(isinstance(row, Mapping) for row in values)
+    )
+
+
+def _of_series(column: "pd.Series") -> Values:
+    """Polars' own conversion would need PyArrow."""
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy())
+    try:
+        codes, values = column.factorize()
+    except (TypeError, NotImplementedError):  # lists and dictionaries
+        return list(column)
+    if column.dtype.name != "category" and not all(isinstance(value, str | date) for value in values):
+        return list(column)
+    texts = frames.spelt([*values, None]).gather(codes)
+    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
+
+
+def _of_mapping(values: Mapping[str, Any]) -> list[Values]:
+    """Columns of one length, or else one row, where a list is a vector."""
+    single = [
+        cell is None or isinstance(cell, str | bytes | Mapping) or not hasattr(cell, "__len__")
+        for cell in values.values()
+    ]
+    if any(single):
+        return [[cell] for cell in values.values()]
+    if len(set(map(len, values.values()))) != 1:
+        raise InputError("A dictionary must map column names to lists of one length, or to one row's values.")
+    return [list(column) for column in values.values()]
+
+
+def _as_array(values: Any) -> Matrix:
+    if hasattr(values, "toarray"):
+        return np.asarray(values.toarray())
+    if np.ma.is_masked(values):
+        values = np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError("The rows are not all of one length. Give every row the same columns.") from None
+    if not array.ndim:
+        raise InputError(
+            f"Data must be a path, a frame, an array or a list of rows, not {type(values).__name__}."
+        )
+    return np.asarray(values, object) if isinstance(values, list) and array.dtype.kind == "U" else array
