@@ -24,6 +24,7 @@ from .estimators.regressors import KNeighborsRegressor as KNeighborsRegressor
 from .estimators.regressors import RadiusNeighborsRegressor as RadiusNeighborsRegressor
 from .estimators.shape import ShapeClassifier as ShapeClassifier
 from .estimators.shape import ShapeFeatures as ShapeFeatures
+from .estimators.table import TableClassifier as TableClassifier
 from .estimators.validated import KNeighborsClassifierCV as KNeighborsClassifierCV
 
 __version__: str

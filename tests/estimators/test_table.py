@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+import nearwise
+from nearwise import TableClassifier
+from tests.invented import plants
+
+ROWS, LABELS = plants(150).drop("label"), plants(150)["label"].to_numpy()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    results = check_estimator(TableClassifier(), on_fail=None)
+    assert len(results) > 30
+    assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}
+
+
+def test_it_answers_as_fit_does():
+    later = plants(30, 1).drop("label")
+    expected = nearwise.fit(plants(150)).predict(later, proba=True)
+    model = TableClassifier().fit(ROWS, LABELS)
+    np.testing.assert_array_equal(model.predict(later), expected.labels)
+    np.testing.assert_allclose(model.predict_proba(later), expected.frame.select("^proba_.*$"), atol=1e-9)
+
+
+@pytest.mark.parametrize("library", ["polars", "pandas"])
+def test_a_raw_frame_is_cross_validated(library):
+    days = pd.date_range("2020-01-01", periods=150)
+    frame = ROWS if library == "polars" else pd.DataFrame(ROWS.to_dict(as_series=False)).assign(seen=days)
+    assert cross_val_score(TableClassifier(), frame, LABELS, cv=2, error_score="raise").mean() > 0.8
+
+
+@pytest.mark.parametrize("names", [("10", "9"), (True, False), (2.0, -1.0)])
+def test_probabilities_follow_the_order_of_the_classes(names):
+    labels = np.where(LABELS[0] == LABELS, *names)
+    assert TableClassifier("logistic").fit(ROWS, labels).score(ROWS, labels) > 0.8
+
+
+def test_a_label_that_would_be_read_as_none_is_refused():
+    with pytest.raises(ValueError, match="Rename"):
+        TableClassifier("logistic").fit(ROWS, np.where(np.arange(150) < 9, "?", LABELS))
