@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from nearwise.models.decision import Decision
+from nearwise.selection.training import train
 from nearwise.tables.features import Column, Examples, Features
+from nearwise.tables.recipe import ColumnSpec, Recipe
 
 
 def features_of(values, image=None, categories=None):
@@ -22,6 +25,19 @@ def examples_of(values, labels, image=None, categories=None):
     return Examples(
         features_of(values, image, categories), positions.astype(np.int32), tuple(map(str, classes))
     )
+
+
+def trained(examples, settings, decision=None, score="error"):
+    """The classifier that `fit` would make of these rows."""
+    columns = examples.features.columns
+    specs = tuple(ColumnSpec(column.name, column.kind, categories=column.categories) for column in columns)
+    recipe = Recipe(
+        specs,
+        tuple(column.name for column in columns),
+        classes=examples.classes,
+        image=examples.features.image,
+    )
+    return train(recipe, examples, settings, decision or Decision(), score)
 
 
 def blobs(rows=120, classes=2, columns=4, apart=1.5, seed=0):

@@ -223,3 +223,10 @@ def test_the_demo_shows_its_accuracy_and_spares_other_files():
     assert 90 < plain < 95 < 98 < best
     assert "is not the demo's" in CliRunner().invoke(demo, ["."]).stderr
     assert len(Path("train.csv").read_text().splitlines()) == 61
+
+
+def test_text_that_the_output_s_encoding_lacks_is_spelt_out(tmp_path):
+    (tmp_path / "a.csv").write_text("x,label\n1,λ\n2,ψ\n", encoding="utf-8")
+    command = [sys.executable, "-m", "nearwise", "describe", tmp_path / "a.csv"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert (done.returncode, rb"\u03bb" in done.stdout) == (0, True)

@@ -177,3 +177,21 @@ def test_a_model_too_large_for_its_disk_is_refused_before_writing(tmp_path, monk
 def test_something_that_is_no_data_is_named():
     with pytest.raises(nearwise.InputError, match="a list of rows, not KNeighborsClassifier"):
         nearwise.predict(nearwise.KNeighborsClassifier(), [[1, 2]])
+
+
+def test_the_truth_can_stand_beside_each_answer():
+    new = plants(4, 1).with_columns(label=pl.Series(["fern", None, "moss", "reed"]))
+    frame = nearwise.predict(plants(60), new, k=3, truth=True).frame
+    assert frame.columns == ["id", "label", "truth"]
+    assert frame["truth"].to_list() == ["fern", None, "moss", "reed"]
+    with pytest.raises(nearwise.InputError, match="no labels for truth="):
+        nearwise.predict(plants(60), new.drop("label"), k=3, truth=True)
+
+
+def test_pandas_gets_back_its_own_index_and_types():
+    frame = plants(60).with_columns(id=pl.int_range(100, 160)).to_pandas()
+    sample = frame.sample(20, random_state=0)
+    answers = nearwise.fit(frame, "label", k=1).predict(sample, keep="height", classes="reed").to_pandas()
+    reeds = sample[sample["label"] == "reed"]
+    assert answers[["id", "height"]].equals(reeds[["id", "height"]])
+    assert reeds.assign(answer=answers["label"])["answer"].eq("reed").all()

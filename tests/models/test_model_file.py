@@ -62,7 +62,7 @@ def test_the_same_data_gives_the_same_bytes_and_numpy_reads_them(path, tmp_path)
         assert np.array_equal(arrays["rows"], strokes(30).drop("label").to_numpy())
 
 
-def test_large_arrays_are_mapped_and_checked_only_on_request(path, monkeypatch):
+def test_large_arrays_are_mapped_and_still_checked(path, monkeypatch):
     monkeypatch.setattr(archive, "_LARGEST_COPIED", 10_000)
     monkeypatch.setattr(archive, "LARGEST_CHECKED", 10_000)
     nearwise.fit(strokes(600), k=1, output=path)
@@ -74,16 +74,16 @@ def test_large_arrays_are_mapped_and_checked_only_on_request(path, monkeypatch):
     assert np.array_equal(rows, strokes(600).drop("label").to_numpy())
 
     data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
+    data[data.index(b"rows.npy") + 5000] ^= 1
     path.write_bytes(data)
-    assert nearwise.load(path).classes == ("0", "1", "2")
+    assert nearwise.load(path, verify=False).classes == ("0", "1", "2")
     with pytest.raises(InputError, match=r"rows\.npy does not match its checksum"):
-        nearwise.load(path, verify=True)
+        nearwise.load(path)
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    with pytest.raises(InputError, match=r"has format 2.*Upgrade"):
-        nearwise.load(rewritten(path, {"manifest.json": '{"format": 2}', "new.npy": "?"}))
+    with pytest.raises(InputError, match=r"has format 99.*Upgrade"):
+        nearwise.load(rewritten(path, {"manifest.json": '{"format": 99}', "new.npy": "?"}))
 
 
 def test_a_pickle_is_never_run(path, tmp_path):
@@ -110,7 +110,8 @@ def test_nothing_is_unpacked_or_allocated_on_a_header_s_word(path):
 
 
 def test_a_file_cut_short_or_with_a_changed_byte_never_gives_other_answers(path):
-    sound, chance = (FORMAT_1 / "knn.nw").read_bytes(), random.Random(0)
+    nearwise.fit(plants(30), model="knn", output=path)
+    sound, chance = path.read_bytes(), random.Random(0)
     for length in [0, 1, 40, len(sound) - 1, *chance.sample(range(len(sound)), 50)]:
         path.write_bytes(sound[:length])
         with pytest.raises(InputError, match="damaged"):

@@ -33,7 +33,7 @@ RowsOutput = Annotated[
 @dataclass(frozen=True, kw_only=True)
 class LearningOptions(DataOptions):
     settings: Settings
-    score: ScoreOption = "error"
+    score: ScoreOption = None
     decision: DecisionOptions
     table: Annotated[ColumnOptions, Without(["keep"])]
 

@@ -10,7 +10,7 @@ from nearwise.commands.options import LearningOptions
 from nearwise.commands.trained import Trained, unused
 from nearwise.errors import InputError
 from nearwise.files import PathLike, reading
-from nearwise.models.base import fit_model, model_class
+from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.registry import MODELS
@@ -18,7 +18,7 @@ from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import is_archive
 from nearwise.models.streaming import rows_named
 from nearwise.options.shared import DataOptions
-from nearwise.options.validation import DecisionOptions
+from nearwise.options.validation import DecisionOptions, score_for
 from nearwise.progress import option
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.infer.loading import load_training
@@ -38,6 +38,8 @@ def opened_source(source: object, options: LearningOptions, input: object = None
     cuts = {name: value for name, value in options.as_given().items() if name in ("cutoff", "band")}
     decision = replace(classifier.decision, **cuts)
     decision.check(classifier.model.settings, classifier.recipe.classes)
+    if decision.cutoff != classifier.decision.cutoff:  # the error was measured at the other cut
+        classifier = replace(classifier, expectation=None)
     return replace(classifier, decision=decision)
 
 
@@ -95,19 +97,15 @@ def takers_of(name: str) -> str:
 
 
 def learn(training: Dataset, options: LearningOptions) -> Classifier:
-    settings, recipe, examples = options.settings, training.recipe, training.examples
+    from nearwise.selection.training import train  # a saved model needs none of it
+
+    settings, recipe = options.settings, training.recipe
     decision = decision_for(options.decision, recipe.classes)
     decision.check(settings, recipe.classes)
     with rows_named(training):
-        if decision.max_error:
-            from nearwise.selection.calibration import calibrated
-
-            return Classifier(recipe, *calibrated(examples, settings, decision, options.score), len(examples))
-        from nearwise.selection.auto import choose
-
-        choice = choose(examples, settings, options.score)
-        model = choice.model or fit_model(examples, choice.settings)
-    return Classifier(recipe, model, decision, len(examples), choice.error)
+        return train(
+            recipe, training.examples, settings, decision, score_for(options.score, settings.class_weight)
+        )
 
 
 def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:

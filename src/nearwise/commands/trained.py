@@ -8,9 +8,10 @@ from nearwise.files import PathLike
 from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.settings import Settings
+from nearwise.models.trust.expectation import Expectation
 from nearwise.report.blocks import Block
 from nearwise.report.document import Result
-from nearwise.wording import counted, percent
+from nearwise.wording import counted
 
 
 def unused(settings: Settings) -> list[str]:
@@ -39,8 +40,8 @@ class Trained(Result):
         size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(recipe.columns), "column")
         yield f"Model: {self.settings.in_words}."
         yield f"Learned {counted(len(self.classes), 'class', 'classes')} from {taken} of {size}."
-        if self.classifier.expected_error is not None:
-            yield f"Wrong on {percent(self.classifier.expected_error)} of the training rows held out."
+        if self.classifier.expectation:
+            yield self.classifier.expectation.in_words
 
     def summary(self) -> dict[str, Any]:
         """The model and the options that made it, with None for those that it has no use for."""
@@ -50,7 +51,7 @@ class Trained(Result):
         return {
             "model": settings.model,
             "settings": asdict(settings) | dict.fromkeys(unused(settings)) | cuts,
-            "expected_error": self.classifier.expected_error,
+            **Expectation.document(self.classifier.expectation),
         }
 
     def to_dict(self) -> dict[str, Any]:

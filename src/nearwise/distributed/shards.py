@@ -61,7 +61,7 @@ def readable(cluster: Cluster, origin: Stamp | None) -> Stamp | None:
 
 
 def reopened(origin: Stamp) -> Classifier:
-    classifier = Classifier.load(origin.path) if origin.holds() else None
+    classifier = Classifier.load(origin.path, verify=False) if origin.holds() else None
     if classifier is None or classifier.origin != origin:
         raise InputError(
             f"{origin.path} changed during the job, or a new worker cannot read it. Run the job again."

@@ -46,7 +46,7 @@ class ModelOutput:
     confidence: Floats | None = None
     """Only when asked for. Continuous, and higher where the answer is safer."""
     novelty: Floats | None = None
-    """Only with `confidence`. Higher for a row that is less like any training row."""
+    """With `confidence`, or where it costs nothing. Higher for a row that is less like any training row."""
 
     @staticmethod
     def joined(parts: Sequence["ModelOutput"]) -> "ModelOutput":
@@ -63,9 +63,14 @@ class HeldOut:
     """Answers for some training rows, each made without its own label or any choice that the label swayed."""
 
     rows: Int64s
-    """Their positions among the examples, rising."""
+    """Their positions among the examples."""
     output: ModelOutput
-    """With confidence and novelty."""
+    weights: Floats | None = None
+    """How many rows each stands for, where the classes were sampled unevenly."""
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.rows)) if self.weights is None else self.weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +101,11 @@ class Model(ABC):
         return features.image is not None or not cls.reads_pictures
 
     @classmethod
+    def is_calibrated(cls, asked: Settings) -> bool:
+        """Whether to calibrate its probabilities. A classic model that the user set up keeps its own."""
+        return False
+
+    @classmethod
     @abstractmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self: ...
 
@@ -109,7 +119,7 @@ class Model(ABC):
 
     @property
     def held_out(self) -> HeldOut | None:
-        """The answers that fitting made on the way, if it makes any. A model file does not keep them."""
+        """The answers, with confidence, that fitting made on the way. A model file does not keep them."""
         return None
 
     def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:

@@ -1,21 +1,25 @@
 """Everything that it takes to label an input, and the model file that holds it."""
 
 import shutil
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
-from nearwise.models.base import Model, Schema, model_class
+from nearwise.models.base import Model, ModelOutput, Schema, model_class
 from nearwise.models.decision import Decision
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
 from nearwise.models.storage.arrays import Arrays
+from nearwise.models.trust.calibration import Calibration
+from nearwise.models.trust.expectation import Expectation
+from nearwise.models.trust.reference import Reference
+from nearwise.tables.features import Features
 from nearwise.tables.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +29,36 @@ class Classifier:
     decision: Decision
     rows: int
     """How many rows it learned from."""
-    expected_error: float | None = None
-    """On held-out training rows, where validation chose a setting."""
+    calibration: Calibration | None = None
+    expectation: Expectation | None = None
+    """None where no rows could be held out."""
+    reference: Reference = field(default_factory=Reference)
     origin: Stamp | None = None
     """The file that it was loaded from."""
 
+    def predict(self, features: Features, by: Callable[..., ModelOutput] | None = None) -> ModelOutput:
+        """The model's output, calibrated, with what the decision needs. `by` stands in for the model."""
+        output = (by or self.model.predict)(features, confidence=self.decision.needs_confidence)
+        return self.calibration.apply(output) if self.calibration else output
+
     def save(self, path: PathLike) -> None:
+        calibration = self.calibration.arrays() if self.calibration else {}
+        arrays = {**self.model.arrays(), **calibration, **self.reference.arrays()}
         manifest = {
             "format": FORMAT,
             "settings": asdict(self.model.settings),
             "rows": self.rows,
-            "expected_error": self.expected_error,
+            **Expectation.document(self.expectation),
             "decision": self.decision.to_json(),
             "recipe": self.recipe.to_json(),
+            "arrays": list(arrays),
         }
-        arrays = self.model.arrays()
         with writing(path) as file:
             _check_room(Path(path).expanduser(), sum(array.nbytes for array in arrays.values()))
             write_archive(file, manifest, arrays)
 
     @classmethod
-    def load(cls, path: PathLike, *, verify: bool = False) -> Self:
+    def load(cls, path: PathLike, *, verify: bool = True) -> Self:
         file = Path(path).expanduser()
         if not file.is_file():
             raise InputError(f"There is no model file {path}. `nearwise fit DATA -o {path}` makes one.")
@@ -66,15 +79,23 @@ class Classifier:
 
     @classmethod
     def _restore(cls, manifest: Mapping[str, Any], arrays: Arrays, origin: Stamp) -> Self:
+        # Some arrays are optional, so one that has lost its name must not pass for absent. Format 1 has none.
+        if lost := set(manifest.get("arrays", ())) - arrays.keys():
+            raise InputError(f'the array "{min(lost)}" is missing')
         recipe = Recipe.from_json(manifest["recipe"])
         settings = Settings.parse({name: manifest["settings"][name] for name in Settings.declared()})
         schema = Schema(recipe.columns, recipe.image, recipe.classes, recipe.texts)
         decision = Decision.from_json(manifest["decision"], recipe.classes)
-        error = manifest["expected_error"]
-        if error is not None and not 0 <= error <= 1:
-            raise InputError("its expected error is not a fraction")
-        model = model_class(settings.model).restore(settings, schema, arrays)
-        return cls(recipe, model, decision, _count(manifest["rows"]), error, origin)
+        return cls(
+            recipe,
+            model_class(settings.model).restore(settings, schema, arrays),
+            decision,
+            _count(manifest["rows"]),
+            Calibration.restore(arrays, len(recipe.classes)),
+            Expectation.from_json(manifest),
+            Reference.restore(arrays, schema),
+            origin,
+        )
 
 
 def _check_room(path: Path, size: int) -> None:

@@ -40,7 +40,7 @@ def scores(output: ModelOutput) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class Decision(DecisionOptions):
-    """The user's options, and the limits that `selection.calibration` found for them."""
+    """The user's options, and the limits that `selection.max_error` found for them."""
 
     thresholds: tuple[float | None, ...] = ()
     """For each class, the confidence that an answer must exceed, if any."""

@@ -26,6 +26,11 @@ class NeighbourModel(Model):
 
     has_neighbours = True
 
+    @classmethod
+    def is_calibrated(cls, asked: Settings) -> bool:
+        """A k that the user gave yields the shares of the vote."""
+        return asked.k == "auto"
+
     @property
     @abstractmethod
     def examples(self) -> Examples:

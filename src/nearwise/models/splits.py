@@ -14,6 +14,8 @@ from nearwise.kernels.arrays import Int64s
 from nearwise.options.validation import ValidationOptions
 from nearwise.tables.features import Examples
 
+_GROUPS_PLACED = 3000  # one by one, at about 10 microseconds each
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -117,14 +119,19 @@ def _deal_rows(labels: NDArray[np.int32], folds: int, random: np.random.Generato
 def _deal_groups(
     labels: NDArray[np.int32], groups: Int64s, folds: int, random: np.random.Generator
 ) -> Int64s:
-    """Give each group, largest first, to the fold that so far has least of its classes."""
+    """Give each group, largest first, to the fold that so far has least of its classes.
+
+    Beyond the largest few thousand, groups are small enough to be dealt as rows are.
+    """
     sizes, class_sizes = np.bincount(groups), np.bincount(labels)
-    members = np.split(labels[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
+    by_group, starts = labels[np.argsort(groups, kind="stable")], np.cumsum(sizes) - sizes
     shares = np.zeros((len(class_sizes), folds))
     fold = np.empty(len(sizes), np.int64)
     shuffled = random.permutation(len(sizes))
-    for turn, group in enumerate(shuffled[np.argsort(-sizes[shuffled], kind="stable")]):
-        own = members[group]
+    largest, rest = np.split(shuffled[np.argsort(-sizes[shuffled], kind="stable")], [_GROUPS_PLACED])
+    fold[rest] = _deal_rows(by_group[starts[rest]], folds, random)
+    for turn, group in enumerate(largest):
+        own = by_group[starts[group] : starts[group] + sizes[group]]
         fold[group] = turn if turn < folds else shares[own].sum(axis=0).argmin()  # no fold stays empty
         np.add.at(shares[:, fold[group]], own, 1 / class_sizes[own])
     return fold[groups]

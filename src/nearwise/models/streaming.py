@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from nearwise.errors import InputError, RowError
 from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.trust.reference import Survey
 from nearwise.runtime.pool import spans, thread_count
 from nearwise.tables.dataset import Dataset, RowNames
 from nearwise.tables.features import Features
@@ -38,8 +39,11 @@ class PredictedBatch:
     """Positions in `classes`, or -1; None where the input has no labels."""
     classes: tuple[str, ...]
     unmatched: str | None
-    output: ModelOutput | None
+    output: ModelOutput | None = None
     """None where the option `classes` has left no rows."""
+    survey: Survey = field(default_factory=Survey)
+    known: NDArray[np.bool_] | None = None
+    """Which of them are training rows, if the model can tell."""
 
 
 def predict_batches(
@@ -63,12 +67,16 @@ def predict_batches(
             features = Features.joined([rows.features for rows in group])
         if len(features):
             with rows_named(*group):
-                whole = (by or model.predict)(features, confidence=classifier.decision.needs_confidence)
+                whole = classifier.predict(features, by)
             if votes and whole.votes is None and isinstance(model, NeighbourModel):
                 whole = replace(whole, votes=model.votes(features))
         for rows in group:
-            part = whole.take(slice(start, start + len(rows))) if whole and len(rows) else None
-            yield PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows), part)
+            batch = PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows))
+            if whole and len(rows):
+                reference, part = classifier.reference, whole.take(slice(start, start + len(rows)))
+                known = reference.training_rows(rows.features) if features.image == recipe.image else None
+                batch = replace(batch, output=part, survey=reference.survey(rows.features, part), known=known)
+            yield batch
             start += len(rows)
 
 

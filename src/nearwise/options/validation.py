@@ -9,14 +9,19 @@ from nearwise.options.shared import Seed
 
 Score = Literal["error", "balanced", "auc"]
 ScoreOption = Annotated[
-    Score,
+    Score | None,
     Option(
         parsers.choice("error", "balanced", "auc"),
         "error|balanced|auc",
-        "What to choose by. Default: error.",
+        "What to choose by. Default: error, or balanced with `class_weight`.",
         section="The model",
     ),
 ]
+
+
+def score_for(score: Score | None, class_weight: str | None) -> Score:
+    """Whoever asks for rare classes to count alike means that of the choice too, unless they name a score."""
+    return score or ("balanced" if class_weight else "error")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """Settle every "auto" by held-out answers on the training rows."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +9,16 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.base import Model, fit_model, model_class
+from nearwise.models.base import HeldOut, Model, ModelOutput, model_class
 from nearwise.models.knn.metric import default_metric
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.knn.sweep import sweep
 from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
-from nearwise.models.splits import Split, Validation
+from nearwise.models.splits import Split
 from nearwise.options.validation import Score
+from nearwise.selection.held_out import narrowed, sample, splits_for
 from nearwise.tables.features import Examples
-from nearwise.wording import percent
 
 KS = (1, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45)
 """The default values of k, here and in `compare`. Two voters always give the answer of one."""
@@ -34,48 +33,42 @@ _WORK, _VOTES = 2e11, 1e6
 @dataclass(frozen=True, eq=False)
 class Selection:
     settings: Settings
-    error: float | None = None
-    """The share of new rows that are likely to be wrong; None where there was nothing to choose."""
-    rows: Int64s = field(default_factory=lambda: np.empty(0, np.int64))
-    """The rows whose held-out answers made the choice."""
     model: Model | None = None
     """Fitted on all the examples, where choosing had to fit it anyway."""
+    held_out: HeldOut | None = None
+    """Its answers for the rows that made the choice."""
 
 
 class _Candidate(NamedTuple):
     model: Model
-    probabilities: Floats
-    """Its probabilities for the held-out rows."""
+    output: ModelOutput
+    """Its answers for the held-out rows."""
 
 
 class _Scorer:
     """Scores candidates. Results are rounded, so that the order of the rows cannot separate equals."""
 
-    def __init__(self, truth: NDArray[np.int32], counts_for: Floats, score: Score) -> None:
-        self.truth, self.score, self.weights = truth, score, counts_for[truth]
+    def __init__(self, truth: NDArray[np.int32], weights: Floats, score: Score) -> None:
+        self.truth, self.score, self.weights = truth, score, weights
         self.scored_weights = self.weights if score == "error" else 1 / np.bincount(truth)[truth]
 
     def error(self, candidate: _Candidate) -> float:
-        return self._mean(candidate.probabilities.argmax(axis=1) != self.truth, self.weights)
-
-    def interval(self, error: float) -> tuple[float, float]:
-        """Wilson's 95% interval, from the number of equally weighted rows that the sample is worth."""
-        slack = 1.96**2 * float((self.weights**2).sum() / self.weights.sum() ** 2)
-        middle, half = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
-        return round((middle - half) / (1 + slack), 12) + 0.0, round((middle + half) / (1 + slack), 12)
+        return self._mean(candidate.output.probabilities.argmax(axis=1) != self.truth, self.weights)
 
     def loss(self, candidate: _Candidate) -> tuple[float, float]:
         if self.score == "auc":
-            return -round(float(np.nan_to_num(auc(self.truth, candidate.probabilities))), 12), self.error(
-                candidate
-            )
-        wrong = candidate.probabilities.argmax(axis=1) != self.truth
+            return -round(
+                float(np.nan_to_num(auc(self.truth, candidate.output.probabilities))), 12
+            ), self.error(candidate)
+        wrong = candidate.output.probabilities.argmax(axis=1) != self.truth
         return self._mean(wrong, self.scored_weights), self.error(candidate)
 
     def brier(self, candidate: _Candidate) -> float:
         """The squared error of the probabilities. It ranks scalings with less noise than a count does."""
-        right = candidate.probabilities[np.arange(len(self.truth)), self.truth]
-        return self._mean((candidate.probabilities**2).sum(axis=1) - 2 * right + 1, self.scored_weights)
+        right = candidate.output.probabilities[np.arange(len(self.truth)), self.truth]
+        return self._mean(
+            (candidate.output.probabilities**2).sum(axis=1) - 2 * right + 1, self.scored_weights
+        )
 
     @staticmethod
     def _mean(values: NDArray[Any], weights: Floats) -> float:
@@ -90,63 +83,35 @@ def choose(
     if settings.open and not pictures:
         settings = replace(settings, model="blend")
     if settings.model != "auto" and not model_class(settings.model).options:
-        return _fitted(examples, settings)
+        return Selection(settings)
     try_shape = pictures and settings.open
     distances = _distances(examples, replace(settings, model="knn"))
     if len(examples) < 2 or (settings.k != "auto" and len(distances) == 1):
         return Selection(replace(distances[0], k=1 if settings.k == "auto" else settings.k))
 
     rows = np.arange(len(examples)) if among is None else np.sort(among)
-    splits: Sequence[Split] = ()
-    if examples.groups is not None or examples.times is not None:
-        splits = Validation(seed=settings.seed).split(examples)
+    if splits := splits_for(examples, settings.seed, one_by_one=True):
         rows = np.intersect1d(rows, np.concatenate([split.test for split in splits]))
-    rows, counts_for = _sample(examples, rows, settings.seed, evenly=score != "error")
+    weights = np.ones(len(examples))
+    drawn, stands_for = _sample(examples, rows, settings.seed, evenly=score != "error")
+    rows = rows[drawn]
+    weights[rows] = stands_for
     voters = min((len(split.train) for split in splits), default=len(examples) - 1)
     wanted = (_PICTURE_KS if pictures else KS) if settings.k == "auto" else (settings.k,)
     ks = [k for k in wanted if k <= voters]
     if not ks or not len(rows):
         return Selection(replace(distances[0], k=wanted[0]))
     if splits:
-        splits = [Split(split.train, np.intersect1d(split.test, rows)) for split in splits]
+        splits = narrowed(splits, rows)
         rows = np.concatenate([split.test for split in splits])
 
-    scorer = _Scorer(examples.labels[rows], counts_for, score)
-    splits = [split for split in splits if len(split.test)]
+    scorer = _Scorer(examples.labels[rows], weights[rows], score)
     with progress.task("Choosing the settings", None):
         candidates = [_shape_candidate(examples, settings, rows, splits)] if try_shape else []
         by_distance = (_knn_candidates(examples, each, ks, rows, splits) for each in distances)
         candidates += min(by_distance, key=lambda some: min(map(scorer.brier, some)))
     best = min(candidates, key=scorer.loss)  # the first of equals: the shape model, then the smallest k
-    error = _announce(best, scorer, examples, one_by_one=True)
-    return Selection(best.model.settings, error, np.sort(rows), best.model)
-
-
-def _fitted(examples: Examples, settings: Settings) -> Selection:
-    """A model that leaves nothing to choose here. It may have held rows out for choices of its own."""
-    model = fit_model(examples, settings)
-    if model.held_out is None:
-        return Selection(settings, model=model)
-    scorer = _Scorer(examples.labels[model.held_out.rows], np.ones(len(examples.classes)), "error")
-    candidate = _Candidate(model, model.held_out.output.probabilities)
-    return Selection(settings, _announce(candidate, scorer, examples, one_by_one=False), model=model)
-
-
-def _announce(best: _Candidate, scorer: _Scorer, examples: Examples, *, one_by_one: bool) -> float:
-    """Say what was chosen and what error to expect, and return that error."""
-    if examples.times is not None:
-        how = "predicting later rows from earlier ones"
-    elif examples.groups is not None:
-        how = "holding out whole groups"
-    else:
-        how = "leaving out one row at a time" if one_by_one else "holding out rows in folds"
-    error = scorer.error(best)
-    about, low, high = (percent(share, 2 if error < 0.1 else 1) for share in (error, *scorer.interval(error)))
-    progress.note(
-        f"Chose the model by {how} ({len(scorer.truth):,} of {len(examples):,} rows): "
-        f"{best.model.summary}. Expect about {about} wrong ({low} to {high}) on rows like these."
-    )
-    return error
+    return Selection(best.model.settings, best.model, HeldOut(rows, best.output, weights[rows]))
 
 
 def _distances(examples: Examples, settings: Settings) -> list[Settings]:
@@ -161,23 +126,12 @@ def _distances(examples: Examples, settings: Settings) -> list[Settings]:
 
 
 def _sample(examples: Examples, rows: Int64s, seed: int, evenly: bool) -> tuple[Int64s, Floats]:
-    """Some of the rows, and for each class how many rows one that was drawn stands for.
-
-    Rows are drawn by their content, so that shuffling the training file cannot change a choice.
-    """
-    values, labels = examples.features.values, examples.labels[rows]
+    """A `sample` of the rows, as large as the search can afford, drawn by their content and the seed."""
+    values = examples.features.values
     size = np.clip(min(_WORK / max(values.size, 1), _VOTES / len(examples.classes)), SAMPLE / 5, SAMPLE)
-    if len(rows) <= size:
-        return rows, np.ones(len(examples.classes))
     content = np.ascontiguousarray(values).view(np.uint8)
     factors = np.random.default_rng(seed).integers(1 << 32, size=content.shape[1], dtype=np.uint32)
-    order = np.lexsort((np.einsum("ij,j->i", content, factors)[rows], labels))
-    sizes, labels = np.bincount(labels), labels[order]
-    shares = 1 / np.count_nonzero(sizes) if evenly else sizes / len(rows)
-    quotas = np.minimum(sizes, np.ceil(size * shares)).astype(np.int64)
-    ranks = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[labels]
-    drawn = ranks * quotas[labels] % sizes[labels] < quotas[labels]  # evenly spaced within each class
-    return np.sort(rows[order[drawn]]), sizes / np.maximum(quotas, 1)
+    return sample(examples.labels[rows], np.einsum("ij,j->i", content, factors)[rows], size, evenly)
 
 
 def _shape_candidate(
@@ -187,9 +141,7 @@ def _shape_candidate(
 
     model = ShapeModel.fit(examples, settings)
     outputs = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in splits]
-    return _Candidate(
-        model, np.concatenate([output.probabilities for output in outputs or [model.predict_held_out(rows)]])
-    )
+    return _Candidate(model, ModelOutput.joined(outputs or [model.predict_held_out(rows)]))
 
 
 def _knn_candidates(
@@ -200,7 +152,9 @@ def _knn_candidates(
         tallies = [tally for _, tally in sweep(examples, settings, ks, splits, votes=True)]
     else:
         tallies = [model.tally(rows, ks)]
+    novelty = np.concatenate([model.novelty(tally) for tally in tallies])
+    shares = (np.concatenate([tally.probabilities(step) for tally in tallies]) for step in range(len(ks)))
     return [
-        _Candidate(model.with_k(k), np.concatenate([tally.probabilities(step) for tally in tallies]))
-        for step, k in enumerate(ks)
+        _Candidate(model.with_k(k), ModelOutput(each, novelty=novelty))
+        for k, each in zip(ks, shares, strict=True)
     ]

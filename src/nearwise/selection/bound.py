@@ -24,6 +24,20 @@ RISK = 0.05
 _MOST_STARTS = 5  # each start takes a share of the risk, so more would weaken them all
 
 
+def design_effect(wrong: NDArray[np.bool_], groups: Int64s | None) -> float:
+    """How many answers are worth one independent answer, where a group's rows tend to be wrong together.
+
+    It is measured as for a cluster sample. A test that uses it is approximate.
+    """
+    if groups is None or not 0 < wrong.sum() < len(wrong):
+        return 1.0
+    rate = wrong.mean()
+    excess = np.bincount(np.unique(groups, return_inverse=True)[1], wrong - rate)
+    if len(excess) == 1:
+        return float(len(wrong))
+    return max(1.0, float(excess.var(ddof=1) * len(excess) / (len(wrong) * rate * (1 - rate))))
+
+
 @dataclass(frozen=True, eq=False)
 class ErrorBound:
     """Held-out answers, and the risk that may be spent on them."""
@@ -35,17 +49,7 @@ class ErrorBound:
 
     @cached_property
     def redundancy(self) -> float:
-        """How many answers are worth one independent answer, where a group's rows tend to be wrong together.
-
-        This is the design effect of a cluster sample. With it the test is approximate.
-        """
-        if self.groups is None or not 0 < self.wrong.sum() < len(self.wrong):
-            return 1.0
-        rate = self.wrong.mean()
-        excess = np.bincount(np.unique(self.groups, return_inverse=True)[1], self.wrong - rate)
-        if len(excess) == 1:
-            return float(len(self.wrong))
-        return max(1.0, float(excess.var(ddof=1) * len(excess) / (len(self.wrong) * rate * (1 - rate))))
+        return design_effect(self.wrong, self.groups)
 
     def rows_needed(self, rate: float, starts: int = 1) -> int:
         """The fewest answers that show the rate, if none of them is wrong."""

@@ -110,7 +110,7 @@ class Service:
         if not np.ptp(picture):
             return {"file": name, "text": "", "confidence": 0.0, "digits": [], "remark": "a blank picture"}
         features = Features(picture.reshape(1, -1), schema.columns, schema.image)
-        seen = model.predict(features, confidence=True)
+        seen = self.fitted.classifier.predict(features)
         verdict = decision.decide(seen)
         label = schema.classes[verdict.labels[0]] if verdict.answered[0] else "?"
         confidence = round(float(seen.probabilities[0, verdict.labels[0]]), 4)

@@ -68,7 +68,7 @@ class ComparingOptions(ChartOptions):
     top: Tops = ("all",)
     method: MethodOption = "chi2"
     settings: Annotated[Settings, Without(["model", "k"])]
-    score: ScoreOption = "error"
+    score: ScoreOption = None
     validation: ValidationOptions
     table: Annotated[ColumnOptions, Without(["keep"])]
 

@@ -19,6 +19,7 @@ from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.options.command_line import command_line
+from nearwise.options.validation import score_for
 from nearwise.progress import option
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
@@ -78,7 +79,7 @@ def experiment_of(options: ComparingOptions) -> Experiment:
         tops=options.top,
         settings=options.settings,
         validation=validation,
-        score=options.score,
+        score=score_for(options.score, options.settings.class_weight),
         method=options.method,
     )
 

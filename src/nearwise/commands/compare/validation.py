@@ -16,7 +16,7 @@ from nearwise.models.base import ModelOutput
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
 from nearwise.models.splits import LeaveOneOut, Validation
-from nearwise.selection.calibration import calibrated
+from nearwise.selection.max_error import limits_for
 from nearwise.tables.features import Examples
 from nearwise.wording import counted, percent
 
@@ -69,7 +69,7 @@ def compare_models(
             if chosen.settings is None:
                 raise InputError(f"{progress.option('max_error')} serves only nearwise's own models.")
             training = data.cut(examples, chosen.top)
-            decision = calibrated(training, chosen.settings, run.candidate_set.decision, experiment.score)[1]
+            decision = limits_for(training, chosen.settings, run.candidate_set.decision)
         except InputError as error:
             warnings.append(str(error))
     held, tested = run.outputs(chosen)

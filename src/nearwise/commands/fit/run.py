@@ -31,6 +31,6 @@ def fit(data: object, labels: object = None, **keywords: object) -> Fitted:
     return Fitted(classifier)
 
 
-def load(path: PathLike, *, verify: bool = False) -> Fitted:
-    """Open the model file at `path`. `verify` also checks the arrays too large to check by default."""
+def load(path: PathLike, *, verify: bool = True) -> Fitted:
+    """Open the model file at `path`. Without `verify`, arrays over 256 MiB are not checked."""
     return Fitted(Classifier.load(path, verify=verify))

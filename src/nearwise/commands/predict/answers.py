@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from nearwise.commands.predict.options import AnswerOptions
 from nearwise.errors import InputError
-from nearwise.models.base import ModelOutput, model_class
+from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS, Verdict, scores
+from nearwise.models.streaming import PredictedBatch
 from nearwise.progress import option
 
 _DECIMALS = 12  # drops the rounding noise of sums, and keeps the lead that marks the winner of a tied vote
@@ -40,14 +41,23 @@ class Answers:
         numbers = words.cast(pl.Int64, strict=False)
         return numbers if numbers.cast(pl.String).equals(words) else words
 
-    def frame(self, names: pl.DataFrame, output: ModelOutput, verdict: Verdict) -> pl.DataFrame:
+    def _truth(self, rows: PredictedBatch, count: int) -> pl.Series:
+        """As text, since the input may have classes that the training rows lack. No label is a null."""
+        places = np.full(count, -1) if rows.labels is None else rows.labels
+        return pl.Series("truth", [*rows.classes, None], pl.String).gather(places)
+
+    def frame(self, names: pl.DataFrame, rows: PredictedBatch, verdict: Verdict) -> pl.DataFrame:
         """The label comes second, after the column that names the rows."""
         decision, classes = self.classifier.decision, self.classifier.recipe.classes
+        output = rows.output
+        assert output is not None
         columns = [self._labels.gather(verdict.labels).set(pl.Series(~verdict.answered), None)]
         if decision.band or decision.max_error:
             columns.append(
                 pl.Series("reason", [reason or None for reason in REASONS]).gather(verdict.reasons)
             )
+        if self.asked.truth:
+            columns.append(self._truth(rows, len(names)))
         if self.asked.votes:
             check_votes(self.classifier.model.settings.model)
             assert output.votes is not None

@@ -16,6 +16,9 @@ class AnswerOptions(Options):
     votes: Annotated[bool, Option(switch, "", "Add each row's tally of neighbours, as in 2:7 0:2 6:1.")] = (
         False
     )
+    truth: Annotated[
+        bool, Option(switch, "", "Add the input's own label, so that mistakes can be listed.")
+    ] = False
     proba: Annotated[bool, Option(switch, "", "Add each class's probability.")] = False
     scores: Annotated[bool, Option(switch, "", "Add the raw values that `cutoff` and `band` apply to.")] = (
         False

@@ -1,78 +1,34 @@
-"""What `predict` returns, and the running count behind it."""
+"""What `predict` returns."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise.commands.predict.count import Count
+from nearwise.commands.predict.pandas_frames import Origin
 from nearwise.commands.rows import Rows
 from nearwise.commands.trained import Trained
-from nearwise.models.decision import REASONS, Decision, Verdict
+from nearwise.models.decision import REASONS
 from nearwise.models.scoring import Confusion
-from nearwise.models.streaming import PredictedBatch
+from nearwise.models.trust.expectation import Expectation
+from nearwise.models.trust.reference import Shift
 from nearwise.progress import option
 from nearwise.report.blocks import Block, confusion_tables
-from nearwise.wording import counted, percent
+from nearwise.wording import counted, listed, percent
+
+if TYPE_CHECKING:
+    import pandas
 
 Source = TypeVar("Source", bound=Trained)
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
-
-
-@dataclass
-class Count:
-    """Sums over the batches of one input."""
-
-    reasons: Counter[int] = field(default_factory=Counter)
-    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """The true and the given label of the answered rows whose label is known."""
-    matched: bool = False
-    """Whether any known label is one that the model can give."""
-    unmatched: str | None = None
-
-    def add(self, rows: PredictedBatch, verdict: Verdict, classes: int) -> None:
-        self.reasons.update(dict(enumerate(np.bincount(verdict.reasons).tolist())))
-        if rows.labels is None:
-            return
-        known = rows.labels >= 0
-        self.matched |= bool((rows.labels[known] < classes).any())
-        self.unmatched = self.unmatched or rows.unmatched
-        scored = known & verdict.answered
-        cells, counts = np.unique(
-            rows.labels[scored] * np.int64(classes) + verdict.labels[scored], return_counts=True
-        )
-        for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
-            self.pairs[rows.classes[cell // classes], rows.classes[cell % classes]] += count
-
-    def warnings(self, decision: Decision) -> Iterator[str]:
-        if self.unmatched and not self.matched:
-            yield self.unmatched
-            return
-        rates = dict(decision.max_error)
-        for name, rate in rates.items():
-            under = {
-                (truth, answer): count
-                for (truth, answer), count in self.pairs.items()
-                if (answer if answer in rates else None) == name
-            }
-            rows, wrong = (
-                sum(under.values()),
-                sum(count for pair, count in under.items() if pair[0] != pair[1]),
-            )
-            if wrong > 1 + rows * rate + 2 * math.sqrt(rows * rate):  # more than chance explains
-                answers = f"answers {name}" if name else "answers"
-                yield (
-                    f"{percent(wrong / rows)} of the {answers} are wrong, where {option('max_error')} allows "
-                    f"{percent(rate)}. These rows are harder than the training rows."
-                )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +37,7 @@ class Prediction(Rows, Generic[Source]):
 
     model: Source
     _count: Count
+    _origin: Origin | None = None
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -91,6 +48,11 @@ class Prediction(Rows, Generic[Source]):
         elif self.frame.dtypes[1] == pl.String and all(map(_DECIMAL.fullmatch, classes)):
             labels = [label and float(label) for label in labels]
         return np.array(labels, object if self.set_aside or isinstance(labels[0], str) else None)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The answers under the input frame's index, with its own types in the columns copied from it."""
+        answers = super().to_pandas()
+        return self._origin.restored(answers) if self._origin else answers
 
     def __len__(self) -> int:
         return self.rows
@@ -117,6 +79,45 @@ class Prediction(Rows, Generic[Source]):
     @property
     def accuracy(self) -> float | None:
         return (self.scored - (self.wrong or 0)) / self.scored if self.scored else None
+
+    @cached_property
+    def shift(self) -> Shift:
+        """How the input is unlike the training rows. If it is, no expected or promised error holds."""
+        classifier = self.model.classifier
+        return classifier.reference.shift(self._count.survey, classifier.model.schema)
+
+    @property
+    def shifted(self) -> list[str]:
+        return list(self.shift.columns)
+
+    @property
+    def training_rows(self) -> int | None:
+        """How many rows of the input are identical to a training row. An older model file cannot tell."""
+        return self._count.training_rows
+
+    @property
+    def _new_rows(self) -> dict[str, Any]:
+        """The score of the rows that are not training rows."""
+        scored, wrong = self._count.new_scored, self._count.new_wrong
+        return {"scored": scored, "wrong": wrong, "accuracy": 1 - wrong / scored if scored else None}
+
+    def warnings(self) -> Iterator[str]:
+        classifier = self.model.classifier
+        yield from self._count.warnings(classifier.decision)
+        if self.scored and 2 * self._count.new_scored < self.scored:
+            yield (
+                f"{self.training_rows:,} of the {self.rows:,} rows are training rows. "
+                "The accuracy on those says little about rows that the model has not seen."
+            )
+        if self.shift:
+            withdrawn = []
+            if classifier.expectation:
+                withdrawn.append(f"the expected error of {percent(classifier.expectation.error)}")
+            if classifier.decision.max_error:
+                withdrawn.append(f"the promise of {option('max_error')}")
+            verb = "is" if len(withdrawn) == 1 else "are"
+            ending = f", so {listed(withdrawn)} {verb} withdrawn" if withdrawn else ""
+            yield f"{' '.join(self.shift.sentences())} More answers may be wrong than usual{ending}."
 
     @cached_property
     def confusion(self) -> Confusion | None:
@@ -146,6 +147,12 @@ class Prediction(Rows, Generic[Source]):
             among = "answered" if self.scored == answered else "answered whose label is known"
             among = "rows" if self.scored == self.rows else among
             yield f"Accuracy {percent(self.accuracy)}: {self.wrong:,} wrong of {self.scored:,} {among}."
+        if self.training_rows:
+            verb = "is" if self.training_rows == 1 else "are"
+            yield f"{counted(self.training_rows, 'row')} {verb} identical to a training row."
+            scored, wrong, accuracy = self._new_rows.values()
+            if self.scored and scored:
+                yield f"Accuracy on the rest {percent(accuracy)}: {wrong:,} wrong of {scored:,}."
         if self.confusion:
             yield from confusion_tables(self.confusion.classes, self.confusion.counts)
         yield from self._first_rows(left=2)
@@ -154,11 +161,19 @@ class Prediction(Rows, Generic[Source]):
         document: dict[str, Any] = {
             "rows": self.rows,
             **self.model.summary(),
+            **(Expectation.document(None) if self.shift else {}),
+            "shifted": self.shifted,
+            "unusual": {
+                word: {"share": found, "expected": usual} for word, (found, usual) in self.shift.rows.items()
+            },
+            "withdrawn": bool(self.shift),
+            "training_rows": self.training_rows,
             "set_aside": self.set_aside,
             "reasons": self._reasons,
         }
         if self.wrong is not None:
             document |= {"scored": self.scored, "wrong": self.wrong, "accuracy": self.accuracy}
+            document["new_rows"] = self._new_rows
         if confusion := self.confusion:
             document |= {
                 "classes": confusion.classes,

@@ -9,8 +9,10 @@ import numpy as np
 from nearwise import progress
 from nearwise.commands.options import Write
 from nearwise.commands.predict.answers import Answers, check_votes
+from nearwise.commands.predict.count import Count
 from nearwise.commands.predict.options import PredictOptions
-from nearwise.commands.predict.result import Count, Prediction
+from nearwise.commands.predict.pandas_frames import Origin
+from nearwise.commands.predict.result import Prediction
 from nearwise.commands.rows import RowSink, connected_to, shares_of
 from nearwise.commands.source import classifier_from, is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
@@ -21,6 +23,7 @@ from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.progress import option
 from nearwise.runtime.process import running
 from nearwise.tables.apply.input import batches
+from nearwise.tables.dataset import RowNames
 
 
 class Fitted(Trained):
@@ -66,10 +69,14 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
                 options.dask.shards,
                 votes=options.answers.votes,
             )
-        count = _answer(predicted, Answers(classifier, options.answers), sink.write)
-    for warning in count.warnings(classifier.decision):
+        names: list[RowNames] | None = [] if output is None and hasattr(input, "isetitem") else None
+        count = _answer(predicted, Answers(classifier, options.answers), sink.write, names)
+    prediction = Prediction(
+        sink.frame(), Fitted(classifier), count, Origin.of(input, names) if names else None
+    )
+    for warning in prediction.warnings():
         progress.warn(warning)
-    return Prediction(sink.frame(), Fitted(classifier), count)
+    return prediction
 
 
 def _only_numbers(source: object, input: object) -> bool:
@@ -89,16 +96,23 @@ def _here(
     return classifier, predict_batches(classifier, chain([first], rows), votes=options.answers.votes)
 
 
-def _answer(predicted: Iterable[PredictedBatch], answers: Answers, write: Write) -> Count:
+def _answer(
+    predicted: Iterable[PredictedBatch], answers: Answers, write: Write, names: list[RowNames] | None
+) -> Count:
+    """Write the answers and count them. Any list of `names` gets those of each batch."""
     classifier, count, before = answers.classifier, Count(), 0
     with shares_of("Labelling") as done:
         for rows in predicted:
             if rows.output is not None:
                 verdict = classifier.decision.decide(rows.output)
-                write(answers.frame(rows.names.frame(before), rows.output, verdict))
+                write(answers.frame(rows.names.frame(before), rows, verdict))
                 count.add(rows, verdict, len(classifier.recipe.classes))
+            if names is not None:
+                names.append(rows.names)
             before += rows.names.span
             done(rows.share)
+    if answers.asked.truth and not (count.matched or count.unmatched):
+        raise InputError(f"The input has no labels for {option('truth')} to add. Leave it out.")
     if not count.reasons.total():
         raise InputError(
             f"The input has no rows to label. Check the file, and {option('classes')} if you gave it."

@@ -151,23 +151,27 @@ class KnnModel(IndexedModel):
             ks, self.settings.weights, self.settings.class_weight, self.fitted_metric.metric.squared
         )
 
+    def novelty(self, tally: Tally) -> Floats:
+        """The distance to the nearest training row."""
+        return self.distances(tally.closest.min(axis=1))
+
     def output(self, tally: Tally, confidence: bool) -> ModelOutput:
         """Confidence adds the winner's share of the vote, its share out to the horizon, and the margin.
 
         The margin compares the distances to the winner's nearest row and to the nearest of any other class.
         Where no other class lies within the horizon, the distance to the horizon stands in as a lower bound.
         """
-        output = ModelOutput(tally.probabilities(), tally.votes[:, 0])
+        output = ModelOutput(tally.probabilities(), tally.votes[:, 0], novelty=self.novelty(tally))
         if not confidence:
             return output
         winners = np.arange(len(tally.winners)), tally.winners[:, 0]
         distances = self.distances(tally.closest)
-        novelty, own, farthest = distances.min(axis=1), distances[winners], distances.max(axis=1)
+        own, farthest = distances[winners], distances.max(axis=1)
         distances[winners] = farthest
         other = distances.min(axis=1)
         margin = (other - own) / np.maximum(other + own, np.finfo(float).tiny)
         shares = output.probabilities[winners] + tally.probabilities(1)[winners]
-        return replace(output, confidence=(shares + (1 + margin)) / 4, novelty=novelty)
+        return replace(output, confidence=(shares + (1 + margin)) / 4)
 
     def arrays(self) -> Arrays:
         values = self.examples.features.values

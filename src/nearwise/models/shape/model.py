@@ -229,7 +229,7 @@ class ShapeModel(IndexedModel):
         odds = np.exp(self.local.sharpness * (scores - scores.max(axis=1, keepdims=True)))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
         if not confidence:
-            return ModelOutput(probabilities, votes)
+            return ModelOutput(probabilities, votes, novelty=novelty)
         return ModelOutput(probabilities, votes, None, lead(scores) + gaps / 2, novelty)
 
     @cached_property

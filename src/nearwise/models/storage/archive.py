@@ -19,11 +19,13 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.models.storage.arrays import Arrays
+from nearwise.runtime import pool
 
 MANIFEST = "manifest.json"
 LARGEST_MANIFEST = 256 << 20
 LARGEST_CHECKED = 256 << 20
-"""Summing a larger array would mean reading what may be more than memory holds."""
+"""A larger array may go unchecked, by a process whose parent has checked it."""
+_BYTES_A_STEP = 64 << 20  # Ctrl-C is heard between steps
 _LARGEST_COPIED = 16 << 20  # copies, such as labels, stay as checked whatever later happens to the file
 _MOST_MEMBERS = 100
 _ALIGNMENT = 64
@@ -98,12 +100,12 @@ class Archive:
             raise InputError(f"it has no {MANIFEST} of at most {LARGEST_MANIFEST >> 20} MiB")
         return json.loads(self._content(member, verify=True).tobytes())
 
-    def arrays(self, *, verify: bool = False) -> Arrays:
-        """Large arrays are read-only views of the file. `verify` sums even the largest."""
+    def arrays(self, *, verify: bool) -> Arrays:
+        """Large arrays are read-only views of the file. Without `verify`, the largest are not summed."""
+        names = [name for name in self._members if name.endswith(".npy")]
+        contents = pool.run(lambda name: self._content(self._members[name], verify=verify), names)
         return {
-            name.removesuffix(".npy"): _array(name, self._content(member, verify=verify))
-            for name, member in self._members.items()
-            if name.endswith(".npy")
+            name.removesuffix(".npy"): _array(name, each) for name, each in zip(names, contents, strict=True)
         }
 
     def _content(self, member: zipfile.ZipInfo, *, verify: bool) -> memoryview:
@@ -114,9 +116,17 @@ class Archive:
         content = self._bytes[start : start + member.file_size]
         if signature != b"PK\3\4" or len(content) != member.file_size:
             raise InputError(f"{member.filename} is cut short or misplaced")
-        if (verify or len(content) <= LARGEST_CHECKED) and zlib.crc32(content) != member.CRC:
+        if (verify or len(content) <= LARGEST_CHECKED) and _checksum(content) != member.CRC:
             raise InputError(f"{member.filename} does not match its checksum")
         return content
+
+
+def _checksum(content: memoryview) -> int:
+    checksum = 0
+    for span in pool.spans(len(content), _BYTES_A_STEP):
+        pool.checkpoint()
+        checksum = zlib.crc32(content[span], checksum)
+    return checksum
 
 
 def _array(name: str, content: memoryview) -> NDArray[Any]:

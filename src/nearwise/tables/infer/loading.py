@@ -42,6 +42,8 @@ def load_training(
     With `texts`, free text is kept for the models that read it.
     """
     source = _open_all(sources, reading)
+    if isinstance(options.labels, str) and options.labels in source.names:  # as in fit(frame, "Survived")
+        options = replace(options, label=options.labels, labels=None)
     roles = replace(
         Roles.of(source, options, lenient=input is not None), keeps_constants=searching, reads_text=texts
     )

@@ -6,8 +6,7 @@ import pytest
 from nearwise.errors import InputError
 from nearwise.models.decision import ANSWERED, NOVEL, Decision
 from nearwise.models.settings import Settings
-from nearwise.selection.calibration import calibrated
-from tests.made import blobs, examples_of, features_of
+from tests.made import blobs, examples_of, features_of, trained
 
 MODELS = [
     Settings(),
@@ -27,8 +26,8 @@ def at_most(rate, label=None):
 
 
 def judged(examples, settings, decision, later):
-    model, decision = calibrated(examples, settings, decision)
-    return decision.decide(model.predict(later, confidence=True))
+    classifier = trained(examples, settings, decision)
+    return classifier.decision.decide(classifier.predict(later))
 
 
 @each_model
@@ -74,17 +73,17 @@ def test_a_row_far_from_all_training_rows_is_set_aside(settings):
 
 def test_too_few_rows_gives_the_rows_needed_and_the_rate_that_they_support():
     with pytest.raises(InputError, match=r"at least 2,995 held-out answers.* give 200.* support is 0\.015\."):
-        calibrated(blobs(200, apart=20), Settings("linear"), at_most(0.001))
+        trained(blobs(200, apart=20), Settings("linear"), at_most(0.001))
 
 
 def test_a_model_that_cannot_reach_the_rate_says_so():
     with pytest.raises(InputError, match="too often wrong"):
-        calibrated(blobs(500, apart=0), Settings("logistic"), at_most(0.05))
+        trained(blobs(500, apart=0), Settings("logistic"), at_most(0.05))
 
 
 def test_the_rows_that_chose_the_settings_do_not_calibrate():
     with pytest.raises(InputError, match=r"give 160\..* 40 rows went to choosing"):
-        calibrated(blobs(200, apart=20), Settings("knn"), at_most(0.001))
+        trained(blobs(200, apart=20), Settings("knn"), at_most(0.001))
 
 
 def test_held_out_groups_expose_a_model_that_only_recognises_groups():
@@ -92,6 +91,6 @@ def test_held_out_groups_expose_a_model_that_only_recognises_groups():
     groups = np.repeat(np.arange(60), 10)
     values = random.normal(size=(60, 5))[groups] + random.normal(0, 0.01, (600, 5))
     examples, settings = examples_of(values, groups % 2), Settings(k=1, metric="euclidean")
-    assert calibrated(examples, settings, at_most(0.02))[1].thresholds == (None, None)
+    assert trained(examples, settings, at_most(0.02)).decision.thresholds == (None, None)
     with pytest.raises(InputError, match="cannot be promised"):
-        calibrated(replace(examples, groups=groups), settings, at_most(0.02))
+        trained(replace(examples, groups=groups), settings, at_most(0.02))

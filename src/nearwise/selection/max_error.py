@@ -1,5 +1,6 @@
 """Find what `max_error` must set aside, from held-out answers on the training rows."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,11 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int64s
-from nearwise.models.base import Model, ModelOutput, fit_model
+from nearwise.models.base import HeldOut, ModelOutput, fit_model
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.settings import Settings
-from nearwise.models.splits import Validation, held_rows
-from nearwise.options.validation import Score
-from nearwise.selection.auto import choose
 from nearwise.selection.bound import RISK, ErrorBound
+from nearwise.selection.held_out import held_out_answers
 from nearwise.tables.features import Examples
 from nearwise.wording import percent
 
@@ -24,60 +23,40 @@ TYPICAL = 0.999
 _ENOUGH_ERRORS = 300  # more rows than would hold this many at the rate hardly move the threshold
 
 
-def calibrated(
-    examples: Examples, settings: Settings, decision: Decision, score: Score = "error"
-) -> tuple[Model, Decision]:
-    """Settle any "auto" on some rows, fit on all, and find the decision's thresholds on the other rows."""
-    labels, groups = examples.labels, examples.groups
-    choosers = Validation(splits=1, seed=settings.seed).split(replace(examples, times=None))[0].test
-    choice = choose(examples, settings, score, choosers)
-    model = choice.model or fit_model(examples, choice.settings)
-    spare = np.delete(np.arange(len(labels)), choice.rows)
-    if groups is not None:
-        spare = spare[~np.isin(groups[spare], groups[choice.rows])]
+def rows_wanted(decision: Decision) -> float:
+    """How many held-out answers are worth having. A rate for one class can use all that there are."""
+    (name, rate), *others = decision.max_error
+    return math.inf if others or name is not None else max(100_000, _ENOUGH_ERRORS / rate)
 
-    with progress.task("Finding what to set aside", None):
-        if model.held_out:
-            rows, output = model.held_out.rows, model.held_out.output
-        elif groups is None and examples.times is None and model.holds_out:
-            rows = _enough(spare, decision, settings.seed)
-            output = model.predict_held_out(rows, confidence=True)
-        else:
-            splits = Validation(seed=settings.seed).split(examples)
-            rows = np.concatenate(held_rows(splits))
-            kept = np.isin(rows, spare)
-            output = ModelOutput.joined(list(model.cross_predict(examples, model.settings, splits))).take(
-                kept
-            )
-            rows = rows[kept]
 
+def limits_for(examples: Examples, settings: Settings, decision: Decision) -> Decision:
+    """The decision with its thresholds, for settings that leave nothing to choose."""
+    model, rows = fit_model(examples, settings), np.arange(len(examples))
+    held = held_out_answers(model, examples, rows, rows_wanted(decision), rows, confidence=True)
+    return with_limits(decision, held, examples)
+
+
+def with_limits(decision: Decision, held: HeldOut, examples: Examples, spent: int = 0) -> Decision:
+    """`spent` is how many rows went to choosing the settings, and so could not be held out."""
+    groups = None if examples.groups is None else examples.groups[held.rows]
     try:
-        decision = _with_thresholds(
-            decision, output, labels[rows], examples.classes, None if groups is None else groups[rows]
-        )
+        return _with_thresholds(decision, held.output, examples.labels[held.rows], examples.classes, groups)
     except InputError as error:
-        if len(spare) == len(labels):
+        if not spent:
             raise
-        spent = f"{len(labels) - len(spare):,} rows went to choosing the settings"
-        raise InputError(f"{error} {spent}; settings that you give yourself cost none.") from None
-    verdict = decision.decide(output)
-    answered = int(verdict.answered.sum())
-    wrong = np.count_nonzero((verdict.labels != labels[rows])[verdict.answered])
-    progress.note(
-        f"{progress.option('max_error')} answers {percent(answered / len(rows), 1)} of {len(rows):,} "
+        raise InputError(
+            f"{error} {spent:,} rows went to choosing the settings; those that you give yourself cost none."
+        ) from None
+
+
+def outcome(decision: Decision, held: HeldOut, truth: NDArray[np.int32]) -> str:
+    verdict = decision.decide(held.output)
+    wrong = np.count_nonzero((verdict.labels != truth)[verdict.answered])
+    return (
+        f"{progress.option('max_error')} answers {percent(verdict.answered.mean(), 1)} of {len(truth):,} "
         f"held-out training rows, {wrong:,} of them wrongly. "
         "The limit holds for new rows that are like the training rows."
     )
-    return model, decision
-
-
-def _enough(rows: Int64s, decision: Decision, seed: int) -> Int64s:
-    """All the rows or, where they are far more than one overall rate needs, a sample."""
-    (name, rate), *others = decision.max_error
-    size = max(100_000, round(_ENOUGH_ERRORS / rate))
-    if others or name is not None or len(rows) <= size:
-        return rows
-    return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
 
 
 def _with_thresholds(
