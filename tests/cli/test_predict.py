@@ -153,7 +153,7 @@ def test_a_label_cannot_steer_the_terminal(shell):
     Path("odd.csv").write_text("x,label\n" + "1,\x1b[2J<b>\n9,=1+1\n" * 3)
     result = shell("predict", "odd.csv", "odd.csv", "--k", 1, "-o", "out.csv")
     assert "\\x1b[2J<b>" in result.stdout
-    assert pl.read_csv("out.csv")["label"][:2].to_list() == ["\x1b[2J<b>", "=1+1"]
+    assert pl.read_csv("out.csv")["label"][:2].to_list() == ["\x1b[2J<b>", "'=1+1"]
 
 
 def test_a_model_replaces_only_another_model(shell):

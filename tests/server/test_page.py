@@ -114,7 +114,7 @@ def test_a_table_model_takes_a_dropped_csv_and_labels_stay_text(visit, client, t
     expect(page.locator("#pad")).to_be_hidden()
     with page.expect_download() as download:
         page.get_by_text("Download as CSV").click()
-    assert download.value.path().read_text() == "Row,label\n1,<b>small</b>\n2,=1+1\n"
+    assert download.value.path().read_text() == "Row,label\n1,<b>small</b>\n2,'=1+1\n"
 
 
 def test_the_api_docs_work_offline(visit, client, table):

@@ -88,7 +88,7 @@ def test_known_labels_are_scored_and_the_table_can_come_as_csv(client, table):
     body = "name,size,colour,label\nx,3,red,=1+1\ny,35,blue,=1+1\n"
     assert client(table).post("/predict", content=body).json()["accuracy"] == 0.5
     response = client(table).post("/predict?id=name", content=body, headers={"Accept": "text/csv"})
-    assert response.text == "name,label\nx,<b>small</b>\ny,=1+1\n"
+    assert response.text == "name,label\nx,<b>small</b>\ny,'=1+1\n"
 
 
 def test_warnings_go_to_the_request_that_caused_them(client, table):

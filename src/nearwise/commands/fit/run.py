@@ -6,7 +6,7 @@ from nearwise.commands.fit.options import FitOptions
 from nearwise.commands.predict.run import Fitted
 from nearwise.commands.source import is_model_file, learn, paths_of, training_data
 from nearwise.errors import InputError
-from nearwise.files import PathLike, check_output, tracking
+from nearwise.files import PathLike, check_output, reading, tracking
 from nearwise.models.classifier import Classifier
 from nearwise.runtime.process import running
 
@@ -17,8 +17,10 @@ def fit(data: object, labels: object = None, **keywords: object) -> Fitted:
     """Learn from labelled `data`: a path, a frame, an array with its `labels`, or a list of paths to pool."""
     options = FitOptions.parse({"labels": labels, **keywords})
     output = options.output
-    for path in filter(is_model_file, paths_of(data)):
-        raise InputError(f"{path} is a saved model. Fit on labelled data.")
+    for path in paths_of(data):
+        reading(path)
+        if is_model_file(path):
+            raise InputError(f"{path} is a saved model. Fit on labelled data.")
     if output is not None:
         check_output(output)
         target = Path(output).expanduser()
