@@ -2,19 +2,21 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from unittest import mock
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from nearwise.search import plan
+from nearwise.kernels.machine import ISA
+from nearwise.search import filters, plan
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.projection import Projection
 from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space
 
-METHODS = ("direct", "bytes", "floats", "pruned", "tree")
+METHODS = ("direct", "bytes", "floats", "pruned", "tree", "unpacked", "coarse")
 
 
 def row_sums(terms):
@@ -104,9 +106,21 @@ def check_sketches():
     )
 
 
+def check_coarse_codes():
+    """The extremes of the bytes would saturate a product, and runs this long overflow their 16 bits."""
+    random = np.random.default_rng(0)
+    extremes = random.choice(np.array([0, 1, 254, 255], np.uint8), (523, 131))
+    shades = (low_rank(random, 523, 131) * 20 + 128).clip(0, 255).astype(np.uint8)
+    for pixels, run in product([extremes, shades], [filters.run_for, lambda _: 1, lambda _: 32]):
+        with preferring("coarse"), mock.patch.object(filters, "run_for", run):
+            assert used(check(pixels[23:], pixels[:23], 7)) == {"coarse"}
+
+
 def check_every_tile():
     """Each kind of tile once, on shapes that fill no panel or word. Each instruction set runs it."""
     check_sketches()
+    if ISA.pairs:
+        check_coarse_codes()
     random = np.random.default_rng(0)
     pixels = (low_rank(random, 1103, 101) * 60 + 128).clip(0, 255).astype(np.uint8)
     mixed = Metric("manhattan", np.full(101, 1 / 255), np.arange(101) % 3 == 0)

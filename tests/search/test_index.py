@@ -115,7 +115,7 @@ def test_search_keeps_ties_and_within_keeps_the_boundary(seed, method):
 def test_bytes_alone_stay_in_bounds():
     """Few compiled forms, so that test_forms.py can afford it again with Numba's bounds checks on."""
     for seed in range(200):
-        with preferring(METHODS[seed % 5], patient=seed % 2):
+        with preferring(METHODS[seed % len(METHODS)], patient=seed % 2):
             rows, queries, k, metric = random_case(
                 seed, ("bytes", "black and white"), ("euclidean", "manhattan")
             )
@@ -183,7 +183,7 @@ def test_noise_and_small_jobs_are_not_pruned():
     index.nearest(noise[:1], 5)
     assert used(index) == {"direct"}
     index.nearest(noise[:10_000], 5)
-    assert used(index) == {"direct", "bytes"}
+    assert used(index) in ({"direct", "bytes"}, {"direct", "coarse"})
 
 
 def test_a_process_builds_nothing_until_its_searches_would_repay_loading_the_kernels(monkeypatch):
@@ -191,7 +191,7 @@ def test_a_process_builds_nothing_until_its_searches_would_repay_loading_the_ker
     points = np.random.default_rng(0).normal(size=(2000, 30))
     methods = [used(check(points, points[:1], 5, index=index)) for index in searched(points, times=40)]
     assert methods[0] == {"direct"}
-    assert "bytes" in methods[-1]
+    assert methods[-1] & {"bytes", "coarse"}
 
 
 def searched(points, times):
@@ -201,6 +201,15 @@ def searched(points, times):
         yield index
 
 
+@pytest.mark.parametrize("name", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("size", [1e-30, 1.0, 1e30])
+def test_a_few_queries_read_float32_rows_as_they_lie(name, size):
+    points = (low_rank(np.random.default_rng(0), 20_021, 37) * size).astype(np.float32)
+    queries = np.r_[points[-3:], points[:17] * np.float64(1 + 1e-9), np.full((1, 37), 1e100)]
+    with preferring("unpacked"):
+        assert used(check(points, queries, 7, Metric(name))) == {"unpacked"}
+
+
 def test_few_columns_go_to_the_tree():
     points = np.random.default_rng(0).random((200_000, 2))
     index = Index(points)
@@ -208,12 +217,12 @@ def test_few_columns_go_to_the_tree():
     assert "tree" in used(index)
 
 
-def test_a_sieve_that_does_not_bite_hands_over_to_floats():
+def test_a_filter_that_passes_too_much_hands_over_to_floats():
     random = np.random.default_rng(0)
     points = random.normal(size=(20_000, 40)) + 1e4 * (np.arange(20_000) % 2)[:, None]
     index = Index(points)
     rows, _ = index.nearest(points[:1000], 5)
-    assert used(index) >= {"bytes", "floats"}
+    assert used(index) >= {"floats"}
     assert rows[999].tolist() == np.argsort(keys(points, points[999], Metric()))[:5].tolist()
 
 

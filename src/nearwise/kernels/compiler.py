@@ -57,7 +57,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("nearwise."):
             self.said = True
-            progress.note("Compiling for this processor. Later runs reuse the result.")
+            progress.status("Compiling for this processor. Later runs reuse the result.")
 
     def on_end(self, compiling: Any) -> None:
         pass

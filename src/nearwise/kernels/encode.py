@@ -10,9 +10,14 @@ from nearwise.kernels.distance import COSINE, MANHATTAN, magnitudes, norm_square
 
 
 @kernel
-def encode(kind: int, rows: Matrix, origin: Floats, scales: Floats, codes: Matrix, errors: Floats) -> None:
-    """codes = clip((row - origin) * scales), rounded; errors = the distance that rounding moves a row."""
-    low, high, half = (0.0, 255.0, 0.5) if codes.itemsize == 1 else (-1e14, 1e14, 0.0)
+def encode(
+    kind: int, rows: Matrix, origin: Floats, scales: Floats, high: float, codes: Matrix, errors: Floats
+) -> None:
+    """codes = (row - origin) * scales, clipped and rounded; errors = the distance that rounding moves a row.
+
+    Bytes are clipped to between 0 and `high`, and floats to within `high` of 0.
+    """
+    low, half = (0.0, 0.499) if codes.itemsize == 1 else (-high, 0.0)  # 127.5 must round down
     columns = rows.shape[1]
     exact = np.empty((1, columns), np.float64)
     for row in range(len(rows)):

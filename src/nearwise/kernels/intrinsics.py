@@ -13,12 +13,16 @@ F32, F64 = ir.FloatType(), ir.DoubleType()
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def arguments(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[Any]:
-    """An intrinsic's arguments, with arrays opened so that they have `data` and `shape`."""
+def opened(context: Any, builder: ir.IRBuilder, kinds: Sequence[types.Type], values: Any) -> list[Any]:
+    """The values, with arrays opened so that they have `data` and `shape`."""
     return [
         context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
-        for kind, value in zip(signature.args, values, strict=True)
+        for kind, value in zip(kinds, values, strict=True)
     ]
+
+
+def arguments(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[Any]:
+    return opened(context, builder, signature.args, values)
 
 
 def address(builder: ir.IRBuilder, pointer: ir.Value, kind: ir.Type, index: ir.Value | int) -> ir.Value:
@@ -61,6 +65,11 @@ def call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value)
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
+def fetch_line(builder: ir.IRBuilder, pointer: ir.Value) -> None:
+    """Start fetching a byte's cache line. The address need not be valid."""
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))
+
+
 def magnitude(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     name = f"llvm.fabs.v{vector.type.count}{vector.type.element.intrinsic_name}"
     return call(builder, name, vector.type, vector)
@@ -99,7 +108,6 @@ def prefetch(_typing: Any, matrix: Any, row: Any) -> Any:
         start = address(builder, array.data, I8, builder.mul(index, size))
         size = builder.select(builder.icmp_signed("<", size, I64(2048)), size, I64(2048))
         with cgutils.for_range_slice(builder, I64(0), builder.add(size, I64(32)), I64(64)) as (offset, _):
-            line = address(builder, start, I8, offset)
-            call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(2), I32(1))
+            fetch_line(builder, address(builder, start, I8, offset))
 
     return types.void(matrix, types.int64), generate

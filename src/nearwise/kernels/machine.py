@@ -1,6 +1,6 @@
 """The instruction sets that the tile is generated for, and which one this process uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numba
@@ -23,6 +23,8 @@ class InstructionSet:
     """About what one column of one pair costs, for choosing between methods."""
     shift: int = 0
     """What a query gives up to become signed, where the instruction multiplies unsigned by signed bytes."""
+    pairs: tuple[str, str] | None = None
+    """For coarse codes: the instructions that multiply and add pairs of bytes, and pairs of 16-bit values."""
 
     @property
     def panel(self) -> int:
@@ -36,8 +38,10 @@ class InstructionSet:
 AVX512_VNNI = InstructionSet("AVX-512 VNNI", 16, 4, 6, "llvm.x86.avx512.vpdpbusd.512", 0.0027, shift=128)
 AVX_VNNI = InstructionSet("AVX-VNNI", 8, 2, 6, "llvm.x86.avx512.vpdpbusd.256", 0.006, shift=128)
 ARM_DOT = InstructionSet("Arm dot product", 4, 4, 6, "llvm.aarch64.neon.udot.v4i32.v16i8", 0.007)
-AVX512 = InstructionSet("portable, 512 bits", 16, 4, 6, None, 0.008)
-AVX2 = InstructionSet("portable, 256 bits", 8, 2, 5, None, 0.013)
+_PAIRS_512 = ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512")
+_PAIRS_256 = ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd")
+AVX512 = InstructionSet("AVX-512", 16, 4, 6, None, 0.008, pairs=_PAIRS_512)
+AVX2 = InstructionSet("AVX2", 8, 2, 5, None, 0.013, pairs=_PAIRS_256)
 PORTABLE = InstructionSet("portable, 128 bits", 4, 2, 5, None, 0.03)
 
 _NEEDS: tuple[tuple[InstructionSet, set[str]], ...] = (
@@ -60,3 +64,6 @@ def _target_features() -> set[str]:
 
 _FEATURES = _target_features()
 ISA = next(isa for isa, needs in _NEEDS if needs <= _FEATURES)
+
+NARROW = replace(ISA, vectors=1, queries=8)
+"""The shape for a panel of few rows. Eight sums in flight keep two units with a latency of four busy."""

@@ -83,6 +83,8 @@ def refine(
     spare = np.empty(room, np.float64), np.empty(room, np.int64)
     tags, enough_room = np.empty(RANKED, np.int32), True
     for query in range(len(queries)):
+        if shortlist.bounds[query] < 0:  # a closed query has lost candidates, and must not open again
+            shortlist.waiting[query] = 0
         count = shortlist.waiting[query]
         if count == 0 or (least == 0 and count <= leave):
             continue

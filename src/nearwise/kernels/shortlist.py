@@ -10,6 +10,9 @@ from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.kernels.compiler import inlined
 from nearwise.kernels.intrinsics import float_bits
 
+CLOSED = -1.0
+"""A bound that no key is within."""
+
 
 class Shortlist(NamedTuple):
     """Each array has a line for each query."""

@@ -9,10 +9,21 @@ pairs whose margin is not negative. For bytes, `score = bias - gain`, where the 
     (x - q)^2 = x^2 - 2 x q + q^2       |x - q| = x - 2 min(x, q) + q       [x != q] = 1 - [x == q]
 
 so each takes one dot product a word. For floats, the score is the bits of the summed differences.
+
+Without a dot product of bytes, *coarse* codes are still twice as fast as 16-bit values. A query's codes are
+even, q = 128 + 2c with c from -64 to 63, so two products x c never pass 2 * 255 * 64 and cannot saturate 16
+bits. The words come in *runs*, which are summed in 16 bits and only then widened. Each run starts with a word
+that holds the row's and the query's own terms, so that each 16-bit sum ends as
+
+    32767 - floor(sum of (x - q)^2 / 4)
+
+That is never above 32767. If it wraps around, it comes out too high and the pair seems nearer than it is. So
+the score stays a lower bound whatever the data, and the length of a run decides only the speed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -22,7 +33,11 @@ from numba.core import cgutils
 
 from nearwise.kernels import intrinsics as op
 from nearwise.kernels.intrinsics import F32, I8, I16, I32, I64
-from nearwise.kernels.machine import ARM_DOT, ISA, InstructionSet
+from nearwise.kernels.machine import ARM_DOT, ISA, NARROW, InstructionSet
+
+Totals = list[list[ir.Value]]
+"""[query][vector]: where each register of sums is kept."""
+Step = Callable[..., ir.Value]
 
 
 class Operands(NamedTuple):
@@ -32,6 +47,7 @@ class Operands(NamedTuple):
     biases: ir.Value
     queries: ir.Value
     limits: ir.Value
+    """Each query's limit, or None."""
     margins: ir.Value
     """Out: for each query with a hit, the margins of the whole panel."""
     hits: ir.Value
@@ -41,6 +57,11 @@ class Operands(NamedTuple):
     number_words: ir.Value
     """None for squared differences. Otherwise the words of numbers, which come before those of categories."""
     match_gain: ir.Value
+    run: ir.Value = None
+    """For coarse codes, the words in a run after its first."""
+    lane_limits: ir.Value = None
+    """Each row's limit. Where a query has one too, the larger counts."""
+    query_biases: ir.Value = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +95,7 @@ class Tile:
         fused = op.call(self.builder, f"llvm.fmuladd.v{self.isa.lanes}f32", self.cells, left, right, total)
         return self.builder.bitcast(fused, self.sums)
 
-    def squares(self, total: ir.Value, rows: ir.Value, query: ir.Value, _weight: ir.Value) -> ir.Value:
+    def squares(self, total: ir.Value, rows: ir.Value, query: ir.Value) -> ir.Value:
         if self.floats:
             difference = self.builder.fsub(rows, query)
             return self.add_float(total, difference, difference)
@@ -113,36 +134,95 @@ class Tile:
     def emit_margins(self, at: Operands, queries: list[ir.Value]) -> list[list[ir.Value]]:
         builder, isa = self.builder, self.isa
 
-        def limit(query: ir.Value) -> ir.Value:
-            return op.splat(builder, op.load(builder, at.limits, I32, query), isa.lanes)
+        def of_query(array: ir.Value, query: ir.Value) -> ir.Value:
+            return op.splat(builder, op.load(builder, array, I32, query), isa.lanes)
+
+        def limit(query: ir.Value, vector: int) -> ir.Value:
+            if at.lane_limits is None:
+                return of_query(at.limits, query)
+            lanes = op.load(builder, at.lane_limits, self.sums, vector)
+            own = lanes if at.limits is None else of_query(at.limits, query)
+            return builder.select(builder.icmp_signed(">", own, lanes), own, lanes)
 
         def start(query: ir.Value, vector: int) -> ir.Value:
             if self.floats:
                 return ir.Constant(self.sums, None)
-            return builder.sub(limit(query), op.load(builder, at.biases, self.sums, vector))
+            margin = builder.sub(limit(query, vector), op.load(builder, at.biases, self.sums, vector))
+            return (
+                margin if at.query_biases is None else builder.sub(margin, of_query(at.query_biases, query))
+            )
 
         totals = [
             [cgutils.alloca_once_value(builder, start(q, v)) for v in range(isa.vectors)] for q in queries
         ]
-        stretches: list[tuple[Any, ...]] = [(self.squares, I64(0), at.words, None)]
-        if at.number_words is not None:
-            stretches = [
-                (self.magnitudes, I64(0), at.number_words, self.weight(I64(1))),
-                (self.matches, at.number_words, at.words, self.weight(at.match_gain)),
-            ]
-        for step, begin, end, weight in stretches:
-            with cgutils.for_range_slice(builder, begin, end, I64(1)) as (word, _):
-                line = op.address(builder, at.panel, I32, builder.mul(word, I64(isa.panel)))
-                rows = [op.load(builder, line, self.cells, vector) for vector in range(isa.vectors)]
-                for query, row in zip(queries, totals, strict=True):
-                    value = op.load(builder, at.queries, I32, builder.add(builder.mul(query, at.words), word))
-                    value = builder.bitcast(op.splat(builder, value, isa.lanes), self.cells)
-                    for total, vector in zip(row, rows, strict=True):
-                        builder.store(step(builder.load(total), vector, value, weight), total)
+        if at.run is not None:
+            self.emit_runs(at, queries, totals)
+        elif at.number_words is None:
+            self.emit_words(at, queries, totals, self.squares, I64(0), at.words)
+        else:
+            magnitudes = partial(self.magnitudes, one=self.weight(I64(1)))
+            self.emit_words(at, queries, totals, magnitudes, I64(0), at.number_words)
+            matches = partial(self.matches, gain=self.weight(at.match_gain))
+            self.emit_words(at, queries, totals, matches, at.number_words, at.words)
+        sums = [[builder.load(total) for total in line] for line in totals]
+        if not self.floats:
+            return sums
         return [
-            [builder.sub(limit(q), builder.load(t)) if self.floats else builder.load(t) for t in row]
-            for q, row in zip(queries, totals, strict=True)
+            [builder.sub(limit(query, vector), bits) for vector, bits in enumerate(line)]
+            for query, line in zip(queries, sums, strict=True)
         ]
+
+    def emit_word(
+        self, at: Operands, queries: list[ir.Value], totals: Totals, step: Step, word: ir.Value
+    ) -> None:
+        """Replace each total with `step(total, rows, query)` for one word."""
+        builder, isa = self.builder, self.isa
+        line = op.address(builder, at.panel, I32, builder.mul(word, I64(isa.panel)))
+        vectors = [op.load(builder, line, self.cells, vector) for vector in range(isa.vectors)]
+        if isa is NARROW:
+            # These queries stream from memory, in a pattern that the processor does not foresee.
+            following = builder.mul(builder.add(queries[-1], I64(1)), at.words)
+            ahead = builder.add(builder.add(following, I64(1024)), builder.mul(word, I64(isa.queries)))
+            op.fetch_line(
+                builder, builder.bitcast(op.address(builder, at.queries, I32, ahead), I8.as_pointer())
+            )
+        for query, row in zip(queries, totals, strict=True):
+            value = op.load(builder, at.queries, I32, builder.add(builder.mul(query, at.words), word))
+            value = builder.bitcast(op.splat(builder, value, isa.lanes), self.cells)
+            for total, vector in zip(row, vectors, strict=True):
+                builder.store(step(builder.load(total), vector, value), total)
+
+    def emit_words(
+        self,
+        at: Operands,
+        queries: list[ir.Value],
+        totals: Totals,
+        step: Step,
+        begin: ir.Value,
+        end: ir.Value,
+    ) -> None:
+        with cgutils.for_range_slice(self.builder, begin, end, I64(1)) as (word, _):
+            self.emit_word(at, queries, totals, step, word)
+
+    def emit_runs(self, at: Operands, queries: list[ir.Value], totals: Totals) -> None:
+        """Add twice each run's 16-bit sums to the totals. The cells of these instruction sets are 16 bits."""
+        assert self.isa.pairs
+        builder, (of_bytes, of_halves) = self.builder, self.isa.pairs
+        halves = [[cgutils.alloca_once(builder, self.cells) for _ in line] for line in totals]
+
+        def add_products(total: ir.Value, *words: ir.Value) -> ir.Value:
+            as_bytes = (builder.bitcast(word, ir.VectorType(I8, 4 * self.isa.lanes)) for word in words)
+            return builder.add(total, op.call(builder, of_bytes, self.cells, *as_bytes))
+
+        stride = builder.add(at.run, I64(1))
+        with cgutils.for_range_slice(builder, I64(0), at.words, stride) as (first, _):
+            self.emit_word(at, queries, halves, lambda _, rows, query: builder.add(rows, query), first)
+            self.emit_words(
+                at, queries, halves, add_products, builder.add(first, I64(1)), builder.add(first, stride)
+            )
+            for total, half in zip(chain(*totals), chain(*halves), strict=True):
+                twice = op.call(builder, of_halves, self.sums, builder.load(half), ir.Constant(self.cells, 2))
+                builder.store(builder.add(builder.load(total), twice), total)
 
     def mask(self, margins: list[ir.Value]) -> ir.Value:
         """A bit for each margin that is not negative."""
@@ -165,25 +245,26 @@ class Tile:
         builder.store(builder.add(slot, builder.zext(builder.icmp_unsigned("!=", mask, I64(0)), I64)), found)
 
 
-@op.intrinsic
-def score_panel(
-    _typing: Any,
-    panel: Any,
-    biases: Any,
-    queries: Any,
-    limits: Any,
-    margins: Any,
-    hits: Any,
-    number_words: Any,
-    match_gain: Any,
-) -> Any:
-    """See `Operands`. The queries are a multiple of `ISA.queries`; the outputs have a line for each."""
+def _scorer(isa: InstructionSet) -> Callable[..., Any]:
+    """An intrinsic that takes a tuple of the `Operands`, less the two that are the shape of `queries`.
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        *arrays, numbers, gain = op.arguments(context, builder, signature, values)
-        shape = cgutils.unpack_tuple(builder, arrays[2].shape)
-        numbers = None if number_words is types.none else numbers
-        operands = Operands._make([*(array.data for array in arrays), *shape, numbers, gain])
-        return Tile(builder, ISA, floats=panel.dtype == types.float32).emit(operands)
+    The queries are a multiple of `isa.queries`, and the outputs have a line for each.
+    """
 
-    return types.int64(panel, biases, queries, limits, margins, hits, number_words, types.int64), generate
+    def declare(_typing: Any, operands: types.BaseTuple) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> ir.Value:
+            given = op.opened(context, builder, operands, cgutils.unpack_tuple(builder, values[0]))
+            shape = cgutils.unpack_tuple(builder, given[2].shape)
+            given = [
+                None if kind is types.none else value.data if isinstance(kind, types.Array) else value
+                for kind, value in zip(operands, given, strict=True)
+            ]
+            tile = Tile(builder, isa, floats=operands[0].dtype == types.float32)
+            return tile.emit(Operands(*given[:6], *shape, *given[6:]))
+
+        return types.int64(operands), generate
+
+    return op.intrinsic(declare)
+
+
+score_panel, score_narrow_panel = _scorer(ISA), _scorer(NARROW)

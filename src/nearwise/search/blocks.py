@@ -7,6 +7,8 @@ import numpy as np
 from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
+from nearwise.search import self_search
+from nearwise.search.filters import TileFilter
 from nearwise.search.neighbours import Neighbours, Positions, Visitor, merge
 from nearwise.search.plan import ChosenFilter, Planner
 from nearwise.search.refinement import BlockResult, SearchRequest, TooManyNeighbours
@@ -48,6 +50,16 @@ def _find(chosen: ChosenFilter, queries: Matrix, bounds: Floats, request: Search
     )
 
 
+def _deliver(positions: Positions, result: BlockResult, visitor: Visitor) -> tuple[Positions, Positions]:
+    """Visit the queries that were answered, and return those missed and those abandoned."""
+    unfinished = result.missed | result.abandoned
+    if not unfinished.any():
+        visitor(positions, result.neighbours)
+    elif len(done := np.flatnonzero(~unfinished)):
+        visitor(positions[done], result.neighbours.take(done))
+    return positions[result.missed], positions[result.abandoned]
+
+
 @dataclass(eq=False)
 class _Pass:
     """One filter's pass over some queries."""
@@ -73,15 +85,25 @@ class _Pass:
             return np.concatenate(missed), np.concatenate(abandoned)
         self.tried += len(positions)
         self.wasted += result.checked - 2 * len(result.neighbours.rows)
-        unfinished = result.missed | result.abandoned
-        if not unfinished.any():
-            self.visitor(positions, result.neighbours)
-            return positions[:0], positions[:0]
         if result.abandoned.any():
             self.wasted += np.count_nonzero(result.abandoned) * self.chosen.check_budget
-        if len(done := np.flatnonzero(~unfinished)):
-            self.visitor(positions[done], result.neighbours.take(done))
-        return positions[result.missed], positions[result.abandoned]
+        return _deliver(positions, result, self.visitor)
+
+
+def _search_themselves(
+    planner: Planner, bounds: Floats, request: SearchRequest, visitor: Visitor
+) -> list[tuple[Positions, Positions]] | None:
+    """Visit the rows as their own queries, and return what `_deliver` leaves. None where it would not pay."""
+    count = len(planner.space.rows)
+    if not self_search.fits(count, request.k):
+        return None
+    chosen = planner.choose(count, request.k, frozenset(), fresh=False)
+    if not isinstance(chosen.filter, TileFilter) or not self_search.pays(chosen.filter, request.k):
+        return None
+    search = self_search.SelfSearch(chosen.filter, bounds, replace(request, check_budget=chosen.check_budget))
+    if not search.play():
+        return None
+    return pool.run(lambda group: _deliver(group.rows, search.finish(group), visitor), search.groups)
 
 
 def search_at_once(planner: Planner, queries: Matrix, request: SearchRequest) -> Neighbours | None:
@@ -103,12 +125,15 @@ def search_at_once(planner: Planner, queries: Matrix, request: SearchRequest) ->
 
 
 def search_partition(
-    planner: Planner, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
+    planner: Planner, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor, own: bool
 ) -> None:
-    """Visit every query once, in any order."""
+    """Visit every query once, in any order. `own` says that the queries are the rows themselves."""
     rows, columns = planner.space.rows.shape
     listed = request.k if request.k < rows else 256
     waiting = [(np.arange(len(queries)), 0, frozenset[str]())]
+    if own and (left := _search_themselves(planner, bounds, request, visitor)):
+        missed, abandoned = (np.concatenate(arrays) for arrays in zip(*left, strict=True))
+        waiting = [(abandoned, 0, frozenset()), (missed, 1, frozenset())]
     while waiting:
         positions, attempt, without = waiting.pop()
         if not len(positions):

@@ -32,6 +32,7 @@ class Index:
     """Finds the nearest rows, ordered by true distance and then by row.
 
     The rows are not copied, and must not change. Faster forms of them are built once searches repay that.
+    Given the very array `rows` as its queries, a search scores each pair once.
     """
 
     _checked = False
@@ -137,6 +138,7 @@ class Index:
         self, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
     ) -> None:
         partitions = self._partitions
+        own = queries is self.rows and len(partitions) == 1 and not self._collapsed
         with progress.task("Searching", len(queries) * len(partitions)) as advance:
 
             def search(partition: slice, queries: Matrix, bounds: Floats, then: Visitor) -> None:
@@ -144,7 +146,7 @@ class Index:
                     then(positions, self._renumbered(found, partition.start))
                     advance(len(positions))
 
-                search_partition(self._planner(partition), queries, bounds, request, renumber)
+                search_partition(self._planner(partition), queries, bounds, request, renumber, own)
 
             def search_batch(batch: slice) -> None:
                 """Each partition need only look within the k-th key of those before it."""

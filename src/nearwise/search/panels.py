@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwise.kernels.arrays import Int32s, Int64s, Matrix
+from nearwise.kernels.compiler import read_only
 from nearwise.kernels.machine import ISA, InstructionSet
-from nearwise.kernels.pack import pack_queries, pack_rows
+from nearwise.kernels.pack import pack_queries, pack_rows, pack_runs
 from nearwise.runtime import pool
+from nearwise.search.space import chunks
 
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Matrix:
@@ -30,10 +32,14 @@ class Packing:
     mismatch: int = 0
     """What a category that differs adds to the codes' distance."""
     isa: InstructionSet = ISA
+    run: int | None = None
+    """For coarse codes, the words that are summed in 16 bits at a time."""
 
     @property
     def cell(self) -> np.dtype[np.generic]:
-        return np.dtype(np.float32) if self.floats else self.isa.cell
+        if self.floats or self.run:
+            return np.dtype(np.float32 if self.floats else np.uint8)
+        return self.isa.cell
 
     @property
     def word(self) -> np.dtype[np.generic]:
@@ -58,31 +64,57 @@ class Packing:
     def words_for(self, codes: int) -> int:
         return -(-codes * self.cell.itemsize // 4)
 
+    def _runs(self, codes: Matrix, queries: bool) -> Matrix:
+        """The words of coarse codes."""
+        assert self.run
+        runs = np.empty((len(codes), -(-self.columns // (4 * self.run)), self.run + 1), np.uint32)
+        pool.run(lambda part: pack_runs(codes[part], queries, runs[part]), chunks(codes))
+        return runs.reshape(len(codes), -1).view(np.int32)
+
     def pack(self, codes: Matrix, order: Int64s) -> "Panels":
         lanes = self.isa.panel
         members = np.full((-(-len(codes) // lanes), lanes), -1, np.int32)
         members.reshape(-1)[: len(order)] = order
-        words = _aligned((len(members), self.words_for(self.columns), lanes), self.word)
+        if self.run:
+            codes = read_only(self._runs(codes, queries=False).view(np.uint8))
+        words = _aligned((len(members), self.words_for(codes.shape[1]), lanes), self.word)
         terms = _aligned(members.shape, np.dtype(np.int32))
-        numbers = 0 if self.floats else self.numbers
+        numbers = 0 if self.floats or self.run else self.numbers
 
         def fill(part: slice) -> None:
-            line = np.zeros(self.cells, self.cell)
-            packing = (line, line.view(self.word), numbers, self.squared, self.shift)
+            line = np.zeros(words.shape[1], self.word)
+            packing = (line.view(self.cell), line, numbers, self.squared, self.shift)
             pack_rows(codes, members[part], *packing, words[part], terms[part])
 
         pool.run(fill, pool.spans(len(members), 2**20, lanes * (self.columns + 16)))
         terms >>= 1
+        if self.run:
+            terms += 4 * 32767 * (words.shape[1] // (self.run + 1))  # what a distance of 0 adds up to
         return Panels(words, terms, members)
 
     def pack_queries(self, codes: Matrix) -> tuple[Matrix, Int64s]:
         """The words of each query, padded to whole tiles, and what each adds to `2 * score` to make a key."""
         count = -(-len(codes) // self.isa.queries) * self.isa.queries
-        cells, offsets = np.zeros((count, self.cells), self.cell), np.zeros(count, np.int64)
+        offsets = np.zeros(count, np.int64)
+        if self.run:
+            words = self._runs(codes, queries=True)
+            return np.vstack([words, words[[0] * (count - len(codes))]]), offsets
+        cells = np.zeros((count, self.cells), self.cell)
         pack_queries(codes, 0 if self.floats else self.numbers, self.squared, self.shift, cells, offsets)
         if self.numbers < self.columns:
             offsets += 2 * self.match_gain * (self.cells - self.numbers)  # padding always matches
         return cells.view(self.word), offsets
+
+
+def run_for(sample: Matrix) -> int:
+    """The words in a run of coarse codes: as many as seldom overflow 16 bits, for pairs of these codes."""
+    words: int = -(-sample.shape[1] // 4)
+    squares = np.zeros((len(sample) - 1, -(-words // 16) * 64), np.float32)
+    squares[:, : sample.shape[1]] = np.square(np.diff(sample.astype(np.float32), axis=0))
+    largest = squares.reshape(-1, 16, 2, 2).sum(axis=(1, 3)).max(initial=1) / 4
+    # A fifth is left for pairs beyond the sample. Past 32 words, widening costs nothing worth saving.
+    longest = int(np.clip(min(words, 16) * 52000 / largest, 1, 32))
+    return -(-words // -(-words // longest))
 
 
 class Panels(NamedTuple):

@@ -15,8 +15,9 @@ import numpy as np
 from nearwise.kernels.arrays import Matrix
 from nearwise.kernels.distance import COSINE, MANHATTAN, WIDEST_BYTES
 from nearwise.kernels.machine import ISA
+from nearwise.kernels.scan import ROWS_A_STEP
 from nearwise.runtime import pool
-from nearwise.search.filters import BruteForce, Filter, TileFilter
+from nearwise.search.filters import BruteForce, Filter, TileFilter, UnpackedFilter
 from nearwise.search.projection import Projection
 from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space, spread
@@ -26,6 +27,8 @@ _LOADING = 1e8
 """What any method but brute force is charged while the process has used no other. Its kernels take some tens
 of milliseconds to load and seconds to compile, which a command on a small file would never earn back."""
 
+_FROM_BYTES = ("pruned", "coarse")  # these pass every row that bytes pass, and more
+_COARSE_SAVING = 0.45  # the share of the tile's time that coarse codes save
 _STUDIED_ROWS = 2048  # about ten for each of the most directions that a sketch takes
 
 
@@ -56,6 +59,7 @@ def _costs(
     kind: int,
     whole: bool,
     tree: bool,
+    unpacked: bool,
     k: int,
     threads: int,
     cold: bool,
@@ -75,12 +79,16 @@ def _costs(
         blur = rows * 0.04 ** min(columns, 8) * check  # in few columns, many rows share a query's bytes
         scan = columns * column + besides + blur
         methods["bytes"] = (packing, scan)
+        if ISA.pairs and kind != MANHATTAN and columns >= 24:
+            methods["coarse"] = (packing * 1.2, scan - _COARSE_SAVING * columns * column + 3 * listing)
         if kind != MANHATTAN and columns >= 96 and rows >= _STUDIED_ROWS:
             widest = _widest_sketch(columns)
             study = 3e6 * threads + _STUDIED_ROWS * columns * (widest * 0.1 + 2)
             sketching = rows * (100 + columns * widest * ISA.nanoseconds)
             # A study that finds no structure is lost, so it must be small beside the plain scan.
             methods["pruned"] = (packing + max(sketching + study, 5 * study), scan / 4 + 6 * listing)
+    if unpacked:
+        methods["unpacked"] = (5e4, rows * (columns + 8) * 0.16 / ISA.lanes + 2 * besides)
     if tree:
         nodes = (20 + 8 * k**0.7) * columns**2.1 * (rows / 50_000) ** 0.37
         nodes *= 1.15**columns if kind == MANHATTAN else 1
@@ -122,8 +130,9 @@ class Planner:
     def costs(self, k: int) -> Costs:
         space, rows = self.space, self.space.rows
         tree = rows.shape[1] <= 8 and space.kind != COSINE and space.metric.categorical is None
+        unpacked = rows.dtype == np.float32 and space.metric.plain and len(rows) >= ROWS_A_STEP
         threads, cold = pool.thread_count(), Planner.spent < _LOADING
-        return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, k, threads, cold)
+        return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, unpacked, k, threads, cold)
 
     def choose(self, queries: int, k: int, without: frozenset[str], fresh: bool) -> ChosenFilter:
         """Fresh queries are taken as a sign of more to come; leftovers must repay a new filter themselves."""
@@ -132,10 +141,12 @@ class Planner:
             if fresh:
                 self.served += queries
             repaying = self.served if fresh else queries
-            idle = max(1, ISA.queries / queries)  # a tile costs the same however few queries fill it
+            # A tile costs the same however few queries fill it.
+            idle = {"direct": 1.0, "tree": 1.0, "unpacked": -(-queries // ISA.lanes) * ISA.lanes / queries}
+            idle_tile = max(1, ISA.queries / queries)
             while True:
                 each = {
-                    name: self.studied.get(name, query) * (1 if name in ("direct", "tree") else idle)
+                    name: self.studied.get(name, query) * idle.get(name, idle_tile)
                     for name, (_, query) in costs.methods.items()
                 }
                 totals = {
@@ -144,13 +155,13 @@ class Planner:
                     if name not in without and self.built.get(name, True)
                 }
                 if "bytes" in without:
-                    totals.pop("pruned", None)  # sketches are made from the bytes
+                    totals = {name: total for name, total in totals.items() if name not in _FROM_BYTES}
                 name = min(totals, key=totals.__getitem__)
                 if name not in self.built:
                     self.built[name] = self._build(name, k)
                 if built := self.built[name]:
                     Planner.spent += each[name] * queries if name == "direct" else np.inf
-                    others = [total for other, total in totals.items() if other not in (name, "pruned")]
+                    others = [total for other, total in totals.items() if other not in (name, *_FROM_BYTES)]
                     check = costs.screening if name == "pruned" else costs.check
                     fixed = 0 if name == "tree" else each[name]  # the tree counts all its work as checks
                     check_budget = np.inf if name == "direct" else 64 + (min(others) - fixed) / check
@@ -161,6 +172,10 @@ class Planner:
             return BruteForce(self.space)
         if name == "tree":
             return KdTree.build(self.space)
+        if name == "unpacked":
+            return UnpackedFilter(self.space)
+        if name == "coarse":
+            return TileFilter.build(self.space, self._quantiser(stretch=True), coarse=True)
         if name == "pruned":
             return self._prune(k)
         return TileFilter.build(self.space, self._quantiser(floats=name == "floats"))
@@ -168,25 +183,31 @@ class Planner:
     def _sample(self, count: int) -> Matrix:
         return self.space.rows[spread(count, len(self.space.rows))]
 
-    def _quantiser(self, floats: bool = False) -> Quantiser:
-        return Quantiser.learn(
-            self.space, self._sample(min(512, 64 + len(self.space.rows) // 32)), floats=floats
-        )
+    def _quantiser(self, **kind: bool) -> Quantiser:
+        rows, columns = self.space.rows.shape
+        # The widest column sets the step, so the more columns there are, the fewer rows it takes to find it.
+        count = min(512, 64 + rows // 32, max(48, 2**16 // columns))
+        return Quantiser.learn(self.space, self._sample(count), **kind)
 
     def _prune(self, k: int) -> Filter | None:
         costs, (rows, columns) = self.costs(k), self.space.rows.shape
 
+        column = costs.column * (1 - _COARSE_SAVING if ISA.pairs else 1)
+
         def cost(width: int, share: float, excess: float) -> float:
             # Nearer neighbours than the sample's have more excess, but never to a larger share of the rows.
             survivors = min(share * rows, (k if k < rows else 32) * excess**1.3)
-            return float(width * costs.column + survivors * (costs.screening + 60) + costs.besides)
+            return float(width * column + survivors * (costs.screening + 60) + costs.besides)
 
         quantiser = self._quantiser()
-        sample, ceiling = self._sample(_STUDIED_ROWS), 0.7 * costs.methods["bytes"][1]
+        sample, ceiling = (
+            self._sample(_STUDIED_ROWS),
+            0.7 * costs.methods.get("coarse", costs.methods["bytes"])[1],
+        )
         studied = Projection.learn(
             quantiser, sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling
         )
         if studied is None:
             return None
         projection, self.studied["pruned"] = studied
-        return TileFilter.build(self.space, quantiser, projection)
+        return TileFilter.build(self.space, quantiser, projection, coarse=bool(ISA.pairs))

@@ -142,7 +142,8 @@ class Projection:
         sketches = sketcher.sketch(codes[:512])
         return Projection(sketcher, Quantiser.learn(Space.of(sketches, Metric()), sketches)), least
 
-    def encode(self, codes: Matrix, errors: Floats | float) -> tuple[Matrix, Floats]:
+    def encode(self, codes: Matrix, errors: Floats | float, halved: bool = False) -> tuple[Matrix, Floats]:
         """Short codes for a quantiser's codes. Its bound holds, at `quantiser.scale` times its scale."""
-        short, more = self.quantiser.encode(self.sketcher.sketch(codes))
+        encode = self.quantiser.encode_halved if halved else self.quantiser.encode
+        short, more = encode(self.sketcher.sketch(codes))
         return short, more + (errors + _ROOT_ROUNDING) * self.quantiser.scale

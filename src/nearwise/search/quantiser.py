@@ -61,10 +61,11 @@ class Quantiser:
     """Bytes are their own codes."""
 
     @staticmethod
-    def learn(space: Space, sample: Matrix, *, floats: bool = False) -> "Quantiser":
+    def learn(space: Space, sample: Matrix, *, floats: bool = False, stretch: bool = False) -> "Quantiser":
+        """`stretch` spreads even rows of bytes over the whole grid."""
         weights = np.ones(sample.shape[1]) if space.weights is None else space.weights
         categorical, weights = weights < 0, weights[weights >= 0]
-        if space.whole and not floats:
+        if space.whole and not floats and not stretch:
             origin, scales = np.zeros(len(weights)), np.ones(len(weights))
             return Quantiser(space.kind, False, 1.0, origin, scales, categorical, verbatim=True)
         values = (sample[:, ~categorical] if categorical.any() else sample).astype(np.float64, copy=False)
@@ -91,6 +92,10 @@ class Quantiser:
         """Where the codes of categories start."""
         return -(-len(self.origin) // 4) * 4
 
+    def encode_halved(self, rows: Matrix) -> tuple[Matrix, Floats]:
+        """Half of each nearest even code, which is how the coarse tile takes queries."""
+        return self._encode_numbers(rows, unit=2)
+
     def encode(self, rows: Matrix) -> tuple[Matrix, Floats]:
         if self.verbatim and rows.dtype == np.uint8:
             return rows, np.zeros(len(rows))
@@ -107,9 +112,10 @@ class Quantiser:
         codes[:, : numbers.shape[1]], codes[:, self.numbers :] = numbers, categories
         return read_only(codes), errors
 
-    def _encode_numbers(self, rows: Matrix) -> tuple[Matrix, Floats]:
+    def _encode_numbers(self, rows: Matrix, unit: int = 1) -> tuple[Matrix, Floats]:
         codes, errors = np.empty(rows.shape, np.float32 if self.floats else np.uint8), np.empty(len(rows))
-        encode(self.kind, read_only(rows), self.origin, self.scales, codes, errors)
+        high = 1e14 if self.floats else 255 / unit
+        encode(self.kind, read_only(rows), self.origin, self.scales / unit, high, codes, errors)
         if self.floats:
             # A code is off by 2^-24 of its norm, and a row's norm is within the distance of the query's.
             # So a query answers for both rows of a pair, and one outlier does not blunt the filter for all.
@@ -117,4 +123,4 @@ class Quantiser:
             errors = np.linalg.norm(codes.astype(np.float64), order, axis=1) / 8e6
         # A cosine key comes from a subtraction from 1, so its own rounding is not relative to its size.
         absolute = self.step * np.sqrt((rows.shape[1] + 16) * 2.0**-48) if self.kind == COSINE else 0.0
-        return read_only(codes), errors + (_ROUNDING + absolute)
+        return read_only(codes), errors * unit + (_ROUNDING + absolute)

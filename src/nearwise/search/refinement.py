@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.refine import refine, set_limits
-from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist
+from nearwise.kernels.shortlist import CLOSED, ScoreBound, Screen, Shortlist
 from nearwise.runtime import pool
 from nearwise.search.neighbours import Neighbours, from_lines, in_order
 from nearwise.search.space import Space
 
 _MOST_NEIGHBOURS = 2**22  # held at once for a block; ties and a radius can make any number
-_CLOSED = -1.0  # a bound that no key is within
 
 Scan = Callable[[Shortlist, int, int], int]
 
@@ -68,7 +67,7 @@ class Refiner:
     def __post_init__(self) -> None:
         count = len(self.score_bound.slacks)
         room = min(self.request.k, self.capacity) * 5 // 4 + 24
-        bounds = np.full(count, _CLOSED)
+        bounds = np.full(count, CLOSED)
         bounds[: len(self.queries)] = self.bounds
         waiting, found, checked = np.zeros((3, count), np.int64)
         candidates, limits = np.empty((count, self.capacity), np.int64), np.empty(count, np.int32)
@@ -80,9 +79,9 @@ class Refiner:
         space, ties = self.space, self.request.ties or rank < self.request.k
         exact = (self.screen, space.kind, space.rows, self.queries, space.weights)
         while not refine(self.shortlist, self.score_bound, *exact, rank, ties, least, leave):
-            self._grow()
+            self.make_room()
 
-    def _grow(self) -> None:
+    def make_room(self) -> None:
         """Candidates grow with the neighbours, so that merging them in stays linear however many tie."""
         keys, rows, candidates = self.shortlist.keys, self.shortlist.rows, self.shortlist.candidates
         require_room(len(self.queries), keys.size)
@@ -91,19 +90,22 @@ class Refiner:
         keys, rows = np.hstack([keys, keys]), np.hstack([rows, rows])
         self.shortlist = self.shortlist._replace(candidates=candidates, keys=keys, rows=rows)
 
+    def close(self, queries: NDArray[np.bool_]) -> None:
+        self.shortlist.bounds[queries], self.shortlist.waiting[queries] = CLOSED, 0
+        set_limits(self.shortlist, self.score_bound)
+
     def abandon(self, check_budget: float) -> bool:
         """Close the queries that have wasted more checks than that, and say whether any is left."""
         costly = self.shortlist.checked - 2 * self.shortlist.found > check_budget
         if costly.any():
-            self.shortlist.bounds[costly], self.shortlist.waiting[costly] = _CLOSED, 0
-            set_limits(self.shortlist, self.score_bound)
+            self.close(costly)
         return not costly[: len(self.queries)].all()
 
     def result(self) -> BlockResult:
         count, k = len(self.queries), self.request.k
         found, bounds = self.shortlist.found[:count], self.shortlist.bounds[:count]
         found = found if self.request.ties else np.minimum(found, k)
-        abandoned = bounds == _CLOSED
+        abandoned = bounds == CLOSED
         missed = (found < k) & (bounds < self.bounds) & ~abandoned
         neighbours = from_lines(self.shortlist.rows[:count], self.shortlist.keys[:count], found)
         if k > len(self.space.rows):
@@ -137,6 +139,12 @@ class Schedule:
         ] + [panels.stop]
 
 
+def guessed_rank(k: int, share: float) -> int:
+    """A rank within a random share of the rows that very likely lies beyond the k-th of them all."""
+    # The count in a share is about Poisson: allow three standard deviations, and three more for small k.
+    return min(k, int(k * share + 3 * sqrt(k * share)) + 3)
+
+
 def filter_and_refine(refiner: Refiner, scan: Scan, panels: range, schedule: Schedule) -> BlockResult:
     """Scan in growing stages, each under the bound that the best candidates so far give.
 
@@ -147,8 +155,7 @@ def filter_and_refine(refiner: Refiner, scan: Scan, panels: range, schedule: Sch
     guessing = schedule.shuffled and request.attempt == 0 and k < len(panels) * schedule.lanes
     for stop in schedule.stages(panels, 32 if guessing else 2 * k):
         share = (stop - panels.start) / len(panels)
-        # The count in a share is about Poisson: allow three standard deviations, and three more for small k.
-        rank = min(k, int(k * share + 3 * sqrt(k * share)) + 3) if guessing else k
+        rank = guessed_rank(k, share) if guessing else k
         while done < stop:
             pool.checkpoint()
             done = scan(refiner.shortlist, done, min(stop, done + schedule.stride))
