@@ -21,7 +21,7 @@ bench: .venv/bench
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --all-extras --group dev -o requirements/dev.txt
+		pyproject.toml --extra all --group dev -o requirements/dev.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group bench -c requirements/dev.txt -o requirements/bench.txt
 

@@ -33,7 +33,7 @@ def test_without_ties_the_answers_are_scikit_learns(metric, weights, queries):
 
 
 def test_the_parameters_are_scikit_learns_and_class_weight():
-    expected = neighbors.KNeighborsClassifier().get_params() | {"class_weight": None}
+    expected = neighbors.KNeighborsClassifier().get_params() | {"class_weight": None, "device": "cpu"}
     assert KNeighborsClassifier().get_params() == expected
 
 

@@ -86,7 +86,7 @@ def test_the_next_run_clears_what_a_killed_one_left_but_nothing_in_use(tmp_path,
     (own := temporary / "nearwise-checkout").mkdir()
     live = scratch.Scratch()
     scratch.clear_abandoned.cache_clear()
-    with running(None):
+    with running(None, "cpu"):
         assert set(temporary.iterdir()) == {own, live.path}
     del live
     assert list(temporary.iterdir()) == [own]

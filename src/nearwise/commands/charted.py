@@ -38,7 +38,7 @@ def examine(
     plot = options.plot
     if plot is not None:
         check_chart(plot)
-    with running(options.threads):
+    with running(options.threads, options.device):
         result = work(load_training(data, options.reading, options.table, need_label=need_label, texts=texts))
     if plot is not None:
         result.plot(plot)

@@ -15,6 +15,7 @@ from nearwise.files import PathLike
 from nearwise.formats.writing import table_writer
 from nearwise.report.blocks import TableBlock
 from nearwise.report.document import Result
+from nearwise.runtime.device import uses_gpu
 
 if TYPE_CHECKING:
     import pandas
@@ -78,6 +79,10 @@ def connected_to(dask: DaskOptions) -> AbstractContextManager["Cluster | None"]:
     """The cluster that the options ask for, if any."""
     if dask.cluster is None:
         return nullcontext()
+    if uses_gpu():
+        raise InputError(
+            f"Dask's workers use no GPU. Give {progress.option('device', 'cuda')} or a cluster, not both."
+        )
     require_extra("dask", "distributed", "cryptography")
     from nearwise.distributed.cluster import connected
 

@@ -5,10 +5,13 @@ and arithmetic, which reach the rows only through `_fit`, `kneighbors` and `radi
 """
 
 import warnings
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -22,8 +25,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearwise.estimators.indexes import effective_metric, index_for
 from nearwise.kernels.arrays import Int64s
+from nearwise.runtime.device import using
 from nearwise.runtime.pool import threads
 from nearwise.search.space import searchable
+
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
 _FEW_VALUES = 1 << 16  # so few are checked on one thread, whatever `n_jobs` says
 _KEEP_ZEROS = ("csr", "csc", "coo", "lil")  # the sparse formats that tell a distance of 0 from none
@@ -33,13 +39,38 @@ _valid_parameters: set[tuple[object, ...]] = set()
 
 def jobs(estimator: BaseEstimator) -> AbstractContextManager[None]:
     """`n_jobs=None` uses every core, as scikit-learn's own brute-force search does."""
-    return threads(estimator.n_jobs and effective_n_jobs(estimator.n_jobs))
+    limit = threads(estimator.n_jobs and effective_n_jobs(estimator.n_jobs))
+    device = getattr(estimator, "device", "cpu")
+    return limit if device == "cpu" else _on_device(device, limit)
+
+
+@contextmanager
+def _on_device(device: str, limit: AbstractContextManager[None]) -> Iterator[None]:
+    with using(device), limit:
+        yield
+
+
+def with_device(kind: type[Estimator]) -> type[Estimator]:
+    """Add the keyword `device`, "cpu" or "cuda", to an estimator whose parameters are scikit-learn's."""
+    inherited = kind.__init__
+
+    @wraps(inherited)
+    def initialise(self: Estimator, *values: Any, device: str = "cpu", **keywords: Any) -> None:
+        inherited(self, *values, **keywords)
+        self.device = device
+
+    added = Parameter("device", Parameter.KEYWORD_ONLY, default="cpu")
+    vars(initialise)["__signature__"] = Signature([*signature(inherited).parameters.values(), added])
+    kind.__init__ = initialise
+    kind._parameter_constraints = kind._parameter_constraints | {"device": [str]}  # `using` checks which
+    return kind
 
 
 class NeighborsMixin(BaseEstimator):
     """Holds the training rows in our index. They are not copied, so they must stay unchanged."""
 
     _fit_method = "index"  # none of scikit-learn's, so that it takes no shortcut past our search
+    device = "cpu"  # for a pickle or a subclass that has no such parameter
 
     def _validate_params(self) -> None:
         """scikit-learn's check outlasts a small search, so plain values that have passed are remembered."""
@@ -67,7 +98,11 @@ class NeighborsMixin(BaseEstimator):
         if supervised:
             self._y = self._encoded(y) if isinstance(self, ClassifierMixin) else y
         self.effective_metric_, self.effective_metric_params_ = effective_metric(self)
-        self._index = index_for(self, rows, checked=plain)
+        if self.device == "cpu":
+            self._index = index_for(self, rows, checked=plain)
+        else:
+            with jobs(self):
+                self._index = index_for(self, rows)
         self._fit_X, self.n_samples_fit_ = rows, rows.shape[0]
         return self
 
@@ -83,6 +118,8 @@ class NeighborsMixin(BaseEstimator):
             return False
         if X.size < _FEW_VALUES:
             return searchable(X)
+        if self.device == "cuda":
+            return True  # the index checks the values, on the GPU where they are bound
         with jobs(self):
             return searchable(X)
 

@@ -6,11 +6,12 @@ import numpy as np
 from sklearn import neighbors
 from sklearn.utils import check_array, check_consistent_length, compute_class_weight
 
-from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, jobs
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, jobs, with_device
 from nearwise.kernels.arrays import Floats
 from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, collect_votes
 
 
+@with_device
 class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
     """scikit-learn's `KNeighborsClassifier`, with the same parameters, on an exact and faster search.
 
@@ -123,6 +124,7 @@ class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
         return worth
 
 
+@with_device
 class RadiusNeighborsClassifier(RadiusNeighborsMixin, neighbors.RadiusNeighborsClassifier):
     """scikit-learn's `RadiusNeighborsClassifier`, with its parameters and vote, on our exact search."""
 

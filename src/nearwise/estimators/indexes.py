@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 from sklearn.neighbors import NearestNeighbors
 
 from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.runtime.device import uses_gpu
 from nearwise.runtime.pool import spans
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
@@ -59,6 +60,8 @@ class DenseIndex:
 
     def __init__(self, rows: Any, metric: Metric, checked: bool) -> None:
         self._given, self._index, self.metric = rows, Index(_dense(rows), metric, checked=checked), metric
+        if uses_gpu():
+            self._index.prepare()
 
     @property
     def duplicates(self) -> Int64s:

@@ -4,9 +4,10 @@ from typing import Any, Self
 
 from sklearn import neighbors
 
-from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, with_device
 
 
+@with_device
 class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, neighbors.NearestNeighbors):
     """scikit-learn's `NearestNeighbors`, with the same parameters, on an exact and faster search.
 
@@ -20,6 +21,7 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin, neighbors.NearestN
         return self._fit(X)
 
 
+@with_device
 class KNeighborsTransformer(KNeighborsMixin, neighbors.KNeighborsTransformer):
     """scikit-learn's `KNeighborsTransformer`, with the same parameters, on an exact and faster search."""
 
@@ -28,6 +30,7 @@ class KNeighborsTransformer(KNeighborsMixin, neighbors.KNeighborsTransformer):
         return self.fit(X).transform(self._fit_X)  # the index knows its own rows, and searches them faster
 
 
+@with_device
 class RadiusNeighborsTransformer(RadiusNeighborsMixin, neighbors.RadiusNeighborsTransformer):
     """scikit-learn's `RadiusNeighborsTransformer`, with the same parameters, on our exact search."""
 
@@ -36,6 +39,7 @@ class RadiusNeighborsTransformer(RadiusNeighborsMixin, neighbors.RadiusNeighbors
         return self.fit(X).transform(self._fit_X)
 
 
+@with_device
 class LocalOutlierFactor(KNeighborsMixin, neighbors.LocalOutlierFactor):
     """scikit-learn's `LocalOutlierFactor`, with the same parameters, on an exact and faster search."""
 
@@ -50,10 +54,13 @@ def kneighbors_graph(
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
     n_jobs: int | None = None,
+    device: str = "cpu",
 ) -> Any:
     """scikit-learn's `kneighbors_graph`, with the same parameters, on an exact and faster search."""
     distance = {"metric": metric, "p": p, "metric_params": metric_params}
-    fitted = X if hasattr(X, "kneighbors") else NearestNeighbors(n_jobs=n_jobs, **distance).fit(X)
+    fitted = (
+        X if hasattr(X, "kneighbors") else NearestNeighbors(n_jobs=n_jobs, device=device, **distance).fit(X)
+    )
     return neighbors.kneighbors_graph(fitted, n_neighbors, mode=mode, include_self=include_self, **distance)
 
 
@@ -67,8 +74,13 @@ def radius_neighbors_graph(
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
     n_jobs: int | None = None,
+    device: str = "cpu",
 ) -> Any:
     """scikit-learn's `radius_neighbors_graph`, with the same parameters, on an exact and faster search."""
     distance = {"metric": metric, "p": p, "metric_params": metric_params}
-    fitted = X if hasattr(X, "radius_neighbors") else NearestNeighbors(n_jobs=n_jobs, **distance).fit(X)
+    fitted = (
+        X
+        if hasattr(X, "radius_neighbors")
+        else NearestNeighbors(n_jobs=n_jobs, device=device, **distance).fit(X)
+    )
     return neighbors.radius_neighbors_graph(fitted, radius, mode=mode, include_self=include_self, **distance)

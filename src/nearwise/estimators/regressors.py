@@ -2,9 +2,10 @@
 
 from sklearn import neighbors
 
-from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, with_device
 
 
+@with_device
 class KNeighborsRegressor(KNeighborsMixin, neighbors.KNeighborsRegressor):
     """scikit-learn's `KNeighborsRegressor`, with the same parameters, on an exact and faster search.
 
@@ -12,5 +13,6 @@ class KNeighborsRegressor(KNeighborsMixin, neighbors.KNeighborsRegressor):
     """
 
 
+@with_device
 class RadiusNeighborsRegressor(RadiusNeighborsMixin, neighbors.RadiusNeighborsRegressor):
     """scikit-learn's `RadiusNeighborsRegressor`, with the same parameters, on an exact and faster search."""

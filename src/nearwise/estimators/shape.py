@@ -91,6 +91,7 @@ class ShapeClassifier(ClassifierMixin, _PicturesMixin):
     image_size: tuple[int, int] | None = None
     class_weight: Any = None
     n_jobs: int | None = None
+    device: str = "cpu"
 
     def fit(self, X: Any, y: Any) -> Self:
         if not isinstance(self.n_neighbors, int | np.integer):

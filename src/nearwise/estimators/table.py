@@ -43,6 +43,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     time: str | None = None
     random_state: Any = 0
     n_jobs: int | None = None
+    device: str = "cpu"
 
     def fit(self, X: Any, y: Any) -> Self:
         rows, y = self._rows(X, reset=True), column_or_1d(y, warn=True)
@@ -53,7 +54,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         weights = checked_class_weights(self.class_weight, self.classes_)
         balanced = isinstance(weights, str)
         self._odds = np.ones(len(self.classes_)) if balanced or weights is None else weights
-        options = {name: getattr(self, name) for name in ("model", "categorical", "groups", "time")}
+        options = {name: getattr(self, name) for name in ("model", "categorical", "groups", "time", "device")}
         options["class_weight"] = "balanced" if balanced else None
         seed = self.random_state
         if not isinstance(seed, int | np.integer):

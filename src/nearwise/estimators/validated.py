@@ -48,6 +48,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     metric: Any = "minkowski"
     metric_params: dict[str, Any] | None = None
     n_jobs: int | None = None
+    device: str = "cpu"
 
     __metadata_request__fit: ClassVar = {"groups": True}  # for the splitter, as `GridSearchCV` routes them
 

@@ -44,6 +44,15 @@ class DataOptions(CommandOptions):
     threads: Annotated[
         int | None, Option(parsers.whole(), "N", "Use at most this many threads.", section="Running")
     ] = None
+    device: Annotated[
+        Literal["cpu", "cuda"],
+        Option(
+            parsers.choice("cpu", "cuda"),
+            "cpu|cuda",
+            "With cuda, large searches run on an NVIDIA GPU, and give the same answers. Default: cpu.",
+            section="Running",
+        ),
+    ] = "cpu"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from nearwise.runtime import pool
+from nearwise.runtime.device import using
 from nearwise.runtime.forking import require_polars
 from nearwise.runtime.interrupts import allow_interrupts
 from nearwise.runtime.scratch import clear_abandoned
@@ -23,8 +24,8 @@ def kept_environment() -> Iterator[None]:
 
 
 @contextmanager
-def running(threads: int | None, *, polars: bool = True) -> Iterator[None]:
-    """Run one command, with our threads and those of BLAS and OpenMP held to `threads`.
+def running(threads: int | None, device: str, *, polars: bool = True) -> Iterator[None]:
+    """Run one command on `device`, with our threads and those of BLAS and OpenMP held to `threads`.
 
     `polars` says whether the work may need Polars' threads.
     """
@@ -32,7 +33,7 @@ def running(threads: int | None, *, polars: bool = True) -> Iterator[None]:
         require_polars()
     allow_interrupts()
     clear_abandoned()
-    with ExitStack() as stack:
+    with using(device), ExitStack() as stack:
         if threads is not None:
             from threadpoolctl import threadpool_limits
 

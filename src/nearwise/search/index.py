@@ -1,14 +1,15 @@
 """The one exact index."""
 
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Matrix
-from nearwise.runtime import pool
+from nearwise.kernels.distance import WIDEST_BYTES
+from nearwise.runtime import device, pool
 from nearwise.search.blocks import search_at_once, search_partition
 from nearwise.search.duplicates import Duplicates
 from nearwise.search.integers import WideIntegers, extent
@@ -17,6 +18,10 @@ from nearwise.search.neighbours import ALL, Neighbours, Positions, Visitor, coll
 from nearwise.search.plan import Planner
 from nearwise.search.refinement import SearchRequest
 from nearwise.search.space import Space
+from nearwise.search.tree import TREE_COLUMNS
+
+if TYPE_CHECKING:
+    from nearwise.search.gpu import GpuRows
 
 PARTITION_VALUES = 2**27
 """Rows are searched in partitions of this many values, so that they may be larger than memory."""
@@ -26,6 +31,9 @@ KEPT_BYTES = 2**28
 rows if they are writable and so not a mapped file."""
 
 _HELD_NEIGHBOURS = 2**21  # between one partition and the next: 32 MB
+_WORTH_A_GPU = (
+    2**25
+)  # rows x queries x columns that a processor searches in a GPU's least time, a millisecond
 
 
 class Index:
@@ -70,6 +78,21 @@ class Index:
     def _extent(self) -> tuple[int, int]:
         return extent(self.rows)
 
+    @cached_property
+    def _on_gpu(self) -> dict[int, "GpuRows"]:
+        """The partitions that stay in the GPU's memory, by their first rows."""
+        return {}
+
+    def prepare(self) -> None:
+        """Check the rows now, and raise `InputError` unless they can be searched.
+
+        Where the GPU will search them it checks them too, which spares the processor a pass over them all.
+        """
+        on_gpu = self._takes_gpu(len(self.rows))
+        for partition in self._partitions:
+            if not on_gpu or self._gpu_rows(partition).error == np.inf:
+                self._planner(partition)
+
     def nearest(self, queries: Matrix, k: int) -> tuple[Positions, Floats]:
         """Each query's k nearest rows, and their keys."""
         if not 1 <= k <= self.rows.shape[0]:
@@ -90,7 +113,12 @@ class Index:
     def _nearest_at_once(self, queries: Matrix, request: SearchRequest) -> Neighbours | None:
         rows = self.rows
         dense = isinstance(rows, np.ndarray) and queries.shape[1:] == rows.shape[1:]
-        if not dense or len(self._partitions) > 1 or self._wide_integers(queries):
+        if (
+            not dense
+            or len(self._partitions) > 1
+            or self._wide_integers(queries)
+            or self._takes_gpu(len(queries))
+        ):
             return None
         found = search_at_once(self._planner(self._partitions[0]), queries, request)
         return found and self._renumbered(found, 0)
@@ -137,7 +165,7 @@ class Index:
     def _visit_partitions(
         self, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
     ) -> None:
-        partitions = self._partitions
+        partitions, on_gpu = self._partitions, self._takes_gpu(len(queries))
         own = queries is self.rows and len(partitions) == 1 and not self._collapsed
         with progress.task("Searching", len(queries) * len(partitions)) as advance:
 
@@ -146,7 +174,11 @@ class Index:
                     then(positions, self._renumbered(found, partition.start))
                     advance(len(positions))
 
-                search_partition(self._planner(partition), queries, bounds, request, renumber, own)
+                if not on_gpu:
+                    search_partition(self._planner(partition), queries, bounds, request, renumber, own)
+                elif len(left := self._gpu_rows(partition).visit(queries, bounds, request, renumber)):
+                    rest = (self._planner(partition), queries[left], bounds[left], request)
+                    search_partition(*rest, lambda at, found: renumber(left[at], found), own=False)
 
             def search_batch(batch: slice) -> None:
                 """Each partition need only look within the k-th key of those before it."""
@@ -165,11 +197,34 @@ class Index:
                 for batch in pool.spans(len(queries), _HELD_NEIGHBOURS // min(request.k, 4096)):
                     search_batch(batch)
 
+    def _takes_gpu(self, queries: int) -> bool:
+        """Whether a GPU was asked for, and a search for this many queries goes to it."""
+        if not device.uses_gpu() or self.rows.size * queries < _WORTH_A_GPU:
+            return False
+        if self.metric.name != "manhattan" and TREE_COLUMNS < self.rows.shape[1] <= WIDEST_BYTES:
+            return True
+        progress.note(
+            f"This search runs on the processor. The GPU takes Euclidean and cosine distance in "
+            f"{TREE_COLUMNS + 1} to {WIDEST_BYTES:,} columns."
+        )
+        return False
+
+    def _rows_of(self, partition: slice) -> Matrix:
+        return self.rows[self._collapsed.distinct[partition]] if self._collapsed else self.rows[partition]
+
+    def _gpu_rows(self, partition: slice) -> "GpuRows":
+        from nearwise.search.gpu import GpuRows
+
+        if partition.start in self._on_gpu:
+            return self._on_gpu[partition.start]
+        rows = GpuRows.of(self._rows_of(partition), self.metric)
+        fits = sum(kept.share for kept in [rows, *self._on_gpu.values()]) <= 0.5
+        return self._on_gpu.setdefault(partition.start, rows) if fits else rows
+
     def _planner(self, partition: slice) -> Planner:
         if partition.start in self._planners:
             return self._planners[partition.start]
-        rows = self.rows[self._collapsed.distinct[partition]] if self._collapsed else self.rows[partition]
-        planner = Planner(Space.of(rows, self.metric, self._checked))
+        planner = Planner(Space.of(self._rows_of(partition), self.metric, self._checked))
         kept = sum(
             other.nbytes
             + (0 if np.may_share_memory(other.space.rows, self.rows) else other.space.rows.nbytes)

@@ -21,7 +21,7 @@ from nearwise.search.filters import BruteForce, Filter, TileFilter, UnpackedFilt
 from nearwise.search.projection import Projection
 from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space, spread
-from nearwise.search.tree import KdTree
+from nearwise.search.tree import TREE_COLUMNS, KdTree
 
 _LOADING = 1e8
 """What any method but brute force is charged while the process has used no other. Its kernels take some tens
@@ -129,7 +129,7 @@ class Planner:
 
     def costs(self, k: int) -> Costs:
         space, rows = self.space, self.space.rows
-        tree = rows.shape[1] <= 8 and space.kind != COSINE and space.metric.categorical is None
+        tree = rows.shape[1] <= TREE_COLUMNS and space.kind != COSINE and space.metric.categorical is None
         unpacked = rows.dtype == np.float32 and space.metric.plain and len(rows) >= ROWS_A_STEP
         threads, cold = pool.thread_count(), Planner.spent < _LOADING
         return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, unpacked, k, threads, cold)

@@ -88,6 +88,13 @@ class Quantiser:
         return self.step * (2.0**0.5 if self.kind == COSINE else 1.0) * (1 + rounding)
 
     @property
+    def least_error(self) -> float:
+        """What each row's error holds for float64 arithmetic, besides the distance that it was moved."""
+        # A cosine key comes from a subtraction from 1, so its own rounding is not relative to its size.
+        absolute = self.step * ((len(self.origin) + 16) * 2.0**-48) ** 0.5 if self.kind == COSINE else 0.0
+        return float(_ROUNDING + absolute)
+
+    @property
     def numbers(self) -> int:
         """Where the codes of categories start."""
         return -(-len(self.origin) // 4) * 4
@@ -121,6 +128,4 @@ class Quantiser:
             # So a query answers for both rows of a pair, and one outlier does not blunt the filter for all.
             order = 1 if self.kind == MANHATTAN else 2
             errors = np.linalg.norm(codes.astype(np.float64), order, axis=1) / 8e6
-        # A cosine key comes from a subtraction from 1, so its own rounding is not relative to its size.
-        absolute = self.step * np.sqrt((rows.shape[1] + 16) * 2.0**-48) if self.kind == COSINE else 0.0
-        return read_only(codes), errors * unit + (_ROUNDING + absolute)
+        return read_only(codes), errors * unit + self.least_error

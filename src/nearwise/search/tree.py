@@ -15,6 +15,9 @@ from nearwise.search.neighbours import Neighbours
 from nearwise.search.refinement import BlockResult, SearchRequest, require_room
 from nearwise.search.space import Space
 
+TREE_COLUMNS = 8
+"""The most. With more, a scan of bytes is quicker on all but very many rows."""
+
 # Points that one thread puts in order: from about 0.2 ms, which repays handing them over, to about 20 ms.
 _LEAST_SHARE, _MOST_SHARE = 2**13, 2**19
 

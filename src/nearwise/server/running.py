@@ -33,7 +33,7 @@ class Listening(Result):
 
 def serve(source: object, options: ServeOptions, ready: Callable[[Listening], None]) -> None:
     host = options.host
-    with listen(host, options.port) as listener, running(options.threads):
+    with listen(host, options.port) as listener, running(options.threads, options.device):
         address, port = listener.getsockname()[:2]
         names, private = host_names(host, address, options.allow_host)
         if not private:

@@ -29,7 +29,7 @@ def explain(source: object, input: object, **keywords: object) -> Explanation:
     wanted, plot = options.row, options.plot
     if plot is not None:
         check_chart(plot)
-    with running(options.threads):
+    with running(options.threads, options.device):
         opened = opened_source(source, options, input)
         classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
         later = load_input(input, classifier.recipe, options.reading, options.table)

@@ -26,7 +26,7 @@ def fit(data: object, labels: object = None, **keywords: object) -> Fitted:
         target = Path(output).expanduser()
         if target.is_file() and target.stat().st_size and not is_model_file(output):
             raise InputError(f"{output} exists and is not a model. Give another name, such as model.nw.")
-    with running(options.threads):
+    with running(options.threads, options.device):
         classifier = learn(training_data(data, options), options)
     if output is not None:
         classifier.save(output)

@@ -36,7 +36,7 @@ def neighbours(data: object, input: object = None, **keywords: object) -> Neares
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to search for.")
     k = DEFAULT_K if options.k is None and options.radius is None else options.k
     own, queries, pairs = input is None, 0, 0
-    with running(options.threads), ExitStack() as stack:
+    with running(options.threads, options.device), ExitStack() as stack:
         sink = stack.enter_context(RowSink.of(options.output))
         cluster = stack.enter_context(connected_to(options.dask))
         searched = open_searched(data, input, options)

@@ -49,7 +49,9 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
     if is_model_file(input):
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to label.")
     with (
-        running(options.threads, polars=output is not None or not _only_numbers(source, input)),
+        running(
+            options.threads, options.device, polars=output is not None or not _only_numbers(source, input)
+        ),
         ExitStack() as stack,
     ):
         sink = stack.enter_context(RowSink.of(output))

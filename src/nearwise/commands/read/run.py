@@ -113,7 +113,7 @@ def read(*images: object, **keywords: object) -> Readings:
         finally:
             advance(1)
 
-    with running(options.threads):
+    with running(options.threads, options.device):
         reader = reader_from(source, options)
         with progress.task("Reading", len(pictures)) as advance:
             result = Readings(tuple(pool.run(read_one, range(len(pictures)))), tuple(pictures))

@@ -14,7 +14,7 @@ from nearwise.commands.study.analyses import Analyses, group_folds
 from nearwise.commands.study.options import StudyOptions
 from nearwise.options.command_line import command_line
 
-_ONE_RUN_ONLY = ("threads", "output", "plot")
+_ONE_RUN_ONLY = ("threads", "device", "output", "plot")
 _SPLITTERS = ("groups", "time")
 _COLUMN_OPTIONS = ("id", "columns", "drop", "categorical", "encode", "image_size")
 
