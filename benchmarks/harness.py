@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 DATA = Path(os.environ.get("NEARWISE_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+FULL = bool(os.environ.get("NEARWISE_FULL"))
+"""Whether to run at full size the peers that would take many minutes."""
 
 
 def duration(seconds):

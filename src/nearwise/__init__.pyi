@@ -1,4 +1,5 @@
 # The public names. `__init__.py` reads this list, and imports each name on first use.
+from .commands.audit.run import audit as audit
 from .commands.cluster.run import cluster as cluster
 from .commands.compare.run import compare as compare
 from .commands.describe.run import describe as describe

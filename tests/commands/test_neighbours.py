@@ -47,6 +47,19 @@ def test_rows_go_by_their_ids_and_a_label_is_no_part_of_the_distance():
     assert found.columns[-1] == "rank_input"
 
 
+def test_a_column_of_vectors_is_searched_by_itself(tmp_path):
+    about = {
+        "id": [f"d{row}" for row in range(70)],
+        "year": np.arange(70) % 4 + 2000,
+        "kind": ["a", "b"] * 35,
+    }
+    pl.DataFrame({**about, "embedding": ROWS}).write_parquet(tmp_path / "a.parquet")
+    found = nearwise.neighbours(tmp_path / "a.parquet", pl.DataFrame({"embedding": QUERIES})).frame
+    expected = obvious(cdist(QUERIES, ROWS), 5)
+    assert found["neighbour"].to_list() == [f"d{row - 1:.0f}" for row in expected[:, 2]]
+    np.testing.assert_allclose(found["distance"], expected[:, 3])
+
+
 def test_a_long_input_is_numbered_across_its_batches(tmp_path):
     np.save(tmp_path / "long.npy", np.tile(ROWS[20:], (1400, 1)))
     sizes = []

@@ -11,6 +11,7 @@ import nearwise
 from nearwise import progress
 from nearwise.cli.options import Command
 from nearwise.cli.terminal import current, show
+from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.compare.options import CompareOptions
 from nearwise.commands.describe.options import DescribeOptions
@@ -158,6 +159,17 @@ def neighbours(data: str, input: str | None, output: str | None, **given: object
     standard output. `neighbors` is the same command.
     """
     return _writing_rows(partial(nearwise.neighbours, data, input, **given), output)
+
+
+@_command(AuditOptions)
+@_data
+def audit(**given: object) -> Result:
+    """Find wrong labels, duplicates, outliers and leaks.
+
+    Each row of labelled DATA is answered by a model that has not seen it; several files are pooled. --plot
+    shows the likeliest suspects beside their neighbours.
+    """
+    return nearwise.audit(**given)
 
 
 @_command(ReadCommandOptions)

@@ -78,7 +78,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         classifier = self.model_.classifier
         with jobs(self):
             features = load_input(self._rows(X, reset=False), classifier.recipe).features
-            odds: Floats = classifier.model.predict(features).probabilities[:, self._places] * self._odds
+            odds: Floats = classifier.predict(features).probabilities[:, self._places] * self._odds
         odds /= np.maximum(odds.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         return odds
 

@@ -109,6 +109,11 @@ class Model(ABC):
     @abstractmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self: ...
 
+    @classmethod
+    def fit_answering_all(cls, examples: Examples, settings: Settings) -> Self:
+        """`fit`, but a model whose `held_out` would be of a sample makes it of every row."""
+        return cls.fit(examples, settings)
+
     @abstractmethod
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput: ...
 

@@ -81,6 +81,11 @@ class IndexedModel(NeighbourModel):
     def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
         """`predict`, with a search that stands in for the index, such as one across a cluster."""
 
+    def _own_queries(self, rows: Int64s) -> NDArray[Any]:
+        """Training rows as queries. All of them are the very matrix, which the index searches faster."""
+        matrix = self.searched[0]
+        return matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows]
+
     def predict_each_k(self, features: Features, ks: Sequence[int]) -> Iterator[ModelOutput]:
         """The probabilities at each k, from one search. Only a model with the option `k` has this."""
         raise NotImplementedError

@@ -1,10 +1,11 @@
 """The rows that `neighbours` searches, under a plain distance or a model's own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nearwise import progress
 from nearwise.commands.neighbours.options import NeighboursOptions
 from nearwise.commands.source import trained_classifier
 from nearwise.errors import InputError
@@ -19,7 +20,8 @@ from nearwise.search.index import Index
 from nearwise.tables.dataset import Dataset, RowNames
 from nearwise.tables.features import Features
 from nearwise.tables.infer.loading import load_training
-from nearwise.tables.recipe import Recipe
+from nearwise.tables.naming import with_vectors
+from nearwise.tables.recipe import ColumnSpec, Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +56,30 @@ def open_searched(data: object, input: object, options: NeighboursOptions) -> Se
     dataset = load_training(
         data, options.reading, options.table, input=input, need_label=False, searching=True
     )
+    if not options.table.columns:
+        dataset = _only_vectors(dataset)
     with rows_named(dataset):
         fitted = FittedMetric.learn(dataset.features, options.metric, options.scale)
         index = Index(fitted.embed(dataset.features), fitted.metric)
     return Searched(dataset.recipe, dataset.row_names, index, fitted.embed, fitted.name)
+
+
+def _only_vectors(dataset: Dataset) -> Dataset:
+    """Beside one column of vectors, other columns describe a row, and are not what it is searched by."""
+    names, recipe = [column.name for column in dataset.features.columns], dataset.recipe
+    vectors = [name.removesuffix("[0]") for name in names if name.endswith("[0]")]
+    items = set(with_vectors(vectors, names))
+    if len(vectors) != 1 or not 1 < len(items) < len(names):
+        return dataset
+    progress.note(f'Searching by the vectors in "{vectors[0]}" alone. {option("columns")} chooses others.')
+    specs = (
+        spec
+        if spec.name in items or spec.kind == "ignored"
+        else ColumnSpec(spec.name, "ignored", "no vector")
+        for spec in recipe.specs
+    )
+    features = dataset.features.select([at for at, name in enumerate(names) if name in items])
+    return replace(dataset, recipe=replace(recipe, specs=tuple(specs)), features=features)
 
 
 def _of_model(classifier: Classifier) -> Searched:

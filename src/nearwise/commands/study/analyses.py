@@ -13,8 +13,9 @@ from nearwise.commands.compare.candidates import Experiment
 from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.describe.result import Description
+from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.rank.result import Ranked
-from nearwise.commands.study.mistakes import Mistake, worst_mistakes
+from nearwise.commands.study.mistakes import worst_mistakes
 from nearwise.models.base import model_class
 from nearwise.models.splits import Validation
 from nearwise.tables.dataset import Dataset

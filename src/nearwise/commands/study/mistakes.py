@@ -1,39 +1,21 @@
 """The wrong answers that the chosen model was surest of, beside their nearest training rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.compare.comparison import Comparison, Predictions
-from nearwise.commands.explain.charts import tile
+from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.explain.neighbourhood import Neighbourhood
-from nearwise.commands.explain.result import difference_table
 from nearwise.models.base import fit_model, model_class
 from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
-from nearwise.report.blocks import TableBlock
-from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel
-from nearwise.report.names import short_names
-from nearwise.report.plots import sheet
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
 
 _NEAREST = 5  # with the mistaken picture, they fill a line of a panel
-
-
-@dataclass(frozen=True, eq=False)
-class Mistake:
-    row: int
-    truth: str
-    answer: str
-    neighbourhood: Neighbourhood
-
-    def table(self) -> TableBlock:
-        table = difference_table(self.neighbourhood, f"row {self.row + 1}", self.truth, brief=False)
-        return table.titled(f'Row {self.row + 1} is "{self.truth}", but was called "{self.answer}"')
 
 
 def _surest(
@@ -97,20 +79,3 @@ def worst_mistakes(
         replace(each, row=own[each.row], neighbourhood=each.neighbourhood.renumbered(places))
         for each in found
     ]
-
-
-def mistakes_panel(title: str, mistakes: Sequence[Mistake]) -> Panel:
-    """A line for each picture: itself, framed, and then its nearest examples with their classes."""
-    shown = (name for each in mistakes for name in (each.truth, each.answer, *each.neighbourhood.classes))
-    lines, short = [], short_names(shown, 8)
-    for mistake in mistakes:
-        near, colours = mistake.neighbourhood, {mistake.truth: BLUE, mistake.answer: RED}
-        caption = f"{short[mistake.truth]}, read\nas {short[mistake.answer]}"
-        lines.append(
-            [tile(near.query, 0, caption, INK, framed=True)]
-            + [
-                tile(near.features, place, short[name], colours.get(name, GREY))
-                for place, name in enumerate(near.classes)
-            ]
-        )
-    return replace(sheet(title, lines, [f"row {mistake.row + 1}" for mistake in mistakes]), names=short)

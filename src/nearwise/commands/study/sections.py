@@ -12,10 +12,10 @@ from nearwise.commands.compare.charts import (
 )
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison
 from nearwise.commands.compare.result import results_table
+from nearwise.commands.explain.mistakes import mistakes_panel
 from nearwise.commands.rank.ranking import subset_name
 from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.findings import beware, commonest_mistakes, findings, right, spoken
-from nearwise.commands.study.mistakes import mistakes_panel
 from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
 from nearwise.wording import capitalised, counted, listed, percent

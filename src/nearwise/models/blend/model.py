@@ -76,6 +76,10 @@ class BlendModel(NeighbourModel):
         output = model._output(logits[rising], examples.features.take(rows), confidence=True)
         return replace(model, fitted_answers=HeldOut(rows, output) if len(rows) else None)
 
+    @classmethod
+    def fit_answering_all(cls, examples: Examples, settings: Settings) -> Self:
+        return cls.fit(examples, settings, held=len(examples))
+
     @property
     def held_out(self) -> HeldOut | None:
         return self.fitted_answers

@@ -117,7 +117,9 @@ class KnnModel(IndexedModel):
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""
         if isinstance(queries, Features):
             return vote(self.index, self.queries(queries), self._counts, self._rule(ks), votes=votes)
-        return vote(self.index, self.rows[queries], self._counts, self._rule(ks), queries, votes=votes)
+        return vote(
+            self.index, self._own_queries(queries), self._counts, self._rule(ks), queries, votes=votes
+        )
 
     def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
         ks = self.ks(confidence, len(self.rows))

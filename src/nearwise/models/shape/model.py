@@ -127,7 +127,7 @@ class ShapeModel(IndexedModel):
         return self._predict(queries, None, confidence)
 
     def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
-        return self._predict(self.shapes[rows], rows, confidence)
+        return self._predict(self._own_queries(rows), rows, confidence)
 
     @classmethod
     def cross_predict(

@@ -1,0 +1,1 @@
+"""`audit`: wrong labels, duplicates, outliers and leaks."""

@@ -1,0 +1,54 @@
+"""The distances under which an audit looks for duplicates, leaks and outliers."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearwise.commands.audit.spacing import Spacing
+from nearwise.kernels.arrays import Int64s, Matrix
+from nearwise.models.knn.metric import FittedMetric, mixed
+from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.tables.features import Column, Features
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The rows under one distance."""
+
+    spacing: Spacing
+    embed: Callable[[Features], Matrix]
+    any_size: bool
+
+
+def views_of(features: Features, test: Features | None, model: NeighbourModel) -> list[View]:
+    """First a plain distance, in which every column counts, unlike in one that was learned from the labels.
+
+    Pictures are also compared by shape, which sees through a shift or another size, but not through noise.
+    """
+
+    def with_words(rows: Features) -> Features:
+        if not features.texts:
+            return rows
+        values = np.column_stack([rows.values.astype(np.float64), checksums(rows, list(features.texts))])
+        return Features(values, (*rows.columns, Column("text", "category")))
+
+    gappy = test is not None and mixed(test)
+    plain = FittedMetric.learn(with_words(features), "gower" if gappy else "auto", scale=not features.image)
+
+    def embed(rows: Features) -> Matrix:
+        return plain.embed(with_words(rows))
+
+    views = [View(Spacing.of(embed(features), plain.metric), embed, any_size=False)]
+    if model.reads_pictures:
+        views.append(View(Spacing.of(*model.searched), model.queries, any_size=True))
+    return views
+
+
+def checksums(features: Features, names: Sequence[str]) -> Int64s:
+    """A number for each row's free text in these columns. Rows with other words are no copies."""
+    if not names:
+        return np.zeros(len(features), np.int64)
+    columns = (features.texts.get(name, [""] * len(features)) for name in names)
+    return np.array([zlib.crc32(repr(texts).encode()) for texts in zip(*columns, strict=True)], np.int64)

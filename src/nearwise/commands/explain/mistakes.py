@@ -1,0 +1,41 @@
+"""A row whose label and answer differ, beside its nearest training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nearwise.commands.explain.charts import tile
+from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.commands.explain.result import difference_table
+from nearwise.report.blocks import TableBlock
+from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel
+from nearwise.report.names import short_names
+from nearwise.report.plots import sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    row: int
+    truth: str
+    answer: str
+    neighbourhood: Neighbourhood
+
+    def table(self) -> TableBlock:
+        table = difference_table(self.neighbourhood, f"row {self.row + 1}", self.truth, brief=False)
+        return table.titled(f'Row {self.row + 1} is "{self.truth}", but was called "{self.answer}"')
+
+
+def mistakes_panel(title: str, mistakes: Sequence[Mistake], wording: str = "{}, read\nas {}") -> Panel:
+    """A line for each picture: itself, framed, and then its nearest examples with their classes."""
+    shown = (name for each in mistakes for name in (each.truth, each.answer, *each.neighbourhood.classes))
+    lines, short = [], short_names(shown, 8)
+    for mistake in mistakes:
+        near, colours = mistake.neighbourhood, {mistake.truth: BLUE, mistake.answer: RED}
+        caption = wording.format(short[mistake.truth], short[mistake.answer])
+        lines.append(
+            [tile(near.query, 0, caption, INK, framed=True)]
+            + [
+                tile(near.features, place, short[name], colours.get(name, GREY))
+                for place, name in enumerate(near.classes)
+            ]
+        )
+    return replace(sheet(title, lines, [f"row {mistake.row + 1}" for mistake in mistakes]), names=short)

@@ -1,0 +1,126 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import nearwise
+from nearwise.commands.audit.spacing import Spacing, linked_groups
+from nearwise.commands.audit.suspects import suspects
+from nearwise.errors import InputError
+from nearwise.search.metric import Metric
+from tests.invented import plants, strokes
+
+RANDOM = np.random.default_rng(0)
+CLASSES = np.arange(300) % 3
+VALUES = RANDOM.normal(size=(300, 6)) + 7 * np.eye(3, 6)[CLASSES]
+
+
+def frame(values, classes):
+    table = pl.from_numpy(values, list("uvwxyz"), orient="row")
+    return table.with_columns(
+        id=pl.Series([f"r{row}" for row in range(len(values))]), label=np.array(list("abc"))[classes]
+    )
+
+
+@pytest.fixture(scope="module")
+def spoilt():
+    """Rows count from 0 here, and from 1 in the findings. Row 1 has no label, so the others' places shift."""
+    values, classes = VALUES.copy(), CLASSES.copy()
+    classes[[30, 60, 90]] = 1
+    values[150], values[153], values[154] = values[120], values[123] + 1e-4, values[124]
+    classes[154], values[200, 5] = 2, 60
+    table = frame(values, classes)
+    table[1, "label"] = None
+    test = np.vstack([RANDOM.normal(size=(20, 6)), values[40], values[41] + 1e-4])
+    return nearwise.audit(table, test=frame(test, np.zeros(22, int)).drop("label"))
+
+
+def test_wrong_labels_are_found_likeliest_first_with_the_right_one(spoilt):
+    found = {(each.row, each.id, each.label, each.suggested) for each in spoilt.suspects}
+    assert found == {
+        (31, "r30", "b", "a"),
+        (61, "r60", "b", "a"),
+        (91, "r90", "b", "a"),
+        (155, "r154", "c", "b"),
+    }
+    confidences = [each.confidence for each in spoilt.suspects]
+    assert confidences == sorted(confidences, reverse=True)
+
+
+def test_duplicates_are_grouped_with_conflicts_first(spoilt):
+    groups = [(group.rows, group.identical, group.conflict) for group in spoilt.duplicates]
+    assert groups == [((125, 155), True, True), ((121, 151), True, False), ((124, 154), False, False)]
+
+
+def test_the_farthest_outlier_is_the_mistyped_row(spoilt):
+    assert spoilt.outliers[0].row == 201
+    assert spoilt.outliers[0].score > 10
+    assert all(each.score < 4 for each in spoilt.outliers[1:])
+
+
+def test_test_rows_that_repeat_a_training_row_leak(spoilt):
+    assert [(each.row, each.training_row, each.identical) for each in spoilt.leaks] == [
+        (21, 41, True),
+        (22, 42, False),
+    ]
+
+
+def test_the_table_the_document_and_the_chart_hold_the_findings(spoilt):
+    counts = dict(spoilt.frame["finding"].value_counts().rows())
+    assert counts == {
+        "suspect": 4,
+        "duplicate": 4,
+        "near-duplicate": 2,
+        "outlier": len(spoilt.outliers),
+        "leak": 2,
+    }
+    assert spoilt.to_dict()["suspects"][0].keys() >= {"row", "label", "suggested", "confidence"}
+    assert spoilt.panels()[0].title.startswith(f"Row {spoilt.suspects[0].row} is labelled")
+
+
+def test_clean_rows_give_no_findings_but_whole_outputs(tmp_path):
+    found = nearwise.audit(VALUES, CLASSES, output=tmp_path / "found.csv", plot=tmp_path / "found.png")
+    assert (found.suspects, found.duplicates, found.leaks) == ([], [], [])
+    assert (tmp_path / "found.csv").read_text().startswith("finding,row,label,suggested,confidence")
+    assert (tmp_path / "found.png").stat().st_size
+
+
+def test_a_mislabelled_picture_is_drawn_beside_its_neighbours(tmp_path):
+    pictures = strokes(150)
+    pictures[9, "label"] = 1
+    found = nearwise.audit(pictures, plot=tmp_path / "found.svg")
+    assert [(each.row, each.suggested) for each in found.suspects] == [(10, "0")]
+    assert "row 10" in (tmp_path / "found.svg").read_text()
+
+
+def test_rows_that_differ_only_in_their_free_text_are_no_duplicates():
+    remarks = [f"seen on walk number {row}" for row in [*range(59), 0]]
+    table = pl.DataFrame({"size": [1, 2] * 29 + [1, 1], "note": remarks, "label": ["a", "b"] * 30})
+    assert [group.rows for group in nearwise.audit(table).duplicates] == [(1, 60)]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("table", [plants(2), plants(7), plants(30).with_columns(label=pl.lit("fern"))])
+def test_a_few_rows_or_one_class_can_be_audited(table):
+    assert nearwise.audit(table).outliers == []
+
+
+def test_an_output_never_replaces_the_test_file(tmp_path):
+    plants(30).write_csv(tmp_path / "test.csv")
+    with pytest.raises(InputError, match="input"):
+        nearwise.audit(plants(30), test=tmp_path / "test.csv", output=tmp_path / "test.csv")
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5, 40])
+def test_chance_makes_no_near_duplicates_in_any_number_of_columns(columns):
+    rows = np.random.default_rng(columns).normal(size=(2000, columns))
+    assert len(linked_groups(Spacing.of(rows, Metric()).links(), len(rows))) <= 1
+
+
+def test_overlapping_classes_alone_make_few_suspects_and_changed_labels_make_many():
+    random = np.random.default_rng(1)
+    second = 1 / (1 + np.exp(-random.normal(0, 5, 4000)))
+    labels = (random.random(4000) < second).astype(np.int32)
+    assert len(suspects(np.column_stack([1 - second, second]), labels)[0]) < 40
+    labels[:200], noisy = 1 - labels[:200], 0.05 + 0.9 * second
+    found = suspects(np.column_stack([1 - noisy, noisy]), labels)[0]
+    assert 2 * np.count_nonzero(found < 200) / (len(found) + 200) > 0.6
