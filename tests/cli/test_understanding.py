@@ -93,7 +93,6 @@ def test_cluster_adds_a_group_column_and_overwrites_none(shell, table):
         ("rank train.csv --method counts", '"size" has negative values'),
         ("rank train.csv --classes odd", "class"),
         ("explain train.csv test.csv --row 41", "has 40 rows"),
-        ("explain train.csv test.csv --row 1 --model linear", "no neighbours"),
         ("study train.csv --test test.csv -o test.csv", "one of the inputs"),
     ],
 )

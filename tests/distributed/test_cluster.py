@@ -66,6 +66,14 @@ def test_the_blend_gives_the_local_bytes(client):
     )
 
 
+@pytest.mark.parametrize(("model", "shards"), [("blend", None), ("logistic", None), ("knn", 2)])
+def test_the_reasons_are_the_local_ones(client, model, shards):
+    fitted = nearwise.fit(plants(200), model=model)
+    local = answers(fitted, plants(90, 1), why=True)
+    assert answers(fitted, plants(90, 1), why=True, client=client, shards=shards) == local
+    assert pl.read_csv(local[0])["like"].null_count() == 0
+
+
 @pytest.mark.parametrize("job", JOBS)
 def test_any_number_of_shards_gives_the_local_bytes(client, job):
     training, later, options = JOBS[job]

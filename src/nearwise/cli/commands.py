@@ -141,9 +141,9 @@ def study(**given: object) -> Result:
 @_source
 @_input
 def explain(**given: object) -> Result:
-    """Show the neighbours behind one answer.
+    """Show the columns and the training rows behind an answer.
 
-    SOURCE is labelled data or a saved knn or shape model. The answer is the one that predict gives.
+    SOURCE is labelled data or a saved model. The answer is the one that predict gives.
     """
     return nearwise.explain(**given)
 

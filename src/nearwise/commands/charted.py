@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import TypeVar
 
+from nearwise.errors import InputError
 from nearwise.files import PathLike, tracking
 from nearwise.options.shared import ChartOptions
 from nearwise.report.canvas import Panel, check_chart, save_chart
@@ -19,7 +20,9 @@ class Charted(Result):
 
     def plot(self, path: PathLike) -> None:
         """Draw the charts as .png, .svg or .pdf."""
-        save_chart(self.panels(), path)
+        if not (panels := self.panels()):
+            raise InputError(f"This result has nothing to draw, so {path} was not written.")
+        save_chart(panels, path)
 
 
 Found = TypeVar("Found", bound=Charted)

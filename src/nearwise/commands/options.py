@@ -1,8 +1,8 @@
 """The options that the commands which take a model, or learn one, have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Protocol, Self, runtime_checkable
 
 from nearwise.errors import InputError
 from nearwise.files import PathLike
@@ -30,12 +30,25 @@ RowsOutput = Annotated[
 ]
 
 
+@runtime_checkable
+class _Chosen(Protocol):
+    def fit_options(self) -> dict[str, object]: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class LearningOptions(DataOptions):
     settings: Settings
     score: ScoreOption = None
     decision: DecisionOptions
     table: Annotated[ColumnOptions, Without(["keep"])]
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> Self:
+        """A result of `compare` may stand for the model. Any other option that is given outranks its own."""
+        if isinstance(chosen := given.get("model"), _Chosen):
+            others = {name: value for name, value in given.items() if name != "model" and value is not None}
+            given = chosen.fit_options() | others
+        return super().parse(given)
 
 
 @dataclass(frozen=True)

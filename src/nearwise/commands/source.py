@@ -13,6 +13,7 @@ from nearwise.files import PathLike, reading
 from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
+from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import is_archive
@@ -103,9 +104,10 @@ def learn(training: Dataset, options: LearningOptions) -> Classifier:
     decision = decision_for(options.decision, recipe.classes)
     decision.check(settings, recipe.classes)
     with rows_named(training):
-        return train(
+        classifier = train(
             recipe, training.examples, settings, decision, score_for(options.score, settings.class_weight)
         )
+    return replace(classifier, training=TrainingRows.of(training, classifier.model))
 
 
 def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:

@@ -13,6 +13,7 @@ from nearwise.distributed.cluster import Cluster
 from nearwise.distributed.shards import Shards, count_shards, readable, reopened
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
+from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.storage.archive import Stamp
 from nearwise.models.streaming import PredictedBatch, predict_batches
@@ -37,6 +38,7 @@ def predict_on(
     shards: int | None,
     *,
     votes: bool = False,
+    why: bool = False,
 ) -> Iterator[PredictedBatch]:
     """What `predict_batches` gives for the batches of `source`."""
     input = source, classifier.recipe, reading, options
@@ -50,16 +52,18 @@ def predict_on(
         sharded = Shards(cluster, model.index, origin, shards)
         predict = partial(model.predict_with, sharded.search)
         yield from predict_batches(
-            classifier, batches(*input), predict, sharded.most_queries(int(model.settings.k))
+            classifier, batches(*input), predict, sharded.most_queries(int(model.settings.k)), why=why
         )
         return
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     reached = bool(path and path.is_file() and cluster.everywhere(Stamp.of(path).holds))
     progress.note(f"Labelling on {workers}.")
+    if not why:  # the workers then need no rows but the model's own
+        classifier = replace(classifier, training=TrainingRows())
     held = cluster.hold(_HeldClassifier(origin or classifier, classifier.decision))
     tasks = _bundled(parts(*input, reached), cluster.threads)
     for started in ahead(
-        (cluster.submit(_predict, held, votes, *task) for task in tasks), 2 * cluster.threads
+        (cluster.submit(_predict, held, votes, why, *task) for task in tasks), 2 * cluster.threads
     ):
         yield from cluster.result(started)
 
@@ -89,8 +93,8 @@ class _HeldClassifier:
         return replace(whole, decision=self.decision)
 
 
-def _predict(copy: _HeldClassifier, votes: bool, *unread: Part) -> list[PredictedBatch]:
-    return list(predict_batches(copy.classifier, (read() for read in unread), votes=votes))
+def _predict(copy: _HeldClassifier, votes: bool, why: bool, *unread: Part) -> list[PredictedBatch]:
+    return list(predict_batches(copy.classifier, (read() for read in unread), votes=votes, why=why))
 
 
 def _bare(classifier: Classifier) -> Classifier:

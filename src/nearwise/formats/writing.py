@@ -51,6 +51,11 @@ def table_writer(path: files.PathLike) -> Iterator[Write]:
             )
 
 
+def holds_numbers(path: files.PathLike) -> bool:
+    """Whether a table of this name tells numbers from text."""
+    return Path(path).suffix.lower() in (".parquet", ".pq", ".xlsx")
+
+
 def as_csv(frame: pl.DataFrame, *, header: bool = True, delimiter: str = ",") -> str:
     """Delimited text in which no cell or name is a formula to a spreadsheet."""
     names = cells.escaped(pl.Series(frame.columns, dtype=pl.String))

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats
+from nearwise.kernels.arrays import Floats, Int32s
 from nearwise.kernels.compiler import kernel
 from nearwise.models.base import Model, ModelOutput, Schema, lead
-from nearwise.models.design import Design
+from nearwise.models.design import Design, by_source
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
@@ -69,6 +69,17 @@ class AffineModel(Model):
         """Confidence comes from the weighted sums, which keep their order where probabilities reach 1."""
         margins = np.abs(outputs[:, 0]) if outputs.shape[1] == 1 else lead(outputs)
         return replace(self._interpret(outputs), confidence=margins, novelty=novelty)
+
+    def contributions(self, features: Features, answers: Int32s) -> Floats:
+        """Each value times its weight. Numbers are centred, and a category's weights sum to 0."""
+        slopes = self.weights[:, :-1]
+        slopes = (
+            np.vstack([-slopes, slopes]) if len(self.schema.classes) == 2 else slopes - slopes.mean(axis=0)
+        )
+        sources, width = self.design.sources(), len(features.columns)
+        spans = pool.spans(len(features), _CELLS_A_JOB, self.design.width)
+        terms = (self.design.matrix(features.take(span)) * slopes[answers[span]] for span in spans)
+        return np.vstack([by_source(each, sources, width) for each in terms])
 
     def arrays(self) -> Arrays:
         return {**self.design.arrays(), "weights": self.weights}

@@ -81,6 +81,8 @@ class Model(ABC):
     """What a sentence calls it, such as "a random forest"."""
     options: ClassVar[tuple[str, ...]] = ()
     """The fields of `Settings` that a user may set for it, beyond `class_weight` and `seed`."""
+    slow: ClassVar[bool] = False
+    """Whether a fit validates itself, and so costs too much to repeat many times unasked."""
     has_neighbours: ClassVar[bool] = False
     """Whether it is a `NeighbourModel`."""
     reads_pictures: ClassVar[bool] = False
@@ -125,6 +127,10 @@ class Model(ABC):
     @property
     def held_out(self) -> HeldOut | None:
         """The answers, with confidence, that fitting made on the way. A model file does not keep them."""
+        return None
+
+    def contributions(self, features: Features, answers: NDArray[np.int32]) -> NDArray[np.float64] | None:
+        """Rows by columns, then texts: how much each speaks for the row's answer, in any unit; or None."""
         return None
 
     def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
 from nearwise.models.base import Model, ModelOutput, Schema, model_class
 from nearwise.models.decision import Decision
+from nearwise.models.explaining.explainer import Explainer
+from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
 from nearwise.models.storage.arrays import Arrays
@@ -35,6 +38,11 @@ class Classifier:
     reference: Reference = field(default_factory=Reference)
     origin: Stamp | None = None
     """The file that it was loaded from."""
+    training: TrainingRows = field(default_factory=TrainingRows)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model, self.training)
 
     def predict(self, features: Features, by: Callable[..., ModelOutput] | None = None) -> ModelOutput:
         """The model's output, calibrated, with what the decision needs. `by` stands in for the model."""
@@ -43,7 +51,7 @@ class Classifier:
 
     def save(self, path: PathLike) -> None:
         calibration = self.calibration.arrays() if self.calibration else {}
-        arrays = {**self.model.arrays(), **calibration, **self.reference.arrays()}
+        arrays = {**self.model.arrays(), **calibration, **self.reference.arrays(), **self.training.arrays()}
         manifest = {
             "format": FORMAT,
             "settings": asdict(self.model.settings),
@@ -95,6 +103,7 @@ class Classifier:
             Expectation.from_json(manifest),
             Reference.restore(arrays, schema),
             origin,
+            TrainingRows.restore(arrays),
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import Schema
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime.pool import run, spans
@@ -125,6 +125,11 @@ class Design:
             matrix[:, place] = np.where(ranks < 0, len(ranking), ranks)
         return matrix
 
+    def sources(self, most: int = MOST_CATEGORIES) -> Int64s:
+        """For each column of a matrix with at most so many indicators a column, the table's column."""
+        indicators = np.repeat(np.array(list(self.rankings), np.int64), self.indicators(most))
+        return np.concatenate([self.numeric, self.numeric[self.flagged], indicators])
+
     def novelty(self, features: Features) -> Floats:
         """The distance from the training rows' centre; an unseen category is three standard deviations."""
         squares = np.zeros(len(features))
@@ -154,6 +159,13 @@ class Design:
             checked(arrays, "flagged", np.bool_, (numbers,)),
             checked(arrays, "ranks", np.int32, (categories,), low=-1, high=categories - 1),
         )
+
+
+def by_source(values: Floats, sources: Int64s, width: int) -> Floats:
+    """Sum a matrix's columns into the `width` columns of the table that they come from."""
+    sums = np.zeros((width, len(values)))
+    np.add.at(sums, sources, values.T)
+    return sums.T
 
 
 def zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:

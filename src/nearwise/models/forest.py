@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats
+from nearwise.kernels.arrays import Floats, Int32s
 from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
@@ -54,6 +54,12 @@ class ForestModel(Model):
         novelty = self.design.novelty(features)
         margins = lead(probabilities) + 0.5 / len(self.trees.roots) / (1 + novelty)
         return ModelOutput(probabilities, confidence=margins, novelty=novelty)
+
+    def contributions(self, features: Features, answers: Int32s) -> Floats:
+        credits = self.trees.contributions(
+            self.design.ordinal(features), answers, np.eye(len(self.schema.classes))
+        )
+        return credits[:, np.argsort([*self.design.numeric, *self.design.rankings])] / len(self.trees.roots)
 
     def arrays(self) -> Arrays:
         return {**self.design.arrays(), **self.trees._asdict()}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from nearwise import progress
@@ -44,6 +45,8 @@ class PredictedBatch:
     survey: Survey = field(default_factory=Survey)
     known: NDArray[np.bool_] | None = None
     """Which of them are training rows, if the model can tell."""
+    explained: pl.DataFrame | None = None
+    """The columns `why` and `like`, if they were asked for."""
 
 
 def predict_batches(
@@ -53,6 +56,7 @@ def predict_batches(
     most_rows: int = _MOST_ROWS,
     *,
     votes: bool = False,
+    why: bool = False,
 ) -> Iterator[PredictedBatch]:
     """`by` stands in for the model's own `predict`. `votes` asks for those that it leaves out."""
     model, recipe = classifier.model, classifier.recipe
@@ -76,6 +80,9 @@ def predict_batches(
                 reference, part = classifier.reference, whole.take(slice(start, start + len(rows)))
                 known = reference.training_rows(rows.features) if features.image == recipe.image else None
                 batch = replace(batch, output=part, survey=reference.survey(rows.features, part), known=known)
+                if why:
+                    answers = classifier.decision.answers(part)
+                    batch = replace(batch, explained=classifier.explainer.frame(rows.features, answers))
             yield batch
             start += len(rows)
 

@@ -1,6 +1,7 @@
 """Decision trees as plain arrays, and the kernel that applies them. scikit-learn grows them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int32s, Int64s
-from nearwise.kernels.compiler import kernel, read_only
+from nearwise.kernels.compiler import compact_kernel, kernel, read_only
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.runtime import pool
 
 LEAF = -1
 ROWS_A_JOB = 2048
@@ -32,6 +34,8 @@ class Trees(NamedTuple):
     """A node's right child, or a leaf's row of `shares`."""
     shares: Floats
     """What a leaf adds to each of a row's totals. Leaves may share a row."""
+    sizes: NDArray[np.float32]
+    """The weight of the training rows that reached a node."""
 
     @classmethod
     def of(cls, grown: Sequence[GrownTree], leaves: Sequence[Int64s], shares: Floats) -> Self:
@@ -61,13 +65,30 @@ class Trees(NamedTuple):
             joined("missing_go_to_left").astype(np.bool_),
             np.concatenate(links)[positions].astype(np.int32),
             shares,
+            joined("weighted_n_node_samples").astype(np.float32),
         )
 
     def totals(self, rows: NDArray[np.float32]) -> Floats:
         """For each row, the sum of the leaves that it reaches."""
         totals = np.zeros((len(rows), self.shares.shape[1]))
-        _walk(read_only(rows), *map(read_only, self), totals)  # type: ignore[call-arg]
+        _walk(read_only(rows), *map(read_only, self[:-1]), totals)  # type: ignore[call-arg]
         return totals
+
+    def contributions(self, rows: NDArray[np.float32], answers: Int32s, scoring: Floats) -> Floats:
+        """Credit each split on a row's paths, by its column, with the change in the expected score.
+
+        The score of answer `a` is the totals times `scoring[a]`.
+        """
+        credits = np.zeros(rows.shape)
+        roots, columns, thresholds, gaps_left, links, _, sizes = map(read_only, self)
+        for answer in np.unique(answers):
+            own = np.flatnonzero(answers == answer)
+            means = _node_means(columns, links, sizes, self.shares @ scoring[answer])
+            blocks = [rows[own[span]] for span in pool.spans(len(own), ROWS_A_JOB // 4)]
+            credits[own] = np.vstack(
+                pool.run(partial(_credits, roots, columns, thresholds, gaps_left, links, means), blocks)
+            )
+        return credits
 
     @classmethod
     def restore(cls, arrays: Arrays, width: int, shares: Floats) -> Self:
@@ -81,6 +102,10 @@ class Trees(NamedTuple):
             checked(arrays, "gaps_left", np.bool_, (nodes,)),
             checked(arrays, "links", np.int32, (nodes,), 0),
             shares,
+            # A file without sizes counts both sides of a split alike.
+            checked(arrays, "sizes", np.float32, (nodes,), 0)
+            if "sizes" in arrays
+            else np.ones(nodes, np.float32),
         )
         # Every step goes forward and stays within its own tree, so a walk is short and ends at a leaf.
         inner = np.flatnonzero(columns != LEAF)
@@ -131,3 +156,40 @@ def _walk(
                 node = node + 1 if left else links[node]
             for label in range(shares.shape[1]):
                 totals[row, label] += shares[links[node], label]
+
+
+@compact_kernel
+def _node_means(columns: Int32s, links: Int32s, sizes: NDArray[np.float32], leaves: Floats) -> Floats:
+    """The mean score of the leaves under each node. Children come after their parent."""
+    means = np.empty(len(columns))
+    for node in range(len(columns) - 1, -1, -1):
+        if columns[node] == LEAF:
+            means[node] = leaves[links[node]]
+        else:
+            left, right = node + 1, links[node]
+            share = sizes[left] / max(sizes[left] + sizes[right], 1e-30)
+            means[node] = share * means[left] + (1 - share) * means[right]
+    return means
+
+
+@compact_kernel
+def _credits(
+    roots: Int32s,
+    columns: Int32s,
+    thresholds: NDArray[np.float32],
+    gaps_left: NDArray[np.bool_],
+    links: Int32s,
+    means: Floats,
+    rows: NDArray[np.float32],
+) -> Floats:
+    credits = np.zeros(rows.shape)
+    for root in roots:
+        for row in range(len(rows)):
+            node = root
+            while columns[node] != LEAF:
+                value = rows[row, columns[node]]
+                left = value <= thresholds[node] or (value != value and gaps_left[node])
+                child = node + 1 if left else links[node]
+                credits[row, columns[node]] += means[child] - means[node]
+                node = child
+    return credits

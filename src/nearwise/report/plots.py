@@ -28,9 +28,10 @@ def bars(
     spreads: Sequence[float] | None = None,
     reach: float = 0,
     caption: str = "",
+    widest: int = 24,
 ) -> Panel:
     """Bars from top to bottom, each with its figure at its end. The scale goes at least to `reach`."""
-    short = short_names(names)
+    short = short_names(names, widest)
 
     def draw(axes: "Axes") -> None:
         places, ends = np.arange(len(names)), np.add(values, spreads or 0)

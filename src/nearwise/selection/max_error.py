@@ -12,6 +12,7 @@ from nearwise.kernels.arrays import Int64s
 from nearwise.models.base import HeldOut, ModelOutput, fit_model
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.settings import Settings
+from nearwise.models.trust.calibration import Calibration
 from nearwise.selection.bound import RISK, ErrorBound
 from nearwise.selection.held_out import held_out_answers
 from nearwise.tables.features import Examples
@@ -29,10 +30,14 @@ def rows_wanted(decision: Decision) -> float:
     return math.inf if others or name is not None else max(100_000, _ENOUGH_ERRORS / rate)
 
 
-def limits_for(examples: Examples, settings: Settings, decision: Decision) -> Decision:
+def limits_for(
+    examples: Examples, settings: Settings, decision: Decision, calibration: Calibration | None
+) -> Decision:
     """The decision with its thresholds, for settings that leave nothing to choose."""
     model, rows = fit_model(examples, settings), np.arange(len(examples))
     held = held_out_answers(model, examples, rows, rows_wanted(decision), rows, confidence=True)
+    if calibration:
+        held = replace(held, output=calibration.apply(held.output))
     return with_limits(decision, held, examples)
 
 

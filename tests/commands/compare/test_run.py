@@ -157,3 +157,44 @@ def test_every_rows_held_out_answer_is_written_under_its_name(tmp_path):
     assert set(written["probability"]) == {0.666667, 1}
     once = nearwise.compare(frame, models="knn", holdout=0.2).frame
     assert (len(once), once["answer"].null_count()) == (90, 72)
+
+
+def noisy(rows, rare=2):
+    random = np.random.default_rng(0)
+    labels = np.arange(rows) % rare == 0
+    return random.normal(size=(rows, 3)) + labels[:, None] * [1, 0, 0], labels
+
+
+@pytest.mark.parametrize("folds", [5, "loo"])
+def test_copies_of_a_row_are_held_out_together(folds):
+    values, labels = noisy(150)
+    found = nearwise.compare(np.tile(values, (2, 1)), np.tile(labels, 2), models="knn", k=1, folds=folds)
+    assert found.chosen.error > 0.3
+    assert "with copies of a row held out together" in repr(found)
+
+
+def test_balanced_weights_choose_and_cut_by_balanced_accuracy_unless_a_score_is_named():
+    options = {"models": "forest", "class_weight": "balanced", "folds": 2}
+    found = nearwise.compare(*noisy(400, rare=10), **options)
+    with pytest.warns(UserWarning, match="rare class|does not beat"):
+        by_error = nearwise.compare(*noisy(400, rare=10), score="error", **options)
+    assert (found.comparison.score, by_error.comparison.score) == ("balanced", "error")
+    assert found.comparison.confusion.recall[1] > 0.5 > by_error.comparison.confusion.recall[1]
+    assert "score='error'" in by_error.command
+
+
+def test_the_chosen_result_can_be_fitted_with_its_settings_and_columns():
+    values, labels = noisy(200)
+    chosen = nearwise.compare(values, labels, models="knn", k=[3, 21], top=1, weights="distance").chosen
+    fitted = nearwise.fit(values, labels, model=chosen)
+    assert (fitted.settings, fitted.to_dict()["columns"]) == (chosen.settings, ["column1"])
+    assert nearwise.fit(values, labels, model=chosen, k=7).settings.k == 7
+
+
+def test_a_slow_model_is_not_fitted_a_great_many_times_unasked():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nearwise.commands.compare.candidates.MODELS", ["linear", "blend"])
+        found = nearwise.compare(*noisy(200), splits=31)
+    ((name, reason),) = found.comparison.failures
+    assert (name, found.chosen.model) == ("blend", "linear")
+    assert reason.startswith("it would be fitted 31 times")

@@ -10,6 +10,7 @@ from nearwise.commands.explain.charts import neighbourhood_panel
 from nearwise.commands.explain.mistakes import Mistake, mistakes_panel
 from nearwise.commands.explain.neighbourhood import Neighbourhood
 from nearwise.kernels.arrays import Int64s
+from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.report.canvas import Panel
 from nearwise.report.names import shortened
@@ -30,12 +31,12 @@ def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions
         query = model.examples.features.take(slice(row, row + 1))
         (rows,), (distances,) = model.nearest(query, _NEAREST + 1)
         others = np.flatnonzero(rows != row)[:_NEAREST]
-        return Neighbourhood.of(model, query, rows[others], distances[others]).renumbered(positions)
+        return Neighbourhood.of(model, query, rows[others], distances[others]).named(TrainingRows(positions))
 
     if model.schema.image is None:
         return [
             replace(
-                neighbourhood_panel(near(each), each.suggested),
+                neighbourhood_panel(each.row, near(each), each.suggested),
                 title=f"Row {each.row} is labelled {shortened(each.label, 14)}, "
                 f"but is like {shortened(each.suggested, 14)}",
             )

@@ -13,12 +13,13 @@ from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.rank.ranking import rank_columns
 from nearwise.files import check_output, tracking
-from nearwise.formats.writing import table_writer
+from nearwise.formats.writing import holds_numbers, table_writer
 from nearwise.models.knn.metric import mixed
 from nearwise.models.streaming import rows_named
 from nearwise.options.shared import Top
 from nearwise.progress import option
 from nearwise.tables.dataset import Dataset
+from nearwise.tables.infer.loading import open_training
 
 
 @ClusterOptions.documents
@@ -46,8 +47,9 @@ def cluster(data: object, labels: object = None, **keywords: object) -> Clustere
         name = group_column(result.dataset)
         if name != "group":
             progress.note(f'The table has a column "group" already, so the new one is "{name}".')
+        cells = _as_typed(data, result.dataset, options, numbers=holds_numbers(output))
         with table_writer(output) as write:
-            write(result.dataset.table.frame().with_columns(pl.Series(name, result.group)))
+            write(pl.DataFrame(cells | {name: result.group}))
     return result
 
 
@@ -61,6 +63,26 @@ def group_column(dataset: Dataset) -> str:
     """The name of the column that `-o` adds."""
     names = (f"group_{place}" if place > 1 else "group" for place in count(1))
     return next(name for name in names if name not in dataset.table.names)
+
+
+def _as_typed(
+    data: object, dataset: Dataset, options: ClusterOptions, *, numbers: bool
+) -> dict[str, pl.Series]:
+    """The table's cells as the user typed them. With `numbers`, a column of plain ones stays numeric."""
+    table = dataset.table
+    cells = table.frame().to_dict()
+    if dataset.features.image:
+        return cells
+    # Reading has turned such cells as 1.10 and 5% into numbers, so the data is read again as text.
+    with progress.listening(progress.Listener()):
+        source = open_training(data, options.reading)
+        typed = source.read(frozenset(table.slots)).take(dataset.row_names.positions)
+    for name in table.slots:
+        texts, values = typed.text(name).alias("").replace("", None), cells[name].alias("")
+        plain = (texts == table.text(name).alias("")) | (texts == values.cast(pl.String)) | values.is_null()
+        if not (numbers and plain.all()):
+            cells[name] = texts
+    return cells
 
 
 def _kmeans(dataset: Dataset, options: ClusterOptions) -> Clustered:

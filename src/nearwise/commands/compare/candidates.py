@@ -12,15 +12,16 @@ from nearwise.models.base import model_class
 from nearwise.models.decision import Decision
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
-from nearwise.models.splits import LeaveOneOut, Split, Validation, fewest_training_rows
+from nearwise.models.splits import Split, Validation, fewest_training_rows
 from nearwise.options.shared import Method, Top
 from nearwise.options.validation import Score
 from nearwise.selection.auto import KS, choose
 from nearwise.tables.features import Examples
 from nearwise.wording import counted
 
-MOST_REFITS = 200
-"""Leave-one-out fits a model anew for more rows than this only if the model was asked for by name."""
+# Unless it was asked for by name, a model is fitted anew for at most so many rows left out, and a slow one
+# for at most so many splits. Either takes about a minute.
+MOST_REFITS, MOST_SLOW_FITS = 200, 30
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Experiment:
     decision: Decision = field(default_factory=Decision)
     score: Score = "error"
     method: Method = "chi2"
+    quick_subsets: bool = False
+    """Whether a slow model is tried on all columns only."""
 
     @property
     def reads_text(self) -> bool:
@@ -104,7 +107,9 @@ def candidate_sets(
         except InputError as error:
             failures.append((name, str(error).removesuffix(".")))
         else:
-            own: list[Top] = ["all"] if kind.reads_pictures else tops
+            own: list[Top] = (
+                ["all"] if kind.reads_pictures or (kind.slow and experiment.quick_subsets) else tops
+            )
             found += [CandidateSet(name, top, experiment.decision, settings, ks=ks) for top in own]
     return _with_own_cuts(found, experiment.decision, examples.classes), failures
 
@@ -138,8 +143,10 @@ def _settings(examples: Examples, experiment: Experiment, model: str, ks: Sequen
 def _check_cost(
     examples: Examples, experiment: Experiment, settings: Settings, splits: Sequence[Split]
 ) -> None:
-    many = isinstance(splits, LeaveOneOut) and len(splits) > MOST_REFITS
-    if many and not experiment.models and model_class(settings.model).refits(examples, settings):
+    kind = model_class(settings.model)
+    many = len(splits) > MOST_REFITS and experiment.validation.folds == "loo"
+    costly = len(splits) > MOST_SLOW_FITS if kind.slow else many and kind.refits(examples, settings)
+    if costly and not experiment.models:
         raise InputError(
             f"it would be fitted {len(splits):,} times. "
             f"Use {progress.option('folds', 10)}, or name it with {progress.option('models')}"

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.commands.trained import unused
+from nearwise.errors import InputError
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
 from nearwise.options.shared import Top
-from nearwise.options.validation import Score
+from nearwise.options.validation import Score, score_for
 from nearwise.wording import percent
 
 _MOST_BINS, _LEAST_BIN = 10, 40  # in forty answers, the share right is known to within 8 points
@@ -53,6 +55,25 @@ class Evaluation(Candidate):
     test_error: float | None
     seconds: float
     """Values of k that share one search share its time."""
+    columns: tuple[str, ...] | None = None
+    """Its top columns, ranked on all the training rows; None for all columns."""
+    score: Score = "error"
+    """What the comparison chose by. The balanced score also moves a model's cut."""
+
+    def fit_options(self) -> dict[str, object]:
+        """The options with which `fit` builds this model. `fit(data, model=result.chosen)` uses them."""
+        if (settings := self.settings) is None:
+            raise InputError(f"{self.name} is not one of nearwise's models, so nearwise cannot fit it.")
+        defaults = {name: declared.default for name, declared in settings.declared().items()}
+        skipped = unused(settings)
+        options = {
+            name: value
+            for name, value in settings.values().items()
+            if value != defaults[name] and name not in skipped
+        }
+        if self.k is None and self.score != score_for(None, settings.class_weight):
+            options["score"] = self.score
+        return {"columns": self.columns, **options} if self.columns else options
 
     def scored(self, score: Score) -> float:
         """The figure that a choice by `score` goes by."""
@@ -118,8 +139,8 @@ class Comparison:
     chosen: Evaluation
     indistinguishable: tuple[Evaluation, ...] | None
     """The other results that are not significantly worse; None where the splits cannot tell."""
-    columns: tuple[str, ...] | None
-    """The chosen model's top columns, ranked on all the training rows; None for all columns."""
+    copies_together: bool
+    """Whether identical rows were found to be copies, and so were held out together."""
     decision: Decision
     """What turned the chosen model's outputs into answers."""
     held_out: Predictions

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,12 +15,13 @@ from nearwise.commands.compare.comparison import Evaluation
 from nearwise.commands.compare.estimator import FittedEstimator
 from nearwise.commands.compare.scores import HeldOutRows, Scores
 from nearwise.commands.rank.ranking import Ranking, rank_columns
-from nearwise.models.base import Model, ModelOutput, fit_model, model_class, refitted
+from nearwise.models.base import HeldOut, Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import IndexedModel
-from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
+from nearwise.models.trust.calibration import Calibration, calibration_for
 from nearwise.options.shared import Method, Top
+from nearwise.options.validation import Score
 from nearwise.runtime.pool import spans
 from nearwise.tables.features import Examples
 
@@ -35,6 +36,7 @@ class FoldData:
     test: Examples | None
     splits: Sequence[Split]
     method: Method
+    score: Score
 
     @cached_property
     def held(self) -> HeldOutRows:
@@ -79,26 +81,55 @@ class CrossValidation:
         self._tested: ModelOutput | None = None
         self.untested: Exception | None = None
         """Why the test rows could not be scored. That must not put a candidate out of the choice."""
+        self.calibration: Calibration | None = None
 
         # This comes first, so that importing and compiling are over before the clock starts.
-        train_errors, test_errors, settings = self._fitted_errors()
+        model = self._fit(training := data.cut(data.examples, candidate_set.top))
+        model.predict(training.features.take(slice(1)))
         advance(1)
         start = time.perf_counter()
-        for examples, splits, positions in data.by_columns(candidate_set.top):
-            for position, outputs in zip(positions, self._split_outputs(examples, splits), strict=True):
-                for scores, output in zip(self.scores, outputs, strict=True):
-                    scores.add(position, self._answers(output), _class_scores(output))
-                if not candidate_set.ks:
-                    self._held_out[position] = output
-                advance(1)
+        self._validate(advance)
         seconds = (time.perf_counter() - start) / len(self.scores)
 
+        errors = zip(self._errors(model, training), self._test_errors(model), strict=True)
+        columns = (
+            None if candidate_set.top == "all" else tuple(each.name for each in training.features.columns)
+        )
+        settings = None if isinstance(model, FittedEstimator) else model.settings
         self.results = [
-            scores.evaluation(candidate, settings, train_error, test_error, seconds)
-            for candidate, scores, train_error, test_error in zip(
-                candidate_set.candidates, self.scores, train_errors, test_errors, strict=True
-            )
+            replace(scores.evaluation(candidate, settings, *own, seconds), columns=columns, score=data.score)
+            for candidate, scores, own in zip(candidate_set.candidates, self.scores, errors, strict=True)
         ]
+
+    def _validate(self, advance: progress.Advance) -> None:
+        for examples, splits, positions in self.data.by_columns(self.candidate_set.top):
+            for position, outputs in zip(positions, self._split_outputs(examples, splits), strict=True):
+                if self.candidate_set.ks:
+                    for scores, output in zip(self.scores, outputs, strict=True):
+                        scores.add(position, self._answers(output), _class_scores(output))
+                else:
+                    (self._held_out[position],) = outputs
+                advance(1)
+        if not self.candidate_set.ks:
+            self._calibrate()
+
+    def _calibrate(self) -> None:
+        """Calibrate and cut the held-out outputs as `fit` would the model, and score them."""
+        held, settings = self.data.held, self.candidate_set.settings
+        if settings:
+            joined = HeldOut(held.rows, self._joined())
+            self.calibration = calibration_for(
+                model_class(settings.model), settings, self.data.score, joined, held.truth
+            )
+        for position, raw in self._held_out.items():
+            output = self._held_out[position] = self._calibrated(raw)
+            self.scores[0].add(position, self._answers(output), _class_scores(raw))
+
+    def _calibrated(self, output: ModelOutput) -> ModelOutput:
+        return self.calibration.apply(output) if self.calibration else output
+
+    def _joined(self) -> ModelOutput:
+        return ModelOutput.joined([self._held_out[each] for each in sorted(self._held_out)])
 
     def outputs(self, result: Evaluation) -> tuple[ModelOutput, ModelOutput | None]:
         """Give the outputs on held-out and test rows, with confidence, for which knn searches deeper."""
@@ -110,7 +141,7 @@ class CrossValidation:
             if data.test is not None and self.untested is None:
                 model = fit_model(data.cut(data.examples, result.top), result.settings)
                 self._tested = model.predict(data.cut(data.test, result.top).features, confidence=True)
-        return ModelOutput.joined([self._held_out[each] for each in sorted(self._held_out)]), self._tested
+        return self._joined(), self._tested
 
     def _split_outputs(self, examples: Examples, splits: Sequence[Split]) -> Iterator[Iterator[ModelOutput]]:
         """For each split, each candidate's output."""
@@ -132,25 +163,17 @@ class CrossValidation:
             return fit_model(examples, self.candidate_set.settings)
         return FittedEstimator.fit(self.candidate_set.estimator, examples, self.data.plain)
 
-    def _fitted_errors(self) -> tuple[Sequence[float], Sequence[float | None], Settings | None]:
-        """Each candidate's training and test error, and the settings as fitted."""
-        data, top = self.data, self.candidate_set.top
-        training = data.cut(data.examples, top)
-        model = self._fit(training)
-        settings = None if isinstance(model, FittedEstimator) else model.settings
-        train_errors = self._errors(model, training)
-        if data.test is not None:
+    def _test_errors(self, model: Model | FittedEstimator) -> Sequence[float | None]:
+        if self.data.test is not None:
+            test = self.data.cut(self.data.test, self.candidate_set.top)
             try:
-                return train_errors, self._test_errors(model, data.cut(data.test, top)), settings
+                if self.candidate_set.ks:
+                    return self._errors(model, test)
+                self._tested = self._calibrated(model.predict(test.features, confidence=True))
+                return [float(np.mean(self._answers(self._tested) != test.labels))]
             except self.candidate_set.excusable as error:
                 self.untested = error
-        return train_errors, [None] * len(train_errors), settings
-
-    def _test_errors(self, model: Model | FittedEstimator, test: Examples) -> list[float]:
-        if self.candidate_set.ks:
-            return self._errors(model, test)
-        self._tested = model.predict(test.features, confidence=True)
-        return [float(np.mean(self._answers(self._tested) != test.labels))]
+        return [None] * len(self.scores)
 
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
         ks, wrong = self.candidate_set.ks, np.zeros(len(self.scores))
@@ -159,7 +182,7 @@ class CrossValidation:
             outputs = (
                 model.predict_each_k(part.features, ks)
                 if ks and isinstance(model, IndexedModel)
-                else [model.predict(part.features)]
+                else [self._calibrated(model.predict(part.features))]
             )
             wrong += [np.count_nonzero(self._answers(output) != part.labels) for output in outputs]
         return [float(count) / len(examples) for count in wrong]

@@ -68,9 +68,9 @@ class Compared(Charted):
             yield f"Not run: {name}: {reason}."
         described = chosen.settings.in_words if chosen.settings else chosen.model
         yield f"* Chosen for the {found.criterion}: {described}."
-        if found.columns:
-            top = counted(len(found.columns), "column")
-            yield f"  Its top {top}, ranked on all rows: {', '.join(found.columns)}."
+        if found.chosen.columns:
+            top = counted(len(found.chosen.columns), "column")
+            yield f"  Its top {top}, ranked on all rows: {', '.join(found.chosen.columns)}."
         if found.indistinguishable is None:
             yield "These splits are too few to tell which differences are due to chance."
         elif found.indistinguishable:
@@ -103,7 +103,7 @@ class Compared(Charted):
             "chosen": asdict(found.chosen),
             "baseline": asdict(found.baseline),
             "indistinguishable": close and [{"model": t.model, "k": t.k, "top": t.top} for t in close],
-            "columns": found.columns,
+            "columns": found.chosen.columns,
             "classes": found.classes,
             "confusion": found.confusion.counts,
             "held_out": {"rows": len(found.held_out.rows), **_set_aside(found.held_out)},

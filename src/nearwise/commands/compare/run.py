@@ -11,7 +11,6 @@ from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.fit.options import FitOptions
 from nearwise.commands.source import decision_for, takers_of
-from nearwise.commands.trained import unused
 from nearwise.errors import InputError
 from nearwise.files import check_output, tracking
 from nearwise.formats.writing import table_writer
@@ -102,15 +101,13 @@ def scored_rows(training: Dataset, options: ComparingOptions) -> Dataset | None:
 
 def fit_command(comparison: Comparison, data: object, options: ComparingOptions) -> str | None:
     """What builds the chosen model: a shell command or, for data in memory, a call. None for an estimator."""
-    settings, decision = comparison.chosen.settings, comparison.decision
-    if settings is None:
+    if comparison.chosen.settings is None:
         return None
     about_data = {*options.reading.declared(), *options.table.declared()}
     values = {name: value for name, value in options.as_given().items() if name in about_data}
-    if comparison.columns:
-        values |= {"drop": None, "columns": comparison.columns}
-    for group in (settings, decision):
-        values |= {
-            name: value for name, value in group.values().items() if value != group.declared()[name].default
-        }
-    return command_line(FitOptions, data, values | dict.fromkeys(unused(settings)) | {"output": "model.nw"})
+    if comparison.chosen.columns:
+        values.pop("drop", None)
+    cuts = {name: value for name, value in comparison.decision.values().items() if value not in (None, ())}
+    return command_line(
+        FitOptions, data, values | comparison.chosen.fit_options() | cuts | {"output": "model.nw"}
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.commands.compare.candidates import CandidateSet, Experiment, candidate_sets
+from nearwise.commands.compare.candidates import MOST_REFITS, CandidateSet, Experiment, candidate_sets
 from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Failure, Predictions
 from nearwise.commands.compare.folds import CrossValidation, FoldData
 from nearwise.commands.compare.scores import Scores
@@ -16,10 +16,12 @@ from nearwise.models.base import ModelOutput
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
 from nearwise.models.splits import LeaveOneOut, Validation
+from nearwise.selection.copies import with_copies_grouped
 from nearwise.selection.max_error import limits_for
 from nearwise.tables.features import Examples
 from nearwise.wording import counted, percent
 
+_FOLDS_FOR_COPIES = 20  # each model then misses only a twentieth of the rows
 MOST_RANKINGS = 2000  # at some milliseconds each, more would take minutes
 
 
@@ -32,10 +34,15 @@ def compare_models(
     if not np.ptp(examples.labels):
         only, label = examples.classes[examples.labels[0]], progress.option("label")
         raise InputError(f'Every row is of class "{only}", so there is nothing to compare. Check {label}.')
-    splits = experiment.validation.split(examples)
-    words = _in_words(
-        experiment.validation, len(splits), examples.groups is not None, examples.times is not None
-    )
+    given, examples = examples, with_copies_grouped(examples)
+    validation, copies = experiment.validation, examples is not given
+    if copies and given.groups is None and validation.folds == "loo" and len(examples) > MOST_REFITS:
+        # The shortcuts for leaving out one row cannot leave out its copies too.
+        validation = replace(validation, folds=_FOLDS_FOR_COPIES)
+    splits = validation.split(examples)
+    words = _in_words(validation, len(splits), given.groups is not None, given.times is not None)
+    if copies:
+        words += ", with copies of a row held out together"
     sets, failures = candidate_sets(examples, experiment, splits)
     if isinstance(splits, LeaveOneOut) and any(top != "all" for top in experiment.tops):
         if len(splits) > MOST_RANKINGS:
@@ -44,7 +51,7 @@ def compare_models(
                 f"{len(splits):,} times. Use {progress.option('folds', 10)}."
             )
         splits = list(splits)
-    data = FoldData(examples, test, splits, experiment.method)
+    data = FoldData(examples, test, splits, experiment.method, experiment.score)
     runs, failures = _run_all(data, sets, failures)
 
     entries = [
@@ -69,7 +76,7 @@ def compare_models(
             if chosen.settings is None:
                 raise InputError(f"{progress.option('max_error')} serves only nearwise's own models.")
             training = data.cut(examples, chosen.top)
-            decision = limits_for(training, chosen.settings, run.candidate_set.decision)
+            decision = limits_for(training, chosen.settings, run.candidate_set.decision, run.calibration)
         except InputError as error:
             warnings.append(str(error))
     held, tested = run.outputs(chosen)
@@ -82,7 +89,6 @@ def compare_models(
         )
     warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
-    columns = data.cut(examples.take(slice(0)), chosen.top).features.columns
     return Comparison(
         classes=examples.classes,
         rows=len(examples),
@@ -94,7 +100,7 @@ def compare_models(
         indistinguishable=None
         if None in differences.values()
         else tuple(result for result, differs in differences.items() if not differs),
-        columns=None if chosen.top == "all" else tuple(column.name for column in columns),
+        copies_together=copies,
         decision=decision,
         held_out=held_out,
         test=_predictions(np.arange(len(test)), test.labels, tested, decision) if test and tested else None,

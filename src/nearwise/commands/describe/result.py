@@ -21,6 +21,8 @@ from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
 from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
+from nearwise.tables.display import display
+from nearwise.tables.features import Column
 from nearwise.wording import counted, figure, listed, percent
 
 
@@ -110,12 +112,12 @@ class Description(Charted):
 
     def column_table(self) -> TableBlock:
         """List the columns in use, except pixels."""
-        kinds = {spec.name: spec.kind for spec in self.dataset.recipe.specs}
+        columns = {column.name: column for column in self.dataset.features.columns}
         rows = [
             [
                 name,
-                kinds[name],
-                self._values(found),
+                "date" if columns[name].date else columns[name].kind,
+                self._values(found, columns[name]),
                 f"{found.distinct:,}",
                 f"{found.gaps:,}" if found.gaps else None,
             ]
@@ -128,10 +130,20 @@ class Description(Charted):
         gaps = {name: f"{count:,}" for name, count in self.left_out_gaps.items() if count}
         specs = [spec for spec in self.dataset.recipe.specs if spec.kind == "ignored"]
         return TableBlock.of(
-            [{"Left out": spec.name, "Why": spec.why, "Gaps": gaps.get(spec.name)} for spec in specs], left=2
+            [
+                {
+                    "Left out": spec.name,
+                    "Why": f"{spec.why}, which only the blend reads" if spec.text else spec.why,
+                    "Gaps": gaps.get(spec.name),
+                }
+                for spec in specs
+            ],
+            left=2,
         )
 
-    def _values(self, found: Profile) -> str:
+    def _values(self, found: Profile, column: Column) -> str:
+        if found.spread and column.date:
+            return "{0} to {2}, median {1}".format(*(display(np.floor(day), column) for day in found.spread))
         if found.spread:
             return "{0} to {2}, median {1}".format(*map(figure, found.spread))
         short = short_names((name for name, _ in found.commonest), 18)

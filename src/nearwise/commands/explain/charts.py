@@ -1,14 +1,18 @@
-"""Charts of a row beside its neighbours."""
+"""Charts of the reasons for one row's answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.models.explaining.explainer import Cause
 from nearwise.report.canvas import BLUE, INK, RED, Panel
-from nearwise.report.names import shortened
-from nearwise.report.plots import Tile, grid, sheet, wrapped
+from nearwise.report.names import short_names, shortened
+from nearwise.report.plots import Tile, bars, grid, sheet, wrapped
 from nearwise.tables.features import Features
 
-_PICTURES, _COLUMNS, _ROWS = 14, 12, 5
+_PICTURES, _COLUMNS, _ROWS = 14, 12, 4  # as many as stay legible in a panel
 
 
 def tile(features: Features, row: int, caption: str, colour: str, *, framed: bool = False) -> Tile:
@@ -16,30 +20,52 @@ def tile(features: Features, row: int, caption: str, colour: str, *, framed: boo
     return Tile(features.values[row].reshape(features.image), caption, colour, framed)
 
 
-def neighbourhood_panel(near: Neighbourhood, answer: str) -> Panel:
+def causes_panel(row: int, answer: str, causes: Sequence[Cause]) -> Panel:
+    columns = short_names((cause.column for cause in causes), 18)
+    panel = bars(
+        f'Why row {row} is "{shortened(answer)}"',
+        [f"{columns[cause.column]} = {shortened(cause.value, 12)}" for cause in causes],
+        [abs(cause.weight) for cause in causes],
+        [f"{cause.weight:+.0%}" for cause in causes],
+        colours=[BLUE if cause.weight > 0 else RED for cause in causes],
+        caption="Blue speaks for the answer, and red against it.",
+        widest=33,
+    )
+    return replace(panel, names=columns)
+
+
+def neighbourhood_panel(row: int, near: Neighbourhood, answer: str) -> Panel:
     """Pictures side by side, or the columns that differ."""
+    classes = short_names(near.classes[:_PICTURES], 8)
     if near.differences is None:
         tiles = [
             tile(
                 near.features,
                 place,
-                f"{shortened(name, 12)}, at {near.distances[place]:.4g}\nrow {near.rows[place] + 1}",
+                f"{classes[name]}, at {near.distances[place]:.3g}\nrow {near.rows[place] + 1}",
                 BLUE if name == answer else RED,
             )
             for place, name in enumerate(near.classes[:_PICTURES])
         ]
         query = tile(near.query, 0, "this picture", INK, framed=True)
-        return sheet("The picture and its nearest examples", wrapped([query, *tiles], 5))
-    shown = range(min(_ROWS, len(near.rows)))
+        return replace(
+            sheet(f"Picture {row} and its nearest examples", wrapped([query, *tiles], 5)), names=classes
+        )
+    shown = near.classes[:_ROWS]
     columns = near.differing(slice(_ROWS))[:_COLUMNS]
     differences = near.differences[:_ROWS, columns].T
-    texts = [["", *(shortened(near.classes[place], 10) for place in shown)]] + [
-        [shortened(cell, 10) for cell in near.cells(column, slice(_ROWS))] for column in columns
-    ]
+    texts = [["", *(classes[name] for name in shown)]]
+    for column in columns:
+        short = short_names(cells := near.cells(column, slice(_ROWS)), 10)
+        texts.append([short[cell] for cell in cells])
     shades = np.zeros((len(texts), len(shown) + 1))
-    shades[0, 1:] = [0.6 * (near.classes[place] == answer) for place in shown]
-    shades[1:, 1:] = -(0.25 * (differences > 0) + 0.75 * differences / (differences.max(initial=0) or 1))
-    names = ["class", *(shortened(near.name(column), 18) for column in columns)]
-    heads = ["this\nrow", *(f"row\n{near.rows[place] + 1}" for place in shown)]
-    title = "Where the nearest rows differ" if columns else "The nearest rows are identical to this one"
-    return grid(title, texts, shades, (names, heads))
+    shades[0, 1:] = [0.6 if name == answer else 0 for name in shown]
+    shades[1:, 1:] = np.where(
+        differences > 0, -0.25 - 0.75 * differences / (differences.max(initial=0) or 1), 0
+    )
+    names = short_names(map(near.name, columns), 14)
+    heads = ["this\nrow", *(f"row\n{number + 1}" for number in near.rows[:_ROWS])]
+    title = (
+        f"Where the nearest rows differ from row {row}" if columns else f"The nearest rows equal row {row}"
+    )
+    return replace(grid(title, texts, shades, (["class", *names.values()], heads)), names=names | classes)

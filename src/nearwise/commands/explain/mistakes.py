@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nearwise.commands.explain.charts import tile
-from nearwise.commands.explain.neighbourhood import Neighbourhood
-from nearwise.commands.explain.result import difference_table
+from nearwise.commands.explain.neighbourhood import Neighbourhood, difference_table
 from nearwise.report.blocks import TableBlock
 from nearwise.report.canvas import BLUE, GREY, INK, RED, Panel
 from nearwise.report.names import short_names

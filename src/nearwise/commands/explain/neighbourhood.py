@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from nearwise.errors import InputError
-from nearwise.models.base import Model
+from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel
-from nearwise.tables.display import display
+from nearwise.report.blocks import TableBlock
+from nearwise.tables.display import as_series, display
 from nearwise.tables.features import Features
 
 
@@ -24,6 +25,7 @@ class Neighbourhood:
     distances: NDArray[np.float64]
     differences: NDArray[np.float64] | None
     """Neighbours by columns, as the distance weighs them; None for pictures."""
+    ids: list[str] | None = None
 
     @staticmethod
     def of(
@@ -33,9 +35,9 @@ class Neighbourhood:
         classes = tuple(near.classes[label] for label in near.labels)
         return Neighbourhood(query, rows, near.features, classes, distances, model.differences(rows, query))
 
-    def renumbered(self, positions: NDArray[np.int64]) -> "Neighbourhood":
-        """With rows counted as in their file, given each training row's position there."""
-        return replace(self, rows=positions[self.rows])
+    def named(self, training: TrainingRows) -> "Neighbourhood":
+        """Count and name the rows as their file does."""
+        return replace(self, rows=training.numbers(self.rows) - 1, ids=training.ids_of(self.rows))
 
     def name(self, column: int) -> str:
         return self.features.columns[column].name
@@ -55,13 +57,38 @@ class Neighbourhood:
         ]
         return next(cells for cells in forms if len(set(cells)) == len(set(forms[-1])))
 
+    def values(self) -> list[pl.Series]:
+        """The neighbours' values, column by column. Pictures give none."""
+        columns = () if self.features.image else self.features.columns
+        return [as_series(self.features.values[:, place], column) for place, column in enumerate(columns)]
 
-def voters(model: Model, query: Features) -> tuple[Neighbourhood, NDArray[np.float64]]:
-    """Every training row that has a say in the answer for one row, and its say."""
-    if not isinstance(model, NeighbourModel):
-        raise InputError(
-            f"A {model.settings.model} model has no neighbours to show. "
-            "Explain a knn or shape model, or give the training data as the source."
-        )
-    rows, distances, votes = model.voters(query)
-    return Neighbourhood.of(model, query, rows, distances), votes
+    def document(self, place: int) -> dict[str, object]:
+        """Describe one neighbour for JSON."""
+        known: dict[str, object] = {
+            "row": self.rows[place] + 1,
+            "id": self.ids and self.ids[place],
+            "label": self.classes[place],
+            "distance": self.distances[place],
+        }
+        if self.differences is not None:
+            one = slice(place, place + 1)
+            cells = {self.name(column): self.cells(column, one, 12) for column in self.differing(one)}
+            known["differences"] = [
+                {"column": name, "value": own, "neighbour": other} for name, (own, other) in cells.items()
+            ]
+        return known
+
+
+def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brief: bool) -> TableBlock:
+    """The row beside its nearest few. Unless `brief`, some columns in which they agree are shown too."""
+    most = 5 if brief else 3
+    columns = near.differing(slice(most))
+    if not brief:
+        columns = list(dict.fromkeys([*columns, *range(len(near.features.columns))]))[: max(len(columns), 8)]
+    shown = range(min(most, len(near.rows)))
+    rows = [["(class)", truth, *near.classes[:most]]]
+    for column in columns:
+        own, *others = near.cells(column, slice(most))
+        rows.append([near.name(column), own, *("." if brief and other == own else other for other in others)])
+    header = ["Column", title, *(f"row {near.rows[place] + 1}" for place in shown)]
+    return TableBlock(header, rows, left=len(header), contrast=not brief).abridged(15)

@@ -1,20 +1,24 @@
 """The reasons that `explain` gives for an answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from nearwise.commands.charted import Charted
-from nearwise.commands.explain.charts import neighbourhood_panel
-from nearwise.commands.explain.neighbourhood import Neighbourhood
-from nearwise.models.base import model_class
-from nearwise.models.settings import Settings
+from nearwise.commands.explain.charts import causes_panel, neighbourhood_panel
+from nearwise.commands.explain.neighbourhood import Neighbourhood, difference_table
+from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats
+from nearwise.models.base import Model
+from nearwise.models.explaining.explainer import Cause
+from nearwise.models.neighbour_model import IndexedModel
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
-from nearwise.wording import counted, figure
+from nearwise.wording import counted, figure, percent
+
+MOST_DRAWN = 8  # rows, whose charts fill about two pages
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,91 +28,140 @@ class Explanation(Charted):
     reason: str | None
     """Why the row is set aside, if it is. `answer` is then only the best guess."""
     truth: str | None
-    settings: Settings
-    neighbours: Neighbourhood
-    votes: NDArray[np.float64]
+    probabilities: dict[str, float]
+    why: list[Cause]
+    """The columns that weighed most, for the answer or against it. Pictures have none."""
+    model: Model
+    neighbourhood: Neighbourhood | None = None
+    """None where the training rows are not at hand, or are not to be shown."""
+    votes: Floats | None = None
 
     @property
     def tally(self) -> dict[str, float]:
         """Each class's votes, the most first."""
         tally: dict[str, float] = {}
-        for name, vote in zip(self.neighbours.classes, self.votes.tolist(), strict=True):
-            tally[name] = tally.get(name, 0) + vote
+        if self.neighbourhood and self.votes is not None:
+            for name, vote in zip(self.neighbourhood.classes, self.votes.tolist(), strict=True):
+                tally[name] = tally.get(name, 0) + vote
         return dict(sorted(tally.items(), key=lambda entry: (-entry[1], entry[0] != self.answer)))
 
+    @property
+    def neighbours(self) -> pl.DataFrame:
+        """The nearest training rows, with their values unless they are pictures."""
+        if self.neighbourhood is None:
+            raise InputError(f"{self._no_rows} Give the training data as the source.")
+        near = self.neighbourhood
+        columns: dict[str, object] = {
+            "query": [self.row] * len(near.rows),
+            "row": near.rows + 1,
+            **({"id": near.ids} if near.ids else {}),
+            "label": list(near.classes),
+            "distance": near.distances,
+            "vote": self.votes,
+        }
+        for values in near.values():
+            name = values.name
+            while name in columns:
+                name += "_"
+            columns[name] = values
+        return pl.DataFrame(columns)
+
+    @property
+    def _no_rows(self) -> str:
+        return f"A saved {self.model.settings.model} model holds no training rows to show."
+
     def blocks(self) -> Iterator[Block]:
-        near, local_fit = self.neighbours, "k" not in model_class(self.settings.model).options
         verdict = f"is set aside ({self.reason}); the best guess is" if self.reason else "is labelled"
+        probability = percent(self.probabilities[self.answer], 1)
         truth = "" if self.truth is None else f' Its own label is "{self.truth}".'
-        yield f'Row {self.row} {verdict} "{self.answer}".{truth}'
-        yield f"Model: {self.settings.in_words}."
-        tally = ", ".join(f'{figure(round(votes, 3))} for "{name}"' for name, votes in self.tally.items())
-        yield f"Votes of {counted(len(self.votes), 'neighbour')}: {tally}."
-        if local_fit:
-            yield "The votes are the weights of a local fit. They sum to 1, and some may be negative."
-        elif len(self.votes) > int(self.settings.k):
-            yield "Rows tied at the last distance share the remaining votes."
+        yield f'Row {self.row} {verdict} "{self.answer}", with a probability of {probability}.{truth}'
+        yield f"Model: {self.model.summary}."
+        if self.why:
+            rows = [[cause.column, cause.value, f"{cause.weight:+.0%}"] for cause in self.why]
+            title = f'What weighed most, for "{self.answer}" (+) and against it (-)'
+            yield TableBlock(["Column", "Value", "Weight"], rows, title, left=2)
+        if self.neighbourhood and self.votes is not None:
+            yield from self._neighbour_blocks(self.neighbourhood, self.votes)
+        elif not self.model.has_neighbours:
+            yield self._no_rows
+
+    def _neighbour_blocks(self, near: Neighbourhood, votes: Floats) -> Iterator[Block]:
+        model, voting = self.model, isinstance(self.model, IndexedModel)
+        tally = ", ".join(f'{figure(round(count, 3))} for "{name}"' for name, count in self.tally.items())
+        if not voting:
+            tally = ", ".join(f'{count:.0f} of class "{name}"' for name, count in self.tally.items())
+            yield f"Its nearest training rows, which do not decide the answer by a vote: {tally}."
+        else:
+            yield f"Votes of {counted(len(votes), 'neighbour')}: {tally}."
+            if "k" not in model.options:
+                yield "The votes are the weights of a local fit. They sum to 1, and some may be negative."
+            elif len(votes) > int(model.settings.k):
+                yield "Rows tied at the last distance share the remaining votes."
         rows = [
-            [row + 1, name, figure(distance), figure(round(vote, 3))]
-            for row, name, distance, vote in zip(
-                near.rows, near.classes, near.distances, self.votes, strict=True
-            )
+            {
+                "Training row": near.rows[place] + 1,
+                "ID": near.ids and near.ids[place],
+                "Class": near.classes[place],
+                "Distance": figure(near.distances[place]),
+                "Vote": figure(round(vote, 3)) if voting else None,
+            }
+            for place, vote in enumerate(votes)
         ]
-        yield TableBlock(["Training row", "Class", "Distance", "Vote"], rows, left=0).abridged(
-            15 if local_fit else 30
-        )
+        yield TableBlock.of(rows, left=0).abridged(30 if "k" in model.options else 15)
         if near.differences is not None:
             table = difference_table(near, "this row", self.truth, brief=True)
             titled = table.titled("Where the nearest differ (a dot is the same value)")
             yield titled if table.rows[1:] else "The nearest rows are identical to this one."
 
     def panels(self) -> list[Panel]:
-        return [neighbourhood_panel(self.neighbours, self.answer)]
+        panels = [causes_panel(self.row, self.answer, self.why)] if self.why else []
+        if self.neighbourhood:
+            panels.append(neighbourhood_panel(self.row, self.neighbourhood, self.answer))
+        return panels
 
     def to_dict(self) -> dict[str, Any]:
-        near = self.neighbours
-
-        def neighbour(place: int) -> dict[str, Any]:
-            known = {
-                "row": near.rows[place] + 1,
-                "label": near.classes[place],
-                "distance": near.distances[place],
-            }
-            if near.differences is not None:
-                one = slice(place, place + 1)
-                known["differences"] = [
-                    dict(
-                        zip(
-                            ("column", "value", "neighbour"),
-                            [near.name(column), *near.cells(column, one, 12)],
-                            strict=True,
-                        )
-                    )
-                    for column in near.differing(one)
-                ]
-            return known | {"vote": self.votes[place]}
-
+        neighbours = []
+        if self.neighbourhood and self.votes is not None:
+            neighbours = [
+                self.neighbourhood.document(at) | {"vote": vote} for at, vote in enumerate(self.votes)
+            ]
         return {
             "row": self.row,
             "label": None if self.reason else self.answer,
             "reason": self.reason,
             "truth": self.truth,
-            "model": self.settings.model,
+            "model": self.model.settings.model,
+            "probability": self.probabilities[self.answer],
+            "probabilities": self.probabilities,
+            "why": [cause._asdict() for cause in self.why],
             "votes": self.tally,
-            "neighbours": list(map(neighbour, range(len(self.votes)))),
+            "neighbours": neighbours,
         }
 
 
-def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brief: bool) -> TableBlock:
-    """The row beside its nearest few. Unless `brief`, some columns in which they agree are shown too."""
-    most = 5 if brief else 3
-    columns = near.differing(slice(most))
-    if not brief:
-        columns = list(dict.fromkeys([*columns, *range(len(near.features.columns))]))[: max(len(columns), 8)]
-    shown = range(min(most, len(near.rows)))
-    rows = [["(class)", truth, *near.classes[:most]]]
-    for column in columns:
-        own, *others = near.cells(column, slice(most))
-        rows.append([near.name(column), own, *("." if brief and other == own else other for other in others)])
-    header = ["Column", title, *(f"row {near.rows[place] + 1}" for place in shown)]
-    return TableBlock(header, rows, left=len(header), contrast=not brief).abridged(15)
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanations(Charted):
+    """The explanations of several rows, in the order in which they were asked for."""
+
+    rows: Sequence[Explanation]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, place: int) -> Explanation:
+        return self.rows[place]
+
+    @property
+    def neighbours(self) -> pl.DataFrame:
+        """Every row's nearest training rows. The column `query` says whose they are."""
+        return pl.concat(each.neighbours for each in self.rows)
+
+    def blocks(self) -> Iterator[Block]:
+        for each in self.rows:
+            yield from each.blocks()
+
+    def panels(self) -> list[Panel]:
+        return [panel for each in self.rows[:MOST_DRAWN] for panel in each.panels()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rows": [each.to_dict() for each in self.rows]}

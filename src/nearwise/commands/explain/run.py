@@ -1,13 +1,17 @@
-"""`explain`: the neighbours behind one answer."""
+"""`explain`: the columns and the training rows behind an answer."""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from nearwise.commands.explain.neighbourhood import voters
+from nearwise import progress
+from nearwise.commands.explain.neighbourhood import Neighbourhood
 from nearwise.commands.explain.options import ExplainOptions
-from nearwise.commands.explain.result import Explanation
+from nearwise.commands.explain.result import MOST_DRAWN, Explanation, Explanations
 from nearwise.commands.source import learn, opened_source
 from nearwise.errors import InputError
 from nearwise.files import tracking
+from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS
 from nearwise.models.streaming import predict_batches
@@ -15,49 +19,76 @@ from nearwise.progress import option
 from nearwise.report.canvas import check_chart
 from nearwise.runtime.process import running
 from nearwise.tables.apply.input import load_input
+from nearwise.tables.dataset import NO_LABEL, Dataset
 from nearwise.wording import counted
+
+_CAUSES = 8  # beyond so many columns, the weights are too small to matter
 
 
 @ExplainOptions.documents
 @tracking()
-def explain(source: object, input: object, **keywords: object) -> Explanation:
-    """Show the training rows that vote on one row of `input`. Rows count from 1, as in `predict`'s output.
+def explain(source: object, input: object, **keywords: object) -> Explanation | Explanations:
+    """Give the reasons for the answer to a row of `input`, or to each of several rows.
 
-    `source` is labelled data, a saved model or a fitted one.
+    `source` is labelled data, a saved model or a fitted one. Rows count from 1, as in `predict`'s output.
     """
     options = ExplainOptions.parse(keywords)
-    wanted, plot = options.row, options.plot
-    if plot is not None:
-        check_chart(plot)
+    if options.plot is not None:
+        check_chart(options.plot)
     with running(options.threads, options.device):
         opened = opened_source(source, options, input)
-        classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
-        later = load_input(input, classifier.recipe, options.reading, options.table)
-        place = np.flatnonzero(later.row_names.positions == wanted - 1)
-        if not len(place):
-            if wanted <= later.row_names.span:
-                raise InputError(
-                    f"Row {wanted} of {later.name} is left out by {option('classes')}. Choose another row."
-                )
-            raise InputError(
-                f"{later.name} has {counted(later.row_names.span, 'row')}, "
-                f"so there is no {option('row', wanted)}."
-            )
-        query = later.take(place)
-        (assessed,) = predict_batches(classifier, [query])
-        near, votes = voters(classifier.model, query.features)
-    assert assessed.output is not None
-    verdict = classifier.decision.decide(assessed.output)
-    label = -1 if later.labels is None else later.labels[place[0]]
-    result = Explanation(
-        row=wanted,
-        answer=classifier.recipe.classes[verdict.labels[0]],
-        reason=REASONS[verdict.reasons[0]] or None,
-        truth=later.classes[label] if label >= 0 else None,
-        settings=classifier.model.settings,
-        neighbours=near if isinstance(opened, Classifier) else near.renumbered(opened.row_names.positions),
-        votes=votes,
-    )
-    if plot is not None:
-        result.plot(plot)
+        rows = _chosen(load_input(input, opened.recipe, options.reading, options.table), options.row)
+        found = explained(opened if isinstance(opened, Classifier) else learn(opened, options), rows)
+    # A list gives several explanations even if it holds one row, so that a loop over them always works.
+    listed = isinstance(asked := keywords.get("row"), Iterable) and not isinstance(asked, str)
+    result = Explanations(found) if listed or len(found) > 1 else found[0]
+    if options.plot is not None:
+        if len(found) > MOST_DRAWN:
+            progress.note(f"Drawing the first {MOST_DRAWN} of {len(found):,} rows.")
+        result.plot(options.plot)
     return result
+
+
+def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True) -> list[Explanation]:
+    """Explain each of the rows. Without `neighbours`, no training row is named or shown."""
+    output = ModelOutput.joined(
+        [batch.output for batch in predict_batches(classifier, [rows]) if batch.output]
+    )
+    verdict = classifier.decision.decide(output)
+    explainer, classes = classifier.explainer, classifier.recipe.classes
+    causes = explainer.causes(rows.features, verdict.labels, _CAUSES, against=True)
+    searched, found = explainer.neighbour_model if neighbours else None, []
+    for place, position in enumerate(rows.row_names.positions.tolist()):
+        near = votes = None
+        if searched is not None:
+            query = rows.features.take(slice(place, place + 1))
+            voters, distances, votes = searched.voters(query)
+            near = Neighbourhood.of(searched, query, voters, distances).named(classifier.training)
+        label = NO_LABEL if rows.labels is None else rows.labels[place]
+        found.append(
+            Explanation(
+                row=position + 1,
+                answer=classes[verdict.labels[place]],
+                reason=REASONS[verdict.reasons[place]] or None,
+                truth=None if label == NO_LABEL else rows.classes[label],
+                probabilities=dict(zip(classes, output.probabilities[place].tolist(), strict=True)),
+                why=causes[place],
+                model=classifier.model,
+                neighbourhood=near,
+                votes=votes,
+            )
+        )
+    return found
+
+
+def _chosen(rows: Dataset, numbers: Sequence[int]) -> Dataset:
+    names = rows.row_names
+    for number in np.setdiff1d(numbers, names.positions + 1).tolist():
+        if number <= names.span:
+            raise InputError(
+                f"Row {number} of {rows.name} is left out by {option('classes')}. Choose another row."
+            )
+        raise InputError(
+            f"{rows.name} has {counted(names.span, 'row')}, so there is no {option('row', number)}."
+        )
+    return rows.take(names.positions.searchsorted(np.subtract(numbers, 1)))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise import progress
 from nearwise.commands.predict.options import AnswerOptions
 from nearwise.errors import InputError
 from nearwise.models.base import model_class
@@ -32,6 +33,13 @@ def check_votes(model: str) -> None:
 class Answers:
     classifier: Classifier
     asked: AnswerOptions
+
+    def __post_init__(self) -> None:
+        model = self.classifier.model
+        if self.asked.why and model.schema.image:
+            progress.note('No single pixel explains an answer, so "why" is blank for pictures.')
+        if self.asked.why and not (model.has_neighbours or self.classifier.training.examples):
+            progress.note(f'A saved {model.settings.model} model holds no training rows, so "like" is blank.')
 
     @cached_property
     def _labels(self) -> pl.Series:
@@ -66,6 +74,8 @@ class Answers:
             columns += _each_class("proba", output.probabilities, classes)
         if self.asked.scores:
             columns += _each_class("score", scores(output), classes)
+        if rows.explained is not None:
+            columns += rows.explained.get_columns()
         first, *kept = names.get_columns()
         return _distinct([*columns, first, *kept], len(columns))
 

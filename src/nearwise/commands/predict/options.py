@@ -19,6 +19,12 @@ class AnswerOptions(Options):
     truth: Annotated[
         bool, Option(switch, "", "Add the input's own label, so that mistakes can be listed.")
     ] = False
+    why: Annotated[
+        bool,
+        Option(
+            switch, "", "Add the columns that weighed most in each answer, and its nearest training rows."
+        ),
+    ] = False
     proba: Annotated[bool, Option(switch, "", "Add each class's probability.")] = False
     scores: Annotated[bool, Option(switch, "", "Add the raw values that `cutoff` and `band` apply to.")] = (
         False

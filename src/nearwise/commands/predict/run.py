@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from nearwise.runtime.process import running
 from nearwise.tables.apply.input import batches
 from nearwise.tables.dataset import RowNames
 
+if TYPE_CHECKING:
+    from nearwise.commands.explain.result import Explanation, Explanations
+
 
 class Fitted(Trained):
     """A model, with the recipe that prepares new rows for it."""
@@ -32,6 +36,12 @@ class Fitted(Trained):
     def predict(self, input: object, **options: object) -> "Prediction[Fitted]":
         """`nearwise.predict` with this model."""
         return predict(self, input, **options)
+
+    def explain(self, input: object, **options: object) -> "Explanation | Explanations":
+        """`nearwise.explain` with this model."""
+        from nearwise.commands.explain.run import explain
+
+        return explain(self, input, **options)
 
 
 @PredictOptions.documents
@@ -70,6 +80,7 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
                 options.table,
                 options.dask.shards,
                 votes=options.answers.votes,
+                why=options.answers.why,
             )
         names: list[RowNames] | None = [] if output is None and hasattr(input, "isetitem") else None
         count = _answer(predicted, Answers(classifier, options.answers), sink.write, names)
@@ -95,7 +106,9 @@ def _here(
     rows = batches(input, opened.recipe, options.reading, options.table)
     first = next(rows)  # an input that does not suit is refused before a long fit
     classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
-    return classifier, predict_batches(classifier, chain([first], rows), votes=options.answers.votes)
+    return classifier, predict_batches(
+        classifier, chain([first], rows), votes=options.answers.votes, why=options.answers.why
+    )
 
 
 def _answer(

@@ -52,6 +52,8 @@ def _split_panel(examples: Examples, position: int) -> Panel:
         else slice(None)
     )
     ends = [(values[codes == code].min(), values[codes == code].max()) for code in present[shown]]
+    if column.date and np.nanmax(values) - np.nanmin(values) > len(ends):  # times of day would add nothing
+        ends = np.floor(ends).tolist()
     names = [" to ".join(dict.fromkeys(display(end, column, digits=4) for end in pair)) for pair in ends]
     table = table[shown]
     common = np.sort(np.argsort(-table.sum(axis=0), kind="stable")[: len(COLOURS)])

@@ -124,7 +124,9 @@ def much_worse(error: float, usual: float, margin: float) -> bool:
 
 def group_folds(linked: Linked, comparison: Comparison) -> int | Literal["loo"]:
     """One group at a time, unless that means many slow fits."""
-    quick = comparison.chosen.k is not None or len(linked.dataset) <= 10_000
+    chosen = comparison.chosen
+    slow = chosen.settings is not None and model_class(chosen.settings.model).slow
+    quick = chosen.k is not None or (len(linked.dataset) <= 10_000 and not slow)
     return "loo" if quick and linked.groups <= MOST_GROUP_FOLDS else 5
 
 

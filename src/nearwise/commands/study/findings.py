@@ -199,7 +199,10 @@ def _flaws(analyses: Analyses) -> Iterator[Finding]:
     repeats, rows = analyses.description.repeats, analyses.description.rows
     if repeats.duplicates < rows / 100:
         return
-    detail = "If they are copies, and not separate cases that look alike, validation is too hopeful."
+    if analyses.final.copies_together:
+        detail = "That is more than chance explains, so copies were held out together and flatter no figure."
+    else:
+        detail = "They look like separate cases that happen to agree, and validation takes them as such."
     if repeats.conflicting:
         detail += f" Those with different labels force any model to get {repeats.unavoidable:,} wrong."
     share = percent(repeats.duplicates / rows, 0)

@@ -9,6 +9,7 @@ from nearwise.commands.compare.comparison import Comparison, Predictions
 from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.explain.neighbourhood import Neighbourhood
 from nearwise.models.base import fit_model, model_class
+from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
@@ -54,8 +55,8 @@ def worst_mistakes(
 
     def cut(examples: Examples) -> Examples:
         return (
-            examples.select([names.index(name) for name in comparison.columns])
-            if comparison.columns
+            examples.select([names.index(name) for name in comparison.chosen.columns])
+            if comparison.chosen.columns
             else examples
         )
 
@@ -76,6 +77,6 @@ def worst_mistakes(
         own, units = places, np.arange(len(examples)) if groups is None else groups
         found = _surest(model, examples, comparison.held_out, units, count)
     return [
-        replace(each, row=own[each.row], neighbourhood=each.neighbourhood.renumbered(places))
+        replace(each, row=own[each.row], neighbourhood=each.neighbourhood.named(TrainingRows(places)))
         for each in found
     ]

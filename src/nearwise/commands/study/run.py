@@ -34,7 +34,10 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
 
     def work(dataset: Dataset) -> Study:
         tops = options.top if "top" in options.given or dataset.features.image else TOPS
-        experiment, grouping = replace(asked, tops=subsets(tops, dataset)), options.grouping
+        experiment, grouping = (
+            replace(asked, tops=subsets(tops, dataset), quick_subsets="top" not in options.given),
+            options.grouping,
+        )
         analyses = gather(
             dataset, scored_rows(dataset, options), experiment, grouping.clusters, grouping.link
         )

@@ -59,9 +59,7 @@ class Encoding:
     @cached_property
     def sources(self) -> Int64s:
         """For each of its columns, the position among the `calendar_columns` that it comes from."""
-        design = self.design
-        indicators = np.repeat(np.array(list(design.rankings), np.int64), design.indicators(INDICATORS))
-        return np.concatenate([design.numeric, design.numeric[design.flagged], indicators])
+        return self.design.sources(INDICATORS)
 
     @property
     def width(self) -> int:

@@ -40,6 +40,11 @@ def mixed(stacked: Floats, weights: Floats) -> Floats:
     return np.asarray(sum(weight * term for weight, term in zip(weights, stacked, strict=True)))
 
 
+def slopes(weights: Floats) -> tuple[float, float]:
+    """How fast the mixture's logit rises with the neighbours' score, around a half, and with the trees'."""
+    return weights[0] + weights[1] / (0.5 + _FLOOR), weights[2]
+
+
 def weigh(
     answers: Sequence[Floats], folds: Sequence[Fold], choices: Sequence[Terms], classes: int
 ) -> tuple[Floats, Floats]:

@@ -7,17 +7,19 @@ from typing import ClassVar, Self
 import numpy as np
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.models.base import HeldOut, ModelOutput, Schema, class_weights, lead
 from nearwise.models.blend import mixing
 from nearwise.models.blend.boosting import outputs, with_first_class
 from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import shuffled
+from nearwise.models.blend.gradients import integrated_gradients, smooth
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit
 from nearwise.models.blend.rates import Rates
 from nearwise.models.blend.targets import Singles, softmax
 from nearwise.models.blend.training import Parts, train
+from nearwise.models.design import by_source
 from nearwise.models.neighbour_model import NeighbourModel, restored_examples
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
@@ -41,6 +43,7 @@ _BATCH_CELLS = 1 << 24  # of the encoded rows that are answered together
 @dataclass(frozen=True, eq=False)
 class BlendModel(NeighbourModel):
     title = "a blend of neighbours and boosted trees"
+    slow = True
     reads_text = True
     choices: ClassVar[tuple[mixing.Terms, ...]] = (
         mixing.TREES,
@@ -152,11 +155,30 @@ class BlendModel(NeighbourModel):
         columns = np.array(calendar_sources(self.schema.columns))
         return np.append(columns[self.parts.encoding.sources], self.parts.rates.sources)
 
+    @property
+    def _width(self) -> int:
+        return len(self.schema.columns) + len(self.schema.texts)
+
     def differences(self, rows: Int64s, query: Features) -> Floats:
         apart = self._encoded(self.training.features.take(rows)) - self._encoded(query)
-        squares = np.zeros((len(self.schema.columns) + len(self.schema.texts), len(rows)))
-        np.add.at(squares, self.sources, (apart**2 * self.parts.stretch.weights).T)
-        return np.sqrt(squares[: len(self.schema.columns)].T) / UNIT
+        squares = by_source(apart**2 * self.parts.stretch.weights, self.sources, self._width)
+        return np.sqrt(squares[:, : len(self.schema.columns)]) / UNIT
+
+    def contributions(self, features: Features, answers: Int32s) -> Floats:
+        """Each column's part in the answer's logit, measured from the mean of all the classes' logits."""
+        parts, rows, classes = self.parts, self._encoded(features), len(self.schema.classes)
+        slopes, effects = mixing.slopes(parts.weights), np.zeros(rows.shape)
+        if parts.trees:
+            scoring = (np.eye(classes) - 1 / classes)[:, -outputs(classes) :]
+            effects += slopes[1] * parts.trees.contributions(rows, answers, scoring)
+        if slopes[0]:
+            with one_blas_thread():
+                effects += slopes[0] * integrated_gradients(self._smooth_fit, parts.stretch, rows, answers)
+        return by_source(effects, self.sources, self._width)
+
+    @cached_property
+    def _smooth_fit(self) -> KernelFit:
+        return smooth(self.parts.neighbours)
 
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         rows, distances = self.nearest(query, VOTERS)

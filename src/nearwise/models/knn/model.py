@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.models.base import ModelOutput, Schema, balanced
+from nearwise.models.knn.contrast import contrasts
 from nearwise.models.knn.metric import FittedMetric
 from nearwise.models.knn.sweep import sweep
 from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, vote
@@ -65,6 +66,13 @@ class KnnModel(IndexedModel):
         if self.schema.image:
             return None
         return self.fitted_metric.differences(self.examples.features.take(rows), query)
+
+    def contributions(self, features: Features, answers: Int32s) -> Floats:
+        return contrasts(self.examples, self.fitted_metric, features, answers)
+
+    @cached_property
+    def _uncollapsed_index(self) -> Index:
+        return Index(*self.searched, collapse=False)
 
     @cached_property
     def index(self) -> Index:
@@ -131,8 +139,7 @@ class KnnModel(IndexedModel):
 
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         k = int(self.settings.k)
-        index = Index(*self.searched, collapse=False)
-        found = index.search(self.queries(query), k)
+        found = self._uncollapsed_index.search(self.queries(query), k)
         # With each voter as a class of its own, the one vote says what each of them casts.
         each = np.arange(len(found.rows))
         rule = replace(self._rule([k]), class_weight=None)

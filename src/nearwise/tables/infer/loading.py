@@ -41,7 +41,7 @@ def load_training(
     For `searching`, the label is only set apart, so that rows without one stay, and so do constant numbers.
     With `texts`, free text is kept for the models that read it.
     """
-    source = _open_all(sources, reading)
+    source = open_training(sources, reading)
     if isinstance(options.labels, str) and options.labels in source.names:  # as in fit(frame, "Survived")
         options = replace(options, label=options.labels, labels=None)
     roles = replace(
@@ -76,7 +76,7 @@ def load_training(
     return replace(dataset, groups=_groups(table, roles.groups), times=_times(table, roles.time))
 
 
-def _open_all(sources: Any, reading: ReadOptions) -> Source:
+def open_training(sources: Any, reading: ReadOptions) -> Source:
     first, *others = listed(sources)
     opened = [open_source(first, reading)]
     if opened[0].image:  # so that folders of pictures come at one size

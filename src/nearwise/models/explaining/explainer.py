@@ -1,0 +1,93 @@
+"""The reasons for a model's answers, as `explain`, `predict --why` and the server give them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearwise.kernels.arrays import Int32s
+from nearwise.models.base import Model, fit_model
+from nearwise.models.explaining.training_rows import TrainingRows
+from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.settings import Settings
+from nearwise.runtime.pool import spans
+from nearwise.tables.display import display
+from nearwise.tables.features import Features
+
+SHOWN = 3
+"""Columns in `why` and rows in `like`: as many as can be read at a glance in a spreadsheet's cell."""
+
+_STAND_IN_K = 5  # as many rows as `explain` sets side by side
+_TEXT = 40  # the characters shown of a free text
+_LEAST_WEIGHT = 0.02  # a smaller share is within the noise of the estimates
+_CELLS_AT_ONCE = 1 << 20
+
+
+class Cause(NamedTuple):
+    column: str
+    value: str
+    weight: float
+    """Its share of all the columns' effects on the answer. It is negative if it speaks for another class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explainer:
+    model: Model
+    training: TrainingRows
+
+    @cached_property
+    def neighbour_model(self) -> NeighbourModel | None:
+        """What finds the nearest training rows: the model, or a stand-in. None if there are no rows."""
+        if isinstance(self.model, NeighbourModel):
+            return self.model
+        if (examples := self.training.examples) is None:
+            return None
+        # A model without neighbours takes gaps and ignores units, and so must the distance.
+        table, k = not examples.features.image, min(_STAND_IN_K, len(examples))
+        found = fit_model(examples, Settings("knn", k=k, metric="gower" if table else "auto", scale=table))
+        assert isinstance(found, NeighbourModel)
+        return found
+
+    def causes(self, features: Features, answers: Int32s, most: int, *, against: bool) -> list[list[Cause]]:
+        """List each row's weightiest columns, and last, if asked, those that speak `against` its answer."""
+        found: list[list[Cause]] = []
+        for span in spans(len(features), _CELLS_AT_ONCE, len(features.columns)):
+            part = features.take(span)
+            effects = None if part.image else self.model.contributions(part, answers[span])
+            if effects is None:
+                return [[] for _ in answers]
+            # Rounded, so that the last bits, which a batch's size can reach, do not order equal columns.
+            weights = (effects / np.maximum(np.abs(effects).sum(axis=1, keepdims=True), 1e-300)).round(4)
+            sizes = np.abs(weights) if against else weights
+            best = np.argsort(-sizes, axis=1, kind="stable")[:, :most]
+            for row, columns in enumerate(best.tolist()):
+                weighty = [at for at in columns if sizes[row, at] >= _LEAST_WEIGHT] or columns[:1]
+                weighty.sort(key=(-weights[row]).__getitem__)
+                found.append(
+                    [_cause(part, row, at, weights[row, at]) for at in weighty if sizes[row, at] > 0]
+                )
+        return found
+
+    def frame(self, features: Features, answers: Int32s) -> pl.DataFrame:
+        """Make the columns `why` and `like`."""
+        causes = self.causes(features, answers, SHOWN, against=False)
+        why = ["; ".join(f"{each.column}={each.value}" for each in row) or None for row in causes]
+        like: list[str | None] = [None] * len(features)
+        if self.neighbour_model is not None:
+            rows = self.neighbour_model.nearest(features, SHOWN)[0]
+            names = (
+                self.training.ids_of(rows.ravel()) or self.training.numbers(rows.ravel()).astype(str).tolist()
+            )
+            like = ["; ".join(names[span]) for span in spans(len(names), rows.shape[1])]
+        return pl.DataFrame({"why": why, "like": like}, {"why": pl.String, "like": pl.String})
+
+
+def _cause(features: Features, row: int, place: int, weight: float) -> Cause:
+    if place < len(features.columns):
+        column = features.columns[place]
+        return Cause(column.name, display(features.values[row, place], column, 6), float(weight))
+    name, texts = list(features.texts.items())[place - len(features.columns)]
+    words = " ".join(texts[row].split()) or "(gap)"
+    return Cause(name, words if len(words) <= _TEXT else f"{words[: _TEXT - 3]}...", float(weight))
