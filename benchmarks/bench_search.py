@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import mnist
+import nearwise
+from benchmarks.harness import Row, best, mnist
 from benchmarks.searchers import race
+from benchmarks.sentences import embeddings
 
 ALL = ("FAISS", "intelex", "scikit-learn")
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
@@ -23,11 +25,29 @@ HELD_TO_AVX2 = {
 }
 
 
-def pictures(path):
-    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16).reshape(-1, 784)
+def fashion():
+    files = (FASHION / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
+    return [
+        np.frombuffer(gzip.decompress(f.read_bytes()), np.uint8, offset=16).reshape(-1, 784) for f in files
+    ]
 
 
-def embeddings(random, count, columns):
+def sentences():
+    vectors = embeddings()
+    return f"Sentence embeddings, {len(vectors) - 3000:,} x 3,000 x 384", vectors[3000:], vectors[:3000]
+
+
+def among_themselves(job, rows):
+    """The peer is our own search of a copy of the rows, which scores each pair twice."""
+
+    def seconds(queries):
+        return best(lambda: nearwise.NearestNeighbors().fit(rows).kneighbors(queries, 11), runs=3, patience=4)
+
+    seconds(rows)  # compiles
+    return Row(f"{job} against itself", seconds(rows), {"the same rows as queries": seconds(rows.copy())})
+
+
+def decaying(random, count, columns):
     """Unit vectors whose variance falls as 1/rank along directions that are not the axes."""
     turn = np.linalg.qr(random.standard_normal((columns, columns)))[0]
     mixing = (turn / np.sqrt(np.arange(1, columns + 1))).T.astype(np.float32)
@@ -51,27 +71,42 @@ def rows():
     train, _, test, _ = mnist()
     yield race("MNIST, 60,000 x 10,000 x 784", train, test, ALL)
     yield race("MNIST as float32 from 0 to 1", *(part / np.float32(255) for part in (train, test)), ["FAISS"])
-    script = "from benchmarks.bench_search import held_to_avx2; print(held_to_avx2())"
-    held = subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | HELD_TO_AVX2, check=True, stdout=-1
-    )
-    yield held.stdout.decode().strip()
     if FASHION.is_dir():
-        parts = [pictures(FASHION / f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k")]
-        yield race("Fashion-MNIST, 60,000 x 10,000 x 784", *parts, ALL[:2])
+        yield race("Fashion-MNIST, 60,000 x 10,000 x 784", *fashion(), ALL[:2])
+    yield race(*sentences(), ALL[:2])
 
     random = np.random.default_rng(0)
     for columns in (300, 768):
         noise = random.standard_normal((105_000, columns), np.float32)
         yield race(f"Gaussian float32, 100,000 x 5,000 x {columns}", noise[5000:], noise[:5000], ALL[:2])
     for columns in (384, 768):
-        vectors = embeddings(random, 105_000, columns)
+        vectors = decaying(random, 105_000, columns)
         yield race(f"Decaying spectrum, 100,000 x 5,000 x {columns}", vectors[5000:], vectors[:5000], ALL[:2])
     for name, values in awkward(random, 53_000, 100):
         yield race(f"float64, 50,000 x 3,000 x 100, {name}", values[3000:], values[:3000], ["scikit-learn"])
 
+    yield among_themselves("MNIST, 60,000 x 784,", train)
+    yield among_themselves("Sentence embeddings", embeddings())
+    yield among_themselves(
+        "Gaussian float32, 60,000 x 384,", random.standard_normal((60_000, 384), np.float32)
+    )
+
+    script = "from benchmarks.bench_search import held_to_avx2; print(*held_to_avx2(), sep='\\n')"
+    yield subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | HELD_TO_AVX2, text=True
+    ).strip()
+
 
 def held_to_avx2():
-    """intelex cannot be held to AVX2, so it sits this one out."""
+    """intelex cannot be held to AVX2, so it sits these out."""
     train, _, test, _ = mnist()
-    return race("MNIST, both sides held to AVX2", train, test, ["FAISS"])
+    random = np.random.default_rng(0)
+    noise, vectors = random.standard_normal((105_000, 300), np.float32), decaying(random, 105_000, 768)
+    jobs = [
+        ("MNIST", train, test),
+        *([("Fashion-MNIST", *fashion())] if FASHION.is_dir() else []),
+        sentences(),
+        ("Gaussian float32, 100,000 x 5,000 x 300", noise[5000:], noise[:5000]),
+        ("Decaying spectrum, 100,000 x 5,000 x 768", vectors[5000:], vectors[:5000]),
+    ]
+    return [race(f"{job}, both sides held to AVX2", *matrices, ["FAISS"]) for job, *matrices in jobs]

@@ -1,6 +1,7 @@
 """nearwise and its peers behind one call: build an index, then search it."""
 
 import logging
+from functools import cache
 
 import faiss
 import napf
@@ -65,16 +66,25 @@ PEERS = {
 }
 
 
+@cache
+def _warm_up():
+    """A process keeps to brute force until other kernels are worth loading. Get past that first."""
+    rows = np.random.default_rng(0).standard_normal((20_000, 32), np.float32)
+    nearwise.NearestNeighbors().fit(rows).kneighbors()
+
+
 def race(job, rows, queries, peers, k=10, metric="euclidean", built=False):
     """Time the whole job, or with `built` only the search of an index that has served before."""
 
     def seconds(build, rows, queries):
         if not built:
-            return best(lambda: build(rows, metric)(queries, k), patience=1.0)
+            runs = 5 if rows.size * len(queries) > 1e8 else 50  # the shortest jobs are the noisiest
+            return best(lambda: build(rows, metric)(queries, k), runs, patience=1.0)
         search = build(rows, metric)
         best(lambda: search(queries, k), runs=400, patience=0.5)
         return best(lambda: search(queries, k), runs=20, patience=0.5)
 
+    _warm_up()
     ours = estimator(nearwise.NearestNeighbors)
     ours(rows, metric)(queries, k)  # compiles
     # Peers get the type that they are fastest on, converted outside the clock. FAISS has no float64.
