@@ -1,0 +1,145 @@
+"""Whether the stated errors, probabilities and alarms come true, on real tables and digits."""
+
+import time
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier
+from scipy.stats import binom
+
+import nearwise
+from benchmarks.harness import DATA, Row, mnist
+
+BUSINESS = {
+    "birds": "effect",
+    "churn": "churn",
+    "flights": "late",
+    "hotel": "market_segment",
+    "lend": "Class",
+}
+BY_DATE = ("flights", "hotel")
+
+
+def tables():
+    """Name, training rows and test rows, with the label in `class`. A third of each UCI table is the test."""
+    for path in sorted((DATA / "uci").glob("*.csv.gz")):
+        table = pd.read_csv(path)
+        test = table.sample(frac=1 / 3, random_state=14)
+        yield path.name.removesuffix(".csv.gz"), table.drop(test.index), test
+    for name, label in BUSINESS.items():
+        files = (DATA / "business" / name / f"{part}.csv.gz" for part in ("train", "test"))
+        parts = (pd.read_csv(file, keep_default_na=False, na_values=[""]) for file in files)
+        yield name, *(part.rename(columns={label: "class"}) for part in parts)
+
+
+def log_loss(probabilities, classes, truth):
+    own = (probabilities * np.equal.outer(truth.astype(str).to_numpy(), np.array(classes, str))).sum(axis=1)
+    return -np.log(np.maximum(own, 1e-15)).mean()
+
+
+def lightgbm_loss(training, test):
+    both = pd.concat([training, test]).drop(columns="class")
+    both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number"), "category"))
+    both.columns = range(both.shape[1])
+    model = LGBMClassifier(verbose=-1).fit(both[: len(training)], training["class"].astype(str))
+    return log_loss(model.predict_proba(both[len(training) :]), model.classes_, test["class"])
+
+
+def holds(interval, wrong, rows):
+    """Whether the test's mistakes are within its own 95% of noise from some error in the interval."""
+    return binom.ppf(0.025, rows, interval[0]) <= wrong <= binom.ppf(0.975, rows, interval[1])
+
+
+def spoilt(test, used, random):
+    """The test rows with one fault at a time, in columns drawn at random, and the columns to be named."""
+    numbers = [name for name in test.select_dtypes("number") if name in used and test[name].nunique() > 2]
+    blank = random.choice(used)
+    yield "a blank column", test.assign(**{blank: None}), {blank}
+    if len(numbers) > 1:
+        one, other = random.choice(numbers, 2, replace=False)
+        yield "a change of unit", test.assign(**{one: test[one] * 60}), {one}
+        yield "two swapped columns", test.assign(**{one: test[other], other: test[one]}), {one, other}
+
+
+def with_copies(training, random):
+    rows = np.r_[: len(training), random.choice(len(training), len(training) // 3, replace=False)]
+    return training.iloc[np.sort(rows)]
+
+
+def study(name, training, test, random, tally, figures):
+    model = nearwise.fit(training, "class")
+    answers, stated = model.predict(test, proba=True), model.to_dict()
+    probabilities = answers.frame.select(f"proba_{label}" for label in model.classes).to_numpy()
+    source = "business" if name in BUSINESS else "uci"
+    tally[source] += 1
+    tally[source, "held"] += holds(stated["error_interval"], answers.wrong, answers.scored)
+    tally["alarms"] += bool(answers.shift) and name not in BY_DATE
+    figures["gap"].append(probabilities.max(axis=1).mean() - answers.accuracy)
+    figures["loss"].append(
+        log_loss(probabilities, model.classes, test["class"]) / lightgbm_loss(training, test)
+    )
+    for fault, rows, columns in spoilt(test, stated["columns"], random):
+        found = model.predict(rows)
+        tally[fault] += 1
+        tally[fault, "named"] += columns <= set(found.shifted)
+
+    copied = with_copies(training, random)
+    figures["copies"].append((nearwise.fit(copied, "class").predict(test).wrong + 1) / (answers.wrong + 1))
+    rate = max(0.01, round(stated["expected_error"] / 2, 3))
+    try:
+        limited = nearwise.fit(copied, "class", max_error=rate).predict(test)
+    except nearwise.InputError:
+        tally["refused"] += 1
+    else:
+        tally["promised"] += 1
+        tally["over"] += limited.wrong > rate * limited.scored
+        tally["broken"] += limited.wrong > binom.ppf(0.95, limited.scored, rate)
+
+
+def digits():
+    pixels, labels, queries, truth = mnist()
+    usps = (DATA / "usps" / f"zip.{part}.gz" for part in ("train", "test"))
+    for name, training, test in (("MNIST", (pixels, labels), (queries, truth)), ("USPS", *usps)):
+        start, model = time.perf_counter(), nearwise.fit(training)
+        answers = model.predict(test, proba=True)
+        sure = answers.frame.select(f"proba_{label}" for label in model.classes).to_numpy().max(axis=1).mean()
+        remark = (
+            f"expected {model.to_dict()['expected_error']:.2%} wrong, got {1 - answers.accuracy:.2%}; "
+            f"mean confidence {sure:.2%}; {'withdrawn' if answers.shift else 'no alarm'}"
+        )
+        yield Row(f"The stated error on {name}", time.perf_counter() - start, remark=remark)
+
+
+def rare_loans():
+    training, test = (DATA / "business" / "lend" / f"{part}.csv.gz" for part in ("train", "test"))
+    for model in ("auto", "forest"):
+        start = time.perf_counter()
+        found = nearwise.predict(training, test, model=model, class_weight="balanced").to_dict()["recall"]
+        remark = f"finds {found['bad']:.1%} of the bad loans and {found['good']:.1%} of the good"
+        yield Row(f"lend with balanced weights, {model}", time.perf_counter() - start, remark=remark)
+
+
+def rows():
+    warnings.simplefilter("ignore")
+    tally, figures = Counter(), {"gap": [], "loss": [], "copies": []}
+    start, random = time.perf_counter(), np.random.default_rng(0)
+    for table in tables():
+        study(*table, random, tally, figures)
+    loss, copies = (np.exp(np.mean(np.log(figures[name]))) for name in ("loss", "copies"))
+    faults = ("a change of unit", "a blank column", "two swapped columns")
+    remarks = [
+        f"the interval holds on {tally['uci', 'held']} of {tally['uci']} UCI tables and "
+        f"{tally['business', 'held']} of {tally['business']} business ones",
+        f"mean confidence is {100 * np.mean(np.abs(figures['gap'])):.2f} points from accuracy",
+        f"log loss is {loss:.2f} of LightGBM's",
+        f"{tally['alarms']} false alarms",
+        *(f"{fault} named in {tally[fault, 'named']} of {tally[fault]}" for fault in faults),
+        f"with a third of the rows copied, {copies:.3f} times the mistakes",
+        f"of {tally['promised']} promises ({tally['refused']} more refused), {tally['over']} exceeded "
+        f"and {tally['broken']} by more than the test's noise",
+    ]
+    yield Row("The default on 25 tables", time.perf_counter() - start, remark="; ".join(remarks))
+    yield from digits()
+    yield from rare_loans()
