@@ -26,7 +26,7 @@ def tables():
     """Name, training rows and test rows, with the label in `class`. A third of each UCI table is the test."""
     for path in sorted((DATA / "uci").glob("*.csv.gz")):
         table = pd.read_csv(path)
-        test = table.sample(frac=1 / 3, random_state=14)
+        test = table.sample(frac=1 / 3, random_state=2)
         yield path.name.removesuffix(".csv.gz"), table.drop(test.index), test
     for name, label in BUSINESS.items():
         files = (DATA / "business" / name / f"{part}.csv.gz" for part in ("train", "test"))
@@ -77,9 +77,8 @@ def study(name, training, test, random, tally, figures):
     tally[source, "held"] += holds(stated["error_interval"], answers.wrong, answers.scored)
     tally["alarms"] += bool(answers.shift) and name not in BY_DATE
     figures["gap"].append(probabilities.max(axis=1).mean() - answers.accuracy)
-    figures["loss"].append(
-        log_loss(probabilities, model.classes, test["class"]) / lightgbm_loss(training, test)
-    )
+    figures["loss"].append(log_loss(probabilities, model.classes, test["class"]))
+    figures["peer"].append(lightgbm_loss(training, test))
     for fault, rows, columns in spoilt(test, stated["columns"], random):
         found = model.predict(rows)
         tally[fault] += 1
@@ -123,17 +122,18 @@ def rare_loans():
 
 def rows():
     warnings.simplefilter("ignore")
-    tally, figures = Counter(), {"gap": [], "loss": [], "copies": []}
+    tally, figures = Counter(), {"gap": [], "loss": [], "peer": [], "copies": []}
     start, random = time.perf_counter(), np.random.default_rng(0)
     for table in tables():
         study(*table, random, tally, figures)
-    loss, copies = (np.exp(np.mean(np.log(figures[name]))) for name in ("loss", "copies"))
+    copies, losses = np.exp(np.mean(np.log(figures["copies"]))), np.array([figures["loss"], figures["peer"]])
     faults = ("a change of unit", "a blank column", "two swapped columns")
     remarks = [
         f"the interval holds on {tally['uci', 'held']} of {tally['uci']} UCI tables and "
         f"{tally['business', 'held']} of {tally['business']} business ones",
         f"mean confidence is {100 * np.mean(np.abs(figures['gap'])):.2f} points from accuracy",
-        f"log loss is {loss:.2f} of LightGBM's",
+        "mean log loss {:.3f} against LightGBM's {:.3f}".format(*losses.mean(axis=1)),
+        f"the lower on {np.less(*losses).sum()} tables",
         f"{tally['alarms']} false alarms",
         *(f"{fault} named in {tally[fault, 'named']} of {tally[fault]}" for fault in faults),
         f"with a third of the rows copied, {copies:.3f} times the mistakes",

@@ -38,6 +38,11 @@ def test_the_repeats_of_a_few_categories_are_left_alone(kinds):
     assert with_copies_grouped(examples_of(values, values[:, 0] % 2)).groups is None
 
 
+def test_one_repeat_among_a_few_rows_of_coin_flips_is_chance():
+    values = np.random.default_rng(0).integers(2, size=(59, 15))[[*range(59), 0]]
+    assert with_copies_grouped(examples_of(values, values[:, 0])).groups is None
+
+
 def test_copies_among_many_categories_are_found():
     values = np.random.default_rng(0).integers(3, size=(1000, 20))
     grouped = with_copies_grouped(copied(examples_of(values, values[:, 0]), 1 / 3))

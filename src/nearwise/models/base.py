@@ -67,6 +67,8 @@ class HeldOut:
     output: ModelOutput
     weights: Floats | None = None
     """How many rows each stands for, where the classes were sampled unevenly."""
+    learned_from: float = 1.0
+    """The share of the training rows that the models giving these answers had."""
 
     @property
     def row_weights(self) -> Floats:

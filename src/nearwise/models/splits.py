@@ -43,6 +43,11 @@ class LeaveOneOut(Sequence[Split]):
         return Split.holding_out(np.arange(self.rows) == row)
 
 
+def training_share(splits: Sequence[Split], rows: int) -> float:
+    """The mean share of the rows that the splits learn from. With no splits, rows are left out singly."""
+    return float(np.mean([len(split.train) for split in splits])) / rows if splits else 1.0
+
+
 def held_rows(splits: Sequence[Split]) -> list[Int64s]:
     """The held-out rows of each split. Those of leave-one-out come all together, and are answered so."""
     return [np.arange(len(splits))] if isinstance(splits, LeaveOneOut) else [split.test for split in splits]

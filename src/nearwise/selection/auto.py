@@ -15,7 +15,7 @@ from nearwise.models.knn.model import KnnModel
 from nearwise.models.knn.sweep import sweep
 from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
-from nearwise.models.splits import Split
+from nearwise.models.splits import Split, training_share
 from nearwise.options.validation import Score
 from nearwise.selection.held_out import narrowed, sample, splits_for
 from nearwise.tables.features import Examples
@@ -111,7 +111,8 @@ def choose(
         by_distance = (_knn_candidates(examples, each, ks, rows, splits) for each in distances)
         candidates += min(by_distance, key=lambda some: min(map(scorer.brier, some)))
     best = min(candidates, key=scorer.loss)  # the first of equals: the shape model, then the smallest k
-    return Selection(best.model.settings, best.model, HeldOut(rows, best.output, weights[rows]))
+    held = HeldOut(rows, best.output, weights[rows], training_share(splits, len(examples)))
+    return Selection(best.model.settings, best.model, held)
 
 
 def _distances(examples: Examples, settings: Settings) -> list[Settings]:

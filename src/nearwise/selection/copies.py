@@ -47,10 +47,13 @@ def _by_chance(features: Features, hashes: Hashes, sizes: Int64s) -> bool:
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         log_chances += np.log(counts / len(values))[places]
         most_levels = max(most_levels, len(counts))
-    expected = float(np.mean(-np.expm1(-rows * np.exp(log_chances))))
+    pairs = _DEPENDENCE * rows / 2 * float(np.mean(-np.expm1(-rows * np.exp(log_chances))))
+    most_repeated = (
+        2 * (pairs + 4 * np.sqrt(pairs)) + _NEGLIGIBLE * rows
+    )  # four deviations of a Poisson count
     # A few kinds of row, each met many times and told apart by no one column, are a population as well.
     few_kinds = len(sizes) * _MANY_TIMES <= rows and 2 * most_levels <= len(sizes)
-    return few_kinds or sizes[sizes > 1].sum() / rows <= _DEPENDENCE * expected + _NEGLIGIBLE
+    return bool(few_kinds or sizes[sizes > 1].sum() <= most_repeated)
 
 
 def _merged(groups: Int64s, kinds: Int64s) -> Int64s:

@@ -33,6 +33,8 @@ def expectation(held: HeldOut, examples: Examples, decision: Decision, *, balanc
     slack = _Z**2 / worth  # Wilson's interval
     middle, half = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
     low, high = (round(end / (1 + slack), 12) + 0.0 for end in (middle - half, middle + half))
+    # The final model has more rows than the folds had, and errors may fall as 1 / sqrt(rows).
+    low *= math.sqrt(held.learned_from)
 
     truth, classes = examples.labels[held.rows], len(examples.classes)
     sizes = np.bincount(truth, minlength=classes)

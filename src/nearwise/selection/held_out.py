@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import HeldOut, Model, ModelOutput
-from nearwise.models.splits import Split, Validation
+from nearwise.models.splits import Split, Validation, training_share
 from nearwise.tables.features import Examples
 
 
@@ -66,7 +66,7 @@ def held_out_answers(
     splits = narrowed(splits, among)
     rows = np.concatenate([split.test for split in splits])
     output = ModelOutput.joined(list(model.cross_predict(examples, model.settings, splits)))
-    return HeldOut(rows, output, weights[rows])
+    return HeldOut(rows, output, weights[rows], training_share(splits, len(examples)))
 
 
 def narrowed(splits: Sequence[Split], rows: Int64s) -> list[Split]:

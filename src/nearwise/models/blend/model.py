@@ -13,7 +13,7 @@ from nearwise.models.blend import mixing
 from nearwise.models.blend.boosting import outputs, with_first_class
 from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
-from nearwise.models.blend.folds import shuffled
+from nearwise.models.blend.folds import FOLDS, shuffled
 from nearwise.models.blend.gradients import integrated_gradients, smooth
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit
 from nearwise.models.blend.rates import Rates
@@ -77,7 +77,8 @@ class BlendModel(NeighbourModel):
         rising = np.argsort(order[rows])
         rows = order[rows][rising]
         output = model._output(logits[rising], examples.features.take(rows), confidence=True)
-        return replace(model, fitted_answers=HeldOut(rows, output) if len(rows) else None)
+        answers = HeldOut(rows, output, learned_from=1 - 1 / FOLDS)
+        return replace(model, fitted_answers=answers if len(rows) else None)
 
     @classmethod
     def fit_answering_all(cls, examples: Examples, settings: Settings) -> Self:
