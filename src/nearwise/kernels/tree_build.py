@@ -71,11 +71,24 @@ def _pivot(values: Matrix, start: int, middle: int, stop: int, low: float, high:
 
 
 @inlined
-def _list_bits(mask: int, at: int, positions: Int32s, count: int) -> int:
-    while mask:
-        positions[np.uint64(count)] = at + lowest_bit(mask)
-        mask &= mask - 1
-        count += 1
+def _list_positions(
+    values: Matrix, start: int, stop: int, pivot: float, side: int, positions: Int32s, count: int, enough: int
+) -> int:
+    """Add the positions of values below (side -1), at (0) or above (1) the pivot, until there are enough.
+
+    Enough values must be at the pivot, where those are asked for.
+    """
+    while start < stop and count < enough:
+        less = more = shift = 0
+        while shift < 64 and start + shift < stop:  # a long mask makes one loop to mispredict, not four
+            less |= below(values, start + shift, pivot) << shift
+            more |= above(values, start + shift, pivot) << shift
+            shift += LANES
+        mask = np.uint64(less if side < 0 else more if side > 0 else ~(less | more))
+        while mask and count < enough:
+            positions[np.uint64(count)] = start + lowest_bit(mask)
+            mask, count = mask & (mask - np.uint64(1)), count + 1
+        start += shift
     return count
 
 
@@ -88,13 +101,13 @@ def _swap(values: Matrix, left: Int32s, right: Int32s, count: int) -> None:
 
 @compact_kernel
 def split(points: Matrix, members: Int32s, weights: Floats, start: int, stop: int, once: bool) -> int:
-    """Halve [start, stop) on its widest column, and unless `once` each half in turn. Returns the cut."""
-    left, right = np.empty(stop - start, np.int32), np.empty(stop - start, np.int32)
-    stops, depth, first_cut = np.empty(64, np.int64), 0, 0
+    """Halve [start, stop) on its widest column, and each half in turn; or `once`, and return the cut."""
+    left, right = np.empty((stop - start) // 2, np.int32), np.empty((stop - start) // 2, np.int32)
+    stops, depth = np.empty(64, np.int64), 0
     while True:
         while stop - start <= LANES:
             if depth == 0:
-                return first_cut
+                return stop
             depth -= 1
             start, stop = stop, stops[depth]
         unit = LANES
@@ -104,26 +117,16 @@ def split(points: Matrix, members: Int32s, weights: Floats, start: int, stop: in
         column, low, high = _widest_column(points, weights, start, stop)
         values = points[column]
         pivot = _pivot(values, start, middle, stop, low, high)
-        lefts = rights = 0
-        for at in range(start, middle, LANES):
-            lefts = _list_bits(above(values, at, pivot), at, left, lefts)
-        for at in range(middle, stop, LANES):
-            rights = _list_bits(below(values, at, pivot), at, right, rights)
-        at = start if lefts < rights else middle
-        while lefts != rights:  # the side with fewer to send makes up the number with copies of the pivot
-            if lefts < rights:
-                left[lefts] = at
-                lefts += values[at] == pivot
-            else:
-                right[rights] = at
-                rights += values[at] == pivot
-            at += 1
+        lefts = _list_positions(values, start, middle, pivot, 1, left, 0, len(left))
+        rights = _list_positions(values, middle, stop, pivot, -1, right, 0, len(right))
+        # The side with fewer to send makes up the number with copies of the pivot, which it must have.
+        lefts = _list_positions(values, start, middle, pivot, 0, left, lefts, rights)
+        _list_positions(values, middle, stop, pivot, 0, right, rights, lefts)
         for column in range(len(points)):
             _swap(points[column], left, right, lefts)
         _swap(members, left, right, lefts)
         if once:
             return middle
-        first_cut = first_cut or middle
         stops[depth], stop = stop, middle
         depth += 1
 

@@ -140,10 +140,10 @@ def search_tree(
                     lane, end = lowest_bit(mask), np.uint64(stop)
                     keys[end], rows[end] = lane_keys[lane], members[np.uint64(first + lane)]
                     mask, stop = mask & (mask - 1), stop + 1
-            if stop - start <= RANKED:
-                rank_pass(keys, rows, start, stop, spare, tags)
-            else:
+            if stop - start > RANKED:
                 bucket_pass(keys, rows, start, stop, spare, buckets)
+            elif stop - start > 4:
+                rank_pass(keys, rows, start, stop, spare, tags)
             sort_tail(keys, rows, start, start, stop, spare)
             stop = cut(keys, start, stop, k, ties)
             if stop - start >= k:

@@ -13,7 +13,7 @@ from nearwise.runtime import pool
 from nearwise.search.space import chunks
 
 
-def _aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Matrix:
+def aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Matrix:
     """An array that starts on a cache line, so that no vector load spans two."""
     size = int(np.prod(shape)) * dtype.itemsize
     memory = np.empty(size + 64, np.uint8)
@@ -77,8 +77,8 @@ class Packing:
         members.reshape(-1)[: len(order)] = order
         if self.run:
             codes = read_only(self._runs(codes, queries=False).view(np.uint8))
-        words = _aligned((len(members), self.words_for(codes.shape[1]), lanes), self.word)
-        terms = _aligned(members.shape, np.dtype(np.int32))
+        words = aligned((len(members), self.words_for(codes.shape[1]), lanes), self.word)
+        terms = aligned(members.shape, np.dtype(np.int32))
         numbers = 0 if self.floats or self.run else self.numbers
 
         def fill(part: slice) -> None:

@@ -12,6 +12,7 @@ from nearwise.kernels.tree_build import enclose, split
 from nearwise.kernels.tree_search import search_tree
 from nearwise.runtime import pool
 from nearwise.search.neighbours import Neighbours
+from nearwise.search.panels import aligned
 from nearwise.search.refinement import BlockResult, SearchRequest, require_room
 from nearwise.search.space import Space
 
@@ -25,7 +26,7 @@ _LEAST_SHARE, _MOST_SHARE = 2**13, 2**19
 def _in_tree_order(rows: Matrix, weights: Floats) -> tuple[Matrix, Int32s]:
     """The `points` and `members` of `kernels.tree_build`."""
     count, padded = len(rows), -(-len(rows) // LANES) * LANES
-    points = np.empty((rows.shape[1], padded), np.promote_types(rows.dtype, np.float32))
+    points = aligned((rows.shape[1], padded), np.promote_types(rows.dtype, np.float32))
     points[:, count:], members = np.nan, np.arange(padded, dtype=np.int32)
     share = min(_MOST_SHARE, max(2 * _LEAST_SHARE, padded * 2 // (3 * pool.thread_count() - 1)))
     pool.run(lambda part: np.copyto(points[:, part], rows[part].T), pool.spans(count, 2**16))
@@ -61,7 +62,8 @@ class KdTree:
         while LANES ** (len(levels) - 1) < leaves:
             levels.append(levels[-1] * LANES + 1)
         count = -(-(levels[-1] + leaves - 1) // LANES) * LANES
-        boxes = np.full((2, len(points), count), np.nan, points.dtype)
+        boxes = aligned((2, len(points), count), points.dtype)
+        boxes.fill(np.nan)
         if leaves > 1:
             enclose(points, points, 0, len(members), boxes, levels[-1] - 1)
         for start, stop in reversed(list(pairwise(levels[1:]))):
