@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import filterfalse
 
 import numpy as np
 import polars as pl
@@ -47,6 +48,18 @@ def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
 
 
+def not_numbers(texts: Iterable[str]) -> set[str]:
+    return set(filterfalse(is_number, filterfalse(is_plain, texts)))  # the plain ones cost no call in Python
+
+
+def _shown_mark(number: str) -> str | None:
+    """The decimal mark without which this would be no number."""
+    if "," not in number and "." not in number:
+        return None
+    bare = number if is_plain(number) else _undressed(number)
+    return "," if not _is_pointed(bare) else None if _is_commaed(bare) else "."
+
+
 def are_numbers(column: set[str]) -> bool:
     """Whether most of a column's different cells are numbers, judged on about ten of them."""
     filled = [cell for cell in sorted(column)[:: 1 + len(column) // 10] if not is_gap(cell)]
@@ -55,18 +68,18 @@ def are_numbers(column: set[str]) -> bool:
 
 def decimal_mark(columns: Iterable[Iterable[object]], settled: str | None) -> str | None:
     """The mark that the columns of numbers show. 1,234 and 1.234 show none: `settled` then decides."""
-    texts = [{cell.strip() for cell in column if isinstance(cell, str)} for column in columns]
+    texts = ({cell.strip() for cell in column if isinstance(cell, str)} for column in columns)
     # Most cells being numbers is enough, for a footer may be among them. Lists such as 1,2,3 are not.
-    marked = (column for column in texts if re.search("[.,]", "".join(column)) and are_numbers(column))
-    words = [(column, {cell for cell in column if not is_number(cell)}) for column in marked]
-    numbers = [column - other for column, other in words if not any(map(_is_list, other))]
+    numbers = []
     marks: Counter[str] = Counter()
-    for cell in (cell for column in numbers for cell in sorted(column) if "," in cell or "." in cell):
-        bare = _undressed(cell)
-        if bool(_is_pointed(bare)) != bool(_is_commaed(bare)):
-            marks["." if _is_pointed(bare) else ","] += 1
-            if marks.total() > 100:  # a clear majority by now
-                break
+    for column in texts:
+        if marks.total() > 50 and len(marks) == 1:  # no doubt is left
+            break
+        if re.search("[.,]", "".join(column)) and are_numbers(column):
+            others = not_numbers(column)
+            if not any(map(_is_list, others)):
+                numbers.append(column - others)
+                marks.update(filter(None, map(_shown_mark, numbers[-1])))
     if marks or settled:
         return marks.most_common(1)[0][0] if marks else settled
     # Decimals that ran to three places in many cells would not be wholly absent from many others.

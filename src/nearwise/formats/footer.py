@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -51,15 +52,15 @@ def trimmed(table: Table, known: frozenset[str] = frozenset()) -> Table:
     if start == len(table):
         return table
     # Rows with gaps may be data or footer, so each is compared with the plain rows above them all.
-    body = table.take(slice(start))
+    body = table.head(start)
     first = next((row for row in range(start, len(table)) if _is_footer(table, row, body)), None)
     if first is None:
         return table
     opening = next(iter(_words(table, first).values()), "")[:40] or "totals or averages"
     progress.note(f"{table.where(first)}: left out the footer that starts here ({opening}).")
-    while first > start and not _filled(table, first - 1):
+    while first > start and len(_blanks(table, first - 1)) == len(table.names):
         first -= 1
-    return body if first == start else table.take(slice(first))
+    return table.head(first)
 
 
 def _read_last(parts: list[Part], known: frozenset[str]) -> Table:
@@ -69,40 +70,44 @@ def _read_last(parts: list[Part], known: frozenset[str]) -> Table:
     return trimmed(joined, known)
 
 
-def _filled(table: Table, row: int) -> dict[str, str]:
-    """A row's cells, less its gaps."""
-    found = {name: (column[row] or "").strip() for name, column in table.words.items()}
-    found |= dict(zip(table.slots, map(str, table.numbers[row].tolist()), strict=True))
-    return {name: found[name] for name in table.names if not cells.is_gap(found[name])}
+def _blanks(table: Table, row: int) -> set[str]:
+    """The columns in which a row has a gap."""
+    worded = {name for name, column in table.words.items() if cells.is_gap((column[row] or "").strip())}
+    return worded.union(compress(table.slots, np.isnan(table.numbers[row]).tolist()))
 
 
 def _words(table: Table, row: int) -> dict[str, str]:
-    return {name: cell for name, cell in _filled(table, row).items() if not cells.is_number(cell)}
+    """A row's cells that are neither gaps nor numbers."""
+    found = {name: (table.words[name][row] or "").strip() for name in table.names if name in table.words}
+    return {
+        name: cell for name, cell in found.items() if not cells.is_gap(cell) and not cells.is_number(cell)
+    }
 
 
 def _may_be_footer(table: Table, row: int, known: frozenset[str]) -> bool:
-    """Whether the row is numbers with gaps, or opens with a summary's name, or is a note among gaps."""
-    if not table.words and not np.isnan(table.numbers[row]).any():
-        return False
-    filled, words = _filled(table, row), _words(table, row)
+    """Whether the row is numbers with gaps, opens with a summary's name, or is a note among gaps."""
+    blanks, words = _blanks(table, row), _words(table, row)
     if not words:
-        return len(filled) < len(table.names)
+        return bool(blanks)
     opening = next(iter(words.values()))
-    is_note = len(filled) <= max(1, len(table.names) // 2) and bool(re.search("[ :]", opening))
+    filled = len(table.names) - len(blanks)
+    is_note = filled <= max(1, len(table.names) // 2) and (" " in opening or ":" in opening)
     return known.isdisjoint(words.values()) and (is_note or bool(_SUMMARY.fullmatch(opening)))
 
 
 def _is_footer(table: Table, row: int, body: Table) -> bool:
     """Whether such a row is also unlike the `body`: in its gaps, in its words, or by summing it up."""
-    filled, words = _filled(table, row), _words(table, row)
-    if not filled or any((body.text(name) == word).any() for name, word in words.items()):
+    blanks, words = _blanks(table, row), _words(table, row)
+    if any((body.text(name) == word).any() for name, word in words.items()):
         return False
-    blank = [name for name in table.names if name not in filled]
-    new_gap = any(not body.text(name).str.to_lowercase().is_in(cells.GAPS).any() for name in blank)
-    numbers = [name for name in filled if name not in words]
+    numbers = [name for name in table.names if name not in blanks and name not in words]
+
+    def has_new_gap() -> bool:
+        return any(not body.text(name).str.to_lowercase().is_in(cells.GAPS).any() for name in blanks)
+
     if not words:
-        exact = new_gap and len(numbers) > 1 and len(body) > 2
-        return exact and all(_sums_up(table, row, body, name, 0.001) for name in numbers)
+        enough = len(numbers) > 1 and len(body) > 2
+        return enough and all(_sums_up(table, row, body, name, 0.001) for name in numbers) and has_new_gap()
     name, opening = next(iter(words.items()))
     above = body.text(name)
     among_numbers = cells.are_numbers(set(above.tail(100)))
@@ -110,15 +115,18 @@ def _is_footer(table: Table, row: int, body: Table) -> bool:
         # A tenth of a deviation allows for rounding, and for a body that is only the file's last part.
         # One number alone comes that close by chance.
         summed = sum(_sums_up(table, row, body, name, 0.1 if numbers[1:] else 0.001) for name in numbers)
-        return new_gap or among_numbers or 2 * summed > len(numbers)
+        return has_new_gap() or among_numbers or 2 * summed > len(numbers)
     longest = above.str.count_matches(" ", literal=True).to_numpy().max()
     marked = bool(_NOTE.match(opening)) and not any(map(_NOTE.match, above.tail(100)))
-    return among_numbers or (new_gap and (marked or opening.count(" ") > max(2, longest)))
+    return among_numbers or ((marked or opening.count(" ") > max(2, longest)) and has_new_gap())
 
 
 def _sums_up(table: Table, row: int, body: Table, name: str, deviations: float) -> bool:
     """Whether the row's number is the sum or the mean of its column, to within so many `deviations`."""
-    values = cells.to_numbers(table.text(name), table.decimal)[0]
+    if name in table.slots:
+        values = table.numbers[:, table.slots[name]].astype(np.float64)
+    else:
+        values = cells.to_numbers(table.text(name), table.decimal)[0]
     above = values[: len(body)][np.isfinite(values[: len(body)])]
     if len(above) < 2 or values[row] in above:
         return False

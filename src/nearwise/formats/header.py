@@ -67,6 +67,8 @@ def usual_width(records: Sequence[Record]) -> int:
 
 
 def _filled_width(record: Record) -> int:
+    if record[-1]:
+        return len(record)
     return next((len(record) - back for back, cell in enumerate(reversed(record)) if cell), 0)
 
 

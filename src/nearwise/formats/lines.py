@@ -16,6 +16,7 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import limits, source
 from nearwise.formats.container import Container, undecodable
+from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.source import Part
 from nearwise.formats.table import Table
 
@@ -55,9 +56,10 @@ class Text:
     def of(container: Container, encoding: str | None) -> "Text":
         name = container.name
         with container.open() as (stream, _):
-            sample = stream.read(ENCODING_SAMPLE) + stream.readline(limits.LINE_BYTES)
+            start, rest = stream.read(ENCODING_SAMPLE), stream.readline(limits.LINE_BYTES)
+        sample = start + (rest + bytes(len(rest) % 2))  # whole lines, also in UTF-16
         if encoding is None:
-            if (found := _decode(sample + bytes(len(sample) % 2)).best()) is None:  # UTF-16 comes in pairs
+            if (found := _decode(sample).best()) is None:
                 raise undecodable(name, "UTF-8, UTF-16 or Windows-1252")
             encoding = found.encoding
             if encoding == "cp1252":  # nearly any bytes are that, so only a person can tell if it is right
@@ -94,8 +96,9 @@ class Text:
                 stream.seek(0)
             for _ in range(skip):
                 read_line()
-            line, done = skip + 1, 0
+            line, done, before = skip + 1, 0, b""
             while data := stream.read(to_line_end()):
+                line += count(before, b"\n")
                 if not data.endswith(b"\n"):
                     data += read_line()
                 limits.check_unpacked(name, stream.tell(), file.tell())
@@ -105,14 +108,15 @@ class Text:
                 if is_open(data):
                     data += _rest_of_cell(read_line)
                 yield Block(_ended(data), line, stream.tell() - len(data), (file.tell() - done) / total)
-                line, done = line + count(data, b"\n"), file.tell()
+                before, done = data, file.tell()
 
     def head(self, skip: int = 0) -> str:
         """Enough whole lines to recognise the format and its dialect by."""
-        head = ""
-        for block in self.blocks(_HEAD_BYTES, skip):
+        head, lines = "", 0
+        for block in self.blocks(_HEAD_BYTES // 16, skip):
             head += block.data.decode(errors="replace")
-            if (head.count("\n") > 20 and not head.isspace()) or len(head) > limits.LINE_BYTES:
+            lines += 0 if head.isspace() else block.data.count(b"\n")
+            if lines > (20 if len(head) > _HEAD_BYTES else 2 * SAMPLE_ROWS) or len(head) > limits.LINE_BYTES:
                 break
         if 20 * len(re.findall(r"[\0-\x08\x0e-\x1a]", head[:4096])) > len(head[:4096]):
             raise InputError(

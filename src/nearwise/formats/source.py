@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Literal
 
 from nearwise.errors import InputError
@@ -81,9 +82,8 @@ class Source:
 
     def read(self, text: frozenset[str] = frozenset()) -> Table:
         """All rows, with the columns in `text` as they were typed."""
-        at_once = min(4, pool.thread_count())
         try:
-            table = self.whole(text) if self.whole else stacked(self.tables(text, at_once))
+            table = self.whole(text) if self.whole else self._joined(self.parts(text, False))
         except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
             return self.read(text | mixed.names)
         if not len(table):
@@ -102,15 +102,19 @@ class Source:
     def empty(self) -> InputError:
         return InputError(f"{self.name} has no rows of data. Check that it is the right file.")
 
-    def tables(self, text: frozenset[str] = frozenset(), at_once: int = 1) -> Iterator[Table]:
-        """The rows, part by part. There is at least one."""
-        found = False
-        parts = self.parts(text, False)
-        for table in filter(len, _overlapped(parts, at_once) if at_once > 1 else (p.read() for p in parts)):
-            found = True
-            yield table
-        if not found:
-            raise self.empty()
+    def sample(self, text: frozenset[str] = frozenset()) -> Table:
+        """The first part that has rows."""
+        for table in filter(len, (part.read() for part in self.parts(text, False))):
+            return table
+        raise self.empty()
+
+    def _joined(self, parts: Iterator[Part]) -> Table:
+        if len(first := list(islice(parts, 2))) == 1:
+            return first[0].read()
+        tables = filter(len, _overlapped(chain(first, parts), min(4, pool.thread_count())))
+        for table in tables:
+            return stacked(chain([table], tables))
+        raise self.empty()
 
 
 def _changed(change: Callable[[Table], Table], read: Callable[[], Table]) -> Table:

@@ -39,12 +39,16 @@ class Table:
     def of(
         columns: Mapping[str, pl.Series], origin: str, places: NDArray[np.int64], decimal: str | None
     ) -> "Table":
-        """Gather columns that are each text or of a plain number type."""
+        """Gather columns that are each text or of a plain number type. The numbers are copied."""
         words = {name: column for name, column in columns.items() if column.dtype == pl.String}
         numeric = pl.DataFrame(
             {str(at): columns[name] for at, name in enumerate(columns) if name not in words}
         )
-        numbers = numeric.to_numpy(order="c") if numeric.width else np.empty((len(places), 0), np.uint8)
+        numbers = (
+            numeric.to_numpy(order="c", writable=True)
+            if numeric.width
+            else np.empty((len(places), 0), np.uint8)
+        )
         return Table(tuple(columns), narrowed(numbers), words, (origin,), places, decimal)
 
     def __len__(self) -> int:
@@ -91,6 +95,11 @@ class Table:
             whole = series.dtype.is_float() and ((series == series.round()) & (series.abs() < 2**53)).all()
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})
+
+    def head(self, count: int) -> "Table":
+        """The first rows, with no copy."""
+        words = {name: column[:count] for name, column in self.words.items()}
+        return replace(self, numbers=self.numbers[:count], words=words, places=self.places[:count])
 
     def take(self, rows: Rows) -> "Table":
         chosen = np.arange(len(self))[rows]

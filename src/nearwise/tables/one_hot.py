@@ -20,7 +20,7 @@ def folded(source: Source) -> Source:
     pixels = source.names[:-_DIGITS]
     if source.named or source.label or source.image or not imagery.square(len(pixels)):
         return source
-    sample = next(source.tables())
+    sample = source.sample()
     if sample.words or not is_one_hot(sample.numbers[:, -_DIGITS:]).all():
         return source
     if not imagery.find_size(sample, pixels):

@@ -35,8 +35,7 @@ _KINDS: dict[str, Kind] = {"{": "category", "numeric": "number", "real": "number
 
 
 def recognises(file: DataFile) -> bool:
-    first = next((line for line in map(str.strip, file.head.splitlines()) if line and line[0] != "%"), "")
-    return first.lower().startswith(("@relation", "@attribute"))
+    return bool(re.match(r"(?i)(\s|%.*+)*+@(relation|attribute)", file.head))
 
 
 def open_file(file: DataFile) -> Source:

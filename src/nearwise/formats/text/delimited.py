@@ -19,7 +19,7 @@ from nearwise.formats.text.rows import RowReader
 
 _TYPED_CELLS = 4000
 """The cells that column types are guessed from. A wrong guess costs only a second parse."""
-_QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]++|"")*+"(?![^\s;|,])')
+_QUOTED = re.compile(r'"(?<![^\s;|,]")(?:[^"]++|"")*+"(?![^\s;|,])')
 
 
 def recognises(_file: DataFile) -> bool:
@@ -64,8 +64,9 @@ def sampled_columns(records: Sequence[Record], width: int) -> list[set[str]]:
 def with_types(reader: RowReader, columns: Sequence[set[str]]) -> RowReader:
     """Add what the first rows say of the columns. It makes reading quick; other rows may overrule it."""
     spellings = set().union(*columns)
-    gaps = set(filter(cells.is_gap, spellings))
-    numbers = {cell for cell in spellings if cells.is_number(cell) and not cells.is_code(cell)}
+    words = cells.not_numbers(spellings)
+    gaps = set(filter(cells.is_gap, words))
+    numbers = spellings - words - {cell for cell in spellings if cells.is_code(cell)}
     numeric = {
         at: max(column & gaps, default="")
         for at, column in enumerate(columns[: len(reader.names)])

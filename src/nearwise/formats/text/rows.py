@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -89,21 +89,26 @@ class RowReader:
             inside = sum(column.str.count_matches(delimiter, literal=True).sum() for column in words)
             if count(data, delimiter.encode()) - inside != rows * (self.fields - 1):
                 return None
-        if _has_blank_row(columns) or not all(_blank(spare).all() for spare in columns[len(self.names) :]):
+        gapless = any(column.dtype != pl.String and not column.null_count() for column in columns)
+        if not gapless and _has_row(columns, lambda _, column: _blank(column)):
+            return None
+        if len(self.header) > 1 and _has_row(columns[: len(self.header)], self._may_be_name):
+            return None  # files joined end to end repeat their header
+        if not all(_blank(spare).all() for spare in columns[len(self.names) :]):
             return None
         return columns[: len(self.names)]
 
+    def _may_be_name(self, at: int, column: pl.Series) -> pl.Series:
+        name = self.header[at]
+        if column.dtype == pl.String:
+            return column.fill_null("").str.contains(name, literal=True)
+        return column.eq_missing(float(name)) if cells.is_plain(name) else pl.Series([cells.is_gap(name)])
+
     def _needs_tidying(self, data: bytes) -> bool:
-        delimiter = self.dialect.delimiter.encode()
-        signs = [b"\t", b"  ", b"\n ", b" \r"] if delimiter == b" " else []
-        if len(self.header) > 1:  # files joined end to end repeat their header
-            names = [name.encode() for name in self.header[:2]]
-            signs.append(delimiter.join(names))
-            if b'"' in data:
-                signs.append((b'"%s"' % delimiter).join(names))
+        spaced = self.dialect.delimiter == " "
         return (
-            any(sign[:1] in data and sign in data for sign in signs)
-            or data.startswith((b" " if delimiter == b" " else b"\n", b"x^"))  # Polars takes x^ for zlib
+            (spaced and any(sign in data for sign in (b"\t", b"  ", b"\n ", b" \r")))
+            or data.startswith((b" " if spaced else b"\n", b"x^"))  # Polars takes x^ for zlib
             or has_lone_return(data)
         )
 
@@ -173,11 +178,12 @@ def _blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
 
 
-def _has_blank_row(columns: list[pl.Series]) -> bool:
-    blank = pl.Series([True])
-    for column in sorted(columns, key=lambda column: column.dtype == pl.String):  # cheapest first
-        blank &= _blank(column)
-        if not blank.any():
+def _has_row(columns: list[pl.Series], test: Callable[[int, pl.Series], pl.Series]) -> bool:
+    """Whether some row passes `test` in every column. Numbers, which are cheapest, are tested first."""
+    passing = pl.Series([True])
+    for at in sorted(range(len(columns)), key=lambda at: columns[at].dtype == pl.String):
+        passing &= test(at, columns[at])
+        if not passing.any():
             return False
     return True
 

@@ -116,7 +116,7 @@ def _other_size(
 
 def _label_end(source: Source, recipe: Recipe, names: list[str]) -> str | None:
     """The first or the last column, whichever holds more of the training classes and less else."""
-    sample = next(source.tables(frozenset([names[0], names[-1]])))
+    sample = source.sample(frozenset([names[0], names[-1]]))
 
     def fit(name: str) -> float:
         classes, labels = match_classes(sample, name, recipe.classes)

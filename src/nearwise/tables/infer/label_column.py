@@ -110,7 +110,7 @@ def _shown_by(input: Source, source: Source, table: Table) -> list[str]:
         return []
     if not fewer and not by_name and (evident := naming.evident_label(input)) and not input.label:
         return [source.names[input.names.index(evident)]]
-    sample = next(input.tables()).take(slice(2000))
+    sample = input.sample().take(slice(2000))
     values = {name: set(sample.distinct(name)[0]) for name in input.names}
     if not fewer:
         pairs = dict(zip(input.names, source.names, strict=True))
