@@ -50,6 +50,8 @@ def test_copies_among_many_categories_are_found():
 
 
 def test_the_user_s_groups_are_joined_where_they_share_a_copy():
-    examples = replace(blobs(6).take(np.array([0, 1, 2, 3, 4, 5, 0])), groups=np.array([0, 0, 1, 1, 2, 2, 2]))
+    examples = replace(
+        blobs(6, columns=10).take(np.array([0, 1, 2, 3, 4, 5, 0])), groups=np.array([0, 0, 1, 1, 2, 2, 2])
+    )
     groups = with_copies_grouped(examples).groups
     assert (groups == groups[0]).tolist() == [True, True, False, False, True, True, True]
