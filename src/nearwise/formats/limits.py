@@ -1,5 +1,9 @@
 """Bounds on input, set well above real use. docs/formats.md states them."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from nearwise.errors import InputError
 
 COLUMNS = 100_000
@@ -11,6 +15,32 @@ SPARE_SHEET_CELLS = 5_000_000
 UNPACKED_BYTES = 64 << 20
 EXPANSION = 250
 """Past `UNPACKED_BYTES`, how many times its packed size a file may be. Digits pack about ninefold."""
+CELL_BYTES = 2
+"""What a cell counts for against a budget: a digit and a comma, as in the tersest CSV."""
+
+_budget: ContextVar[int | None] = ContextVar("budget", default=None)
+
+
+class TooLarge(InputError):
+    """Input past a limit that the caller set."""
+
+
+@contextmanager
+def budget(size: int) -> Iterator[None]:
+    """Within the block, no file may unpack to more than `size` bytes, however well it was packed."""
+    token = _budget.set(size)
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def check_budget(name: str, measure: Callable[[], int]) -> None:
+    """`measure` gives the bytes that a file unpacks to. It is called only where there is a budget."""
+    if (most := _budget.get()) is not None and measure() > most:
+        raise TooLarge(
+            f"{name} unpacks to more than the limit of {most / 2**20:g} MB. Split it into smaller files."
+        )
 
 
 def check_columns(name: str, count: int) -> None:
@@ -19,6 +49,7 @@ def check_columns(name: str, count: int) -> None:
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
+    check_budget(name, lambda: unpacked)
     if unpacked > max(UNPACKED_BYTES, EXPANSION * packed):
         raise InputError(
             f"{name} unpacks to more than {EXPANSION} times its size, which is the limit. "
@@ -27,6 +58,7 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
 
 
 def check_sparse(name: str, rows: int, columns: int) -> None:
+    check_budget(name, lambda: CELL_BYTES * rows * columns)
     if rows * columns > SPARSE_CELLS:
         raise InputError(
             f"{name} has {rows:,} rows of {columns:,} columns; with every cell written out, "

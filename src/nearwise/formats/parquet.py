@@ -16,6 +16,7 @@ from nearwise.formats import frames, limits, source
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.matrices import slabs
+from nearwise.formats.parquet_footer import declared_size
 from nearwise.formats.source import Expected, Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
@@ -45,6 +46,8 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
         scan = pl.scan_parquet([path.absolute() for path in paths], glob=False, hive_partitioning=partitioned)
         types, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
         limits.check_unpacked(name, count * len(types) // 64, sum(path.stat().st_size for path in paths))
+        limits.check_budget(name, lambda: sum(map(_unpacked_size, paths)))
+        limits.check_budget(name, lambda: _text_size(scan))
         widths = {
             at: width
             for at, kind in enumerate(types.dtypes())
@@ -68,6 +71,17 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
     return Source(name, schema.names, parts, declared=declared, decimal=decimal)
 
 
+def _unpacked_size(path: Path) -> int:
+    values, size = declared_size(path)
+    return max(limits.CELL_BYTES * values, size)
+
+
+def _text_size(scan: pl.LazyFrame) -> int:
+    """A text that many rows repeat is stored once, so the footer does not tell its size."""
+    texts = (pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String)
+    return int(scan.select(texts.str.len_bytes().cast(pl.Int64).sum()).collect().to_numpy().sum())
+
+
 def _pandas_kinds(metadata: dict[str, str]) -> dict[str, Kind]:
     """The categories and the index, which pandas records beside Parquet's own types."""
     try:
@@ -89,7 +103,7 @@ def _read_rows(scan: pl.LazyFrame, schema: frames.Schema, rows: slice, text: fro
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except pl.exceptions.PanicException as error:
+    except (pl.exceptions.PanicException, LookupError) as error:
         raise InputError(f"{name} is a damaged Parquet file. Get a whole copy of it.") from error
     except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).partition("\n")[0]

@@ -17,6 +17,7 @@ from nearwise.formats.header import SAMPLE_ROWS, find_header
 from nearwise.formats.source import Source
 
 _MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_SHEET, _SHARED_TEXTS = "xl/worksheets/sheet", "xl/sharedStrings.xml"
 _FIRST_DAY = date(1899, 12, 31)
 """To a workbook, a time with no date is on this day."""
 
@@ -28,6 +29,7 @@ def recognises(file: DataFile) -> bool:
 def open_file(file: DataFile) -> Source:
     name, options = file.container.name, file.options
     _check_extent(file.container)
+    limits.check_budget(name, lambda: _shared_text_size(file.container))
     try:
         with file.container.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
@@ -60,7 +62,7 @@ def _dated(cell: object) -> object:
 def _check_extent(container: Container) -> None:
     """The library lays out every cell up to a sheet's last, so one stray cell can exhaust memory."""
     for member in container.members:
-        if not member.startswith("xl/worksheets/sheet"):
+        if not member.startswith(_SHEET):
             continue
         filled = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^/>]*>', container.start(-1, member))
         if not filled:
@@ -74,6 +76,25 @@ def _check_extent(container: Container) -> None:
                 f"{container.name} has a sheet that reaches to {corners}: {rows:,} rows by {columns:,} "
                 f"columns for {len(filled):,} values. Delete any stray cell far from the table, or use CSV."
             )
+        limits.check_sparse(container.name, rows, columns)
+
+
+def _shared_text_size(container: Container) -> int:
+    """A text that many cells repeat is stored once, and the library makes a copy for each of them."""
+    if "xl/workbook.xml" not in container.members:  # the other kinds of workbook cannot be measured unread
+        raise InputError(
+            f"{container.name} is not an Excel workbook of today's kind. Save it as xlsx or CSV."
+        )
+    if _SHARED_TEXTS not in container.members:
+        return 0
+    sizes = [len(text) for text in re.split(rb"<(?:\w+:)?si\b", container.start(-1, _SHARED_TEXTS))[1:]]
+    sheets = (container.start(-1, member) for member in container.members if member.startswith(_SHEET))
+    uses = (
+        int(place)
+        for sheet in sheets
+        for place in re.findall(rb't="s"[^<>]{0,99}><(?:\w+:)?v>(\d{1,9})', sheet)
+    )
+    return sum(sizes[place] for place in uses if place < len(sizes))
 
 
 def _choose_sheet(name: str, book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
