@@ -144,6 +144,9 @@ def _typed(values: Values, decimal: str | None) -> pl.Series:
     types = set(map(type, values)) - {type(None)}
     if types == {float}:
         return pl.Series(values, dtype=pl.Float64)
+    if types in ({str}, {int}):
+        with suppress(UnicodeError, TypeError, OverflowError):  # half of a character, or a huge number
+            return pl.Series(values, dtype=pl.String if str in types else pl.Int64).cast(pl.String)
     if any(issubclass(kind, _NESTED) for kind in types):
         filled = np.array([isinstance(one, _NESTED) for one in values])
         with suppress(ValueError):  # NumPy's answer to lists of several lengths

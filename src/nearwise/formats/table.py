@@ -184,6 +184,8 @@ def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
     def positions(texts: pl.Series, among: pl.Series) -> pl.Series:
         return texts.cast(pl.Enum(among)).to_physical()
 
+    if len(column) == 1:  # as most of a server's requests are
+        return _trimmed(column), np.zeros(1, np.uint8)
     spellings = column.unique().sort(nulls_last=True)
     codes = positions(column, spellings.drop_nulls())
     if codes.null_count():

@@ -1,6 +1,7 @@
 """Free text as counts of its words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -29,12 +30,15 @@ class Vocabulary:
         counts = _terms(texts).group_by("term").len().filter(pl.col("len") > 1)
         return cls(tuple(counts.sort(["len", "term"], descending=[True, False])["term"][:MOST_TERMS]))
 
+    @cached_property
+    def _positions(self) -> pl.DataFrame:
+        return pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String)}).with_row_index("position")
+
     def matrix(self, texts: NDArray[np.object_]) -> "csr_array":
         """Texts by terms: 1 where the text has the term."""
         from scipy.sparse import csr_array
 
-        known = pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String)}).with_row_index("position")
-        found = _terms(texts).join(known, "term")
+        found = _terms(texts).join(self._positions, "term")
         cells = found["row"].to_numpy(), found["position"].to_numpy()
         return csr_array((np.ones(len(found)), cells), (len(texts), len(self.terms)))
 
