@@ -7,10 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
+import polars as pl
 import psutil
 from PIL import Image
 
@@ -50,16 +52,40 @@ def load(url, requests, clients):
     return time.perf_counter() - start, *results.T
 
 
-def rows():
+def digit_jobs():
     digits = mnist()[2]
-    jobs = {
+    return {
         "`/predict`, one digit": [encoded("/predict", json=[digit.tolist()]) for digit in digits[:640]],
         "`/predict`, 100 digits": [
             encoded("/predict", json=part.tolist()) for part in np.split(digits[:6400], 64)
         ],
         "`/read`, a five-digit code": [envelope(five) for five in np.split(digits[:640], 128)],
     }
-    with subprocess.Popen([*NEARWISE, "serve", "--port", "0", "--json"], stdout=subprocess.PIPE) as server:
+
+
+def table_jobs(frame):
+    records = frame.head(256).to_dicts()
+    many = [frame.sample(1000, seed=seed).write_csv() for seed in range(32)]
+    return {
+        "`/predict`, one row of a table": [encoded("/predict", json=[row]) for row in records],
+        "`/predict`, 1,000 rows of a table": [encoded("/predict", files={"file": rows}) for rows in many],
+        "`/explain`, one row of a table": [encoded("/explain", json=row) for row in records[:128]],
+    }
+
+
+def invented_table(count):
+    """Eight numbers and four categories, with a label that depends on a few of them."""
+    random = np.random.default_rng(0)
+    numbers, codes = random.normal(size=(8, count)).round(3), random.integers(0, 6, (4, count))
+    score = numbers[0] * numbers[1] + numbers[2] + (codes[0] > 2) + random.normal(0, 0.5, count)
+    columns = {f"number{at}": column for at, column in enumerate(numbers)}
+    columns |= {f"category{at}": np.array(list("abcdef"))[column] for at, column in enumerate(codes)}
+    return pl.DataFrame(columns | {"label": np.where(score > 0.5, "yes", "no")})
+
+
+def served(source, jobs):
+    command = [*NEARWISE, "serve", *source, "--port", "0", "--json", "--quiet"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             url = json.loads(b"".join(server.stdout.readline() for _ in range(3)))["url"]
             for title, requests in jobs.items():
@@ -79,3 +105,11 @@ def rows():
                 yield Row(f"HTTP {title}", alone, remark=remark)
         finally:
             server.terminate()
+
+
+def rows():
+    yield from served([], digit_jobs())
+    frame = invented_table(7000)
+    with TemporaryDirectory() as folder:
+        frame.head(5000).write_csv(training := f"{folder}/training.csv")
+        yield from served([training], table_jobs(frame.tail(2000).drop("label")))

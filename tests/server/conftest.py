@@ -5,6 +5,7 @@ from threading import Thread
 import httpx
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 import nearwise
 from nearwise.models.sample import sample_digits
@@ -12,6 +13,8 @@ from nearwise.server.access import Access
 from nearwise.server.options import ServeOptions
 from nearwise.server.running import http_server, listen
 from nearwise.server.service import Service
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +32,28 @@ def client():
 
     with ExitStack() as stack:
         yield start
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a server's page. Afterwards, no script has failed and nothing was asked of any other host."""
+    pages, faults = [], []
+
+    def go(client, path="/", **options):
+        pages.append(page := browser.new_page(**options))
+        home = str(client.base_url)
+        page.on("pageerror", faults.append)
+        page.route(
+            lambda url: not url.startswith(home),
+            lambda route: (faults.append(route.request.url), route.abort()),
+        )
+        page.goto(home + path)
+        return page
+
+    yield go
+    for page in pages:
+        page.close()
+    assert not faults
 
 
 def served(source):
@@ -52,6 +77,25 @@ def table():
         for size in np.random.default_rng(0).integers(0, 40, 80).tolist()
     ]
     return served(nearwise.fit(rows, k=3))
+
+
+@pytest.fixture(scope="session")
+def customers():
+    """The default model on every kind of column. Those who call often leave, and IDs start with "secret"."""
+    random = np.random.default_rng(0)
+    rows = [
+        {
+            "id": f"secret{place}",
+            "calls": calls,
+            "plan": ["basic", "<i>plus</i>"][place % 2],
+            "town": f"town{place % 60}",
+            "joined": f"2023-{place % 12 + 1:02}-{place % 27 + 1:02}",
+            "note": " ".join(random.choice(["the", "bill", "was", "late", "slow", "very", "good"], 7)),
+            "outcome": "leaves" if calls > 5 else "stays",
+        }
+        for place, calls in enumerate(random.integers(0, 10, 240).tolist())
+    ]
+    return served(nearwise.fit(rows, label="outcome"))
 
 
 @pytest.fixture(scope="session")

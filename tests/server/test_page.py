@@ -1,38 +1,23 @@
+"""The page in a browser, as its users meet it."""
+
+import base64
 import io
+import re
 
 import numpy as np
+import polars as pl
 import pytest
+import xlsxwriter
 from PIL import Image
 from playwright.sync_api import expect
 
 from nearwise.models.sample import sample_digits
 
 SEVEN = [(0.1, 0.2), (0.25, 0.2), (0.15, 0.8)]
-ZERO = [(0.42 + 0.065 * np.sin(turn), 0.5 - 0.3 * np.cos(turn)) for turn in np.linspace(0, 6.3, 16)]
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a server's page. Afterwards, no script has failed and nothing was asked of any other host."""
-    pages, faults = [], []
-
-    def go(client, path="/", **options):
-        pages.append(page := browser.new_page(**options))
-        home = str(client.base_url)
-        page.on("pageerror", faults.append)
-        page.route(
-            lambda url: not url.startswith(home),
-            lambda route: (faults.append(route.request.url), route.abort()),
-        )
-        page.goto(home + path)
-        return page
-
-    yield go
-    for page in pages:
-        page.close()
-    assert not faults
+ZERO = [(0.42 + 0.08 * np.sin(turn), 0.5 - 0.3 * np.cos(turn)) for turn in np.linspace(0, 6.3, 16)]
+CSV = b"size,colour\n3,red\n35,blue\n"
+PORTRAIT = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
+LANDSCAPE = {"viewport": {"width": 740, "height": 340}, "has_touch": True}
 
 
 def on_pad(page, points):
@@ -50,73 +35,267 @@ def draw(page, points):
     page.mouse.up()
 
 
-def drop(page, name, content, kind):
-    expect(page.locator("#input")).to_be_visible()
+def swipe(page, points):
+    screen = page.context.new_cdp_session(page)
+    for place, (x, y) in enumerate(points):
+        kind = "touchMove" if place else "touchStart"
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def drop(page, files):
+    """Drop these contents under these names. A browser takes a file's type from its name."""
+    expect(page.locator("main")).to_be_visible()
     carried = page.evaluate_handle(
-        """([name, bytes, type]) => {
+        """(files) => {
             const carried = new DataTransfer();
-            carried.items.add(new File([new Uint8Array(bytes)], name, { type }));
+            for (const [name, content] of files) {
+                const type = /(png|jpg)$/.test(name) ? "image/any" : "";
+                const bytes = Uint8Array.from(atob(content), (byte) => byte.charCodeAt());
+                carried.items.add(new File([bytes], name, { type }));
+            }
             return carried;
         }""",
-        [name, list(content), kind],
+        [[name, base64.b64encode(content).decode()] for name, content in files.items()],
     )
-    page.dispatch_event("#sheet", "drop", {"dataTransfer": carried})
+    page.dispatch_event("main", "drop", {"dataTransfer": carried})
+
+
+def written(text, paper=None, at=(0, 0)):
+    """Digits 84 pixels high, with gaps for spaces, by themselves or somewhere on a sheet of paper."""
+    digits = sample_digits().features.values.reshape(-1, 28, 28)
+    marks = [digits[500 * int(mark) + 3] if mark.isdigit() else 0 * digits[0] for mark in text]
+    strip = Image.fromarray(255 - np.pad(np.hstack(marks), 4))
+    strip = strip.resize((3 * strip.width, 3 * strip.height))
+    sheet = Image.new("L", paper or strip.size, 255)
+    sheet.paste(strip, at)
+    return sheet
+
+
+def saved(picture, kind="PNG", **options):
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def copied(page, button):
+    page.context.grant_permissions(["clipboard-read"])
+    page.get_by_role("button", name=button, exact=True).click()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def rows_of(page, place="#files"):
+    return [row.split("\t") for row in page.locator(f"{place} tr").all_inner_texts()]
 
 
 def test_drawing_shows_the_reading_its_confidence_and_the_neighbours(visit, client, digits):
     page = visit(client(digits))
     draw(page, SEVEN)
-    expect(page.locator("#text")).to_have_text("7")
-    expect(page.locator("#remark")).to_contain_text("% confident")
-    expect(page.locator("figcaption")).to_have_text(["7"] * 8)
+    expect(page.locator(".text")).to_have_text("7")
+    expect(page.locator(".verdict")).to_contain_text("% confident")
+    expect(page.locator("figcaption")).to_have_text(["7"] * 5)
     draw(page, ZERO)
-    expect(page.locator("#text")).to_have_text("70")
-    expect(page.locator("#boxes rect")).to_have_count(2)
+    expect(page.locator(".text")).to_have_text("70")
     page.click("#undo")
-    expect(page.locator("#text")).to_have_text("7")
+    expect(page.locator(".text")).to_have_text("7")
     page.click("#clear")
-    expect(page.locator("#details")).to_be_empty()
+    expect(page.locator("#answer")).to_be_empty()
 
 
-def test_a_finger_draws_on_a_phone_and_the_page_fits(visit, client, digits):
-    page = visit(client(digits, neighbours=False), viewport={"width": 360, "height": 700}, has_touch=True)
-    screen = page.context.new_cdp_session(page)
-    points = on_pad(page, [(2 * x, y) for x, y in SEVEN])
-    for kind, (x, y) in zip(["touchStart", "touchMove", "touchMove"], points, strict=True):
-        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
-    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    expect(page.locator("#text")).to_have_text("7")
-    expect(page.locator("#details img")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+@pytest.mark.parametrize("phone", [PORTRAIT, LANDSCAPE], ids=["portrait", "landscape"])
+def test_on_a_phone_the_answer_is_in_view_and_a_photo_outlasts_a_swipe(visit, client, digits, phone):
+    page = visit(client(digits, neighbours=False), **phone)
+    swipe(page, on_pad(page, [(2 * x, y) for x, y in SEVEN]))
+    expect(page.locator(".text")).to_have_text("7")
+    expect(page.locator(".text")).to_be_in_viewport(ratio=1)
+    expect(page.locator("img")).to_have_count(0)
+
+    drop(page, {"code.png": saved(written("02134"))})
+    expect(page.locator("#files .text")).to_be_in_viewport(ratio=1)
+    box = page.locator("svg").bounding_box()
+    page.locator("svg").click()
+    swipe(page, [(box["x"] + 50, box["y"] + share * box["height"]) for share in (0.9, 0.5, 0.1)])
+    expect(page.locator("svg")).to_be_visible()
+    expect(page.locator(".text:visible")).to_have_text("02134")
+    assert page.evaluate("document.documentElement.scrollWidth") <= phone["viewport"]["width"]
 
 
-def test_a_dropped_photo_is_read_and_a_bad_one_is_explained(visit, client, digits):
+def test_each_of_several_files_is_read_and_named_and_a_bad_one_explained(visit, client, digits):
     page = visit(client(digits))
-    strip = np.hstack(sample_digits().features.values[[3, 1003, 503, 1503, 2003]].reshape(5, 28, 28))
-    Image.fromarray(255 - strip).resize((420, 84)).save(file := io.BytesIO(), "JPEG")
-    drop(page, "envelope.jpg", file.getvalue(), "image/jpeg")
-    expect(page.locator("#text")).to_have_text("02134")
-    drop(page, "<i>torn.png", b"torn", "image/png")
-    expect(page.locator("#error")).to_contain_text("<i>torn.png is not a PNG")
-    expect(page.locator("#text")).to_be_empty()
+    files = {"a.jpg": saved(written("02134"), "JPEG"), "<i>torn.png": b"torn", "c.png": saved(written("30"))}
+    drop(page, files)
+    expect(page.locator("article > h2")).to_have_text(list(files))
+    expect(page.locator(".text")).to_have_text(["02134", "30"])
+    expect(page.get_by_role("alert")).to_contain_text("<i>torn.png is not a PNG")
+    assert copied(page, "Copy all") == "a.jpg\t02134\nc.png\t30"
+    page.get_by_text("Close").click()
+    expect(page.locator("#pad")).to_be_visible()
+
+
+def test_small_writing_is_zoomed_to_with_its_boxes_labelled_and_its_numbers_parted(visit, client, digits):
+    page = visit(client(digits))
+    drop(page, {"page.jpg": saved(written("021   34", (3000, 2000), (1900, 1300)), "JPEG")})
+    expect(page.locator(".number")).to_have_text(["021", "34"])
+    expect(page.locator("svg text")).to_have_text(list("02134"))
+    zoomed = page.locator("svg rect").first.bounding_box()["height"]
+    page.get_by_text("Show the whole photo").click()
+    assert zoomed > 35 > 2 * page.locator("svg rect").first.bounding_box()["height"]
+    assert copied(page, "Copy") == "021\n34"
+
+
+def turned_by_exif(picture):
+    (exif := Image.Exif())[0x0112] = 6
+    return saved(picture.rotate(90, expand=True), "WEBP", exif=exif)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("code.webp", turned_by_exif),
+        ("code.tif", lambda picture: saved(picture, "TIFF")),
+        ("sideways.png", lambda picture: saved(picture.rotate(90, expand=True))),
+    ],
+)
+def test_a_photo_is_shown_upright_with_its_ink_inside_the_boxes(visit, client, digits, name, save):
+    page = visit(client(digits))
+    drop(page, {name: save(written("02734", (900, 400), (400, 60)))})
+    expect(page.locator(".text")).to_have_text("02734")
+    frame = page.locator("svg").bounding_box()
+    ink = np.asarray(Image.open(io.BytesIO(page.locator("svg").screenshot())).convert("RGB")).max(axis=2) < 60
+    boxes = [each.bounding_box() for each in page.locator("svg rect").all()]
+    assert [box["x"] for box in boxes] == sorted({box["x"] for box in boxes})
+    for box in boxes:
+        left, top = round(box["x"] - frame["x"]), round(box["y"] - frame["y"])
+        inside = ink[top : top + round(box["height"]), left : left + round(box["width"])]
+        assert inside.any()
+        inside[:] = False
+    assert ink.sum() < 20
+
+
+def test_work_shows_while_it_is_under_way_and_doubtful_digits_are_marked(visit, client, digits):
+    page, held = visit(client(digits)), []
+    page.route("**/read?*", held.append)
+    with page.expect_request("**/read?*"):
+        drop(page, {"code.png": saved(written("021"))})
+    expect(page.get_by_text("Reading…")).to_be_visible()
+    accept = {"Accept": held[0].request.headers["accept"]}
+    reading = client(digits).post("/read", files={"image": saved(written("021"))}, headers=accept).json()
+    for digit, confidence in zip(reading["digits"], (0.99, 0.4, 0.99), strict=True):
+        digit["confidence"] = confidence
+    held[0].fulfill(json=reading)
+    expect(page.locator("mark")).to_have_text(["2"])
+    expect(page.locator("svg .doubtful")).to_have_text(["2"])
+    expect(page.get_by_text("Reading…")).to_have_count(0)
 
 
 def test_a_model_of_other_pictures_labels_a_drawing(visit, client, symbols):
     page = visit(client(symbols))
     draw(page, [(0.55, 0.15), (0.45, 0.85)])
-    expect(page.locator("#text")).to_have_text("bar")
+    expect(page.locator(".text")).to_have_text("bar")
 
 
-def test_a_table_model_takes_a_dropped_csv_and_labels_stay_text(visit, client, table):
+@pytest.mark.parametrize(("neighbours", "screen"), [(True, PORTRAIT), (False, LANDSCAPE)])
+def test_the_form_gives_the_answer_why_and_the_nearest_rows(visit, client, customers, neighbours, screen):
+    page = visit(client(customers, neighbours=neighbours), **screen)
+    expect(page.locator("h1")).to_have_text("Predict “outcome”: leaves or stays")
+    expect(page.locator("#about")).to_contain_text("5 columns: calls, plan, town, joined and note.")
+    expect(page.locator("#about")).to_contain_text(customers.fitted.classifier.expectation.in_words)
+    page.get_by_label("plan").select_option("<i>plus</i>")
+    for name, value in {"calls": "8.5", "town": "town7", "joined": "2023-04-18", "note": "very late"}.items():
+        page.get_by_label(name).fill(value)
+    page.get_by_text("Label this row").click()
+    expect(page.locator("#answer .verdict")).to_have_text(re.compile(r"leaves\d\d\.\d% likely"))
+    expect(page.locator("#answer .verdict")).to_be_in_viewport(ratio=1)
+    assert rows_of(page, ".why")[1][:2] == ["calls", "8.5"]
+    nearest = rows_of(page, ".nearest")
+    if neighbours:
+        assert nearest[1] == ["This row", "", "8.5", "<i>plus</i>", "town7", "2023-04-18"]
+        assert [(row[0][:6], row[1]) for row in nearest[2:]] == [("secret", "leaves")] * 5
+    else:
+        assert not nearest
+    assert page.evaluate("document.documentElement.scrollWidth") <= screen["viewport"]["width"]
+
+    page.get_by_label("calls").fill("1")
+    expect(page.locator("#answer .text")).to_have_text("stays")
+    expect(page.locator("#answer .warning")).to_have_count(0)
+    page.get_by_label("calls").fill("100")
+    expect(page.locator("#answer .warning")).to_contain_text("No training row comes near this “calls”")
+
+
+def test_a_form_left_blank_is_a_row_of_gaps(visit, client, customers):
+    page = visit(client(customers))
+    page.get_by_text("Label this row").click()
+    expect(page.locator(".why")).to_contain_text("(blank)")
+
+
+def test_the_download_is_what_is_on_screen_though_the_file_has_changed(visit, client, table, tmp_path):
     page = visit(client(table))
-    drop(page, "rows.csv", b"size,colour\n3,red\n35,blue\n", "text/csv")
-    expect(page.locator("td")).to_have_text(["1", "<b>small</b>", "2", "=1+1"])
-    expect(page.locator("#pad")).to_be_hidden()
+    (path := tmp_path / "rows.csv").write_text("size,colour,code\n3.50,red,007\n35,blue,Zoë\n", "utf-8")
+    page.set_input_files("#file", path)
+    expect(page.locator("#files td")).to_have_count(12)
+    header, *rows = rows_of(page)
+    assert header == ["Row", "label", "confidence", "size", "colour", "code"]
+    assert [[row[1], *row[3:]] for row in rows] == [
+        ["<b>small</b>", "3.50", "red", "007"],
+        ["=1+1", "35", "blue", "Zoë"],
+    ]
+    path.write_text("something else\n")
     with page.expect_download() as download:
         page.get_by_text("Download as CSV").click()
-    assert download.value.path().read_text() == "Row,label\n1,<b>small</b>\n2,'=1+1\n"
+    kept = pl.read_csv(download.value.path(), infer_schema=False)
+    assert kept.select("label", "code").rows() == [("<b>small</b>", "007"), ("'=1+1", "Zoë")]
+    assert kept["confidence"].cast(float).to_list() == pytest.approx(
+        [float(row[2][:-1]) / 100 for row in rows], abs=0.002
+    )
 
 
-def test_the_api_docs_work_offline(visit, client, table):
-    page = visit(client(table), "/docs")
-    expect(page.locator(".opblock-summary-path")).to_have_text(["/health", "/predict", "/read"])
+def test_tables_of_every_kind_are_labelled_with_their_notes_and_warnings(visit, client, table):
+    page, frame = visit(client(table)), pl.read_csv(CSV)
+    frame.write_excel(workbook := io.BytesIO())
+    frame.write_parquet(parquet := io.BytesIO())
+    files = {
+        "book.xlsx": (workbook.getvalue(), "2 rows labelled"),
+        "rows.parquet": (parquet.getvalue(), "2 rows labelled"),
+        "bare.csv": (b"3,red\n35,blue\n", "matched to the training data's by position"),
+        "shifted.csv": (
+            b"size,colour\n" + b"300,red\n400,blue\n" * 30,
+            'unlike the training rows in 1 column: "size"',
+        ),
+        "short.csv": (b"colour\nred\n", "lacks size"),
+        "letter.pdf": (b"%PDF-1.7\n", "is a PDF"),
+        "photo.png": (saved(written("1")), "is a picture"),
+        "unknown.bin": (bytes(range(1, 9)) * 20, "Encoding"),
+    }
+    drop(page, {name: content for name, (content, _) in files.items()})
+    expect(page.locator("article")).to_contain_text([said for _, said in files.values()])
+    assert not re.search(r"--\w|\w=|`|/(read|predict)|\bdrop\b", page.inner_text("#files"))
+
+
+def test_a_note_names_the_setting_that_overrules_it(visit, client, table):
+    page = visit(client(table))
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        pl.read_csv(CSV).write_excel(book, "May")
+        pl.read_csv(CSV).head(1).write_excel(book, "June")
+    drop(page, {"book.xlsx": content.getvalue()})
+    expect(page.locator(".note")).to_contain_text(
+        "read the sheet May; “Sheet” in the settings names another."
+    )
+    page.get_by_role("button", name="Settings").click()
+    page.get_by_label("Sheet").fill("June")
+    page.keyboard.press("Tab")
+    expect(page.locator("article")).to_contain_text("1 row labelled")
+
+
+@pytest.mark.parametrize(
+    ("model", "path"), [("customers", "/predict"), ("customers", "/explain"), ("digits", "/read")]
+)
+def test_the_api_docs_work_offline_and_as_given(visit, client, request, model, path):
+    page = visit(client(request.getfixturevalue(model)), "/docs")
+    page.locator(".opblock-summary-path", has_text=path).click()
+    page.get_by_text("Try it out").click()
+    if path == "/read":
+        page.set_input_files(
+            "[type=file]", {"name": "a.png", "mimeType": "image/png", "buffer": saved(written("30"))}
+        )
+    with page.expect_response(f"**{path}*") as response:
+        page.get_by_role("button", name="Execute").click()
+    assert response.value.status == 200

@@ -1,16 +1,20 @@
 import gzip
 import io
 import json
+import mimetypes
 import re
 import signal
 import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx
 import numpy as np
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -22,6 +26,7 @@ from nearwise.server import access
 from nearwise.server.options import ServeOptions
 from nearwise.server.running import host_names
 from nearwise.server.service import Service
+from nearwise.server.tables import Tables
 
 DIGITS = sample_digits().features.values
 CSV = "size,colour\n3,red\n35,blue\n"
@@ -32,6 +37,11 @@ def photo(text):
     strip = np.hstack([DIGITS[500 * int(digit) + 3].reshape(28, 28) for digit in text])
     Image.fromarray(255 - np.pad(strip, 4).repeat(3, 0).repeat(3, 1)).save(file := io.BytesIO(), "PNG")
     return {"image": ("envelope.png", file.getvalue())}
+
+
+def written(kind, text=CSV):
+    getattr(pl.read_csv(text.encode()), f"write_{kind}")(file := io.BytesIO())
+    return file.getvalue()
 
 
 def labels(response):
@@ -64,6 +74,10 @@ def test_health_describes_the_model(client, digits, table, symbols):
         {"content": CSV, "headers": {"Content-Type": "application/x-www-form-urlencoded"}},
         {"content": CSV.replace(",", ";").replace("\n", "\r\n").encode("utf-16")},
         {"files": {"file": ("rows.csv", CSV)}},
+        {"files": {"file": ("rows.csv.gz", gzip.compress(CSV.encode()))}},
+        {"files": {"file": ("rows.xlsx", written("excel"))}},
+        {"files": {"file": ("~nobody-here/rows.parquet", written("parquet"))}},
+        {"content": written("parquet")},
     ],
 )
 def test_every_way_to_send_rows_gives_the_same_labels(client, table, request_):
@@ -115,12 +129,55 @@ def test_warnings_go_to_the_request_that_caused_them(client, table):
         ('[[1e999, "red"]]', "."),
         ("[[]]", "."),
         ("[{}]", "."),
-        (gzip.compress(CSV.encode(), mtime=0), "not plain text"),
+        ('[{"size": 3, "colour": "red", "\\ud800": 1}]', "half of a character"),
+        ('[{"size": 3}, {"\\ud800": 1}]', "half of a character"),
+        (b"%PDF-1.7\n1 0 obj\n", "is a PDF"),
+        (photo("1")["image"][1], "is a picture, not a table"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as xlsx"),
+        (written("parquet")[:-20], "Parquet"),
     ],
     ids=lambda value: repr(value)[:30],
 )
 def test_bad_rows_get_the_cause(client, table, body, cause):
     assert re.search(cause, refusal(client(table).post("/predict", content=body)))
+
+
+def test_a_json_row_gets_the_answer_that_it_would_get_alone(client, table):
+    rows = [{"size": 3, "colour": "red"}, {"SIZE": 35, "Colour": "blue"}]
+    strangers = [{"size": 3, "colour": "red", f"key{place}": 1} for place in range(3000)]
+    assert labels(client(table).post("/predict", json=rows + strangers))[:2] == ANSWERS
+
+
+@pytest.mark.parametrize("kind", ["text/csv", "application/json"])
+def test_the_charset_of_a_body_or_of_a_forms_file_is_honoured(client, table, kind):
+    text = (
+        "name,size,colour\n東京,3,red\n"
+        if "csv" in kind
+        else '[{"name": "東京", "size": 3, "colour": "red"}]'
+    )
+    content, content_type = text.encode("shift_jis"), f'{kind}; charset="Shift_JIS"'
+    for request in (
+        {"content": content, "headers": {"Content-Type": content_type}},
+        {"files": {"file": ("rows", content, content_type)}},
+    ):
+        document = client(table).post("/predict?id=name", **request).json()
+        assert (document["predictions"][0]["name"], document["warnings"]) == ("東京", [])
+    unknown = client(table).post(
+        "/predict", content=content, headers={"Content-Type": f"{kind}; charset=klingon"}
+    )
+    assert "known encoding" in refusal(unknown)
+
+
+def test_notes_come_with_the_answer(client, table):
+    document = client(table).post("/predict", content="3,red\n35,blue\n").json()
+    assert document["notes"] == ["The columns of the body are matched to the training data's by position."]
+
+
+def test_a_message_advises_only_options_that_the_route_takes(client, table):
+    assert refusal(client(table).post("/predict", content="colour\nred\n")).endswith("the same columns.")
+    assert "decimal=, or decimal=." in refusal(
+        client(table).post("/predict", content="size;colour\n1,234;red\n")
+    )
 
 
 def test_a_string_is_never_taken_for_a_path(client, table, digits, tmp_path):
@@ -133,13 +190,19 @@ def test_a_string_is_never_taken_for_a_path(client, table, digits, tmp_path):
 
 
 def test_rows_and_bytes_are_limited(client, table):
-    asker = client(table, most_rows=2, most_bytes=10_000)
+    asker = client(table, most_rows=2, most_bytes=50_000)
     assert labels(asker.post("/predict", content=CSV)) == ANSWERS
-    for request in ({"content": CSV + "4,red\n"}, {"content": CSV + "?\n" * 900}, {"json": [[3, "red"]] * 3}):
+    for request in (
+        {"content": CSV + "4,red\n"},
+        {"content": written("excel", CSV + "4,red\n")},
+        {"json": [[3, "red"]] * 3},
+    ):
         assert "at most 2 rows" in refusal(asker.post("/predict", **request), 413)
-    assert "MB" in refusal(asker.post("/predict", content=b" " * 10_001), 413)
-    assert "MB" in refusal(asker.post("/predict", content=iter([b" " * 6000] * 2)), 413)
-    form = asker.build_request("POST", "/read", files={"image": b" " * 20_000})
+    assert "MB" in refusal(asker.post("/predict", content=b" " * 50_001), 413)
+    packed = gzip.compress(CSV.encode() + b"\n" * 50_000)
+    assert "unpacks to more" in refusal(asker.post("/predict", content=packed), 413)
+    assert "MB" in refusal(asker.post("/predict", content=iter([b" " * 30_000] * 2)), 413)
+    form = asker.build_request("POST", "/read", files={"image": b" " * 60_000})
     headers = {"Content-Type": form.headers["Content-Type"]}
     assert "MB" in refusal(asker.post("/read", content=iter([form.read()]), headers=headers), 413)
 
@@ -149,6 +212,33 @@ def test_a_stalled_body_is_given_up(client, table, monkeypatch):
     with socket.create_connection(("127.0.0.1", client(table).base_url.port), timeout=60) as connection:
         connection.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\nsize")
         assert connection.recv(100).startswith(b"HTTP/1.1 408")
+
+
+@pytest.mark.parametrize("before", [b"", b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"])
+def test_a_connection_whose_headers_never_finish_is_closed(client, table, monkeypatch, before):
+    monkeypatch.setattr(access, "PATIENCE", 0.3)
+    with socket.create_connection(("127.0.0.1", client(table).base_url.port), timeout=20) as connection:
+        connection.sendall(before)
+        if before:
+            assert connection.recv(12) == b"HTTP/1.1 200"
+        connection.sendall(b"GET /health HTTP/1.1\r\nHost: loc")
+        assert b"HTTP/1.1" not in connection.makefile("rb").read()
+
+
+def test_an_answer_may_take_longer_than_the_headers_may(client, table, monkeypatch):
+    predict = Tables.predict
+    monkeypatch.setattr(access, "PATIENCE", 0.5)
+    monkeypatch.setattr(Tables, "predict", lambda *given: time.sleep(1) or predict(*given))
+    url = client(table).base_url.join("/predict")
+    assert labels(httpx.post(url, content=CSV, timeout=60, trust_env=False)) == ANSWERS
+
+
+def test_the_pages_scripts_are_scripts_whatever_the_system_says(client, table, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    assert client(table).get("/page/main.js").headers["content-type"].startswith("text/javascript")
+    assert client(table).get("/page/other.js").status_code == 404
 
 
 def test_read_answers_with_one_image(client, digits):
@@ -170,7 +260,7 @@ def test_bad_pictures_and_options_get_the_cause(client, digits, table):
     assert "notes.txt is not a PNG" in refusal(asker.post("/read", files={"image": ("notes.txt", b"x")}))
     assert "length" in refusal(asker.post("/read?length=0", files=photo("1")))
     assert "lenght" in refusal(asker.post("/read?lenght=5", files=photo("1")), 422)
-    assert "/predict" in refusal(client(table).post("/read", files=photo("1")))
+    assert "labels rows" in refusal(client(table).post("/read", files=photo("1")))
 
 
 def test_a_shape_model_of_other_things_labels_the_whole_picture(client, symbols):
@@ -228,15 +318,15 @@ def test_the_host_and_origin_headers_are_checked(client, table, headers, status)
 
 
 def test_large_requests_hold_up_neither_small_ones_nor_health(client, table, monkeypatch):
-    started, finish, predict = threading.Semaphore(0), threading.Event(), Service.predict
+    started, finish, predict = threading.Semaphore(0), threading.Event(), Tables.predict
 
-    def slow_when_large(self, body, *rest, **options):
-        if len(body) > 100:
+    def slow_when_large(self, upload, options):
+        if upload.size > 100:
             started.release()
             finish.wait(60)
-        return predict(self, CSV.encode(), *rest, **options)
+        return predict(self, replace(upload, file=io.BytesIO(CSV.encode())), options)
 
-    monkeypatch.setattr(Service, "predict", slow_when_large)
+    monkeypatch.setattr(Tables, "predict", slow_when_large)
     asker = client(table)
     with ThreadPoolExecutor(8) as pool:
         large = [pool.submit(asker.post, "/predict", content=CSV * 20_000) for _ in range(8)]

@@ -198,8 +198,8 @@ def read(images: tuple[str, ...], **given: object) -> None:
 def serve(source: str | None, **given: object) -> None:
     """Serve a model over HTTP, with a page to draw or upload on.
 
-    It answers GET /health, POST /predict and POST /read, and shows the page at /. SOURCE is labelled data or
-    a saved model. Without it, the embedded digits are served.
+    It answers GET /health, POST /predict, /explain and /read, and shows the page at /. SOURCE is labelled
+    data or a saved model. Without it, the embedded digits are served.
     """
     require_extra("serve", "fastapi", "fastapi_offline", "python_multipart", "uvicorn")
     from nearwise.server import running

@@ -21,7 +21,7 @@ from nearwise.options.files import ReadOptions
 FORMATS = (npy, workbook, idx, parquet, arff, libsvm, delimited)
 """A file goes to the `open_file` of the first module that `recognises` it. Binary formats precede text."""
 
-_PICTURE = re.compile(
+PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}|P[1-6]\r?\n(#|\d+ \d+\r?\n)",
     re.DOTALL,
 )
@@ -53,7 +53,7 @@ def holds_pictures(given: object) -> bool:
     """Whether this is a picture, or a folder that holds no table. A pipe is not read from."""
     if isinstance(given, str | os.PathLike) and os.path.isfile(Path(given).expanduser()):  # noqa: PTH113
         container = Container.of(given)
-        return not container.packed and bool(_PICTURE.match(container.start(32)))
+        return not container.packed and bool(PICTURE.match(container.start(32)))
     return _is_folder(given) and not _parquet_parts(given)
 
 
@@ -101,7 +101,7 @@ def _open_file(file: DataFile) -> Source:
             f"{name} is a saved model, not data. Give a file of rows here. "
             "Where a model is wanted, give its own file: not packed, and not through a pipe."
         )
-    if _PICTURE.match(file.magic):
+    if PICTURE.match(file.magic):
         raise InputError(f"{name} is a picture. Give its folder, or use `nearwise read` on it.")
     if file.magic.startswith(b"PK\3\4") and not file.container.temporary:  # a packed archive
         return _open_file(replace(file, container=file.container.unpacked()))

@@ -42,6 +42,7 @@ def open_values(values: Any, known: Any, options: ReadOptions, expected: Expecte
     elif isinstance(values, Mapping):
         headings, columns = list(map(str, values)), _of_mapping(values)
     elif is_records(values):
+        name = "the input" if expected.is_input else name
         keys = list(dict.fromkeys(key for row in values for key in row))
         limits.check_sparse(name, len(values), len(keys))
         headings, columns = list(map(str, keys)), [[row.get(key) for row in values] for key in keys]

@@ -1,5 +1,6 @@
 """Who may ask, and for how much."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -11,13 +12,14 @@ from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from nearwise.server.options import ServeOptions
 
 Answer = TypeVar("Answer")
 
 PATIENCE = 30
-"""Seconds that a body may stall."""
+"""Seconds that a body may stall, and that the headers may take in all."""
 MOST_WAITING = 256
 
 
@@ -76,6 +78,29 @@ class Guard:
     def _check_size(self, size: int) -> None:
         if size > (most := self.access.most_bytes):
             raise HTTPException(413, f"A body may be at most {most / 2**20:g} MB. Send less at a time.")
+
+
+class Connection(H11Protocol):
+    """Closes if the next request's headers never finish. uvicorn's own timer stops at their first byte."""
+
+    _timer: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._timer = self.loop.call_later(PATIENCE, self._close_unless_answering)
+
+    def on_response_complete(self) -> None:
+        self._timer.cancel()
+        self._timer = self.loop.call_later(PATIENCE, self._close_unless_answering)
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _close_unless_answering(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
 
 
 class Lanes:

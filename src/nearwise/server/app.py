@@ -1,48 +1,49 @@
 """The routes."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any
 
 from fastapi import FastAPI, File, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from nearwise import progress
+from nearwise.commands.predict.options import PredictOptions
 from nearwise.errors import InputError
-from nearwise.formats.pictures import count_pixels
+from nearwise.formats.limits import TooLarge
 from nearwise.formats.writing import as_csv
 from nearwise.report.document import as_json
+from nearwise.server import schemas
 from nearwise.server.access import Access, Guard, Lanes
-from nearwise.server.parameters import PREDICT_BODY, PredictQuery, ReadForm, ReadQuery
-from nearwise.server.service import Service, TooManyRows
+from nearwise.server.fields import example_csv, example_row, fields, has_form
+from nearwise.server.messages import Messages, PageMessages
+from nearwise.server.parameters import ExplainQuery, PredictQuery, ReadForm, ReadQuery
+from nearwise.server.pictures import label_whole, numbers_of, read_digits
+from nearwise.server.preview import preview
+from nearwise.server.service import Service
+from nearwise.server.tables import Tables
+from nearwise.server.uploads import Upload, received
+
+FOR_PAGE = "application/vnd.nearwise.page+json"
+"""What the page accepts: the usual answer, worded for a person, with what else the page shows."""
 
 _PAGE = Path(__file__).with_name("page")
-_POLICY = "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; frame-ancestors 'none'"
-_SMALL_BYTES, _SMALL_PIXELS = 256 << 10, 1 << 20
+# Python's own guess would come from the registry on Windows, where a script is often plain text.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+_PAGE_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cache-Control": "no-cache",  # or a browser could mix the modules of two versions
+}
+_SMALL_PIXELS = 1 << 20
 
-
-class _Warnings(progress.Listener):
-    """One request's warnings go back with its answer, and name an option as its address would."""
-
-    def __init__(self) -> None:
-        self.said: dict[str, None] = {}
-
-    def warn(self, message: str) -> None:
-        self.said[message] = None
-
-    def option(self, name: str, value: object) -> str:
-        if value is None:
-            return f'"{name}"'
-        return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+Work = Callable[[Messages], Response]
 
 
 def create_app(service: Service, access: Access) -> FastAPI:
@@ -52,89 +53,139 @@ def create_app(service: Service, access: Access) -> FastAPI:
         summary="Label handwritten digits and table rows by their nearest examples.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={InputError: _refuse, RequestValidationError: _refuse, ClientDisconnect: _refuse},
+        exception_handlers={
+            RequestValidationError: _refuse_options,
+            InputError: _refuse,
+            ClientDisconnect: _refuse,
+        },
     )
-    app.mount("/page", StaticFiles(directory=_PAGE))
-    lanes = Lanes()
-    about = service.fitted.to_dict() | {
-        "status": "ok",
-        "reads": service.reads,
-        "neighbours": access.neighbours,
-        "limits": {"bytes": access.most_bytes, "rows": access.most_rows},
+    classifier, tables, lanes = service.fitted.classifier, Tables(service.fitted, access), Lanes()
+    about = as_json(_about(service, access))
+    row = example_row(classifier, neighbours=access.neighbours)
+    files = {
+        path.name: (path.read_bytes(), _TYPES[path.suffix])
+        for path in _PAGE.iterdir()
+        if path.suffix in _TYPES
     }
 
-    @app.get("/", include_in_schema=False)
-    async def page() -> FileResponse:
-        return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _POLICY})
+    async def run(request: Request, query: BaseModel, work: Work, *, large: bool) -> Response:
+        """Do the work on a thread, with its messages kept for this request."""
+        messages = (PageMessages if _from_page(request) else Messages)(type(query).model_fields)
+        with progress.listening(messages):
+            try:
+                return await lanes.run(lambda: work(messages), large=large)
+            except InputError as error:
+                raise HTTPException(
+                    413 if isinstance(error, TooLarge) else 400, messages.worded(str(error))
+                ) from None
 
-    @app.get("/health")
+    @app.get("/", include_in_schema=False)
+    @app.get("/page/{name}", include_in_schema=False)
+    async def page(request: Request) -> Response:
+        if (found := files.get(request.path_params.get("name", "index.html"))) is None:
+            raise HTTPException(404)
+        return Response(found[0], media_type=found[1], headers=_PAGE_HEADERS)
+
+    @app.get("/health", responses={200: {"model": schemas.Health}})
     async def health() -> Response:
         """The model, its classes and columns, and this server's limits."""
-        return _json(about)
+        return Response(about, media_type="application/json")
 
-    @app.post("/predict", openapi_extra=PREDICT_BODY)
+    @app.post(
+        "/predict",
+        openapi_extra=schemas.rows_body(row, example_csv(row), alone=False),
+        responses=schemas.responses(schemas.Prediction, "text/csv"),
+    )
     async def predict(request: Request, query: Annotated[PredictQuery, Query()]) -> Response:
-        """Label JSON rows or a CSV. With `Accept: text/csv`, the answer is the table alone."""
+        """Label JSON rows, a CSV, a workbook or Parquet. `Accept: text/csv` gets the table alone."""
 
-        def work() -> Response:
-            body, kind = upload.file.read(), upload.content_type or ""
-            is_json = "json" in kind or ("csv" not in kind and body[:100].lstrip().startswith((b"{", b"[")))
-            with progress.listening(warnings := _Warnings()):
-                name = upload.filename or "The body"
-                prediction = service.predict(body, name, is_json, access.most_rows, **query.model_dump())
+        def work(messages: Messages) -> Response:
+            options = _options(query, upload)
+            if _from_page(request):
+                return _json(tables.predict_for_page(upload, options) | messages.to_dict())
+            summary, frame = tables.predict(upload, options)
             if request.headers.get("accept", "").startswith("text/csv"):
-                return Response(as_csv(prediction.frame), media_type="text/csv")
-            return _json(
-                prediction.to_dict() | {"columns": prediction.frame.columns, "warnings": list(warnings.said)}
-            )
+                return Response(as_csv(frame), media_type="text/csv")
+            # Polars writes the rows many times faster than they could be made into Python's objects.
+            head = as_json(summary | {"columns": frame.columns} | messages.to_dict()).removesuffix("}")
+            return Response(f'{head}, "predictions": {frame.write_json()}}}', media_type="application/json")
 
-        async with _content(request) as upload:
-            return await lanes.run(work, large=(upload.size or 0) > _SMALL_BYTES)
+        async with received(request) as upload:
+            return await run(request, query, work, large=upload.large)
 
-    @app.post("/read")
-    async def read(form: Annotated[ReadForm, File()], query: Annotated[ReadQuery, Query()]) -> Response:
+    @app.post(
+        "/explain",
+        openapi_extra=schemas.rows_body(row, example_csv(row), alone=True),
+        responses=schemas.responses(schemas.Explanation),
+    )
+    async def explain(request: Request, query: Annotated[ExplainQuery, Query()]) -> Response:
+        """One row's answer, its probability, the columns that weighed most and the nearest training rows."""
+
+        def work(messages: Messages) -> Response:
+            answer = tables.explain_for_page if _from_page(request) else tables.explain
+            return _json(answer(upload, _options(query, upload)) | messages.if_any())
+
+        async with received(request) as upload:
+            return await run(request, query, work, large=upload.large)
+
+    @app.post("/read", responses=schemas.responses(schemas.Reading), include_in_schema=bool(service.reads))
+    async def read(
+        request: Request, form: Annotated[ReadForm, File()], query: Annotated[ReadQuery, Query()]
+    ) -> Response:
         """Read the digits in a photo. A shape model of other things labels the picture as a whole."""
         options = query.model_dump() | form.model_dump(exclude={"image"}, exclude_unset=True)
-        if options["neighbours"] and not access.neighbours:
+        neighbours, upload = options.pop("neighbours"), Upload.of(form.image, "the image")
+        if neighbours and not access.neighbours:
             raise HTTPException(403, "Neighbours are training data. Start the server with --neighbours.")
-        file, name = form.image.file, form.image.filename or "The image"
 
-        def work() -> Response:
-            file.seek(0)
-            with progress.listening(_Warnings()):
-                return _json(service.read(file.read(), name, **options))
+        def work(messages: Messages) -> Response:
+            content = upload.read()
+            if service.reader:
+                document = read_digits(service.reader, content, upload.name, neighbours, options)
+            else:
+                document = label_whole(classifier, content, upload.name, neighbours, options)
+            if _from_page(request):
+                document |= numbers_of(document) if service.reader else {}
+                document |= preview(content, upload.name, [digit["box"] for digit in document["digits"]])
+            return _json(document | messages.if_any())
 
-        return await lanes.run(work, large=await run_in_threadpool(count_pixels, file, name) > _SMALL_PIXELS)
+        pixels = await run_in_threadpool(upload.count_pixels)
+        return await run(request, query, work, large=pixels > _SMALL_PIXELS)
 
     app.add_middleware(Guard, access=access)
     return app
 
 
-@asynccontextmanager
-async def _content(request: Request) -> AsyncIterator[UploadFile]:
-    """The one file of a form, or else the body. While it waits its turn, a large one is kept on disk."""
-    if request.headers.get("content-type", "").startswith("multipart/form-data"):
-        async with request.form(max_files=1) as form:
-            uploads = list(form.values())
-            if len(uploads) != 1 or not isinstance(uploads[0], UploadFile):
-                raise InputError("The form must hold one file and nothing else. Options go in the address.")
-            yield uploads[0]
-        return
-    with SpooledTemporaryFile(_SMALL_BYTES) as file:
-        upload = UploadFile(file, size=0, headers=request.headers)  # type: ignore[arg-type]
-        async for chunk in request.stream():
-            await upload.write(chunk)
-        await upload.seek(0)
-        yield upload
+def _about(service: Service, access: Access) -> dict[str, Any]:
+    classifier = service.fitted.classifier
+    expectation = classifier.expectation
+    return service.fitted.to_dict() | {
+        "status": "ok",
+        "fields": fields(classifier, neighbours=access.neighbours) if has_form(classifier.recipe) else [],
+        "expectation": expectation and expectation.in_words,
+        "warnings": list(expectation.warnings(weighted=True)) if expectation else [],
+        "reads": service.reads,
+        "neighbours": access.neighbours,
+        "limits": {"bytes": access.most_bytes, "rows": access.most_rows},
+    }
 
 
-def _json(document: dict[str, Any]) -> Response:
+def _from_page(request: Request) -> bool:
+    return request.headers.get("accept") == FOR_PAGE
+
+
+def _options(query: BaseModel, upload: Upload) -> PredictOptions:
+    return PredictOptions.parse({"encoding": upload.charset} | query.model_dump(exclude_none=True))
+
+
+def _json(document: Mapping[str, object]) -> Response:
     return Response(as_json(document), media_type="application/json")
 
 
-def _refuse(_request: Request, error: Any) -> Response:
-    if isinstance(error, RequestValidationError):
-        causes = (f"{' '.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
-        return JSONResponse({"detail": " ".join(causes)}, 422)
-    detail = str(error).encode(errors="replace").decode()  # JSON can spell a half of a surrogate pair
-    return JSONResponse({"detail": detail}, 413 if isinstance(error, TooManyRows) else 400)
+def _refuse(_request: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": str(error)}, 400)
+
+
+def _refuse_options(_request: Request, error: RequestValidationError) -> Response:
+    causes = (f"{' '.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
+    return JSONResponse({"detail": " ".join(causes)}, 422)

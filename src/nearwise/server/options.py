@@ -22,7 +22,7 @@ class ServeOptions(LearningOptions):
         Option(
             switch,
             "",
-            "Show training pictures. Default: only if no other machine can ask.",
+            "Show training rows and pictures. Default: only if no other machine can ask.",
             ["--neighbours/--no-neighbours"],
         ),
     ] = None

@@ -3,11 +3,12 @@
 from typing import Any
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from nearwise.commands.predict.options import AnswerOptions, PredictOptions
 from nearwise.commands.read.options import PhotoOptions
 from nearwise.options.declaration import Options
+from nearwise.options.files import ReadOptions
 
 
 class Query(BaseModel, extra="forbid"):
@@ -24,8 +25,11 @@ def _query(title: str, options: type[Options], names: list[str]) -> Any:
     return create_model(title, __base__=Query, **fields)
 
 
-_OF_THE_INPUT = ["id", "keep", "header", "delimiter", "decimal", "encoding", "image_size"]
-PredictQuery = _query("PredictQuery", PredictOptions, [*AnswerOptions.declared(), *_OF_THE_INPUT])
+_OF_THE_FILE = list(ReadOptions.declared())
+PredictQuery = _query(
+    "PredictQuery", PredictOptions, [*AnswerOptions.declared(), "id", "keep", *_OF_THE_FILE]
+)
+ExplainQuery = _query("ExplainQuery", PredictOptions, _OF_THE_FILE)
 
 
 class ReadQuery(_query("PhotoQuery", PhotoOptions, list(PhotoOptions.declared()))):  # type: ignore[misc]
@@ -34,22 +38,13 @@ class ReadQuery(_query("PhotoQuery", PhotoOptions, list(PhotoOptions.declared())
     neighbours: int = Field(0, ge=0, le=20, description="Add this many training pictures to each digit.")
 
 
+def _image_alone(schema: dict[str, Any]) -> None:
+    schema["properties"] = {"image": schema["properties"]["image"]}
+
+
 class ReadForm(ReadQuery):
-    """The options may come in the form as well as in the address."""
+    """The picture. The options may come in the form as well as in the address."""
+
+    model_config = ConfigDict(json_schema_extra=_image_alone)
 
     image: UploadFile
-
-
-_ROW = {"oneOf": [{"type": "array", "items": {}}, {"type": "object"}]}
-_ROWS = {"type": "object", "required": ["rows"], "properties": {"rows": {"type": "array", "items": _ROW}}}
-_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
-PREDICT_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/json": {"schema": _ROWS},
-            "text/csv": {"schema": {"type": "string"}},
-            "multipart/form-data": {"schema": _FILE},
-        },
-    }
-}

@@ -14,7 +14,7 @@ from nearwise.progress import option
 from nearwise.report.blocks import Block
 from nearwise.report.document import Result
 from nearwise.runtime.process import running
-from nearwise.server.access import Access
+from nearwise.server.access import Access, Connection
 from nearwise.server.app import create_app
 from nearwise.server.options import ServeOptions
 from nearwise.server.service import Service
@@ -49,7 +49,9 @@ def serve(source: object, options: ServeOptions, ready: Callable[[Listening], No
 def http_server(service: Service, access: Access) -> uvicorn.Server:
     """The app speaks plain HTTP only: its guard expects neither WebSockets nor lifespan events."""
     app = create_app(service, access)
-    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(
+        app, http=Connection, ws="none", lifespan="off", log_level="warning", timeout_graceful_shutdown=2
+    )
     return uvicorn.Server(config)
 
 

@@ -83,7 +83,7 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
                 why=options.answers.why,
             )
         names: list[RowNames] | None = [] if output is None and hasattr(input, "isetitem") else None
-        count = _answer(predicted, Answers(classifier, options.answers), sink.write, names)
+        count = write_answers(predicted, Answers(classifier, options.answers), sink.write, names)
     prediction = Prediction(
         sink.frame(), Fitted(classifier), count, Origin.of(input, names) if names else None
     )
@@ -111,8 +111,8 @@ def _here(
     )
 
 
-def _answer(
-    predicted: Iterable[PredictedBatch], answers: Answers, write: Write, names: list[RowNames] | None
+def write_answers(
+    predicted: Iterable[PredictedBatch], answers: Answers, write: Write, names: list[RowNames] | None = None
 ) -> Count:
     """Write the answers and count them. Any list of `names` gets those of each batch."""
     classifier, count, before = answers.classifier, Count(), 0

@@ -1,125 +1,111 @@
-import { boxesOf, count, element, ofPrediction, ofReading } from "./answers.js";
+// Lays the page out for the served model, and joins its controls to the requests.
+import { copy } from "./elements.js";
+import { ofExplanation } from "./explanation.js";
+import { Files } from "./files.js";
+import { controlsOf, rowOf } from "./form.js";
+import { aboutOf, titleOf } from "./heading.js";
 import { Pad } from "./pad.js";
+import { ofReading } from "./reading.js";
+import { ask, failure, Outlet, upload } from "./requests.js";
 
 const $ = (id) => document.getElementById(id);
 const HINTS = {
-  digits: "Write some digits here, or drop or paste a photo.",
-  pictures: "Draw here, or drop or paste a picture.",
-  rows: "Drop a CSV file here to label its rows.",
+  digits: "or drop or paste photos here",
+  pictures: "or drop or paste pictures here",
+  rows: "or drop them here: CSV, Excel or Parquet",
 };
+const NEIGHBOURS = 5;
 
-const server = await (await fetch("health")).json();
-const mode = server.reads ?? "rows";
-const narrow = matchMedia("(max-width: 34rem)").matches;
-let request = new AbortController();
-let photo = null;
+function setUpPad(server, answer, settings) {
+  const size = server.reads === "digits" ? { width: 800, height: 400, pen: 14 } : { width: 480, height: 480, pen: 30 };
+  const pad = new Pad($("pad"), size, { onStart: () => ($("invitation").hidden = true), onChange: read });
 
-document.body.className = mode;
-$("about").textContent =
-  mode === "digits"
-    ? "Reads handwritten digits by their nearest examples."
-    : `A ${server.model} model of ${server.classes.length} classes, learned from ${count(server.rows, server.image ? "picture" : "row")}.`;
-$("hint").textContent = HINTS[mode];
-$("input").hidden = false;
-if (mode === "pictures") Object.assign($("pad"), { width: 480, height: 480 });
-else if (narrow) Object.assign($("pad"), { width: 640, height: 400 });
-
-const pad = new Pad($("pad"), {
-  onStart() {
-    photo = null;
-    $("hint").hidden = true;
-    $("boxes").replaceChildren();
-    request.abort();
-  },
-  onChange: read,
-});
-
-function show({ text = "", remark = "", error = "", details = [], boxes = [] }) {
-  Object.entries({ text, remark, error }).forEach(([id, words]) => ($(id).textContent = words));
-  $("details").replaceChildren(...details);
-  $("boxes").replaceChildren(...boxes);
-  $("output").ariaBusy = "false";
-}
-
-// Only the latest request may show its answer: each one abandons the one before.
-async function post(address, field, file, use, headers = {}) {
-  request.abort();
-  const { signal } = (request = new AbortController());
-  if (file.size > server.limits.bytes) {
-    return show({ error: `${file.name} is larger than this server's limit of ${server.limits.bytes / 2 ** 20} MB.` });
+  function read() {
+    $("invitation").hidden = !pad.empty;
+    if (pad.empty) return answer.clear();
+    const query = { ...settings("picture"), ...(server.reads === "digits" && { rotate: 0 }) };
+    answer.show("Reading…", async (signal) =>
+      ofReading(await upload("read", query, "image", await pad.picture(), signal), { open: true }),
+    );
   }
-  const body = new FormData();
-  body.append(field, file);
-  $("output").ariaBusy = "true";
-  try {
-    const response = await fetch(address, { method: "POST", body, headers, signal });
-    if (response.ok) await use(response);
-    else show({ error: (await response.json().catch(() => ({}))).detail ?? response.statusText });
-  } catch {
-    if (!signal.aborted) show({ error: "The server did not answer. Is it still running?" });
+
+  $("invitation").textContent = server.reads === "digits" ? "Write some digits here" : "Draw here";
+  $("undo").onclick = () => pad.undo();
+  $("clear").onclick = () => pad.clear();
+  $("settings").addEventListener("change", read);
+  $("drawing").hidden = false;
+}
+
+function setUpForm({ fields }, answer) {
+  const explain = () =>
+    answer.show("Labelling…", async (signal) =>
+      ofExplanation(await ask("explain", { method: "POST", body: JSON.stringify({ rows: [rowOf(fields)] }), signal })),
+    );
+
+  $("fields").append(...controlsOf(fields));
+  $("row").onsubmit = async (event) => {
+    event.preventDefault();
+    // From the first answer on it follows the form, so that it is never the answer to other values.
+    $("row").oninput = () => ($("row").checkValidity() ? explain() : answer.clear());
+    if (await explain()) answer.place.firstElementChild.scrollIntoView({ block: "nearest" });
+  };
+  $("row").onreset = () => {
+    $("row").oninput = null;
+    answer.clear();
+  };
+  $("row").hidden = false;
+}
+
+function setUpFiles(server, settings) {
+  const files = new Files($("files"), server, settings);
+
+  function take(chosen) {
+    files.take(chosen);
+    $("close").hidden = !chosen.length;
+    $("copy-all").hidden = files.pictures < 2;
+    $("single").hidden = chosen.length > 0;
+    $("tools").scrollIntoView();
   }
+
+  const offer = (list) => list.length && take([...list]);
+  $("choose").onclick = () => $("file").click();
+  $("file").onchange = ({ target }) => {
+    offer(target.files);
+    target.value = ""; // so that the same file can be chosen again
+  };
+  $("close").onclick = () => take([]);
+  $("copy-all").onclick = ({ target }) => copy(files.text, target);
+  $("settings").addEventListener("change", () => files.send());
+  // Cells copied from a spreadsheet come with a picture of themselves, and are meant for the field.
+  document.onpaste = ({ target, clipboardData }) => {
+    if (!target.matches?.("input, textarea")) offer(clipboardData.files);
+  };
+  document.ondragover = document.ondragleave = document.ondrop = (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    document.body.classList.toggle("dragging", event.type === "dragover");
+    if (event.type === "drop") offer(event.dataTransfer.files);
+  };
 }
 
-async function read() {
-  if (!photo && pad.empty) return clear();
-  const { file, width, height } = photo ?? { file: await pad.picture(), width: $("pad").width, height: $("pad").height };
-  const query = new URLSearchParams({ neighbours: server.neighbours ? (narrow ? 4 : 8) : 0 });
-  if (mode === "digits" && $("length").value) query.set("length", $("length").value);
-  if (mode === "digits" && !photo) query.set("rotate", 0);
-  await post(`read?${query}`, "image", file, async (response) => {
-    const reading = await response.json();
-    $("boxes").setAttribute("viewBox", `0 0 ${width ?? 1} ${height ?? 1}`);
-    show({ ...ofReading(reading), boxes: mode === "digits" && width ? boxesOf(reading.digits) : [] });
-  });
-}
-
-async function take(file) {
-  if (!file) return;
-  clear();
-  if (mode === "rows" || !(file.type.startsWith("image/") || /\.(p[bgp]m|jfif)$/i.test(file.name))) return label(file);
-  // A browser cannot show every format that the server can read.
-  const bitmap = await createImageBitmap(file).catch(() => null);
-  photo = { file, width: bitmap?.width, height: bitmap?.height };
-  if (bitmap) pad.show(bitmap);
-  $("hint").hidden = Boolean(bitmap);
-  await read();
-}
-
-function label(file) {
-  async function save(response) {
-    const href = URL.createObjectURL(await response.blob());
-    element("a", { href, download: "predictions.csv" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    $("output").ariaBusy = "false";
+function setUp(server) {
+  function settings(kind) {
+    const { length, ...ofTables } = Object.fromEntries([...new FormData($("settings"))].filter(([, value]) => value));
+    return kind === "table" ? ofTables : { neighbours: server.neighbours ? NEIGHBOURS : 0, ...(length && { length }) };
   }
-  const download = () => post("predict", "file", file, save, { Accept: "text/csv" });
-  return post("predict", "file", file, async (response) => show(ofPrediction(await response.json(), download)));
+
+  const mode = server.reads ?? "rows";
+  const answer = new Outlet($("answer"));
+  document.body.className = mode;
+  document.title = `${($("title").textContent = titleOf(server))} - nearwise`;
+  $("about").append(...aboutOf(server));
+  $("hint").textContent = HINTS[mode];
+  $("toggle").onclick = () => ($("toggle").ariaExpanded = String(!$("settings").toggleAttribute("hidden")));
+  $("settings").onsubmit = (event) => event.preventDefault();
+  if (server.reads) setUpPad(server, answer, settings);
+  if (server.fields.length) setUpForm(server, answer);
+  setUpFiles(server, settings);
+  document.querySelector("main").hidden = false;
 }
 
-function clear() {
-  request.abort();
-  photo = null;
-  pad.clear();
-  $("hint").hidden = false;
-  show({});
-}
-
-$("clear").onclick = clear;
-$("undo").onclick = () => {
-  photo = null;
-  pad.undo();
-  read();
-};
-$("length").oninput = read;
-$("choose").onclick = () => $("file").click();
-if (mode === "rows") $("sheet").onclick = $("choose").onclick;
-$("file").onchange = ({ target }) => {
-  take(target.files[0]);
-  target.value = ""; // so that the same file can be chosen again
-};
-document.onpaste = (event) => take(event.clipboardData.files[0]);
-document.ondragover = document.ondragleave = document.ondrop = (event) => {
-  event.preventDefault();
-  document.body.classList.toggle("dragging", event.type === "dragover");
-  if (event.type === "drop") take(event.dataTransfer.files[0]);
-};
+ask("health").then(setUp, (refusal) => $("about").append(failure(refusal)));

@@ -1,10 +1,10 @@
-// A canvas to draw on with a mouse, pen or finger. It can show a photo instead.
+// A canvas to draw on with a mouse, pen or finger.
 export class Pad {
   #strokes = [];
   #pointer = null;
 
-  constructor(canvas, { onStart, onChange }) {
-    this.canvas = canvas;
+  constructor(canvas, { width, height, pen }, { onStart, onChange }) {
+    Object.assign(this, { canvas: Object.assign(canvas, { width, height }), pen, onChange });
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button !== 0 || this.#pointer !== null) return;
       canvas.setPointerCapture((this.#pointer = event.pointerId));
@@ -28,24 +28,17 @@ export class Pad {
   undo() {
     this.#strokes.pop();
     this.#paint();
+    this.onChange();
   }
 
   clear() {
     this.#strokes = [];
     this.#paint();
+    this.onChange();
   }
 
   picture() {
     return new Promise((resolve) => this.canvas.toBlob(resolve));
-  }
-
-  // Centred and as large as fits, which is where an SVG of the photo's size puts its boxes.
-  show(photo) {
-    this.clear();
-    const { width, height } = this.canvas;
-    const scale = Math.min(width / photo.width, height / photo.height);
-    const [across, down] = [photo.width * scale, photo.height * scale];
-    this.canvas.getContext("2d").drawImage(photo, (width - across) / 2, (height - down) / 2, across, down);
   }
 
   #extend(event) {
@@ -58,7 +51,7 @@ export class Pad {
   #paint() {
     const pen = this.canvas.getContext("2d");
     Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#111", lineCap: "round", lineJoin: "round" });
-    pen.lineWidth = this.canvas.width > this.canvas.height ? 14 : this.canvas.width / 16;
+    pen.lineWidth = this.pen;
     pen.fillRect(0, 0, this.canvas.width, this.canvas.height);
     for (const points of this.#strokes) {
       pen.beginPath();

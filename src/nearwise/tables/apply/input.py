@@ -36,12 +36,20 @@ def load_input(
 
 
 def batches(
-    given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
+    given: Any,
+    recipe: Recipe,
+    reading: ReadOptions = _READING,
+    options: ColumnOptions = _OPTIONS,
+    *,
+    as_typed: bool = False,
 ) -> Iterator[Dataset]:
-    """The same rows as `load_input`, in constant memory. A batch may hold none of the chosen classes."""
+    """The same rows as `load_input`, in constant memory. A batch may hold none of the chosen classes.
+
+    With `as_typed`, each batch's table has every cell as it was written, and not only those of words.
+    """
     source, reader = _open(given, recipe, reading, options)
     read = kept = 0
-    for part in source.parts(reader.as_typed, False):
+    for part in source.parts(frozenset(source.names) if as_typed else reader.as_typed, False):
         batch = reader.read(part)
         if not kept:
             _warn_of_unseen(batch)

@@ -1,0 +1,91 @@
+"""What a row must hold for the served model: the fields of the page's form, and the example in /docs."""
+
+from collections.abc import Iterator
+from typing import Literal, TypedDict
+
+import numpy as np
+
+from nearwise.kernels.arrays import Floats
+from nearwise.models.classifier import Classifier
+from nearwise.options.parsers import joined
+from nearwise.tables.display import display
+from nearwise.tables.features import Column, Features
+from nearwise.tables.recipe import ColumnSpec, Recipe
+
+Row = dict[str, float | str] | list[int]
+
+_MOST_FIELDS = 200
+"""Nobody types a longer row, or reads one on a screen."""
+_MOST_CATEGORIES, _MOST_PUBLIC_CATEGORIES = 2000, 50
+"""A longer list is no help in choosing. Past the second, the values may be names, which are training data."""
+
+
+class Field(TypedDict):
+    name: str
+    kind: Literal["number", "category", "date", "time", "text"]
+    categories: list[str]
+    example: float | str
+
+
+def has_form(recipe: Recipe) -> bool:
+    """Whether a row is something that a person could type and read."""
+    return not recipe.image and len(recipe.used) <= _MOST_FIELDS
+
+
+def fields(classifier: Classifier, *, neighbours: bool) -> list[Field]:
+    """One for each column that the model reads, in the order of the training file."""
+    recipe, summary = classifier.recipe, classifier.reference.columns
+    most = _MOST_CATEGORIES if neighbours else _MOST_PUBLIC_CATEGORIES
+    found = {
+        name: Field(name=name, kind="text", categories=[], example="some words") for name in recipe.texts
+    }
+    for place, (spec, column) in enumerate(zip(recipe.used, recipe.columns, strict=True)):
+        # A model file of format 1 does not record how the columns were spread.
+        cuts = summary.cuts[place] if summary else np.array([0.0 if column.categories else 1.0])
+        found.setdefault(spec.name, _field(spec, column, cuts, most))
+    return [found[name] for name in recipe.names if name in found]
+
+
+def _field(spec: ColumnSpec, column: Column, cuts: Floats, most: int) -> Field:
+    """The example is the commonest category, or the median to three digits."""
+    name, median = spec.name, float(cuts[len(cuts) // 2])
+    if column.kind == "category":
+        if len(column.categories) > most:
+            return Field(name=name, kind="category", categories=[], example="")
+        categories = list(filter(None, column.categories))
+        return Field(
+            name=name, kind="category", categories=categories, example=column.categories[int(cuts[0])]
+        )
+    if column.date:
+        timed = bool(np.any(cuts[1:] % 1))
+        return Field(
+            name=name, kind="time" if timed else "date", categories=[], example=display(median, column)
+        )
+    if spec.reading:
+        return Field(name=name, kind="category", categories=[], example="a")
+    rounded = float(f"{median:.3g}")
+    return Field(
+        name=name, kind="number", categories=[], example=int(rounded) if rounded.is_integer() else rounded
+    )
+
+
+def example_row(classifier: Classifier, *, neighbours: bool) -> Row:
+    """A row that the model takes, not copied from the training rows. A picture is an upright stroke."""
+    if size := classifier.recipe.image:
+        picture = np.zeros(size, np.uint8)
+        picture[size[0] // 6 : size[0] - size[0] // 6, size[1] // 2 - 1 : size[1] // 2 + 1] = 255
+        return list(map(int, picture.flat))
+    return {field["name"]: field["example"] for field in fields(classifier, neighbours=neighbours)}
+
+
+def example_csv(row: Row) -> str:
+    lines = [row, row.values()] if isinstance(row, dict) else [row]
+    return "".join(f"{joined(line)}\n" for line in lines)
+
+
+def far_out(classifier: Classifier, row: Features) -> Iterator[str]:
+    """The numbers that lie beyond the training rows' by over half of their range, as a mistyped one does."""
+    if summary := classifier.reference.columns:
+        for column, value, (least, *_, most) in zip(row.columns, row.values[0], summary.cuts, strict=False):
+            if column.kind == "number" and not column.date and abs(value - (least + most) / 2) > most - least:
+                yield column.name

@@ -1,0 +1,70 @@
+"""The notes, warnings and errors of one request, worded for whoever sent it."""
+
+import re
+from collections.abc import Collection
+
+from nearwise import progress
+from nearwise.wording import capitalised
+
+_SETTINGS = ("sheet", "header", "delimiter", "decimal", "encoding", "length")
+"""The options that the page has a control for. Each is labelled with its name."""
+_OF_THE_MODEL = {"max_error": "the model's limit on mistakes"}
+"""Options that messages speak of as facts, not as advice."""
+_OUT_OF_REACH = "\uffff"  # a code that Unicode keeps for a program's own use
+_CLAUSES = re.compile(r"(?=, or |; )|(?<=\.)(?= [A-Z])")
+
+
+class Messages(progress.Listener):
+    """Keeps each message once, and names an option as an address would."""
+
+    def __init__(self, offered: Collection[str]) -> None:
+        self._offered = offered
+        self._notes: dict[str, None] = {}
+        self._warnings: dict[str, None] = {}
+
+    def note(self, message: str) -> None:
+        self._notes[self.worded(message)] = None
+
+    def status(self, message: str) -> None:
+        """By the time that an answer arrives, what took time is no news."""
+
+    def warn(self, message: str) -> None:
+        self._warnings[self.worded(message)] = None
+
+    def option(self, name: str, value: object) -> str:
+        if name in self._offered:
+            return self._spelt(name, value)
+        return _OF_THE_MODEL.get(name, f"{_OUT_OF_REACH}{name}")
+
+    def _spelt(self, name: str, value: object) -> str:
+        if value is None:
+            return f'"{name}"'
+        return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+
+    def worded(self, message: str) -> str:
+        """Leave out any advice to give an option that the sender cannot give."""
+        first, *rest = _CLAUSES.split(message)
+        kept = "".join([first, *(clause for clause in rest if _OUT_OF_REACH not in clause)])
+        if message.endswith(".") and not kept.endswith("."):
+            kept += "."
+        kept = re.sub(r"^the ", "The ", kept)  # a file's name keeps its case
+        # JSON can spell half of a surrogate pair, which UTF-8 cannot.
+        return kept.replace(_OUT_OF_REACH, "").encode(errors="replace").decode()
+
+    def to_dict(self) -> dict[str, list[str]]:
+        return {"notes": list(self._notes), "warnings": list(self._warnings)}
+
+    def if_any(self) -> dict[str, list[str]]:
+        """Only the lists that hold something, for a document that is otherwise a command's own."""
+        return {kind: said for kind, said in self.to_dict().items() if said}
+
+
+class PageMessages(Messages):
+    """Names an option as the page labels it."""
+
+    def __init__(self, offered: Collection[str]) -> None:
+        super().__init__([name for name in offered if name in _SETTINGS])
+
+    def _spelt(self, name: str, value: object) -> str:
+        label = capitalised(name)
+        return f"“{label}” in the settings" if value is None else f"the setting “{label}: {value}”"

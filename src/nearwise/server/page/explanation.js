@@ -1,0 +1,56 @@
+// The answer for one row, with its reasons.
+import { doubt, element, messages, paragraph, percent, table } from "./elements.js";
+
+const MOST_OTHERS = 3;
+const LEAST_OTHER = 0.005;
+
+const blank = (value) => (value === "(gap)" ? "(blank)" : value);
+
+function verdict({ answer, reason, probability, probabilities }) {
+  const others = Object.entries(probabilities)
+    .filter(([name, share]) => name !== answer && share >= LEAST_OTHER)
+    .sort((one, two) => two[1] - one[1])
+    .slice(0, MOST_OTHERS)
+    .map(([name, share]) => `${name} ${percent(share)}`);
+  return [
+    paragraph(
+      "verdict",
+      element("strong", { className: "text" }, reason ? "No answer" : answer),
+      element("span", { className: doubt(probability) }, `${reason ? `The best guess is ${answer}: ` : ""}${percent(probability)} likely`),
+    ),
+    reason && paragraph("warning", `This row is set aside: ${reason}.`),
+    others.length > 0 && paragraph("soft", `Otherwise: ${others.join(", ")}`),
+  ];
+}
+
+function causes({ why, answer }) {
+  const largest = Math.max(...why.map(({ weight }) => Math.abs(weight)));
+  const rows = why.map(({ column, value, weight }) => {
+    const bar = element("span", { className: weight > 0 ? "bar" : "bar against" });
+    bar.style.setProperty("--length", Math.abs(weight) / largest);
+    return [column, blank(value), [bar, `${Math.round(100 * Math.abs(weight))}% ${weight > 0 ? "for" : "against"}`]];
+  });
+  return element("div", { className: "why" }, element("h2", {}, `Why “${answer}”`), table(["Column", "Value", "Weight"], rows));
+}
+
+// Each of `values` is a column's name, this row's value, then each neighbour's.
+function nearest({ neighbours, values, answer }) {
+  const marked = (className, text) => element("span", { className }, text);
+  const rows = neighbours.map(({ row, id, label }, place) => [
+    id ?? String(row),
+    marked(label === answer ? "" : "other", label),
+    ...values.map(([, own, ...theirs]) => marked(theirs[place] === own ? "" : "differs", blank(theirs[place]))),
+  ]);
+  const own = ["This row", "", ...values.map(([, value]) => blank(value))].map((text) => element("b", {}, text));
+  const header = ["Row", "Label", ...values.map(([name]) => name)];
+  return element("div", { className: "nearest" }, element("h2", {}, "Nearest training rows"), table(header, [own, ...rows]));
+}
+
+export function ofExplanation(explanation) {
+  return [
+    verdict(explanation),
+    messages(explanation),
+    explanation.why.length > 0 && causes(explanation),
+    explanation.neighbours.length > 0 && nearest(explanation),
+  ];
+}

@@ -1,0 +1,81 @@
+// The files that were dropped, pasted or chosen. Each gets a card, and they are sent one after another.
+import { element, paragraph } from "./elements.js";
+import { ofPhoto } from "./photo.js";
+import { ofPrediction } from "./prediction.js";
+import { ofReading, textOf } from "./reading.js";
+import { Outlet, Refusal, upload } from "./requests.js";
+
+const isPicture = ({ type, name }) => type.startsWith("image/") || /\.(p[bgp]m|jfif|tiff?|webp)$/i.test(name);
+
+export class Files {
+  #cards = [];
+
+  // `settings` gives the query for a "picture" or a "table".
+  constructor(place, server, settings) {
+    Object.assign(this, { place, server, settings });
+  }
+
+  // A line for each line that was read, with its file's name first.
+  get text() {
+    const lines = ({ name, readings }) => readings.flatMap((one) => textOf(one).split("\n")).map((line) => `${name}\t${line}`);
+    return this.#cards.flatMap(lines).join("\n");
+  }
+
+  get pictures() {
+    return this.server.reads ? this.#cards.filter(isPicture).length : 0;
+  }
+
+  take(files) {
+    for (const { outlet } of this.#cards) outlet.clear();
+    this.#cards = files.map((file) => {
+      const outlet = new Outlet(element("div", {}, paragraph("soft", "Waiting…")));
+      return { name: file.name, type: file.type, content: this.#kept(file), outlet, readings: [] };
+    });
+    const shown = ({ name, outlet }) => element("article", { className: "card" }, element("h2", {}, name), outlet.place);
+    this.place.replaceChildren(...this.#cards.map(shown));
+    return this.send();
+  }
+
+  async send() {
+    const cards = (this.#cards = [...this.#cards]); // a new list, so that any earlier sending stops
+    for (const card of cards) {
+      const picture = this.server.reads && isPicture(card);
+      await card.outlet.show(picture ? "Reading…" : "Labelling…", async (signal) => {
+        const file = await card.content;
+        if (file instanceof Refusal) throw file;
+        return picture ? this.#read(card, file, signal) : this.#label(file, signal);
+      });
+      if (cards !== this.#cards) return;
+    }
+  }
+
+  // A copy, since a browser refuses to read a file again once it has changed on disk.
+  async #kept(file) {
+    const most = this.server.limits.bytes;
+    if (file.size > most) return new Refusal(`${file.name} is larger than this server's limit of ${most / 2 ** 20} MB.`);
+    try {
+      return new File([await file.arrayBuffer()], file.name, { type: file.type });
+    } catch {
+      return new Refusal(`${file.name} could not be opened. If it is a folder, choose the files in it.`);
+    }
+  }
+
+  async #label(file, signal) {
+    return ofPrediction(await upload("predict", this.settings("table"), "file", file, signal), file.name);
+  }
+
+  async #read(card, file, signal) {
+    card.readings = [];
+    const readings = [];
+    do {
+      const query = this.settings("picture");
+      readings.push(await upload("read", query, "image", file, signal));
+    } while (readings.length < readings[0].pages);
+    card.readings = readings;
+    const open = this.#cards.length === 1 && readings.length === 1;
+    return readings.map((reading, place) => [
+      readings.length > 1 && element("h3", {}, `Page ${place + 1}`),
+      element("div", { className: "pair" }, ofPhoto(reading), element("div", {}, ofReading(reading, { open }))),
+    ]);
+  }
+}

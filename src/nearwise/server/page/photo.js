@@ -1,0 +1,41 @@
+// A photo as the server saw it: upright, zoomed to the writing, with a labelled box round each digit.
+import { button, doubt, element } from "./elements.js";
+
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const pair of Object.entries(attributes)) made.setAttribute(...pair);
+  made.append(...children);
+  return made;
+}
+
+// Where a box lies once the photo is turned clockwise about its top left corner.
+function turned([x, y, width, height], quarters) {
+  return quarters ? turned([-y - height, x, height, width], quarters - 1) : [x, y, width, height];
+}
+
+function labelled({ label, confidence }, [x, y, width, height]) {
+  const size = 0.42 * Math.max(width, height);
+  const text = shape("text", { x: x + width / 2, y: y - size / 4, "font-size": size, "stroke-width": size / 5 }, label);
+  return shape("g", { class: doubt(confidence) }, shape("rect", { x, y, width, height }), text);
+}
+
+// `parts` are the whole photo and perhaps its writing in more detail.
+export function ofPhoto({ file, parts, digits, numbers, rotation = 0 }) {
+  const quarters = Math.round(rotation / 90) % 4;
+  const images = parts.map(({ picture, box: [x, y, width, height] }) =>
+    shape("image", { href: picture, x, y, width, height, preserveAspectRatio: "none" }),
+  );
+  const unread = numbers?.filter(({ text }) => text === "?").map((number) => ({ ...number, label: "?" }));
+  const boxes = (numbers ? [...unread, ...digits] : []).map((digit) => labelled(digit, turned(digit.box, quarters)));
+  const view = shape("svg", { role: "img", "aria-label": file }, shape("g", { transform: `rotate(${90 * quarters})` }, ...images), ...boxes);
+
+  let zoomed = false;
+  const toggle = button("", zoom);
+  function zoom() {
+    zoomed = !zoomed;
+    view.setAttribute("viewBox", turned(parts.at(zoomed ? -1 : 0).box, quarters).join(" "));
+    toggle.textContent = zoomed ? "Show the whole photo" : "Zoom to the writing";
+  }
+  zoom();
+  return element("div", { className: "photo" }, view, parts.length > 1 && toggle);
+}

@@ -1,0 +1,99 @@
+"""Answers for pictures. Nothing here knows of HTTP."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from nearwise.commands.read.options import PhotoOptions
+from nearwise.commands.read.run import reading_options
+from nearwise.errors import InputError, require_extra
+from nearwise.formats.pictures import framed, open_picture
+from nearwise.images.ink import MARGIN, ink_of
+from nearwise.models.classifier import Classifier
+from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.progress import option
+from nearwise.server.preview import data_url
+from nearwise.tables.features import Features
+
+if TYPE_CHECKING:
+    from nearwise.photos.reader import Reader
+
+Document = dict[str, Any]
+
+_DIGITS_WITH_NEIGHBOURS = 40
+
+
+def read_digits(reader: "Reader", content: bytes, name: str, neighbours: int, options: Document) -> Document:
+    """One image's document, as `nearwise read --json` gives it, with some neighbours for each digit."""
+    reading = reader.read(content, reading_options(PhotoOptions.parse(options)), name)
+    document = reading.to_dict()
+    shown = reading.digits[:_DIGITS_WITH_NEIGHBOURS] if neighbours else ()
+    for digit, entry in zip(shown, document["digits"], strict=False):
+        entry |= _shown(digit.picture, reader.neighbours(digit, neighbours))
+    return document
+
+
+def numbers_of(document: Document) -> Document:
+    """Each line of a reading's text is one number."""
+    digits = [digit | {"column": 1} for digit in document["digits"]]
+    numbers = [
+        {
+            "text": text,
+            "line": line,
+            "column": 1,
+            "confidence": min(d["confidence"] for d in digits if d["line"] == line),
+        }
+        for line, text in enumerate(document["text"].splitlines(), 1)
+    ]
+    return {"digits": digits, "numbers": numbers}
+
+
+def label_whole(
+    classifier: Classifier, content: bytes, name: str, neighbours: int, options: Document
+) -> Document:
+    """A document like that of `read_digits`, whose one "digit" is the whole picture."""
+    model, schema = classifier.model, classifier.model.schema
+    if not (model.reads_pictures and isinstance(model, NeighbourModel) and schema.image):
+        if schema.image:
+            require_extra("photos", "cv2")
+        raise InputError(f"{name} is a picture, and this model labels rows. Give a CSV file or a workbook.")
+    for given in PhotoOptions.parse_each(options):
+        raise InputError(
+            f"{option(given)} is for finding digits, and this model labels a picture as a whole."
+        )
+    grey = open_picture(io.BytesIO(content), name)
+    picture = framed(Image.fromarray(grey), *schema.image)
+    if not np.ptp(picture):
+        return {"file": name, "text": "", "confidence": 0.0, "digits": [], "remark": "a blank picture"}
+    features = Features(picture.reshape(1, -1), schema.columns, schema.image)
+    seen = classifier.predict(features)
+    verdict = classifier.decision.decide(seen)
+    label = schema.classes[verdict.labels[0]] if verdict.answered[0] else "?"
+    confidence = round(float(seen.probabilities[0, verdict.labels[0]]), 4)
+    others = [schema.classes[place] for place in np.argsort(-seen.probabilities[0], kind="stable")[:2]]
+    runner_up = next((other for other in others if other != label), None)
+    entry = {
+        "label": label,
+        "box": (0, 0, *grey.shape[::-1]),
+        "confidence": confidence,
+        "runner_up": runner_up,
+    }
+    if neighbours:
+        near = model.examples.take(model.nearest(features, neighbours)[0][0])
+        pictures = near.features.values.reshape(-1, *schema.image)
+        nearest = [(schema.classes[label], each) for label, each in zip(near.labels, pictures, strict=True)]
+        entry |= _shown(picture, nearest)
+    return {"file": name, "text": label, "confidence": confidence, "digits": [entry], "remark": None}
+
+
+def _shown(picture: NDArray[Any], neighbours: list[tuple[str, NDArray[Any]]]) -> Document:
+    nearest = [{"label": label, "picture": _dark_on_white(values)} for label, values in neighbours]
+    return {"picture": _dark_on_white(picture), "neighbours": nearest}
+
+
+def _dark_on_white(picture: NDArray[Any]) -> str:
+    ink = ink_of(picture[None])[0, MARGIN:-MARGIN, MARGIN:-MARGIN]
+    return data_url(Image.fromarray(np.interp(ink, (ink.min(), 1), (255, 0)).astype(np.uint8)), "png")
