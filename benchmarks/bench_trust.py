@@ -5,33 +5,24 @@ import warnings
 from collections import Counter
 
 import numpy as np
-import pandas as pd
-from lightgbm import LGBMClassifier
 from scipy.stats import binom
 
 import nearwise
+from benchmarks.bench_blend import lightgbm
 from benchmarks.harness import DATA, Row, mnist
+from benchmarks.labelled_tables import BUSINESS, UCI, business, uci
 
-BUSINESS = {
-    "birds": "effect",
-    "churn": "churn",
-    "flights": "late",
-    "hotel": "market_segment",
-    "lend": "Class",
-}
 BY_DATE = ("flights", "hotel")
 
 
 def tables():
     """Name, training rows and test rows, with the label in `class`. A third of each UCI table is the test."""
-    for path in sorted((DATA / "uci").glob("*.csv.gz")):
-        table = pd.read_csv(path)
+    for name in UCI:
+        table = uci(name)
         test = table.sample(frac=1 / 3, random_state=2)
-        yield path.name.removesuffix(".csv.gz"), table.drop(test.index), test
-    for name, label in BUSINESS.items():
-        files = (DATA / "business" / name / f"{part}.csv.gz" for part in ("train", "test"))
-        parts = (pd.read_csv(file, keep_default_na=False, na_values=[""]) for file in files)
-        yield name, *(part.rename(columns={label: "class"}) for part in parts)
+        yield name, table.drop(test.index), test
+    for name in BUSINESS:
+        yield name, *business(name)
 
 
 def log_loss(probabilities, classes, truth):
@@ -40,11 +31,7 @@ def log_loss(probabilities, classes, truth):
 
 
 def lightgbm_loss(training, test):
-    both = pd.concat([training, test]).drop(columns="class")
-    both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number"), "category"))
-    both.columns = range(both.shape[1])
-    model = LGBMClassifier(verbose=-1).fit(both[: len(training)], training["class"].astype(str))
-    return log_loss(model.predict_proba(both[len(training) :]), model.classes_, test["class"])
+    return log_loss(*lightgbm(training, test.drop(columns="class")), test["class"])
 
 
 def holds(interval, wrong, rows):

@@ -71,7 +71,11 @@ class Trees(NamedTuple):
     def totals(self, rows: NDArray[np.float32]) -> Floats:
         """For each row, the sum of the leaves that it reaches."""
         totals = np.zeros((len(rows), self.shares.shape[1]))
-        _walk(read_only(rows), *map(read_only, self[:-1]), totals)  # type: ignore[call-arg]
+        roots, columns, thresholds, gaps_left, links, shares, _ = map(read_only, self)
+        for span in pool.spans(len(rows), ROWS_A_JOB):
+            pool.checkpoint()
+            block, reached = read_only(rows[span]), np.empty((2, ROWS_A_JOB), np.uint32)
+            _walk(block, roots, columns, thresholds, gaps_left, links, shares, reached, totals[span])
         return totals
 
     def contributions(self, rows: NDArray[np.float32], answers: Int32s, scoring: Floats) -> Floats:
@@ -144,18 +148,34 @@ def _walk(
     gaps_left: NDArray[np.bool_],
     links: Int32s,
     shares: Floats,
+    reached: NDArray[np.uint32],
     totals: Floats,
 ) -> None:
-    """Add each row's leaves to its totals, a tree at a time so that the tree stays in the cache."""
+    """Add each row's leaves to its totals, a tree at a time so that the tree stays in the cache.
+
+    The rows go down together, a level a pass, with no branch that depends on a value: the processor overlaps
+    their steps, and has nothing to guess. Unsigned positions spare Numba's check for negative ones.
+    """
+    nodes, descending = reached[0], reached[1]
     for root in roots:
         for row in range(len(rows)):
-            node = root
-            while columns[node] != LEAF:
-                value = rows[row, columns[node]]
-                left = value <= thresholds[node] or (value != value and gaps_left[node])
-                node = node + 1 if left else links[node]
+            nodes[row], descending[row] = root, row
+        count = 0 if columns[root] == LEAF else len(rows)
+        while count:
+            kept = np.uint64(0)
+            for place in range(count):
+                at = descending[place]
+                node = nodes[at]
+                value = rows[at, np.uint32(columns[node])]
+                left = np.int32((value <= thresholds[node]) | ((value != value) & gaps_left[node]))
+                child = np.uint32(links[node] + left * (np.int32(node) + 1 - links[node]))
+                nodes[at], descending[kept] = child, at
+                kept += np.uint64(columns[child] != LEAF)
+            count = int(np.int64(kept))
+        for row in range(len(rows)):
+            leaf = np.uint32(links[nodes[row]])
             for label in range(shares.shape[1]):
-                totals[row, label] += shares[links[node], label]
+                totals[row, label] += shares[leaf, label]
 
 
 @compact_kernel

@@ -37,8 +37,15 @@ def encode(table: Table, recipe: Recipe) -> Features:
         _check_finite(table, recipe, slab, rows.start)
         if not as_it_is:
             stack.add(narrowed(slab))
-    texts = {name: table.text(name).fill_null("").to_numpy() for name in recipe.texts if name in table.names}
+    texts = {name: _strings(table, name) for name in recipe.texts}
     return Features(whole if as_it_is else stack.finish(), recipe.columns, recipe.image, texts)
+
+
+def _strings(table: Table, name: str) -> NDArray[np.object_]:
+    """A column of free text. An input may lack it."""
+    return (
+        table.text(name).fill_null("").to_numpy() if name in table.names else np.full(len(table), "", object)
+    )
 
 
 def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training: bool = False) -> InputError:

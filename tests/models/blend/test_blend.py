@@ -140,3 +140,27 @@ def test_extreme_values_and_empty_columns_do_no_harm():
     far = model.predict(features_of([[1e308, 0, 0, 0], [6, 0, 0, 0]]), confidence=True)
     assert far.probabilities.argmax(axis=1).tolist() == [0, 0]
     assert far.novelty[0] > model.held_out.output.novelty.max() > far.novelty[1]
+
+
+def test_copies_that_are_grouped_count_once():
+    examples, copies = mixed(60), np.r_[:60, 5:25, 5:10]
+    plain = fit_model(examples, Settings("blend"))
+    copied = fit_model(replace(examples.take(copies), groups=copies), Settings("blend"))
+    np.testing.assert_equal(vars(copied.predict(examples.features)), vars(plain.predict(examples.features)))
+    np.testing.assert_equal(vars(copied.held_out.output), vars(plain.held_out.output.take(copies)))
+    np.testing.assert_equal(copied.searched[0], plain.searched[0][copies])
+
+
+@pytest.mark.parametrize("name", ["learned", "boosting"])
+def test_a_few_telling_columns_are_found_among_many(name):
+    reverse = range(399, -1, -1)
+    training, later = (slanted(300, seed, 400).select(reverse) for seed in (0, 1))
+    assert error(fit_model(training, Settings(name)), later) < 0.25
+
+
+def test_many_classes_are_left_to_the_neighbours():
+    centres, labels = np.random.default_rng(0).normal(size=(100, 8)), np.arange(400) % 100
+    examples = examples_of(centres[labels] + np.random.default_rng(1).normal(0, 0.1, (400, 8)), labels)
+    model = fit_model(examples.take(slice(300)), Settings("blend"))
+    assert model.parts.trees is None
+    assert error(model, examples.take(slice(300, None))) < 0.03

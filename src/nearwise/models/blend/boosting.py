@@ -5,25 +5,26 @@ Newton step on all the rows. A booster runs on each fold and one on the whole ta
 folds' held-out rows stop gaining.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nearwise import progress
 from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.blend.folds import Fold, best_for_others
+from nearwise.models.blend.folds import WIDE, Fold, best_for_others
 from nearwise.models.blend.targets import MOST_CODES, Singles, indicators, softmax
-from nearwise.models.trees import GrownTree, Trees
+from nearwise.models.trees import LEAF, GrownTree, Trees
 from nearwise.runtime import pool
 
 # These were chosen on the tuning half of the tables in docs/tables.md.
 _RATE = 0.15
 _MOST_ROUNDS = 400
+_UNHURRIED_ROWS, _HASTE = 4000, 0.15
 _PATIENCE = 15
-_LEAST_GAIN = 1e-4
-_COLUMN_SHARE = 0.25
-_LEAST_LEAF = 3
+_LEAST_GAIN = 0.002
+
 _L2 = 1.0
 _LEAST_WEIGHT = 0.05
 _SAMPLE = 20
@@ -50,23 +51,32 @@ def with_first_class(logits: Floats, classes: int) -> Floats:
     return np.hstack([np.zeros_like(logits), logits]) if classes == 2 else logits
 
 
-def boost(folds: Sequence[Fold], whole: Fold, seed: int) -> Boosted:
-    seeds = np.random.SeedSequence(seed).generate_state(len(folds) + 1)
-    *judged, last = boosters = [_Booster(fold, own) for fold, own in zip([*folds, whole], seeds, strict=True)]
-    with progress.task("Growing trees", _MOST_ROUNDS) as advance:
-        while len(last.grown) < _MOST_ROUNDS:
+def boost(folds: Sequence[Fold], seed: int) -> Boosted:
+    """The folds with no held-out rows come last, and have no `held_out` logits."""
+    most, classes = max(len(fold.rows) for fold in folds), folds[0].classes
+    # On a large table rounds are dear and single trees are sure, so it takes fewer and longer steps.
+    haste = max(1.0, most / _UNHURRIED_ROWS) ** _HASTE
+    seeds = np.random.SeedSequence(seed).generate_state(len(folds)).tolist()
+    boosters = [_Booster(fold, _RATE * haste, own) for fold, own in zip(folds, seeds, strict=True)]
+    judged = [booster for booster in boosters if len(booster.fold.held)]
+    jobs = round(_MOST_ROUNDS / haste / _ROUNDS_A_JOB)
+    with progress.task("Growing trees", jobs) as advance:
+        for _ in range(jobs):
             pool.run(_Booster.advance, boosters[::-1])
-            advance(_ROUNDS_A_JOB)
+            advance(1)
             if not judged or _stalled(judged):
                 break
-    *own, best = best_for_others([booster.losses for booster in judged]) if folds else [_ROUNDS_A_JOB - 1]
+    *own, best = best_for_others([booster.losses for booster in judged]) if judged else [_ROUNDS_A_JOB - 1]
     held_out = pool.run(
-        lambda at: with_first_class(_joined([judged[at]], own[at] + 1).totals(folds[at].held), whole.classes),
-        range(len(folds)),
+        lambda at: with_first_class(_joined([judged[at]], own[at] + 1).totals(folds[at].held), classes),
+        range(len(judged)),
     )
     # In time order the first folds know little of the past.
-    kept = [booster for booster in boosters if 3 * len(booster.fold.rows) >= 2 * len(whole.rows)]
-    importances = sum(tree.compute_feature_importances(False) for tree in last.grown[: best + 1])
+    kept = [booster for booster in boosters if 3 * len(booster.fold.rows) >= 2 * most]
+    last, importances = boosters[-1], np.zeros(folds[0].rows.shape[1])
+    importances[last.columns] = sum(
+        tree.compute_feature_importances(False) for tree in last.grown[: best + 1]
+    )
     return Boosted(_joined(kept, best + 1), np.maximum(importances, 0), held_out)
 
 
@@ -74,7 +84,9 @@ def _stalled(boosters: Sequence["_Booster"]) -> bool:
     """Whether the last rounds have gained next to nothing on the held-out rows."""
     rows = sum(len(booster.fold.held) for booster in boosters)
     losses = np.sum([booster.losses for booster in boosters], axis=0) / rows
-    return bool(losses[-_PATIENCE:].min() > losses[:-_PATIENCE].min(initial=np.inf) - _LEAST_GAIN)
+    return bool(
+        losses[-_PATIENCE:].min() > losses[:-_PATIENCE].min(initial=np.inf) * (1 - _LEAST_GAIN) - 1e-4
+    )
 
 
 def _joined(boosters: Sequence["_Booster"], rounds: int) -> Trees:
@@ -83,16 +95,21 @@ def _joined(boosters: Sequence["_Booster"], rounds: int) -> Trees:
     steps = [step for booster in boosters for step in booster.steps[:rounds]]
     ends = np.cumsum([len(step) for step in steps])
     leaves = [np.arange(end - len(step), end) for step, end in zip(steps, ends, strict=True)]
-    return Trees.of(grown, leaves, np.concatenate(steps, dtype=np.float64) / len(boosters))
+    trees = Trees.of(grown, leaves, np.concatenate(steps, dtype=np.float64) / len(boosters))
+    for booster, own in zip(boosters, np.split(trees.columns, trees.roots[rounds::rounds]), strict=True):
+        own[own != LEAF] = booster.columns[own[own != LEAF]]
+    return trees
 
 
 class _Booster:
-    def __init__(self, fold: Fold, seed: int) -> None:
-        self.fold, self.random, self.tree_random = (
-            fold,
-            np.random.default_rng(seed),
-            np.random.RandomState(seed),
-        )
+    def __init__(self, fold: Fold, rate: float, seed: int) -> None:
+        self.columns = np.arange(fold.rows.shape[1])
+        """The encoded columns that its trees may test."""
+        if len(self.columns) > WIDE:
+            self.columns = np.argsort(-fold.relevance, kind="stable")[:WIDE]
+            fold = replace(fold, rows=fold.rows.take(self.columns, 1), held=fold.held.take(self.columns, 1))
+        self.fold, self.rate = fold, rate
+        self.random, self.tree_random = np.random.default_rng(seed), np.random.RandomState(seed)
         self.grown: list[GrownTree] = []
         self.steps: list[Singles] = []
         """What each tree's leaves add to the logits. The first tree's include the prior."""
@@ -117,7 +134,7 @@ class _Booster:
         tree = self._grow(residuals, curvatures.sum(axis=1))
         nodes = tree.apply(fold.rows)
         step = _sums(nodes, residuals, tree.node_count) / (_sums(nodes, curvatures, tree.node_count) + _L2)
-        step = (_RATE * step).astype(np.float32)
+        step = (self.rate * step).astype(np.float32)
         self.logits += step.take(nodes, axis=0)
         self.steps.append(step[tree.children_left < 0] + (0 if self.grown else self.prior))
         self.grown.append(tree)
@@ -134,7 +151,12 @@ class _Booster:
         if self.fold.classes == 2:
             probabilities = np.hstack([1 - probabilities, probabilities])
         right = probabilities[np.arange(len(labels)), labels]
-        losses = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * right - np.log(right + 1e-3)
+        losses = (
+            np.einsum("ij,ij->i", probabilities, probabilities)
+            - 2 * right
+            + 1
+            - np.log(0.999 * right + 0.001)
+        )
         return float(losses.sum(dtype=np.float64))
 
     def _grow(self, residuals: Singles, curvatures: Singles) -> GrownTree:
@@ -149,8 +171,7 @@ class _Booster:
             targets = targets @ self.random.standard_normal((targets.shape[1], MOST_CODES), np.float32)
         tree = DecisionTreeRegressor(
             max_leaf_nodes=max(4, round(_LEAVES * rows ** (1 / 3))),
-            max_features=max(1, round(_COLUMN_SHARE * self.fold.rows.shape[1])),
-            min_samples_leaf=_LEAST_LEAF,
+            max_features=math.ceil(self.fold.rows.shape[1] ** 0.5),
             random_state=self.tree_random,
         )
         tree.fit(

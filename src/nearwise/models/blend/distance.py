@@ -13,7 +13,7 @@ import numpy as np
 
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats
-from nearwise.models.blend.folds import Fold, best_for_others
+from nearwise.models.blend.folds import WIDE, Fold, best_for_others
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, distances, likeness, solve
 from nearwise.models.blend.targets import Singles, class_codes, indicators
 from nearwise.models.design import blocks, zeros
@@ -139,7 +139,8 @@ def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
     plain = Stretch.by_column(np.ones(rows.shape[1]), rows)
     if not folds:
         return [plain]
-    steps, losses = [[plain] * len(folds)], []
+    wide = rows.shape[1] > WIDE
+    steps, losses = [[Stretch.by_column(fold.relevance, fold.rows) if wide else plain for fold in folds]], []
     for step in range(_STEPS + 1):
         results = pool.run(lambda at: _step(samples[at], steps[-1][at]), range(len(folds)))
         losses.append([loss for loss, _ in results])

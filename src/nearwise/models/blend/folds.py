@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Int32s, Int64s
-from nearwise.models.blend.targets import Singles
+from nearwise.kernels.arrays import Floats, Int32s, Int64s
+from nearwise.models.blend.targets import Singles, indicators
 from nearwise.models.splits import Split, Validation
+from nearwise.models.trust.fingerprints import Hashes, fingerprints
 from nearwise.tables.features import Examples
 
 FOLDS = 4
+WIDE = 300
+"""Among more encoded columns than this, a search for the telling ones starts from their `relevance`."""
+
+_SCREENED = 5000
+_ODD = np.uint64(2**32 + 15)  # any odd factor keeps different hashes different
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,14 @@ class Fold:
     held_labels: Int32s
     classes: int
 
+    @cached_property
+    def relevance(self) -> Floats:
+        """For each column, the share of its variance that lies between the classes."""
+        rows, targets = self.rows[:_SCREENED], indicators(self.labels[:_SCREENED], self.classes)
+        centred = rows - rows.mean(axis=0)
+        between = ((targets.T @ centred) ** 2 / np.maximum(targets.sum(axis=0), 1)[:, None]).sum(axis=0)
+        return np.asarray(between / (np.einsum("ij,ij->j", centred, centred) + 1e-3), np.float64)
+
     def sample(self, rows: int | None, held: int | None) -> "Fold":
         """At most so many rows of each kind."""
         taught, asked = slice(rows), slice(held)
@@ -35,28 +49,31 @@ class Fold:
 
 
 def shuffled(examples: Examples, seed: int) -> tuple[Examples, Int64s]:
-    """The examples in a random order that any order of the same rows gives, and where each came from."""
-    random = np.random.default_rng(seed)
-    content = np.ascontiguousarray(examples.features.values).view(np.uint8)
-    factors = random.integers(1 << 64, size=content.shape[1], dtype=np.uint64)
-    hashes = np.einsum("ij,j->i", content, factors)
-    for ranks in (examples.labels, *map(_ranks, examples.features.texts.values())):
-        hashes += ranks.astype(np.uint64) * random.integers(1 << 64, dtype=np.uint64)
-    keys: list[NDArray[np.integer]] = [hashes]
-    if examples.times is not None:
-        keys.append(examples.times)
-    if examples.groups is not None:  # a group's number may come from the file's order, but not its content
-        groups = np.unique(examples.groups, return_inverse=True)[1]
-        sums = np.zeros(groups.max() + 1, np.uint64)
-        np.add.at(sums, groups, hashes * (hashes >> np.uint64(32)))
-        keys.append(numbers := np.argsort(np.argsort(sums, kind="stable"))[groups])
-        examples = replace(examples, groups=numbers)
-    order = np.lexsort(keys)[random.permutation(len(examples))]
-    return examples.take(order), order
+    """The examples to learn from, in a random order that any order of the same rows gives.
+
+    A group that is all copies of one labelled row counts once. Also returns each given row's place.
+    """
+    hashes = fingerprints(examples.features) * _ODD + examples.labels.astype(np.uint64)
+    keys: list[NDArray[np.integer]] = [hashes] if examples.times is None else [hashes, examples.times]
+    originals, groups = np.arange(len(examples)), examples.groups
+    if groups is not None:
+        _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+        unlike = np.any([key != key[firsts][groups] for key in keys], axis=0)
+        varied = np.bincount(groups, unlike) > 0
+        originals = np.where(varied[groups], originals, firsts[groups])
+        groups = _by_content(groups, hashes) if varied.any() else None
+    order = np.lexsort(keys if groups is None else [*keys, groups])
+    order = np.random.default_rng(seed).permutation(order[originals[order] == order])
+    places = np.empty(len(examples), np.int64)
+    places[order] = np.arange(len(order))
+    return replace(examples, groups=groups).take(order), places[originals]
 
 
-def _ranks(texts: NDArray[np.object_]) -> NDArray[np.uint32]:
-    return pl.Series(texts.tolist(), dtype=pl.String).rank("dense").to_numpy()
+def _by_content(groups: Int64s, hashes: Hashes) -> Int64s:
+    """The same groups, numbered by what they hold and not by where they came in the file."""
+    sums = np.zeros(groups.max() + 1, np.uint64)
+    np.add.at(sums, groups, hashes * (hashes >> np.uint64(32)))
+    return np.argsort(np.argsort(sums, kind="stable"))[groups]
 
 
 def inner_splits(examples: Examples, seed: int) -> Sequence[Split]:

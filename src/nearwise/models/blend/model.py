@@ -53,8 +53,8 @@ class BlendModel(NeighbourModel):
     """The parts that it may use, the quickest to answer first."""
 
     training: Examples
-    order: Int64s
-    """For each of the parts' points, its position among the training rows."""
+    places: Int64s
+    """For each training row, its position among the parts' points. Copies may share one."""
     parts: Parts
     fitted_answers: HeldOut | None = None
 
@@ -67,16 +67,17 @@ class BlendModel(NeighbourModel):
     def fit(cls, examples: Examples, settings: Settings, *, held: int | None = None) -> Self:
         """`held` is how many rows get a held-out answer, if the table has as many."""
         held = held or max(1000, min(HELD, _HELD_CELLS // len(examples.classes)))
-        mixed_up, order = shuffled(examples, settings.seed)
+        mixed_up, places = shuffled(examples, settings.seed)
         # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
         import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be limited)
 
         with one_blas_thread():
-            parts, rows, logits = train(mixed_up, cls.choices, held, settings.seed)
-        model = cls(settings, Schema.of(examples), examples, order, parts)
-        rising = np.argsort(order[rows])
-        rows = order[rows][rising]
-        output = model._output(logits[rising], examples.features.take(rows), confidence=True)
+            parts, asked, logits = train(mixed_up, cls.choices, held, settings.seed)
+        model = cls(settings, Schema.of(examples), examples, places, parts)
+        answer = np.full(len(mixed_up), -1)
+        answer[asked] = np.arange(len(asked))
+        rows = np.flatnonzero(answer[places] >= 0)
+        output = model._output(logits[answer[places[rows]]], examples.features.take(rows), confidence=True)
         answers = HeldOut(rows, output, learned_from=1 - 1 / FOLDS)
         return replace(model, fitted_answers=answers if len(rows) else None)
 
@@ -136,7 +137,7 @@ class BlendModel(NeighbourModel):
 
     @cached_property
     def searched(self) -> tuple[Singles, Metric]:
-        return self.parts.neighbours.points[np.argsort(self.order)], _METRIC
+        return self.parts.neighbours.points[self.places], _METRIC
 
     @cached_property
     def index(self) -> Index:
@@ -146,9 +147,16 @@ class BlendModel(NeighbourModel):
         return self.parts.stretch.points(self._encoded(features))
 
     def nearest(self, features: Features, count: int) -> tuple[Int64s, Floats]:
-        """Of rows that are equally far, the same come first however the training file was ordered."""
-        rows, keys = self.parts.neighbours.index.nearest(self.queries(features), min(count, len(self.order)))
-        return self.order[rows], _METRIC.distances(keys)
+        """Equally far rows come in one order however the file was ordered. Copies may be listed once."""
+        points, keys = self.parts.neighbours.index.nearest(
+            self.queries(features), min(count, len(self._firsts))
+        )
+        return self._firsts[points], _METRIC.distances(keys)
+
+    @cached_property
+    def _firsts(self) -> Int64s:
+        """For each point, the first training row that it stands for."""
+        return np.unique(self.places, return_index=True)[1]
 
     @cached_property
     def sources(self) -> Int64s:
@@ -202,7 +210,7 @@ class BlendModel(NeighbourModel):
             "points": fit.points.astype(np.int16),
             "kernel": np.array(fit.kernel, np.float64),
             "mix": parts.weights,
-            "order": self.order,
+            "places": self.places,
             "rows": self.training.features.values,
             "labels": self.training.labels,
         }
@@ -211,8 +219,10 @@ class BlendModel(NeighbourModel):
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
         classes = len(schema.classes)
         training = restored_examples(schema, arrays)
-        count = len(training)
-        order = checked(arrays, "order", np.int64, (count,), 0, count - 1)
+        places = checked(arrays, "places", np.int64, (len(training),), 0, len(training) - 1)
+        used, firsts = np.unique(places, return_index=True)
+        if not (count := len(used)) or used[-1] >= count:
+            raise InputError("its points do not match its rows")
         encoding, rates = Encoding.restore(schema, arrays), Rates.restore(schema, arrays)
         stretch = Stretch.restore(arrays, encoding.width + len(rates.sources))
         points = checked(arrays, "points", np.int16, (count, stretch.width), -LONGEST, LONGEST)
@@ -227,12 +237,12 @@ class BlendModel(NeighbourModel):
             trees = Trees.restore(arrays, len(stretch.centre), shares)
         fit = KernelFit(
             points.astype(np.float32),
-            training.labels[order],
+            training.labels[firsts],
             classes,
             kernel,
             coefficients if len(coefficients) else None,
         )
-        return cls(settings, schema, training, order, Parts(encoding, rates, stretch, fit, trees, weights))
+        return cls(settings, schema, training, places, Parts(encoding, rates, stretch, fit, trees, weights))
 
 
 class LearnedModel(BlendModel):

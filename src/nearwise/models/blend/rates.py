@@ -71,28 +71,23 @@ class Rates:
         return np.hstack([np.empty((len(features), 0)), *parts], dtype=np.float32)
 
     def arrays(self) -> Arrays:
-        terms = ("".join(f"{term}\n" for term in each.terms).encode() for each in self.vocabularies)
-        return {
-            **{f"terms{at}": np.frombuffer(text, np.uint8) for at, text in enumerate(terms)},
-            **{f"rates{at}": table for at, table in enumerate(self.tables)},
-        }
+        """Terms are lines of UTF-8, and a tab ends each vocabulary."""
+        terms = "".join("".join(f"{term}\n" for term in each.terms) + "\t" for each in self.vocabularies)
+        rates = np.vstack([np.empty((0, _width(self.schema))), *self.tables])
+        return {"terms": np.frombuffer(terms.encode(), np.uint8), "rates": rates}
 
     @classmethod
     def restore(cls, schema: Schema, arrays: Arrays) -> Self:
-        texts = (checked(arrays, f"terms{at}", np.uint8, (None,)) for at in range(len(schema.texts)))
-        try:
-            rates = cls(
-                schema, tuple(Vocabulary(tuple(text.tobytes().decode().split("\n")[:-1])) for text in texts)
-            )
-        except UnicodeDecodeError:
-            raise InputError("its words are not text") from None
-        sizes = [len(schema.columns[at].categories) for at in rates._crowded]
-        sizes += [len(vocabulary.terms) for vocabulary in rates.vocabularies]
-        tables = (
-            checked(arrays, f"rates{at}", np.float64, (size, _width(schema)), -1e6, 1e6)
-            for at, size in enumerate(sizes)
+        lists = (
+            checked(arrays, "terms", np.uint8, (None,)).tobytes().decode(errors="replace").split("\t")[:-1]
         )
-        return replace(rates, tables=tuple(tables))
+        if len(lists) != len(schema.texts):
+            raise InputError("its words do not match its columns of text")
+        blank = cls(schema, tuple(Vocabulary(tuple(terms.split("\n")[:-1])) for terms in lists))
+        sizes = [len(schema.columns[at].categories) for at in blank._crowded]
+        sizes += [len(vocabulary.terms) for vocabulary in blank.vocabularies]
+        rates = checked(arrays, "rates", np.float64, (sum(sizes), _width(schema)), -1e6, 1e6)
+        return replace(blank, tables=tuple(np.split(rates, np.cumsum(sizes, dtype=np.int64))[:-1]))
 
 
 def _width(schema: Schema) -> int:

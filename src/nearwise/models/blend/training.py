@@ -21,7 +21,8 @@ from nearwise.models.trees import Trees
 from nearwise.runtime import pool
 from nearwise.tables.features import Examples
 
-_FOLD_ROWS = 250_000  # each of five boosters takes its own sample, so together they see most of a million
+_FOLD_ROWS = 250_000  # beyond this, more rows gain less than the same time spent on more trees
+_MOST_BOOSTED_CLASSES = 64  # a round of boosting costs time for each class, and neighbours do not
 _FOLD_CELLS = 1 << 25  # of a fold's matrix
 _CLASS_CELLS = 1 << 22  # rows times classes, of which a booster and the mixing hold several arrays
 
@@ -49,7 +50,12 @@ def train(
     encoded = encoding.matrix(examples.features)
     rows = _beside(encoded, learner.cross_fitted(np.arange(len(examples))))
     most = max(1000, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // classes))
-    samples = [_sample(split, most, -(-held // len(splits)), at) for at, split in enumerate(splits)]
+    while len(splits) > 2 and sum(len(split.test) for split in splits[1:]) >= held:
+        splits = splits[1:]  # fewer folds hold out enough rows; in time order the latest stay
+    samples = [
+        _sample(split, most, held if held >= len(rows) else -(-held // len(splits)), at)
+        for at, split in enumerate(splits)
+    ]
 
     def fold(at: int) -> Fold:
         taught, asked = samples[at].train, samples[at].test
@@ -57,11 +63,17 @@ def train(
         return Fold(own, examples.labels[taught], rows[asked], examples.labels[asked], classes)
 
     folds = pool.run(fold, range(len(splits)))
-    whole = Fold(rows[:most], examples.labels[:most], rows[:0], examples.labels[:0], classes)
+    # A booster on rows from the whole table adds nothing where the folds have as many, unless it is later.
+    sated = folds and len(folds[-1].rows) == most and examples.times is None
+    whole = (
+        [] if sated else [Fold(rows[:most], examples.labels[:most], rows[:0], examples.labels[:0], classes)]
+    )
+    if classes > _MOST_BOOSTED_CLASSES:
+        choices = [terms for terms in choices if not terms[mixing.TREES].any()] or choices
     wanted = np.any(choices, axis=0)
     with progress.task("Learning the distance", None):
         learned = learn(folds, rows) if wanted[mixing.NEIGHBOURS].any() else None
-    boosted = boost(folds, whole, seed) if wanted[mixing.TREES].any() else None
+    boosted = boost([*folds, *whole], seed) if wanted[mixing.TREES].any() else None
 
     terms = [
         mixing.terms(learned.held_out[at] if learned else None, boosted.held_out[at] if boosted else None)

@@ -1,0 +1,155 @@
+"""The default on tables, beside the defaults of CatBoost and LightGBM. All sides run once, from data frames.
+
+NEARWISE_TABLES="yeast churn million titanic-process" runs only the tables and jobs that it names.
+"""
+
+import os
+import sys
+import tempfile
+import time
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier
+from sklearn.metrics import roc_auc_score
+
+import nearwise
+from benchmarks.bench_commands import LOAD, TEST, TRAIN
+from benchmarks.harness import Row
+from benchmarks.labelled_tables import BUSINESS, CLASSICS, UCI, business, classic, thirds, uci
+from benchmarks.processes import NEARWISE, run
+
+TUNING, UNSEEN = UCI[::2], UCI[1::2]
+"""The blend's constants were chosen on the first half alone."""
+
+LIGHTGBM_SCRIPT = f"""{LOAD}
+from lightgbm import LGBMClassifier
+train, test = (part.astype({{"Sex": "category", "Embarked": "category"}}) for part in (train, test))
+print(pd.Series(LGBMClassifier(verbose=-1).fit(train, labels).predict(test)).to_csv())
+"""
+
+
+def ours(training, queries):
+    prediction = nearwise.fit(training, "class").predict(queries, proba=True)
+    return prediction.frame.select("^proba_.*$").to_numpy(), prediction.model.classes
+
+
+def catboost(training, queries):
+    words = list(queries.select_dtypes(exclude="number"))
+    rows, queries = (part.fillna(dict.fromkeys(words, "")) for part in (training[queries.columns], queries))
+    model = CatBoostClassifier(verbose=0, allow_writing_files=False, cat_features=words)
+    return model.fit(rows, training["class"]).predict_proba(queries), model.classes_
+
+
+def lightgbm(training, queries):
+    both = pd.concat([training[queries.columns], queries])
+    both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number"), "category"))
+    both.columns = range(both.shape[1])
+    model = LGBMClassifier(verbose=-1).fit(both[: len(training)], training["class"])
+    return model.predict_proba(both[len(training) :]), model.classes_
+
+
+SIDES = {"nearwise": ours, "CatBoost": catboost, "LightGBM": lightgbm}
+
+
+@dataclass
+class Score:
+    """Sums over a table's splits, but for the AUC, which is that of the last."""
+
+    seconds: float = 0.0
+    wrong: int = 0
+    brier: float = 0.0
+    auc: float | None = None
+
+
+def score(side, splits):
+    total = Score()
+    for training, test in splits:
+        start = time.perf_counter()
+        probabilities, classes = SIDES[side](training, test.drop(columns="class"))
+        total.seconds += time.perf_counter() - start
+        truth = np.equal.outer(np.array(test["class"], str), np.array(classes, str))
+        total.wrong += len(test) - truth[np.arange(len(test)), probabilities.argmax(axis=1)].sum()
+        total.brier += ((probabilities - truth) ** 2).sum()
+        if len(classes) == 2:
+            total.auc = roc_auc_score(truth[:, 1], probabilities[:, 1])
+    return total
+
+
+def ratio(tables, measure, side, peer):
+    """The geometric mean over the tables, with one added to each sum."""
+    ratios = [(getattr(each[side], measure) + 1) / (getattr(each[peer], measure) + 1) for each in tables]
+    return np.exp(np.log(ratios).mean())
+
+
+def summary(job, tables, peer):
+    """`tables` maps each table's name to each side's score."""
+    scores = list(tables.values())
+    seconds = {side: sum(each[side].seconds for each in scores) for side in scores[0]}
+    remarks = [
+        f"{side}: {ratio(scores, 'wrong', side, peer):.3f} of {peer}'s mistakes, "
+        f"{ratio(scores, 'brier', side, peer):.3f} of its Brier score, "
+        f"{seconds[side] / seconds[peer]:.2f} of its time"
+        for side in seconds
+        if side != peer
+    ]
+    worse = [name for name, each in tables.items() if each["nearwise"].wrong > 1.25 * each[peer].wrong + 3]
+    remarks.append(f"worse by over a quarter plus three rows: {', '.join(worse) or 'none'}")
+    return Row(f"{job}, {len(tables)} tables", seconds.pop("nearwise"), seconds, "; ".join(remarks))
+
+
+def detail(name, scores):
+    remark = "wrong: " + ", ".join(f"{side} {each.wrong:,}" for side, each in scores.items())
+    if scores["nearwise"].auc:
+        remark += "; AUC: " + ", ".join(f"{each.auc:.3f}" for each in scores.values())
+    peers = {side: each.seconds for side, each in scores.items()}
+    return Row(name, peers.pop("nearwise"), peers, remark)
+
+
+def made_up(count, seed):
+    """Twenty columns, of which eleven decide the class by products, waves, steps and slopes, with noise."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(20, count)).astype(np.float32)
+    lean = x[0] * x[1] + np.sin(2 * x[2]) + (x[3] > 0.5) * x[4] + 0.4 * x[5:10].sum(axis=0) + np.abs(x[10])
+    labels = (lean + 0.3 * random.logistic(size=count) > 0.8).astype(int)
+    return pd.DataFrame(x.T).add_prefix("x").assign(**{"class": labels})
+
+
+def whole_process():
+    with tempfile.TemporaryDirectory() as cache:
+        command = *NEARWISE, "predict", TRAIN, TEST, "--quiet"
+        first, later = (run(*command, runs=runs, NUMBA_CACHE_DIR=Path(cache)) for runs in (1, 5))
+    peers = {"pandas + LightGBM": run(sys.executable, "-c", LIGHTGBM_SCRIPT, runs=5).seconds}
+    return Row("titanic, whole process", later.seconds, peers, f"first run {first.seconds:.2g} s")
+
+
+def wanted(name):
+    return name in (os.environ.get("NEARWISE_TABLES") or name).split()
+
+
+def rows():
+    warnings.simplefilter("ignore")
+    ours(made_up(5000, 0), made_up(1000, 1))  # compiles
+    public, practical = {}, {}
+    for name in filter(wanted, UCI):
+        public[name] = {side: score(side, thirds(uci(name))) for side in SIDES}
+        yield detail(name, public[name])
+    for job, half in (("UCI, tuning half", TUNING), ("UCI, unseen half", UNSEEN), ("UCI", UCI)):
+        if tables := {name: public[name] for name in half if name in public}:
+            yield summary(job, tables, "CatBoost")
+    for name in filter(wanted, [*BUSINESS, *CLASSICS]):
+        splits = [business(name)] if name in BUSINESS else thirds(classic(name))
+        practical[name] = {side: score(side, splits) for side in ("nearwise", "LightGBM")}
+        yield detail(name, practical[name])
+    for job, group in (("Business", BUSINESS), ("Classics", CLASSICS)):
+        if tables := {name: practical[name] for name in group if name in practical}:
+            yield summary(job, tables, "LightGBM")
+    if wanted("million"):
+        splits = [(made_up(1_000_000, 0), made_up(100_000, 1))]
+        yield detail("1,000,000 x 100,000 x 20, made up", {side: score(side, splits) for side in SIDES})
+    if wanted("titanic-process"):
+        yield whole_process()
