@@ -80,19 +80,29 @@ def test_an_output_without_pairs_has_its_header_and_replaces_no_input(tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "options"),
-    [(plants(60), {"k": 9, "metric": "gower", "scale": True}), (strokes(40), {"model": "shape"})],
-    ids=["knn", "shape"],
+    [
+        (plants(60), {"k": 9, "metric": "gower", "scale": True}),
+        (strokes(40), {"model": "shape"}),
+        (plants(60), {}),
+    ],
+    ids=["knn", "shape", "blend"],
 )
 def test_a_model_searches_by_its_own_distance(data, options):
     fitted = nearwise.fit(data, **options)
     model = fitted.classifier.model
     rows, distances = model.nearest(model.examples.features, 3)
     found = nearwise.neighbours(fitted, data, k=3).frame
-    assert found["neighbour"].to_list() == (rows.ravel() + 1).tolist()
+    names = data["id"].cast(str).to_numpy() if "id" in data else np.arange(1, len(data) + 1)
+    assert found["neighbour"].to_list() == names[rows.ravel()].tolist()
     np.testing.assert_allclose(found["distance"], distances.ravel())
     radius = float(np.median(distances[:, 1]))
     within = nearwise.neighbours(fitted, radius=radius).frame
     assert within["query"].n_unique() == np.count_nonzero(distances[:, 1] <= radius)
+
+
+def test_a_model_of_some_classes_numbers_its_rows_as_their_file_does():
+    fitted = nearwise.fit(strokes(30), classes="1,2", k=1)
+    assert nearwise.neighbours(fitted, k=1).frame["query"].to_list()[:4] == [2, 3, 5, 6]
 
 
 def test_what_cannot_be_searched_says_why():

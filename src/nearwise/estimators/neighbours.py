@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from sklearn import neighbors
+from sklearn.base import BaseEstimator
 
 from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, with_device
 
@@ -58,9 +59,7 @@ def kneighbors_graph(
 ) -> Any:
     """scikit-learn's `kneighbors_graph`, with the same parameters, on an exact and faster search."""
     distance = {"metric": metric, "p": p, "metric_params": metric_params}
-    fitted = (
-        X if hasattr(X, "kneighbors") else NearestNeighbors(n_jobs=n_jobs, device=device, **distance).fit(X)
-    )
+    fitted = _fitted(X, n_jobs=n_jobs, device=device, **distance)
     return neighbors.kneighbors_graph(fitted, n_neighbors, mode=mode, include_self=include_self, **distance)
 
 
@@ -78,9 +77,10 @@ def radius_neighbors_graph(
 ) -> Any:
     """scikit-learn's `radius_neighbors_graph`, with the same parameters, on an exact and faster search."""
     distance = {"metric": metric, "p": p, "metric_params": metric_params}
-    fitted = (
-        X
-        if hasattr(X, "radius_neighbors")
-        else NearestNeighbors(n_jobs=n_jobs, device=device, **distance).fit(X)
-    )
+    fitted = _fitted(X, n_jobs=n_jobs, device=device, **distance)
     return neighbors.radius_neighbors_graph(fitted, radius, mode=mode, include_self=include_self, **distance)
+
+
+def _fitted(X: Any, **parameters: Any) -> Any:
+    """The graph functions also take a fitted estimator in place of its rows."""
+    return X if isinstance(X, BaseEstimator) else NearestNeighbors(**parameters).fit(X)

@@ -1,6 +1,5 @@
 """The distances under which an audit looks for duplicates, leaks and outliers."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from nearwise.commands.audit.spacing import Spacing
 from nearwise.kernels.arrays import Int64s, Matrix
 from nearwise.models.knn.metric import FittedMetric, mixed
 from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.trust.fingerprints import fingerprints
 from nearwise.tables.features import Column, Features
 
 
@@ -48,7 +48,6 @@ def views_of(features: Features, test: Features | None, model: NeighbourModel) -
 
 def checksums(features: Features, names: Sequence[str]) -> Int64s:
     """A number for each row's free text in these columns. Rows with other words are no copies."""
-    if not names:
-        return np.zeros(len(features), np.int64)
-    columns = (features.texts.get(name, [""] * len(features)) for name in names)
-    return np.array([zlib.crc32(repr(texts).encode()) for texts in zip(*columns, strict=True)], np.int64)
+    texts = {name: features.texts.get(name, np.full(len(features), "", object)) for name in names}
+    hashes = fingerprints(Features(np.zeros((len(features), 1), np.uint8), (Column(""),), texts=texts))
+    return (hashes >> np.uint64(32)).astype(np.int64)  # so that a float holds it exactly

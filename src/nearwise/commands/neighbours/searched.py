@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from nearwise import progress
 from nearwise.commands.neighbours.options import NeighboursOptions
@@ -83,14 +84,15 @@ def _only_vectors(dataset: Dataset) -> Dataset:
 
 
 def _of_model(classifier: Classifier) -> Searched:
-    """A model keeps no IDs, so its rows go by their numbers."""
     model = classifier.model
     if not isinstance(model, NeighbourModel):
         raise InputError(
             f"This model is {model.title}, which keeps no rows to search. Give its training data instead."
         )
     index, settings = model.index, model.settings
-    names = RowNames("Row", None, {}, np.arange(len(index.rows)), len(index.rows))
+    rows = np.arange(len(index.rows))
+    ids, positions = classifier.training.ids_of(rows), classifier.training.numbers(rows) - 1
+    names = RowNames("Row", None if ids is None else pl.Series(ids), {}, positions, len(rows))
     distance = settings.metric if "metric" in model.options else settings.model
     return Searched(
         classifier.recipe, names, index, model.queries, distance, model.reads_pictures, classifier.origin
