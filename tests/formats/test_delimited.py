@@ -98,6 +98,15 @@ def test_a_mark_within_quotes_is_no_separator(inside):
     assert read(f'site;"shift{inside}";kind\n' + "1;2;a\n" * 12).names[2] == "kind"
 
 
+def test_a_title_may_be_a_few_cells_far_apart():
+    assert read("Results,,,Lab two\nSpring,,,\na,b,c,kind\n1,2,3,u\n4,5,6,v\n").names == (
+        "a",
+        "b",
+        "c",
+        "kind",
+    )
+
+
 def test_a_heading_merged_downwards_names_its_column():
     assert read("id,Scores,,kind\n,maths,art,\n1,5,6,a\n2,7,8,b\n").names == ("id", "maths", "art", "kind")
     assert read("a,a,kind\nu,v,x\nv,u,x\nu,u,y\n").names == ("a", "a.1", "kind")

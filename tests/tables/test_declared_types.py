@@ -86,3 +86,11 @@ def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
     assert dataset.features.values[:, 0].tolist() == VECTORS[:, 0].tolist()
     assert len(load_input(tmp_path / "keyed", dataset.recipe)) == 6
     assert load_training(tmp_path / "keyed").features.values[:, 1].tolist() == [1, 1, 2, 2, 10, 10]
+
+
+def test_the_folders_above_a_parquet_file_give_no_column(tmp_path, monkeypatch):
+    pl.DataFrame({"x": VECTORS[:, 0], "label": LABELS}).write_parquet(
+        tmp_path / "run=1" / "a.parquet", mkdir=True
+    )
+    monkeypatch.chdir(tmp_path / "run=1")
+    assert load_training("a.parquet").recipe.names == ("x", "label")

@@ -62,6 +62,7 @@ def test_words_that_differ_only_in_case_are_one(csv, said):
     assert (dataset.classes, dataset.labels.tolist()) == (("Yes", "no"), [0, 0, 0, 1])
     assert dataset.features.values[:, 0].tolist() == [1, 1, 1, 0]
     assert ('read "YES" as "Yes"' in said.notes, said.warnings) == (True, "")
+    assert load(csv(x=X[:2], label=["Yes", "YES"]), categorical="label").classes == ("YES", "Yes")
 
 
 @pytest.mark.parametrize("pair", [("N", "n"), ("AA", "Aa"), ("yes", "yes.")])
@@ -74,6 +75,7 @@ def test_a_trailing_zero_counts_unless_it_is_padding(csv):
     sections = load(csv(x=X[:5], label=["3.1", "3.10", "3.2", "1", "1.0"]))
     assert (sections.classes, sections.labels.tolist()) == (("1", "3.1", "3.10", "3.2"), [1, 2, 3, 0, 0])
     assert load(csv(x=X[:3], label=["0.50", "1.00", "0.25"])).classes == ("0.25", "0.5", "1")
+    assert load_training(csv(x=X, label=["3.1", "3.10"] * 15), need_label=False).classes == ("3.1", "3.10")
 
 
 @pytest.mark.parametrize(

@@ -59,13 +59,8 @@ def open_array(
     width = math.prod(sides)
     names = source.numbered(name, width)
     if array.dtype.kind not in "biuf":
-        headings, columns = columns_of(name, array)
-        if labels is not None:
-            headings, columns = [*headings, "label"], [*columns, labels]
-        opened = frames.open_columns(name, headings, columns, None)
-        return replace(
-            opened, named=bool(array.dtype.names), label=None if labels is None else opened.names[-1]
-        )
+        opened = frames.open_columns(name, *columns_of(name, array), None, labels)
+        return replace(opened, named=bool(array.dtype.names))
     beside = {key: column for key, column in (("label", labels), ("File", ids)) if column is not None}
     count, row_bytes = len(array), width * array.itemsize
 

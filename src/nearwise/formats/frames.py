@@ -85,10 +85,13 @@ def open_columns(
     headings: Iterable[str],
     values: Sequence[Values],
     decimal: str | None,
+    labels: pl.Series | None = None,
     places: NDArray[np.int64] | None = None,
 ) -> Source:
     """`decimal` is the mark of numbers that are held as text, and `places` are the rows' numbers."""
     columns = [_typed(column, decimal) for column in values]
+    if labels is not None:
+        headings, columns = [*headings, labels.name or "label"], [*columns, labels]
     vectors = {at: column.alias("") for at, column in enumerate(columns) if may_be_vectors(column.dtype)}
     lengths = {at: pl.select(vector_length(pl.lit(column))).item() for at, column in vectors.items()}
     schema = Schema(name, column_names(headings), {at: n for at, n in lengths.items() if n}, decimal)
@@ -101,7 +104,8 @@ def open_columns(
             read = partial(schema.table, [column[rows] for column in columns], numbers[rows], text)
             yield Part(read, len(numbers[rows]) / len(numbers))
 
-    return Source(name, schema.names, parts, declared=declared, decimal=decimal)
+    label = None if labels is None else schema.names[-1]
+    return Source(name, schema.names, parts, label=label, declared=declared, decimal=decimal)
 
 
 def decimal_mark(values: Iterable[Values], settled: str | None) -> str | None:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from nearwise.formats import cells, limits
 from nearwise.formats.source import LABEL_NAMES, Expected, column_names
@@ -79,7 +79,14 @@ def _count_titles(records: Sequence[Record], width: int, expected: Expected) -> 
     def is_thin(record: Record) -> bool:
         return usual > 1 and _filled_width(record) <= max(1, usual // 2)
 
-    start = next(row for row, record in enumerate(records) if len(record) == width and not is_thin(record))
+    def is_title(row: int) -> bool:
+        """A few cells far apart are also a title, where another follows."""
+        scattered = 2 * sum(map(bool, records[row])) <= usual and any(
+            map(is_thin, records[row + 1 : row + 2])
+        )
+        return len(records[row]) != width or is_thin(records[row]) or scattered
+
+    start = next(filterfalse(is_title, range(len(records))), 0)
     if start and len(records) > start + 1 and _is_header(records[start], records[start + 1 :], expected):
         return start
     openings = {record[0] for record in records[start:]} | expected.words

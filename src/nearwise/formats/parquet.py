@@ -41,7 +41,8 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
     """Folders named as in `year=2024` below the table's own give a column, as Spark and pandas write them."""
     for path in paths:
         files.reading(path)
-    partitioned = any("=" in part for part in paths[0].parts[len(Path(name).expanduser().parts) : -1])
+    folder = Path(name).expanduser()
+    partitioned = folder in paths[0].parents and "=" in str(paths[0].parent.relative_to(folder))
     with _explained(name):
         scan = pl.scan_parquet([path.absolute() for path in paths], glob=False, hive_partitioning=partitioned)
         types, count = scan.collect_schema(), scan.select(pl.len()).collect().item()

@@ -55,14 +55,10 @@ def open_values(values: Any, known: Any, options: ReadOptions, expected: Expecte
     if labels is not None:
         arrays.check_label_count(name, max(map(len, columns), default=0), labels)
         title = getattr(known, "name", None)
-        headings, columns = (
-            [*headings, title if title and isinstance(title, str) else "label"],
-            [*columns, labels],
-        )
-    source = frames.open_columns(name, headings, columns, decimal)
+        labels = labels.alias(title if isinstance(title, str) else "")
+    source = frames.open_columns(name, headings, columns, decimal, labels)
     kinds: dict[str, Kind] = dict.fromkeys(column_names(headings[:index]), "index")
-    label = None if labels is None else source.names[-1]
-    return replace(source, named=named, label=label, declared={**source.declared, **kinds})
+    return replace(source, named=named, declared={**source.declared, **kinds})
 
 
 def is_records(values: object) -> bool:

@@ -35,7 +35,7 @@ def open_file(file: DataFile) -> Source:
             book = CalamineWorkbook.from_filelike(stream)
         sheet = _choose_sheet(name, book, options.sheet)
         cells = sheet.to_python(empty_as_none=True)
-    except (CalamineError, OSError) as error:
+    except (CalamineError, OSError, OverflowError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read as a workbook: {cause}. Save it again.") from error
     filled = [at for at, row in enumerate(cells) if any(c is not None and str(c).strip() for c in row)]
@@ -51,7 +51,7 @@ def open_file(file: DataFile) -> Source:
     remark = header.remark(name)
     if len(book.sheet_names) > 1 and options.sheet is None:
         remark = f"{name}: read the sheet {sheet.name}; {progress.option('sheet')} names another. {remark}"
-    opened = frames.open_columns(name, header.names, columns, decimal, places)
+    opened = frames.open_columns(name, header.names, columns, decimal, places=places)
     return replace(opened, named=header.named, remark=remark.strip())
 
 

@@ -39,8 +39,9 @@ def find_label(
         else:
             progress.note(choice)
         return sole
+    few = max(1, min(10, len(table) // 5))  # so few values are classes even as fractions, such as 3.1 and 3.2
     if len(called) == 1 and (
-        needed or len(_classes(table, called[0])) == 1 or _could_be(table, called[0], _MANY)
+        needed or 0 < len(_classes(table, called[0])) <= few or _could_be(table, called[0], _MANY)
     ):
         return called[0]
     likely = [] if source.named else _likely_ends(table, names)

@@ -64,7 +64,7 @@ def load_training(
     classes: tuple[str, ...] = ()
     labels = None
     if roles.label is not None and (options.classes or not searching):
-        declared = source.declared.get(roles.label) == "category"
+        declared = roles.label in roles.categorical or source.declared.get(roles.label) == "category"
         classes, labels = learn_classes(table, roles.label, options.classes, declared=declared)
         if (labels == NO_LABEL).any():
             positions = np.flatnonzero(labels != NO_LABEL)
