@@ -21,6 +21,7 @@ SECTIONS = [
     "Confusion",
     "Confidence",
     "Worst mistakes",
+    "Audit",
 ]
 
 

@@ -76,7 +76,8 @@ def accuracies(result):
 def test_mushrooms_on_the_published_top_columns(mushrooms, monkeypatch):
     """On scikit-learn's folds, as the reference is: the draw of the folds moves the top 4 by 0.1 point."""
 
-    def split(_validation, labels, *_):
+    def split(_validation, examples):
+        labels = examples.labels
         return [Split(*rows) for rows in StratifiedKFold(shuffle=True, random_state=0).split(labels, labels)]
 
     monkeypatch.setattr(Validation, "split", split)

@@ -88,3 +88,27 @@ def test_a_model_may_have_a_title_of_the_users_own(model):
 def test_a_switch_that_is_off_anyway_is_not_in_the_commands(tmp_path):
     noisy().write_csv(path := tmp_path / "rows.csv")
     assert not any("scale" in command for command in nearwise.study(path, scale=False, **QUICK).commands)
+
+
+def test_the_audit_names_a_wrong_label_and_test_rows_that_leak(chartless):
+    x = np.random.default_rng(0).uniform(-1, 1, 200)
+    x[7] = 0.9
+    rows = pl.DataFrame({"x": x, "label": np.where((x > 0) & (np.arange(200) != 7), "high", "low")})
+    study = nearwise.study(rows, test=rows[:20], **QUICK)
+    assert study.to_dict()["audit"]["suspects"][0]["row"] == 8
+    assert "20 of the 20 test rows repeat a training row" in headlines(study)
+    assert "The likeliest wrong labels" in study.html()
+
+
+def test_dates_are_shown_as_dates(chartless):
+    days = np.datetime64("2024-01-01") + np.arange(120) * 7 % 120
+    study = nearwise.study(noisy().with_columns(day=days.astype(str)), **QUICK)
+    assert "2024-01-01 to 2024-04-29, median 2024-02-29" in study.html()
+    cells = {row[0]: row[1] for row in study.analyses.mistakes[0].table().rows}
+    assert cells["day"] == str(days[study.analyses.mistakes[0].row])
+
+
+def test_the_slow_model_is_spared_where_another_makes_no_mistake(monkeypatch):
+    monkeypatch.setattr("nearwise.commands.compare.candidates.MODELS", ["knn", "blend"])
+    study = nearwise.study(families()[2:], clusters=2, link=200)
+    assert study.analyses.comparison.failures == (("blend", "a quicker model made no mistake"),)

@@ -35,8 +35,8 @@ class Experiment:
     decision: Decision = field(default_factory=Decision)
     score: Score = "error"
     method: Method = "chi2"
-    quick_subsets: bool = False
-    """Whether a slow model is tried on all columns only."""
+    quick: bool = False
+    """Whether a slow model is tried on all columns only, and only if the others leave room to do better."""
 
     @property
     def reads_text(self) -> bool:
@@ -69,6 +69,10 @@ class CandidateSet:
     @property
     def candidates(self) -> list[Candidate]:
         return [Candidate(self.name, k, self.top) for k in self.ks] or [Candidate(self.name, None, self.top)]
+
+    @property
+    def slow(self) -> bool:
+        return self.settings is not None and model_class(self.settings.model).slow
 
     @property
     def excusable(self) -> tuple[type[Exception], ...]:
@@ -107,9 +111,7 @@ def candidate_sets(
         except InputError as error:
             failures.append((name, str(error).removesuffix(".")))
         else:
-            own: list[Top] = (
-                ["all"] if kind.reads_pictures or (kind.slow and experiment.quick_subsets) else tops
-            )
+            own: list[Top] = ["all"] if kind.reads_pictures or (kind.slow and experiment.quick) else tops
             found += [CandidateSet(name, top, experiment.decision, settings, ks=ks) for top in own]
     return _with_own_cuts(found, experiment.decision, examples.classes), failures
 

@@ -52,7 +52,7 @@ def compare_models(
             )
         splits = list(splits)
     data = FoldData(examples, test, splits, experiment.method, experiment.score)
-    runs, failures = _run_all(data, sets, failures)
+    runs, failures = _run_all(data, sets, failures, experiment.quick)
 
     entries = [
         (result, scores, run) for run in runs for result, scores in zip(run.results, run.scores, strict=True)
@@ -110,11 +110,15 @@ def compare_models(
 
 
 def _run_all(
-    data: FoldData, sets: list[CandidateSet], unfit: list[Failure]
+    data: FoldData, sets: list[CandidateSet], unfit: list[Failure], quick: bool
 ) -> tuple[list[CrossValidation], list[Failure]]:
-    runs, failures = [], list(unfit)
+    runs: list[CrossValidation] = []
+    failures = list(unfit)
     with progress.task("Comparing models", len(sets) * (len(data.held.spans) + 1)) as advance:
         for candidate_set in sets:
+            if quick and candidate_set.slow and any(not each.error for run in runs for each in run.results):
+                failures.append((candidate_set.title, "a quicker model made no mistake"))
+                continue
             try:
                 runs.append(CrossValidation(data, candidate_set, advance))
             except candidate_set.excusable as error:

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.rank.ranking import contingency, rank_columns
+from nearwise.formats.cells import BLANKS
 from nearwise.formats.table import Table
 from nearwise.search.duplicates import first_duplicates
 from nearwise.tables.features import Column, Examples, Features
-
-_BLANK = ("", "?")
 
 LEAK = 0.98
 """A column leaks the label if it alone avoids this share of blind guessing's mistakes.
@@ -52,7 +51,7 @@ class Duplicates:
 def profile(values: NDArray[Any], column: Column) -> Profile:
     if column.kind == "category":
         counts = np.bincount(values.astype(np.intp), minlength=len(column.categories))
-        missing = np.isin(column.categories, _BLANK)
+        missing = np.isin(column.categories, ("", "?"))
         gaps = int(counts[missing].sum())
         codes = [code for code in np.argsort(-counts, kind="stable") if counts[code] and not missing[code]]
         commonest = tuple((column.categories[code], int(counts[code])) for code in codes[:3])
@@ -66,7 +65,7 @@ def count_gaps(table: Table, name: str) -> int:
     """Count the gaps of a column that is not among the features, from its cells."""
     if name in table.slots:
         return int(np.isnan(table.matrix([name])).sum())
-    return int(table.text(name).is_in(_BLANK).sum())
+    return int(table.text(name).alias("").str.to_lowercase().is_in(BLANKS).sum())
 
 
 def first_equal_rows(values: NDArray[Any]) -> NDArray[np.int64]:

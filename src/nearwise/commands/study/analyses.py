@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.commands.audit.result import Audit
+from nearwise.commands.audit.run import audited
 from nearwise.commands.cluster.curve import dominant_column
 from nearwise.commands.cluster.link import Linker
 from nearwise.commands.cluster.result import Clustered, Linked
@@ -24,6 +26,7 @@ from nearwise.tables.dataset import Dataset
 CLUSTERING = (10_000, 2_500_000)
 LINKING = (70_000, 10_000_000)
 COMPARING = (40_000, 8_000_000)
+AUDITING = (20_000, 16_000_000)
 CONFIRMING = (100_000, 60_000_000)
 
 MOST_GROUP_FOLDS = 30  # enough for the 23 species of mushroom
@@ -50,6 +53,7 @@ class Analyses:
     mistakes: list[Mistake]
     mistaken: Comparison
     """The comparison in which `mistakes` were made."""
+    audit: Audit
 
     @property
     def dataset(self) -> Dataset:
@@ -60,6 +64,7 @@ class Analyses:
         """The parts that ran on fewer than all rows."""
         rows = {"k-means": len(self.clustered.dataset), "comparing models": self.comparison.rows}
         rows |= {"linking": _size(self.dataset, LINKING), "validating the chosen model": self.final.rows}
+        rows["the audit"] = len(self.audit.dataset)
         return {part: count for part, count in rows.items() if count < len(self.dataset)}
 
 
@@ -100,6 +105,8 @@ def gather(
     if linked and unseen and not (final.chosen.error or final.chosen.test_error):
         mistaken, groups, rows = unseen, linked.group, linked.dataset
     mistakes = worst_mistakes(mistaken, rows, test, groups)
+    same_size = test is not None and test.features.image == dataset.features.image
+    audit = audited(_sample(dataset, AUDITING, seed), test if same_size else None, seed)
     return Analyses(
         Description.of(dataset),
         ranked,
@@ -114,6 +121,7 @@ def gather(
         rivals,
         mistakes,
         mistaken,
+        audit,
     )
 
 

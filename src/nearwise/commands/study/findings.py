@@ -17,7 +17,7 @@ from nearwise.wording import counted, listed, percent
 
 
 def findings(analyses: Analyses) -> list[Finding]:
-    parts = (_leaks, _accuracy, _unseen, _test, _columns, _groups, _mistakes, _flaws)
+    parts = (_leaks, _accuracy, _unseen, _test, _columns, _groups, _mistakes, _flaws, _leaked_rows)
     return [finding for part in parts for finding in part(analyses)]
 
 
@@ -98,16 +98,17 @@ def _unseen(analyses: Analyses) -> Iterator[Finding]:
         analyses.unseen.chosen.error,
         analyses.linked.level.groups.sizeable or analyses.linked.groups,
     )
-    if analyses.unseen_rivals:
-        best = analyses.unseen_rivals.chosen
+    if rivals := analyses.unseen_rivals:
+        best = rivals.chosen
+        close = any(each.model != best.model for each in rivals.indistinguishable or ())
+        luck = ", though its lead is within chance" if close else ""
         yield Finding(
             f"On a group that it has never seen, it gets only {right(error)} right.",
             f"The rows fall into {groups:,} groups of look-alikes, and ordinary validation lets a row learn "
             "from its own group. Holding out whole groups gives "
             f"{commonest_mistakes(analyses.unseen.confusion, 2)}. "
             "Trust the higher figure only for new rows from the same groups. "
-            f"The best model for unseen groups is {spoken(best)}, with "
-            f"{_achieved(best, analyses.final.score)} in {analyses.unseen_rivals.splits}.",
+            f"In {rivals.splits}, {spoken(best)} did best, with {_achieved(best, rivals.score)}{luck}.",
             warning=True,
         )
     else:
@@ -193,6 +194,16 @@ def _mistakes(analyses: Analyses) -> Iterator[Finding]:
         )
     else:
         yield Finding(f"It made {counted(confusion.wrong, 'mistake')} on held-out rows.", common)
+
+
+def _leaked_rows(analyses: Analyses) -> Iterator[Finding]:
+    leaks, rows = len(analyses.audit.leaks), analyses.audit.test_rows
+    if rows and leaks >= rows / 100:
+        yield Finding(
+            f"{leaks:,} of the {rows:,} test rows repeat a training row, or nearly.",
+            "If they are copies, the test file flatters every model. The audit lists them.",
+            warning=True,
+        )
 
 
 def _flaws(analyses: Analyses) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.cluster.result import Linked
 from nearwise.commands.cluster.run import group_column
@@ -34,6 +35,7 @@ def repeating(analyses: Analyses, data: object, options: StudyOptions) -> Iterat
     yield command_line(RankOptions, data, reading | _among(asked, "method"))
     yield command_line(ClusterOptions, data, reading | _among(asked, "clusters", "method") | tops | scale)
     yield command_line(CompareOptions, data, asked | tops)
+    yield command_line(AuditOptions, data, reading | _among(asked, "test", "groups"))
     if linked := analyses.linked:
         linking = {"link": linked.level.radius, **scale, "output": "groups.csv"}
         yield command_line(ClusterOptions, data, reading | linking)

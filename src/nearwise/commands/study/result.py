@@ -77,6 +77,7 @@ class Study(Charted):
             and {"error": found.unseen.chosen.error, "confusion": found.unseen.confusion.counts},
             "unseen_groups_compare": found.unseen_rivals
             and Compared(found.unseen_rivals, None, found.dataset).to_dict(),
+            "audit": found.audit.to_dict(),
             "notes": self.notes,
             "warnings": self.warnings,
             "samples": found.samples,

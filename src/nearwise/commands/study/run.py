@@ -35,7 +35,9 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
     def work(dataset: Dataset) -> Study:
         tops = options.top if "top" in options.given or dataset.features.image else TOPS
         experiment, grouping = (
-            replace(asked, tops=subsets(tops, dataset), quick_subsets="top" not in options.given),
+            replace(
+                asked, tops=subsets(tops, dataset), quick="top" not in options.given and not options.models
+            ),
             options.grouping,
         )
         analyses = gather(

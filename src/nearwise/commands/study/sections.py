@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from nearwise.commands.audit.result import Audit
 from nearwise.commands.cluster.result import group_table
 from nearwise.commands.compare.charts import (
     confusion_panels,
@@ -37,6 +38,7 @@ def sections(
         "Confusion": _confusion(analyses),
         "Confidence": _confidence(analyses),
         "Worst mistakes": _mistakes(analyses),
+        "Audit": _audit(analyses.audit),
         "Repeat this study": _repeat(analyses, commands),
     }
     return {title: found for title, each in parts.items() if (found := list(each))}
@@ -231,6 +233,15 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
         return
     yield "The columns that differ most come first, and values unlike the mistaken row's are tinted."
     yield from (mistake.table() for mistake in mistakes)
+
+
+def _audit(audit: Audit) -> Iterator[Block]:
+    yield f"Every label was checked against the held-out answer of {audit.model.title}."
+    titles = ("The likeliest wrong labels", "The duplicates", "The outliers", "The leaks")
+    for sentence, title, table in zip(audit.sentences(), titles, audit.tables(), strict=False):
+        yield sentence
+        if table.rows:
+            yield table.titled(title, folded=title != titles[0])
 
 
 def _repeat(analyses: Analyses, commands: Sequence[str]) -> Iterator[Block]:
