@@ -119,6 +119,7 @@ def test_one_table_gives_the_same_answers_in_every_format(seed, tmp_path):
         assert answers(training, given) == expected, form.__name__
 
 
+@pytest.mark.filterwarnings("ignore:.*training rows")
 @pytest.mark.parametrize("output", ["o.csv", "o.parquet", "o.xlsx"])
 def test_no_name_is_a_pattern_on_the_way_out(output, tmp_path):
     rows = {"^cost$": ["u", "v"] * 3, "*": ["1.10", "2"] * 3, "^.*$": ["a", "b"] * 3}

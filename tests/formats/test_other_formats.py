@@ -132,6 +132,7 @@ def test_arff_dense_and_sparse_agree(file):
     [
         ('"red oak"', "red oak"),
         ("\t'red, oak'", "red, oak"),
+        ("'oak'% checked", "oak"),
         ("oak % checked, twice", "oak"),
         ("'50% oak' % it's so", "50% oak"),
         (r"'a\tb'", "a\tb"),

@@ -24,7 +24,7 @@ _QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _ATTRIBUTE = re.compile(
     rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|numeric|real|integer|string|date)(.*)", re.I
 )
-_NOT_CSV = re.compile(rf"(?<![^\s,{{])(?:({_QUOTED})|%.*)".encode())
+_NOT_CSV = re.compile(rf"(?<![^\s,{{])(?:({_QUOTED})(?:%.*)?|%.*)".encode())
 """A quoted value or a comment, where a value might start."""
 _ESCAPES = {"\\t": "\t", "\\n": "\n", "\\r": "\r", **{f"\\{mark}": mark for mark in "\\'\"%"}}
 _DATE_FIELDS = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"} | dict(
@@ -90,14 +90,13 @@ def _decoded(table: Table, dates: dict[str, str]) -> Table:
         respelt = {}
         for cell in filter(None, words[name].unique(maintain_order=True)):
             try:
-                respelt[cell] = (
-                    datetime.strptime(cell, pattern).strftime(spelling).removesuffix(" 00:00:00.000000")
-                )
+                moment = datetime.strptime(cell, pattern)
             except (ValueError, re.error):
                 where = f'{table.where(words[name].index_of(cell) or 0)}, column "{name}"'
                 raise InputError(
                     f'{where}: "{cell[:60]}" is not a date in the declared form {form}.'
                 ) from None
+            respelt[cell] = moment.strftime(spelling).removesuffix(" 00:00:00.000000")
         words[name] = words[name].replace(respelt)
     return replace(table, words=words)
 
