@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import zipfile
 
 import numpy as np
 import polars as pl
@@ -218,13 +219,14 @@ def test_the_form_gives_the_answer_why_and_the_nearest_rows(visit, client, custo
     expect(page.locator("#answer .text")).to_have_text("stays")
     expect(page.locator("#answer .warning")).to_have_count(0)
     page.get_by_label("calls").fill("100")
-    expect(page.locator("#answer .warning")).to_contain_text("No training row comes near this “calls”")
+    expect(page.locator("#answer .warning")).to_contain_text("outside the training rows' range: “calls”")
 
 
 def test_a_form_left_blank_is_a_row_of_gaps(visit, client, customers):
     page = visit(client(customers))
     page.get_by_text("Label this row").click()
     expect(page.locator(".why")).to_contain_text("(blank)")
+    expect(page.locator(".note")).to_contain_text("5 of 5")
 
 
 def test_the_download_is_what_is_on_screen_though_the_file_has_changed(visit, client, table, tmp_path):
@@ -252,6 +254,8 @@ def test_tables_of_every_kind_are_labelled_with_their_notes_and_warnings(visit, 
     page, frame = visit(client(table)), pl.read_csv(CSV)
     frame.write_excel(workbook := io.BytesIO())
     frame.write_parquet(parquet := io.BytesIO())
+    with zipfile.ZipFile(document := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", "<w:document/>")
     files = {
         "book.xlsx": (workbook.getvalue(), "2 rows labelled"),
         "rows.parquet": (parquet.getvalue(), "2 rows labelled"),
@@ -262,6 +266,7 @@ def test_tables_of_every_kind_are_labelled_with_their_notes_and_warnings(visit, 
         ),
         "short.csv": (b"colour\nred\n", "lacks size"),
         "letter.pdf": (b"%PDF-1.7\n", "is a PDF"),
+        "letter.docx": (document.getvalue(), "is a Word document"),
         "photo.png": (saved(written("1")), "is a picture"),
         "unknown.bin": (bytes(range(1, 9)) * 20, "Encoding"),
     }
@@ -276,12 +281,9 @@ def test_a_note_names_the_setting_that_overrules_it(visit, client, table):
         pl.read_csv(CSV).write_excel(book, "May")
         pl.read_csv(CSV).head(1).write_excel(book, "June")
     drop(page, {"book.xlsx": content.getvalue()})
-    expect(page.locator(".note")).to_contain_text(
-        "read the sheet May; “Sheet” in the settings names another."
-    )
-    page.get_by_role("button", name="Settings").click()
+    expect(page.locator(".note")).to_contain_text("read the sheet May; the setting “Sheet” names another.")
+    page.get_by_role("button", name="Table settings").click()
     page.get_by_label("Sheet").fill("June")
-    page.keyboard.press("Tab")
     expect(page.locator("article")).to_contain_text("1 row labelled")
 
 

@@ -23,6 +23,7 @@ import nearwise
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
 from nearwise.server import access
+from nearwise.server.app import FOR_PAGE
 from nearwise.server.options import ServeOptions
 from nearwise.server.running import host_names
 from nearwise.server.service import Service
@@ -166,6 +167,15 @@ def test_the_charset_of_a_body_or_of_a_forms_file_is_honoured(client, table, kin
         "/predict", content=content, headers={"Content-Type": f"{kind}; charset=klingon"}
     )
     assert "known encoding" in refusal(unknown)
+
+
+def test_the_page_gets_every_column_of_the_input_whatever_it_is_called(client):
+    rows = [{"Row": row, "confidence": 1 - row, "*": 2 * row, "label": "ab"[row]} for row in (0, 1) * 3]
+    service = Service.of(nearwise.fit(rows, k=1, columns=["Row", "confidence", "*"]), ServeOptions.parse({}))
+    response = client(service).post(
+        "/predict", content="Row,confidence,*\n1,0,2\n", headers={"Accept": FOR_PAGE}
+    )
+    assert response.json()["csv"] == "Row.1,label,confidence.1,Row,confidence,*\n1,b,1.0,1,0,2\n"
 
 
 def test_notes_come_with_the_answer(client, table):

@@ -101,6 +101,8 @@ def _open_file(file: DataFile) -> Source:
             f"{name} is a saved model, not data. Give a file of rows here. "
             "Where a model is wanted, give its own file: not packed, and not through a pipe."
         )
+    if "word/document.xml" in file.container.members:
+        raise InputError(f"{name} is a Word document. Copy its table into a workbook, and give that.")
     if PICTURE.match(file.magic):
         raise InputError(f"{name} is a picture. Give its folder, or use `nearwise read` on it.")
     if file.magic.startswith(b"PK\3\4") and not file.container.temporary:  # a packed archive

@@ -67,4 +67,4 @@ class PageMessages(Messages):
 
     def _spelt(self, name: str, value: object) -> str:
         label = capitalised(name)
-        return f"“{label}” in the settings" if value is None else f"the setting “{label}: {value}”"
+        return f"the setting “{label}”" if value is None else f"the setting “{label}: {value}”"

@@ -21,7 +21,7 @@ def _query(title: str, options: type[Options], names: list[str]) -> Any:
     for name in names:
         declared = options.declared()[name]
         kind = next((plain for plain in (bool, int, float) if declared.type in (plain, plain | None)), str)
-        fields[name] = kind | None, Field(None, description=declared.option.explained(str))
+        fields[name] = kind, Field(None, description=declared.option.explained(str))
     return create_model(title, __base__=Query, **fields)
 
 

@@ -67,7 +67,7 @@ class Tables:
         row = self._one_row(upload, options)
         if names := [f"“{name}”" for name in far_out(self.fitted.classifier, row.features)]:
             progress.warn(
-                f"No training row comes near this {listed(names)}, so the answer is not to be trusted."
+                f"Far outside the training rows' range: {listed(names)}. The answer may well be wrong."
             )
         explanation = self._explained(row)
         document = explanation.to_dict() | {"answer": explanation.answer, "values": []}
@@ -131,9 +131,10 @@ class _WithConfidence(Answers):
 
 def _with_values(rows: Dataset) -> Dataset:
     """Keep the input's cells. They go by the training file's names, which shows how they were matched."""
-    shown = (rows.row_names.title, rows.recipe.label)
+    names = rows.row_names
+    shown = (rows.recipe.label, None if names.ids is None else names.title)
     kept = {name: rows.table.text(name).replace("", None) for name in rows.table.names if name not in shown}
-    return replace(rows, row_names=replace(rows.row_names, kept=kept))
+    return replace(rows, row_names=replace(names, title=column_names([*kept, names.title])[-1], kept=kept))
 
 
 def _without_training_rows(predicted: Iterator[PredictedBatch]) -> Iterator[PredictedBatch]:

@@ -1,5 +1,5 @@
 // The answer for one row, with its reasons.
-import { doubt, element, messages, paragraph, percent, table } from "./elements.js";
+import { count, doubt, element, messages, paragraph, percent, table } from "./elements.js";
 
 const MOST_OTHERS = 3;
 const LEAST_OTHER = 0.005;
@@ -43,13 +43,17 @@ function nearest({ neighbours, values, answer }) {
   ]);
   const own = ["This row", "", ...values.map(([, value]) => blank(value))].map((text) => element("b", {}, text));
   const header = ["Row", "Label", ...values.map(([name]) => name)];
-  return element("div", { className: "nearest" }, element("h2", {}, "Nearest training rows"), table(header, [own, ...rows]));
+  const title = element("h2", {}, "Nearest training rows ", marked("soft", "shaded where they differ"));
+  return element("div", { className: "nearest" }, title, table(header, [own, ...rows]));
 }
 
-export function ofExplanation(explanation) {
+export function ofExplanation(explanation, row) {
+  const values = Object.values(row);
+  const blanks = values.filter((value) => value === null).length;
   return [
     verdict(explanation),
     messages(explanation),
+    blanks > 0 && paragraph("note", `Left blank, and so taken as unknown: ${blanks} of ${count(values.length, "field")}.`),
     explanation.why.length > 0 && causes(explanation),
     explanation.neighbours.length > 0 && nearest(explanation),
   ];

@@ -5,8 +5,6 @@ import { ofPrediction } from "./prediction.js";
 import { ofReading, textOf } from "./reading.js";
 import { Outlet, Refusal, upload } from "./requests.js";
 
-const isPicture = ({ type, name }) => type.startsWith("image/") || /\.(p[bgp]m|jfif|tiff?|webp)$/i.test(name);
-
 export class Files {
   #cards = [];
 
@@ -17,21 +15,22 @@ export class Files {
 
   // A line for each line that was read, with its file's name first.
   get text() {
-    const lines = ({ name, readings }) => readings.flatMap((one) => textOf(one).split("\n")).map((line) => `${name}\t${line}`);
+    const lines = ({ file, readings }) => readings.flatMap((one) => textOf(one).split("\n")).map((line) => `${file.name}\t${line}`);
     return this.#cards.flatMap(lines).join("\n");
   }
 
-  get pictures() {
-    return this.server.reads ? this.#cards.filter(isPicture).length : 0;
+  // A model of rows sends everything as a table, and the server says what is wrong with it.
+  isPicture({ type, name }) {
+    return Boolean(this.server.reads) && (type.startsWith("image/") || /\.(p[bgp]m|jfif|tiff?|webp)$/i.test(name));
   }
 
   take(files) {
     for (const { outlet } of this.#cards) outlet.clear();
     this.#cards = files.map((file) => {
       const outlet = new Outlet(element("div", {}, paragraph("soft", "Waiting…")));
-      return { name: file.name, type: file.type, content: this.#kept(file), outlet, readings: [] };
+      return { file, outlet, readings: [] };
     });
-    const shown = ({ name, outlet }) => element("article", { className: "card" }, element("h2", {}, name), outlet.place);
+    const shown = ({ file, outlet }) => element("article", { className: "card" }, element("h2", {}, file.name), outlet.place);
     this.place.replaceChildren(...this.#cards.map(shown));
     return this.send();
   }
@@ -39,9 +38,9 @@ export class Files {
   async send() {
     const cards = (this.#cards = [...this.#cards]); // a new list, so that any earlier sending stops
     for (const card of cards) {
-      const picture = this.server.reads && isPicture(card);
+      const picture = this.isPicture(card.file);
       await card.outlet.show(picture ? "Reading…" : "Labelling…", async (signal) => {
-        const file = await card.content;
+        const file = await (card.copy ??= this.#kept(card.file));
         if (file instanceof Refusal) throw file;
         return picture ? this.#read(card, file, signal) : this.#label(file, signal);
       });

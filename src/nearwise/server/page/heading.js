@@ -15,7 +15,7 @@ export function titleOf({ reads, label, classes, image }) {
 export function aboutOf({ reads, rows, image, columns, fields, expectation, warnings }) {
   if (reads === "digits") return [];
   const names = fields.length ? fields.map((field) => field.name) : columns;
-  const needs = image ? "" : ` It needs ${count(names.length, "column")}: ${some(names, 12, "conjunction")}.`;
+  const needs = image ? "" : ` It needs ${count(names.length, "column")}: ${some(names, 24, "conjunction")}.`;
   return [
     paragraph("", `The model learned from ${count(rows, image ? "picture" : "row")}.${needs}`),
     paragraph("", expectation ?? "How often it is wrong was not measured."),

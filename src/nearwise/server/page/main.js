@@ -15,6 +15,15 @@ const HINTS = {
   rows: "or drop them here: CSV, Excel or Parquet",
 };
 const NEIGHBOURS = 5;
+const TYPING_PAUSE = 400; // milliseconds
+
+function whenSettingsChange(act) {
+  let timer;
+  $("controls").addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(act, TYPING_PAUSE);
+  });
+}
 
 function setUpPad(server, answer, settings) {
   const size = server.reads === "digits" ? { width: 800, height: 400, pen: 14 } : { width: 480, height: 480, pen: 30 };
@@ -32,15 +41,16 @@ function setUpPad(server, answer, settings) {
   $("invitation").textContent = server.reads === "digits" ? "Write some digits here" : "Draw here";
   $("undo").onclick = () => pad.undo();
   $("clear").onclick = () => pad.clear();
-  $("settings").addEventListener("change", read);
+  whenSettingsChange(read);
   $("drawing").hidden = false;
 }
 
 function setUpForm({ fields }, answer) {
-  const explain = () =>
-    answer.show("Labelling…", async (signal) =>
-      ofExplanation(await ask("explain", { method: "POST", body: JSON.stringify({ rows: [rowOf(fields)] }), signal })),
-    );
+  function explain() {
+    const row = rowOf(fields);
+    const request = { method: "POST", body: JSON.stringify({ rows: [row] }) };
+    return answer.show("Labelling…", async (signal) => ofExplanation(await ask("explain", { ...request, signal }), row));
+  }
 
   $("fields").append(...controlsOf(fields));
   $("row").onsubmit = async (event) => {
@@ -60,14 +70,21 @@ function setUpFiles(server, settings) {
   const files = new Files($("files"), server, settings);
 
   function take(chosen) {
+    const pictures = chosen.filter((file) => files.isPicture(file)).length;
     files.take(chosen);
+    $("toggle").hidden = Boolean(server.reads) && pictures === chosen.length;
     $("close").hidden = !chosen.length;
-    $("copy-all").hidden = files.pictures < 2;
+    $("copy-all").hidden = pictures < 2;
     $("single").hidden = chosen.length > 0;
+  }
+
+  function offer(list) {
+    if (!list.length) return;
+    take([...list]);
     $("tools").scrollIntoView();
   }
 
-  const offer = (list) => list.length && take([...list]);
+  take([]);
   $("choose").onclick = () => $("file").click();
   $("file").onchange = ({ target }) => {
     offer(target.files);
@@ -75,7 +92,7 @@ function setUpFiles(server, settings) {
   };
   $("close").onclick = () => take([]);
   $("copy-all").onclick = ({ target }) => copy(files.text, target);
-  $("settings").addEventListener("change", () => files.send());
+  whenSettingsChange(() => files.send());
   // Cells copied from a spreadsheet come with a picture of themselves, and are meant for the field.
   document.onpaste = ({ target, clipboardData }) => {
     if (!target.matches?.("input, textarea")) offer(clipboardData.files);
@@ -90,7 +107,7 @@ function setUpFiles(server, settings) {
 
 function setUp(server) {
   function settings(kind) {
-    const { length, ...ofTables } = Object.fromEntries([...new FormData($("settings"))].filter(([, value]) => value));
+    const { length, ...ofTables } = Object.fromEntries([...new FormData($("controls"))].filter(([, value]) => value));
     return kind === "table" ? ofTables : { neighbours: server.neighbours ? NEIGHBOURS : 0, ...(length && { length }) };
   }
 
@@ -101,7 +118,7 @@ function setUp(server) {
   $("about").append(...aboutOf(server));
   $("hint").textContent = HINTS[mode];
   $("toggle").onclick = () => ($("toggle").ariaExpanded = String(!$("settings").toggleAttribute("hidden")));
-  $("settings").onsubmit = (event) => event.preventDefault();
+  $("controls").onsubmit = (event) => event.preventDefault();
   if (server.reads) setUpPad(server, answer, settings);
   if (server.fields.length) setUpForm(server, answer);
   setUpFiles(server, settings);

@@ -13,8 +13,7 @@ function turned([x, y, width, height], quarters) {
   return quarters ? turned([-y - height, x, height, width], quarters - 1) : [x, y, width, height];
 }
 
-function labelled({ label, confidence }, [x, y, width, height]) {
-  const size = 0.42 * Math.max(width, height);
+function labelled({ label, confidence, box: [x, y, width, height] }, size) {
   const text = shape("text", { x: x + width / 2, y: y - size / 4, "font-size": size, "stroke-width": size / 5 }, label);
   return shape("g", { class: doubt(confidence) }, shape("rect", { x, y, width, height }), text);
 }
@@ -26,14 +25,20 @@ export function ofPhoto({ file, parts, digits, numbers, rotation = 0 }) {
     shape("image", { href: picture, x, y, width, height, preserveAspectRatio: "none" }),
   );
   const unread = numbers?.filter(({ text }) => text === "?").map((number) => ({ ...number, label: "?" }));
-  const boxes = (numbers ? [...unread, ...digits] : []).map((digit) => labelled(digit, turned(digit.box, quarters)));
-  const view = shape("svg", { role: "img", "aria-label": file }, shape("g", { transform: `rotate(${90 * quarters})` }, ...images), ...boxes);
+  const marks = (numbers ? [...unread, ...digits] : []).map((mark) => ({ ...mark, box: turned(mark.box, quarters) }));
+  const heights = marks.map(({ box }) => box[3]).sort((one, two) => one - two);
+  const size = 0.55 * heights[heights.length >> 1];
+  const highest = Math.min(...marks.map(({ box }) => box[1] - 1.2 * size));
+  const photo = shape("g", { transform: `rotate(${90 * quarters})` }, ...images);
+  const view = shape("svg", { role: "img", "aria-label": file }, photo, ...marks.map((mark) => labelled(mark, size)));
 
   let zoomed = false;
   const toggle = button("", zoom);
   function zoom() {
     zoomed = !zoomed;
-    view.setAttribute("viewBox", turned(parts.at(zoomed ? -1 : 0).box, quarters).join(" "));
+    const [x, y, width, height] = turned(parts.at(zoomed ? -1 : 0).box, quarters);
+    const top = Math.min(y, highest); // writing at the photo's edge has its labels beyond that
+    view.setAttribute("viewBox", [x, top, width, y + height - top].join(" "));
     toggle.textContent = zoomed ? "Show the whole photo" : "Zoom to the writing";
   }
   zoom();

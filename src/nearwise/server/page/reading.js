@@ -60,9 +60,9 @@ export function ofReading(reading, { open }) {
     paragraph(
       "verdict",
       element("span", { className: doubt(confidence) }, `${percent(confidence)} confident${numbers?.length > 1 ? " that all are right" : ""}`),
-      element("span", {}, remarks.filter(Boolean).join(" ")),
       button("Copy", ({ target }) => copy(textOf(reading), target)),
     ),
+    remarks.filter(Boolean).map((remark) => paragraph("soft", remark)),
     messages(reading),
     digits.length > 0 && element("details", { open }, element("summary", {}, numbers ? "Each digit" : "Details"), eachDigit(digits)),
   ];
