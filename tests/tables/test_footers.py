@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import nearwise
 from nearwise.formats import source
 from nearwise.tables.apply.input import batches, load_input
 from nearwise.tables.infer.loading import load_training
@@ -55,3 +56,30 @@ def test_a_footer_is_found_wherever_the_parts_end(csv, monkeypatch, rows):
     monkeypatch.setattr(source, "PART_BYTES", 12 * 50 - 1)
     path = csv(ROWS[0], *["Rome,1,10,a"] * rows, "Sum,9,9,", "* net,,,")
     assert sum(map(len, batches(path, load_training(csv(*ROWS)).recipe))) == rows
+
+
+PEOPLE = pd.DataFrame({"age": range(20, 60), "height": range(150, 190), "label": ["a"] * 20 + ["b"] * 20})
+
+
+def guests(last, age):
+    return pd.DataFrame(
+        {"name": ["Ann", "Bo", "Cy", last], "age": [21, 58, 30, age], "height": [151, 188, 160, 171]}
+    )
+
+
+def test_a_person_called_max_is_no_footer():
+    assert len(nearwise.predict(PEOPLE, guests("Max", None), model="linear")) == 4
+
+
+def test_a_row_that_looks_like_a_footer_can_be_kept():
+    rows = guests("Total", None)
+    assert [len(nearwise.predict(PEOPLE, rows, model="linear", footer=on)) for on in (True, False)] == [
+        3,
+        4,
+    ]
+
+
+def test_the_estimator_answers_every_row():
+    rows = guests("Total", None)
+    estimator = nearwise.TableClassifier("linear").fit(guests("Di", 40), ["a", "b", "a", "b"])
+    assert len(estimator.predict(rows)) == 4

@@ -22,6 +22,7 @@ from nearwise.errors import InputError
 from nearwise.estimators.base import jobs
 from nearwise.estimators.classifier import checked_class_weights
 from nearwise.kernels.arrays import Floats
+from nearwise.options.files import ReadOptions
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.spelling import positions
 
@@ -60,7 +61,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         with jobs(self):
-            self.model_ = fit(rows, y, image_size="none", seed=seed, **options)
+            self.model_ = fit(rows, y, image_size="none", footer=False, seed=seed, **options)
         places = positions(map(str, self.classes_), self.model_.classes)
         self._places = [place for place in places if place is not None]
         if len(set(self._places)) != len(self.classes_):
@@ -77,7 +78,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "model_")
         classifier = self.model_.classifier
         with jobs(self):
-            features = load_input(self._rows(X, reset=False), classifier.recipe).features
+            features = load_input(
+                self._rows(X, reset=False), classifier.recipe, ReadOptions(footer=False)
+            ).features
             odds: Floats = classifier.predict(features).probabilities[:, self._places] * self._odds
         odds /= np.maximum(odds.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         return odds

@@ -21,6 +21,7 @@ _SUMMARY = re.compile(
     r"|mittelwert|durchschnitt|moyenne|promedio|median|count|min(imum)?|max(imum)?|st\.?d(ev)?)s?"
     r"(\.| \w+)?( ?[:(].*)?"
 )
+_ALSO_A_NAME = re.compile(r"(?i)(max|min|count)\b")  # a gap alone does not make a person a footer
 _NOTE = re.compile(
     r"(?i)[*†©]+\s*\w|\(?\d+ (rows|records)|[^:]{2,30}: |(source|note|quelle)s?:"
     r"|(generated|exported|printed|created|end of|copyright) "
@@ -57,7 +58,10 @@ def trimmed(table: Table, known: frozenset[str] = frozenset()) -> Table:
     if first is None:
         return table
     opening = next(iter(_words(table, first).values()), "")[:40] or "totals or averages"
-    progress.note(f"{table.where(first)}: left out the footer that starts here ({opening}).")
+    way_out = progress.option("footer", False)
+    progress.note(
+        f"{table.where(first)}: left out the footer that starts here ({opening}). {way_out} keeps it."
+    )
     while first > start and len(_blanks(table, first - 1)) == len(table.names):
         first -= 1
     return table.head(first)
@@ -115,7 +119,8 @@ def _is_footer(table: Table, row: int, body: Table) -> bool:
         # A tenth of a deviation allows for rounding, and for a body that is only the file's last part.
         # One number alone comes that close by chance.
         summed = sum(_sums_up(table, row, body, name, 0.1 if numbers[1:] else 0.001) for name in numbers)
-        return has_new_gap() or among_numbers or 2 * summed > len(numbers)
+        gappy = not _ALSO_A_NAME.match(opening) and has_new_gap()
+        return gappy or among_numbers or 2 * summed > len(numbers)
     longest = above.str.count_matches(" ", literal=True).to_numpy().max()
     marked = bool(_NOTE.match(opening)) and not any(map(_NOTE.match, above.tail(100)))
     return among_numbers or ((marked or opening.count(" ") > max(2, longest)) and has_new_gap())

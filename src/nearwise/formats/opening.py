@@ -46,7 +46,7 @@ def open_source(given: Any, options: ReadOptions, expected: Expected = ANYTHING)
         opened = _open_pictures(Path(given), options)
     else:
         opened = _open_file(DataFile(Container.of(given), options, expected))
-    return footer.without_footer(opened, expected.words)
+    return footer.without_footer(opened, expected.words) if options.footer else opened
 
 
 def holds_pictures(given: object) -> bool:

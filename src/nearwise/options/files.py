@@ -17,6 +17,15 @@ class ReadOptions(Options):
         bool | None,
         Option(parsers.switch, "", "Whether the first row names the columns.", ["--header/--no-header"]),
     ] = None
+    footer: Annotated[
+        bool,
+        Option(
+            parsers.switch,
+            "",
+            "Whether to leave out totals and notes below the table. Default: yes.",
+            ["--footer/--no-footer"],
+        ),
+    ] = True
     delimiter: Annotated[
         str | None, Option(parsers.delimiter, "CHAR", "What parts the fields: a character, tab or space.")
     ] = None
