@@ -1,20 +1,27 @@
 """The served model, made ready to answer."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
+from nearwise import progress
+from nearwise.commands.explain.run import explained
 from nearwise.commands.fit.run import fit
 from nearwise.commands.options import LearningOptions
 from nearwise.commands.predict.run import Fitted
 from nearwise.commands.read.run import reader_from
 from nearwise.commands.source import classifier_from
+from nearwise.errors import InputError
 from nearwise.models.base import Model
 from nearwise.models.sample import sample_digits
 from nearwise.options.shared import DataOptions
 from nearwise.search.space import spread
+from nearwise.server.fields import example_row, has_form
+from nearwise.server.messages import Messages
+from nearwise.tables.apply.input import load_input
 from nearwise.tables.features import Features
 
 if TYPE_CHECKING:
@@ -37,6 +44,11 @@ class Service:
             fitted = Fitted(classifier_from(source, options))
         model, schema = fitted.classifier.model, fitted.classifier.model.schema
         model.predict(Features(np.zeros((1, len(schema.columns)), np.uint8), schema.columns, schema.image))
+        if has_form(fitted.classifier.recipe):
+            row = example_row(fitted.classifier, neighbours=True)
+            # What is wrong with an invented row is no fault of the user's.
+            with progress.listening(Messages(())), suppress(InputError):
+                explained(fitted.classifier, load_input([row], fitted.classifier.recipe))
         if not (find_spec("cv2") and _holds_digits(model)):
             return cls(fitted, None)
         reader = reader_from(None if source is None else fitted, DataOptions.parse({}))

@@ -92,18 +92,18 @@ class Tables:
         self, upload: Upload, options: PredictOptions, *, alone: bool = False, as_typed: bool = False
     ) -> list[Dataset]:
         """Read every row before any is labelled, so that too many are refused without that work."""
-        found, most = [], self.access.most_rows
-        rows = upload.rows(options.reading.encoding, alone=alone)
+        rows, found = upload.rows(options.reading.encoding, alone=alone), []
+        self._check_length(upload, len(rows) if isinstance(rows, list) else 0)
+        recipe = self.fitted.classifier.recipe
         with limits.budget(self.access.most_bytes):
-            for batch in batches(
-                rows, self.fitted.classifier.recipe, options.reading, options.table, as_typed=as_typed
-            ):
+            for batch in batches(rows, recipe, options.reading, options.table, as_typed=as_typed):
                 found.append(batch)
-                if sum(map(len, found)) > most:
-                    raise limits.TooLarge(
-                        f"{upload.name} is too long. Split it into parts of at most {most:,} rows."
-                    )
+                self._check_length(upload, sum(map(len, found)))
         return found
+
+    def _check_length(self, upload: Upload, rows: int) -> None:
+        if rows > (most := self.access.most_rows):
+            raise limits.TooLarge(f"{upload.name} is too long. Split it into parts of at most {most:,} rows.")
 
     def _labelled(self, rows: list[Dataset], answers: Answers) -> Labelled:
         asked = answers.asked
