@@ -13,6 +13,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from nearwise.models.sample import sample_digits
+from nearwise.options.files import ReadOptions
+from nearwise.server.messages import SETTINGS
 
 SEVEN = [(0.1, 0.2), (0.25, 0.2), (0.15, 0.8)]
 ZERO = [(0.42 + 0.08 * np.sin(turn), 0.5 - 0.3 * np.cos(turn)) for turn in np.linspace(0, 6.3, 16)]
@@ -264,6 +266,7 @@ def test_tables_of_every_kind_are_labelled_with_their_notes_and_warnings(visit, 
             b"size,colour\n" + b"300,red\n400,blue\n" * 30,
             'unlike the training rows in 1 column: "size"',
         ),
+        "summed.csv": (CSV + b"Source: CRM,\n", "The setting “Footer: no” keeps it."),
         "short.csv": (b"colour\nred\n", "lacks size"),
         "letter.pdf": (b"%PDF-1.7\n", "is a PDF"),
         "letter.docx": (document.getvalue(), "is a Word document"),
@@ -273,6 +276,12 @@ def test_tables_of_every_kind_are_labelled_with_their_notes_and_warnings(visit, 
     drop(page, {name: content for name, (content, _) in files.items()})
     expect(page.locator("article")).to_contain_text([said for _, said in files.values()])
     assert not re.search(r"--\w|\w=|`|/(read|predict)|\bdrop\b", page.inner_text("#files"))
+
+
+def test_the_page_has_a_control_for_each_setting_that_a_message_may_name(client, table):
+    controls = re.findall(r'<(?:input|select) name="(\w+)"', client(table).get("/").text)
+    assert sorted(controls) == sorted(SETTINGS)
+    assert set(ReadOptions.declared()) - set(SETTINGS) == {"image_size"}
 
 
 def test_a_note_names_the_setting_that_overrules_it(visit, client, table):

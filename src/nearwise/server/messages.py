@@ -6,7 +6,7 @@ from collections.abc import Collection
 from nearwise import progress
 from nearwise.wording import capitalised
 
-_SETTINGS = ("sheet", "header", "delimiter", "decimal", "encoding", "length")
+SETTINGS = ("sheet", "header", "footer", "delimiter", "decimal", "encoding", "length")
 """The options that the page has a control for. Each is labelled with its name."""
 _OF_THE_MODEL = {"max_error": "the model's limit on mistakes"}
 """Options that messages speak of as facts, not as advice."""
@@ -47,7 +47,7 @@ class Messages(progress.Listener):
         kept = "".join([first, *(clause for clause in rest if _OUT_OF_REACH not in clause)])
         if message.endswith(".") and not kept.endswith("."):
             kept += "."
-        kept = re.sub(r"^the ", "The ", kept)  # a file's name keeps its case
+        kept = re.sub(r"(^|\. )the ", r"\1The ", kept)  # a file's name keeps its case
         # JSON can spell half of a surrogate pair, which UTF-8 cannot.
         return kept.replace(_OUT_OF_REACH, "").encode(errors="replace").decode()
 
@@ -63,8 +63,10 @@ class PageMessages(Messages):
     """Names an option as the page labels it."""
 
     def __init__(self, offered: Collection[str]) -> None:
-        super().__init__([name for name in offered if name in _SETTINGS])
+        super().__init__([name for name in offered if name in SETTINGS])
 
     def _spelt(self, name: str, value: object) -> str:
         label = capitalised(name)
+        if isinstance(value, bool):
+            value = "yes" if value else "no"
         return f"the setting “{label}”" if value is None else f"the setting “{label}: {value}”"
