@@ -91,7 +91,8 @@ class GpuRows:
     def _depths(self, k: int) -> Iterator[int]:
         """How many rows to nominate, in each round."""
         count = len(self.rows)
-        k, deepest = k if k <= count else 32, min(count, _DEEPEST)
+        deepest = min(count, _DEEPEST)
+        k = k if k <= count else min(count, 32)  # a guess at how many rows a radius holds
         # Fitted to Gaussian rows, whose distances crowd most, so that few queries need a second round.
         depth = k + k // 8 + 5 + self.error * (3 * k**0.75 + 6)
         if k <= deepest and depth < np.inf:

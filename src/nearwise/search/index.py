@@ -31,9 +31,7 @@ KEPT_BYTES = 2**28
 rows if they are writable and so not a mapped file."""
 
 _HELD_NEIGHBOURS = 2**21  # between one partition and the next: 32 MB
-_WORTH_A_GPU = (
-    2**25
-)  # rows x queries x columns that a processor searches in a GPU's least time, a millisecond
+_WORTH_A_GPU = 2**25  # rows x queries x columns: about a millisecond, which any search on a GPU takes
 
 
 class Index:
