@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from nearwise.kernels.machine import ISA
-from nearwise.search import filters, plan
+from nearwise.search import filters, plan, projection
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.projection import Projection
@@ -80,7 +80,10 @@ def preferring(method, patient=True):
             methods[method] = (0.0, 1e3)
         return replace(true, methods=methods)
 
-    with mock.patch.object(plan, "_costs", biased):
+    with (
+        mock.patch.object(plan, "_costs", biased),
+        mock.patch.object(projection, "_promising", return_value=True),
+    ):
         yield
 
 
@@ -97,12 +100,12 @@ def check_sketches():
     """Sketches lengthen no distance, which pruning stands on, and keep most of each."""
     pixels = (low_rank(np.random.default_rng(0), 600, 101) * 20 + 100).clip(0, 255).astype(np.uint8)
     quantiser = Quantiser.learn(Space.of(pixels, Metric()), pixels)
-    projection, _ = Projection.learn(quantiser, pixels, 32, 0.01, lambda width, *_: -width, np.inf)
-    sketches = projection.sketcher.sketch(pixels)
+    learnt, _ = Projection.learn(quantiser, pixels, 32, 0.01, lambda width, *_: -width, np.inf)
+    sketches = learnt.sketcher.sketch(pixels)
     assert (pdist(sketches) <= pdist(pixels) + 1e-6).all()
     assert np.median(pdist(sketches) / pdist(pixels)) > 0.9
     np.testing.assert_allclose(
-        *(np.linalg.norm(m, axis=1) for m in (sketches, pixels - 1.0 * projection.sketcher.mean))
+        *(np.linalg.norm(m, axis=1) for m in (sketches, pixels - 1.0 * learnt.sketcher.mean))
     )
 
 

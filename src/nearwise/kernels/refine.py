@@ -12,7 +12,7 @@ from nearwise.kernels.ordering import RANKED, cut, rank_pass, sort_tail
 from nearwise.kernels.shortlist import ScoreBound, Screen, Shortlist, limit
 
 _ROW = 0xFFFFFFFF
-_AHEAD = 6  # rows on their way from memory while one is checked
+_AHEAD = 12  # rows on their way from memory while one is checked; on pictures, 6 and 24 were both slower
 
 
 @inlined

@@ -43,7 +43,7 @@ class Duplicates:
         """The duplicates, if there are enough to slow a search. So many show twice in a sample of rows."""
         if len(rows) < _FEWEST_ROWS:
             return None
-        positions = spread(min(len(rows) // 16, 2**21 // rows[0].nbytes, 4096) + 64, len(rows))
+        positions = spread(min(len(rows) // 16, 2**19 // rows[0].nbytes, 4096) + 64, len(rows))
         if (first_duplicates(rows[positions]) == np.arange(len(positions))).all():
             return None
         firsts = first_duplicates(rows)

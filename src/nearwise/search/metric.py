@@ -38,6 +38,8 @@ class Metric:
         return self.name != "cosine" and self.weights is None and self.categorical is None
 
     def distances(self, keys: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.squared and self.divisor == 1:
+            return np.sqrt(keys)
         return (np.sqrt(keys) if self.squared else keys) / self.divisor
 
     def largest_key(self, distance: float) -> float:

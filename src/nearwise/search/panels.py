@@ -10,7 +10,6 @@ from nearwise.kernels.compiler import read_only
 from nearwise.kernels.machine import ISA, InstructionSet
 from nearwise.kernels.pack import pack_queries, pack_rows, pack_runs
 from nearwise.runtime import pool
-from nearwise.search.space import chunks
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Matrix:
@@ -46,6 +45,12 @@ class Packing:
         return np.dtype(np.float32 if self.floats else np.int32)
 
     @property
+    def words(self) -> int:
+        """The words of one row. A run has one more than its codes take."""
+        words = self.words_for(self.columns)
+        return -(-words // self.run) * (self.run + 1) if self.run else words
+
+    @property
     def cells(self) -> int:
         return self.words_for(self.columns) * 4 // self.cell.itemsize
 
@@ -67,29 +72,29 @@ class Packing:
     def _runs(self, codes: Matrix, queries: bool) -> Matrix:
         """The words of coarse codes."""
         assert self.run
-        runs = np.empty((len(codes), -(-self.columns // (4 * self.run)), self.run + 1), np.uint32)
-        pool.run(lambda part: pack_runs(codes[part], queries, runs[part]), chunks(codes))
+        runs = np.empty((len(codes), self.words // (self.run + 1), self.run + 1), np.uint32)
+        pack_runs(read_only(codes), queries, runs)
         return runs.reshape(len(codes), -1).view(np.int32)
 
     def pack(self, codes: Matrix, order: Int64s) -> "Panels":
         lanes = self.isa.panel
         members = np.full((-(-len(codes) // lanes), lanes), -1, np.int32)
         members.reshape(-1)[: len(order)] = order
-        if self.run:
-            codes = read_only(self._runs(codes, queries=False).view(np.uint8))
-        words = aligned((len(members), self.words_for(codes.shape[1]), lanes), self.word)
+        words = aligned((len(members), self.words, lanes), self.word)
         terms = aligned(members.shape, np.dtype(np.int32))
-        numbers = 0 if self.floats or self.run else self.numbers
 
         def fill(part: slice) -> None:
-            line = np.zeros(words.shape[1], self.word)
-            packing = (line.view(self.cell), line, numbers, self.squared, self.shift)
+            if self.run:
+                lines = self._runs(codes[members[part].ravel()], queries=False)
+                words[part] = lines.reshape(-1, lanes, self.words).transpose(0, 2, 1)
+                terms[part] = 8 * 32767 * (self.words // (self.run + 1))  # what a distance of 0 adds up to
+                return
+            line, numbers = np.zeros(self.cells, self.cell), 0 if self.floats else self.numbers
+            packing = (line, line.view(self.word), numbers, self.squared, self.shift)
             pack_rows(codes, members[part], *packing, words[part], terms[part])
 
-        pool.run(fill, pool.spans(len(members), 2**20, lanes * (self.columns + 16)))
+        pool.run(fill, pool.spans(len(members), 2**18 if self.run else 2**20, lanes * (self.columns + 16)))
         terms >>= 1
-        if self.run:
-            terms += 4 * 32767 * (words.shape[1] // (self.run + 1))  # what a distance of 0 adds up to
         return Panels(words, terms, members)
 
     def pack_queries(self, codes: Matrix) -> tuple[Matrix, Int64s]:

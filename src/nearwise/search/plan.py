@@ -72,7 +72,7 @@ def _costs(
     packing = 3e5 + rows * (50 + columns * (0.3 if whole else 1.0))
     exact = 1.2 + columns * (0.015 if whole else 0.1 if kind == COSINE else 0.05)
     methods = {
-        "direct": (0.0, rows * exact + listing / 2),
+        "direct": (0.0, rows * exact + listing * (0.5 if k <= 32 else 3)),
         "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / ISA.lanes + besides),
     }
     if columns <= WIDEST_BYTES:

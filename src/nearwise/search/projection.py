@@ -49,7 +49,9 @@ def principal_directions(centred: Singles, count: int) -> Singles:
     return step(step(_orthonormal(centred[:count])))
 
 
-def survivors(centred: Singles, directions: Singles, wanted: float) -> Iterator[tuple[int, float, float]]:
+def survivors(
+    centred: Singles, directions: Singles, wanted: float, step: int = 16
+) -> Iterator[tuple[int, float, float]]:
     """For each width of sketch: the share of rows that pass it, and by what factor they outnumber the wanted.
 
     The first few rows are searched among the rest, each for the nearest share `wanted` of them.
@@ -66,7 +68,7 @@ def survivors(centred: Singles, directions: Singles, wanted: float) -> Iterator[
 
     rank = max(1, int(wanted * len(centred)))
     bounds = np.partition(keys(norms, products[_PROBES:].T), rank - 1)[:, rank - 1, None] * _ROUNDING_GROWTH
-    for width in range(16, len(directions) + 1, 16):
+    for width in range(step, len(directions) + 1, step):
         seen = coordinates[:, :width]
         squares = np.einsum("ij,ij->i", seen, seen)
         rest = np.sqrt(np.maximum(0, norms - squares))
@@ -75,6 +77,15 @@ def survivors(centred: Singles, directions: Singles, wanted: float) -> Iterator[
         )
         passed = lower <= bounds
         yield width, float(passed.mean()), np.count_nonzero(passed) / (_PROBES * rank)
+
+
+def _promising(centred: Singles, width: int, wanted: float) -> bool:
+    """A quick trial, with some of the rows themselves as the directions.
+
+    On pictures such a sketch passes a few rows in a hundred, and on sentence embeddings or noise about half.
+    """
+    directions = _orthonormal(centred[:width])
+    return next(survivors(centred[width:], directions, wanted, step=width))[1] < 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +139,12 @@ class Projection:
         ceiling: float,
     ) -> tuple["Projection", float] | None:
         """The projection whose line of `survivors` has the least `cost`, if that is under `ceiling`."""
-        codes, _ = first.encode(read_only(sample))
-        mean = read_only(np.rint(codes[:512].mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
-        centred = np.subtract(codes, mean, dtype=np.float32)
+        codes, _ = first.encode(read_only(sample[:512]))
+        mean = read_only(np.rint(codes.mean(axis=0, keepdims=True, dtype=np.float32)).astype(np.uint8))
         with one_blas_thread():
+            if not _promising(np.subtract(codes, mean, dtype=np.float32), widest, wanted):
+                return None
+            centred = np.subtract(first.encode(read_only(sample))[0], mean, dtype=np.float32)
             directions = principal_directions(centred[_PROBES:], widest)
             least, width = min(
                 (cost(*line), line[0]) for line in survivors(centred[:1024], directions, wanted)
@@ -139,7 +152,7 @@ class Projection:
             if least >= ceiling:
                 return None
             sketcher = Sketcher.along(directions[: width - 1], mean)
-        sketches = sketcher.sketch(codes[:512])
+        sketches = sketcher.sketch(codes)
         return Projection(sketcher, Quantiser.learn(Space.of(sketches, Metric()), sketches)), least
 
     def encode(self, codes: Matrix, errors: Floats | float, halved: bool = False) -> tuple[Matrix, Floats]:
