@@ -81,6 +81,8 @@ def paths_of(data: object) -> list[PathLike]:
 
 def training_data(data: object, options: LearningOptions, input: object = None) -> Dataset:
     """Read the data to learn from, once the options are known to agree with each other."""
+    from nearwise.models.rehearsals import rehearse_for  # a saved model needs none of it
+
     settings = options.settings
     for name in () if settings.model == "auto" else unused(settings):
         if getattr(settings, name) != getattr(Settings, name):
@@ -89,7 +91,9 @@ def training_data(data: object, options: LearningOptions, input: object = None) 
                 "Leave one of them out."
             )
     texts = settings.open if settings.model == "auto" else model_class(settings.model).reads_text
-    return load_training(data, options.reading, options.table, input=input, texts=texts)
+    training = load_training(data, options.reading, options.table, input=input, texts=texts)
+    rehearse_for(training.features, settings)
+    return training
 
 
 def takers_of(name: str) -> str:

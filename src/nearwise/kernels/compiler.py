@@ -6,10 +6,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.kernels.cache import KernelCache
+from nearwise.kernels.cache import KernelCache, Signature
 from nearwise.kernels.pipeline import CompactPipeline, Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,7 +20,13 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def _cached(function: Function, pipeline: type[Pipeline]) -> Function:
     compiled = numba.njit(nogil=True, pipeline_class=pipeline, **_OPTIONS)(function)
-    compiled._cache = KernelCache(function)
+    compiled._cache, usual = KernelCache(function), compiled.compile
+
+    def compile_alone(signature: Signature) -> Any:
+        with global_compiler_lock, compiled._cache.claimed(signature, compiled.targetctx):
+            return usual(signature)
+
+    compiled.compile = compile_alone
     return cast(Function, compiled)
 
 
@@ -51,16 +58,27 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    said = False
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    """Tells the user when this process first has to compile, and makes one call that waits for that."""
 
-    def on_start(self, compiling: Any) -> None:
-        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("nearwise."):
-            self.said = True
+    happened = called = False
+    waiting: Callable[[], None] | None = None
+
+    def then(self, call: Callable[[], None] | None) -> None:
+        self.waiting = call
+        if call and self.happened and not self.called:
+            self.called = True
+            call()
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.happened and compiling.data["dispatcher"].py_func.__module__.startswith("nearwise."):
+            self.happened = True
             progress.status("Compiling for this processor. Later runs reuse the result.")
+            self.then(self.waiting)
 
-    def on_end(self, compiling: Any) -> None:
+    def on_end(self, compiling: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+first_compile = _FirstCompile()
+event.register("numba:compile", first_compile)

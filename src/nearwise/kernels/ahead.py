@@ -1,0 +1,44 @@
+"""Compiling on spare cores the kernels that a first run will need later.
+
+Numba compiles one function at a time in a process. So other processes *rehearse*: they call the kernels on
+tiny inputs, which fills the cache. `KernelCache.claimed` keeps two processes off the same kernel.
+"""
+
+import atexit
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from nearwise.kernels import compiler
+from nearwise.runtime import pool
+
+Rehearsal = Callable[[], None]
+"""A function at the top level of a module."""
+
+
+def _start(rehearsals: Sequence[Rehearsal]) -> None:
+    script = "; ".join(f"import {one.__module__} as m; m.{one.__name__}()" for one in rehearsals)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
+    quiet = subprocess.DEVNULL
+    with suppress(OSError):  # this process then compiles them itself
+        command = [sys.executable, "-P", "-c", f"import gc; gc.disable(); {script}"]
+        process = subprocess.Popen(command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
+        atexit.register(process.wait)
+        atexit.register(process.kill)
+
+
+def compile_ahead(rehearsals: Sequence[Rehearsal]) -> None:
+    """Share the rehearsals among the spare cores, once this process has had to compile anything.
+
+    So with a full cache nothing starts. It happens once in a process, and ends when that does.
+    """
+    spare = 0 if getattr(sys, "frozen", False) else min(len(rehearsals), pool.thread_count() - 1)
+
+    def start() -> None:
+        for first in range(spare):
+            _start(rehearsals[first::spare])
+
+    if spare:
+        compiler.first_compile.then(start)
