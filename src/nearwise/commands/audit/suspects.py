@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.search.space import spread
 
-# These three were chosen on every second table of the UCI benchmark, with and without changed labels.
+# These three were chosen on half of the UCI tables and on digits, with and without changed labels.
 _DEVIATIONS = 2.0  # of caution, in choosing the rows that show the share of wrong labels
 _LEAST_CHANCE = 0.1  # a label less likely than this to be wrong is not worth a look...
 _ALWAYS_LISTED = 0.98  # ...unless the model is this sure: real slips are not random, and hide among hard rows
