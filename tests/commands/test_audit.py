@@ -124,3 +124,9 @@ def test_overlapping_classes_alone_make_few_suspects_and_changed_labels_make_man
     labels[:200], noisy = 1 - labels[:200], 0.05 + 0.9 * second
     found = suspects(np.column_stack([1 - noisy, noisy]), labels)[0]
     assert 2 * np.count_nonzero(found < 200) / (len(found) + 200) > 0.6
+
+
+def test_labels_that_nothing_predicts_are_not_suspect():
+    found = nearwise.audit(VALUES, np.random.default_rng(2).integers(2, size=300))
+    assert found.suspects == []
+    assert "The classes overlap" in found.sentences()[0]

@@ -60,6 +60,11 @@ def test_a_column_of_vectors_is_searched_by_itself(tmp_path):
     np.testing.assert_allclose(found["distance"], expected[:, 3])
 
 
+def test_a_last_column_of_flags_is_not_taken_for_a_label():
+    rows = np.column_stack([ROWS, np.arange(70) % 2])
+    np.testing.assert_allclose(nearwise.neighbours(rows).frame, obvious(cdist(rows, rows), 5, own=True))
+
+
 def test_a_long_input_is_numbered_across_its_batches(tmp_path):
     np.save(tmp_path / "long.npy", np.tile(ROWS[20:], (1400, 1)))
     sizes = []

@@ -65,10 +65,10 @@ class Audit(Charted):
             f"Duplicates: {counted(repeats, 'row repeats', 'rows repeat')} an earlier one, or nearly.",
             f"Outliers: {counted(len(self.outliers), 'row is', 'rows are')} far from all others.",
         ]
-        if self.suspects and self.error - len(self.suspects) / rows > _OVERLAP:
+        if self.error - len(self.suspects) / rows > _OVERLAP:
             found[0] += (
                 f" The classes overlap: {percent(self.error, 0)} of the held-out answers differ from their "
-                "label. Many suspects may be true exceptions."
+                "label, so a wrong label is hard to tell from a true exception."
             )
         if conflicts := sum(group.conflict for group in groups):
             found[1] += f" The labels conflict in {conflicts:,} of the {counted(len(groups), 'group')}."

@@ -17,17 +17,17 @@ _DEVIATIONS = 2.0  # of caution, in choosing the rows that show the share of wro
 _LEAST_CHANCE = 0.1  # a label less likely than this to be wrong is not worth a look...
 _ALWAYS_LISTED = 0.98  # ...unless the model is this sure: real slips are not random, and hide among hard rows
 
-_MOST_NOISE = 0.3  # with two classes, truth and noise change places at a half
+_MOST_NOISE = 0.6  # of the error of guessing: a model whose surest answers are worse cannot judge a label
 _POWERS = 0.1, 12.0
 _MOST_CELLS = 1 << 19  # rows times classes that the one power is fitted on
 
 
 def suspects(probabilities: Floats, labels: Int32s) -> tuple[Int64s, Floats]:
     """The rows to check, likeliest first, and the probability that each belongs to another class."""
-    others = np.count_nonzero(np.bincount(labels)) - 1
-    if not others:
+    others, noise = np.count_nonzero(np.bincount(labels)) - 1, _noise(probabilities, labels)
+    if noise > _MOST_NOISE * others / (others + 1):
         return np.empty(0, np.int64), np.empty(0)
-    logs, noise = np.log(probabilities + 1e-12), _noise(probabilities, labels)
+    logs = np.log(probabilities + 1e-12)
 
     def chances(power: float, rows: Int64s | slice) -> tuple[Floats, Floats, Floats]:
         """Each label's log probability, and the chances that the row has it rightly and wrongly."""
@@ -60,4 +60,4 @@ def _noise(probabilities: Floats, labels: Int32s) -> float:
     order = np.argsort(-probabilities.max(axis=1), kind="stable")
     wrong, rows = np.cumsum((probabilities.argmax(axis=1) != labels)[order]), np.arange(1, len(labels) + 1)
     best = ((wrong + _DEVIATIONS**2 + _DEVIATIONS * np.sqrt(wrong + 1)) / rows).argmin()
-    return min(_MOST_NOISE, float((wrong[best] + 1) / (rows[best] + 2)))
+    return float((wrong[best] + 1) / (rows[best] + 2))

@@ -22,7 +22,13 @@ def suspects(source: Source, input: Source | None) -> list[str]:
 
 
 def find_label(
-    source: Source, table: Table, input: Source | None, taken: Collection[str], needed: bool
+    source: Source,
+    table: Table,
+    input: Source | None,
+    taken: Collection[str],
+    needed: bool,
+    *,
+    searching: bool,
 ) -> str | None:
     """Guess the label among the columns that no other role has `taken`."""
     names = [name for name in table.names if name not in taken]
@@ -45,6 +51,8 @@ def find_label(
     ):
         return called[0]
     likely = [] if source.named else _likely_ends(table, names)
+    if searching and not needed and not imagery.square(len(names) - 1):  # a number may well be a coordinate
+        likely = [name for name in likely if _is_worded(table, name)]
     if len(likely) != 1 and input:
         likely = _shown_by(input, source, table) or likely
     if len(likely) == 1:

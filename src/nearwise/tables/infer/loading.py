@@ -58,7 +58,8 @@ def load_training(
         ahead = open_source(rows, reading, _expected(source, is_input=True)) if readable else None
         table = source.read(as_typed.union(label_column.suspects(source, ahead)))
         needed = need_label or bool(options.classes)
-        roles = replace(roles, label=label_column.find_label(source, table, ahead, roles.taken, needed))
+        label = label_column.find_label(source, table, ahead, roles.taken, needed, searching=searching)
+        roles = replace(roles, label=label)
 
     span, positions = len(table), np.arange(len(table))
     classes: tuple[str, ...] = ()
