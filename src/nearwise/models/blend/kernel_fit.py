@@ -1,10 +1,13 @@
 """Kernel ridge regression of the labels: on the whole of a small table, else on a query's neighbours."""
 
+import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numba.extending import get_cython_function_address
 
 from nearwise.kernels.arrays import Floats, Int32s
 from nearwise.models.blend.targets import Singles, indicators
@@ -48,12 +51,19 @@ def likeness(apart: Singles, kernel: Kernel) -> Singles:
 
 
 def solve(alike: Singles, targets: Singles, kernel: Kernel) -> Singles:
-    """The coefficients that fit the targets, given the training rows' kernel matrix, which is overwritten."""
-    from scipy.linalg import lapack
-
+    """The coefficients that fit the targets, given the C-ordered kernel matrix, which is overwritten."""
     np.fill_diagonal(alike, 1 + kernel.ridge)
-    _, coefficients, failed = lapack.sposv(alike.T, targets, lower=True, overwrite_a=True)
-    return np.zeros_like(targets) if failed else np.ascontiguousarray(coefficients)
+    coefficients, failed = np.array(targets, np.float32, order="F"), ctypes.c_int()
+    rows, columns = (ctypes.byref(ctypes.c_int(size)) for size in targets.shape)
+    sposv()(b"L", rows, columns, alike.ctypes, rows, coefficients.ctypes, rows, ctypes.byref(failed))
+    return np.zeros_like(targets) if failed.value else np.ascontiguousarray(coefficients)
+
+
+@cache
+def sposv() -> Callable[..., None]:
+    """LAPACK's solver for positive definite float32 matrices. SciPy's own wrapper would hold the GIL."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", "sposv")
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 8)(address)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import FOLDS, shuffled
 from nearwise.models.blend.gradients import integrated_gradients, smooth
-from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit
+from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit, sposv
 from nearwise.models.blend.rates import Rates
 from nearwise.models.blend.targets import Singles, softmax
 from nearwise.models.blend.training import Parts, train
@@ -68,9 +68,8 @@ class BlendModel(NeighbourModel):
         """`held` is how many rows get a held-out answer, if the table has as many."""
         held = held or max(1000, min(HELD, _HELD_CELLS // len(examples.classes)))
         mixed_up, places = shuffled(examples, settings.seed)
+        sposv()  # loads SciPy's BLAS, which can only then be limited
         # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
-        import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be limited)
-
         with one_blas_thread():
             parts, asked, logits = train(mixed_up, cls.choices, held, settings.seed)
         model = cls(settings, Schema.of(examples), examples, places, parts)
