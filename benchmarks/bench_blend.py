@@ -133,7 +133,8 @@ def wanted(name):
 
 def rows():
     warnings.simplefilter("ignore")
-    ours(made_up(5000, 0), made_up(1000, 1))  # compiles
+    for columns in (["x0", "x1", "x2"], [f"x{at}" for at in range(20)]):  # compiles both kinds of search
+        ours(made_up(20_000, 0)[[*columns, "class"]], made_up(5000, 1)[columns])
     public, practical = {}, {}
     for name in filter(wanted, UCI):
         public[name] = {side: score(side, thirds(uci(name))) for side in SIDES}

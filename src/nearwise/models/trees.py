@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int32s, Int64s
-from nearwise.kernels.compiler import compact_kernel, kernel, read_only
+from nearwise.kernels.compiler import compact_kernel, read_only
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
 
@@ -139,7 +139,7 @@ def _depth_first(tree: GrownTree) -> Int64s:
     return np.array(order)
 
 
-@kernel
+@compact_kernel
 def _walk(
     rows: NDArray[np.float32],
     roots: Int32s,

@@ -78,6 +78,7 @@ def test_text_alone_is_enough():
     assert nearwise.predict(reviews(120)[columns], reviews(60, 1)[columns]).accuracy == 1
 
 
+@pytest.mark.filterwarnings("ignore:The input is unlike")
 def test_an_input_without_the_text_is_labelled_with_a_warning(fitted):
     with pytest.warns(UserWarning, match="lacks the free text in review"):
         assert fitted.predict(reviews(5, 1).drop("review")).rows == 5

@@ -18,19 +18,17 @@ from nearwise.models.blend.targets import MOST_CODES, Singles, indicators, softm
 from nearwise.models.trees import LEAF, GrownTree, Trees
 from nearwise.runtime import pool
 
-# These were chosen on the tuning half of the tables in docs/tables.md.
+# Chosen on the tuning tables that docs/tables.md names.
 _RATE = 0.15
 _MOST_ROUNDS = 400
-_UNHURRIED_ROWS, _HASTE = 4000, 0.15
-_PATIENCE = 15
-_LEAST_GAIN = 0.002
+_HASTE_FROM, _HASTE = 4000, 0.15  # beyond so many rows, the rate grows and the rounds shrink by this power
+_PATIENCE, _LEAST_GAIN = 15, 0.002  # so many rounds must gain this share of the held-out loss
+_SAMPLE = 20  # a tree sees this times the square root of the rows, and at most half of them
+_LEAVES = 1.2  # a tree has this times the cube root of the rows
+_L2 = 1.0  # added to a leaf's curvature, so that a leaf of few or settled rows takes a short step
+_LEAST_WEIGHT = 0.05  # added to a row's curvature, so that one surprising row cannot rule a split
 
-_L2 = 1.0
-_LEAST_WEIGHT = 0.05
-_SAMPLE = 20
-_LEAVES = 1.2
-
-_ROUNDS_A_JOB = 8
+_ROUNDS_A_JOB = 8  # between looks at the held-out loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ def boost(folds: Sequence[Fold], seed: int) -> Boosted:
     """The folds with no held-out rows come last, and have no `held_out` logits."""
     most, classes = max(len(fold.rows) for fold in folds), folds[0].classes
     # On a large table rounds are dear and single trees are sure, so it takes fewer and longer steps.
-    haste = max(1.0, most / _UNHURRIED_ROWS) ** _HASTE
+    haste = max(1.0, most / _HASTE_FROM) ** _HASTE
     seeds = np.random.SeedSequence(seed).generate_state(len(folds)).tolist()
     boosters = [_Booster(fold, _RATE * haste, own) for fold, own in zip(folds, seeds, strict=True)]
     judged = [booster for booster in boosters if len(booster.fold.held)]
@@ -84,9 +82,8 @@ def _stalled(boosters: Sequence["_Booster"]) -> bool:
     """Whether the last rounds have gained next to nothing on the held-out rows."""
     rows = sum(len(booster.fold.held) for booster in boosters)
     losses = np.sum([booster.losses for booster in boosters], axis=0) / rows
-    return bool(
-        losses[-_PATIENCE:].min() > losses[:-_PATIENCE].min(initial=np.inf) * (1 - _LEAST_GAIN) - 1e-4
-    )
+    earlier = losses[:-_PATIENCE].min(initial=np.inf)
+    return bool(losses[-_PATIENCE:].min() > earlier * (1 - _LEAST_GAIN) - 1e-4)  # a loss near 0 falls forever
 
 
 def _joined(boosters: Sequence["_Booster"], rounds: int) -> Trees:
@@ -102,6 +99,8 @@ def _joined(boosters: Sequence["_Booster"], rounds: int) -> Trees:
 
 
 class _Booster:
+    """One fold's trees, and the logits that they give its rows so far."""
+
     def __init__(self, fold: Fold, rate: float, seed: int) -> None:
         self.columns = np.arange(fold.rows.shape[1])
         """The encoded columns that its trees may test."""
@@ -151,15 +150,11 @@ class _Booster:
         if self.fold.classes == 2:
             probabilities = np.hstack([1 - probabilities, probabilities])
         right = probabilities[np.arange(len(labels)), labels]
-        losses = (
-            np.einsum("ij,ij->i", probabilities, probabilities)
-            - 2 * right
-            + 1
-            - np.log(0.999 * right + 0.001)
-        )
-        return float(losses.sum(dtype=np.float64))
+        squares = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * right + 1
+        return float((squares - np.log(0.999 * right + 0.001)).sum(dtype=np.float64))
 
     def _grow(self, residuals: Singles, curvatures: Singles) -> GrownTree:
+        """Draw rows by how much they have to teach, and weigh them back (Ibragimov and Gusev, 2019)."""
         from sklearn.tree import DecisionTreeRegressor
 
         rows = len(residuals)

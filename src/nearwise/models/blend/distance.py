@@ -20,16 +20,16 @@ from nearwise.models.design import blocks, zeros
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
 
-# These were chosen on the tuning half of the tables in docs/tables.md.
-SAMPLE = 1000
-"""The rows of a fold that teach its distance, and the held-out rows that judge it."""
-_GRADIENTS = 500
-_STEPS = 4
+# Chosen on the tuning tables that docs/tables.md names.
+SAMPLE = 1500
+"""The rows of a fold that teach its distance."""
+JUDGES = 800
+"""The held-out rows of a fold that judge a distance or a kernel."""
+_GRADIENTS = 500  # the rows at which the fit's gradient is taken
+_STEPS, _LEAST_GAIN = 4, 0.005  # another step is taken while the last gained this share of the held-out loss
 _TEACHER = Kernel(width=3.0, ridge=0.01)
-_LEAST_GAIN = 0.005
 _DIAGONAL_SHARE = 0.5
-_NARROW = 64  # up to this many columns the whole stretch is kept; beyond, its diagonal and a few directions
-_DIRECTIONS = 16
+_NARROW, _DIRECTIONS = 64, 16  # beyond so many columns, only the diagonal and these directions are kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ def squared_error(scores: Floats | Singles, fold: Fold) -> float:
 
 def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
     """A stretch for each fold, learned without its held-out rows, then their mean for all the `rows`."""
-    samples = [fold.sample(SAMPLE, SAMPLE) for fold in folds]
+    samples = [fold.sample(SAMPLE, JUDGES) for fold in folds]
     plain = Stretch.by_column(np.ones(rows.shape[1]), rows)
     if not folds:
         return [plain]

@@ -18,7 +18,7 @@ FOLDS = 4
 WIDE = 300
 """Among more encoded columns than this, a search for the telling ones starts from their `relevance`."""
 
-_SCREENED = 5000
+_SCREENED = 5000  # rows; enough to notice a column that holds a hundredth of the signal
 _ODD = np.uint64(2**32 + 15)  # any odd factor keeps different hashes different
 
 

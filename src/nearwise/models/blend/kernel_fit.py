@@ -23,6 +23,7 @@ LONGEST = 2040
 WHOLE = 4000
 """Up to this many rows one fit serves every query. Its time grows as the cube."""
 NEIGHBOURS = 64
+"""In a local fit, whose time also grows as the cube."""
 
 _BLOCK_CELLS = 1 << 18  # of a kernel matrix, which then stays in the processor's cache
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nearwise.kernels.arrays import Floats
-from nearwise.models.blend.distance import SAMPLE, Stretch, learn_stretches, squared_error
+from nearwise.models.blend.distance import JUDGES, SAMPLE, Stretch, learn_stretches, squared_error
 from nearwise.models.blend.folds import Fold, best_for_others
 from nearwise.models.blend.kernel_fit import USUAL, WHOLE, Kernel, KernelFit
 from nearwise.models.blend.targets import Singles
 from nearwise.runtime import pool
 
-# From trusting every label to smoothing noisy ones. Chosen on the tuning half of docs/tables.md's tables.
+# From trusting every label to smoothing noisy ones. Chosen on the tuning tables of docs/tables.md.
 _KERNELS = (USUAL, Kernel(3, 0.003), Kernel(3, 0.2), Kernel(0.5, 0.02), Kernel(0.5, 0.5))
-_LOCAL_JUDGES = 400
+_LOCAL_JUDGES = 400  # fewer, since each costs a fit for every kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class _Trial:
     def __init__(self, fold: Fold, stretch: Stretch, local: bool) -> None:
         self.fold, self.points, self.queries = fold, stretch.points(fold.rows), stretch.points(fold.held)
         self.local = KernelFit(self.points, fold.labels, fold.classes) if local else None
-        judges = fold.sample(SAMPLE, _LOCAL_JUDGES if local else SAMPLE)
+        judges = fold.sample(SAMPLE, _LOCAL_JUDGES if local else JUDGES)
         queries = self.queries[: len(judges.held)]
         if self.local:
             found = self.local.neighbours(queries)

@@ -18,9 +18,9 @@ Terms = NDArray[np.bool_]
 """Which terms take part."""
 
 _ALONE = np.array([1.0, 0.6, 1.0])  # each part's usual weights by itself, which a few rows hardly move
-_FIRMNESS = 2.0
-_FLOOR = 0.02
-_LEAST_GAIN = 0.001
+_FIRMNESS = 2.0  # the penalty on moving them, in units of one row's log loss
+_FLOOR = 0.02  # a score is too noisy to tell smaller shares apart
+_LEAST_GAIN = 0.003  # a part must lower the loss by this share, or it only costs time and space
 
 
 def terms(scores: Floats | None, logits: Floats | None) -> Floats:

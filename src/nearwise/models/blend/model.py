@@ -34,6 +34,7 @@ from nearwise.tables.features import Examples, Features
 HELD = 20_000
 """The most rows that are held out, which tells an error of 10% to within 0.4 points."""
 VOTERS = 15
+"""The nearest rows that `votes` counts. They are shown, and do not make the answer."""
 
 _METRIC = Metric(divisor=UNIT)  # two training rows are typically 1 apart
 _HELD_CELLS = 1 << 21  # rows times classes

@@ -9,7 +9,7 @@ from nearwise import progress
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.blend import mixing
 from nearwise.models.blend.boosting import boost
-from nearwise.models.blend.distance import Stretch
+from nearwise.models.blend.distance import SAMPLE, Stretch
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import Fold, inner_splits
 from nearwise.models.blend.kernel_fit import KernelFit
@@ -47,27 +47,10 @@ def train(
     """Fit to rows in random order. Also returns some `held` of the rows, and their held-out logits."""
     classes, splits = len(examples.classes), inner_splits(examples, seed)
     encoding, learner = Encoding.learn(examples.features), RateLearner(examples, splits)
-    encoded = encoding.matrix(examples.features)
-    rows = _beside(encoded, learner.cross_fitted(np.arange(len(examples))))
-    most = max(1000, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // classes))
-    while len(splits) > 2 and sum(len(split.test) for split in splits[1:]) >= held:
-        splits = splits[1:]  # fewer folds hold out enough rows; in time order the latest stay
-    samples = [
-        _sample(split, most, held if held >= len(rows) else -(-held // len(splits)), at)
-        for at, split in enumerate(splits)
-    ]
-
-    def fold(at: int) -> Fold:
-        taught, asked = samples[at].train, samples[at].test
-        own = _beside(encoded[taught], learner.cross_fitted(splits[at].train)[taught])
-        return Fold(own, examples.labels[taught], rows[asked], examples.labels[asked], classes)
-
-    folds = pool.run(fold, range(len(splits)))
-    # A booster on rows from the whole table adds nothing where the folds have as many, unless it is later.
-    sated = folds and len(folds[-1].rows) == most and examples.times is None
-    whole = (
-        [] if sated else [Fold(rows[:most], examples.labels[:most], rows[:0], examples.labels[:0], classes)]
-    )
+    rows = encoding.matrix(examples.features)
+    if len(learner.rates.sources):
+        rows = np.hstack([rows, learner.cross_fitted(np.arange(len(examples)))])
+    folds, whole, asked = _cut(examples, rows, splits, learner, held)
     if classes > _MOST_BOOSTED_CLASSES:
         choices = [terms for terms in choices if not terms[mixing.TREES].any()] or choices
     wanted = np.any(choices, axis=0)
@@ -87,14 +70,27 @@ def train(
     else:
         stretch = Stretch.by_column(boosted.importances if boosted else np.ones(rows.shape[1]), rows)
         neighbours = KernelFit(stretch.points(rows), examples.labels, classes)
-    positions = np.concatenate([np.empty(0, np.int64), *(sample.test for sample in samples)])
-    return Parts(encoding, learner.rates, stretch, neighbours, trees, weights), positions, logits
+    return Parts(encoding, learner.rates, stretch, neighbours, trees, weights), asked, logits
 
 
-def _sample(split: Split, taught: int, asked: int, seed: int) -> Split:
-    """Each fold draws its own training rows, so that their small samples differ."""
-    return Split(np.random.default_rng(seed).permutation(split.train)[:taught], split.test[:asked])
+def _cut(
+    examples: Examples, rows: Singles, splits: Sequence[Split], learner: RateLearner, held: int
+) -> tuple[list[Fold], list[Fold], Int64s]:
+    """The folds; one more that holds nothing out, if that adds anything; and the held-out rows."""
+    labels, classes = examples.labels, len(examples.classes)
+    most = max(SAMPLE, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // classes))
+    while len(splits) > 2 and sum(len(split.test) for split in splits[1:]) >= held:
+        splits = splits[1:]  # fewer folds hold out enough rows; in time order the latest stay
+    asked = [split.test if held >= len(rows) else split.test[: held // len(splits)] for split in splits]
 
+    def fold(at: int) -> Fold:
+        taught = np.random.default_rng(at).permutation(splits[at].train)[:most]  # so that samples differ
+        own, rates = rows[taught], learner.cross_fitted(splits[at].train)[taught]
+        own[:, own.shape[1] - rates.shape[1] :] = rates  # these owe nothing to the fold's held-out labels
+        return Fold(own, labels[taught], rows[asked[at]], labels[asked[at]], classes)
 
-def _beside(encoded: Singles, rates: Singles) -> Singles:
-    return np.hstack([encoded, rates]) if rates.shape[1] else encoded
+    folds = pool.run(fold, range(len(splits)))
+    whole = [Fold(rows[:most], labels[:most], rows[:0], labels[:0], classes)]
+    if folds and len(folds[-1].rows) == most and examples.times is None:
+        whole = []
+    return folds, whole, np.concatenate([np.empty(0, np.int64), *asked])
