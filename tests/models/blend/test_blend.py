@@ -146,7 +146,8 @@ def test_copies_that_are_grouped_count_once():
     examples, copies = mixed(60), np.r_[:60, 5:25, 5:10]
     plain = fit_model(examples, Settings("blend"))
     copied = fit_model(replace(examples.take(copies), groups=copies), Settings("blend"))
-    np.testing.assert_equal(vars(copied.predict(examples.features)), vars(plain.predict(examples.features)))
+    later = mixed(20, seed=1).features
+    np.testing.assert_allclose(copied.predict(later).probabilities, plain.predict(later).probabilities)
     np.testing.assert_equal(vars(copied.held_out.output), vars(plain.held_out.output.take(copies)))
     np.testing.assert_equal(copied.searched[0], plain.searched[0][copies])
 
@@ -164,3 +165,12 @@ def test_many_classes_are_left_to_the_neighbours():
     model = fit_model(examples.take(slice(300)), Settings("blend"))
     assert model.parts.trees is None
     assert error(model, examples.take(slice(300, None))) < 0.03
+
+
+def test_a_query_gets_the_label_of_its_copies_only_where_copies_agree():
+    examples, copies = blobs(100, apart=0), np.r_[:100, :40]
+    agreeing = fit_model(replace(examples.take(copies), groups=copies), Settings("blend"))
+    assert error(type(agreeing).restore(agreeing.settings, agreeing.schema, agreeing.arrays()), examples) == 0
+    labels = np.random.default_rng(0).integers(2, size=140, dtype=np.int32)
+    at_odds = replace(examples.take(copies), labels=labels, groups=copies)
+    assert fit_model(at_odds, Settings("blend")).copies.vote == 0

@@ -25,6 +25,7 @@ _HASTE_FROM, _HASTE = 4000, 0.15  # beyond so many rows, the rate grows and the 
 _PATIENCE, _LEAST_GAIN = 15, 0.002  # so many rounds must gain this share of the held-out loss
 _SAMPLE = 20  # a tree sees this times the square root of the rows, and at most half of them
 _LEAVES = 1.2  # a tree has this times the cube root of the rows
+_COLUMNS = 0.55  # a split is sought among the columns to this power
 _L2 = 1.0  # added to a leaf's curvature, so that a leaf of few or settled rows takes a short step
 _LEAST_WEIGHT = 0.05  # added to a row's curvature, so that one surprising row cannot rule a split
 
@@ -166,7 +167,7 @@ class _Booster:
             targets = targets @ self.random.standard_normal((targets.shape[1], MOST_CODES), np.float32)
         tree = DecisionTreeRegressor(
             max_leaf_nodes=max(4, round(_LEAVES * rows ** (1 / 3))),
-            max_features=math.ceil(self.fold.rows.shape[1] ** 0.5),
+            max_features=math.ceil(self.fold.rows.shape[1] ** _COLUMNS),
             random_state=self.tree_random,
         )
         tree.fit(

@@ -22,8 +22,8 @@ LONGEST = 2040
 """No point is longer, so squared distances are whole numbers below 2 ** 24, which float32 sums exactly."""
 WHOLE = 4000
 """Up to this many rows one fit serves every query. Its time grows as the cube."""
-NEIGHBOURS = 64
-"""In a local fit, whose time also grows as the cube."""
+NEIGHBOURS = 48
+"""In a local fit, whose time also grows as the cube. 64 answered no better."""
 
 _BLOCK_CELLS = 1 << 18  # of a kernel matrix, which then stays in the processor's cache
 

@@ -11,6 +11,7 @@ from nearwise.kernels.arrays import Floats, Int32s, Int64s
 from nearwise.models.base import HeldOut, ModelOutput, Schema, class_weights, lead
 from nearwise.models.blend import mixing
 from nearwise.models.blend.boosting import outputs, with_first_class
+from nearwise.models.blend.copies import Copies
 from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import FOLDS, shuffled
@@ -57,6 +58,7 @@ class BlendModel(NeighbourModel):
     places: Int64s
     """For each training row, its position among the parts' points. Copies may share one."""
     parts: Parts
+    copies: Copies
     fitted_answers: HeldOut | None = None
 
     @classmethod
@@ -73,11 +75,13 @@ class BlendModel(NeighbourModel):
         # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
         with one_blas_thread():
             parts, asked, logits = train(mixed_up, cls.choices, held, settings.seed)
-        model = cls(settings, Schema.of(examples), examples, places, parts)
         answer = np.full(len(mixed_up), -1)
         answer[asked] = np.arange(len(asked))
         rows = np.flatnonzero(answer[places] >= 0)
-        output = model._output(logits[answer[places[rows]]], examples.features.take(rows), confidence=True)
+        logits = logits[answer[places[rows]]]
+        copies = Copies.learn(examples, rows, logits)
+        model = cls(settings, Schema.of(examples), examples, places, parts, copies)
+        output = model._output(logits, examples.features.take(rows), confidence=True)
         answers = HeldOut(rows, output, learned_from=1 - 1 / FOLDS)
         return replace(model, fitted_answers=answers if len(rows) else None)
 
@@ -103,7 +107,7 @@ class BlendModel(NeighbourModel):
         with one_blas_thread():
             for span in pool.spans(len(features), _BATCH_CELLS, len(self.parts.stretch.centre)):
                 logits[span] = self._logits(self._encoded(features.take(span)))
-        return self._output(logits, features, confidence=confidence)
+        return self._output(self.copies.voted(logits, features), features, confidence=confidence)
 
     def _encoded(self, features: Features) -> Singles:
         return np.hstack([self.parts.encoding.matrix(features), self.parts.rates.matrix(features)])
@@ -204,6 +208,7 @@ class BlendModel(NeighbourModel):
         return {
             **parts.encoding.arrays(),
             **parts.rates.arrays(),
+            **self.copies.arrays(),
             **parts.stretch.arrays(),
             **(parts.trees._asdict() if parts.trees else {}),
             "coefficients": np.empty((0, fit.classes), np.float32) if whole is None else whole,
@@ -242,7 +247,8 @@ class BlendModel(NeighbourModel):
             kernel,
             coefficients if len(coefficients) else None,
         )
-        return cls(settings, schema, training, places, Parts(encoding, rates, stretch, fit, trees, weights))
+        parts = Parts(encoding, rates, stretch, fit, trees, weights)
+        return cls(settings, schema, training, places, parts, Copies.restore(training, arrays))
 
 
 class LearnedModel(BlendModel):
