@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from nearwise.kernels.machine import ISA
-from nearwise.search import filters, plan, projection
+from nearwise.search import blocks, filters, plan, projection
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.projection import Projection
@@ -82,6 +82,7 @@ def preferring(method, patient=True):
 
     with (
         mock.patch.object(plan, "_costs", biased),
+        mock.patch.object(blocks, "_TINY", 0),
         mock.patch.object(projection, "_promising", return_value=True),
     ):
         yield

@@ -256,6 +256,12 @@ def test_ties_without_end_are_visited_in_bounded_memory(monkeypatch):
     assert peak < 600 * 20_000 * 16 / 4
 
 
+def test_a_small_job_with_too_many_ties_for_one_block_is_split(monkeypatch):
+    monkeypatch.setattr(refinement, "_MOST_NEIGHBOURS", 2**10)
+    with preferring("bytes"):
+        check(np.arange(2000.0)[:, None], np.full((20, 1), -1.0), 20, Metric.hamming(1))
+
+
 def test_shards_merge_with_their_ties():
     points = np.random.default_rng(0).integers(0, 3, (900, 4))
     shards = [(start, Index(points[start : start + 300], collapse=False)) for start in (600, 0, 300)]

@@ -1,6 +1,8 @@
 """Searching rows that fit in memory: blocks of queries on the threads, passed from one filter to the next."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -8,13 +10,14 @@ from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
 from nearwise.search import self_search
-from nearwise.search.filters import TileFilter
+from nearwise.search.filters import BruteForce, TileFilter
 from nearwise.search.neighbours import Neighbours, Positions, Visitor, merge
 from nearwise.search.plan import ChosenFilter, Planner
 from nearwise.search.refinement import BlockResult, SearchRequest, TooManyNeighbours
 from nearwise.search.tree import KdTree
 
 _WORTH_A_THREAD = 3e5  # nanoseconds: several times what it takes to hand a job to another thread
+_TINY = 4e5  # values, with 24 more for each pair: some 20 microseconds, or twice what choosing a method takes
 _FEW_QUERIES = 256  # beyond them, the steps of the long way are a small share of the time
 
 
@@ -22,7 +25,9 @@ def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
     """Cut the queries into blocks: small at first, to test the filter, and last, so threads end together."""
     blocks: list[slice] = []
     threads, start = pool.thread_count(), 0
-    smallest = min(largest, max(8 * ISA.queries, int(_WORTH_A_THREAD / query_cost)))
+    # A block's steps in Python take turns with the other threads', so a short job gets one block a thread.
+    cost = min(max(count * query_cost / threads, _WORTH_A_THREAD), 4 * _WORTH_A_THREAD)
+    smallest = min(largest, max(8 * ISA.queries, ceil(cost / query_cost)))
     while start < count:
         size = (count - start) // (2 * threads - 1) if len(blocks) >= threads else 0
         size = -(-max(smallest, min(size, largest)) // ISA.queries) * ISA.queries
@@ -110,16 +115,18 @@ def search_at_once(planner: Planner, queries: Matrix, request: SearchRequest) ->
     """The short way for a job too small to share among threads. None where it would take more steps."""
     if not 0 < len(queries) <= _FEW_QUERIES:
         return None
+    space, bounds = planner.space, np.empty(len(queries))
+    bounds.fill(np.inf)
+    if len(queries) * (space.rows.size + 24 * len(space.rows)) < _TINY:
+        everything = range(len(space.rows))
+        return BruteForce(space).find(space.queries(queries), bounds, request, everything).neighbours
     chosen = planner.choose(len(queries), request.k, frozenset(), fresh=True)
     if chosen.query * len(queries) < 2 * _WORTH_A_THREAD:
         request = SearchRequest(request.k, request.ties, 0, chosen.check_budget)
-        bounds = np.empty(len(queries))
-        bounds.fill(np.inf)
-        result = chosen.filter.find(
-            planner.space.queries(queries), bounds, request, range(chosen.filter.pieces)
-        )
-        if not np.count_nonzero(result.missed) and not np.count_nonzero(result.abandoned):
-            return result.neighbours
+        with suppress(TooManyNeighbours):
+            result = chosen.filter.find(space.queries(queries), bounds, request, range(chosen.filter.pieces))
+            if not np.count_nonzero(result.missed) and not np.count_nonzero(result.abandoned):
+                return result.neighbours
     planner.served -= len(queries)  # the long way counts them again
     return None
 
