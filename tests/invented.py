@@ -32,3 +32,22 @@ def strokes(rows, seed=0):
         picture[1:7, across : across + 2] |= np.uint8(208 * (label != 0))
     pixels = pl.from_numpy(pictures.reshape(rows, 64), [f"pixel{i}" for i in range(64)], orient="row")
     return pixels.insert_column(0, pl.Series("label", labels))
+
+
+def parcels(rows, seed=0):
+    """A timestamp, a number, a category of many values and free text. Night and torn parcels are late."""
+    random = np.random.default_rng(seed)
+    hours = random.integers(24 * 300, size=rows)
+    words = random.choice(
+        ["box", "torn", "left", "at", "the", "door", "signed", "for", "by", "depot"], (rows, 8)
+    )
+    late = (hours % 24 < 6) | (words[:, :2] == "torn").any(axis=1)
+    return pl.DataFrame(
+        {
+            "sent": (np.datetime64("2024-01-01T00") + hours).astype("datetime64[ms]"),
+            "weight": random.gamma(2, size=rows).round(2),
+            "route": [f"r{route}" for route in random.integers(30, size=rows)],
+            "note": [" ".join(note) for note in words],
+            "label": np.where(late, "late", "on time"),
+        }
+    )

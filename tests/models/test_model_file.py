@@ -13,19 +13,21 @@ import pytest
 
 import nearwise
 from nearwise.errors import InputError
+from nearwise.models.classifier import FORMAT
+from nearwise.models.registry import MODELS
 from nearwise.models.storage import archive
 from tests.invented import plants, strokes
+from tests.models.make_model_files import new_rows
 
-FORMAT_1 = Path(__file__).parent / "format-1"
-MODELS = sorted(file.stem for file in FORMAT_1.glob("*.nw"))
-
-
-def later(model):
-    return (strokes if model == "shape" else plants)(6, 1)
+FILES = sorted(f"{file.parent.name}/{file.stem}" for file in Path(__file__).parent.glob("format-*/*.nw"))
 
 
-def members(model):
-    with zipfile.ZipFile(FORMAT_1 / f"{model}.nw") as file:
+def saved(name):
+    return Path(__file__).parent / f"{name}.nw"
+
+
+def members(name="format-1/knn"):
+    with zipfile.ZipFile(saved(name)) as file:
         return {name: file.read(name) for name in file.namelist()}
 
 
@@ -47,11 +49,16 @@ def path(tmp_path):
     return tmp_path / "model.nw"
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_files_of_format_1_give_the_answers_that_they_gave(model):
-    expected = json.loads((FORMAT_1 / "answers.json").read_text())[model]
-    frame = nearwise.predict(FORMAT_1 / f"{model}.nw", later(model), proba=True).frame
+@pytest.mark.parametrize("name", FILES)
+def test_files_of_every_format_give_the_answers_that_they_gave(name):
+    file = saved(name)
+    expected = json.loads(file.with_name("answers.json").read_text())[file.stem]
+    frame = nearwise.predict(file, new_rows(file.stem), proba=True).frame
     assert frame.rows() == [pytest.approx(tuple(row), abs=1e-6) for row in expected]
+
+
+def test_every_model_has_a_file_of_the_current_format():
+    assert {f"format-{FORMAT}/{model}" for model in MODELS} <= set(FILES)
 
 
 def test_the_same_data_gives_the_same_bytes_and_numpy_reads_them(path, tmp_path):
@@ -92,7 +99,7 @@ def test_a_pickle_is_never_run(path, tmp_path):
             return Path.touch, (tmp_path / "sprung",)
 
     with pytest.raises(InputError, match="not a plain array"):
-        nearwise.load(rewritten(path, members("knn") | {"labels.npy": npy(np.array([Trap()]))}))
+        nearwise.load(rewritten(path, members() | {"labels.npy": npy(np.array([Trap()]))}))
     path.write_bytes(pickle.dumps(Trap()))
     with pytest.raises(InputError, match="not a nearwise model"):
         nearwise.load(path)
@@ -101,10 +108,10 @@ def test_a_pickle_is_never_run(path, tmp_path):
 
 def test_nothing_is_unpacked_or_allocated_on_a_header_s_word(path):
     with pytest.raises(InputError, match="compressed"):
-        nearwise.load(rewritten(path, members("knn"), zipfile.ZIP_DEFLATED))
+        nearwise.load(rewritten(path, members(), zipfile.ZIP_DEFLATED))
     huge = npy(np.zeros(3)).replace(b"(3,), }" + b" " * 12, b"(3000000000000,), }")
     with pytest.raises(InputError, match="not as long as its header says"):
-        nearwise.load(rewritten(path, members("knn") | {"rows.npy": huge}))
+        nearwise.load(rewritten(path, members() | {"rows.npy": huge}))
     with pytest.raises(InputError, match="damaged"):
         nearwise.load(rewritten(path, {"manifest.json": "[" * 100_000}))
 
@@ -159,9 +166,10 @@ def spoilt_files(content):
         yield from ((name, npy(array)) for array in arrays)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_a_hostile_file_is_refused_or_answers_in_good_order(path, model):
-    content, rows, faults, answered = members(model), later(model), [], 0
+@pytest.mark.parametrize("file", [name for name in FILES if name.startswith("format-1") or "blend" in name])
+def test_a_hostile_file_is_refused_or_answers_in_good_order(path, file):
+    model = saved(file).stem
+    content, rows, faults, answered = members(file), new_rows(model), [], 0
     for name, data in spoilt_files(content):
         rewritten(path, {key: value for key, value in (content | {name: data}).items() if value is not None})
         try:
