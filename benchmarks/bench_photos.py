@@ -1,70 +1,107 @@
 """Reading photos: how fast, and how often exactly right. Run as a module, it prints the accuracy."""
 
-import csv
+import re
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 import nearwise
-from benchmarks import scenes
-from benchmarks.harness import DATA, Row, best, mnist
+from benchmarks import photo_sets, scenes
+from benchmarks.harness import Row, best, mnist
+from benchmarks.photo_sets import CHEQUES, EVERYDAY, LARGE, SHEET, SINGLES, cases, swiss
+from benchmarks.retakes import RETAKES, turn
 
 CROPS = 200
 COMPOSED = 1000
-EVERYDAY = ("strings-own-lucksoft", "strings-own-sadeghi", "strings-phone-duy")
 
 
-def photos(folder):
-    """Each picture of a set: its path, its text, and whether it was set aside while the reader was tuned."""
-    with (DATA / "photos" / folder / "truth.csv").open(encoding="utf-8") as file:
-        listed = sorted((row["file"], row["text"]) for row in csv.DictReader(file))
-    for position, (name, text) in enumerate(listed):
-        writer = name.startswith("writer-c") or folder in ("single-paint-hwd1000", "single-phone-large-huang")
-        yield (
-            DATA / "photos" / folder / name,
-            text,
-            position % 2 == 1 if folder.startswith("strings") else writer,
-        )
+def unmarked(text):
+    return re.sub("[.,'/-]", "", text)
 
 
-def set_aside(*folders):
-    return [(path, text) for folder in folders for path, text, aside in photos(folder) if aside]
+def scored(pairs, *, digits_only=False, **options):
+    """The readings of pictures, and whether each gives its text. A cheque's truth has no marks."""
+    readings = nearwise.read([picture for picture, _ in pairs], **options).images
+    texts = [unmarked(reading.text) if digits_only else reading.text for reading in readings]
+    return readings, np.equal(texts, [text for _, text in pairs])
 
 
-def composed(count, touching):
-    """From the odd-numbered test digits; the even ones were tuned on."""
+def composed(count, touching, *, aside=True):
+    """From the odd-numbered test digits, which are set aside, or from the even ones."""
     _, _, pixels, labels = mnist()
-    return list(scenes.strings(pixels[1::2], labels[1::2], count, touching))
+    return list(scenes.strings(pixels[int(aside) :: 2], labels[int(aside) :: 2], count, touching))
+
+
+def amounts(count, form, *, aside=True):
+    return list(scenes.amounts(swiss(aside=aside), count, form))
+
+
+def sheet_cells():
+    """Which of the rainfall sheet's values are exact, with its table laid on the truth where most agree."""
+    truth, _ = photo_sets.rainfall()
+    table = np.pad(np.array(nearwise.read(SHEET).images[0].table()), 12, constant_values="")
+    windows = np.lib.stride_tricks.sliding_window_view(table, np.shape(truth)) == np.array(truth)
+    return max(windows.reshape(-1, *np.shape(truth)), key=np.sum)
+
+
+def opened(path):
+    """A picture as RGB bytes, at no more than 1,000 pixels, so that retaking it is quick."""
+    with Image.open(path) as picture:
+        picture.thumbnail((1000, 1000))
+        return np.asarray(ImageOps.exif_transpose(picture).convert("RGB"))
+
+
+def invariance(pairs):
+    """For each way of retaking, whether each picture that was read right is still read right."""
+    pictures = [(opened(path), text) for path, text in pairs]
+    readings, right = scored(pictures, digits_only=True)
+    boxed = [(*pictures[at], readings[at].numbers[0].box) for at in np.flatnonzero(right)]
+    for retake in RETAKES:
+        rng = np.random.default_rng(0)
+        asked = [case for case in boxed if not (retake is turn and case[1] in ("6", "9"))]
+        retaken = [(retake(picture, box, rng), text) for picture, text, box in asked]
+        yield retake.__name__, scored(retaken, digits_only=len(asked[0][1]) > 1)[1]
+
+
+def share(flags):
+    return f"{np.sum(flags)} of {np.size(flags)} ({np.mean(flags):.1%})"
 
 
 def accuracy():
-    singles = sorted(path.name for path in (DATA / "photos").glob("single-*"))
-    sets = {
-        **{folder: (set_aside(folder), {}) for folder in singles},
-        "everyday strings": (set_aside(*EVERYDAY), {}),
-        "everyday strings, with those tuned on": (
-            [row[:2] for folder in EVERYDAY for row in photos(folder)],
-            {},
-        ),
-        "cheque amounts": (set_aside("strings-orand-car-a"), {}),
-        "composed, none touching": (composed(COMPOSED, 0), {}),
-        "composed, a fifth touching": (composed(COMPOSED, 0.2), {}),
-        "composed, a fifth touching, length 5": (composed(COMPOSED, 0.2), {"length": 5}),
+    swiss_digits = [
+        (picture, str(label)) for own in swiss() for picture, label in list(zip(*own, strict=True))[::7]
+    ]
+    real = {
+        **{folder: scored(cases(folder)) for folder in (*SINGLES, LARGE)},
+        "everyday strings": scored(cases(*EVERYDAY)),
+        "cheque amounts": scored(cases(CHEQUES), digits_only=True),
     }
-    for name, (cases, options) in sets.items():
-        if cases:
-            readings = nearwise.read([picture for picture, _ in cases], **options).images
-            right = np.array(
-                [reading.text == text for reading, (_, text) in zip(readings, cases, strict=True)]
-            )
-            sure = np.array([reading.confidence >= 0.9 for reading in readings])
-            yield (
-                f"{name}: {right.sum()} of {len(right)} exact ({right.mean():.1%}); "
-                f"with confidence from 0.9, {right[sure].sum()} of {sure.sum()}"
-            )
+    made = {
+        "Swiss digits": scored(swiss_digits),
+        "composed, none touching": scored(composed(COMPOSED, 0)),
+        "composed, a fifth touching": scored(composed(COMPOSED, 0.2)),
+        "decimal amounts": scored(amounts(500, scenes.decimal)),
+        "whole numbers": scored(amounts(500, scenes.whole)),
+        "dates": scored(amounts(200, scenes.date)),
+    }
+    totals = {
+        name: (sum((readings for readings, _ in sets), ()), np.hstack([right for _, right in sets]))
+        for name, sets in (("all photos", real.values()), ("all sets", (real | made).values()))
+    }
+    others = {"composed, a fifth touching, length 5": scored(composed(COMPOSED, 0.2), length=5)}
+    for name, (readings, right) in (real | made | others | totals).items():
+        sure = np.array([reading.confidence >= 0.9 for reading in readings])
+        yield f"{name}: {share(right)} exact; with confidence from 0.9, {share(right[sure])}"
+    unpointed = [unmarked(reading.text) == reading.text for reading in made["whole numbers"][0]]
+    yield f"whole numbers with no false mark: {share(unpointed)}"
+    cells = sheet_cells()
+    yield f"rainfall sheet: {share(cells)}; its rows set aside, {share(cells[photo_sets.rainfall()[1]])}"
+    for kind, pairs in (("digits", cases(*SINGLES, LARGE)), ("strings", cases(*EVERYDAY, CHEQUES))):
+        for name, kept in invariance(pairs):
+            yield f"{kind} still right after {name}: {share(kept)}"
 
 
 def rows():
@@ -92,6 +129,7 @@ def rows():
             best(lambda: nearwise.read(large)),
             remark=verdict,
         )
+    yield Row("Read a 9-megapixel sheet of 150 numbers", best(lambda: nearwise.read(SHEET), runs=2))
 
 
 if __name__ == "__main__":

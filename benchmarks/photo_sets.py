@@ -6,7 +6,12 @@ import numpy as np
 
 from benchmarks.harness import DATA
 
-SINGLES = ("single-paint-hwd1000", "single-phone-gbaonr", "single-phone-large-huang", "single-phone-ruled-theraven")
+SINGLES = (
+    "single-paint-hwd1000",
+    "single-phone-gbaonr",
+    "single-phone-large-huang",
+    "single-phone-ruled-theraven",
+)
 LARGE = "single-phone-large-ngcthc"
 EVERYDAY = ("strings-own-lucksoft", "strings-own-sadeghi", "strings-phone-duy")
 CHEQUES = "strings-orand-car-a"
@@ -29,7 +34,10 @@ def photos(folder):
     else:
         whole = folder in ("single-paint-hwd1000", "single-phone-large-huang")
         aside = [whole or name.startswith("writer-c") for name, _ in listed]
-    return [(DATA / "photos" / folder / name, text, kept) for (name, text), kept in zip(listed, aside, strict=True)]
+    return [
+        (DATA / "photos" / folder / name, text, kept)
+        for (name, text), kept in zip(listed, aside, strict=True)
+    ]
 
 
 def cases(*folders, aside=True):

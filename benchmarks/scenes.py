@@ -1,7 +1,11 @@
-"""Pictures of writing with a known text, composed from MNIST digits: for the benchmark and the tests."""
+"""Pictures of writing with a known text, composed from real digits: for the benchmark and the tests."""
+
+from pathlib import Path
 
 import cv2
+import matplotlib
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 
 def write(digits, rng, touching=0.0, scale=2.0):
@@ -38,6 +42,14 @@ def strings(pixels, labels, count, touching, seed=0, length=5):
         )
 
 
+def typeset(text):
+    """A printed text, as ink from 0 to 1."""
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 56)
+    line = Image.new("L", (round(font.getlength(text)) + 20, 86))
+    ImageDraw.Draw(line).text((10, 8), text, 255, font)
+    return np.asarray(line, np.float32) / 255
+
+
 def photograph(lines, rng, size=(600, 800), pen=0.75, rules=0.0, grid=False, pitch=60, shadow=0.0, tilt=0.0):
     """Lines of ink on a page. `pen`, `rules` and `shadow` are the shares of light they take."""
     height, width = size
@@ -59,3 +71,75 @@ def photograph(lines, rng, size=(600, 800), pen=0.75, rules=0.0, grid=False, pit
     light = (225 - 50 * x / width) * (1 - shadow * (1 + np.tanh(edge)) / 2)
     picture = cv2.GaussianBlur(page, (0, 0), 0.7) * light + 2.5 * rng.standard_normal(size, np.float32)
     return picture.clip(0, 255).astype(np.uint8)
+
+
+def _fitted(picture, height):
+    """A digit cut to its ink, at full strength and about this tall."""
+    x, y, across, down = cv2.boundingRect((picture > 40).view(np.uint8))
+    scale = height / max(down, 0.8 * across)
+    ink = cv2.resize(picture[y : y + down, x : x + across], None, fx=scale, fy=scale)
+    return cv2.normalize(ink, None, 0, 255, cv2.NORM_MINMAX)
+
+
+def _pen_width(ink):
+    depths = cv2.distanceTransform((ink > 110).view(np.uint8), cv2.DIST_L2, 3)
+    return 2 * np.percentile(depths[ink > 110], 70)
+
+
+def punctuated(text, digits, rng, height=44):
+    """A text as ink from 0 to 1. `digits` holds one writer's pictures of each digit; the marks are drawn."""
+    line = np.zeros((2 * height, 2 * height * (len(text) + 1)), np.uint8)
+    choices = [digits[int(symbol)] for symbol in text if symbol.isdigit()]
+    pictures = [own[rng.integers(len(own))] for own in choices]
+    inks = [_fitted(picture, height * rng.uniform(0.9, 1.1)) for picture in pictures]
+    pen = max(round(np.median(list(map(_pen_width, inks)))), 2)
+    left, spacing = height // 2, rng.uniform(0.1, 0.3)
+    for symbol in text:
+        if symbol.isdigit():
+            ink = inks.pop(0)
+            top = round(1.5 * height - len(ink) + rng.normal(0, 0.03 * height))
+            line[top : top + len(ink), left : left + ink.shape[1]] = ink
+            left += ink.shape[1]
+        else:
+            low = 1.0 if rng.random() < 0.3 else 1.45  # some points are raised
+            ends = {
+                ".": [(0, low), (0.03, low + 0.02)],
+                ",": [(0.1, 1.4), (0, 1.68)],
+                "-": [(0, 1.02), (0.45, 1)],
+                "/": [(0.5, 0.35), (0, 1.65)],
+            }[symbol]
+            points = (height * rng.normal(ends, 0.02)).astype(np.int32)
+            points[:, 0] += left + pen // 2
+            cv2.line(line, *points.tolist(), 255, pen, cv2.LINE_AA)
+            left = points[:, 0].max() + pen // 2
+        left += round(height * spacing * rng.uniform(0.6, 1.4))
+    return line[:, : left + height // 2].astype(np.float32) / 255
+
+
+def amounts(writers, count, form, seed=0):
+    """Photographs of random numbers with their texts. `form` makes a text from a random generator."""
+    rng = np.random.default_rng(seed)
+    by_digit = [[pictures[labels == digit] for digit in range(10)] for pictures, labels in writers]
+    for number in range(count):
+        ink = punctuated(text := form(rng), by_digit[number % len(writers)], rng)
+        yield (
+            photograph(
+                [ink], rng, np.add(ink.shape, 30), shadow=rng.uniform(0, 0.3), tilt=rng.normal(0, 1.5)
+            ),
+            text,
+        )
+
+
+def decimal(rng):
+    """From .05 to 999.99, a third of them with a comma and a tenth negative."""
+    whole, mark = rng.integers(10 ** rng.integers(1, 4)), rng.choice([".", ".", ","])
+    sign = "-" if rng.random() < 0.1 else ""
+    return f"{sign}{whole if whole or mark == ',' else ''}{mark}{rng.integers(100):02}"
+
+
+def whole(rng):
+    return str(rng.integers(10, 10 ** rng.integers(2, 7)))
+
+
+def date(rng):
+    return rng.choice(["/", "/", "."]).join(map(str, rng.integers([1, 1, 10], [29, 13, 100])))

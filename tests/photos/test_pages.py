@@ -1,24 +1,15 @@
 """The reader finds the number on whatever it is written."""
 
-from pathlib import Path
-
 import cv2
-import matplotlib
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from PIL import Image, ImageDraw, ImageFont
 
-from nearwise.photos.glyphs import draw
-
-
-def typeset(text):
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 56)
-    line = Image.new("L", (round(font.getlength(text)) + 20, 86))
-    ImageDraw.Draw(line).text((10, 8), text, 255, font)
-    return np.asarray(line, np.float32) / 255
+from benchmarks import retakes
+from benchmarks.scenes import typeset
+from nearwise.photos.training.glyphs import draw
 
 
 @pytest.mark.parametrize(
@@ -56,7 +47,7 @@ def test_reads_lines_from_the_top(reader, page):
 
 def test_reads_a_row_from_the_left_though_its_right_end_is_higher(reader, write):
     row = np.hstack([np.pad(write("123"), ((12, 0), (0, 300))), np.pad(write("456"), ((0, 12), (0, 0)))])
-    assert reader.read(1 - row).text == "123\n456"
+    assert reader.read(1 - row).text == "123\t456"
 
 
 def test_reads_a_long_thin_strip(reader, write):
@@ -129,8 +120,8 @@ def test_reads_a_ringed_number(reader, page):
     assert reader.read(cv2.ellipse(page("428"), (280, 180), (130, 75), 0, 0, 360, 40, 4)).text == "428"
 
 
-@pytest.mark.parametrize(("text", "digits"), [("(617) 253-4890", "6172534890"), ("1,234,567.-", "1234567")])
-def test_leaves_out_brackets_and_punctuation(reader, page, text, digits):
+@pytest.mark.parametrize(("text", "digits"), [("(617) 253-4890", "6172534890"), ("1,234,567.-", "1,234,567")])
+def test_leaves_out_brackets_and_closing_marks(reader, page, text, digits):
     assert reader.read(page(typeset(text))).text == digits
 
 
@@ -159,9 +150,54 @@ def test_a_blank_page_is_no_digits(reader, page, paper):
 def test_any_picture_gives_boxes_inside_it(reader, blocks, zoom):
     picture = blocks.repeat(zoom, axis=0).repeat(zoom, axis=1)
     reading = reader.read(picture)
-    assert len(reading.digits) == len(reading.text.replace("\n", ""))
+    assert len(reading.digits) == sum(map(str.isdigit, reading.text))
     for digit in reading.digits:
         left, top, width, height = digit.box
         assert 0 <= left < left + width <= picture.shape[1]
         assert 0 <= top < top + height <= len(picture)
         assert 0 <= digit.confidence <= 1
+
+
+def coloured(ink, colour, paper=(225, 222, 215)):
+    return (np.array(paper) + ink[..., None] * np.subtract(colour, paper)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("retake", retakes.RETAKES, ids=lambda retake: retake.__name__)
+@pytest.mark.parametrize("text", ["7", "4", "30862"])
+def test_a_reading_does_not_depend_on_how_the_picture_was_taken(reader, page, text, retake):
+    picture = np.dstack([page(text, size=(200, 360))] * 3)
+    (number,) = reader.read(picture).numbers
+    assert reader.read(retake(picture, number.box, np.random.default_rng(0))).text == number.text == text
+
+
+def test_a_digit_may_fill_a_large_photo_or_be_lost_in_one(reader, write):
+    marker = cv2.resize(write("6"), (1500, 2000))
+    assert reader.read(coloured(marker, (190, 50, 45))).text == "6"
+    speck = np.pad(write("2805", scale=0.8), ((1200, 700), (400, 2000)))
+    assert reader.read((230 - 200 * speck).astype(np.uint8)).text == "2805"
+
+
+def test_colour_shows_ink_as_bright_as_its_paper(reader, write):
+    assert reader.read(coloured(write("2805"), (255, 170, 120), paper=(190, 190, 190))).text == "2805"
+
+
+def test_colour_tells_a_rule_from_a_stroke_in_a_close_crop(reader, write):
+    ink = write("3", scale=5)[25:-25, 8:-18]
+    rule = np.zeros_like(ink)
+    rule[:, 22:25] = 1
+    assert reader.read(np.minimum(coloured(ink, (200, 60, 60)), coloured(rule, (50, 80, 190)))).text == "3"
+
+
+def test_a_slanting_margin_and_a_spiral_binding_are_no_digits(reader, page):
+    picture = page("2805")
+    cv2.fillPoly(picture, [np.array([[560, 0], [535, 0], [552, 360], [560, 360]])], 15)
+    for y in range(20, 360, 40):
+        cv2.ellipse(picture, (40, y), (22, 10), 0, 0, 360, 30, 5)
+    assert reader.read(picture).text == "2805"
+
+
+@pytest.mark.parametrize("quarters", [1, 3])
+@pytest.mark.parametrize("digit", "23457")
+def test_turns_a_single_digit_that_lies_on_its_side(reader, page, digit, quarters):
+    reading = reader.read(np.rot90(page(digit, size=(160, 160)), quarters))
+    assert (reading.text, reading.rotation) == (digit, 90 * quarters)

@@ -14,7 +14,7 @@ import nearwise
 from nearwise.cli.app import app
 from nearwise.errors import InputError
 from nearwise.models.sample import sample_digits
-from nearwise.photos.glyphs import draw
+from nearwise.photos.training.glyphs import draw
 
 
 def run(*arguments):
@@ -119,7 +119,7 @@ def test_length_picks_the_numbers_that_have_it(page):
 
 def test_length_picks_a_group_within_a_line(page, write):
     line = np.hstack([np.pad(write("27"), ((0, 0), (0, 50))), write("02134")])
-    assert nearwise.read(page(line)).text == "2702134"
+    assert nearwise.read(page(line)).text == "27\t02134"
     assert nearwise.read(page(line), length=5).text == "02134"
 
 
@@ -234,4 +234,6 @@ def test_from_refuses_what_is_not_pictures_of_digits(envelope, tmp_path):
 
 def test_neighbours_are_training_pictures_of_the_digit(reader, page):
     (digit,) = reader.read(page("3")).digits
-    assert [(label, picture.shape) for label, picture in reader.neighbours(digit, 3)] == [("3", (28, 28))] * 3
+    labels, pictures = zip(*reader.neighbours(digit, 5), strict=True)
+    assert (labels[0], np.shape(pictures)) == ("3", (5, 28, 28))
+    assert labels.count("3") > 2

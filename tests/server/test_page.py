@@ -142,7 +142,7 @@ def test_small_writing_is_zoomed_to_with_its_boxes_labelled_and_its_numbers_part
     zoomed = page.locator("svg rect").first.bounding_box()["height"]
     page.get_by_text("Show the whole photo").click()
     assert zoomed > 35 > 2 * page.locator("svg rect").first.bounding_box()["height"]
-    assert copied(page, "Copy") == "021\n34"
+    assert copied(page, "Copy") == "021\t34"
 
 
 def turned_by_exif(picture):

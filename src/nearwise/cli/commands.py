@@ -175,7 +175,7 @@ def audit(**given: object) -> Result:
 @_command(ReadCommandOptions)
 @click.argument("images", metavar="IMAGE...", nargs=-1, required=True)
 def read(images: tuple[str, ...], **given: object) -> None:
-    """Read the digits in photos or scans.
+    """Read the numbers in photos or scans.
 
     Each IMAGE is a picture or a folder of them. The options for columns and files describe the data given to
     --from.
@@ -184,10 +184,12 @@ def read(images: tuple[str, ...], **given: object) -> None:
     for reading in result.images if len(result.images) == 1 else ():
         if reading.rotation and given["rotate"] in (None, "auto"):
             progress.note(f"Turned the picture {reading.rotation} degrees clockwise. --rotate 0 prevents it.")
-        if reading.text and reading.confidence < _DOUBTFUL and "?" not in reading.text:
-            progress.warn(
-                f"The confidence is only {percent(reading.confidence, 0)}. --plot FILE shows what was seen."
-            )
+        doubts = [one for one in reading.numbers if one.confidence < _DOUBTFUL and "?" not in one.text]
+        if doubts:
+            doubt = f"{len(doubts)} of the {len(reading.numbers)} numbers read are doubtful"
+            if len(reading.numbers) == 1:
+                doubt = f"The confidence is only {percent(reading.confidence, 0)}"
+            progress.warn(f"{doubt}. --plot FILE shows what was seen.")
     show(result)
     if any(reading.error for reading in result.images):
         raise Exit(2)

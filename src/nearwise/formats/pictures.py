@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,33 @@ def open_picture(
         return np.array(_opaque(_eight_bit(picture)).convert("L"))
 
 
+class Page(NamedTuple):
+    colours: NDArray[np.uint8]
+    """Rows of grey or RGB bytes, the way up that a viewer shows them."""
+    size: tuple[int, int]
+    """The width and height at full size."""
+    pages: int = 1
+    """How many its file has."""
+
+
+def open_page(source: Path | IO[bytes], name: str, page: int, enough: int) -> Page:
+    """A page in colour, counted from 0. Only a TIFF has several. `enough` is as for `open_picture`."""
+    with _opened(source, name, page) as picture:
+        longest, pages = (
+            sorted(picture.size),
+            getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1,
+        )
+        picture.draft(None, (enough, enough))
+        colours = page_of(picture).colours
+    short, long = longest
+    return Page(colours, (short, long) if len(colours) > colours.shape[1] else (long, short), pages)
+
+
+def page_of(picture: Image.Image) -> Page:
+    picture = _opaque(_eight_bit(ImageOps.exif_transpose(picture)))
+    return Page(np.asarray(picture.convert("L" if picture.mode in ("1", "L") else "RGB")), picture.size)
+
+
 def count_pixels(source: Path | IO[bytes], name: str) -> int:
     """Reads only the header."""
     with _opened(source, name) as picture:
@@ -51,7 +78,7 @@ def count_pixels(source: Path | IO[bytes], name: str) -> int:
 
 
 @contextmanager
-def _opened(source: Path | IO[bytes], name: str) -> Iterator[Image.Image]:
+def _opened(source: Path | IO[bytes], name: str, page: int = 0) -> Iterator[Image.Image]:
     if isinstance(source, Path):
         files.reading(source)
     try:
@@ -59,6 +86,7 @@ def _opened(source: Path | IO[bytes], name: str) -> Iterator[Image.Image]:
         with _FILTERS, warnings.catch_warnings(action="ignore"):
             picture = Image.open(source, formats=_FORMATS)
         with picture:
+            picture.seek(page)
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield picture

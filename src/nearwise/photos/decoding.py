@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise.photos.lattice import DIGITS, Lattice
+from nearwise.photos.lattice import Lattice
+from nearwise.photos.model import DIGITS
 from nearwise.photos.pixels import Floats
+from nearwise.photos.punctuation import MARKS, as_written
 
-BEAM = 6
+BEAM = 8
 """Texts kept at each segment; where a length is asked for, that many of each length."""
 CODE_BEAM = 40
 """The same with a list of codes, where a likely start may have no good ending."""
@@ -23,15 +25,17 @@ class Step(NamedTuple):
     symbol: int
 
 
-_Move = tuple[int, float, str, tuple[Step, ...]]
-"""Where it ends, its score, and what it adds to the text and the steps."""
-
-
 class Path(NamedTuple):
     score: float
     text: str
     steps: tuple[Step, ...]
     """Brackets and letters too, which add nothing to the text."""
+    marks: tuple[int, ...] = ()
+    """The segments read as punctuation."""
+
+    @property
+    def digits(self) -> str:
+        return "".join(filter(str.isdigit, self.text))
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,8 @@ ANYTHING = Pattern()
 
 def best_scores(lattice: Lattice, span: range, gains: Floats) -> dict[int, float]:
     """The score of the best path to the end of a span from each place in it, given a score for each run."""
-    moves = [(start, start + 1, skip) for start, skip in zip(span, lattice.skips[span].tolist(), strict=True)]
+    passes = np.maximum(lattice.skips, lattice.marks.max(axis=1))[span].tolist()
+    moves = [(start, start + 1, score) for start, score in zip(span, passes, strict=True)]
     moves += [(*run, gain) for run, gain in zip(lattice.runs, gains.tolist(), strict=True) if run[0] in span]
     ahead = {span.stop: 0.0}
     for start, stop, gain in sorted(moves, reverse=True):
@@ -79,26 +84,45 @@ def decode(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[P
     """The best path for each of the likeliest texts of a span of segments, best first."""
     ahead = best_scores(lattice, span, lattice.scores.max(axis=1))
     margin = FORCED if pattern else HOPELESS
-    skips = lattice.skips.tolist()
-    moves: dict[int, list[_Move]] = {start: [(start + 1, skips[start], "", ())] for start in span}
-    for run, (start, stop) in enumerate(lattice.runs):
-        if start in span and stop <= span.stop:
-            for symbol, gain in enumerate(lattice.scores[run].tolist()):
-                if gain + ahead[stop] > ahead[start] - margin:
-                    digit = str(symbol) if symbol < DIGITS else ""
-                    moves[start].append((stop, gain, digit, (Step(run, symbol),)))
-
+    moves = _moves(lattice, span, pattern)
     least = ahead[span.start] - margin
     arrived: dict[int, dict[str, Path]] = {place: {} for place in ahead}
     arrived[span.start][""] = Path(0.0, "", ())
     for start in span:
-        for score, text, steps in _best(arrived.pop(start), pattern):
-            for stop, gain, digit, step in moves[start]:
+        useful = [
+            (stop, move) for stop, move in moves[start] if move.score + ahead[stop] > ahead[start] - margin
+        ]
+        for score, text, steps, marks in _best(arrived.pop(start), pattern):
+            for stop, (gain, symbol, step, mark) in useful:
                 if score + gain + ahead[stop] > least:
-                    rival = arrived[stop].get(longer := text + digit)
+                    rival = arrived[stop].get(longer := text + symbol)
                     if rival.score < score + gain if rival else pattern.may_start(longer):
-                        arrived[stop][longer] = Path(score + gain, longer, steps + step)
-    return sorted((path for path in arrived[span.stop].values() if pattern.accepts(path.text)), reverse=True)
+                        arrived[stop][longer] = Path(score + gain, longer, steps + step, marks + mark)
+    texts: dict[str, Path] = {}
+    for path in arrived[span.stop].values():
+        text, prior = as_written(path.text)
+        if pattern.accepts(text) and (text not in texts or texts[text].score < path.score + prior):
+            texts[text] = path._replace(score=path.score + prior, text=text)
+    return sorted(texts.values(), reverse=True)
+
+
+def _moves(lattice: Lattice, span: range, pattern: Pattern) -> dict[int, list[tuple[int, Path]]]:
+    """For each segment, the paths of one step from it, and where each ends. A code has no punctuation."""
+    moves = {start: [(start + 1, Path(float(lattice.skips[start]), "", ()))] for start in span}
+    for start, mark in np.argwhere(lattice.marks > lattice.skips[:, None] - HOPELESS).tolist():
+        if start in span:
+            move = Path(float(lattice.marks[start, mark]), "" if pattern else MARKS[mark], (), (start,))
+            moves[start].append((start + 1, move))
+    for run, (start, stop) in enumerate(lattice.runs):
+        if start in span and stop <= span.stop:
+            gains = lattice.scores[run].tolist()
+            least = max(gains) - FORCED
+            moves[start] += [
+                (stop, Path(gain, str(symbol) if symbol < DIGITS else "", (Step(run, symbol),)))
+                for symbol, gain in enumerate(gains)
+                if gain > least
+            ]
+    return moves
 
 
 def _best(paths: dict[str, Path], pattern: Pattern) -> list[Path]:

@@ -1,84 +1,120 @@
-"""Tell ink from paper, whatever the light."""
+"""Find the writing in a photo, at the scale that suits it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
 
-from nearwise.photos.pixels import SOLID, Pixels, square
+from nearwise.photos.clutter import without_clutter
+from nearwise.photos.paper import darkness, grey_of
+from nearwise.photos.photo import Photo
+from nearwise.photos.pixels import SOLID, Matrix, Pixels, square, stroke_width, turning, typical, warped
 from nearwise.photos.rules import erase_rules
 
-DARKEST_PAPER = 0.5
-"""Noise in anything darker than this share of the brightest paper, such as a desk, is not amplified."""
-FAINTEST = 12
+FIRST_LOOK, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
+"""The size of the first view of a photo, and the limits of any other."""
+PEN, SMALL, LARGE = 3.0, 32, 160
+"""Writing is looked at with strokes this many pixels wide, but with characters between these sizes."""
+NEAR_ENOUGH = 1.5
+"""A view within this factor of that scale is kept."""
+WIDEST_STROKE = 6
+"""Once the pen has been measured, anything this many times wider is shadow."""
+FAINTEST = 8
 """Marks that take less than this, of 255, from the paper's brightness are never writing."""
+STRENGTH = 0.33
+"""A mark must somewhere be this share as dark as the darkest ink."""
+WINDOW = 15
+"""A stroke is measured against the darkest pixel within a square of this side."""
 
 
-@dataclass(frozen=True)
-class Cleaning:
-    """One guess at how the picture was written. The defaults suit most pictures."""
+@dataclass(frozen=True, eq=False)
+class Ink:
+    pixels: Pixels
+    """Each pixel's share of a full stroke, of 255. It is 0 away from the writing."""
+    rules: tuple[Pixels, Pixels]
+    """Where level rules were erased, and upright ones."""
+    from_photo: Matrix
 
-    reach: float = 1 / 4
-    """The widest stroke, as a share of the shorter side. Anything wider is shadow."""
-    strength: float = 0.33
-    """A mark must somewhere be this share as dark as the darkest ink."""
-    bold_rules: bool = False
-    """Also erase the straight lines that a pen could have made as part of a digit."""
+    @cached_property
+    def area(self) -> int:
+        return max(int(np.count_nonzero(self.pixels > SOLID)), 1)
+
+    def turned(self, quarters: int) -> Self:
+        """Clockwise."""
+        pixels, turn = warped(self.pixels, turning(90 * quarters))
+        level, upright = (np.rot90(rules, -quarters) for rules in self.rules)
+        return type(self)(
+            pixels, (upright, level) if quarters % 2 else (level, upright), turn @ self.from_photo
+        )
 
 
-def find_ink(grey: Pixels, cleaning: Cleaning) -> Pixels:
-    """Each pixel's share of a full stroke of dark ink, of 255. It is 0 away from the writing."""
-    reach = max(round(min(grey.shape) * cleaning.reach), round(90 * cleaning.reach)) | 1
-    dark, noise = _darkness(grey, reach)
-    dark = erase_rules(dark, max(2 * noise, FAINTEST / 2), bold=cleaning.bold_rules)
+def first_scale(photo: Photo) -> float:
+    _, _, width, height = photo.part
+    return float(
+        min(
+            max((FIRST_LOOK / width / height) ** 0.5, 60 / min(width, height)),
+            _largest(photo),
+            max(64 / max(width, height), 1),
+        )
+    )
 
-    window = min(reach, 31) // 2 | 1
-    steep = np.clip(7 * noise, 1.7 * FAINTEST, 3 * FAINTEST)
+
+def _largest(photo: Photo) -> float:
+    _, _, width, height = photo.part
+    return float(min((MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / max(width, height)))
+
+
+def find_ink(photo: Photo, *, light: bool) -> Ink:
+    """Each look measures the writing, which sets the next one's scale. `light` ink is on a dark ground."""
+    scale, widest = first_scale(photo), np.inf
+    for looks_left in (2, 1, 0):
+        view, matrix = photo.view(scale)
+        pixels, rules = _ink_of(~view if light else view, widest)
+        pen = stroke_width(pixels)
+        wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
+        if not looks_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
+            break
+        scale, widest = wanted, WIDEST_STROKE * max(pen * wanted / scale, PEN) if pen else np.inf
+    return Ink(pixels, rules, matrix)
+
+
+def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
+    stats = cv2.connectedComponentsWithStats((ink > SOLID).view(np.uint8))[2][1:]
+    if not len(stats):
+        return min(3 * scale, 1)  # the writing may be too small to see
+    areas = stats[:, 4]
+    short, long = np.sort(stats[:, 2:4]).T
+    # A long mark is several characters, unless it is a single stroke.
+    size = typical(np.where(areas < 1.6 * pen * long, long, np.minimum(long, 1.5 * short)), areas, 0.4)
+    factor = float(np.clip(PEN / pen, SMALL / size, LARGE / size))
+    # Enlarging adds no detail, but it keeps the strokes of very small writing apart.
+    return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
+
+
+def _ink_of(colours: Pixels, widest: float) -> tuple[Pixels, tuple[Pixels, Pixels]]:
+    dark, noise = darkness(grey_of(colours), widest)
+    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST))
+
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
-    sharp = cv2.morphologyEx(dark, cv2.MORPH_GRADIENT, square(window)) > steep
+    steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)
+    darkest = cv2.dilate(dark, square(WINDOW))
+    sharp = darkest - cv2.erode(dark, square(WINDOW)) > steep
     marked = dark[sharp & (dark > max(3 * noise, FAINTEST))]
     if len(marked) < 8:
-        return np.zeros_like(dark)
+        return np.zeros_like(dark), rules
     middle, _ = cv2.threshold(marked, 0, 255, cv2.THRESH_OTSU)  # leaves out what shows through the paper
     level = float(np.percentile(marked[marked >= middle], 85))
 
     # Each stroke is measured against its own darkness, so that a pen which fades stays one line.
     clear = min(max(5 * noise, FAINTEST), 0.7 * level)
-    least = round(max(0.85 * cleaning.strength * level, clear))
-    ink = cv2.divide(dark, cv2.dilate(dark, square(window)).clip(least, round(level)), scale=255)
+    least = round(max(0.85 * STRENGTH * level, clear))
+    ink = cv2.divide(dark, darkest.clip(least, round(level)), scale=255)
 
     # Faint marks stay only beside a strong one.
-    around = cv2.dilate((ink > SOLID).view(np.uint8), square(max(window // 3, 3)))
-    count, marks = cv2.connectedComponents(around)
+    count, marks = cv2.connectedComponents(cv2.dilate((ink > SOLID).view(np.uint8), square(4)))
     strong = np.zeros(count, np.uint8)
-    strong[marks[sharp & (dark >= max(cleaning.strength * level, clear))]] = 1
+    strong[marks[sharp & (dark >= max(STRENGTH * level, clear))]] = 1
     strong[0] = 0
-    return np.asarray(ink * strong.take(np.asarray(marks, np.intp)))
-
-
-def _filled(grey: Pixels, reach: int) -> Pixels:
-    """A closing that takes a dark area at the frame to go on outside it, if it is part of a shadow."""
-    shadows = cv2.erode(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(reach)), square(reach), iterations=4)
-    padded = np.pad(np.maximum(grey, shadows), reach, mode="edge")
-    padded[reach:-reach, reach:-reach] = grey
-    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square(reach))[reach:-reach, reach:-reach]
-
-
-def _darkness(grey: Pixels, reach: int) -> tuple[Pixels, float]:
-    """The share of the paper's brightness that each pixel lacks, of 255, and its spread on bare paper."""
-    if min(grey.shape) > 100:
-        grey = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0))
-    # A closing fills in whatever is thinner than `reach`, yet follows the sharp edge of a shadow or a page.
-    step = max(reach // 24, 1)
-    brightest = cv2.dilate(grey, square(step))[step // 2 :: step, step // 2 :: step]
-    coarse = _filled(brightest, reach // step | 1)
-    paper = cv2.resize(coarse, grey.shape[::-1])
-    if step > 1:
-        # Where the paper's brightness changes within a step, only the full-size picture places the edge.
-        near = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(4 * step + 1))
-        paper = np.maximum(near, cv2.resize(cv2.erode(coarse, square(5)), grey.shape[::-1]))
-    dimmest = max(round(DARKEST_PAPER * int(coarse.max())), 1)
-    dark = cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, dimmest), scale=255)
-    sample = dark[:: max(len(dark) // 100, 1), :: max(dark.shape[1] // 100, 1)]
-    low, middle = np.percentile(sample, (16, 50))  # ink may cover almost half, so only these are paper
-    return np.asarray(np.maximum(dark, round(middle)) - round(middle)), float(middle - low)
+    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(*rules)), rules

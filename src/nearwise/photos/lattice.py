@@ -6,53 +6,51 @@ from itertools import accumulate, combinations, pairwise
 
 import numpy as np
 
-from nearwise.models.shape.model import ShapeModel
 from nearwise.photos.lines import HEIGHT, Line
+from nearwise.photos.model import BRACKET, DIGITS, MISCUT, DigitModel, stacked
 from nearwise.photos.pixels import SOLID, Floats, Pixels
-from nearwise.photos.segments import LOWEST_DIGIT, Segments, as_digit, jittered, runs, segment_line
-from nearwise.photos.training_set import CLASSES, MISCUT, as_features
+from nearwise.photos.punctuation import mark_scores
+from nearwise.photos.redrawing import as_digit
+from nearwise.photos.segments import Segments, runs, segment_line
 
 Spans = list[tuple[int, int]]
 
-DIGITS = 10
-"""The first classes are the digits, in order."""
-SYMBOLS = CLASSES.index(MISCUT)
+SYMBOLS = MISCUT
 """The classes before this one are things that a piece may be read as."""
 
 NARROWEST_PAIR = 0.42
-"""A mark narrower than this, in heights of the writing, is never cut."""
-PLAIN, PLAINLY_NEAR = 0.99, 0.42
+"""A mark narrower or lower than this, in heights of the writing, is never cut."""
+PLAIN, PLAINLY_NEAR = 0.99, 0.47
 """Nor is one that is this likely one character, and this near a training picture."""
 MOST_CUT = 400
 """Only this many heights of marks are cut on one page, which bounds the time spent on texture."""
-ORDINARY = 0.3
+ORDINARY = 0.38
 """About half of all digits are within this distance of a training picture."""
-TORN, UNLIKE = 0.05, 0.45
-"""A piece is looked at again if its second symbol has these odds, unless it is this far from any picture."""
 LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
 # Fitted by maximum likelihood on the pictures kept for tuning and on strings made from them, then rounded.
 # Each weighs the term of its name below. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
-    "piece": 2.4,
-    "log probability": 1.2,
-    "novelty": -33.9,
-    "low": -14.0,
-    "wide": -4.2,
-    "adrift": -20.0,
-    "cut": -1.9,
-    "cut apart": -8.0,
-    "cut one": -0.6,
-    "short": -0.8,
-    "tangled": -2.0,
-    "scattered": -2.0,
+    "piece": 1.5,
+    "log probability": 1.6,
+    "novelty": -30.0,
+    "low": -16.4,
+    "wide": -1.5,
+    "adrift": -22.3,
+    "one": 1.2,
+    "cut": -1.2,
+    "cut apart": -4.8,
+    "cut one": -2.0,
+    "short": -2.9,
+    "tangled": -1.0,
+    "scattered": -0.3,
     "bracket": 1.5,
     "paired bracket": 8.0,
-    "thin": -10.0,
+    "thin": -4.7,
     "not digit": -3.6,
 }
-SKIP_WEIGHTS = {"winding": -3.5, "skip": -1.2, "ink": -2.8, "height": -4.8}
+SKIP_WEIGHTS = {"skip": -1.1, "ink": -2.8, "height": -8.4, "winding": -3.9}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +67,12 @@ class Lattice:
     """Runs by symbols."""
     skips: Floats
     """For each segment, the score of leaving it out."""
+    marks: Floats
+    """Segments by punctuation marks."""
 
-    def lengths(self, runs: Sequence[int]) -> Floats:
-        lengths = self.segments.lengths
-        return np.array([lengths[slice(*self.runs[run])].sum() for run in runs])
+    def ends_in_cut(self, run: int) -> bool:
+        marks, stop = self.segments.marks, self.runs[run][1]
+        return bool(stop < len(marks) and marks[stop - 1] == marks[stop])
 
 
 def logistic(score: Floats | float) -> Floats:
@@ -80,7 +80,7 @@ def logistic(score: Floats | float) -> Floats:
     return np.asarray((1 + np.tanh(score / 2)) / 2)
 
 
-def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
+def build_lattices(lines: Sequence[Line], model: DigitModel) -> list[Lattice]:
     """The model sees two batches: the marks wide enough to be pairs, then all pieces, once those are cut."""
     whole = [segment_line(line) for line in lines]
     wide = [_wide_marks(segments) for segments in whole]
@@ -95,49 +95,32 @@ def build_lattices(lines: Sequence[Line], model: ShapeModel) -> list[Lattice]:
         cut_lines.append(segment_line(segments.line, to_cut) if to_cut else segments)
     pieces = [runs(segments) for segments in cut_lines]
     lattices = []
-    for segments, spans, seen in zip(
-        cut_lines, pieces, _classify(cut_lines, pieces, model, twice=True), strict=True
-    ):
+    for segments, spans, seen in zip(cut_lines, pieces, _classify(cut_lines, pieces, model), strict=True):
         if spans:
             scores = _weighed(piece_terms(segments, spans, *seen[1:]), PIECE_WEIGHTS)
             skips = _weighed(skip_terms(segments), SKIP_WEIGHTS)
-            lattices.append(Lattice(segments, spans, *seen, scores, skips))
+            lattices.append(Lattice(segments, spans, *seen, scores, skips, mark_scores(segments)))
     return lattices
 
 
 def _wide_marks(segments: Segments) -> Spans:
     widths, heights = segments.sizes
-    wide = np.flatnonzero((widths > NARROWEST_PAIR) & (heights > LOWEST_DIGIT))
+    wide = np.flatnonzero((widths > NARROWEST_PAIR) & (heights > NARROWEST_PAIR))
     return [(mark, mark + 1) for mark in wide.tolist()]
 
 
 def _classify(
-    lines: list[Segments], pieces: list[Spans], model: ShapeModel, *, twice: bool = False
+    lines: list[Segments], pieces: list[Spans], model: DigitModel
 ) -> list[tuple[Pixels, Floats, Floats]]:
     """For each line: its pieces' pictures, probabilities and novelty."""
-    features = as_features(
+    pictures = stacked(
         as_digit(segments.ink(*span), segments.line.stroke)
         for segments, spans in zip(lines, pieces, strict=True)
         for span in spans
     )
-    seen = model.predict(features, confidence=True)
-    assert seen.novelty is not None
-    probabilities = seen.probabilities
-    if twice:
-        _reconsider(features.values, probabilities, seen.novelty, model)
+    probabilities, novelty = model.classify(pictures)
     ends = pairwise(accumulate(map(len, pieces), initial=0))
-    return [(features.values[a:b], probabilities[a:b], seen.novelty[a:b]) for a, b in ends]
-
-
-def _reconsider(pictures: Pixels, probabilities: Floats, novelty: Floats, model: ShapeModel) -> None:
-    """A piece torn between two symbols gets the geometric mean of its answers in several poses."""
-    second, first = np.sort(probabilities[:, :SYMBOLS])[:, -2:].T
-    torn = np.flatnonzero((second > TORN * first) & (first > 0.1) & (novelty < UNLIKE))
-    if len(torn):
-        again = model.predict(as_features(pose for picture in pictures[torn] for pose in jittered(picture)))
-        others = again.probabilities.reshape(len(torn), -1, len(CLASSES))
-        agreed = (probabilities[torn] * others.prod(axis=1)) ** (1 / (1 + others.shape[1]))
-        probabilities[torn] = agreed / agreed.sum(axis=1, keepdims=True)
+    return [(pictures[a:b], probabilities[a:b], novelty[a:b]) for a, b in ends]
 
 
 def _weighed(terms: dict[str, Floats], weights: dict[str, float]) -> Floats:
@@ -160,9 +143,8 @@ def piece_terms(
     parted = (inside @ siblings) & ~inside
     cut = np.sum([(parted & side).any(axis=1) for side in (positions < start, positions >= stop)], 0)[:, None]
     fresh = np.diff(np.sort(np.where(inside, segments.marks, segments.marks[start])), axis=1) > 0
-    middle = np.average(segments.boxes[:, 1] + segments.boxes[:, 3], weights=segments.areas) / 2 / HEIGHT
     pen = (inside @ segments.areas)[:, None] / segments.line.stroke / HEIGHT
-    symbols = np.arange(SYMBOLS)
+    symbols, middle = np.arange(SYMBOLS), segments.middle / HEIGHT
     low = _beyond(top - bottom, -0.8)
     return {
         "piece": np.ones(1),
@@ -170,17 +152,18 @@ def piece_terms(
         "novelty": _beyond(novelty[:, None], ORDINARY),
         "low": low * (symbols != 0),
         "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
-        "adrift": _beyond(np.abs((top + bottom) / 2 - middle), 0.2),
+        "adrift": _beyond(np.abs((top + bottom) / 2 - middle) - _beyond(bottom - top, 1) / 2, 0.15),
+        "one": np.asarray(symbols == 1, np.float64),
         "cut": cut,
         "cut apart": cut * _beyond(_usual_gap(segments), 0.2),
         "cut one": cut * (symbols == 1),
         "short": _beyond(-pen, -1.8) * (symbols != 1),
         "tangled": _beyond(pen / (bottom - top) - np.where(symbols == 1, 2.2, 4.2), 0),
         "scattered": _beyond(fresh.sum(axis=1, keepdims=True) - np.where(symbols == 1, 1, 3), 0),
-        "bracket": np.asarray(symbols == DIGITS, np.float64),
+        "bracket": np.asarray(symbols == BRACKET, np.float64),
         "paired bracket": np.isin(start, _paired_brackets(segments))
         * (stop == start + 1)
-        * (symbols == DIGITS),
+        * (symbols == BRACKET),
         "thin": _beyond(-pen / (bottom - top), -0.9),
         "not digit": np.asarray(symbols >= DIGITS, np.float64),
     }

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.photos import pixels
+from nearwise.photos.clutter import MOST_MARKS
+from nearwise.photos.fields import split_rows
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, shift, square, turning, warped
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
 SMALLEST = 9
 """Writing lower than this many pixels cannot be read."""
-MOST_MARKS = 2500
-"""Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
 LONGEST = 300
 """A line longer than this many heights is a rule or texture."""
 SPECKLED = 30
@@ -46,41 +46,33 @@ class Line:
     to_page: Matrix
     size: float
     """The height of the writing on the page, in pixels."""
+    area: int
+    """Of its strokes on the page."""
     clipped: bool
     """Whether most of its marks run off a page that has room to spare."""
     tiny: bool
     """Whether it is very small for its page."""
 
 
-def find_lines(ink: Pixels) -> list[Line]:
-    """The lines of writing on a page, from top to bottom."""
+def find_lines(ink: Pixels, rules: Pixels) -> list[Line]:
+    """The lines of writing on a page, each within one field. `rules` marks where upright ones were."""
     solid = (ink > SOLID).view(np.uint8)
     _, marks, stats, _ = cv2.connectedComponentsWithStats(solid)
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
-    labels = labels[stats[labels, 2:4].max(axis=1) >= 3]
+    labels = labels[stats[labels, 2:4].max(axis=1) >= 2]
     labels = labels[~np.isin(labels, _frames(solid, marks))]
     if len(labels):
         labels = labels[~_cut_off(stats[labels], ink.shape)]
     if not len(labels):
         return []
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
-    level = _levelled(boxes)
-    groups = _in_reading_order(_gather(level), level)
-    lines = (_straighten(ink, marks, labels[group], boxes[group]) for group in groups)
+    if not (rows := _gather(_levelled(boxes))):
+        return []
+    sizes = [_writing_height(_stacked(boxes[row])) for row in rows]
+    fields = split_rows(rows, sizes, boxes, rules)
+    lines = (_straighten(ink, marks, labels[field], boxes[field], size) for field, size in fields)
     smallest = SMALLEST if len(stats) < MOST_MARKS else 3 * SMALLEST  # grains of a texture pass for digits
     return [line for line in lines if line and line.size >= smallest]
-
-
-def _in_reading_order(groups: list[list[int]], boxes: Boxes) -> list[list[int]]:
-    """Sort groups of marks from the top, and from the left among those on one row."""
-    usual = [np.median(boxes[group], axis=0) for group in groups]
-    row, middle, height, places = 0, -np.inf, 0.0, {}
-    for index in sorted(range(len(groups)), key=lambda index: usual[index][1] + usual[index][3]):
-        left, top, _, bottom = usual[index]
-        if (top + bottom) / 2 - middle > min(height, bottom - top) / 2:
-            row, middle, height = row + 1, (top + bottom) / 2, bottom - top
-        places[index] = row, left
-    return [groups[index] for index in sorted(places, key=places.__getitem__)]
 
 
 def _frames(solid: Pixels, marks: Pixels) -> list[int]:
@@ -105,11 +97,20 @@ def _frames(solid: Pixels, marks: Pixels) -> list[int]:
 def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     """Parts of things that lie mostly outside the frame. `stats` has the largest mark first."""
     sides, ends = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1])).T
-    if shape[1] > 1.4 * shape[0]:  # perhaps cut close around one line, whose own digits then touch the frame
-        return np.zeros(len(stats), np.bool_)
     clear = ~(sides | ends) & (stats[:, 4] > stats[0, 4] / 2)
-    scraps = sides & (stats[:, 2] < SCRAP * stats[clear, 3].max(initial=0))
-    return np.asarray(scraps | (sides & ends & (np.arange(len(stats)) > 0)))
+    if not clear.any():
+        return np.asarray(sides & ends & (np.arange(len(stats)) > 0) & (shape[1] < 1.4 * shape[0]))
+    height, top, bottom = (
+        stats[clear, 3].max(),
+        stats[clear, 1].min(),
+        (stats[clear, 1] + stats[clear, 3]).max(),
+    )
+    # The cap of a 5 may touch the frame too, but it lies close to the rest of its digit.
+    apart = np.maximum(top - stats[:, 1] - stats[:, 3], stats[:, 1] - bottom) > 0.1 * height
+    scraps = ends & apart & (stats[:, 3] < 0.6 * height)
+    if shape[1] > 1.4 * shape[0]:  # perhaps cut close around one line, whose own digits then touch the frame
+        return np.asarray(scraps)
+    return np.asarray(scraps | (sides & (ends | (stats[:, 2] < SCRAP * height))))
 
 
 def _levelled(boxes: Boxes) -> Boxes:
@@ -131,8 +132,11 @@ def _levelled(boxes: Boxes) -> Boxes:
 
 def _writing_height(boxes: Boxes) -> float:
     """The usual height of the larger marks."""
-    heights = boxes[:, 3] - boxes[:, 1]
-    return float(np.median(heights[heights >= 0.55 * heights.max()]))
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    larger = heights >= 0.33 * np.percentile(
+        heights, 95, method="higher"
+    )  # a tail may more than double a 7 or a 9
+    return pixels.typical(heights[larger], np.hypot(widths, heights)[larger], 0.4)
 
 
 def _gather(boxes: Boxes) -> list[list[int]]:
@@ -180,14 +184,21 @@ def _stacked(boxes: Boxes) -> Boxes:
     """The boxes, each grown over the marks above and below it, as the parts of a broken digit are."""
     left, top, right, bottom = boxes.T
     shared = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+    gaps = np.maximum.outer(top, top) - np.minimum.outer(bottom, bottom)
     above = shared > 0.5 * np.minimum.outer(right - left, right - left)
+    above &= gaps < 0.35 * np.maximum.outer(bottom - top, bottom - top)
     highest, lowest = np.where(above, top, np.inf).min(1), np.where(above, bottom, -np.inf).max(1)
     return np.column_stack([left, highest, right, lowest])
 
 
-def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Boxes) -> Line | None:
+def _straighten(
+    ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Boxes, usual: float
+) -> Line | None:
+    """`usual` is the height of the writing in the whole row."""
     stacks = _stacked(boxes)
     size = _writing_height(stacks)
+    if size > usual and (np.abs(np.log((boxes[:, 3] - boxes[:, 1]) / usual)) < 0.3).any():
+        size = usual  # the others have tails
     left, top = np.maximum(boxes[:, :2].min(axis=0) - 2, 0).astype(int)
     right, bottom = (boxes[:, 2:].max(axis=0) + 2).astype(int)
     length = (right - left) / size
@@ -215,6 +226,7 @@ def _straighten(ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Box
         stroke,
         np.linalg.inv(to_line),
         size,
+        int(np.count_nonzero(own)),
         bool(outside.mean() > 0.5 and size < 0.6 * len(ink)),
         size < max(ink.shape) / 40,
     )

@@ -1,88 +1,116 @@
-"""The shape model as the reader uses it: on shorter features, and with one search for each small batch."""
+"""The digit model: each of a few thousand example pictures votes, more strongly the nearer it is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.images.shapes import VIEWS, Shapes, shapes_of
-from nearwise.models.base import ModelOutput, Schema
-from nearwise.models.local_fit import LocalFit
-from nearwise.models.settings import Settings
-from nearwise.models.shape.model import ShapeModel, pictures_of
-from nearwise.models.storage.arrays import Arrays
-from nearwise.photos.segments import SIDE
-from nearwise.photos.training_set import CLASSES, COLUMNS
+from nearwise.images.shapes import LENGTH, shapes_of
+from nearwise.photos.pixels import Floats, Pixels
 from nearwise.runtime.blas import one_blas_thread
-from nearwise.tables.features import Examples, Features
+from nearwise.runtime.pool import spans
 
 Singles = NDArray[np.float32]
 
-WIDTH = 256
-"""The features kept. Reading a small picture is bound by the bytes that each search passes over."""
-STRETCH = 1.85
-"""Brings the distances between neighbours back to about what they are in the whole features."""
-_SETTINGS = Settings("shape", k=64)  # most pieces are no digit, and a larger fit on each would only cost time
-_SCHEMA = Schema(COLUMNS, (SIDE, SIDE), CLASSES)
-_FIT = LocalFit(doubt=0.7, gamma=1.5, ridge=0.15, sharpness=10.0)  # the lattice's weights assume these
+DIGITS = 10
+BRACKET, LETTER, MISCUT, TURNED = range(DIGITS, CLASSES := DIGITS + 4)
+"""The classes after the digits. A miscut is two digits taken as one, or part of one."""
+
+SIDE = 28
+"""The model's pictures are this many pixels square, as MNIST's are."""
+GAMMA = 2.0
+"""An example's vote is weighed by exp(-GAMMA * distance ** 2)."""
+SHARPNESS = 10.0
+"""Probabilities are the softmax of this times the votes."""
+RIDGE = 0.03
+BLOCK = 2048
+"""Pictures are compared with the examples this many at a time, which bounds the memory."""
+STANDARD = Path(__file__).with_name("standard.npz")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class DigitModel(ShapeModel):
+def stacked(pictures: Iterable[Pixels]) -> Pixels:
+    return np.array(list(pictures), np.uint8).reshape(-1, SIDE, SIDE)
+
+
+@dataclass(frozen=True, eq=False)
+class DigitModel:
+    """Kernel ridge regression on shape features, with the examples as its centres (Nystrom's method)."""
+
     basis: Singles
-    """From shape features to the directions that vary most once variation within a class is damped."""
-    centre: Singles
+    """Projects shape features on the directions that vary most once variation within a class is damped."""
+    pictures: Pixels
+    labels: NDArray[np.int32]
+    weights: Singles
+    """Each example's vote for each class."""
 
     @classmethod
-    def learned(cls, examples: Examples) -> Self:
-        shapes = shapes_of(pictures_of(examples.features))
-        basis = _whitening_basis(shapes[::3].astype(np.float32), examples.labels[::3])
-        centre = shapes.mean(axis=0, dtype=np.float32) @ basis
-        rows = {"labels": examples.labels, "pixels": examples.features.values}
-        return cls.of(
-            {
-                "shapes": _projected(shapes, basis, centre),
-                "basis": basis,
-                "centre": centre,
-                **rows,
-            }
-        )
+    def empty(cls, basis: Singles) -> Self:
+        return cls(basis, stacked([]), np.zeros(0, np.int32), np.zeros((0, CLASSES), np.float32))
 
-    @classmethod
-    def of(cls, arrays: Arrays) -> Self:
-        shapes, labels, pixels, basis, centre = (
-            arrays[name] for name in ("shapes", "labels", "pixels", "basis", "centre")
-        )
-        return cls(_SETTINGS, _SCHEMA, shapes, labels, pixels, VIEWS, _FIT, basis=basis, centre=centre)
+    @cached_property
+    def centres(self) -> Singles:
+        return self.features(self.pictures)
 
-    def arrays(self) -> Arrays:
-        return {**super().arrays(), "basis": self.basis, "centre": self.centre}
+    @cached_property
+    def _norms(self) -> Singles:
+        return np.asarray(np.square(self.centres).sum(axis=1))
 
-    def holding(self, examples: Examples) -> Self:
-        """The model of other examples, seen through the same basis."""
-        features = examples.features
-        return replace(self, shapes=self.queries(features), labels=examples.labels, pixels=features.values)
-
-    def queries(self, features: Features) -> Shapes:
+    def features(self, pictures: Pixels) -> Singles:
+        shapes = shapes_of(pictures)
+        features = np.empty((len(shapes), self.basis.shape[1]), np.float32)
         with one_blas_thread():
-            return _projected(super().queries(features), self.basis, self.centre)
+            for block in spans(len(shapes), BLOCK):
+                features[block] = shapes[block] @ self.basis / LENGTH
+        return features
 
-    def predict_shapes(self, queries: Shapes, *, confidence: bool = False) -> ModelOutput:
-        return self.predict_neighbours(self.index.search(queries, self.k), confidence=confidence)
+    def similarities(self, features: Singles) -> Singles:
+        """From 0 to 1, for each row of features and each example."""
+        exponents = (2 * GAMMA * features) @ self.centres.T
+        exponents -= GAMMA * self._norms
+        exponents -= GAMMA * np.square(features).sum(axis=1, keepdims=True)
+        return np.asarray(np.exp(exponents, out=exponents))
+
+    def votes(self, features: Singles) -> tuple[Floats, Floats]:
+        """Each row's votes for the classes, and its novelty: the distance to the nearest example."""
+        votes, nearest = np.zeros((len(features), CLASSES)), np.zeros(len(features))
+        for block in spans(len(features), BLOCK):
+            similar = self.similarities(features[block])
+            votes[block], nearest[block] = similar @ self.weights, similar.max(axis=1, initial=1e-30)
+        return votes, np.sqrt(np.maximum(-np.log(nearest), 0) / GAMMA)
+
+    def classify(self, pictures: Pixels) -> tuple[Floats, Floats]:
+        """Each picture's probabilities for the classes, and its novelty."""
+        with one_blas_thread():
+            votes, novelty = self.votes(self.features(pictures))
+        odds = np.exp(SHARPNESS * votes)
+        return odds / odds.sum(axis=1, keepdims=True), novelty
+
+    def extended(self, pictures: Pixels, labels: NDArray[np.int32], rows: Singles, wanted: Floats) -> Self:
+        """The model with more examples, weighted so that the features `rows` get the `wanted` votes."""
+        added = replace(self, pictures=pictures, labels=labels)
+        # The similarities are nearly collinear, so their mean is taken out before the float32 products.
+        mean = added.similarities(rows[:: 1 + len(rows) // BLOCK]).mean(axis=0)
+        gram = RIDGE * (added.similarities(added.centres) + 0.1 * np.eye(len(labels)))
+        total, targets = np.zeros(len(labels)), np.zeros((len(labels), CLASSES))
+        for block in spans(len(rows), 2 * BLOCK):
+            similar = added.similarities(rows[block])
+            targets += similar.T @ (wanted[block] - self.votes(rows[block])[0])
+            similar -= mean
+            gram += similar.T @ similar
+            total += similar.sum(axis=0, dtype=np.float64)
+        gram += np.outer(total + len(rows) * mean.astype(np.float64), mean) + np.outer(mean, total)
+        weights = np.linalg.solve(gram, targets).astype(np.float32)
+        own, new = (self.pictures, self.labels, self.weights), (pictures, labels, weights)
+        return type(self)(self.basis, *map(np.concatenate, zip(own, new, strict=True)))
 
 
-def _projected(shapes: Shapes, basis: Singles, centre: Singles) -> Shapes:
-    blocks = np.split(shapes, range(4096, len(shapes), 4096))
-    return np.vstack([np.clip(block @ basis - centre + 128.5, 0, 255).astype(np.uint8) for block in blocks])
-
-
-def _whitening_basis(shapes: Singles, labels: NDArray[np.int32]) -> Singles:
-    means = np.array([shapes[labels == label].sum(axis=0) for label in range(len(CLASSES))])
-    means /= np.bincount(labels, minlength=len(CLASSES)).clip(1)[:, None]
-    spreads, axes = np.linalg.eigh(np.cov((shapes - means[labels]).T, dtype=np.float32))
-    damping = axes / np.sqrt(1 + spreads / (1.5 * spreads.mean() + 1e-6))
-    widest = np.linalg.eigh(damping.T @ np.cov(shapes.T, dtype=np.float32) @ damping)[1][:, -WIDTH:]
-    # Any rotation keeps distances, and one that shares the spread out evenly lets each feature fit a byte.
-    mixing = np.linalg.qr(np.random.default_rng(0).normal(size=(WIDTH, WIDTH)))[0]
-    return np.asarray(STRETCH * damping @ widest @ mixing, np.float32)
+@cache
+def standard_model() -> DigitModel:
+    with np.load(STANDARD) as arrays:
+        return DigitModel(
+            arrays["basis"].astype(np.float32), arrays["pictures"], arrays["labels"], arrays["weights"]
+        )

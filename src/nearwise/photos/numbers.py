@@ -1,4 +1,4 @@
-"""Tell numbers from words and clutter, and say how far each digit can be trusted."""
+"""Tell numbers from words and clutter, and fit them to a pattern."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,11 +8,11 @@ from itertools import groupby
 import numpy as np
 
 from nearwise.photos.decoding import Path, Pattern, Step, decode
-from nearwise.photos.lattice import DIGITS, Lattice, logistic
-from nearwise.photos.lines import HEIGHT
+from nearwise.photos.lattice import Lattice, logistic
+from nearwise.photos.lines import HEIGHT, Line
+from nearwise.photos.model import DIGITS, LETTER
 from nearwise.photos.pixels import Floats
-from nearwise.photos.training_set import LETTER_CLASS
-from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups, recognised
+from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups
 
 BLOT, BLOT_WINDING = 0.6, 0.3
 """Skipped ink was a character if it is this many heights tall, or this much longer than its diagonal."""
@@ -31,8 +31,8 @@ FITS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Number:
-    """A stretch of one line that was read as a number."""
+class Field:
+    """A stretch of one line, read as a number."""
 
     lattice: Lattice
     groups: list[range]
@@ -41,10 +41,43 @@ class Number:
     """The chosen path through the lattice, then its rivals."""
     doubt: float = 1.0
     """Below 1 where a word and a number on its line were hard to tell apart."""
+    wordiness: float = 0.0
+    """The evidence that it is a word, beyond what makes one."""
+    kept: bool = True
+    """Whether it is taken for a number."""
+
+    @property
+    def line(self) -> Line:
+        return self.lattice.segments.line
 
     @property
     def span(self) -> range:
         return range(self.groups[0].start, self.groups[-1].stop)
+
+    @cached_property
+    def extent(self) -> range:
+        """The segments from its first character to its last digit."""
+        if not self.digits:
+            return self.span
+        runs, signed = self.lattice.runs, not self.paths[0].text[0].isdigit()
+        return range(
+            self.paths[0].marks[0] if signed else runs[self.digits[0].run][0], runs[self.digits[-1].run][1]
+        )
+
+    @cached_property
+    def place(self) -> tuple[float, float, float, float]:
+        """Its left, right, middle y and height on the page."""
+        segments = self.lattice.segments
+        left, _, right, _ = segments.box(self.extent.start, self.extent.stop)
+        (start, stop), y, _ = self.line.to_page @ [[left, right], [segments.middle] * 2, [1, 1]]
+        return start, stop, y.mean(), self.line.size
+
+    @property
+    def area(self) -> float:
+        """Of the ink that was read, in pixels of the page."""
+        areas, runs = self.lattice.segments.areas, self.lattice.runs
+        read = sum(areas[slice(*runs[step.run])].sum() for step in self.paths[0].steps)
+        return float((read + areas[list(self.paths[0].marks)].sum()) * self.line.area / areas.sum())
 
     @cached_property
     def digits(self) -> list[Step]:
@@ -55,6 +88,7 @@ class Number:
         """The segments of each character that was skipped."""
         segments = self.lattice.segments
         read = {place for step in self.paths[0].steps for place in range(*self.lattice.runs[step.run])}
+        read.update(self.paths[0].marks)
         blots = []
         for (skipped, _), found in groupby(
             self.span, key=lambda place: (place not in read, segments.marks[place])
@@ -82,7 +116,8 @@ class Number:
         return np.asarray(agreed * _digitness(self.lattice, self.digits))
 
     @property
-    def confidence(self) -> float:
+    def share(self) -> float:
+        """The chance of its text by the lattice alone, which `confidence.py` calibrates."""
         whole = self._shares[0] * _digitness(self.lattice, self.digits).prod() * self.doubt
         return float(whole * 0.5 ** len(self.blots))
 
@@ -93,80 +128,73 @@ def _digitness(lattice: Lattice, steps: Sequence[Step]) -> Floats:
     return logistic((scores - STRANGE) / STRANGE_SPREAD)
 
 
-def find_numbers(lattices: Sequence[Lattice]) -> tuple[list[Number], float]:
-    """The numbers of a page in reading order, and the length of stroke recognised in words."""
+def find_fields(lattices: Sequence[Lattice]) -> list[Field]:
+    """The numbers of a page, and the other writing, which is not `kept`."""
     decoded = [decode(lattice, range(len(lattice.segments))) for lattice in lattices]
     lines = [find_groups(lattice, paths[0].steps) for lattice, paths in zip(lattices, decoded, strict=True)]
     plain_words = sum(group.wordiness > WORDY for line in lines for group in line)
     wordy = WORDY_AMONG_WORDS if plain_words > 1 else WORDY
-    numbers, words = [], 0.0
+    fields = []
     for lattice, paths, line in zip(lattices, decoded, lines, strict=True):
         doubt = float(logistic(min(abs(group.wordiness - wordy) for group in line) + 1))
-        for lettered, found in groupby(line, key=lambda group: group.wordiness > wordy):
+        for _, found in groupby(line, key=lambda group: group.wordiness > wordy):
             groups = list(found)
             span = range(groups[0].span.start, groups[-1].span.stop)
-            if not lettered:
-                own = paths if len(groups) == len(line) else decode(lattice, span)
-                number = Number(lattice, [group.span for group in groups], own, doubt)
-                lettered = (
-                    min(group.wordiness for group in groups) > wordy - WORDLIKE
-                    and number.confidence < DESPITE_WORDLIKE
-                )
-            if lettered:
-                words += recognised(lattice, span)
-            else:
-                numbers.append(number)
-    return _without_strays([_without_holes(number) for number in numbers if _is_plausible(number)]), words
+            own = paths if len(groups) == len(line) else decode(lattice, span)
+            wordiness = min(group.wordiness for group in groups) - wordy
+            field = Field(lattice, [group.span for group in groups], own, doubt, wordiness)
+            word = wordiness > 0 or (wordiness > -WORDLIKE and field.share < DESPITE_WORDLIKE)
+            fields.append(
+                replace(field, kept=False) if word or not _is_plausible(field) else _without_holes(field)
+            )
+    return _without_strays(fields)
 
 
-def _without_holes(number: Number) -> Number:
+def _without_holes(number: Field) -> Field:
     """A scribble between two digits is read as a doubtful digit: without it, they are another number."""
     lattice, steps = number.lattice, number.paths[0].steps
     inner = range(lattice.runs[number.digits[0].run][1], lattice.runs[number.digits[-1].run][0])
     blots = [place for blot in number.blots for place in blot if place in inner]
-    if not blots and not any(
-        step.symbol == LETTER_CLASS and lattice.runs[step.run][0] in inner for step in steps
-    ):
+    if not blots and not any(step.symbol == LETTER and lattice.runs[step.run][0] in inner for step in steps):
         return number
     scores, skips = lattice.scores.copy(), lattice.skips.copy()
-    scores[[start in inner for start, _ in lattice.runs], LETTER_CLASS] -= HOLE
+    scores[[start in inner for start, _ in lattice.runs], LETTER] -= HOLE
     skips[blots] -= HOLE
     lattice = replace(lattice, scores=scores, skips=skips)
     mended = replace(number, lattice=lattice, paths=decode(lattice, number.span))
     return mended if mended.digits else number
 
 
-def _is_plausible(number: Number) -> bool:
-    line, text = number.lattice.segments.line, number.paths[0].text
+def _is_plausible(number: Field) -> bool:
+    line, text = number.line, number.paths[0].text
     if (line.clipped and (line.tiny or set(text) == {"1"})) or (line.tiny and text == "1"):
         return False  # the ends of rules, the edge of the page, or a scratch
     characters = len(number.digits) + len(number.blots)
     return bool(_digitness(number.lattice, number.digits).sum() > LEAST_DIGITNESS * characters)
 
 
-def _without_strays(numbers: list[Number]) -> list[Number]:
-    """Drop the one or two "digits" made of a crease, a page edge, or a neighbour cut by the frame."""
-    if not numbers:
-        return []
-    main = max(numbers, key=_prominence)
-    usual = main.lattice.segments.line
+def _without_strays(fields: list[Field]) -> list[Field]:
+    """Drop the one or two "digits" made of a crease, a tick, a page edge, or a neighbour cut by the frame."""
+    main = max((field for field in fields if field.kept), key=_prominence, default=None)
+    if main is None:
+        return fields
 
-    def stray(number: Number) -> bool:
-        line = number.lattice.segments.line
-        odd = not MINOR < line.size / usual.size < 1 / MINOR or (line.clipped and not usual.clipped)
-        return len(number.digits) <= 2 and (odd or number.confidence < 0.5)
+    def stray(field: Field) -> bool:
+        odd = not MINOR < field.line.size / main.line.size < 1 / MINOR
+        cut = field.line.clipped and not main.line.clipped
+        return field.kept and len(field.digits) <= 2 and (odd or cut or field.share < 0.5)
 
-    return [number for number in numbers if number is main or not stray(number)]
+    return [replace(field, kept=False) if field is not main and stray(field) else field for field in fields]
 
 
-def _prominence(number: Number) -> float:
+def _prominence(number: Field) -> float:
     """Any straight mark passes for a 1, so a 1 counts for less."""
-    line = number.lattice.segments.line
+    line = number.line
     weights = [0.4 if step.symbol == 1 else 1 for step in number.digits]
     return float(number.confidences @ weights * line.size**0.5 * (0.5 if line.clipped else 1))
 
 
-def fit_pattern(numbers: Sequence[Number], pattern: Pattern) -> list[Number]:
+def fit_pattern(numbers: Sequence[Field], pattern: Pattern) -> list[Field]:
     """The numbers, or groups within them, that fit; failing that, the one that it costs least."""
     tried = [(loss, number) for whole in numbers for loss, number in _fittings(whole, pattern)]
     if fitting := [number for loss, number in tried if loss <= FITS]:
@@ -174,16 +202,20 @@ def fit_pattern(numbers: Sequence[Number], pattern: Pattern) -> list[Number]:
     return [number for _, number in sorted(tried, key=lambda fitting: fitting[0])[:1]]
 
 
-def _fittings(number: Number, pattern: Pattern) -> Iterator[tuple[float, Number]]:
+def _fittings(number: Field, pattern: Pattern) -> Iterator[tuple[float, Field]]:
     """The number under the pattern, with the score lost; and, unless it fits, each group that does."""
     loss = np.inf
     if paths := decode(number.lattice, number.span, pattern):
         # A clear reading that the pattern forbids stays a rival, so overridden digits are doubted.
         barred = [
-            path._replace(score=path.score - FITS) for path in number.paths if not pattern.accepts(path.text)
+            path._replace(score=path.score - FITS)
+            for path in number.paths
+            if not pattern.accepts(path.digits)
         ]
         fitted = replace(number, paths=paths + barred)
-        if len(fitted.blots) <= len(number.blots):  # never by passing over a digit
+        marked = list(set(paths[0].marks) - set(number.paths[0].marks))
+        passed = len(fitted.blots) + np.count_nonzero(number.lattice.segments.sizes[1, marked] > BLOT)
+        if passed <= len(number.blots):  # never by passing over a digit
             yield (loss := number.paths[0].score - paths[0].score), fitted
     for group in number.groups if loss > FITS and len(number.groups) > 1 else ():
         part = replace(number, groups=[group], paths=decode(number.lattice, group))

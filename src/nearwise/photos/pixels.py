@@ -12,6 +12,9 @@ Floats = NDArray[np.float64]
 Matrix = NDArray[np.floating[Any]]
 """A 3 x 3 affine map of (x, y, 1), in which whole numbers are the centres of pixels."""
 
+Box = tuple[int, int, int, int]
+"""Left, top, width and height."""
+
 SOLID = 115
 """Ink above this, of 255, is the stroke itself, and the rest its soft edge."""
 
@@ -21,7 +24,10 @@ def square(side: int) -> Pixels:
 
 
 def resized(picture: Pixels, scale: float) -> Pixels:
-    size = [max(round(side * scale), 1) for side in picture.shape[::-1]]
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    while picture.size > 100_000 and min(picture.shape[1] / size[0], len(picture) / size[1]) >= 2:
+        even = picture[: len(picture) // 2 * 2, : picture.shape[1] // 2 * 2]
+        picture = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # the fast case
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
@@ -50,6 +56,13 @@ def warped(picture: Pixels, matrix: Matrix, border: int = cv2.BORDER_CONSTANT) -
     matrix = shift(*-corners.min(axis=1)) @ matrix
     size = np.ptp(corners, axis=1).round().astype(int) + 1
     return cv2.warpAffine(picture, matrix[:2], size.tolist(), borderMode=border), matrix
+
+
+def typical(values: Pixels, weights: Pixels, share: float) -> float:
+    """The value below which this share of the weight lies."""
+    order = np.argsort(values, kind="stable")
+    totals = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(totals, share * totals[-1])]])
 
 
 def stroke_width(ink: Pixels) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 
 from nearwise.photos.pixels import Pixels, shrunk, square
 
-FINE_SIDE, FINE_REACH = 500, 9
+FINE_SIDE, FINE_REACH = 400, 7
 """A pen's strokes are looked for on a copy this large, as anything thinner than this."""
 COARSE_SIDE = 160
 """A brush's are looked for on a copy this large, as anything thinner than a quarter of it."""
@@ -17,15 +17,19 @@ CLEAR = 2.5
 """Evidence is clear when it is this many times that for the opposite."""
 
 
-def polarities(grey: Pixels) -> list[bool]:
+def polarities(picture: Pixels) -> list[bool]:
     """True for light ink. There are two answers, the likelier first, where the evidence is not clear.
 
     Fine strokes go first: at the coarse scale, a sheet of paper on a desk is itself a light stroke.
     """
+    grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     coarse = shrunk(grey, COARSE_SIDE)
     fine = _odds_of_light(shrunk(grey, FINE_SIDE), FINE_REACH)
     broad = _odds_of_light(coarse, max(min(coarse.shape) // 4, 15) | 1)
     light = fine > 1 if max(fine, 1 / fine) > CLEAR else broad > CLEAR or fine * broad > CLEAR
+    light &= bool(
+        np.percentile(coarse, 99.8) > np.median(coarse) + TEXTURE
+    )  # or it is paper between thick strokes
     agreed = min(fine, broad) > CLEAR if light else max(fine, broad) < 1.1
     return [light] if agreed else [light, not light]
 

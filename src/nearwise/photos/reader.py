@@ -1,33 +1,24 @@
 """From a picture in any form to its `Reading`."""
 
-import io
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from os import PathLike
-from pathlib import Path
+from functools import partial
+from itertools import groupby
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.formats.pictures import open_picture
-from nearwise.models.shape.model import ShapeModel
-from nearwise.photos.hypotheses import best_hypothesis
-from nearwise.photos.lattice import DIGITS
-from nearwise.photos.numbers import Number, fit_pattern
-from nearwise.photos.pixels import SOLID, Floats, Matrix, Pixels, scaling, shift, shrunk
-from nearwise.photos.reading import Box, Digit, Reading, ReadingOptions
-from nearwise.photos.segments import SIDE
-from nearwise.photos.standard import standard_model
-from nearwise.photos.training_set import CLASSES, as_features
+from nearwise.photos.confidence import confidence, digit_confidences
+from nearwise.photos.layout import place_fields
+from nearwise.photos.model import DIGITS, DigitModel, stacked, standard_model
+from nearwise.photos.numbers import Field, fit_pattern
+from nearwise.photos.photo import ImageSource, Photo
+from nearwise.photos.pixels import SOLID, Box, Matrix, Pixels
+from nearwise.photos.reading import Digit, Number, Reading, ReadingOptions
+from nearwise.photos.turns import best_view
 
-ImageSource = str | PathLike[str] | bytes | Image.Image | ArrayLike
-
-MOST_PIXELS, LONGEST_SIDE = 2016 * 1512, 8000
-"""Larger pictures are scaled down after cropping. One of 12 megapixels is just halved."""
 _DEFAULTS = ReadingOptions()
 
 
@@ -35,98 +26,83 @@ _DEFAULTS = ReadingOptions()
 class Reader:
     """Reads pictures with one digit model. Threads may share a reader."""
 
-    model: ShapeModel
+    model: DigitModel
 
     @classmethod
     def standard(cls) -> Self:
         return cls(standard_model())
 
     def read(self, image: ImageSource, options: ReadingOptions = _DEFAULTS, name: str = "image") -> Reading:
-        """Read the numbers in a picture. Raises `InputError` if `image` is no picture."""
-        grey = grey_of(image, name)
-        left, top, width, height = options.crop or (0, 0, *grey.shape[::-1])
-        part = grey[top : top + height, left : left + width]
-        if not part.size:
-            size = f"{grey.shape[1]} wide and {len(grey)} high"
-            raise InputError(f"{progress.option('crop')} starts outside {name}, which is {size}.")
-        page = shrunk(part, min(round(max(part.shape) * (MOST_PIXELS / part.size) ** 0.5), LONGEST_SIDE))
-        best = best_hypothesis(page, self.model, options.rotate)
-        numbers = fit_pattern(best.numbers, options.pattern) if options.pattern else best.numbers
-        if not numbers:
-            seen = ", ".join(number.paths[0].text for number in best.numbers)
-            return Reading(name, remark=f"no digits that fit (saw {seen})" if seen else "no digits")
+        """Read a picture's first page. Raises `InputError` if `image` is no picture."""
+        return next(self.read_pages(image, options, name))
 
-        to_picture = np.linalg.inv(best.to_turned @ scaling(part.shape, page.shape) @ shift(-left, -top))
-        lines = [self._digits(number, line, to_picture, grey.shape) for line, number in enumerate(numbers, 1)]
-        lines = [[_withheld(digit, options.min_confidence) for digit in line] for line in lines]
-        return Reading(
-            name,
-            "\n".join("".join(digit.label for digit in line) for line in lines),
-            round(float(np.prod([number.confidence for number in numbers])), 4),
-            tuple(digit for line in lines for digit in line),
-            best.turn,
-        )
+    def read_pages(self, image: ImageSource, options: ReadingOptions, name: str) -> Iterator[Reading]:
+        first = Photo.open(image, name)
+        for page in range(first.page.pages):
+            photo = Photo.open(image, name, page) if page else first
+            photo.crop, photo.rotate = options.crop, options.rotate or 0
+            if min(photo.part[2:]) <= 0:
+                size = "{} wide and {} high".format(*photo.page.size)
+                raise InputError(f"{progress.option('crop')} starts outside {name}, which is {size}.")
+            yield replace(self._reading(photo, options), file=name, page=page + 1)
 
     def neighbours(self, digit: Digit, count: int) -> list[tuple[str, Pixels]]:
-        """The training digits nearest to one that was read: each one's label and 28 x 28 picture."""
-        rows = self.model.nearest(as_features([digit.picture]), count + self.model.k)[0][0]
-        rows = rows[self.model.labels[rows] < DIGITS][:count]
-        return [(CLASSES[self.model.labels[row]], self.model.pixels[row].reshape(SIDE, SIDE)) for row in rows]
+        """The model's digits nearest to one that was read: each one's label and 28 x 28 picture."""
+        model = self.model
+        rows = np.argsort(-model.similarities(model.features(stacked([digit.picture])))[0], kind="stable")
+        return [
+            (str(model.labels[row]), model.pictures[row]) for row in rows[model.labels[rows] < DIGITS][:count]
+        ]
 
-    @cached_property
-    def _prototypes(self) -> Floats:
-        """The mean shape of each digit."""
-        shapes, labels = self.model.shapes[::7], self.model.labels[::7]
-        return np.array(
-            [shapes[labels == digit].sum(axis=0) / max((labels == digit).sum(), 1) for digit in range(DIGITS)]
+    def _reading(self, photo: Photo, options: ReadingOptions) -> Reading:
+        view, upright = best_view(photo, self.model, may_turn=options.rotate is None)
+        found = [field for field in view.fields if field.kept]
+        placed = place_fields(
+            fit_pattern(found, options.pattern) if options.pattern else view.fields,
+            codes=bool(options.pattern),
+        )
+        if not placed:
+            seen = ", ".join(field.paths[0].text for field, _, _ in place_fields(found, codes=False))
+            return Reading("", remark=f"no digits that fit (saw {seen})" if seen else "no digits")
+
+        numbers, digits = [], []
+        for field, line, column in placed:
+            box_of = partial(_box, field, np.linalg.inv(view.ink.from_photo), photo.page.size)
+            if not field.kept:
+                numbers.append(Number("?", 0.0, box_of(field.span), line, column))
+                continue
+            number = Number(
+                "", round(confidence(field, view, upright), 4), box_of(field.extent), line, column
+            )
+            own = [_withheld(digit, options.min_confidence) for digit in _digits(field, number, box_of)]
+            labels = (digit.label for digit in own)
+            text = "".join(next(labels) if symbol.isdigit() else symbol for symbol in field.paths[0].text)
+            numbers.append(replace(number, text=text))
+            digits += own
+        lines = groupby(numbers, key=lambda number: number.line)
+        return Reading(
+            "",
+            "\n".join("\t".join(number.text for number in line) for _, line in lines),
+            round(float(np.prod([number.confidence for number in numbers])), 4),
+            tuple(digits),
+            options.rotate or 90 * view.quarters,
+            numbers=tuple(numbers),
         )
 
-    def _digits(self, number: Number, line: int, to_picture: Matrix, shape: tuple[int, ...]) -> list[Digit]:
-        lattice, segments = number.lattice, number.lattice.segments
-        matrix = to_picture @ segments.line.to_page
-        shapes = self.model.queries(as_features(lattice.pictures[step.run] for step in number.digits))
-        digits = []
-        for (run, symbol), confidence, own in zip(number.digits, number.confidences, shapes, strict=True):
-            y, x = np.nonzero(segments.ink(*lattice.runs[run]) > SOLID)
-            left, top, _, _ = segments.box(*lattice.runs[run])
-            points = (matrix @ [x + left, y + top, np.ones_like(x)])[:2]
-            box = _bounds(points, np.hypot(*matrix[:2, 0]), shape)
-            # Digits that no neighbour speaks for are equally likely, so their mean shapes break the tie.
-            picture = lattice.pictures[run].reshape(SIDE, SIDE).copy()
-            distances = np.square(self._prototypes - own).sum(axis=1)
-            ranked = np.lexsort([distances, -lattice.probabilities[run, :DIGITS]])
-            runner_up = str(ranked[ranked != symbol][0])
-            digits.append(Digit(str(symbol), box, round(float(confidence), 4), runner_up, line, picture))
-        return digits
 
-
-def grey_of(image: ImageSource, name: str) -> Pixels:
-    """A path, a file's bytes, or rows of grey, RGB or RGBA values, as grey bytes."""
-    if isinstance(image, str | PathLike):
-        return open_picture(Path(image).expanduser(), name)
-    if isinstance(image, bytes):
-        return open_picture(io.BytesIO(image), name)
-    if isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.ndim == 2 and image.size:
-        return image
-    picture = image if isinstance(image, Image.Image) else _from_array(np.asarray(image), name)
-    file = io.BytesIO()  # so that it is flattened exactly as a file is
-    ImageOps.exif_transpose(picture).save(file, "TIFF", compression="raw")
-    return open_picture(file, name)
-
-
-def _from_array(values: Pixels, name: str) -> Image.Image:
-    values = values[..., 0] if values.shape[2:] == (1,) else values
-    shaped = values.ndim >= 2 and values.shape[2:] in ((), (3,), (4,)) and values.size
-    if not shaped or values.dtype.kind not in "buif":
-        raise InputError(
-            f"{name} is not a picture. Give a path, a file's bytes, or a height x width (x 3 or 4) array."
+def _digits(field: Field, number: Number, box_of: Callable[[range], Box]) -> Iterator[Digit]:
+    lattice = field.lattice
+    for (run, symbol), chance in zip(field.digits, digit_confidences(field, number.confidence), strict=True):
+        ranked = np.argsort(-lattice.probabilities[run, :DIGITS], kind="stable")
+        yield Digit(
+            label=str(symbol),
+            box=box_of(range(*lattice.runs[run])),
+            confidence=round(float(chance), 4),
+            runner_up=str(ranked[ranked != symbol][0]),
+            line=number.line,
+            column=number.column,
+            picture=lattice.pictures[run].copy(),
         )
-    if values.dtype != np.uint8:
-        if not np.isfinite(values).all():
-            raise InputError(f"{name} has a gap or an infinite value. Each pixel needs a number.")
-        values = values.astype(np.float32) - min(values.min(), 0)
-        values = np.rint(values * (255 / (values.max() or 1))).astype(np.uint8)
-    return Image.fromarray(values)
 
 
 def _withheld(digit: Digit, least: float) -> Digit:
@@ -134,8 +110,12 @@ def _withheld(digit: Digit, least: float) -> Digit:
     return digit if digit.confidence >= least else replace(digit, label="?", runner_up=digit.label)
 
 
-def _bounds(points: Matrix, pixel: float, shape: tuple[int, ...]) -> Box:
-    """The box around points that each stand for a square of side `pixel`."""
-    left, top = np.clip(np.floor(points.min(axis=1) + 0.5 - pixel / 2), 0, np.subtract(shape[::-1], 1))
-    right, bottom = np.minimum(np.ceil(points.max(axis=1) + 0.5 + pixel / 2), shape[::-1])
+def _box(field: Field, to_photo: Matrix, size: tuple[int, int], span: range) -> Box:
+    """The box around some of a field's segments, in a photo of this width and height."""
+    segments, matrix = field.lattice.segments, to_photo @ field.line.to_page
+    y, x = np.nonzero(segments.ink(span.start, span.stop) > SOLID)
+    start, roof, _, _ = segments.box(span.start, span.stop)
+    points, pixel = (matrix @ [x + start, y + roof, np.ones_like(x)])[:2], np.hypot(*matrix[:2, 0])
+    left, top = np.clip(np.floor(points.min(axis=1) + 0.5 - pixel / 2), 0, np.subtract(size, 1))
+    right, bottom = np.minimum(np.ceil(points.max(axis=1) + 0.5 + pixel / 2), size)
     return int(left), int(top), max(int(right - left), 1), max(int(bottom - top), 1)

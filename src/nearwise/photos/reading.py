@@ -4,10 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nearwise.photos.decoding import ANYTHING, Pattern
-from nearwise.photos.pixels import Pixels
-
-Box = tuple[int, int, int, int]
-"""Left, top, width and height, in pixels of the whole picture as a viewer shows it."""
+from nearwise.photos.pixels import Box, Pixels
 
 
 @dataclass(frozen=True)
@@ -25,17 +22,30 @@ class ReadingOptions:
 class Digit:
     label: str
     box: Box
+    """In pixels of the whole picture as a viewer shows it."""
     confidence: float
     runner_up: str
     line: int
-    """Which line of the text it is on, from 1."""
+    column: int
+    """With `line`, which number it is part of."""
     picture: Pixels = field(repr=False, compare=False)
     """What the model saw: 28 x 28, where 0 is paper."""
 
 
 @dataclass(frozen=True)
+class Number:
+    text: str
+    """As written, with its sign, points, commas and slashes. It is "?" for writing that was not read."""
+    confidence: float
+    box: Box
+    line: int
+    column: int
+    """Both count from 1. Numbers that stand above each other have the same column."""
+
+
+@dataclass(frozen=True)
 class Reading:
-    """One picture's digits. `text` has a line for each number, and is empty where none was found."""
+    """One picture's numbers. In `text`, tabs part the numbers of a line. It is empty where none was found."""
 
     file: str
     text: str = ""
@@ -47,7 +57,15 @@ class Reading:
     """Why there is no text, where there is none."""
     error: str | None = None
     """Why the file could not be opened, where it could not."""
+    numbers: tuple[Number, ...] = ()
+    page: int = 1
+
+    def table(self) -> list[list[str]]:
+        """The numbers by line and column, with "" where there is none."""
+        cells = {(number.line, number.column): number.text for number in self.numbers}
+        lines, columns = (max((place[axis] for place in cells), default=0) for axis in (0, 1))
+        return [[cells.get((line + 1, column + 1), "") for column in range(columns)] for line in range(lines)]
 
     def to_dict(self) -> dict[str, Any]:
         digits = [{key: value for key, value in vars(one).items() if key != "picture"} for one in self.digits]
-        return vars(self) | {"digits": digits}
+        return vars(self) | {"digits": digits, "numbers": [dict(vars(number)) for number in self.numbers]}

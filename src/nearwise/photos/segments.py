@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
@@ -10,24 +9,16 @@ from numpy.typing import NDArray
 
 from nearwise.photos.cuts import find_cuts
 from nearwise.photos.lines import HEIGHT, Line
-from nearwise.photos.pixels import SOLID, Floats, Pixels, resized, square
-
-SIDE, BOX = 28, 20
-"""As in MNIST, a digit is fitted to BOX pixels and its centre of mass put in the middle of SIDE."""
-PEN = 0.11
-"""MNIST's usual stroke width, as a share of the digit's size. Thinner strokes are widened to it."""
+from nearwise.photos.pixels import SOLID, Floats, Pixels, square
 
 # In heights of the writing:
-SPECK = 0.11
+SPECK = 0.06
 """A smaller mark is dust."""
 WIDEST_DIGIT, WIDEST_MARK = 1.6, 2.3
 """For a digit made of several marks, and of one."""
 WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
-
-JITTERS = np.array([[[1, 0.25], [-0.25, 1]], [[1, -0.25], [0.25, 1]], [[0.7, 0], [0, 1]], [[1.4, 0], [0, 1]]])
-"""Turned each way, narrower and wider."""
 
 MOST_SEGMENTS = 8
 """No digit is made of more segments than this."""
@@ -55,9 +46,11 @@ class Segments:
         return np.asarray((self.boxes[:, 2:] - self.boxes[:, :2]).T / HEIGHT)
 
     @property
-    def lengths(self) -> Floats:
-        """How far the pen went in each segment, in pixels of the page."""
-        return np.asarray(self.areas * (self.line.size / HEIGHT / self.line.stroke))
+    def middle(self) -> float:
+        """The row that the middle of the writing runs along."""
+        heights = self.sizes[1]
+        usual = self.areas * np.minimum(heights, 1 / heights) ** 3  # tails and crumbs count for little
+        return float(np.average(self.boxes[:, 1] + self.boxes[:, 3], weights=usual) / 2)
 
     @property
     def gaps(self) -> NDArray[np.int64]:
@@ -120,28 +113,3 @@ def runs(segments: Segments) -> list[tuple[int, int]]:
             if bottom - top >= LOWEST_DIGIT * HEIGHT:
                 found.append((start, stop))
     return found
-
-
-@cache
-def _disc(diameter: int) -> Pixels:
-    y, x = np.indices((diameter, diameter)) - (diameter - 1) / 2
-    return np.asarray(np.hypot(x, y) <= diameter / 2, np.uint8)
-
-
-def as_digit(ink: Pixels, stroke: float) -> Pixels:
-    """Ink that fills its box, redrawn the way MNIST would have it."""
-    extra = round(PEN * max(ink.shape) - stroke)
-    if extra > 0:
-        room = extra // 2 + 1
-        padded = cv2.copyMakeBorder(ink, room, room, room, room, cv2.BORDER_CONSTANT)
-        ink = cv2.dilate(padded, _disc(extra + 1))
-    small = resized(ink, (BOX + 1) / max(ink.shape))
-    moments = cv2.moments(small)
-    x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))
-    move = np.array([[1, 0, round(SIDE / 2 - x)], [0, 1, round(SIDE / 2 - y)]], np.float32)
-    return cv2.warpAffine(small, move, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
-
-
-def jittered(digit: Pixels) -> list[Pixels]:
-    moves = np.dstack([JITTERS, SIDE / 2 * (1 - JITTERS.sum(axis=2))])  # about the middle
-    return [cv2.warpAffine(digit.reshape(SIDE, SIDE), move, (SIDE, SIDE)) for move in moves]

@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from nearwise.photos.decoding import Step, best_scores
-from nearwise.photos.lattice import DIGITS, Lattice, logistic
+from nearwise.photos.lattice import Lattice
 from nearwise.photos.lines import HEIGHT
+from nearwise.photos.model import DIGITS, LETTER
 from nearwise.photos.pixels import Floats
-from nearwise.photos.training_set import LETTER_CLASS
 
 WORD_GAP = 0.35
 """In heights of the writing. A gap between words is also twice the line's usual gap."""
@@ -51,16 +51,15 @@ def find_groups(lattice: Lattice, steps: Sequence[Step]) -> list[Group]:
     return [_group(lattice, range(*ends), steps) for ends in pairwise(sorted(breaks))]
 
 
-def legibility(lattice: Lattice) -> float:
-    """How well a line scores when letters are as welcome as digits."""
-    return _score_with_letters(lattice, range(len(lattice.segments)), AMONG_LETTERS / 2)
-
-
-def recognised(lattice: Lattice, span: range) -> float:
-    """The most stroke of a word that can be read well, as letters or as the digits that letters pass for."""
-    chances = logistic((_gains(lattice, AMONG_LETTERS / 2) - GOOD_DIGIT) / 2)
-    free = replace(lattice, skips=np.zeros_like(lattice.skips))
-    return best_scores(free, span, chances * lattice.lengths(range(len(lattice.runs))))[span.start]
+def legibility(lattice: Lattice, least: float) -> float:
+    """How far a line scores above `least`, as letters or as digits, times its area on the page."""
+    segments = lattice.segments
+    areas = segments.areas * (segments.line.area / segments.areas.sum())
+    totals = np.cumsum([0, *areas])
+    starts, stops = np.array(lattice.runs).T
+    gains = (_gains(lattice, AMONG_LETTERS / 2) - least) * (totals[stops] - totals[starts])
+    free = replace(lattice, skips=np.zeros_like(areas), marks=(lattice.marks - 2 - least) * areas[:, None])
+    return best_scores(free, range(len(segments)), gains)[0]
 
 
 def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
@@ -68,9 +67,7 @@ def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
 
 
 def _gains(lattice: Lattice, bonus: float) -> Floats:
-    return np.asarray(
-        np.maximum(lattice.scores[:, :LETTER_CLASS].max(axis=1), lattice.scores[:, LETTER_CLASS] + bonus)
-    )
+    return np.asarray(np.maximum(lattice.scores[:, :LETTER].max(axis=1), lattice.scores[:, LETTER] + bonus))
 
 
 def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:

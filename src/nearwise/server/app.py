@@ -24,7 +24,7 @@ from nearwise.server.access import Access, Guard, Lanes
 from nearwise.server.fields import example_csv, example_row, fields, has_form
 from nearwise.server.messages import Messages, PageMessages
 from nearwise.server.parameters import ExplainQuery, PredictQuery, ReadForm, ReadQuery
-from nearwise.server.pictures import label_whole, numbers_of, read_digits
+from nearwise.server.pictures import label_whole, read_digits
 from nearwise.server.preview import preview
 from nearwise.server.service import Service
 from nearwise.server.tables import Tables
@@ -145,7 +145,6 @@ def create_app(service: Service, access: Access) -> FastAPI:
             else:
                 document = label_whole(classifier, content, upload.name, neighbours, options)
             if _from_page(request):
-                document |= numbers_of(document) if service.reader else {}
                 document |= preview(content, upload.name, [digit["box"] for digit in document["digits"]])
             return _json(document | messages.if_any())
 

@@ -36,21 +36,6 @@ def read_digits(reader: "Reader", content: bytes, name: str, neighbours: int, op
     return document
 
 
-def numbers_of(document: Document) -> Document:
-    """Each line of a reading's text is one number."""
-    digits = [digit | {"column": 1} for digit in document["digits"]]
-    numbers = [
-        {
-            "text": text,
-            "line": line,
-            "column": 1,
-            "confidence": min(d["confidence"] for d in digits if d["line"] == line),
-        }
-        for line, text in enumerate(document["text"].splitlines(), 1)
-    ]
-    return {"digits": digits, "numbers": numbers}
-
-
 def label_whole(
     classifier: Classifier, content: bytes, name: str, neighbours: int, options: Document
 ) -> Document:

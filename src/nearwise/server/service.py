@@ -18,7 +18,6 @@ from nearwise.errors import InputError
 from nearwise.models.base import Model
 from nearwise.models.sample import sample_digits
 from nearwise.options.shared import DataOptions
-from nearwise.search.space import spread
 from nearwise.server.fields import example_row, has_form
 from nearwise.server.messages import Messages
 from nearwise.tables.apply.input import load_input
@@ -65,13 +64,9 @@ class Service:
 
 def _holds_digits(model: Model) -> bool:
     """Classes named 0 to 9 are not enough: Fashion-MNIST's are, and must not be cut up like handwriting."""
-    from nearwise.photos.standard import standard_model
-    from nearwise.photos.user_digits import FAMILIAR, examples_of
+    from nearwise.photos.user_digits import examples_of, is_familiar
 
     schema = model.schema
     if not schema.image or schema.classes != tuple("0123456789") or not model.has_neighbours:
         return False
-    examples = examples_of(model)
-    sample = examples.take(spread(200, len(examples)))
-    answers = standard_model().predict(sample.features).probabilities[:, :10].argmax(axis=1)
-    return bool(np.mean(answers == sample.labels) >= FAMILIAR)
+    return is_familiar(examples_of(model))

@@ -1,41 +1,50 @@
-"""A reading as two panels: the picture with its digits boxed, and what the model saw."""
+"""A reading as two panels: the picture with its numbers boxed, and what the model saw."""
 
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from nearwise.photos.hypotheses import SURE
-from nearwise.photos.pixels import shrunk
-from nearwise.photos.reader import ImageSource, grey_of
-from nearwise.photos.reading import Digit, Reading
-from nearwise.photos.segments import SIDE
+from nearwise.photos.model import SIDE
+from nearwise.photos.photo import ImageSource, Photo
+from nearwise.photos.reading import Digit, Number, Reading
 from nearwise.report.canvas import BLUE, RED, Panel
 from nearwise.report.names import shortened
 from nearwise.wording import percent
 
 ACROSS, MOST_SHOWN = 8, 40
-LONGEST_SIDE = 1000
+LONGEST_SIDE = 1400
+SURE = 0.8
+"""What is less sure than this is drawn in red."""
 
 
-def _colour(digit: Digit) -> str:
-    return BLUE if digit.confidence > SURE else RED
+def _colour(found: Digit | Number) -> str:
+    return BLUE if found.confidence > SURE else RED
 
 
 def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:
-    grey = grey_of(source, reading.file)
-    (height, width), page = grey.shape, shrunk(grey, LONGEST_SIDE)
+    photo = Photo.open(source, reading.file, reading.page - 1)
+    width, height = photo.page.size
+    page, _ = photo.view(min(LONGEST_SIDE / max(width, height), 1))
     shown = reading.digits[:MOST_SHOWN]
     rows = max(-(-len(shown) // ACROSS), 1)
 
     def boxes(axes: Axes) -> None:
         axes.imshow(page, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0))
-        for digit in reading.digits:
-            left, top, across, down = digit.box
-            axes.add_patch(Rectangle((left, top), across, down, fill=False, color=_colour(digit)))
-            tag = {"color": _colour(digit), "pad": 0.5}
+        for number in reading.numbers:
+            left, top, across, down = number.box
+            axes.add_patch(
+                Rectangle((left, top), across, down, fill=False, color=_colour(number), linewidth=0.6)
+            )
+            tag, size = {"color": _colour(number), "pad": 0.3}, 8 if len(reading.numbers) < 20 else 3.5
             axes.annotate(
-                digit.label, (left, top), (0, 3), textcoords="offset points", color="white", size=8, bbox=tag
+                number.text,
+                (left, top),
+                (0, size / 3),
+                textcoords="offset points",
+                color="white",
+                size=size,
+                bbox=tag,
             )
 
     def pieces(axes: Axes) -> None:
@@ -49,9 +58,14 @@ def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:
         axes.set(xlim=(0, ACROSS * (SIDE + 4)), ylim=(rows * 2 * SIDE, 0))
         axes.set_axis_off()
 
-    tall = max(min(4.1 * height / width + 0.4, 4.5), 1.1 * rows + 0.2)
+    tall = max(min(4.1 * height / width + 0.4, 8), 1.1 * rows + 0.2)
     seen = "What the model saw" + (f" (first {MOST_SHOWN})" if len(reading.digits) > MOST_SHOWN else "")
+    text = shortened(" ".join(reading.text.split()) or "no digits")
     return [
-        Panel(f"{shortened(Path(reading.file).name)}: {shortened(reading.text or 'no digits')}", boxes, tall),
+        Panel(
+            f"{shortened(Path(reading.file).name)}: {text}",
+            boxes,
+            tall,
+        ),
         Panel(seen if shown else "", pieces, tall),
     ]

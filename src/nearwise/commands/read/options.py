@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from nearwise.files import PathLike
 from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import anything, box, number, share, whole
-from nearwise.options.shared import DataOptions, Plot
+from nearwise.options.parsers import anything, box, number, share, switch, whole
+from nearwise.options.shared import DataOptions, Plot, output_file
 
 LONGEST_CODE = 40
 
@@ -40,6 +40,16 @@ class PhotoOptions(Options):
     ] = 0.0
 
 
+@dataclass(frozen=True)
+class OutputOptions(Options):
+    output: Annotated[
+        PathLike | None, output_file("Write a row for each number: .csv, .tsv, .parquet or .xlsx.")
+    ] = None
+    table: Annotated[
+        bool, Option(switch, "", "Print, or write to `output`, the rows and columns of a sheet.")
+    ] = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadCommandOptions(DataOptions):
     command = "read"
@@ -54,4 +64,5 @@ class ReadCommandOptions(DataOptions):
         ),
     ] = None
     photo: PhotoOptions
+    writing: OutputOptions
     plot: Plot = None

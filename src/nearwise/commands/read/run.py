@@ -1,84 +1,29 @@
-"""`read`: the digits in photos and scans."""
+"""`read`: the numbers in photos and scans."""
 
 import io
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearwise import files, progress
+from nearwise import progress
 from nearwise.commands.read.options import PhotoOptions, ReadCommandOptions
+from nearwise.commands.read.result import Readings, count_as_inputs
 from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike, tracking
 from nearwise.formats.pictures import picture_files
 from nearwise.options.shared import DataOptions
 from nearwise.progress import option
-from nearwise.report.blocks import Block, TableBlock
-from nearwise.report.canvas import Panel, check_chart, save_chart
-from nearwise.report.document import Result
+from nearwise.report.canvas import check_chart
 from nearwise.runtime import pool
 from nearwise.runtime.process import running
-from nearwise.wording import percent
 
 if TYPE_CHECKING:
+    from nearwise.formats.writing import Write
     from nearwise.photos.reader import Reader
-    from nearwise.photos.reading import Reading, ReadingOptions
-
-MOST_DRAWN = 12
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Readings(Result):
-    """One `Reading` for each picture, in the order given."""
-
-    images: tuple["Reading", ...]
-    sources: tuple[Any, ...] = field(repr=False)
-
-    @property
-    def texts(self) -> list[str]:
-        return [reading.text for reading in self.images]
-
-    @property
-    def text(self) -> str:
-        """The text of the only picture, or of all of them, one after another."""
-        return "\n".join(filter(None, self.texts))
-
-    def blocks(self) -> Iterator[Block]:
-        def shown(reading: "Reading") -> list[str]:
-            return reading.text.splitlines() or [reading.remark or "unreadable"]
-
-        if len(self.images) == 1:
-            yield from shown(self.images[0])
-        else:
-            rows = [
-                [
-                    reading.file,
-                    " ".join(shown(reading)),
-                    percent(reading.confidence, 0) if reading.text else "",
-                ]
-                for reading in self.images
-            ]
-            yield TableBlock(["File", "Text", "Confidence"], rows, left=2)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"images": [reading.to_dict() for reading in self.images]}
-
-    def panels(self) -> list[Panel]:
-        """Two for each of the first pictures that could be opened."""
-        from nearwise.commands.read.charts import reading_panels
-
-        opened = [pair for pair in zip(self.images, self.sources, strict=True) if not pair[0].error]
-        if len(opened) > MOST_DRAWN:
-            progress.note(f"Drawing the first {MOST_DRAWN} of {len(opened):,} pictures.")
-        return [panel for pair in opened[:MOST_DRAWN] for panel in reading_panels(*pair)]
-
-    @tracking()
-    def plot(self, path: PathLike) -> None:
-        """Draw the boxes and what the model saw, as .png, .svg or .pdf."""
-        _count_as_inputs(self.sources)
-        if panels := self.panels():
-            save_chart(panels, path)
+    from nearwise.photos.reading import ReadingOptions
 
 
 @ReadCommandOptions.documents
@@ -96,37 +41,42 @@ def read(*images: object, **keywords: object) -> Readings:
     pictures = list(_pictures(images))
     if not pictures:
         raise InputError("There is no picture to read. Give a file, a folder or an array.")
+    count_as_inputs(pictures)
     if plot is not None:
-        _count_as_inputs(pictures)
         check_chart(plot)
 
-    def read_one(position: int) -> Reading:
-        picture = pictures[position]
+    def read_one(position: int) -> list[Reading]:
+        picture, pages = pictures[position], list[Reading]()
         name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else f"image {position + 1}"
         try:
-            return reader.read(picture, how, name)
+            pages.extend(reader.read_pages(picture, how, name))
         except InputError as error:
-            if len(pictures) == 1:
+            if len(pictures) == 1 and not pages:
                 raise
             progress.warn(str(error))
-            return Reading(name, error=str(error))
-        finally:
-            advance(1)
+            pages.append(Reading(name, error=str(error), page=len(pages) + 1))
+        advance(1)
+        return pages
 
-    with running(options.threads, options.device):
+    with running(options.threads, options.device), _writer(options.writing.output) as write:
         reader = reader_from(source, options)
         with progress.task("Reading", len(pictures)) as advance:
-            result = Readings(tuple(pool.run(read_one, range(len(pictures)))), tuple(pictures))
+            found = pool.run(read_one, range(len(pictures)))
+        sources = (picture for picture, pages in zip(pictures, found, strict=True) for _ in pages)
+        result = Readings(tuple(chain(*found)), tuple(sources), options.writing.table)
+        if write:
+            write(result.frame())
     if plot is not None:
         result.plot(plot)
     return result
 
 
-def _count_as_inputs(pictures: Iterable[object]) -> None:
-    """Protect every picture from the chart, also one that is not opened yet or not drawn."""
-    for picture in pictures:
-        if isinstance(picture, str | os.PathLike):
-            files.reading(picture)
+def _writer(output: PathLike | None) -> AbstractContextManager["Write | None"]:
+    if output is None:
+        return nullcontext()
+    from nearwise.formats.writing import table_writer
+
+    return table_writer(output)
 
 
 def _pictures(images: Iterable[Any]) -> Iterator[Any]:

@@ -1,0 +1,143 @@
+"""Erase the marks that no pen made: dust, blobs, dotted grids, a spiral binding, the remains of rules."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.photos.pixels import SOLID, Floats, Pixels, square, typical
+
+Flags = NDArray[np.bool_]
+
+MOST_MARKS = 2500
+"""Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
+DOT, CLOSE, WIDEST_PITCH = 0.35, 0.8, 1.6
+"""In sizes of the writing: the largest dot, and the furthest apart in a dotted line and in a grid."""
+FAINT_DOT = 0.5
+"""A dot with less than this share of the darkness of the writing beside it is dust."""
+BOLD = 2.5
+"""A blob this many pens thick is a punched hole; if it is pale or at the frame, a shadow or a finger."""
+RINGS, AT_SIDE = 6, 0.2
+"""A binding has at least this many rings, within this share of the picture from one side."""
+ON_RULE = 0.85
+"""A mark with this share of its pixels on a rule is what is left of that rule."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Marks:
+    """Measures of the largest connected marks."""
+
+    owners: Pixels
+    """For each pixel, the label of its mark."""
+    labels: Pixels
+    stats: Pixels
+    """Left, top, width, height and area."""
+    centres: Floats
+    outlines: Pixels
+    """The length of each one's outline."""
+    peaks: Pixels
+    """The darkest pixel of each."""
+    ruled: Floats
+    """The share of each that lies on a rule."""
+
+    @classmethod
+    def of(cls, ink: Pixels, dark: Pixels, rules: Pixels) -> Self:
+        solid = (ink > SOLID).view(np.uint8)
+        count, owners, stats, centres = map(np.asarray, cv2.connectedComponentsWithStats(solid))
+        labels = 1 + np.argsort(-stats[1:, 4], kind="stable")[:MOST_MARKS]
+        inked = np.flatnonzero(solid)
+        own, peaks = owners.take(inked), np.zeros(count, np.uint8)
+        np.maximum.at(peaks, own, dark.take(inked))
+        edge = cv2.erode(solid, square(3), borderValue=0).take(inked) == 0
+        outlines, ruled = (np.bincount(own, flags, count)[labels] for flags in (edge, rules.take(inked) > 0))
+        stats = stats[labels]
+        return cls(owners, labels, stats, centres[labels], outlines, peaks[labels], ruled / stats[:, 4])
+
+    @property
+    def sizes(self) -> Pixels:
+        return np.asarray(self.stats[:, 2:4].max(axis=1))
+
+
+def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
+    """`dark` is the darkness that `ink` was made from, and `rules` marks where rules were erased."""
+    marks = _Marks.of(ink, dark, rules)
+    if not len(marks.labels):
+        return ink
+    clutter = (marks.ruled > ON_RULE) | _binding(marks) | _blobs(marks)
+    clutter |= _stray_dots(marks, ~clutter)
+    if not clutter.any():
+        return ink
+    erased = np.isin(marks.owners, marks.labels[clutter], kind="table").view(np.uint8)
+    return np.asarray(ink * (1 - cv2.dilate(erased, square(3))))
+
+
+def _blobs(marks: _Marks) -> Flags:
+    stats, widths = marks.stats, 2 * marks.stats[:, 4] / marks.outlines
+    pen = typical(widths, marks.outlines * np.where(marks.sizes > 4 * widths, 1, 0.01), 0.4)
+    at_frame = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == marks.owners.shape[::-1])).any(axis=1)
+    pale = marks.peaks < 0.7 * marks.peaks.max()
+    return np.asarray((widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
+
+
+def _stray_dots(marks: _Marks, kept: Flags) -> Flags:
+    """Dots that are fainter than the stroke nearest to them, or that repeat as printed ones do."""
+    stats, sizes, stray = marks.stats, marks.sizes, np.zeros_like(kept)
+    strokes = kept & (stats[:, 4] < 0.45 * sizes**2) & (sizes > 6)
+    if not strokes.any():
+        return stray
+    bulk = np.minimum(sizes, 2 * stats[:, 2:4].min(axis=1)) ** 2
+    writing = typical(sizes[strokes], bulk[strokes], 0.3)
+    dots = sizes < DOT * writing
+    places, own = marks.centres[dots], sizes[dots]
+    beside = np.abs((places @ (1, 1j))[:, None] - marks.centres[strokes] @ (1, 1j)).argmin(axis=1)
+    faint = marks.peaks[dots] < FAINT_DOT * marks.peaks[strokes][beside]
+    # Far apart, they may be the points of a column of amounts, unless they also run across it.
+    grid = _evenly_spaced(places, own, WIDEST_PITCH * writing, ways=2)
+    stray[dots] = faint | grid | _evenly_spaced(places, own, CLOSE * writing)
+    return stray
+
+
+def _evenly_spaced(centres: Floats, sizes: Pixels, widest: float, ways: int = 1) -> Flags:
+    """Which marks are among three of a size in a row, the middle one halfway in so many `ways`."""
+    found = np.zeros(len(centres), np.bool_)
+    if len(centres) < 3:
+        return found
+    places = (centres @ (1, 1j)).astype(np.complex64)
+    nearest = np.argpartition(np.abs(places[:, None] - places), min(5, len(places) - 1), axis=1)[:, :6]
+    steps = places[nearest] - places[:, None]
+    lengths = np.abs(steps)
+    alike = (
+        (lengths > 1)
+        & (lengths < widest)
+        & (np.abs(sizes[nearest] - sizes[:, None]) <= 2 + 0.4 * sizes[:, None])
+    )
+    opposite = np.abs(steps[:, :, None] + steps[:, None]) < 1 + 0.08 * lengths[:, :, None]
+    ends = (opposite & alike[:, :, None] & alike[:, None]).any(axis=2)
+    ends[ends.sum(axis=1) < 2 * ways] = False
+    found[nearest[ends]] = found[ends.any(axis=1)] = True
+    return found
+
+
+def _binding(marks: _Marks) -> Flags:
+    """Identical marks along most of one side, and all in line with them, on a page that has others."""
+    shape, measures = marks.owners.shape, marks.stats[:, 2:5]
+    places = marks.centres / shape[::-1]
+    for axis, side in ((0, 0), (0, 1), (1, 0), (1, 1)):
+        near = np.abs(places[:, axis] - side) < AT_SIDE
+        if near.sum() < RINGS:
+            continue
+        usual = np.array([typical(measure, measures[near, 2], 0.5) for measure in measures[near].T])
+        rings = np.flatnonzero(near & (np.abs(measures - usual) <= 2 + 0.2 * usual).all(axis=1))
+        rings = rings[_evenly_spaced(marks.centres[rings], measures[rings, 0], max(shape) / RINGS)]
+        # A column of one digit is regular too, but a ring is solid, or reaches in from the side.
+        reach, breadth, area = usual[axis], usual[1 - axis], usual[2]
+        ringlike = (area > 0.55 * reach * breadth and min(reach, breadth) > 0.5 * max(reach, breadth)) or (
+            reach > (1.1 if axis == 0 else 2) * breadth and breadth > 0.2 * reach
+        )
+        if ringlike and len(rings) >= RINGS and np.ptp(places[rings, 1 - axis]) > 0.65:
+            beside = np.abs(marks.centres[:, axis] - np.median(marks.centres[rings, axis])) < reach
+            if not beside.all():
+                return np.asarray(beside)
+    return np.zeros(len(places), np.bool_)

@@ -1,0 +1,118 @@
+"""Give each number of a page its line and its column."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.photos.lines import HEIGHT
+from nearwise.photos.numbers import MINOR, Field
+from nearwise.photos.pixels import Floats
+
+Integers = NDArray[np.intp]
+
+PLAIN_WORD = 2.0
+"""With this much more evidence than makes a word, writing is a heading unless numbers surround it."""
+PRINTED = 0.025
+"""The tops and the feet of printed digits stray less than this many heights from a straight line."""
+
+
+def place_fields(fields: list[Field], *, codes: bool) -> list[tuple[Field, int, int]]:
+    """The numbers, and the writing among them that was not read, in order, each with its line and column.
+
+    Of `codes`, the handwritten ones come first, as an envelope's address does before its printed sender.
+    """
+    numbers = [field for field in fields if field.kept]
+    shown = numbers + [field for field in fields if not field.kept and _is_unread(field, numbers)]
+    if not shown:
+        return []
+    lines, columns = _arrange(shown)
+    if codes:
+        lines[[_is_printed(field) for field in shown]] += len(shown)
+        lines = np.unique(lines, return_inverse=True)[1]
+    return [(shown[at], int(lines[at]) + 1, int(columns[at]) + 1) for at in np.lexsort([columns, lines])]
+
+
+def _is_unread(field: Field, numbers: list[Field]) -> bool:
+    """Whether writing stands where a number would: in a line or a column of them, and at their size."""
+    if field.line.clipped or len(numbers) < 2:
+        return False
+    left, right, y, height = field.place
+    lefts, rights, ys, heights = np.array([number.place for number in numbers]).T
+    alike = (heights > MINOR * height) & (height > 0.6 * heights)
+    beside = alike & (np.abs(ys - y) < height / 2)
+    above = alike & (lefts < right) & (rights > left) & (np.abs(ys - y) < 8 * heights) & ~beside
+    if field.wordiness > PLAIN_WORD:
+        return bool(
+            above.sum() > 1 and lefts[beside].min(initial=np.inf) < left < lefts[beside].max(initial=0)
+        )
+    return bool(above.sum() > 1 or (field.wordiness < 0 and beside.sum() + above.sum() > 1))
+
+
+def _is_printed(field: Field) -> bool:
+    if len(field.digits) < 4:
+        return False
+    boxes = np.array([field.lattice.segments.box(*field.lattice.runs[step.run]) for step in field.digits])
+    ends = boxes[:, 1::2] / HEIGHT
+    slope, start = np.polyfit(boxes[:, 0], ends, 1)
+    return bool(np.std(ends - start - np.outer(boxes[:, 0], slope)) < PRINTED / 2)
+
+
+def _arrange(fields: list[Field]) -> tuple[Integers, Integers]:
+    """The lines and the columns, from 0."""
+    left, right, y, height = np.array([field.place for field in fields]).T
+    x = (left + right) / 2
+    slope = _slope(x, y, height)
+    lines = _lines(y - slope * x, height)
+    return lines, _columns(left + slope * y, right + slope * y, lines)
+
+
+def _slope(x: Floats, y: Floats, height: Floats) -> float:
+    """How far the page is askew: the usual fall from a number to the next one beside it."""
+    across, down = x - x[:, None], y - y[:, None]
+    beside = (across > 0) & (np.abs(down) < np.minimum(0.5 * height + 0.15 * across, 1.5 * height))
+    found = np.flatnonzero(beside.any(axis=1))
+    if len(found) < 3:
+        return 0.0
+    nearest = np.where(beside, across + 3 * np.abs(down), np.inf).argmin(axis=1)[found]
+    return float(np.median(down[found, nearest] / across[found, nearest]))
+
+
+def _lines(y: Floats, height: Floats) -> Integers:
+    order = np.argsort(y, kind="stable")
+    steps = np.diff(y[order]) > 0.55 * np.minimum(height[order][1:], height[order][:-1])
+    lines = np.zeros(len(y), np.intp)
+    lines[order[1:]] = np.cumsum(steps)
+    return lines
+
+
+def _columns(left: Floats, right: Floats, lines: Integers) -> Integers:
+    """The fullest lines go first, and each later one joins their columns or starts new ones."""
+    members = list[list[int]]()
+    for line in np.argsort(-np.bincount(lines), kind="stable"):
+        own = np.flatnonzero(lines == line)
+        own = own[np.argsort(left[own])]
+        starts, stops = (np.array([np.median(end[column]) for column in members]) for end in (left, right))
+        joined = _joined(left[own], right[own], starts, stops) if members else np.full(len(own), -1)
+        for number, column in zip(own.tolist(), joined.tolist(), strict=True):
+            if column < 0:
+                members.append([number])
+            else:
+                members[column].append(number)
+        members.sort(key=lambda column: float(np.median(left[column] + right[column])))
+    columns = np.zeros(len(lines), np.intp)
+    for column, numbers in enumerate(members):
+        columns[numbers] = column
+    return columns
+
+
+def _joined(left: Floats, right: Floats, starts: Floats, stops: Floats) -> Integers:
+    """For each number of a line, from the left, the column that it overlaps most, or -1."""
+    overlaps = np.minimum.outer(right, stops) - np.maximum.outer(left, starts)
+    best, most = overlaps.argmax(axis=1), overlaps.max(axis=1)
+    if len(left) < 0.65 * len(starts) and len(starts) > 2:
+        # A note above or below a table takes the nearest free columns, so as not to push the others apart.
+        pitch = np.median(np.diff(starts + stops))
+        near = np.abs(left + right - (starts + stops)[best]) < 0.7 * pitch
+        steps = np.arange(near.sum())
+        best[near] = np.maximum.accumulate(best[near] - steps).clip(max=len(starts) - len(steps)) + steps
+        return np.where(near, best, -1)
+    return np.where((most > 0) & (overlaps.argmax(axis=0)[best] == np.arange(len(left))), best, -1)

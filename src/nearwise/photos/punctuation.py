@@ -1,0 +1,120 @@
+"""The small marks of a number: how much a segment looks like each, and what texts they may make."""
+
+import re
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise.photos.lines import HEIGHT
+from nearwise.photos.pixels import SOLID, Floats
+from nearwise.photos.segments import Segments
+
+MARKS = ".,'-/"
+NEVER = -30.0
+"""The score of a mark that a segment cannot be."""
+TALL = 0.55
+"""The least height of the segments that show where the line is, in heights of the writing."""
+
+_SIGNED = "-?(?:{})".format
+_FORMS = [
+    (re.compile(form), score)
+    for form, score in (
+        (_SIGNED(r"\d*"), 0.0),
+        (_SIGNED(r"\d+[.,]\d+"), 0.0),
+        (_SIGNED(r"\.\d\d+"), -1.0),
+        (_SIGNED(r"\.\d"), -2.5),
+        (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
+        (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
+        (r"([0-3]?\d/){2}(\d\d|\d{4})|\d{4}(/[0-3]?\d){2}", 3.0),
+        (r"\d\d?\.\d\d?\.(\d\d|\d{4})|\d{4}\.\d\d?\.\d\d?", 0.0),
+        (r"\d+/\d+", -2.5),
+        (r"\d+(\.\d+)+", -2.5),
+    )
+]
+"""The ways in which numbers are written, each with the log of its prior odds."""
+UNUSUAL = -5.0
+"""The log of the odds of any other."""
+
+
+@lru_cache(4096)
+def as_written(symbols: str) -> tuple[str, float]:
+    """The text of some digits and marks, and the log of its prior odds.
+
+    Marks after the last digit only close an amount, and dashes between digits only group them.
+    """
+    text = re.sub(r"(?<=.)-", "", symbols.rstrip(MARKS))
+    return text, next((score for form, score in _FORMS if form.fullmatch(text)), UNUSUAL)
+
+
+def _outside(values: Floats, low: float, high: float) -> Floats:
+    return np.maximum(low - values, 0) + np.maximum(values - high, 0)
+
+
+def mark_scores(segments: Segments) -> Floats:
+    """Segments by marks. Each score falls as a measure leaves its usual range, in heights of the writing."""
+    scores = np.full((len(segments), len(MARKS)), NEVER)
+    widths, heights = np.maximum(segments.sizes - 2 / HEIGHT, 1 / HEIGHT)  # without the soft edge
+    tall, whole = heights > TALL, np.bincount(segments.marks)[segments.marks] == 1
+    for place in np.flatnonzero(whole & (heights > 0.85)).tolist() if tall.sum() > 2 else ():
+        scores[place, MARKS.index("/")] = _slash(segments, place, heights[place])
+    small = np.flatnonzero(whole & (heights < 0.8))
+    if not (tall.any() and len(small)):
+        return scores
+
+    roof, base = np.median(segments.boxes[tall, 1::2], axis=0)
+    top, bottom = (segments.boxes[small, 1::2].T - roof) / (base - roof)
+    width, height, middle, pen = (
+        widths[small],
+        heights[small],
+        (top + bottom) / 2,
+        segments.line.stroke / HEIGHT,
+    )
+    stretch, tail = np.log(height / width), height - 0.7 * pen
+    straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
+    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, 0.38, 1.1)
+    tick = straight - 25 * _outside(tail, 0.2, 0.55) - 4 * _outside(stretch, -0.1, 9)
+    comma = tick - 14 * _outside(top, 0.62, 1.1) - 8 * _outside(bottom, 1.05, 2)
+    apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 1
+    flat = -20 * _outside(width, 0.3, 1.3) - 5 * _outside(stretch, -9, -0.6) - 30 * _outside(tail, -1, 0.22)
+    dash = straight + flat - 10 * _outside(middle, 0.3, 0.72)
+    scores[small, :4] = (
+        np.column_stack([point, comma, apostrophe, dash]) + _apartness(segments, small, tall)[:, None]
+    )
+    return scores.clip(NEVER)
+
+
+def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.bool_]) -> Floats:
+    """The log of the odds that each small segment is a mark of its own, and no crumb of a broken digit.
+
+    A crumb lies within its digit's width, close to its strokes, and often over another. The weights are
+    rounded from a logistic regression on the tuning pictures.
+    """
+    left, _, right, _ = segments.boxes.T / HEIGHT
+    x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
+    within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
+    stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.12)).any(axis=1)
+    clearance = np.array([_clearance(segments, place) for place in small.tolist()])
+    slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), -0.1, 9)
+    near = 8 * (within - clearance) + 15 * _outside(clearance, 0.1, 1)
+    return np.asarray(-0.8 - near - 3 * (slight + stacked) - 0.6 * np.log(len(small)))
+
+
+def _clearance(segments: Segments, place: int) -> float:
+    """How far a segment is from any other, up to a fifth of the height."""
+    reach = HEIGHT // 5
+    left, top, right, bottom = segments.boxes[place]
+    window = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
+    owners = np.where(segments.line.ink[window] > SOLID, segments.owners[window], -1)
+    distances = cv2.distanceTransform((owners != place).view(np.uint8), cv2.DIST_L2, 3)
+    return float(distances[(owners >= 0) & (owners != place)].min(initial=reach) / HEIGHT)
+
+
+def _slash(segments: Segments, place: int, height: float) -> float:
+    """A slash is a straight stroke like a 1, but taller than the digits, or leaning more than they do."""
+    moments = cv2.moments(segments.ink(place, place + 1))
+    lean = -moments["mu11"] / moments["mu02"]
+    spread = np.sqrt(max(moments["mu20"] + lean * moments["mu11"], 0) / moments["m00"])
+    crooked = max(spread - 0.35 * segments.line.stroke - 0.5, 0)
+    return float(-2 + 8 * min(lean, 0.5) + 14 * min(height - 1, 0.3) - 4 * crooked)

@@ -1,0 +1,122 @@
+"""Read the ink the way up, and dark or light, that the evidence favours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nearwise.photos.decoding import Step
+from nearwise.photos.ink import Ink, find_ink, first_scale
+from nearwise.photos.lattice import Lattice, build_lattices
+from nearwise.photos.lines import find_lines
+from nearwise.photos.model import TURNED, DigitModel
+from nearwise.photos.numbers import Field, find_fields
+from nearwise.photos.photo import Photo
+from nearwise.photos.polarity import polarities
+from nearwise.photos.words import legibility
+from nearwise.runtime.pool import checkpoint
+
+UNREAD = -9.0
+"""The score of ink that is not read, and the least of any that is."""
+WEIGHTS = {
+    "quality": 0.6,
+    "upright": 0.35,
+    "upright together": 0.25,
+    "characters": -0.8,
+    "lines": -0.5,
+    "cuts": -4.0,
+    "read": 3.5,
+    "ones": -1.5,
+    "leading zero": -1.5,
+}
+"""Fitted by maximum likelihood on the four turns of the tuning pictures, then rounded."""
+PRIORS = (0.0, -1.5, -2.0, -1.5)
+"""The log of the odds that a picture needs each number of quarter turns. They grow with the
+characters, whose evidence is not independent."""
+SURE = 8.3
+"""With this much evidence, no other view is tried."""
+CROWDED = 20
+"""Nor is one where this many digits were read in longer numbers, which bounds the time."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The page as read one way up."""
+
+    ink: Ink
+    quarters: int
+    lattices: list[Lattice]
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        return find_fields(self.lattices)
+
+    @cached_property
+    def steps(self) -> list[tuple[Lattice, Step]]:
+        return [(field.lattice, step) for field in self.fields for step in field.paths[0].steps]
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(field.paths[0].digits for field in self.fields if field.kept)
+
+    @cached_property
+    def quality(self) -> float:
+        """The mean score of the ink, as digits or as letters, weighted by area."""
+        return UNREAD + sum(legibility(lattice, UNREAD) for lattice in self.lattices) / self.ink.area
+
+    def evidence(self, characters: int) -> float:
+        """The log of the odds that it is the right way up, on a page of about this many characters."""
+        if not (count := len(self.steps)):
+            return UNREAD
+        odds = (
+            lattice.probabilities[step] / (lattice.probabilities[step.run, TURNED] + 1e-6)
+            for lattice, step in self.steps
+        )
+        upright = np.mean(np.log(list(odds)))
+        read = (
+            field
+            for field in self.fields
+            if field.kept or (field.wordiness > 0 and len(field.paths[0].steps) > 2)
+        )
+        terms = {
+            "quality": self.quality,
+            "upright": upright,
+            "upright together": upright * min(characters, 2 * count - 1) ** 0.5,
+            "characters": np.log(count),
+            "lines": np.log(len(self.lattices)),
+            "cuts": sum(lattice.ends_in_cut(step.run) for lattice, step in self.steps) / count,
+            "read": sum(field.area for field in read) / self.ink.area,
+            "ones": self.text.count("1") / count,
+            "leading zero": self.text.startswith("0") and count > 1,
+        }
+        return float(sum(weight * terms[name] for name, weight in WEIGHTS.items()))
+
+    @property
+    def sure(self) -> bool:
+        numbers = (field.digits for field in self.fields if field.kept and field.share > 0.5)
+        crowded = sum(len(digits) for digits in numbers if len(digits) > 2) > CROWDED
+        return self.evidence(min(len(self.steps), 6)) > SURE or (crowded and self.evidence(6) > 0)
+
+
+def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View, float]:
+    """The likeliest view, and the chance that the right one reads the same."""
+    photo.trim(first_scale(photo))
+    likelier, *others = polarities(photo.view(first_scale(photo))[0])
+    upright = _view(find_ink(photo, light=likelier), 0, model)
+    if others and not upright.sure:
+        # The less likely polarity must read well, and more than 1s, which any strip of paper passes for.
+        other = _view(find_ink(photo, light=others[0]), 0, model)
+        if other.quality > -2 and other.evidence(1) > upright.evidence(1) + 2 and set(other.text) - {"1"}:
+            upright = other
+    if not may_turn or upright.sure or not upright.ink.pixels.any():
+        return upright, 1.0
+    views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in (1, 2, 3))]
+    characters = max(len(view.steps) for view in views)
+    scores = np.array([view.evidence(characters) for view in views]) + np.multiply(PRIORS, characters**0.4)
+    best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
+    return best, float(odds[[view.text == best.text for view in views]].sum() / odds.sum())
+
+
+def _view(ink: Ink, quarters: int, model: DigitModel) -> View:
+    checkpoint()
+    return View(ink, quarters, build_lattices(find_lines(ink.pixels, ink.rules[1]), model))

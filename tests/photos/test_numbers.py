@@ -1,0 +1,143 @@
+"""Numbers are read as written, each in its own line and column."""
+
+import json
+
+import cv2
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import nearwise
+from benchmarks import scenes
+from nearwise.cli.app import app
+from nearwise.errors import InputError
+from nearwise.models.sample import sample_digits
+from nearwise.photos.punctuation import as_written
+from nearwise.photos.training.glyphs import draw
+
+SHEET = [["12.50", "3.75", "408"], ["7.25", "", "96"], ["30.20", "8.64", "527"]]
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["read", *map(str, arguments)])
+
+
+@pytest.fixture(scope="module")
+def amount():
+    plain = sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+    return lambda text: scenes.punctuated(text, plain, np.random.default_rng(0))
+
+
+def sheet_of(amount, rows, pitch=330, rules=False):
+    ink = np.zeros((110 * len(rows) + 80, pitch * len(rows[0]) + 100), np.float32)
+    for (line, column), cell in np.ndenumerate(np.array(rows, object)):
+        if cell:
+            own = amount(cell) if cell != "?" else np.hstack([scribble(seed) for seed in range(3)])
+            place = ink[50 + 110 * line :, 45 + pitch * column :][: len(own), : own.shape[1]]
+            np.maximum(place, own, out=place)
+    for line, column in np.ndindex(len(rows), len(rows[0])) if rules else ():
+        cv2.rectangle(ink, (50 + pitch * column, 40 + 110 * line, pitch + 1, 111), 0.9, 2)
+    return ink
+
+
+def scribble(seed):
+    return draw("1189 8119 0595 5059 1287", np.random.default_rng(seed))[:, 10:-10] / 255
+
+
+@pytest.mark.parametrize(
+    "text", ["12.50", "3,75", ".86", "-40.2", "-7", "1,250", "2.500,75", "1,234,567", "24/03/26", "24.3.2026"]
+)
+def test_reads_a_number_with_its_marks(reader, amount, text):
+    reading = reader.read(1 - amount(text))
+    assert reading.text == text
+    assert "".join(digit.label for digit in reading.digits) == "".join(filter(str.isdigit, text))
+
+
+@pytest.mark.parametrize("height", [0.5, 0.72])
+def test_a_point_may_be_raised(reader, write, height):
+    gap = np.zeros((len(write("3")), 10), np.float32)
+    cv2.circle(gap, (5, round(height * len(gap))), 4, 1, -1)
+    assert reader.read(1 - np.hstack([write("3"), gap, write("96")])).text == "3.96"
+
+
+@pytest.mark.parametrize(
+    ("symbols", "text"),
+    [("7.795.-", "7.795"), ("253-4890", "2534890"), ("-5-", "-5"), ("1'250.5", "1'250.5")],
+)
+def test_closing_marks_and_inner_dashes_are_dropped(symbols, text):
+    assert as_written(symbols) == (text, 0)
+
+
+def test_a_code_is_digits_only(amount):
+    assert nearwise.read(1 - amount("12.50"), length=4).text == "1250"
+    assert nearwise.read(1 - amount("24/03/26"), allowed=["240326"]).text == "240326"
+
+
+def test_a_dotted_grid_puts_no_points_in_a_number(reader, page):
+    picture = page("30862")
+    for y, x in np.ndindex(12, 19):
+        cv2.circle(picture, (10 + 30 * x, 10 + 30 * y), 2, 70, -1)
+    assert reader.read(picture).text == "30862"
+
+
+@pytest.mark.parametrize(("paper", "tilt"), [({}, 0), ({}, 3), ({"rules": True, "pitch": 260}, -2)], ids=str)
+def test_a_sheet_keeps_its_rows_and_columns(reader, amount, page, paper, tilt):
+    reading = reader.read(page(sheet_of(amount, SHEET, **paper), size=(520, 1150), tilt=tilt))
+    assert reading.table() == SHEET
+    assert reading.text == "12.50\t3.75\t408\n7.25\t96\n30.20\t8.64\t527"
+
+
+def test_a_rule_parts_numbers_that_no_gap_would(reader, amount):
+    rows = [["2086", "3792"], ["6023", "8760"], ["9328", "2093"]]
+    pitch = max(amount(cell).shape[1] for row in rows for cell in row) - 20
+    assert reader.read(1 - sheet_of(amount, rows, pitch, rules=True)).table() == rows
+
+
+def test_writing_that_cannot_be_read_keeps_its_cell(reader, amount):
+    rows = [["12", "375", "48"], ["72", "?", "96"], ["30", "864", "52"]]
+    reading = reader.read(1 - sheet_of(amount, rows))
+    assert reading.table() == rows
+    assert reading.numbers[4].confidence == reading.confidence == 0
+
+
+def test_json_gives_each_number_with_the_box_around_it(amount, tmp_path):
+    ink = sheet_of(amount, [["", "-3.75"], ["408", "96"]])
+    Image.fromarray((255 - 255 * ink).astype(np.uint8)).save(tmp_path / "sheet.png")
+    (image,) = json.loads(run(tmp_path / "sheet.png", "--json").stdout)["images"]
+    places = [(number["text"], number["line"], number["column"]) for number in image["numbers"]]
+    assert places == [("-3.75", 1, 2), ("408", 2, 1), ("96", 2, 2)]
+    assert np.allclose(
+        image["numbers"][0]["box"], cv2.boundingRect((ink[:150] > 0.45).view(np.uint8)), atol=3
+    )
+
+
+def test_output_has_a_row_a_number_and_table_a_row_a_line(amount, tmp_path):
+    Image.fromarray((255 - 255 * sheet_of(amount, SHEET)).astype(np.uint8)).save(photo := tmp_path / "a.png")
+    assert run(photo, "-o", tmp_path / "numbers.csv").stdout.splitlines()[1] == "7.25\t96"
+    numbers = pl.read_csv(tmp_path / "numbers.csv", infer_schema=False)
+    assert numbers.select("file", "line", "column", "text").row(4) == (str(photo), "2", "3", "96")
+    assert run(photo, "--table", "-o", tmp_path / "table.csv").stdout.splitlines()[1] == "7.25\t\t96"
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == [",".join(row) for row in SHEET]
+    assert nearwise.read(photo, photo, table=True).frame().row(4) == (str(photo), "1", "7.25", None, "96")
+
+
+def test_output_never_replaces_a_photo(page, tmp_path):
+    Image.fromarray(page("02134")).save(photo := tmp_path / "scan", "PNG")
+    with pytest.raises(InputError, match="one of the inputs"):
+        nearwise.read(photo, output=photo)
+
+
+def test_every_page_of_a_tiff_is_read(page, tmp_path):
+    first, *others = (Image.fromarray(page(text)) for text in ("02134", "6789", "45"))
+    first.save(tmp_path / "scan.tif", save_all=True, append_images=others)
+    result = nearwise.read(tmp_path / "scan.tif", plot=tmp_path / "seen.svg")
+    assert [(image.page, image.text) for image in result.images] == [(1, "02134"), (2, "6789"), (3, "45")]
+    assert "scan.tif, page 2" in repr(result)
+
+
+def test_the_handwritten_code_comes_before_a_printed_senders(page, write):
+    envelope = page(scenes.typeset("60532"), np.zeros((60, 1)), write("80237"), size=(420, 560))
+    assert nearwise.read(envelope).text == "60532\n80237"
+    assert nearwise.read(envelope, length=5).text == "80237\n60532"
