@@ -29,12 +29,14 @@ def test_copies_cannot_support_a_rate_that_their_originals_do_not():
         trained(copied(blobs(500, apart=0.5), 1), Settings(k=1), Decision(max_error=((None, 0.02),)))
 
 
-@pytest.mark.parametrize("kinds", ["independent columns", "a catalogue"])
+@pytest.mark.parametrize("kinds", ["independent columns", "a catalogue", "two rows"])
 def test_the_repeats_of_a_few_categories_are_left_alone(kinds):
     random = np.random.default_rng(0)
     values = random.integers(4, size=(2000, 4))
     if kinds == "a catalogue":
         values = random.integers(4, size=(50, 12))[random.integers(50, size=2000)]
+    if kinds == "two rows":
+        values = np.repeat(values[:, :1] % 2, 12, axis=1)
     assert with_copies_grouped(examples_of(values, values[:, 0] % 2)).groups is None
 
 

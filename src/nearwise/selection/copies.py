@@ -11,7 +11,7 @@ from nearwise.tables.features import Examples, Features
 
 _NEGLIGIBLE = 0.01  # copies in so small a share of the rows lower an error by at most a hundredth of itself
 _DEPENDENCE = 2.0  # columns that go together make more repeats than independent ones would
-_MANY_TIMES = 10
+_MANY_TIMES, _HANDFUL = 10, 20  # a file is seldom copied ten times over, or made of twenty rows
 _CELLS = 1 << 21  # in the sample of rows from which chance is judged
 
 
@@ -51,8 +51,9 @@ def _by_chance(features: Features, hashes: Hashes, sizes: Int64s) -> bool:
     most_repeated = (
         2 * (pairs + 4 * np.sqrt(pairs)) + _NEGLIGIBLE * rows
     )  # four deviations of a Poisson count
-    # A few kinds of row, each met many times and told apart by no one column, are a population as well.
-    few_kinds = len(sizes) * _MANY_TIMES <= rows and 2 * most_levels <= len(sizes)
+    # Rows met many times each are a population too, if no one column tells them apart; a handful always are.
+    catalogue = len(sizes) * _MANY_TIMES <= rows and 2 * most_levels <= len(sizes)
+    few_kinds = catalogue or len(sizes) <= min(_HANDFUL, rows // 3)
     return bool(few_kinds or sizes[sizes > 1].sum() <= most_repeated)
 
 

@@ -60,3 +60,10 @@ def test_balanced_weights_find_most_of_a_rare_class(model):
     common, rare = (np.mean(answers[new.labels == label] == label) for label in (0, 1))
     assert rare > 0.55
     assert (common + rare) / 2 > 0.62
+
+
+def test_a_class_of_one_row_does_not_take_over_the_balanced_cut():
+    rows, new = blobs(300, apart=3), blobs(1000, apart=3, seed=1)
+    examples = examples_of(rows.features.values, np.r_[2, rows.labels[1:]])
+    classifier = trained(examples, Settings("forest", class_weight="balanced"), score="balanced")
+    assert np.mean(classifier.predict(new.features).probabilities.argmax(axis=1) == new.labels) > 0.95

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut, Model, ModelOutput, balanced, lead
@@ -15,6 +16,7 @@ from nearwise.options.validation import Score
 _FLOORS = (1e-12, 1e-3, 0.03, 0.3)  # from a model that is rightly sure, to one neighbour's vote
 _POWERS = 0.02, 50.0
 _LARGEST_BIAS = 30.0
+_ROWS_FOR_A_BIAS = 5  # a class with fewer is hardly learned when one is held out, and would skew the rest
 _MOST_STEPS = 50
 _SETTLED = 3e-3  # a step this small moves no probability by a tenth of a point
 
@@ -37,8 +39,9 @@ class Calibration:
         # As in Platt's method, the targets stop short of certainty, so that a perfect score stays finite.
         doubt = 1 / (len(truth) + 2)
         targets = (np.equal.outer(np.arange(classes), truth) * (1 - doubt) + doubt / classes) * weights
+        movable = biased & (np.bincount(truth, minlength=classes) >= _ROWS_FOR_A_BIAS)
         by_class = np.ascontiguousarray(probabilities.T)
-        fits = [_descend(np.log(by_class + floor), targets, biased) for floor in _FLOORS]
+        fits = [_descend(np.log(by_class + floor), targets, movable) for floor in _FLOORS]
         best = min(range(len(fits)), key=lambda place: round(fits[place][0], 9))
         _, power, biases = fits[best]
         # Rounded, because the order of the rows reaches the last bits of the sums.
@@ -79,14 +82,16 @@ def calibration_for(
         return None
     weights = held.row_weights
     if cut or asked.class_weight:
-        weights = weights * balanced(np.bincount(truth, weights))[truth]
+        sizes = np.bincount(truth)
+        evened = np.minimum(1, sizes / _ROWS_FOR_A_BIAS) * balanced(np.bincount(truth, weights))
+        weights = weights * evened[truth]
     return Calibration.fit(held.output.probabilities, truth, weights, biased=cut)
 
 
-def _descend(logs: Floats, targets: Floats, biased: bool) -> tuple[float, float, Floats]:
+def _descend(logs: Floats, targets: Floats, movable: NDArray[np.bool_]) -> tuple[float, float, Floats]:
     """The loss, power and biases at the minimum. Both matrices are classes by rows.
 
-    The power takes Newton's steps, and the biases those of iterative scaling.
+    The power takes Newton's steps, and the `movable` biases those of iterative scaling.
     """
     weights, wanted = targets.sum(axis=0), targets.sum(axis=1)
     aim, prior = float((targets * logs).sum()), 0.1 / len(weights)  # a tenth of a row pulls the power to 1
@@ -105,8 +110,9 @@ def _descend(logs: Floats, targets: Floats, biased: bool) -> tuple[float, float,
         curvature = (weights * ((weighted * logs).sum(axis=0) - means**2)).sum() + prior
         moved = float(np.clip(np.clip(power - slope / curvature, power / 2, power * 2), *_POWERS))
         step, power = abs(moved / power - 1), moved
-        if biased:
+        if movable.any():
             change = np.log(wanted / ((shares * weights).sum(axis=1) + 1e-300)).clip(-1, 1)
+            change = (change - change[movable].mean()) * movable
             step, biases = (
                 max(step, np.abs(change).max()),
                 (biases + change).clip(-_LARGEST_BIAS, _LARGEST_BIAS),
