@@ -160,8 +160,8 @@ def turned_by_exif(picture):
 )
 def test_a_photo_is_shown_upright_with_its_ink_inside_the_boxes(visit, client, digits, name, save):
     page = visit(client(digits))
-    drop(page, {name: save(written("02734", (900, 400), (400, 60)))})
-    expect(page.locator(".text")).to_have_text("02734")
+    drop(page, {name: save(written("02834", (900, 400), (400, 60)))})
+    expect(page.locator(".text")).to_have_text("02834")
     frame = page.locator("svg").bounding_box()
     ink = np.asarray(Image.open(io.BytesIO(page.locator("svg").screenshot())).convert("RGB")).max(axis=2) < 60
     boxes = [each.bounding_box() for each in page.locator("svg rect").all()]
