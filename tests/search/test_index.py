@@ -259,7 +259,7 @@ def test_ties_without_end_are_visited_in_bounded_memory(monkeypatch):
 def test_a_small_job_with_too_many_ties_for_one_block_is_split(monkeypatch):
     monkeypatch.setattr(refinement, "_MOST_NEIGHBOURS", 2**10)
     with preferring("bytes"):
-        check(np.arange(2000.0)[:, None], np.full((20, 1), -1.0), 20, Metric.hamming(1))
+        check(np.arange(20_000.0)[:, None], np.full((20, 1), -1.0), 20, Metric.hamming(1))
 
 
 def test_shards_merge_with_their_ties():
