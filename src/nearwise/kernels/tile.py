@@ -187,7 +187,12 @@ class Tile:
                 builder, builder.bitcast(op.address(builder, at.queries, I32, ahead), I8.as_pointer())
             )
         for query, row in zip(queries, totals, strict=True):
-            value = op.load(builder, at.queries, I32, builder.add(builder.mul(query, at.words), word))
+            # Going through an integer hides how the queries' addresses are related. LLVM then keeps each in a
+            # register, where it would otherwise spend an addition on each in every step.
+            own = builder.add(
+                builder.ptrtoint(at.queries, I64), builder.shl(builder.mul(query, at.words), I64(2))
+            )
+            value = op.load(builder, builder.inttoptr(own, I32.as_pointer()), I32, word)
             value = builder.bitcast(op.splat(builder, value, isa.lanes), self.cells)
             for total, vector in zip(row, vectors, strict=True):
                 builder.store(step(builder.load(total), vector, value), total)
