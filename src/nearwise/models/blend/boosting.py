@@ -1,8 +1,8 @@
 """The trees' part of the blend: gradient boosting on the log loss, with one tree a round for all classes.
 
 scikit-learn grows each tree on a sample that favours the rows that are still wrong. Its leaves then take a
-Newton step on all the rows. A booster runs on each fold and one on the whole table, side by side, until the
-folds' held-out rows stop gaining.
+Newton step on all the rows. A booster runs on each fold, side by side, until the folds' held-out rows stop
+gaining.
 """
 
 import math
@@ -19,9 +19,9 @@ from nearwise.models.trees import LEAF, GrownTree, Trees
 from nearwise.runtime import pool
 
 # Chosen on the tuning tables that docs/tables.md names.
-_RATE = 0.15
+_RATE = 0.2
 _MOST_ROUNDS = 400
-_HASTE_FROM, _HASTE = 4000, 0.15  # beyond so many rows, the rate grows and the rounds shrink by this power
+_HASTE_FROM, _HASTE = 4000, 0.1  # beyond so many rows, the rate grows and the rounds shrink by this power
 _PATIENCE, _LEAST_GAIN = 15, 0.002  # so many rounds must gain this share of the held-out loss
 _SAMPLE = 20  # a tree sees this times the square root of the rows, and at most half of them
 _LEAVES = 1.2  # a tree has this times the cube root of the rows

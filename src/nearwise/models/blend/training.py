@@ -76,7 +76,7 @@ def train(
 def _cut(
     examples: Examples, rows: Singles, splits: Sequence[Split], learner: RateLearner, held: int
 ) -> tuple[list[Fold], list[Fold], Int64s]:
-    """The folds; one more that holds nothing out, if that adds anything; and the held-out rows."""
+    """The folds; one that holds nothing out, if no fold would learn from the last rows; the held-out rows."""
     labels, classes = examples.labels, len(examples.classes)
     most = max(SAMPLE, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // classes))
     while len(splits) > 2 and sum(len(split.test) for split in splits[1:]) >= held:
@@ -90,7 +90,7 @@ def _cut(
         return Fold(own, labels[taught], rows[asked[at]], labels[asked[at]], classes)
 
     folds = pool.run(fold, range(len(splits)))
-    whole = [Fold(rows[:most], labels[:most], rows[:0], labels[:0], classes)]
-    if folds and len(folds[-1].rows) == most and examples.times is None:
-        whole = []
+    whole = []
+    if not folds or examples.times is not None:
+        whole.append(Fold(rows[:most], labels[:most], rows[:0], labels[:0], classes))
     return folds, whole, np.concatenate([np.empty(0, np.int64), *asked])
