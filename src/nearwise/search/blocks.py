@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Matrix
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
+from nearwise.runtime.blas import one_blas_thread
 from nearwise.search import self_search
 from nearwise.search.filters import BruteForce, TileFilter
 from nearwise.search.neighbours import Neighbours, Positions, Visitor, merge
 from nearwise.search.plan import ChosenFilter, Planner
 from nearwise.search.refinement import BlockResult, SearchRequest, TooManyNeighbours
+from nearwise.search.space import chunks, spread
 from nearwise.search.tree import KdTree
 
 _WORTH_A_THREAD = 3e5  # nanoseconds: several times what it takes to hand a job to another thread
@@ -34,6 +37,23 @@ def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
         blocks.append(slice(start, start + size))
         start += size
     return blocks
+
+
+def _alike_together(queries: Matrix) -> Positions:
+    """An order in which queries follow others with the same candidates, which they then find in the cache.
+
+    It goes by the nearest of 32 of the queries, in about 64 of the columns. More of either gained nothing.
+    """
+    some = queries[:, :: queries.shape[1] // 64 | 1]
+
+    @np.errstate(all="ignore")  # a value that is no number only spoils the order
+    def nearest_pivots(part: slice) -> NDArray[np.uint8]:
+        pivots = some[spread(32, len(some))].astype(np.float32)
+        keys = np.square(pivots).sum(axis=1) / 2 - some[part].astype(np.float32) @ pivots.T
+        return np.asarray(keys.argmin(axis=1), np.uint8)
+
+    with one_blas_thread():
+        return np.argsort(np.concatenate(pool.run(nearest_pivots, chunks(some))), kind="stable")
 
 
 def _find(chosen: ChosenFilter, queries: Matrix, bounds: Floats, request: SearchRequest) -> BlockResult:
@@ -148,6 +168,8 @@ def search_partition(
         chosen = planner.choose(len(positions), request.k, without, fresh=not attempt and not without)
         if isinstance(chosen.filter, KdTree) and len(positions) > 256:
             positions = positions[chosen.filter.order(queries[positions])]
+        elif chosen.name == "pruned" and len(positions) == len(queries) > 2048:
+            positions = _alike_together(queries)
         asked = replace(request, attempt=attempt, check_budget=chosen.check_budget)
         # A block's queries and shortlists should stay in the processor's second-level cache.
         largest = max(1, min(2**19 // (columns + 16), 2**17 // (listed * 4**attempt + 64)))
