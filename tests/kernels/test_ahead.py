@@ -7,20 +7,22 @@ import nearwise
 from nearwise.kernels import encode, pack, refine, scan
 from nearwise.models import local_fit, rehearsals
 from nearwise.models.knn import vote_levels
+from nearwise.models.settings import Settings
 from nearwise.runtime import pool
 
 SCRIPT = """
+from functools import partial
 import numpy as np, psutil
 from nearwise.kernels.ahead import compile_ahead
 from nearwise.kernels.encode import within_range
 from nearwise.models import local_fit, rehearsals
 
-compile_ahead([rehearsals.fit_locally])
+compile_ahead([partial(rehearsals.fit_locally, np.uint8)])
 before = psutil.Process().children()
 within_range(np.zeros((1, 1)), 1.0)
 after = psutil.Process().children()
 psutil.wait_procs(after)
-rehearsals.fit_locally()
+rehearsals.fit_locally(np.uint8)
 print(len(before), len(after), len(local_fit._solve.stats.cache_misses))
 """
 
@@ -39,6 +41,6 @@ def test_rehearsals_compile_only_what_a_run_on_pictures_uses(mnist):
     kernels = [refine.refine, vote_levels.count_levels, local_fit._solve]
     kernels += [pack.pack_rows, scan.multiply, encode.finish_projection, encode.encode]
     used = [set(kernel.signatures) for kernel in kernels]
-    for rehearsal in (rehearsals.refine, rehearsals.vote, rehearsals.fit_locally, rehearsals.sketch):
+    for rehearsal in rehearsals._for_pictures(Settings()):
         rehearsal()
     assert [set(kernel.signatures) for kernel in kernels] == used

@@ -6,6 +6,7 @@ tiny inputs, which fills the cache. `KernelCache.claimed` keeps two processes of
 
 import atexit
 import os
+import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -15,15 +16,21 @@ from nearwise.kernels import compiler
 from nearwise.runtime import pool
 
 Rehearsal = Callable[[], None]
-"""A function at the top level of a module."""
+"""A call that can be pickled."""
+
+_SCRIPT = """
+import gc, pickle, sys
+gc.disable()
+for rehearse in pickle.loads(bytes.fromhex(sys.argv[1])):
+    rehearse()
+"""
 
 
 def _start(rehearsals: Sequence[Rehearsal]) -> None:
-    script = "; ".join(f"import {one.__module__} as m; m.{one.__name__}()" for one in rehearsals)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
     quiet = subprocess.DEVNULL
     with suppress(OSError):  # this process then compiles them itself
-        command = [sys.executable, "-P", "-c", f"import gc; gc.disable(); {script}"]
+        command = [sys.executable, "-P", "-c", _SCRIPT, pickle.dumps(rehearsals).hex()]
         process = subprocess.Popen(command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
         atexit.register(process.wait)
         atexit.register(process.kill)
