@@ -14,7 +14,7 @@ from nearwise.server.options import ServeOptions
 from nearwise.server.running import http_server, listen
 from nearwise.server.service import Service
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")

@@ -145,6 +145,19 @@ def test_small_writing_is_zoomed_to_with_its_boxes_labelled_and_its_numbers_part
     assert copied(page, "Copy") == "021\t34"
 
 
+def test_a_sheet_keeps_its_columns_on_screen_and_when_copied_and_can_be_enlarged(visit, client, digits):
+    page, sheet = visit(client(digits), **PORTRAIT), written("021   345   302", (1400, 700), (40, 60))
+    sheet.paste(written("      203   534"), (40, 260))
+    sheet.paste(written("430   210   345"), (40, 460))
+    drop(page, {"sheet.png": saved(sheet)})
+    expect(page.locator(".numbers tr").nth(1).locator("td")).to_have_text(["", "203", "534"])
+    assert copied(page, "Copy") == "021\t345\t302\n\t203\t534\n430\t210\t345"
+    small = page.locator("svg").bounding_box()["width"]
+    page.get_by_text("Enlarge").click()
+    assert page.locator("svg").bounding_box()["width"] > 3 * small
+    assert page.evaluate("document.documentElement.scrollWidth") <= PORTRAIT["viewport"]["width"]
+
+
 def turned_by_exif(picture):
     (exif := Image.Exif())[0x0112] = 6
     return saved(picture.rotate(90, expand=True), "WEBP", exif=exif)
@@ -172,6 +185,13 @@ def test_a_photo_is_shown_upright_with_its_ink_inside_the_boxes(visit, client, d
         assert inside.any()
         inside[:] = False
     assert ink.sum() < 20
+
+
+def test_every_page_of_a_tiff_is_read(visit, client, digits):
+    page = visit(client(digits))
+    drop(page, {"scans.tif": saved(written("021"), "TIFF", save_all=True, append_images=[written("34")])})
+    expect(page.locator(".text")).to_have_text(["021", "34"])
+    expect(page.locator(".warning")).to_have_count(0)
 
 
 def test_work_shows_while_it_is_under_way_and_doubtful_digits_are_marked(visit, client, digits):

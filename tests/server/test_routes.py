@@ -258,6 +258,18 @@ def test_read_answers_with_one_image(client, digits):
     assert expected["text"] == "02134"
 
 
+def test_the_further_pages_of_a_tiff_are_mentioned_and_can_be_read(client, digits):
+    first, second = (Image.open(io.BytesIO(photo(text)["image"][1])) for text in ("021", "34"))
+    first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[second])
+    one, two, three = (
+        client(digits).post(f"/read{query}", files={"image": file.getvalue()})
+        for query in ("", "?page=2", "?page=3")
+    )
+    assert (one.json()["text"], two.json()["text"], two.json()["page"]) == ("021", "34", 2)
+    assert "page=2 reads the next" in one.json()["warnings"][0]
+    assert "has 2 pages" in refusal(three)
+
+
 def test_options_of_read_come_in_the_address_or_the_form(client, digits):
     for way in ("params", "data"):
         options = {way: {"crop": "0,0,180,108", "allowed": ["02", "99"]}}

@@ -56,10 +56,7 @@ class Page(NamedTuple):
 def open_page(source: Path | IO[bytes], name: str, page: int, enough: int) -> Page:
     """A page in colour, counted from 0. Only a TIFF has several. `enough` is as for `open_picture`."""
     with _opened(source, name, page) as picture:
-        longest, pages = (
-            sorted(picture.size),
-            getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1,
-        )
+        longest, pages = sorted(picture.size), _pages(picture)
         picture.draft(None, (enough, enough))
         colours = page_of(picture).colours
     short, long = longest
@@ -75,6 +72,15 @@ def count_pixels(source: Path | IO[bytes], name: str) -> int:
     """Reads only the header."""
     with _opened(source, name) as picture:
         return picture.width * picture.height
+
+
+def count_pages(source: Path | IO[bytes], name: str) -> int:
+    with _opened(source, name) as picture:
+        return _pages(picture)
+
+
+def _pages(picture: Image.Image) -> int:
+    return getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from nearwise.server.access import Access, Guard, Lanes
 from nearwise.server.fields import example_csv, example_row, fields, has_form
 from nearwise.server.messages import Messages, PageMessages
 from nearwise.server.parameters import ExplainQuery, PredictQuery, ReadForm, ReadQuery
-from nearwise.server.pictures import label_whole, read_digits
+from nearwise.server.pictures import label_whole, one_page, read_digits
 from nearwise.server.preview import preview
 from nearwise.server.service import Service
 from nearwise.server.tables import Tables
@@ -81,7 +81,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     @app.get("/page/{name}", include_in_schema=False)
-    async def page(request: Request) -> Response:
+    async def page_file(request: Request) -> Response:
         if (found := files.get(request.path_params.get("name", "index.html"))) is None:
             raise HTTPException(404)
         return Response(found[0], media_type=found[1], headers=_PAGE_HEADERS)
@@ -134,22 +134,24 @@ def create_app(service: Service, access: Access) -> FastAPI:
     ) -> Response:
         """Read the digits in a photo. A shape model of other things labels the picture as a whole."""
         options = query.model_dump() | form.model_dump(exclude={"image"}, exclude_unset=True)
-        neighbours, upload = options.pop("neighbours"), Upload.of(form.image, "the image")
+        neighbours, page = options.pop("neighbours"), options.pop("page")
+        upload = Upload.of(form.image, "the image")
         if neighbours and not access.neighbours:
             raise HTTPException(403, "Neighbours are training data. Start the server with --neighbours.")
 
         def work(messages: Messages) -> Response:
-            content = upload.read()
+            content, pages = one_page(upload.read(), upload.name, page)
             if service.reader:
                 document = read_digits(service.reader, content, upload.name, neighbours, options)
             else:
                 document = label_whole(classifier, content, upload.name, neighbours, options)
             if _from_page(request):
-                document |= preview(content, upload.name, [digit["box"] for digit in document["digits"]])
-            return _json(document | messages.if_any())
+                boxes = [each["box"] for each in (*document["digits"], *document.get("numbers", ()))]
+                document |= {"parts": preview(content, upload.name, boxes), "pages": pages}
+            return _json(document | {"page": page or 1} | messages.if_any())
 
-        pixels = await run_in_threadpool(upload.count_pixels)
-        return await run(request, query, work, large=pixels > _SMALL_PIXELS)
+        pixels = await run_in_threadpool(upload.count_pixels)  # of the first page, so any other may be large
+        return await run(request, query, work, large=pixels > _SMALL_PIXELS or page not in (None, 1))
 
     app.add_middleware(Guard, access=access)
     return app

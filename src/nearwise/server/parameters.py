@@ -36,6 +36,7 @@ class ReadQuery(_query("PhotoQuery", PhotoOptions, list(PhotoOptions.declared())
     # Text would be taken for the path of a file on this machine.
     allowed: list[str] | None = Field(None, description="Read only these codes.")
     neighbours: int = Field(0, ge=0, le=20, description="Add this many training pictures to each digit.")
+    page: int | None = Field(None, ge=1, description="Which page of a TIFF to read. Default: the first.")
 
 
 def _image_alone(schema: dict[str, Any]) -> None:

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from nearwise import progress
 from nearwise.commands.read.options import PhotoOptions
 from nearwise.commands.read.run import reading_options
 from nearwise.errors import InputError, require_extra
-from nearwise.formats.pictures import framed, open_picture
+from nearwise.formats.pictures import MAX_PIXELS, count_pages, framed, open_page, open_picture
 from nearwise.images.ink import MARGIN, ink_of
 from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.progress import option
 from nearwise.server.preview import data_url
 from nearwise.tables.features import Features
+from nearwise.wording import counted
 
 if TYPE_CHECKING:
     from nearwise.photos.reader import Reader
@@ -24,6 +26,23 @@ if TYPE_CHECKING:
 Document = dict[str, Any]
 
 _DIGITS_WITH_NEIGHBOURS = 40
+
+
+def one_page(content: bytes, name: str, page: int | None) -> tuple[bytes, int]:
+    """A picture file that starts with this page, counted from 1, and how many pages there were."""
+    pages = count_pages(io.BytesIO(content), name)
+    if page is None and pages > 1:
+        progress.warn(
+            f"{name} has {pages:,} pages, and the first was read. {option('page', 2)} reads the next."
+        )
+    if page is None or page == 1:
+        return content, pages
+    if page > pages:
+        raise InputError(f"{name} has {counted(pages, 'page')}, so there is no {option('page', page)}.")
+    Image.fromarray(open_page(io.BytesIO(content), name, page - 1, MAX_PIXELS).colours).save(
+        file := io.BytesIO(), "BMP"
+    )
+    return file.getvalue(), pages
 
 
 def read_digits(reader: "Reader", content: bytes, name: str, neighbours: int, options: Document) -> Document:

@@ -3,26 +3,36 @@
 import base64
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from nearwise.formats.pictures import open_picture
+from nearwise.formats.pictures import Page, open_page
 
 Box = tuple[int, int, int, int]
 
-_LONGEST_SIDE = 1000
+# Sharp in half of a wide page, on a screen of twice the usual density; and a full sheet, enlarged.
+_SIDE, _LONGEST_SIDE = 1000, 2400
+_LEGIBLE = 32  # pixels of a digit's height
 
 
-def preview(content: bytes, name: str, boxes: Sequence[Box]) -> dict[str, Any]:
-    """The whole picture and, where the writing in `boxes` is a small part of it, that part in more detail."""
-    picture = Image.fromarray(open_picture(io.BytesIO(content), name))
-    size = picture.size
-    whole = (0, 0, *size)
-    writing = _around(boxes, size) if boxes else whole
-    parts = [whole] if 2 * writing[2] * writing[3] > size[0] * size[1] else [whole, writing]
-    return {"parts": [{"box": box, "picture": _cut(picture, box, picture.width / size[0])} for box in parts]}
+def preview(content: bytes, name: str, boxes: Sequence[Box]) -> list[dict[str, object]]:
+    """The whole picture and, unless the writing in `boxes` nearly fills it, that part in more detail."""
+    page = open_page(io.BytesIO(content), name, 0, _SIDE // 2)
+    width, height = page.size
+    whole = (0, 0, width, height)
+    if not boxes:
+        return [_part(page, whole, _SIDE)]
+    writing, parts = _around(boxes, page.size), []
+    if writing[2] * writing[3] < 0.8 * width * height:
+        parts.append(_part(page, whole, _SIDE))
+    else:
+        writing = whole
+    longest, digit = max(writing[2:]), np.median([max(box[2:]) for box in boxes])
+    side = int(np.clip(_LEGIBLE * longest / digit, _SIDE, _LONGEST_SIDE))
+    if page.colours.shape[1] < width * min(side / longest, 1):  # a JPEG, decoded too coarsely for this
+        page = open_page(io.BytesIO(content), name, 0, min(width, height) * side // longest)
+    return [*parts, _part(page, writing, side)]
 
 
 def _around(boxes: Sequence[Box], size: tuple[int, int]) -> Box:
@@ -34,12 +44,12 @@ def _around(boxes: Sequence[Box], size: tuple[int, int]) -> Box:
     return left, top, right - left, bottom - top
 
 
-def _cut(picture: Image.Image, box: Box, scale: float) -> str:
-    """`box` is in pixels of the full size, of which `picture` is `scale` times."""
-    left, top, width, height = (round(scale * length) for length in box)
-    part = picture.crop((left, top, left + max(width, 1), top + max(height, 1)))
-    part.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    return data_url(part, "jpeg")
+def _part(page: Page, box: Box, side: int) -> dict[str, object]:
+    """`box` is in pixels of the full size, and the page may have been decoded at a fraction of that."""
+    left, top, width, height = (length * page.colours.shape[1] // page.size[0] for length in box)
+    part = Image.fromarray(page.colours[top : top + max(height, 1), left : left + max(width, 1)])
+    part.thumbnail((side, side))
+    return {"box": box, "picture": data_url(part, "jpeg")}
 
 
 def data_url(picture: Image.Image, kind: str) -> str:

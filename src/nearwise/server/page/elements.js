@@ -1,6 +1,7 @@
 // The pieces that every answer is made of. Labels, names and cells are other people's text, so they only ever
 // become text nodes.
 const DOUBTFUL = 0.8;
+export const MANY_DIGITS = 16; // more than fit across a phone in large type
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 // No answer is certain, however its probability rounds.

@@ -67,7 +67,7 @@ export class Files {
     card.readings = [];
     const readings = [];
     do {
-      const query = this.settings("picture");
+      const query = { ...this.settings("picture"), page: readings.length + 1 };
       readings.push(await upload("read", query, "image", file, signal));
     } while (readings.length < readings[0].pages);
     card.readings = readings;

@@ -1,5 +1,5 @@
 // A photo as the server saw it: upright, zoomed to the writing, with a labelled box round each digit.
-import { button, doubt, element } from "./elements.js";
+import { button, doubt, element, MANY_DIGITS } from "./elements.js";
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -42,5 +42,9 @@ export function ofPhoto({ file, parts, digits, numbers, rotation = 0 }) {
     toggle.textContent = zoomed ? "Show the whole photo" : "Zoom to the writing";
   }
   zoom();
-  return element("div", { className: "photo" }, view, parts.length > 1 && toggle);
+
+  const enlarge = button("Enlarge", () => (enlarge.textContent = frame.classList.toggle("large") ? "Shrink" : "Enlarge"));
+  const buttons = element("div", { className: "buttons" }, parts.length > 1 && toggle, digits.length > MANY_DIGITS && enlarge);
+  const frame = element("div", { className: "photo" }, element("div", { className: "scroll" }, view), buttons);
+  return frame;
 }

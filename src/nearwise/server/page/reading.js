@@ -1,5 +1,5 @@
 // The answer for a drawing or a photo.
-import { button, copy, doubt, element, messages, paragraph, percent, table } from "./elements.js";
+import { button, copy, count, doubt, element, MANY_DIGITS, messages, paragraph, percent, table } from "./elements.js";
 
 // A number's text has signs and points between its digits, which have no entry of their own.
 function spelt({ text, confidence, line, column }, digits) {
@@ -23,7 +23,7 @@ function arranged(numbers, show) {
 function grid({ numbers, digits }) {
   const lines = arranged(numbers, (number) => spelt(number, digits));
   const line = (cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell)));
-  const className = `text numbers ${digits.length > 12 ? "many" : ""}`;
+  const className = `text numbers ${digits.length > MANY_DIGITS ? "many" : ""}`;
   return element("div", { className: "scroll" }, element("table", { className }, lines.map(line)));
 }
 
@@ -50,6 +50,13 @@ function eachDigit(digits) {
   return table(["Read", "Sure", "Next", ...(digits[0].neighbours ? ["Seen", "Nearest examples"] : [])], rows);
 }
 
+// The chance that a whole sheet is right is next to none, and says less than how much there is to check.
+function sureness({ confidence, numbers = [] }) {
+  const doubtful = numbers.filter((number) => doubt(number.confidence)).length;
+  if (numbers.length < 2) return `${percent(confidence)} confident`;
+  return `${count(numbers.length, "number")}, ${doubtful ? `${doubtful} doubtful` : `${percent(confidence)} confident of all`}`;
+}
+
 export function ofReading(reading, { open }) {
   const { text, confidence, digits, numbers, remark, rotation } = reading;
   if (!text) return [paragraph("verdict", `Nothing was read: ${remark}.`), messages(reading)];
@@ -59,11 +66,11 @@ export function ofReading(reading, { open }) {
     numbers ? grid(reading) : element("strong", { className: "text" }, text),
     paragraph(
       "verdict",
-      element("span", { className: doubt(confidence) }, `${percent(confidence)} confident${numbers?.length > 1 ? " that all are right" : ""}`),
+      element("span", { className: doubt(confidence) }, sureness(reading)),
       button("Copy", ({ target }) => copy(textOf(reading), target)),
     ),
     remarks.filter(Boolean).map((remark) => paragraph("soft", remark)),
     messages(reading),
-    digits.length > 0 && element("details", { open }, element("summary", {}, numbers ? "Each digit" : "Details"), eachDigit(digits)),
+    digits.length > 0 && element("details", { open: open && digits.length <= MANY_DIGITS }, element("summary", {}, numbers ? "Each digit" : "Details"), eachDigit(digits)),
   ];
 }
