@@ -188,6 +188,12 @@ def test_colour_tells_a_rule_from_a_stroke_in_a_close_crop(reader, write):
     assert reader.read(np.minimum(coloured(ink, (200, 60, 60)), coloured(rule, (50, 80, 190)))).text == "3"
 
 
+def test_an_underline_is_no_part_of_a_digit(reader, page):
+    picture = page("7", size=(160, 160))
+    _, top, _, height = reader.read(picture).numbers[0].box
+    assert reader.read(cv2.line(picture, (45, top + height + 9), (120, top + height + 7), 50, 4)).text == "7"
+
+
 def test_a_slanting_margin_and_a_spiral_binding_are_no_digits(reader, page):
     picture = page("2805")
     cv2.fillPoly(picture, [np.array([[560, 0], [535, 0], [552, 360], [560, 360]])], 15)

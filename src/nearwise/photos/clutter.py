@@ -1,4 +1,4 @@
-"""Erase the marks that no pen made: dust, blobs, dotted grids, a spiral binding, the remains of rules."""
+"""Erase what is not writing: dust, blobs, dotted grids, bindings, underlines, the remains of rules."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,8 +11,10 @@ from nearwise.photos.pixels import SOLID, Floats, Pixels, square, typical
 
 Flags = NDArray[np.bool_]
 
-MOST_MARKS = 2500
+MOST_MARKS = 4000
 """Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
+SMALLEST = 9
+"""Writing lower than this many pixels cannot be read."""
 DOT, CLOSE, WIDEST_PITCH = 0.35, 0.8, 1.6
 """In sizes of the writing: the largest dot, and the furthest apart in a dotted line and in a grid."""
 FAINT_DOT = 0.5
@@ -40,7 +42,7 @@ class _Marks:
     peaks: Pixels
     """The darkest pixel of each."""
     ruled: Floats
-    """The share of each that lies on a rule."""
+    """The share of each that lies on a rule and is hardly darker."""
 
     @classmethod
     def of(cls, ink: Pixels, dark: Pixels, rules: Pixels) -> Self:
@@ -51,7 +53,8 @@ class _Marks:
         own, peaks = owners.take(inked), np.zeros(count, np.uint8)
         np.maximum.at(peaks, own, dark.take(inked))
         edge = cv2.erode(solid, square(3), borderValue=0).take(inked) == 0
-        outlines, ruled = (np.bincount(own, flags, count)[labels] for flags in (edge, rules.take(inked) > 0))
+        on_rule = 1.4 * rules.take(inked) > dark.take(inked)
+        outlines, ruled = (np.bincount(own, flags, count)[labels] for flags in (edge, on_rule))
         stats = stats[labels]
         return cls(owners, labels, stats, centres[labels], outlines, peaks[labels], ruled / stats[:, 4])
 
@@ -61,16 +64,36 @@ class _Marks:
 
 
 def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
-    """`dark` is the darkness that `ink` was made from, and `rules` marks where rules were erased."""
+    """`dark` is the darkness that `ink` was made from, and `rules` that of the rules erased from it."""
     marks = _Marks.of(ink, dark, rules)
     if not len(marks.labels):
         return ink
     clutter = (marks.ruled > ON_RULE) | _binding(marks) | _blobs(marks)
-    clutter |= _stray_dots(marks, ~clutter)
+    clutter |= np.isin(marks.labels, _frames((ink > SOLID).view(np.uint8), marks.owners))
+    clutter |= _stray_dots(marks, ~clutter) | _underlines(marks)
     if not clutter.any():
         return ink
     erased = np.isin(marks.owners, marks.labels[clutter], kind="table").view(np.uint8)
     return np.asarray(ink * (1 - cv2.dilate(erased, square(3))))
+
+
+def _frames(solid: Pixels, marks: Pixels) -> list[int]:
+    """Marks that enclose writing: the boxes of a form, a ring around a number, the outline of a note."""
+    outlines, tree = cv2.findContours(solid, cv2.RETR_TREE, cv2.CHAIN_APPROX_SIMPLE)
+    frames = []
+    for outline, parent in zip(outlines, tree[0, :, 3] if outlines else (), strict=True):
+        if parent >= 0 and tree[0, parent, 3] >= 0:
+            outer = outlines[tree[0, parent, 3]]
+            frame, inside = (marks[points[0, 0, 1], points[0, 0, 0]] for points in (outer, outline))
+            height, (_, _, across, down) = cv2.boundingRect(outline)[3], cv2.boundingRect(outer)
+            roomy = across * down > 6 * cv2.contourArea(outer) - 6 * cv2.contourArea(outlines[parent])
+            if (
+                frame != inside
+                and height >= SMALLEST
+                and height > (0.1 if roomy and across > down else 0.35) * down
+            ):
+                frames.append(frame)
+    return frames
 
 
 def _blobs(marks: _Marks) -> Flags:
@@ -79,6 +102,19 @@ def _blobs(marks: _Marks) -> Flags:
     at_frame = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == marks.owners.shape[::-1])).any(axis=1)
     pale = marks.peaks < 0.7 * marks.peaks.max()
     return np.asarray((widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
+
+
+def _underlines(marks: _Marks) -> Flags:
+    """Flat strokes just under upright writing and wider than it. Under a wide mark, it may be a 1 on its side."""
+    left, top, width, height, area = marks.stats.T
+    flat = (width > 4 * height) & (width > 12)
+    found = np.zeros_like(flat)
+    for mark in np.flatnonzero(flat):
+        gaps = top[mark] + height[mark] / 2 - top - height
+        over = (np.abs(left + width / 2 - left[mark] - width[mark] / 2) < width[mark] / 2) & ~flat
+        over &= (gaps > 0.1 * height) & (gaps < 0.5 * height) & (area > area[mark] / 8)
+        found[mark] = over.any() and (width[over] < np.minimum(height[over], width[mark] / 1.1)).mean() > 0.5
+    return np.asarray(found)
 
 
 def _stray_dots(marks: _Marks, kept: Flags) -> Flags:

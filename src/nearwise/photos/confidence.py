@@ -3,21 +3,23 @@
 import numpy as np
 
 from nearwise.photos.lattice import logistic
+from nearwise.photos.model import LETTER
 from nearwise.photos.numbers import Field
 from nearwise.photos.pixels import SOLID, Floats
 from nearwise.photos.turns import View
 
 WEIGHTS = {
-    "start": -0.9,
+    "start": -1.1,
     "rivals": 0.85,
     "weakest": 0.3,
     "unread": -4.0,
+    "letters": -1.0,
     "one": -1.0,
     "marks": 0.4,
     "turned": -1.0,
 }
 """From a logistic regression on the tuning pictures. New pictures are harder and more cluttered than those,
-so `start` is 0.9 lower than it found, and `unread` weighs three times as much."""
+so `start` is about 1 lower than it found, `unread` weighs three times as much, and `letters` is added."""
 
 
 def confidence(field: Field, view: View, upright: float) -> float:
@@ -41,6 +43,7 @@ def terms(field: Field, view: View, upright: float) -> dict[str, float]:
         "rivals": float(np.log(chance / (1 - chance))),
         "weakest": float(np.log(least / (1.001 - least))),
         "unread": _unread(field, view),
+        "letters": sum(step.symbol == LETTER for step in field.paths[0].steps),
         "one": float(field.paths[0].text == "1"),
         "marks": float(not field.paths[0].text.isdigit()),
         "turned": float(view.quarters > 0),
@@ -53,4 +56,6 @@ def _unread(field: Field, view: View) -> float:
     rows = slice(max(round(y - 0.7 * height), 0), round(y + 0.7 * height))
     columns = slice(max(round(left - 0.6 * height), 0), round(right + 0.6 * height))
     around = int(np.count_nonzero(view.ink.pixels[rows, columns] > SOLID))
-    return max(1 - field.area / max(around, 1), 0)
+    segments = field.lattice.segments
+    own = field.line.area * segments.areas[field.span].sum() / segments.areas.sum()
+    return float(max(1 - field.area / max(around, own), 0))

@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from nearwise.photos.clutter import without_clutter
+from nearwise.photos.clutter import MOST_MARKS, without_clutter
 from nearwise.photos.paper import darkness, grey_of
 from nearwise.photos.photo import Photo
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, square, stroke_width, turning, typical, warped
@@ -40,6 +40,11 @@ class Ink:
     @cached_property
     def area(self) -> int:
         return max(int(np.count_nonzero(self.pixels > SOLID)), 1)
+
+    @cached_property
+    def crowded(self) -> bool:
+        """Whether it has more marks than are looked at."""
+        return cv2.connectedComponents((self.pixels > SOLID).view(np.uint8))[0] > MOST_MARKS
 
     def turned(self, quarters: int) -> Self:
         """Clockwise."""
@@ -83,7 +88,7 @@ def find_ink(photo: Photo, *, light: bool) -> Ink:
 def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
     stats = cv2.connectedComponentsWithStats((ink > SOLID).view(np.uint8))[2][1:]
     if not len(stats):
-        return min(3 * scale, 1)  # the writing may be too small to see
+        return max(scale, 0.4)  # at which the smallest legible writing shows
     areas = stats[:, 4]
     short, long = np.sort(stats[:, 2:4]).T
     # A long mark is several characters, unless it is a single stroke.

@@ -10,7 +10,7 @@ from nearwise.photos.lines import HEIGHT, Line
 from nearwise.photos.model import BRACKET, DIGITS, MISCUT, DigitModel, stacked
 from nearwise.photos.pixels import SOLID, Floats, Pixels
 from nearwise.photos.punctuation import mark_scores
-from nearwise.photos.redrawing import as_digit
+from nearwise.photos.redrawing import as_digit, jittered
 from nearwise.photos.segments import Segments, runs, segment_line
 
 Spans = list[tuple[int, int]]
@@ -26,31 +26,36 @@ MOST_CUT = 400
 """Only this many heights of marks are cut on one page, which bounds the time spent on texture."""
 ORDINARY = 0.38
 """About half of all digits are within this distance of a training picture."""
+TORN, UNLIKE = 0.05, 0.5
+"""A piece is looked at again if its second symbol has these odds, unless it is this far from any example."""
 LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
 # Fitted by maximum likelihood on the pictures kept for tuning and on strings made from them, then rounded.
+# Those for brackets, letters, and wide, tangled or scattered pieces, which the pictures seldom hold, were set by eye.
 # Each weighs the term of its name below. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
-    "piece": 1.5,
+    "piece": 2.9,
     "log probability": 1.6,
-    "novelty": -30.0,
-    "low": -16.4,
+    "novelty": -26.0,
+    "low": -18.0,
     "wide": -1.5,
-    "adrift": -22.3,
-    "one": 1.2,
-    "cut": -1.2,
-    "cut apart": -4.8,
-    "cut one": -2.0,
-    "short": -2.9,
+    "adrift": -24.6,
+    "one": 1.7,
+    "crowded one": -2.0,
+    "cut": -1.3,
+    "cut apart": -3.9,
+    "cut one": -1.3,
+    "short": -2.3,
     "tangled": -1.0,
+    "tangled one": -6.0,
     "scattered": -0.3,
     "bracket": 1.5,
     "paired bracket": 8.0,
-    "thin": -4.7,
+    "thin": -5.4,
     "not digit": -3.6,
 }
-SKIP_WEIGHTS = {"skip": -1.1, "ink": -2.8, "height": -8.4, "winding": -3.9}
+SKIP_WEIGHTS = {"skip": -1.1, "ink": -2.9, "height": -11.5, "winding": -4.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +100,9 @@ def build_lattices(lines: Sequence[Line], model: DigitModel) -> list[Lattice]:
         cut_lines.append(segment_line(segments.line, to_cut) if to_cut else segments)
     pieces = [runs(segments) for segments in cut_lines]
     lattices = []
-    for segments, spans, seen in zip(cut_lines, pieces, _classify(cut_lines, pieces, model), strict=True):
+    for segments, spans, seen in zip(
+        cut_lines, pieces, _classify(cut_lines, pieces, model, twice=True), strict=True
+    ):
         if spans:
             scores = _weighed(piece_terms(segments, spans, *seen[1:]), PIECE_WEIGHTS)
             skips = _weighed(skip_terms(segments), SKIP_WEIGHTS)
@@ -110,7 +117,7 @@ def _wide_marks(segments: Segments) -> Spans:
 
 
 def _classify(
-    lines: list[Segments], pieces: list[Spans], model: DigitModel
+    lines: list[Segments], pieces: list[Spans], model: DigitModel, *, twice: bool = False
 ) -> list[tuple[Pixels, Floats, Floats]]:
     """For each line: its pieces' pictures, probabilities and novelty."""
     pictures = stacked(
@@ -119,6 +126,13 @@ def _classify(
         for span in spans
     )
     probabilities, novelty = model.classify(pictures)
+    second, first = np.sort(probabilities[:, :SYMBOLS])[:, -2:].T
+    if twice and (torn := (second > TORN * first) & (first > 0.2) & (novelty < UNLIKE)).any():
+        # A piece torn between two symbols gets the geometric mean of its answers in several poses.
+        again, _ = model.classify(stacked(pose for picture in pictures[torn] for pose in jittered(picture)))
+        answers = np.hstack([probabilities[torn, None], again.reshape(torn.sum(), -1, again.shape[1])])
+        agreed = np.exp(np.log(answers).mean(axis=1))
+        probabilities[torn] = agreed / agreed.sum(axis=1, keepdims=True)
     ends = pairwise(accumulate(map(len, pieces), initial=0))
     return [(pictures[a:b], probabilities[a:b], novelty[a:b]) for a, b in ends]
 
@@ -144,6 +158,7 @@ def piece_terms(
     cut = np.sum([(parted & side).any(axis=1) for side in (positions < start, positions >= stop)], 0)[:, None]
     fresh = np.diff(np.sort(np.where(inside, segments.marks, segments.marks[start])), axis=1) > 0
     pen = (inside @ segments.areas)[:, None] / segments.line.stroke / HEIGHT
+    gaps = np.hstack([1, segments.gaps / HEIGHT, 1])
     symbols, middle = np.arange(SYMBOLS), segments.middle / HEIGHT
     low = _beyond(top - bottom, -0.8)
     return {
@@ -154,11 +169,13 @@ def piece_terms(
         "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
         "adrift": _beyond(np.abs((top + bottom) / 2 - middle) - _beyond(bottom - top, 1) / 2, 0.15),
         "one": np.asarray(symbols == 1, np.float64),
+        "crowded one": (1 - 10 * np.minimum(gaps[start], gaps[stop]).clip(0, 0.1)) * (symbols == 1),
         "cut": cut,
         "cut apart": cut * _beyond(_usual_gap(segments), 0.2),
         "cut one": cut * (symbols == 1),
         "short": _beyond(-pen, -1.8) * (symbols != 1),
-        "tangled": _beyond(pen / (bottom - top) - np.where(symbols == 1, 2.2, 4.2), 0),
+        "tangled": _beyond(pen / (bottom - top), 4.2),
+        "tangled one": _beyond(pen - (bottom - top) - 2 * (right - left), 0.3) * (symbols == 1),
         "scattered": _beyond(fresh.sum(axis=1, keepdims=True) - np.where(symbols == 1, 1, 3), 0),
         "bracket": np.asarray(symbols == BRACKET, np.float64),
         "paired bracket": np.isin(start, _paired_brackets(segments))

@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.photos import pixels
-from nearwise.photos.clutter import MOST_MARKS
+from nearwise.photos.clutter import MOST_MARKS, SMALLEST
 from nearwise.photos.fields import split_rows
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, shift, square, turning, warped
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
-SMALLEST = 9
-"""Writing lower than this many pixels cannot be read."""
 LONGEST = 300
 """A line longer than this many heights is a rule or texture."""
 SPECKLED = 30
@@ -60,7 +58,6 @@ def find_lines(ink: Pixels, rules: Pixels) -> list[Line]:
     _, marks, stats, _ = cv2.connectedComponentsWithStats(solid)
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 2]
-    labels = labels[~np.isin(labels, _frames(solid, marks))]
     if len(labels):
         labels = labels[~_cut_off(stats[labels], ink.shape)]
     if not len(labels):
@@ -71,27 +68,9 @@ def find_lines(ink: Pixels, rules: Pixels) -> list[Line]:
     sizes = [_writing_height(_stacked(boxes[row])) for row in rows]
     fields = split_rows(rows, sizes, boxes, rules)
     lines = (_straighten(ink, marks, labels[field], boxes[field], size) for field, size in fields)
-    smallest = SMALLEST if len(stats) < MOST_MARKS else 3 * SMALLEST  # grains of a texture pass for digits
+    grainy = len(labels) > 1000 and np.median(boxes[:, 3] - boxes[:, 1]) < SMALLEST
+    smallest = 3 * SMALLEST if grainy else SMALLEST  # some grains of a texture pass for digits
     return [line for line in lines if line and line.size >= smallest]
-
-
-def _frames(solid: Pixels, marks: Pixels) -> list[int]:
-    """Marks that enclose writing: the boxes of a form, a ring around a number, the outline of a note."""
-    outlines, tree = cv2.findContours(solid, cv2.RETR_TREE, cv2.CHAIN_APPROX_SIMPLE)
-    frames = []
-    for outline, parent in zip(outlines, tree[0, :, 3] if outlines else (), strict=True):
-        if parent >= 0 and tree[0, parent, 3] >= 0:
-            outer = outlines[tree[0, parent, 3]]
-            frame, inside = (marks[points[0, 0, 1], points[0, 0, 0]] for points in (outer, outline))
-            height, (_, _, across, down) = cv2.boundingRect(outline)[3], cv2.boundingRect(outer)
-            roomy = across * down > 6 * cv2.contourArea(outer) - 6 * cv2.contourArea(outlines[parent])
-            if (
-                frame != inside
-                and height >= SMALLEST
-                and height > (0.1 if roomy and across > down else 0.35) * down
-            ):
-                frames.append(frame)
-    return frames
 
 
 def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
@@ -141,7 +120,7 @@ def _writing_height(boxes: Boxes) -> float:
 
 def _gather(boxes: Boxes) -> list[list[int]]:
     """Chain marks of a like height that stand side by side, then give each chain the fragments around it."""
-    left, top, right, bottom = boxes.T
+    left, top, right, bottom = boxes.T.astype(np.float32)
     heights = bottom - top
     taller, lower = np.maximum.outer(heights, heights), np.minimum.outer(heights, heights)
     shared = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)

@@ -181,6 +181,7 @@ def _without_strays(fields: list[Field]) -> list[Field]:
 
     def stray(field: Field) -> bool:
         odd = not MINOR < field.line.size / main.line.size < 1 / MINOR
+        odd |= field.line.stroke * field.line.size < MINOR * main.line.stroke * main.line.size  # a finer pen
         cut = field.line.clipped and not main.line.clipped
         return field.kept and len(field.digits) <= 2 and (odd or cut or field.share < 0.5)
 

@@ -32,6 +32,8 @@ class Photo:
     """Gives the page again, with each side at least this long where it has that many pixels."""
     crop: Box | None = None
     rotate: float = 0
+    _last: tuple[object, Pixels] | None = None
+    """The latest resizing and what it was of, since several stages ask for the same view."""
 
     @classmethod
     def open(cls, image: ImageSource, name: str, page: int = 0) -> Self:
@@ -74,7 +76,9 @@ class Photo:
         left, top, width, height = (int(np.ceil(length * decoded)) for length in self.part)
         left, top = min(left, colours.shape[1] - 1), min(top, len(colours) - 1)
         part = colours[top : top + height, left : left + width]
-        view = resized(part, scale / decoded)
+        if not self._last or self._last[0] != (scale, self.crop, decoded):
+            self._last = (scale, self.crop, decoded), resized(part, scale / decoded)
+        view = self._last[1]
         matrix = scaling(part.shape, view.shape) @ shift(-left, -top) @ scaling(size[::-1], colours.shape)
         if not (turned and self.rotate):
             return view, matrix

@@ -22,7 +22,8 @@ _FORMS = [
     (re.compile(form), score)
     for form, score in (
         (_SIGNED(r"\d*"), 0.0),
-        (_SIGNED(r"\d+[.,]\d+"), 0.0),
+        (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
+        (_SIGNED(r"\d+[.,]\d+"), -1.0),
         (_SIGNED(r"\.\d\d+"), -1.0),
         (_SIGNED(r"\.\d"), -2.5),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
@@ -44,7 +45,7 @@ def as_written(symbols: str) -> tuple[str, float]:
 
     Marks after the last digit only close an amount, and dashes between digits only group them.
     """
-    text = re.sub(r"(?<=.)-", "", symbols.rstrip(MARKS))
+    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS))
     return text, next((score for form, score in _FORMS if form.fullmatch(text)), UNUSUAL)
 
 
@@ -94,11 +95,11 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
-    stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.12)).any(axis=1)
+    stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
     slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), -0.1, 9)
     near = 8 * (within - clearance) + 15 * _outside(clearance, 0.1, 1)
-    return np.asarray(-0.8 - near - 3 * (slight + stacked) - 0.6 * np.log(len(small)))
+    return np.asarray(-0.8 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:

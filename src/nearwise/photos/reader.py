@@ -10,6 +10,7 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.photos.clutter import MOST_MARKS
 from nearwise.photos.confidence import confidence, digit_confidences
 from nearwise.photos.layout import place_fields
 from nearwise.photos.model import DIGITS, DigitModel, stacked, standard_model
@@ -44,7 +45,7 @@ class Reader:
             if min(photo.part[2:]) <= 0:
                 size = "{} wide and {} high".format(*photo.page.size)
                 raise InputError(f"{progress.option('crop')} starts outside {name}, which is {size}.")
-            yield replace(self._reading(photo, options), file=name, page=page + 1)
+            yield replace(self._reading(photo, options, name), page=page + 1)
 
     def neighbours(self, digit: Digit, count: int) -> list[tuple[str, Pixels]]:
         """The model's digits nearest to one that was read: each one's label and 28 x 28 picture."""
@@ -54,7 +55,7 @@ class Reader:
             (str(model.labels[row]), model.pictures[row]) for row in rows[model.labels[rows] < DIGITS][:count]
         ]
 
-    def _reading(self, photo: Photo, options: ReadingOptions) -> Reading:
+    def _reading(self, photo: Photo, options: ReadingOptions, name: str) -> Reading:
         view, upright = best_view(photo, self.model, may_turn=options.rotate is None)
         found = [field for field in view.fields if field.kept]
         placed = place_fields(
@@ -63,8 +64,13 @@ class Reader:
         )
         if not placed:
             seen = ", ".join(field.paths[0].text for field, _, _ in place_fields(found, codes=False))
-            return Reading("", remark=f"no digits that fit (saw {seen})" if seen else "no digits")
+            return Reading(name, remark=f"no digits that fit (saw {seen})" if seen else "no digits")
 
+        if view.ink.crowded:
+            progress.warn(
+                f"{name} has over {MOST_MARKS:,} marks, and the smallest were left out, points among them. "
+                f"Read it in parts with {progress.option('crop')}."
+            )
         numbers, digits = [], []
         for field, line, column in placed:
             box_of = partial(_box, field, np.linalg.inv(view.ink.from_photo), photo.page.size)
@@ -81,7 +87,7 @@ class Reader:
             digits += own
         lines = groupby(numbers, key=lambda number: number.line)
         return Reading(
-            "",
+            name,
             "\n".join("\t".join(number.text for number in line) for _, line in lines),
             round(float(np.prod([number.confidence for number in numbers])), 4),
             tuple(digits),

@@ -20,6 +20,10 @@ PEN = 0.11
 CANVAS = 64
 """Distorted pictures are this large, with the character about 40 pixels tall."""
 
+_JITTERS = np.array(
+    [[[1, 0.25], [-0.25, 1]], [[1, -0.25], [0.25, 1]], [[0.7, 0], [0, 1]], [[1.4, 0], [0, 1]]]
+)
+_MOVES = np.dstack([_JITTERS, SIDE / 2 * (1 - _JITTERS.sum(axis=2))])  # about the middle
 _PLACES = np.linspace(-0.55, 0.55, CANVAS, dtype=np.float32)
 _SPREAD = cv2.resize(np.eye(4, dtype=np.float32), (4, CANVAS), interpolation=cv2.INTER_CUBIC)
 """Interpolates four values smoothly across the canvas."""
@@ -43,6 +47,11 @@ def as_digit(ink: Pixels, stroke: float) -> Pixels:
     x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))
     move = np.array([[1, 0, round(SIDE / 2 - x)], [0, 1, round(SIDE / 2 - y)]], np.float32)
     return cv2.warpAffine(small, move, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
+
+
+def jittered(digit: Pixels) -> list[Pixels]:
+    """One of the model's pictures turned each way, narrower and wider."""
+    return [cv2.warpAffine(digit, move, (SIDE, SIDE)) for move in _MOVES]
 
 
 def as_examples(inks: Iterable[Labelled]) -> tuple[Pixels, NDArray[np.int32]]:

@@ -28,27 +28,26 @@ def covered_by(dark: Pixels, chains: list[Chain]) -> Pixels:
 
 def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
     """The lines at the frame that differ in colour from the curved strokes. `dark` is shrunk by `step`."""
-    chains, strokes = (
-        [chain for chain in chains if chain.at_side],
-        (dark > 0.6 * pen) & ~covered_by(dark, chains),
-    )
-    if colours.ndim == 2 or not chains or strokes.sum() < 30:
+    at_side = [chain for chain in chains if chain.at_side and chain.shade > PALE**2 * pen]
+    if (
+        colours.ndim == 2
+        or not at_side
+        or (strokes := (dark > 0.6 * pen) & ~covered_by(dark, chains)).sum() < 30
+    ):
         return []
-    logs = np.log(cv2.erode(colours, square(step), anchor=(0, 0))[::step, ::step] + np.float32(10))
-    paper = np.median(logs[::5, ::5].reshape(-1, 3), axis=0)
+    small = cv2.erode(colours, square(step), anchor=(0, 0))[::step, ::step]
+    paper = np.median(small[::8, ::8].reshape(-1, 3), axis=0)
 
     def hue(pixels: Pixels) -> Pixels:
         """How the light that the ink takes is shared among the channels."""
-        taken = np.maximum(paper - np.median(pixels, axis=0), 0.01)
+        taken = np.maximum(np.log((paper + 10) / (np.median(pixels, axis=0) + 10)), 0.01)
         return np.asarray(taken / np.linalg.norm(taken))
 
-    writing = hue(logs[strokes])
-    hues = (hue((logs.swapaxes(0, 1) if one.upright else logs)[one.window][one.pixels]) for one in chains)
-    return [
-        chain
-        for chain, own in zip(chains, hues, strict=True)
-        if own @ writing < np.cos(np.radians(OTHER_HUE))
-    ]
+    def own(chain: Chain) -> Pixels:
+        return hue((small.swapaxes(0, 1) if chain.upright else small)[chain.window][chain.pixels])
+
+    writing = hue(small[strokes])
+    return [chain for chain in at_side if own(chain) @ writing < np.cos(np.radians(OTHER_HUE))]
 
 
 def rules_among(
@@ -58,10 +57,13 @@ def rules_among(
     if not chains:
         return []
     spanning = [chain for chain in chains if chain.spanning]
-    loose = _is_loose(_marks(dark > solid, covered_by(dark, spanning)), dark.shape)
+    inner = _marks(dark > solid, covered_by(dark, spanning))
+    loose = _is_loose(inner, dark.shape, 3 + CLEAR * min(dark.shape))
     curved = _marks(dark > solid, covered_by(dark, chains))
     slender = [chain for chain in chains if chain.length > SLENDER * chain.thickness]
     pale = pen * (PALE if loose else PALE**2)
+
+    clear, squared = _is_loose(inner, dark.shape, 1), sum(chain.spanning for chain in slender) > 3
 
     def in_family(chain: Chain) -> bool:
         return chain in slender and sum(map(chain.resembles, slender)) > 2
@@ -74,8 +76,11 @@ def rules_among(
             (loose and size > 5 * chain.thickness) or chain.shade < pale or in_family(chain)
         ):
             return True
+        if chain.spanning and chain in slender and (squared or (_stands_apart(chain, inner) and clear)):
+            return True
         strip = chain.length > (2.2 if chain.upright else 1.3) * dark.shape[chain.upright]
-        if strip and chain.length > 18 * chain.thickness and written > (1 if chain.upright else 0.6):
+        thin = chain.length > 18 * chain.thickness
+        if strip and thin and (chain.spanning and written > 1 if chain.upright else written > 0.6):
             return True  # no digit is that much longer than the picture is broad
         if in_family(chain):
             return chain.length > SUSPECT * size if size else sum(map(chain.resembles, slender)) > 4
@@ -83,7 +88,7 @@ def rules_among(
             return True
         # The stem of a 1, a 7 or a 9 is longer than all the rest of its digit.
         suspect = chain.shade < pale or (loose and chain.at_side)
-        return written > (0.4 if suspect else 1.2) and chain.length > OVERLONG * size
+        return thin and written > (0.4 if suspect else 1.2) and chain.length > OVERLONG * size
 
     rules = [chain for chain in chains if is_rule(chain)]
     # Where there are rules, so are the like of them: broken pieces, or the lines of a table's empty part.
@@ -95,18 +100,27 @@ def rules_among(
         chain
         for chain in chains
         if chain in rules
+        or (chain.spanning and chain in slender and 0.7 * chain.shade < shades[not chain.upright])
         or chain.shade < min(1.2 * shades[chain.upright], PALE * pen)
         or (table and chain in slender and chain.length > OVERLONG * _writing_near(chain, curved)[0])
     ]
 
 
-def _is_loose(marks: Pixels, shape: tuple[int, ...]) -> bool:
-    """Whether the large marks stand clear of the frame, and one is more than a straight stroke."""
+def _is_loose(marks: Pixels, shape: tuple[int, ...], least: float) -> bool:
+    """Whether the large marks are over `least` from the frame, and one is more than a straight stroke."""
     sizes = marks[:, 2:4]
     large = marks[:, 4] > marks[:, 4].max(initial=0) / 2
     curved = (3 * sizes.min(axis=1) > sizes.max(axis=1)) & (marks[:, 4] < 0.7 * sizes.prod(axis=1))
     clearances = np.minimum(marks[:, :2], shape[::-1] - marks[:, :2] - sizes).min(axis=1)
-    return bool(curved[large].any() and np.mean(clearances[large] > 3 + CLEAR * min(shape)) > 0.7)
+    return bool(curved[large].any() and np.mean(clearances[large] > least) > 0.7)
+
+
+def _stands_apart(chain: Chain, marks: Pixels) -> bool:
+    """Whether a line passes all the large marks without touching one."""
+    large = marks[marks[:, 4] > marks[:, 4].max(initial=0) / 4]
+    start, depth = (large[:, 0::2] if chain.upright else large[:, 1::2]).T[:2]
+    rows = chain.window[0]
+    return bool(((start > rows.stop + 3) | (start + depth < rows.start - 3)).all())
 
 
 def _writing_near(chain: Chain, marks: Pixels) -> tuple[float, float]:

@@ -20,8 +20,8 @@ WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
 
-MOST_SEGMENTS = 8
-"""No digit is made of more segments than this."""
+MOST_SEGMENTS = 9
+"""No digit is made of more segments than this, or twice this if no cut bounds it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +104,13 @@ def runs(segments: Segments) -> list[tuple[int, int]]:
     found = []
     for start in range(len(boxes)):
         right = boxes[start][2]
-        for stop, box in enumerate(boxes[start : start + MOST_SEGMENTS], start + 1):
+        for stop, box in enumerate(boxes[start : start + 2 * MOST_SEGMENTS], start + 1):
             if box[0] - right > WIDEST_BREAK * HEIGHT:
                 break
             left, top, right, bottom = segments.box(start, stop)
             if right - left > (WIDEST_MARK if len(set(marks[start:stop])) == 1 else WIDEST_DIGIT) * HEIGHT:
                 break
-            if bottom - top >= LOWEST_DIGIT * HEIGHT:
+            whole = marks[start - 1 : start] != [marks[start]] and marks[stop : stop + 1] != [marks[stop - 1]]
+            if bottom - top >= LOWEST_DIGIT * HEIGHT and (whole or stop - start <= MOST_SEGMENTS):
                 found.append((start, stop))
     return found

@@ -19,23 +19,23 @@ from nearwise.runtime.pool import checkpoint
 UNREAD = -9.0
 """The score of ink that is not read, and the least of any that is."""
 WEIGHTS = {
-    "quality": 0.6,
-    "upright": 0.35,
-    "upright together": 0.25,
-    "characters": -0.8,
-    "lines": -0.5,
-    "cuts": -4.0,
-    "read": 3.5,
-    "ones": -1.5,
-    "leading zero": -1.5,
+    "quality": 0.85,
+    "upright": 0.2,
+    "upright together": 0.33,
+    "characters": -1.3,
+    "lines": -0.65,
+    "cuts": -4.2,
+    "read": 4.0,
+    "ones": -2.5,
+    "leading zero": -2.0,
 }
 """Fitted by maximum likelihood on the four turns of the tuning pictures, then rounded."""
-PRIORS = (0.0, -1.5, -2.0, -1.5)
+PRIORS = (0.0, -1.4, -2.0, -1.4)
 """The log of the odds that a picture needs each number of quarter turns. They grow with the
 characters, whose evidence is not independent."""
-SURE = 8.3
+SURE = 9.8
 """With this much evidence, no other view is tried."""
-CROWDED = 20
+MANY = 20
 """Nor is one where this many digits were read in longer numbers, which bounds the time."""
 
 
@@ -92,10 +92,15 @@ class View:
         return float(sum(weight * terms[name] for name, weight in WEIGHTS.items()))
 
     @property
-    def sure(self) -> bool:
+    def settled(self) -> bool:
+        """Whether no other view need be tried."""
         numbers = (field.digits for field in self.fields if field.kept and field.share > 0.5)
-        crowded = sum(len(digits) for digits in numbers if len(digits) > 2) > CROWDED
-        return self.evidence(min(len(self.steps), 6)) > SURE or (crowded and self.evidence(6) > 0)
+        many = sum(len(digits) for digits in numbers if len(digits) > 2) > MANY
+        return (
+            self.evidence(min(len(self.steps), 6)) > SURE
+            or (many and self.evidence(6) > 0)
+            or self.ink.crowded
+        )
 
 
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View, float]:
@@ -103,16 +108,18 @@ def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View,
     photo.trim(first_scale(photo))
     likelier, *others = polarities(photo.view(first_scale(photo))[0])
     upright = _view(find_ink(photo, light=likelier), 0, model)
-    if others and not upright.sure:
+    if others and not upright.settled:
         # The less likely polarity must read well, and more than 1s, which any strip of paper passes for.
         other = _view(find_ink(photo, light=others[0]), 0, model)
-        if other.quality > -2 and other.evidence(1) > upright.evidence(1) + 2 and set(other.text) - {"1"}:
+        if other.evidence(1) > max(upright.evidence(1) + 2, SURE - 4) and set(other.text) - {"1"}:
             upright = other
-    if not may_turn or upright.sure or not upright.ink.pixels.any():
+    if not may_turn or upright.settled or not upright.ink.pixels.any():
         return upright, 1.0
-    views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in (1, 2, 3))]
+    level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
+    turns = (2,) if level else (1, 2, 3)
+    views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
     characters = max(len(view.steps) for view in views)
-    scores = np.array([view.evidence(characters) for view in views]) + np.multiply(PRIORS, characters**0.4)
+    scores = np.array([view.evidence(characters) + PRIORS[view.quarters] * characters**0.4 for view in views])
     best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
     return best, float(odds[[view.text == best.text for view in views]].sum() / odds.sum())
 

@@ -77,7 +77,7 @@ class Readings(Result):
 
     def blocks(self) -> Iterator[Block]:
         if self.table and self.text:
-            yield TableBlock(*self._grid(), left=0)
+            yield TableBlock(*self._grid(), left=int(len(self.images) > 1))
         elif len(self.images) == 1:
             yield from _lines(self.images[0])
         else:

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from nearwise.models.sample import sample_digits
+from nearwise.photos.cuts import find_cuts
 from nearwise.photos.model import BRACKET, DIGITS, LETTER, MISCUT, SIDE, TURNED
-from nearwise.photos.pixels import SOLID, Pixels
+from nearwise.photos.pixels import SOLID, Pixels, stroke_width
 from nearwise.photos.redrawing import CANVAS, Labelled, as_examples, distort, framed, trimmed
 from nearwise.photos.training.glyphs import FAMILIES, PATHS, draw
 
 COPIES, DRAWINGS, PRINTINGS = 14, 100, 4
 """Distorted copies of each real digit, drawings of each pen path, and copies of each printed letter."""
+WELL_CUT, BADLY_CUT = 0.75, 0.62
+"""The intersection over union of a piece and a digit, above which it is that digit and below which none."""
 FONTS = (
     "DejaVuSans DejaVuSans-Bold DejaVuSansMono DejaVuSerif DejaVuSerif-Italic "
     "STIXGeneral STIXGeneralBol STIXGeneralItalic cmr10 cmss10 cmti10 cmtt10"
@@ -64,12 +67,9 @@ def _with_accidents(glyphs: list[Labelled], rng: np.random.Generator) -> Iterato
 
     yield from glyphs
     yield from ((_pushed(ink, other, rng), LETTER) for ink, _, other in some(letters, 0.25))
-    yield from ((_miscut(ink, other, rng), MISCUT) for ink, _, other in some(digits, 0.15))
-    # A 1 with a stub is another digit, and most digits have a part that is a 1.
-    yield from ((_grazed(ink, other, rng), label) for ink, label, other in some(digits, 0.15) if label != 1)
+    for own, other in rng.integers(len(digits), size=(round(0.3 * len(digits)), 2)):
+        yield from _cut_apart(digits[own], digits[other], rng)
     yield from ((_ruled(ink, rng), label) for ink, label, _ in some(digits, 0.1) if label != 1)
-    halves = (_halved(ink, rng) for ink, label, _ in some(digits, 0.1) if label not in (1, 7, 8))
-    yield from ((half, MISCUT) for half in halves if half.shape[1] > 0.42 * len(half))
     for ink, _, other in some(digits, 0.02):  # a whole number on end passes for a 1 or an 8
         row = np.hstack(
             [_pushed(ink, other, rng)[:, 12:-12], _pushed(other, ink, rng)[:, 12 : rng.choice([50, -12])]]
@@ -82,38 +82,48 @@ def _with_accidents(glyphs: list[Labelled], rng: np.random.Generator) -> Iterato
             yield np.ascontiguousarray(np.rot90(ink, quarters)), TURNED
 
 
-def _pushed(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
-    """Two characters pushed together until they touch, or nearly."""
+def _side_by_side(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
+    """Two characters, each on a layer of its own, pushed together until they touch."""
     second = np.roll(second, rng.integers(-4, 5), axis=0)
     side = len(first)
     ends = np.where(first > SOLID, np.arange(side), -side).max(axis=1)
     starts = np.where(second > SOLID, np.arange(side), 2 * side).min(axis=1)
-    offset = int(np.clip((ends - starts).max() + rng.integers(-2, 4), 4, side))
-    pair = np.zeros((side, side + offset), np.uint8)
-    pair[:, :side] = first
-    pair[:, offset:] = np.maximum(pair[:, offset:], second)
-    return pair
+    offset = int(np.clip((ends - starts).max() + rng.integers(-4, 2), 4, side))
+    layers = np.zeros((2, side, side + offset), np.uint8)
+    layers[0, :, :side], layers[1, :, offset:] = first, second
+    return layers
 
 
-def _grazed(digit: Pixels, neighbour: Pixels, rng: np.random.Generator) -> Pixels:
-    """A digit as a good cut leaves it: a little shaved, or with a stub of its neighbour."""
-    way = np.s_[:, :: 1 if rng.random() < 0.5 else -1]
-    end = (digit[way] > SOLID).any(axis=0).cumsum().argmax() + rng.integers(-3, 6)
-    return np.ascontiguousarray(_pushed(digit[way], neighbour[way], rng)[:, :end][way])
+def _pushed(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
+    return np.asarray(_side_by_side(first, second, rng).max(axis=0))
 
 
-def _miscut(first: Pixels, second: Pixels, rng: np.random.Generator) -> Pixels:
-    """Two digits as one; a wide pair may lose a side."""
-    pair = trimmed(_pushed(first, second, rng))
-    lost = round(pair.shape[1] * rng.uniform(0.1, 0.25)) if pair.shape[1] > 1.2 * len(pair) else 0
-    return (pair, pair[:, lost:], pair[:, : pair.shape[1] - lost])[rng.integers(3)]
+def _cut_apart(first: Labelled, second: Labelled, rng: np.random.Generator) -> Iterator[Labelled]:
+    """What the reader's own cuts make of two touching digits: its best try at one, and a bad piece."""
+    layers = _side_by_side(first[0], second[0], rng)
+    pair = layers.max(axis=0)
+    solid, inks = pair > SOLID, layers > SOLID
+    if not inks.any(axis=(1, 2)).all():
+        return
+    sides = find_cuts(pair, stroke_width(pair))
+    parts = int(sides.max()) + 1
+    totals = [np.cumsum([0, *np.bincount(sides[mask], minlength=parts)]) for mask in (solid, *inks)]
+    starts, stops = np.triu_indices(parts + 1, 1)
+    areas, *shared = (total[stops] - total[starts] for total in totals)
+    overlaps = np.array(
+        [own / (areas + total[-1] - own) for own, total in zip(shared, totals[1:], strict=True)]
+    )
 
+    def piece(run: int) -> Pixels:
+        return trimmed(pair * ((starts[run] <= sides) & (sides < stops[run])))
 
-def _halved(digit: Pixels, rng: np.random.Generator) -> Pixels:
-    """One side of a digit that should not have been cut."""
-    digit = trimmed(digit)
-    kept = round(digit.shape[1] * rng.uniform(0.4, 0.6))
-    return trimmed(np.ascontiguousarray(digit[:, :kept] if rng.random() < 0.5 else digit[:, -kept:]))
+    which = int(rng.integers(2))
+    if overlaps[which].max() > WELL_CUT:
+        yield piece(overlaps[which].argmax()), (first, second)[which][1]
+    if len(bad := np.flatnonzero(overlaps.max(axis=0) < BADLY_CUT)):
+        wrong = piece(rng.choice(bad))
+        if wrong.shape[1] > 0.45 * len(wrong) > 9:  # most digits have a part that is a 1
+            yield wrong, MISCUT
 
 
 def _ruled(digit: Pixels, rng: np.random.Generator) -> Pixels:
