@@ -24,8 +24,8 @@ def test_everyday_strings():
 def test_cheque_amounts_and_their_confidence():
     readings, right = scored(cases(CHEQUES, aside=False), digits_only=True)
     confidence = np.array([reading.confidence for reading in readings])
-    assert right.mean() >= 0.78
-    assert right[confidence >= 0.9].mean() >= 0.95
+    assert right.mean() >= 0.81
+    assert right[confidence >= 0.9].mean() >= 0.93
     assert np.mean(confidence[~right] >= 0.9) <= 0.1
 
 

@@ -101,19 +101,20 @@ def _blobs(marks: _Marks) -> Flags:
     pen = typical(widths, marks.outlines * np.where(marks.sizes > 4 * widths, 1, 0.01), 0.4)
     at_frame = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == marks.owners.shape[::-1])).any(axis=1)
     pale = marks.peaks < 0.7 * marks.peaks.max()
-    return np.asarray((widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
+    solid = (stats[:, 4] > 0.55 * marks.sizes**2) & (marks.sizes > 3 * BOLD * pen)
+    return np.asarray(solid | (widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
 
 
 def _underlines(marks: _Marks) -> Flags:
-    """Flat strokes just under upright writing and wider than it. Under a wide mark, it may be a 1 on its side."""
+    """Flat strokes just under upright marks and wider than them. Under a wide one, it may be a turned 1."""
     left, top, width, height, area = marks.stats.T
     flat = (width > 4 * height) & (width > 12)
     found = np.zeros_like(flat)
     for mark in np.flatnonzero(flat):
-        gaps = top[mark] + height[mark] / 2 - top - height
+        gaps = top[mark] - top - height
         over = (np.abs(left + width / 2 - left[mark] - width[mark] / 2) < width[mark] / 2) & ~flat
-        over &= (gaps > 0.1 * height) & (gaps < 0.5 * height) & (area > area[mark] / 8)
-        found[mark] = over.any() and (width[over] < np.minimum(height[over], width[mark] / 1.1)).mean() > 0.5
+        over &= (gaps > 0.04 * height) & (gaps < 0.5 * height) & (area > area[mark] / 8)
+        found[mark] = over.any() and (width[over] < np.minimum(height[over], width[mark] / 1.2)).mean() > 0.5
     return np.asarray(found)
 
 

@@ -32,7 +32,7 @@ LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
 # Fitted by maximum likelihood on the pictures kept for tuning and on strings made from them, then rounded.
-# Those for brackets, letters, and wide, tangled or scattered pieces, which the pictures seldom hold, were set by eye.
+# Those for brackets, letters, and wide, tangled or scattered pieces, which are rare there, were not fitted.
 # Each weighs the term of its name below. Lengths are in heights of the writing.
 PIECE_WEIGHTS = {
     "piece": 2.9,

@@ -61,7 +61,7 @@ def _arrange(fields: list[Field]) -> tuple[Integers, Integers]:
     left, right, y, height = np.array([field.place for field in fields]).T
     x = (left + right) / 2
     slope = _slope(x, y, height)
-    lines = _lines(y - slope * x, height)
+    lines = _lines(left, right, y - slope * x, height)
     return lines, _columns(left + slope * y, right + slope * y, lines)
 
 
@@ -76,12 +76,20 @@ def _slope(x: Floats, y: Floats, height: Floats) -> float:
     return float(np.median(down[found, nearest] / across[found, nearest]))
 
 
-def _lines(y: Floats, height: Floats) -> Integers:
+def _lines(left: Floats, right: Floats, y: Floats, height: Floats) -> Integers:
     order = np.argsort(y, kind="stable")
     steps = np.diff(y[order]) > 0.55 * np.minimum(height[order][1:], height[order][:-1])
     lines = np.zeros(len(y), np.intp)
     lines[order[1:]] = np.cumsum(steps)
-    return lines
+    # A note in the margin joins the row beside it, so as not to put a line between a table's rows.
+    counts = np.bincount(lines)
+    for note in np.flatnonzero(3 * counts[lines] < counts.max()):
+        nearest = np.where(counts[lines] > 3 * counts[lines[note]], np.abs(y - y[note]), np.inf).argmin()
+        row = lines == lines[nearest]
+        clear = not ((left[row] < right[note]) & (right[row] > left[note])).any()
+        if clear and abs(y[nearest] - y[note]) < 1.5 * np.median(height[row]):
+            lines[note] = lines[nearest]
+    return np.unique(lines, return_inverse=True)[1]
 
 
 def _columns(left: Floats, right: Floats, lines: Integers) -> Integers:

@@ -36,7 +36,7 @@ characters, whose evidence is not independent."""
 SURE = 9.8
 """With this much evidence, no other view is tried."""
 MANY = 20
-"""Nor is one where this many digits were read in longer numbers, which bounds the time."""
+"""Nor is one where most digits of the longer numbers, and more than this many, are sure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +94,10 @@ class View:
     @property
     def settled(self) -> bool:
         """Whether no other view need be tried."""
-        numbers = (field.digits for field in self.fields if field.kept and field.share > 0.5)
-        many = sum(len(digits) for digits in numbers if len(digits) > 2) > MANY
-        return (
-            self.evidence(min(len(self.steps), 6)) > SURE
-            or (many and self.evidence(6) > 0)
-            or self.ink.crowded
-        )
+        numbers = [field for field in self.fields if field.kept and len(field.digits) > 2]
+        sure = sum(len(field.digits) for field in numbers if field.share > 0.8)
+        many = sure > max(MANY, sum(len(field.digits) for field in numbers) / 2)
+        return many or self.ink.crowded or self.evidence(min(len(self.steps), 6)) > SURE
 
 
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View, float]:
