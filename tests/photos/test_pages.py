@@ -194,6 +194,11 @@ def test_an_underline_is_no_part_of_a_digit(reader, page):
     assert reader.read(cv2.line(picture, (45, top + height + 9), (120, top + height + 7), 50, 4)).text == "7"
 
 
+def test_a_bold_digit_among_fine_ones_is_no_punched_hole(reader, write):
+    bold = cv2.dilate(write("0"), np.ones((7, 7), np.uint8))
+    assert reader.read(1 - np.hstack([write("27"), bold, write("49")])).text == "27049"
+
+
 def test_a_slanting_margin_and_a_spiral_binding_are_no_digits(reader, page):
     picture = page("2805")
     cv2.fillPoly(picture, [np.array([[560, 0], [535, 0], [552, 360], [560, 360]])], 15)

@@ -101,7 +101,7 @@ def _blobs(marks: _Marks) -> Flags:
     pen = typical(widths, marks.outlines * np.where(marks.sizes > 4 * widths, 1, 0.01), 0.4)
     at_frame = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == marks.owners.shape[::-1])).any(axis=1)
     pale = marks.peaks < 0.7 * marks.peaks.max()
-    solid = (stats[:, 4] > 0.55 * marks.sizes**2) & (marks.sizes > 3 * BOLD * pen)
+    solid = (stats[:, 4] > 0.72 * marks.sizes**2) & (marks.sizes > 12 * pen)  # a bold 0 is neither
     return np.asarray(solid | (widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
 
 

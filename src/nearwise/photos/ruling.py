@@ -101,7 +101,7 @@ def rules_among(
         for chain in chains
         if chain in rules
         or (chain.spanning and chain in slender and 0.7 * chain.shade < shades[not chain.upright])
-        or chain.shade < min(1.2 * shades[chain.upright], PALE * pen)
+        or chain.shade < min(1.2 * shades[chain.upright], pen * (PALE if chain.at_side else PALE**2))
         or (table and chain in slender and chain.length > OVERLONG * _writing_near(chain, curved)[0])
     ]
 
