@@ -24,6 +24,7 @@ def test_the_fit_is_kernel_ridge_regression(reader):
 
 def test_the_shipped_model_and_a_new_one_both_fit_the_training_set(reader):
     """The first fails if the shape features or the redrawing change and the model is not built again."""
+    pytest.importorskip("matplotlib", "3.11", "the training set uses a font that older versions lack")
     pictures, labels = standard_examples(share=0.02)
     new = fitted(pictures[500:], labels[500:], usual=300, hard=200)
     for model, least in ((reader.model, 0.9), (new, 0.72)):
