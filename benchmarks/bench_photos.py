@@ -12,6 +12,7 @@ import nearwise
 from benchmarks import photo_sets, scenes
 from benchmarks.harness import Row, best, mnist
 from benchmarks.photo_sets import CHEQUES, EVERYDAY, LARGE, SHEET, SINGLES, cases, swiss
+from benchmarks.processes import NEARWISE, run
 from benchmarks.retakes import RETAKES, turn
 
 CROPS = 200
@@ -129,7 +130,12 @@ def rows():
             best(lambda: nearwise.read(large)),
             remark=verdict,
         )
-    yield Row("Read a 9-megapixel sheet of 150 numbers", best(lambda: nearwise.read(SHEET), runs=2))
+        crop, cache = folder / "0.png", Path(scratch, "kernels")
+        first, later = (run(*NEARWISE, "read", crop, runs=runs, NUMBA_CACHE_DIR=cache) for runs in (1, 3))
+        yield Row(
+            "`read` of one crop, whole process", later.seconds, remark=f"first run {first.seconds:.1f} s"
+        )
+    yield Row("Read a 9-megapixel sheet of figures", best(lambda: nearwise.read(SHEET), runs=2))
 
 
 if __name__ == "__main__":

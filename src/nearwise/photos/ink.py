@@ -11,7 +11,7 @@ from nearwise.photos.clutter import MOST_MARKS, without_clutter
 from nearwise.photos.paper import darkness, grey_of
 from nearwise.photos.photo import Photo
 from nearwise.photos.pixels import SOLID, Matrix, Pixels, square, stroke_width, turning, typical, warped
-from nearwise.photos.rules import erase_rules
+from nearwise.photos.rules import Rules, erase_rules
 
 FIRST_LOOK, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
 """The size of the first view of a photo, and the limits of any other."""
@@ -33,8 +33,7 @@ WINDOW = 15
 class Ink:
     pixels: Pixels
     """Each pixel's share of a full stroke, of 255. It is 0 away from the writing."""
-    rules: tuple[Pixels, Pixels]
-    """Where level rules were erased, and upright ones."""
+    rules: Rules
     from_photo: Matrix
 
     @cached_property
@@ -49,9 +48,9 @@ class Ink:
     def turned(self, quarters: int) -> Self:
         """Clockwise."""
         pixels, turn = warped(self.pixels, turning(90 * quarters))
-        level, upright = (np.rot90(rules, -quarters) for rules in self.rules)
+        level, upright = (np.rot90(rules, -quarters) for rules in self.rules[:2])
         return type(self)(
-            pixels, (upright, level) if quarters % 2 else (level, upright), turn @ self.from_photo
+            pixels, Rules(upright, level) if quarters % 2 else Rules(level, upright), turn @ self.from_photo
         )
 
 
@@ -71,12 +70,15 @@ def _largest(photo: Photo) -> float:
     return float(min((MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / max(width, height)))
 
 
-def find_ink(photo: Photo, *, light: bool) -> Ink:
-    """Each look measures the writing, which sets the next one's scale. `light` ink is on a dark ground."""
+def find_ink(photo: Photo, *, light: bool, spanning: bool = False) -> Ink:
+    """Each look measures the writing, which sets the next one's scale.
+
+    `light` ink is on a dark ground. `spanning` is as for `erase_rules`.
+    """
     scale, widest = first_scale(photo), np.inf
     for looks_left in (2, 1, 0):
         view, matrix = photo.view(scale)
-        pixels, rules = _ink_of(~view if light else view, widest)
+        pixels, rules = _ink_of(~view if light else view, widest, spanning)
         pen = stroke_width(pixels)
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
         if not looks_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
@@ -98,9 +100,9 @@ def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
     return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
 
 
-def _ink_of(colours: Pixels, widest: float) -> tuple[Pixels, tuple[Pixels, Pixels]]:
+def _ink_of(colours: Pixels, widest: float, spanning: bool) -> tuple[Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
-    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST))
+    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), spanning=spanning)
 
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
     steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)
@@ -122,4 +124,6 @@ def _ink_of(colours: Pixels, widest: float) -> tuple[Pixels, tuple[Pixels, Pixel
     strong = np.zeros(count, np.uint8)
     strong[marks[sharp & (dark >= max(STRENGTH * level, clear))]] = 1
     strong[0] = 0
-    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(*rules)), rules
+    return without_clutter(
+        ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(rules.level, rules.upright)
+    ), rules

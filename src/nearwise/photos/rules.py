@@ -1,5 +1,7 @@
 """Erase ruled lines, grids and underlines, and mend the strokes that crossed them."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -18,33 +20,43 @@ CROSSINGS = (90, 60, 120, 35, 145)
 """The angles to a rule at which a stroke is mended across it."""
 
 
-def erase_rules(dark: Pixels, colours: Pixels, floor: float) -> tuple[Pixels, tuple[Pixels, Pixels]]:
-    """`dark` without its rules, and where the level and the upright ones were. Above `floor` is a mark."""
+class Rules(NamedTuple):
+    """The darkness that was erased as rules."""
+
+    level: Pixels
+    upright: Pixels
+    doubtful: bool = False
+    """Whether they are other than the lines that span the picture."""
+
+
+def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, spanning: bool) -> tuple[Pixels, Rules]:
+    """`dark` without its rules. Above `floor` is a mark.
+
+    With `spanning`, the rules are taken to be just the lines that span the picture, as on ruled paper.
+    """
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
-    floor = max(
-        floor, 2 * float(np.median(small[::4, ::4]))
-    )  # taking the darkest of each block raises the grain
+    floor = max(floor, 2 * float(np.median(small[::4, ::4])))  # the darkest of each block is grainier
     found = [np.zeros_like(dark)] * 2
     if not (small > floor).any():
-        return dark, (found[0], found[1])
+        return dark, Rules(found[0], found[1])
     slopes, traced = zip(*(trace(small, floor, upright=upright) for upright in (False, True)), strict=True)
     chains = traced[0] + traced[1]
     curved = small[(small > floor) & ~covered_by(small, chains)]
     pen = float(np.percentile(small[small > floor], 97))
     if len(curved) > 30:  # the rules may be darker than the writing
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
-    rules = rules_among(
-        chains, small, other_hues(chains, small, colours, step, pen), max(pen / 2, floor), pen
-    )
-    layers = []
+    foreign = other_hues(chains, small, colours, step, pen)
+    rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
+    plain = [chain for chain in chains if chain.spanning or (chain in rules and chain.shade < pen / 3)]
+    doubtful = set(plain) != set(rules) and any(chain.spanning for chain in chains)
+    rules, layers = plain if spanning else rules, []
     for upright, slope in enumerate(slopes):
         shades = np.zeros_like(small.T if upright else small, order="C")
         for chain in rules:
             if chain.upright == upright:  # the fine lines of a table vary more than ruled paper does
-                shades[chain.window][chain.pixels] = min(
-                    round(chain.shade * (1 if chain.at_side else 1.5)), 255
-                )
+                shade = chain.shade if chain.at_side else min(1.5 * chain.shade, 255)
+                shades[chain.window][chain.pixels] = round(shade)
         if shades.any():
             layer = _at_full_size(shades, step, cv2.transpose(dark) if upright else dark, slope)
             found[upright] = cv2.transpose(layer) if upright else layer
@@ -53,7 +65,7 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float) -> tuple[Pixels, tu
         unboxed = erase_boxes(dark, max(floor, pen / 4))
         if unboxed is not dark:
             dark, layers = unboxed, [(cv2.min(layer, unboxed), angle) for layer, angle in layers]
-    return _lifted(dark, layers, floor, pen) if layers else dark, (found[0], found[1])
+    return _lifted(dark, layers, floor, pen) if layers else dark, Rules(found[0], found[1], doubtful)
 
 
 def _lifted(dark: Pixels, layers: list[tuple[Pixels, float]], floor: float, pen: float) -> Pixels:

@@ -76,8 +76,8 @@ def trace(dark: Pixels, floor: float, *, upright: bool) -> tuple[float, list[Cha
         window = slice(y, y + rise), slice(x, x + length)
         pixels = owners[window] == label
         # Writing only ever adds to a rule, so its shade and thickness are those of its lighter columns.
-        columns = (peaks[window] * pixels).max(axis=0), pixels.sum(axis=0)
-        shade, thickness = (float(np.sort(values)[length // 3]) for values in columns)
+        shades, depths = (peaks[window] * pixels).max(axis=0), pixels.sum(axis=0)
+        shade, thickness = float(np.sort(shades)[length // 7]), float(np.sort(depths)[length // 3])
         at_side = x == 0 or x + length == width
         corner = at_side and (y == 0 or y + rise == height) and rise > 2 * thickness and length > width / 2
         if length > 8 * thickness:

@@ -103,24 +103,34 @@ class View:
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View, float]:
     """The likeliest view, and the chance that the right one reads the same."""
     photo.trim(first_scale(photo))
-    likelier, *others = polarities(photo.view(first_scale(photo))[0])
-    upright = _view(find_ink(photo, light=likelier), 0, model)
+    light, *others = polarities(photo.view(first_scale(photo))[0])
+    upright = _view(find_ink(photo, light=light), 0, model)
     if others and not upright.settled:
-        # The less likely polarity must read well, and more than 1s, which any strip of paper passes for.
         other = _view(find_ink(photo, light=others[0]), 0, model)
-        if other.evidence(1) > max(upright.evidence(1) + 2, SURE - 4) and set(other.text) - {"1"}:
-            upright = other
+        if _is_better(other, upright):
+            upright, light = other, others[0]
+    if upright.ink.rules.doubtful and not upright.settled:
+        # In a close crop, a rule and a stroke look alike until the digit is read with and without them.
+        ruled = _view(find_ink(photo, light=light, spanning=True), 0, model)
+        upright = ruled if _is_better(ruled, upright) else upright
     if not may_turn or upright.settled or not upright.ink.pixels.any():
         return upright, 1.0
     level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
     turns = (2,) if level else (1, 2, 3)
     views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
     characters = max(len(view.steps) for view in views)
-    scores = np.array([view.evidence(characters) + PRIORS[view.quarters] * characters**0.4 for view in views])
+    scores = np.array(
+        [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.4 for view in views]
+    )
     best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
     return best, float(odds[[view.text == best.text for view in views]].sum() / odds.sum())
 
 
+def _is_better(other: View, usual: View) -> bool:
+    """A less likely view must read clearly better, and more than 1s, which any strip passes for."""
+    return other.evidence(1) > max(usual.evidence(1) + 2, SURE - 4) and bool(set(other.text) - {"1"})
+
+
 def _view(ink: Ink, quarters: int, model: DigitModel) -> View:
     checkpoint()
-    return View(ink, quarters, build_lattices(find_lines(ink.pixels, ink.rules[1]), model))
+    return View(ink, quarters, build_lattices(find_lines(ink.pixels, ink.rules.upright), model))
