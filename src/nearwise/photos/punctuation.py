@@ -99,7 +99,7 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
     slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), -0.1, 9)
     near = 8 * (within - clearance) + 15 * _outside(clearance, 0.1, 1)
-    return np.asarray(-0.8 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(-1.2 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:
