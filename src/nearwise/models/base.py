@@ -69,6 +69,8 @@ class HeldOut:
     """How many rows each stands for, where the classes were sampled unevenly."""
     learned_from: float = 1.0
     """The share of the training rows that the models giving these answers had."""
+    method: str = ""
+    """How they were held out, for a note, if not in folds or one at a time."""
 
     @property
     def row_weights(self) -> Floats:
@@ -117,6 +119,16 @@ class Model(ABC):
     def fit_answering_all(cls, examples: Examples, settings: Settings) -> Self:
         """`fit`, but a model whose `held_out` would be of a sample makes it of every row."""
         return cls.fit(examples, settings)
+
+    @classmethod
+    def fit_and_estimate(
+        cls, examples: Examples, settings: Settings, rows: int
+    ) -> tuple[Self, HeldOut | None]:
+        """`fit`, with rough answers for about so many held-out `rows`, if those cost far less than a fit.
+
+        They take no heed of groups or times, and serve only to state the error.
+        """
+        return cls.fit(examples, settings), None
 
     @abstractmethod
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput: ...

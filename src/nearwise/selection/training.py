@@ -8,7 +8,7 @@ import numpy as np
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int64s
-from nearwise.models.base import HeldOut, Model, fit_model
+from nearwise.models.base import HeldOut, Model, fit_model, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.settings import Settings
@@ -75,7 +75,7 @@ class _Training:
         chosen = self.asked.k == "auto" and (self.asked.model == "auto" or model.options)
         verb = "Chose" if chosen else "Validated"
         progress.note(
-            f"{verb} the model by {self._method(model, bool(later))} ({len(held.rows):,} of "
+            f"{verb} the model by {held.method or self._method(model, bool(later))} ({len(held.rows):,} of "
             f"{len(examples):,} rows): {model.summary}. {expected.in_words}"
         )
         if decision.max_error:
@@ -97,6 +97,10 @@ class _Training:
         if self.decision.max_error:
             choosers = Validation(splits=1, seed=self.asked.seed).split(replace(examples, times=None))[0].test
         selection = choose(examples, self.asked, self.score, choosers)
+        independent = examples.groups is None and examples.times is None
+        if selection.model is None and choosers is None and independent and self.score != "balanced":
+            kind = model_class(selection.settings.model)
+            return *kind.fit_and_estimate(examples, selection.settings, SAMPLE), rows
         model, held = selection.model or fit_model(examples, selection.settings), selection.held_out
         if choosers is None or held is None:
             return model, held, rows
