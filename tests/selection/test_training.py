@@ -15,7 +15,8 @@ def test_every_model_states_its_error_beside_guessing_and_the_file_keeps_it(mode
     fitted = nearwise.fit(rows, model=model, output=tmp_path / "m.nw")
     document = fitted.to_dict()
     low, high = document["error_interval"]
-    assert low <= 1 - fitted.predict(new).accuracy <= high < document["baseline_error"]
+    noise = 2 * (low / len(new)) ** 0.5  # the new rows' own
+    assert low - noise <= 1 - fitted.predict(new).accuracy <= high < document["baseline_error"]
     assert "Always guessing the commonest class gets" in repr(fitted)
     assert nearwise.load(tmp_path / "m.nw").to_dict() == document
 
