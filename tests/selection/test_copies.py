@@ -6,7 +6,9 @@ import pytest
 from nearwise.errors import InputError
 from nearwise.models.decision import Decision
 from nearwise.models.settings import Settings
+from nearwise.options.columns import ColumnOptions
 from nearwise.selection.copies import with_copies_grouped
+from nearwise.tables.infer.loading import load_training
 from tests.made import blobs, examples_of, trained
 
 
@@ -57,3 +59,9 @@ def test_the_user_s_groups_are_joined_where_they_share_a_copy():
     )
     groups = with_copies_grouped(examples).groups
     assert (groups == groups[0]).tolist() == [True, True, False, False, True, True, True]
+
+
+def test_the_titanic_s_passengers_repeat_by_chance_until_some_are_copied(data):
+    passengers = load_training(data / "tables/titanic/train.csv", options=ColumnOptions("Survived")).examples
+    assert with_copies_grouped(passengers).groups is None
+    assert with_copies_grouped(copied(passengers, 1 / 3)).groups is not None

@@ -10,7 +10,9 @@ from nearwise.models.trust.fingerprints import Hashes, fingerprints
 from nearwise.tables.features import Examples, Features
 
 _NEGLIGIBLE = 0.01  # copies in so small a share of the rows lower an error by at most a hundredth of itself
-_DEPENDENCE = 2.0  # columns that go together make more repeats than independent ones would
+# Columns that go together make a row likelier than independent ones would. The Titanic's passengers need a
+# factor of about 7, and from 20 the copies put into a table of nine coded answers begin to pass for chance.
+_DEPENDENCE = 10
 _MANY_TIMES, _HANDFUL = 10, 20  # a file is seldom copied ten times over, or made of twenty rows
 _CELLS = 1 << 21  # in the sample of rows from which chance is judged
 
@@ -47,7 +49,7 @@ def _by_chance(features: Features, hashes: Hashes, sizes: Int64s) -> bool:
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         log_chances += np.log(counts / len(values))[places]
         most_levels = max(most_levels, len(counts))
-    pairs = _DEPENDENCE * rows / 2 * float(np.mean(-np.expm1(-rows * np.exp(log_chances))))
+    pairs = rows / 2 * float(np.mean(-np.expm1(-_DEPENDENCE * rows * np.exp(log_chances))))
     most_repeated = (
         2 * (pairs + 4 * np.sqrt(pairs)) + _NEGLIGIBLE * rows
     )  # four deviations of a Poisson count
