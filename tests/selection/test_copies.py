@@ -47,6 +47,12 @@ def test_one_repeat_among_a_few_rows_of_coin_flips_is_chance():
     assert with_copies_grouped(examples_of(values, values[:, 0])).groups is None
 
 
+def test_copies_are_found_where_only_a_timestamp_tells_rows_apart():
+    random = np.random.default_rng(0)
+    values = np.column_stack([np.arange(3000), random.integers(5, size=(3000, 2))])
+    assert with_copies_grouped(copied(examples_of(values, values[:, 1]), 1 / 3)).groups is not None
+
+
 def test_copies_among_many_categories_are_found():
     values = np.random.default_rng(0).integers(3, size=(1000, 20))
     grouped = with_copies_grouped(copied(examples_of(values, values[:, 0]), 1 / 3))

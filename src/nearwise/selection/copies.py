@@ -47,7 +47,8 @@ def _by_chance(features: Features, hashes: Hashes, sizes: Int64s) -> bool:
     log_chances, most_levels = np.zeros(len(values)), 0
     for column in [*values.T, *rows_drawn.texts.values()]:
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-        log_chances += np.log(counts / len(values))[places]
+        others = np.maximum(counts - 1, 1e-9)  # a row is no evidence that its own value comes again
+        log_chances += np.log(others / len(values))[places]
         most_levels = max(most_levels, len(counts))
     pairs = rows / 2 * float(np.mean(-np.expm1(-_DEPENDENCE * rows * np.exp(log_chances))))
     most_repeated = (
