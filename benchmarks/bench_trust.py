@@ -1,5 +1,6 @@
 """Whether the stated errors, probabilities and alarms come true, on real tables and digits."""
 
+import os
 import time
 import warnings
 from collections import Counter
@@ -11,7 +12,9 @@ import nearwise
 from benchmarks.bench_blend import lightgbm
 from benchmarks.harness import DATA, Row, mnist
 from benchmarks.labelled_tables import BUSINESS, UCI, business, uci
+from benchmarks.trust_sources import CASES, SOURCES, trial
 
+SEEDS = int(os.environ.get("NEARWISE_SEEDS", 20))
 BY_DATE = ("flights", "hotel")
 
 
@@ -62,7 +65,7 @@ def study(name, training, test, random, tally, figures):
     source = "business" if name in BUSINESS else "uci"
     tally[source] += 1
     tally[source, "held"] += holds(stated["error_interval"], answers.wrong, answers.scored)
-    tally["alarms"] += bool(answers.shift) and name not in BY_DATE
+    tally["alarms"] += answers.withdrawn and name not in BY_DATE
     figures["gap"].append(probabilities.max(axis=1).mean() - answers.accuracy)
     figures["loss"].append(log_loss(probabilities, model.classes, test["class"]))
     figures["peer"].append(lightgbm_loss(training, test))
@@ -93,7 +96,7 @@ def digits():
         sure = answers.frame.select(f"proba_{label}" for label in model.classes).to_numpy().max(axis=1).mean()
         remark = (
             f"expected {model.to_dict()['expected_error']:.2%} wrong, got {1 - answers.accuracy:.2%}; "
-            f"mean confidence {sure:.2%}; {'withdrawn' if answers.shift else 'no alarm'}"
+            f"mean confidence {sure:.2%}; {'withdrawn' if answers.withdrawn else 'no alarm'}"
         )
         yield Row(f"The stated error on {name}", time.perf_counter() - start, remark=remark)
 
@@ -105,6 +108,22 @@ def rare_loans():
         found = nearwise.predict(training, test, model=model, class_weight="balanced").to_dict()["recall"]
         remark = f"finds {found['bad']:.1%} of the bad loans and {found['good']:.1%} of the good"
         yield Row(f"lend with balanced weights, {model}", time.perf_counter() - start, remark=remark)
+
+
+def simulated(source):
+    """Every model on many training sets. The fresh rows are many, and their noise is not allowed for."""
+    start, cases = time.perf_counter(), [model for each, model in CASES if each == source]
+    trials = {model: [trial(source, model, seed, fresh=10_000) for seed in range(SEEDS)] for model in cases}
+    every = [each for some in trials.values() for each in some]
+    granted = [each for each in every if each.answered]
+    broken = {model: sum(each.broken for each in some) for model, some in trials.items()}
+    remark = (
+        f"of {len(every)} fits, the interval misses {sum(each.missed for each in every)}; "
+        f"{len(granted)} promises, {sum(broken.values())} broken "
+        f"(at most {max(broken.values())} by one model), "
+        f"answering {np.mean([each.answered / each.rows for each in granted] or 0):.0%}"
+    )
+    return Row(f"Made-up rows: {source}", time.perf_counter() - start, remark=remark)
 
 
 def rows():
@@ -130,3 +149,4 @@ def rows():
     yield Row("The default on 25 tables", time.perf_counter() - start, remark="; ".join(remarks))
     yield from digits()
     yield from rare_loans()
+    yield from map(simulated, SOURCES)

@@ -54,3 +54,10 @@ def mixed(rows=150, classes=2, seed=0):
     values[::7, 1] = np.nan
     values[:, 2] = np.clip(values[:, 2] + examples.labels + 1, 0, 3).round()
     return examples_of(values, examples.labels, categories={2: 4})
+
+
+def survey(rows, questions=7, seed=0):
+    """Answers of 0, 1 or 2, which repeat by chance. Four of them set the odds of the label."""
+    random = np.random.default_rng(seed)
+    answers = random.integers(3, size=(rows, questions))
+    return examples_of(answers, answers[:, :4].sum(axis=1) - 4 + random.logistic(size=rows) > 0)

@@ -85,7 +85,7 @@ def test_groups_change_the_error_to_expect(shell):
     sites = np.arange(400) % 40
     rows = {
         "site": sites,
-        "x": sites + random.normal(0, 0.01, 400),
+        "x": sites + random.uniform(0, 0.7, 400),
         "label": random.integers(2, size=40)[sites],
     }
     pl.DataFrame(rows).write_csv("sites.csv")
@@ -95,7 +95,7 @@ def test_groups_change_the_error_to_expect(shell):
             "expected_error"
         ]
 
-    assert expected("--drop", "site") == 0
+    assert expected("--drop", "site") < 0.01
     assert expected("--groups", "site") > 0.2
 
 

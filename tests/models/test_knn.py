@@ -76,7 +76,7 @@ def test_merged_shards_equal_one_search_also_with_thousands_of_duplicates(settin
 
 def test_leaving_a_row_out_equals_fitting_without_it():
     examples, settings = examples_of(*crowded(1, 90)), Settings(k=3, metric="euclidean")
-    found = KnnModel.fit(examples, settings).predict_held_out(np.arange(8), confidence=True)
+    found = KnnModel.fit(examples, settings).predict_left_out(np.arange(8), confidence=True)
     for row in range(8):
         without = KnnModel.fit(examples.take(np.arange(90) != row), settings)
         expected = without.predict(examples.features.take(slice(row, row + 1)), confidence=True)

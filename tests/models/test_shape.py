@@ -86,7 +86,7 @@ def test_judging_a_full_search_gives_the_same(model, later):
 
 
 def test_leaving_one_out_equals_fitting_without_it(model):
-    held_out = model.predict_held_out(np.arange(1000), confidence=True)
+    held_out = model.predict_left_out(np.arange(1000), confidence=True)
     for row in np.argsort(held_out.confidence)[[0, 1, 2, 500, -1]]:
         naive = model.take(np.arange(1000) != row).predict_shapes(model.shapes[[row]], confidence=True)
         assert all(np.array_equal(getattr(naive, name)[0], getattr(held_out, name)[row]) for name in FIELDS)
@@ -216,6 +216,6 @@ def test_other_digits_get_under_half_the_error_of_plain_neighbours(data, name, s
     table = np.loadtxt(data / "other-digits" / name, delimiter="," if side == 8 else None)
     values, rest = table[:, : side**2].copy(), table[:, side**2 :]
     labels = rest[:, 0] if side == 8 else rest.argmax(axis=1)
-    held_out = fitted(values.reshape(-1, side, side), labels).predict_held_out(np.arange(len(labels)))
+    held_out = fitted(values.reshape(-1, side, side), labels).predict_left_out(np.arange(len(labels)))
     plain = labels[Index(values, Metric()).nearest(values, 2)[0][:, 1]]
     assert np.mean(held_out.probabilities.argmax(axis=1) != labels) < np.mean(plain != labels) / 2

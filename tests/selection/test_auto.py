@@ -3,13 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut
-from nearwise.selection.auto import KS, choose
+from nearwise.selection import auto
+from nearwise.selection.auto import KS
 from tests.made import examples_of, trained
 from tests.naive_knn import tied_table, validate
 
 KNN = Settings("knn")
+
+
+def choose(examples, settings, score="error", barred=None):
+    return auto.choose(replace(Plan.of(examples), barred=barred), settings, score)
 
 
 def noisy(seed, count=400, stretch=(1, 1), share=0.5):
@@ -92,15 +98,17 @@ def test_a_balanced_score_keeps_k_small_enough_to_find_a_rare_class():
 
 
 def test_only_the_rows_offered_are_scored():
-    assert choose(noisy(0), KNN, among=np.arange(0, 400, 2)).held_out.rows.tolist() == list(range(0, 400, 2))
+    assert choose(noisy(0), KNN, barred=np.arange(400) % 2 == 1).held_out.rows.tolist() == list(
+        range(0, 400, 2)
+    )
 
 
 @pytest.mark.parametrize("column", ["groups", "times"])
-def test_near_copies_do_not_flatter_the_error_once_they_are_held_out_together(column):
+def test_near_copies_do_not_flatter_the_error_with_or_without_a_column_that_marks_them(column):
     copies = np.repeat(np.arange(200), 3)
     examples = noisy(0, 200).take(copies)
     examples.features.values[:] += np.random.default_rng(0).normal(0, 1e-6, (600, 2))
-    assert error(examples, KNN) == 0
+    assert error(examples, KNN) > 0.1
     assert error(replace(examples, **{column: copies}), KNN) > 0.1
 
 

@@ -6,7 +6,7 @@ import pytest
 from nearwise.errors import InputError
 from nearwise.models.decision import ANSWERED, NOVEL, Decision
 from nearwise.models.settings import Settings
-from tests.made import blobs, examples_of, features_of, trained
+from tests.made import blobs, examples_of, features_of, survey, trained
 
 MODELS = [
     Settings(),
@@ -91,6 +91,19 @@ def test_held_out_groups_expose_a_model_that_only_recognises_groups():
     groups = np.repeat(np.arange(60), 10)
     values = random.normal(size=(60, 5))[groups] + random.normal(0, 0.01, (600, 5))
     examples, settings = examples_of(values, groups % 2), Settings(k=1, metric="euclidean")
-    assert trained(examples, settings, at_most(0.02)).decision.thresholds == (None, None)
-    with pytest.raises(InputError, match="cannot be promised"):
-        trained(replace(examples, groups=groups), settings, at_most(0.02))
+    for marked in (examples, replace(examples, groups=groups)):
+        with pytest.raises(InputError, match="cannot be promised"):
+            trained(marked, settings, at_most(0.02))
+
+
+def test_the_blend_holds_out_as_many_rows_as_a_small_rate_needs():
+    classifier = trained(blobs(32_000, apart=20), Settings("boosting"), at_most(0.0001))
+    assert classifier.decision.thresholds == (None, None)
+
+
+def test_repeated_visits_of_one_person_do_not_answer_for_a_new_one():
+    visits, later = survey(1500), survey(6000, seed=1)
+    rows = np.repeat(np.arange(1500), 3)
+    verdict = judged(replace(visits.take(rows), groups=rows), Settings(), at_most(0.18), later.features)
+    assert (verdict.labels != later.labels)[verdict.answered].mean() < 0.18
+    assert verdict.answered.mean() > 0.3

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from nearwise.models.knn.model import KnnModel
+from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.options.columns import ColumnOptions
@@ -19,7 +20,7 @@ from nearwise.tables.infer.loading import load_training
 
 
 def ours(training, queries):
-    choice = choose(training, Settings(k=5))
+    choice = choose(Plan.of(training), Settings(k=5))
     return (
         (choice.model or KnnModel.fit(training, choice.settings))
         .predict(queries)

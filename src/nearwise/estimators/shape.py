@@ -118,7 +118,7 @@ class ShapeClassifier(ClassifierMixin, _PicturesMixin):
         check_is_fitted(self, "_model")
         with jobs(self):
             if X is None:
-                return self._model.predict_held_out(np.arange(len(self._model.labels))).probabilities
+                return self._model.predict_left_out(np.arange(len(self._model.labels))).probabilities
             return self._model.predict(self._features(X, fitting=False)).probabilities
 
     def kneighbors(self, X: Any, n_neighbors: int = 5, return_distance: bool = True) -> Any:

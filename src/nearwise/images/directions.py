@@ -3,11 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Singles
 from nearwise.kernels.compiler import kernel
-
-Singles = NDArray[np.float32]
 
 _REACH = 0.45
 """The standard deviation of a lattice point's window, in lattice steps."""

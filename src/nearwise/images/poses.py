@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise.images.ink import MARGIN, Ink, clutter_of
+from nearwise.kernels.arrays import Floats
 from nearwise.kernels.compiler import kernel
-
-Floats = NDArray[np.float64]
 
 _FAINT = 0.1
 """Ink weaker than this may be the grain of the paper, so it does not count towards a pose."""

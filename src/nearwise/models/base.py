@@ -1,19 +1,24 @@
 """What every model offers, and how it says what else it can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.plan import Draw, Plan
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.models.storage.arrays import Arrays
+from nearwise.models.target import Classes, Target
 from nearwise.tables.features import Column, Examples, Features, Rows
 
 
@@ -31,6 +36,10 @@ class Schema:
     def of(examples: Examples) -> "Schema":
         features = examples.features
         return Schema(features.columns, features.image, examples.classes, tuple(features.texts))
+
+    @cached_property
+    def target(self) -> Target:
+        return Classes(self.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +69,30 @@ class ModelOutput:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Answers for some training rows, each made without its own label or any choice that the label swayed."""
+    """For some training rows, what `predict` gives from a model that knows no label of the row's group."""
 
     rows: Int64s
     """Their positions among the examples."""
     output: ModelOutput
-    weights: Floats | None = None
-    """How many rows each stands for, where the classes were sampled unevenly."""
+    weights: Floats
     learned_from: float = 1.0
-    """The share of the training rows that the models giving these answers had."""
-    method: str = ""
-    """How they were held out, for a note, if not in folds or one at a time."""
+    """This and `weights` are as in `Draw`."""
 
-    @property
-    def row_weights(self) -> Floats:
-        return np.ones(len(self.rows)) if self.weights is None else self.weights
+    @staticmethod
+    def of(draw: Draw, outputs: Iterable[ModelOutput]) -> "HeldOut":
+        if not len(draw.rows):
+            raise InputError("These rows are too few to hold any out.")
+        return HeldOut(draw.rows, ModelOutput.joined(list(outputs)), draw.weights, draw.learned_from)
+
+
+class Effort(IntEnum):
+    """What `Model.cross_predict` spends on each split."""
+
+    LITTLE = auto()
+    """The splits share most of the work."""
+    FIT = auto()
+    VALIDATED_FIT = auto()
+    """A fit that runs folds of its own, and so costs too much to repeat many times unasked."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +103,6 @@ class Model(ABC):
     """What a sentence calls it, such as "a random forest"."""
     options: ClassVar[tuple[str, ...]] = ()
     """The fields of `Settings` that a user may set for it, beyond `class_weight` and `seed`."""
-    slow: ClassVar[bool] = False
-    """Whether a fit validates itself, and so costs too much to repeat many times unasked."""
     has_neighbours: ClassVar[bool] = False
     """Whether it is a `NeighbourModel`."""
     reads_pictures: ClassVar[bool] = False
@@ -95,8 +111,6 @@ class Model(ABC):
     """Whether it learns from columns of free text, which are otherwise left out."""
     label_units: ClassVar[bool] = False
     """Whether its scores, and so a cutoff or band, are in the label's units and not probabilities."""
-    holds_out: ClassVar[bool] = False
-    """Whether it has `predict_held_out`."""
 
     settings: Settings
     schema: Schema
@@ -116,19 +130,12 @@ class Model(ABC):
     def fit(cls, examples: Examples, settings: Settings) -> Self: ...
 
     @classmethod
-    def fit_answering_all(cls, examples: Examples, settings: Settings) -> Self:
-        """`fit`, but a model whose `held_out` would be of a sample makes it of every row."""
-        return cls.fit(examples, settings)
-
-    @classmethod
-    def fit_and_estimate(
-        cls, examples: Examples, settings: Settings, rows: int
-    ) -> tuple[Self, HeldOut | None]:
-        """`fit`, with rough answers for about so many held-out `rows`, if those cost far less than a fit.
-
-        They take no heed of groups or times, and serve only to state the error.
-        """
-        return cls.fit(examples, settings), None
+    def fit_validated(
+        cls, plan: Plan, settings: Settings, *, confidence: bool = False
+    ) -> tuple[Self, HeldOut]:
+        """`fit` to all the plan's rows, with the held-out answers that it wants, or an `InputError`."""
+        model = cls.fit(plan.examples, settings)
+        return model, cross_validated(cls, plan, model.settings, plan.folds())
 
     @abstractmethod
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput: ...
@@ -138,18 +145,9 @@ class Model(ABC):
         """What was fitted, for a note to the user."""
         return self.settings.in_words
 
-    @property
-    def held_out(self) -> HeldOut | None:
-        """The answers, with confidence, that fitting made on the way. A model file does not keep them."""
-        return None
-
     def contributions(self, features: Features, answers: NDArray[np.int32]) -> NDArray[np.float64] | None:
         """Rows by columns, then texts: how much each speaks for the row's answer, in any unit; or None."""
         return None
-
-    def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
-        """Answer some training rows, each without the help of its own label."""
-        raise NotImplementedError
 
     @classmethod
     def cross_predict(
@@ -164,9 +162,8 @@ class Model(ABC):
         return refitted(predict, splits)
 
     @classmethod
-    def refits(cls, examples: Examples, settings: Settings) -> bool:
-        """Whether `cross_predict` pays for a slow fit on each split."""
-        return True
+    def effort(cls, examples: Examples, settings: Settings) -> Effort:
+        return Effort.FIT
 
     @classmethod
     def score_range(cls, classes: tuple[str, ...]) -> tuple[float, float]:
@@ -192,6 +189,12 @@ def model_class(name: str) -> type[Model]:
 def fit_model(examples: Examples, settings: Settings) -> Model:
     """Fit the model that the settings name. `selection.auto` settles "auto" first."""
     return model_class(settings.model).fit(examples, settings)
+
+
+def cross_validated(kind: type[Model], plan: Plan, settings: Settings, splits: Sequence[Split]) -> HeldOut:
+    """The answers that the plan wants, from models that are fitted to some of these splits."""
+    draw = plan.draw(splits, refits=kind.effort(plan.examples, settings) > Effort.LITTLE)
+    return HeldOut.of(draw, kind.cross_predict(plan.examples, settings, draw.splits))
 
 
 def refitted(predict: Callable[[Split], ModelOutput], splits: Sequence[Split]) -> Iterator[ModelOutput]:

@@ -22,7 +22,7 @@ from nearwise.models.trust.reference import Reference
 from nearwise.tables.features import Features
 from nearwise.tables.recipe import Recipe
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -140,8 +140,8 @@ class Design:
         return np.sqrt(squares)
 
     def _standardised(self, values: NDArray[Any]) -> Floats:
-        numbers: Floats = (values.take(self.numeric, axis=1) if self.rankings else values) - self.centres
         with np.errstate(over="ignore"):
+            numbers: Floats = (values.take(self.numeric, axis=1) if self.rankings else values) - self.centres
             numbers /= self.scales
         return np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
 
@@ -190,7 +190,9 @@ def _moments(numbers: NDArray[Any]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         part = numbers[:, span].astype(np.float64, order="F")
         gaps = np.isnan(part)
         known = np.maximum(len(part) - gaps.sum(axis=0), 1)
-        # Measured from its least value, a constant column is exactly 0; divided by its range, none overflows.
+        # Measured from its least value, a constant column is exactly 0. Halved, and then divided by its
+        # range, none overflows.
+        part /= 2
         least = np.nan_to_num(np.fmin.reduce(part))
         part -= least
         part[gaps] = 0
@@ -200,6 +202,6 @@ def _moments(numbers: NDArray[Any]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         part -= mean
         part[gaps] = 0
         deviation = np.sqrt(np.einsum("ij,ij->j", part, part) / known) * extent
-        centres[span], scales[span] = least + mean * extent, np.where(deviation > 0, deviation, 1)
+        centres[span], scales[span] = 2 * (least + mean * extent), np.where(deviation > 0, 2 * deviation, 1)
         flagged[span] = gaps.any(axis=0)
     return centres, scales, flagged

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Int32s, Int64s
-from nearwise.models.base import HeldOut, Model, ModelOutput, Schema, lead, row_weights
+from nearwise.kernels.arrays import Floats, Int32s
+from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
 from nearwise.models.design import Design
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
@@ -35,27 +35,13 @@ class ForestModel(Model):
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        return cls.fit_and_estimate(examples, settings, 0)[0]
-
-    @classmethod
-    def fit_and_estimate(
-        cls, examples: Examples, settings: Settings, rows: int
-    ) -> tuple[Self, HeldOut | None]:
         order = np.argsort(examples.labels, kind="stable")  # the trees grow 3% faster
         examples, classes = examples.take(order), len(examples.classes)
         design, weights = Design.learn(examples.features), row_weights(examples, settings)
         matrix = design.ordinal(examples.features)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that there are many classes
             forest = _grow(matrix, examples.labels, weights, settings.seed)
-        model = cls(settings, Schema.of(examples), design, _flatten(forest, classes))
-        if not rows:
-            return model, None
-        asked = np.arange(0, len(order), max(1, len(order) // rows))
-        votes = _out_of_bag(forest, matrix, asked, classes)
-        answered = votes.any(axis=1)
-        output = ModelOutput(votes[answered] / votes[answered].sum(axis=1, keepdims=True))
-        held = HeldOut(order[asked[answered]], output, method="asking the trees that had not seen a row")
-        return model, held if answered.any() else None
+        return cls(settings, Schema.of(examples), design, _flatten(forest, classes))
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         def vote(span: slice) -> None:
@@ -100,17 +86,6 @@ def _grow(
     for trees in range(1, TREES + 1):
         interruptibly(partial(forest.set_params(n_estimators=trees).fit, rows, labels, weights))
     return forest
-
-
-def _out_of_bag(
-    forest: "RandomForestClassifier", matrix: NDArray[np.float32], asked: Int64s, classes: int
-) -> Floats:
-    """For the rows `asked` about, the summed votes of the trees whose bootstrap sample left them out."""
-    votes, rows = np.zeros((len(asked), classes)), matrix[asked]
-    for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        unseen = np.flatnonzero(np.bincount(drawn, minlength=len(matrix))[asked] == 0)
-        votes[np.ix_(unseen, forest.classes_)] += tree.tree_.value[tree.tree_.apply(rows[unseen]), 0]
-    return votes
 
 
 def _flatten(forest: "RandomForestClassifier", classes: int) -> Trees:

@@ -8,10 +8,11 @@ import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.affine import AffineModel, blas_threads
-from nearwise.models.base import ModelOutput, Schema, row_weights
+from nearwise.models.base import Effort, ModelOutput, Schema, row_weights
 from nearwise.models.design import Design, zeros
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
+from nearwise.models.target import Target
 from nearwise.runtime.pool import spans
 from nearwise.tables.features import Examples
 
@@ -50,8 +51,9 @@ class LinearModel(AffineModel):
         return (equations.predict(split.train, split.test) for split in splits)
 
     @classmethod
-    def refits(cls, examples: Examples, settings: Settings) -> bool:
-        return examples.features.values.size > _QUICK_CELLS and NormalEquations.of(examples, settings) is None
+    def effort(cls, examples: Examples, settings: Settings) -> Effort:
+        quick = examples.features.values.size <= _QUICK_CELLS or NormalEquations.of(examples, settings)
+        return Effort.LITTLE if quick else Effort.FIT
 
     @classmethod
     def score_range(cls, classes: tuple[str, ...]) -> tuple[float, float]:
@@ -134,9 +136,8 @@ class NormalEquations:
 
 
 def _targets(examples: Examples) -> Floats:
-    if len(examples.classes) == 2:
-        return 2.0 * examples.labels[:, None] - 1
-    return np.equal.outer(examples.labels, np.arange(len(examples.classes))).astype(np.float64)
+    matrix = Target.of(examples).matrix(examples.labels).astype(np.float64)
+    return matrix[:, 1:] - matrix[:, :1] if matrix.shape[1] == 2 else matrix
 
 
 def _ridge(system: Floats, ridges: Floats | float, right: Floats) -> Floats:

@@ -12,6 +12,7 @@ from nearwise.models.affine import LARGEST_WEIGHT, AffineModel, blas_threads
 from nearwise.models.base import ModelOutput, Schema, row_weights
 from nearwise.models.design import Design, blocks
 from nearwise.models.settings import Settings
+from nearwise.models.target import softmax, widened
 from nearwise.tables.features import Examples, Features
 
 _MOST_STEPS = 2000
@@ -39,9 +40,7 @@ class LogisticModel(AffineModel):
         return cls(settings, Schema.of(examples), design, weights)
 
     def _interpret(self, outputs: Floats) -> ModelOutput:
-        logits = np.hstack([np.zeros_like(outputs), outputs]) if len(self.schema.classes) == 2 else outputs
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return ModelOutput(odds / odds.sum(axis=1, keepdims=True))
+        return ModelOutput(softmax(widened(outputs, self.schema.target)))
 
 
 def _design(features: Features) -> Design:

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.base import Model, ModelOutput, Schema
+from nearwise.models.base import Effort, HeldOut, Model, ModelOutput, Schema, cross_validated, fit_model
+from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
 from nearwise.models.storage.arrays import Arrays, checked, shaped
@@ -77,6 +78,28 @@ class NeighbourModel(Model):
 class IndexedModel(NeighbourModel):
     """Its answers come from one search of its training rows, which can be shared out or reused."""
 
+    @classmethod
+    def fit_validated(
+        cls, plan: Plan, settings: Settings, *, confidence: bool = False
+    ) -> tuple[Self, HeldOut]:
+        model = cls.fit(plan.examples, settings)
+        return model, model.held_out(plan, confidence=confidence)
+
+    @classmethod
+    def effort(cls, examples: Examples, settings: Settings) -> Effort:
+        return Effort.LITTLE
+
+    def held_out(self, plan: Plan, *, confidence: bool = False) -> HeldOut:
+        """Independent rows are left out one at a time, which needs no other fit."""
+        if not plan.independent:
+            return cross_validated(type(self), plan, self.settings, plan.folds())
+        draw = plan.draw()
+        return HeldOut.of(draw, (self.predict_left_out(rows, confidence=confidence) for rows in [draw.rows]))
+
+    @abstractmethod
+    def predict_left_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
+        """Answer some training rows, each from all the others."""
+
     @abstractmethod
     def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
         """`predict`, with a search that stands in for the index, such as one across a cluster."""
@@ -96,6 +119,14 @@ class IndexedModel(NeighbourModel):
     ) -> Iterator[Iterator[ModelOutput]]:
         """`predict_each_k` for the `held_rows` of the splits."""
         raise NotImplementedError
+
+
+def stand_in(examples: Examples) -> NeighbourModel:
+    """Finds the nearest rows for a model without neighbours. Like those, it takes gaps and ignores units."""
+    table = not examples.features.image
+    model = fit_model(examples, Settings("knn", metric="gower" if table else "auto", scale=table))
+    assert isinstance(model, NeighbourModel)
+    return model
 
 
 def restored_examples(schema: Schema, arrays: Arrays) -> Examples:

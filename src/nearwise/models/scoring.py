@@ -1,14 +1,12 @@
 """How right some answers are."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int64s
-
-Labels = NDArray[np.integer[Any]]
+from nearwise.models.target import Labels
 
 
 def _share(part: Int64s, whole: Int64s) -> Floats:

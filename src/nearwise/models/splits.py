@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int64s
+from nearwise.models.target import Target
 from nearwise.options.validation import ValidationOptions
 from nearwise.tables.features import Examples
 
@@ -43,11 +44,6 @@ class LeaveOneOut(Sequence[Split]):
         return Split.holding_out(np.arange(self.rows) == row)
 
 
-def training_share(splits: Sequence[Split], rows: int) -> float:
-    """The mean share of the rows that the splits learn from. With no splits, rows are left out singly."""
-    return float(np.mean([len(split.train) for split in splits])) / rows if splits else 1.0
-
-
 def held_rows(splits: Sequence[Split]) -> list[Int64s]:
     """The held-out rows of each split. Those of leave-one-out come all together, and are answered so."""
     return [np.arange(len(splits))] if isinstance(splits, LeaveOneOut) else [split.test for split in splits]
@@ -61,7 +57,7 @@ def fewest_training_rows(splits: Sequence[Split]) -> int:
 class Validation(ValidationOptions):
     def split(self, examples: Examples) -> Sequence[Split]:
         """No group is on both sides of a split, and with times only earlier rows predict later ones."""
-        labels, groups, times = examples.labels, examples.groups, examples.times
+        labels, groups, times = Target.of(examples).strata(examples.labels), examples.groups, examples.times
         if groups is not None:
             groups = np.unique(groups, return_inverse=True)[1]
         if times is not None:

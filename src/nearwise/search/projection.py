@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Matrix
+from nearwise.kernels.arrays import Floats, Matrix, Singles
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.encode import finish_projection
 from nearwise.kernels.scan import multiply
@@ -22,8 +21,6 @@ from nearwise.search.metric import Metric
 from nearwise.search.panels import Packing, Panels
 from nearwise.search.quantiser import Quantiser
 from nearwise.search.space import Space
-
-Singles = NDArray[np.float32]
 
 _ROOT_ROUNDING = 0.05  # the most that float64 loses in the root of a difference of two 30-bit sums
 _PROBES = 32  # trial queries: enough to tell one width of sketch from the next

@@ -1,6 +1,5 @@
 """Settle every "auto" by held-out answers on the training rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,22 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.base import HeldOut, Model, ModelOutput, model_class
+from nearwise.kernels.arrays import Floats
+from nearwise.models.base import HeldOut, ModelOutput, model_class
 from nearwise.models.knn.metric import default_metric
 from nearwise.models.knn.model import KnnModel
 from nearwise.models.knn.sweep import sweep
+from nearwise.models.neighbour_model import IndexedModel
+from nearwise.models.plan import SAMPLE, Draw, Plan
 from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
-from nearwise.models.splits import Split, training_share
 from nearwise.options.validation import Score
-from nearwise.selection.held_out import narrowed, sample, splits_for
 from nearwise.tables.features import Examples
 
 KS = (1, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45)
 """The default values of k, here and in `compare`. Two voters always give the answer of one."""
-SAMPLE = 5000
-"""About the most rows that are held out. Each is answered by all the other training rows."""
 
 _PICTURE_KS = KS[:8]  # on digits a larger k only adds errors
 # The sample shrinks, at most fivefold, to keep its multiplications and its rows times classes within these.
@@ -33,14 +30,14 @@ _WORK, _VOTES = 2e11, 1e6
 @dataclass(frozen=True, eq=False)
 class Selection:
     settings: Settings
-    model: Model | None = None
+    model: IndexedModel | None = None
     """Fitted on all the examples, where choosing had to fit it anyway."""
     held_out: HeldOut | None = None
     """Its answers for the rows that made the choice."""
 
 
 class _Candidate(NamedTuple):
-    model: Model
+    model: IndexedModel
     output: ModelOutput
     """Its answers for the held-out rows."""
 
@@ -75,10 +72,9 @@ class _Scorer:
         return round(float(np.average(values, weights=weights)), 12)
 
 
-def choose(
-    examples: Examples, settings: Settings, score: Score = "error", among: Int64s | None = None
-) -> Selection:
-    """Leave rows out one at a time or, given groups or times, in folds. Only rows `among` are scored."""
+def choose(plan: Plan, settings: Settings, score: Score = "error") -> Selection:
+    """Leave rows out one at a time or, given groups or times, in folds."""
+    examples = plan.examples
     pictures = examples.features.image is not None
     if settings.open and not pictures:
         settings = replace(settings, model="blend")
@@ -89,30 +85,22 @@ def choose(
     if len(examples) < 2 or (settings.k != "auto" and len(distances) == 1):
         return Selection(replace(distances[0], k=1 if settings.k == "auto" else settings.k))
 
-    rows = np.arange(len(examples)) if among is None else np.sort(among)
-    if splits := splits_for(examples, settings.seed, one_by_one=True):
-        rows = np.intersect1d(rows, np.concatenate([split.test for split in splits]))
-    weights = np.ones(len(examples))
-    drawn, stands_for = _sample(examples, rows, settings.seed, evenly=score != "error")
-    rows = rows[drawn]
-    weights[rows] = stands_for
-    voters = min((len(split.train) for split in splits), default=len(examples) - 1)
+    affordable = min(_WORK / max(examples.features.values.size, 1), _VOTES / len(examples.classes))
+    plan = replace(plan, wanted=np.clip(affordable, SAMPLE / 5, SAMPLE), evenly=score != "error")
+    draw = plan.draw(() if plan.independent else plan.folds())
+    voters = min((len(split.train) for split in draw.splits), default=len(examples) - 1)
     wanted = (_PICTURE_KS if pictures else KS) if settings.k == "auto" else (settings.k,)
     ks = [k for k in wanted if k <= voters]
-    if not ks or not len(rows):
+    if not ks or not len(draw.rows):
         return Selection(replace(distances[0], k=wanted[0]))
-    if splits:
-        splits = narrowed(splits, rows)
-        rows = np.concatenate([split.test for split in splits])
 
-    scorer = _Scorer(examples.labels[rows], weights[rows], score)
+    scorer = _Scorer(examples.labels[draw.rows], draw.weights, score)
     with progress.task("Choosing the settings", None):
-        candidates = [_shape_candidate(examples, settings, rows, splits)] if try_shape else []
-        by_distance = (_knn_candidates(examples, each, ks, rows, splits) for each in distances)
+        candidates = [_shape_candidate(examples, settings, draw)] if try_shape else []
+        by_distance = (_knn_candidates(examples, each, ks, draw) for each in distances)
         candidates += min(by_distance, key=lambda some: min(map(scorer.brier, some)))
     best = min(candidates, key=scorer.loss)  # the first of equals: the shape model, then the smallest k
-    held = HeldOut(rows, best.output, weights[rows], training_share(splits, len(examples)))
-    return Selection(best.model.settings, best.model, held)
+    return Selection(best.model.settings, best.model, HeldOut.of(draw, [best.output]))
 
 
 def _distances(examples: Examples, settings: Settings) -> list[Settings]:
@@ -126,33 +114,20 @@ def _distances(examples: Examples, settings: Settings) -> list[Settings]:
     return [plain, replace(plain, scale=True)]
 
 
-def _sample(examples: Examples, rows: Int64s, seed: int, evenly: bool) -> tuple[Int64s, Floats]:
-    """A `sample` of the rows, as large as the search can afford, drawn by their content and the seed."""
-    values = examples.features.values
-    size = np.clip(min(_WORK / max(values.size, 1), _VOTES / len(examples.classes)), SAMPLE / 5, SAMPLE)
-    content = np.ascontiguousarray(values).view(np.uint8)
-    factors = np.random.default_rng(seed).integers(1 << 32, size=content.shape[1], dtype=np.uint32)
-    return sample(examples.labels[rows], np.einsum("ij,j->i", content, factors)[rows], size, evenly)
-
-
-def _shape_candidate(
-    examples: Examples, settings: Settings, rows: Int64s, splits: Sequence[Split]
-) -> _Candidate:
+def _shape_candidate(examples: Examples, settings: Settings, draw: Draw) -> _Candidate:
     from nearwise.models.shape.model import ShapeModel
 
     model = ShapeModel.fit(examples, settings)
-    outputs = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in splits]
-    return _Candidate(model, ModelOutput.joined(outputs or [model.predict_held_out(rows)]))
+    outputs = [model.take(split.train).predict_shapes(model.shapes[split.test]) for split in draw.splits]
+    return _Candidate(model, ModelOutput.joined(outputs or [model.predict_left_out(draw.rows)]))
 
 
-def _knn_candidates(
-    examples: Examples, settings: Settings, ks: list[int], rows: Int64s, splits: Sequence[Split]
-) -> list[_Candidate]:
+def _knn_candidates(examples: Examples, settings: Settings, ks: list[int], draw: Draw) -> list[_Candidate]:
     model = KnnModel.fit(examples, settings)
-    if splits:
-        tallies = [tally for _, tally in sweep(examples, settings, ks, splits, votes=True)]
+    if draw.splits:
+        tallies = [tally for _, tally in sweep(examples, settings, ks, draw.splits, votes=True)]
     else:
-        tallies = [model.tally(rows, ks)]
+        tallies = [model.tally(draw.rows, ks)]
     novelty = np.concatenate([model.novelty(tally) for tally in tallies])
     shares = (np.concatenate([tally.probabilities(step) for tally in tallies]) for step in range(len(ks)))
     return [

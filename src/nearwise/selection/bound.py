@@ -22,20 +22,24 @@ RISK = 0.05
 """The chance that the promised error does not hold: the usual 95% confidence."""
 
 _MOST_STARTS = 5  # each start takes a share of the risk, so more would weaken them all
+_STUDENT = 1.7  # Student's t exceeds the normal 95% quantile by about this share over its degrees of freedom
 
 
 def design_effect(wrong: NDArray[np.bool_], groups: Int64s | None) -> float:
     """How many answers are worth one independent answer, where a group's rows tend to be wrong together.
 
-    It is measured as for a cluster sample. A test that uses it is approximate.
+    It is measured as for a cluster sample, so a test that uses it is approximate. Few mistakes cannot show
+    that a group's rows fail apart, so the least that is granted is as if one more group had failed whole.
     """
-    if groups is None or not 0 < wrong.sum() < len(wrong):
+    if groups is None or not len(wrong):
         return 1.0
-    rate = wrong.mean()
-    excess = np.bincount(np.unique(groups, return_inverse=True)[1], wrong - rate)
-    if len(excess) == 1:
-        return float(len(wrong))
-    return max(1.0, float(excess.var(ddof=1) * len(excess) / (len(wrong) * rate * (1 - rate))))
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    usual_size, rate = float((sizes**2).sum() / len(wrong)), wrong.mean()
+    if usual_size == 1 or len(sizes) == 1:
+        return usual_size
+    spread = np.bincount(places, wrong - rate).var(ddof=1) * len(sizes)
+    effect = (spread + usual_size) / (len(wrong) * rate * (1 - rate) + 1)
+    return max(1.0, float(effect * (1 + _STUDENT / (len(sizes) - 1)) ** 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,71 +1,193 @@
-"""Copied rows, which would flatter any validation that let one copy answer for another."""
+"""Copies, near-copies and oversampled rows, which flatter a validation that lets them answer each other.
 
-from dataclasses import replace
+Rows also repeat by chance, and then new rows will repeat them too. The labels tell the two apart: a copy
+always has its original's label, and a chance repeat only about as often as the nearest other row has.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nearwise import progress
-from nearwise.kernels.arrays import Int64s
-from nearwise.models.trust.fingerprints import Hashes, fingerprints
+from nearwise.kernels.arrays import Bools, Floats, Int32s, Int64s
+from nearwise.models.plan import ENOUGH_GROUPS, Plan
+from nearwise.search.spacing import components
+from nearwise.selection.vicinity import FEWEST_CLUSTERS, MOST_TIMES, PlainSpace, Vicinity
 from nearwise.tables.features import Examples, Features
 
 _NEGLIGIBLE = 0.01  # copies in so small a share of the rows lower an error by at most a hundredth of itself
-# Columns that go together make a row likelier than independent ones would. The Titanic's passengers need a
-# factor of about 7, and from 20 the copies put into a table of nine coded answers begin to pass for chance.
-_DEPENDENCE = 10
-_MANY_TIMES, _HANDFUL = 10, 20  # a file is seldom copied ten times over, or made of twenty rows
-_CELLS = 1 << 21  # in the sample of rows from which chance is judged
+_NOTICEABLE = 0.05  # the least share that a sample, or a judgement by labels, can tell from none
+_DEVIATIONS = 3.0  # by which a count must exceed what chance gives
+_JUDGED = 400  # repeated rows whose labels are compared with their neighbours'
+_APART = np.uint64(0x9E3779B97F4A7C15)  # any large odd factor keeps the groups' hashes apart
+_CELLS = 1 << 21  # in the sample of rows from which the columns' frequencies are taken
 
 
-def with_copies_grouped(examples: Examples, hashes: Hashes | None = None) -> Examples:
-    """The same rows. If more of them repeat than chance explains, identical ones are put in one group."""
-    hashes = fingerprints(examples.features) if hashes is None else hashes
-    ordered = np.sort(hashes)
-    copies = np.count_nonzero(ordered[1:] == ordered[:-1])
-    if 2 * copies < _NEGLIGIBLE * len(examples):
-        return examples
-    _, kinds, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-    if _by_chance(examples.features, hashes, sizes):
-        return examples
-    groups = kinds if examples.groups is None else _merged(examples.groups, kinds)
-    if groups.min() == groups.max():  # nothing could be held out
-        return examples
-    progress.note(
-        f"{copies:,} of the {len(examples):,} rows are copies of others, which is more than chance explains. "
-        "Copies are held out together."
-    )
-    return replace(examples, groups=groups)
+@dataclass(frozen=True, eq=False)
+class Copies:
+    kinds: Int64s | None = None
+    """Numbers the rows alike where they are copies of each other. None if there are no copies to speak of."""
+    near: bool = False
+    """Whether some of those differ a little."""
+    oversampled: Bools | None = None
+    """The rows that were made by interpolating between others of their class, as SMOTE does."""
 
 
-def _by_chance(features: Features, hashes: Hashes, sizes: Int64s) -> bool:
-    """Whether rows drawn apart would repeat about as often. New rows will then repeat these too."""
-    rows = len(hashes)
-    # Every few rows in order of their hashes: the same sample however the file is ordered.
-    step = -(-rows // max(1000, _CELLS // max(1, len(features.columns))))
-    rows_drawn = features.take(np.argsort(hashes)[::step])
-    values = rows_drawn.values
-    log_chances, most_levels = np.zeros(len(values)), 0
-    for column in [*values.T, *rows_drawn.texts.values()]:
+def find_copies(plan: Plan) -> Copies:
+    """Repeats within one of the user's groups are held out together anyway, and count for nothing here."""
+    examples = plan.examples
+    _, firsts, kinds = np.unique(plan.hashes, return_index=True, return_inverse=True)
+    space = PlainSpace(examples.features, firsts)
+    if space.neighbours > 2 and np.ptp(examples.labels):
+        glance = space.glance()
+        if (oversampled := _oversampled(examples.labels, space, glance)) is not None:
+            return Copies(oversampled=oversampled[firsts][kinds])
+        if _has_near_copies(examples, glance):
+            whole = space.whole(firsts)
+            return Copies(components(_links(examples, whole), len(firsts))[kinds], near=True)
+    rows = np.arange(len(examples))
+    if plan.groups is not None:
+        rows = np.unique(plan.keys + plan.groups.astype(np.uint64) * _APART, return_index=True)[1]
+    repeats = _Repeats(space, rows, kinds[rows], examples.labels[rows])
+    return Copies(kinds if repeats.are_copies() else None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Repeats:
+    """Some rows of a table. Identical ones are of one kind, which is a place in `space.distinct`."""
+
+    space: PlainSpace
+    rows: Int64s
+    kinds: Int64s
+    labels: Int32s
+
+    @cached_property
+    def sizes(self) -> Int64s:
+        """For each row, how many rows are of its kind."""
+        return np.bincount(self.kinds)[self.kinds]
+
+    @cached_property
+    def _cells(self) -> Int64s:
+        return np.sort(self.labels * np.int64(len(self.space.distinct)) + self.kinds)
+
+    def are_copies(self) -> bool:
+        """Where neither the labels nor the columns explain the repeats, they are taken for copies."""
+        repeated = np.mean(self.sizes > 1)
+        if repeated < _NEGLIGIBLE or len(self.space.distinct) <= min(FEWEST_CLUSTERS, len(self.rows) // 3):
+            return False
+        if self._multiplied():
+            return True
+        twins = _twins_by_chance(self.space.features, self.rows[np.argsort(self.kinds)])
+        # With kinds enough to validate on, every twin too many counts. With few, new rows are bound to repeat
+        # them as long as chance gives a row any twin at all.
+        many = len(self.space.distinct) >= ENOUGH_GROUPS and twins.mean() > 1
+        found, usual = repeated, -np.expm1(-twins).mean()
+        if many:
+            found, usual = np.mean(self.sizes - 1), twins.mean()
+        evidence = len(self.rows) * (found * np.log(found / (usual + 1e-300)) - found + usual)  # G-test
+        if found < usual + _NEGLIGIBLE or evidence < _DEVIATIONS**2:
+            return False
+        chance = self._share_by_chance()
+        unexplained = np.mean((self.sizes > 1) * (1 - chance) ** (1 if many else self.sizes - 1))
+        return bool(unexplained > (_NOTICEABLE if chance else _NEGLIGIBLE))
+
+    def _multiplied(self) -> bool:
+        """Whether too many labelled rows occur exactly r times, as in a file that was given twice.
+
+        Independent draws from any population make counts that are a mixture of Poisson counts. Of those,
+        r * f[r] ** 2 <= (r + 1) * f[r - 1] * f[r + 1], where f[r] rows occur r times. The square root of a
+        count has a standard deviation of a half.
+        """
+        roots = np.sqrt(np.append(np.bincount(np.unique(self._cells, return_counts=True)[1]), 0))
+        roots = roots[: MOST_TIMES + 2]  # designed tables have larger cells of one size
+        times, slack = np.arange(2, len(roots) - 1), _DEVIATIONS / 2
+        most = np.sqrt((roots[1:-2] + slack) * (roots[3:] + slack)) * (1 + 1 / times) ** 0.25 + slack
+        return bool(np.maximum(roots[2:-1] ** 2 - most**2, 0).sum() > _NEGLIGIBLE * len(self.rows))
+
+    def _share_by_chance(self) -> float:
+        """The most repeats that can be chance, by how often they disagree beside the nearest other rows."""
+        repeated = np.lexsort((self.labels, self.kinds))
+        repeated = repeated[self.sizes[repeated] > 1]
+        judged = repeated[:: -(-len(repeated) // _JUDGED)]
+
+        def agreeing(kinds: Int64s, rows: Int64s) -> Int64s:
+            cells = self.labels[rows] * np.int64(len(self.space.distinct)) + kinds
+            return self._cells.searchsorted(cells, "right") - self._cells.searchsorted(cells)
+
+        sizes = self.sizes[repeated]
+        twins = np.mean((sizes - agreeing(self.kinds[repeated], repeated)) / (sizes - 1)) * len(judged)
+        if not twins:
+            return 0.0
+        kinds = np.empty(len(self.space.features), np.int64)
+        kinds[self.space.distinct] = np.arange(len(self.space.distinct))
+        others = kinds[self.space.nearest_other(self.space.distinct[self.kinds[judged]])]
+        neighbours = np.sum(1 - agreeing(others, judged) / np.bincount(self.kinds)[others])
+        most = twins + _DEVIATIONS * np.sqrt(twins)
+        return float(most / max(neighbours, most))
+
+
+def _twins_by_chance(features: Features, rows: Int64s) -> Floats:
+    """For a sample of these rows, how many twins each would have if the columns were drawn independently."""
+    drawn = features.take(rows[:: -(-len(rows) // max(1000, _CELLS // len(features.columns)))])
+    log_chances = np.zeros(len(drawn))
+    for column in [*drawn.values.T, *drawn.texts.values()]:
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         others = np.maximum(counts - 1, 1e-9)  # a row is no evidence that its own value comes again
-        log_chances += np.log(others / len(values))[places]
-        most_levels = max(most_levels, len(counts))
-    pairs = rows / 2 * float(np.mean(-np.expm1(-_DEPENDENCE * rows * np.exp(log_chances))))
-    most_repeated = (
-        2 * (pairs + 4 * np.sqrt(pairs)) + _NEGLIGIBLE * rows
-    )  # four deviations of a Poisson count
-    # Rows met many times each are a population too, if no one column tells them apart; a handful always are.
-    catalogue = len(sizes) * _MANY_TIMES <= rows and 2 * most_levels <= len(sizes)
-    few_kinds = catalogue or len(sizes) <= min(_HANDFUL, rows // 3)
-    return bool(few_kinds or sizes[sizes > 1].sum() <= most_repeated)
+        log_chances += np.log(others / len(drawn))[places]
+    return len(rows) * np.exp(log_chances)
 
 
-def _merged(groups: Int64s, kinds: Int64s) -> Int64s:
-    """The user's groups, joined wherever they hold copies of one row."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+def _links(examples: Examples, vicinity: Vicinity) -> Int64s:
+    """The near-copies. A cluster that holds all the rows of a class is that class, and no copy."""
+    links, labels = vicinity.links(len(examples)), examples.labels[vicinity.rows]
+    alike = np.bincount(links[0], labels[links[0]] == labels[links[1]], len(labels))
+    sizes = np.bincount(examples.labels)[labels]
+    return links[:, (alike + 1 < sizes)[links].all(axis=0)]
 
-    groups = np.unique(groups, return_inverse=True)[1]
-    first, nodes = groups.max() + 1, groups.max() + kinds.max() + 2
-    links = coo_array((np.ones(len(groups), np.bool_), (groups, first + kinds)), (nodes, nodes))
-    return np.asarray(connected_components(links, directed=False)[1][groups], np.int64)
+
+def _has_near_copies(examples: Examples, glance: Vicinity) -> bool:
+    """Whether many rows have near-copies, whose labels agree with theirs far more than the next row's."""
+    (places, others), labels = _links(examples, glance), examples.labels[glance.rows]
+    counts = np.bincount(places, minlength=len(labels))
+    if examples.groups is not None:
+        apart = np.not_equal(*examples.groups[glance.rows[[places, others]]])
+        places, others = places[apart], others[apart]
+    copied, links = np.unique(places, return_counts=True)
+    twins = np.sum((labels[places] != labels[others]) / np.repeat(links, links))
+    following = glance.nearest[copied, counts[copied]]
+    return len(copied) > _NOTICEABLE * len(labels) and _far_more(
+        np.sum(labels[copied] != labels[following]), twins
+    )
+
+
+def _oversampled(labels: Int32s, space: PlainSpace, glance: Vicinity) -> Bools | None:
+    """Rows that lie between two others, in the classes where far more do than in some other class."""
+    if len(space.fractional) < 3:
+        return None
+    seen = labels[glance.rows[::4]]
+    sizes, found = np.bincount(seen), np.bincount(seen, glance.interpolated(space.fractional, 4))
+    if found.sum() <= _NOTICEABLE * len(seen):
+        return None
+    # A patch may hold one class alone, so the classes are compared on all their rows.
+    rows, made = space.distinct, np.zeros(len(labels), np.bool_)
+    made[rows] = space.whole(rows).interpolated(space.fractional)
+    sizes = np.bincount(labels[rows])
+    found = np.bincount(labels[rows], made[rows])
+    least = np.min((found + _DEVIATIONS) / np.maximum(sizes, 1))
+    classes = np.flatnonzero(
+        [_far_more(count, size * least) for count, size in zip(found, sizes, strict=True)]
+    )
+    made &= np.isin(labels, classes)
+    if made.sum() <= _NOTICEABLE * len(rows):
+        return None
+    # Once those are gone, the rows that the others were made from are among their neighbours.
+    while len(left := rows[np.isin(labels[rows], classes) & ~made[rows]]) > 2:
+        made[left] = more = space.whole(left).interpolated(space.fractional)
+        if more.mean() <= least + _NEGLIGIBLE:
+            break
+    return made
+
+
+def _far_more(count: float, other: float) -> bool:
+    """Whether one count is over twice another, and by more than chance explains."""
+    return bool(count > 2 * other and count - other > _DEVIATIONS * np.sqrt(count + other))

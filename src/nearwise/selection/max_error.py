@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Int64s
-from nearwise.models.base import HeldOut, ModelOutput, fit_model
+from nearwise.models.base import HeldOut
 from nearwise.models.decision import Decision, confidence_in
-from nearwise.models.settings import Settings
-from nearwise.models.trust.calibration import Calibration
 from nearwise.selection.bound import RISK, ErrorBound
-from nearwise.selection.held_out import held_out_answers
 from nearwise.tables.features import Examples
 from nearwise.wording import percent
 
@@ -30,30 +27,6 @@ def rows_wanted(decision: Decision) -> float:
     return math.inf if others or name is not None else max(100_000, _ENOUGH_ERRORS / rate)
 
 
-def limits_for(
-    examples: Examples, settings: Settings, decision: Decision, calibration: Calibration | None
-) -> Decision:
-    """The decision with its thresholds, for settings that leave nothing to choose."""
-    model, rows = fit_model(examples, settings), np.arange(len(examples))
-    held = held_out_answers(model, examples, rows, rows_wanted(decision), rows, confidence=True)
-    if calibration:
-        held = replace(held, output=calibration.apply(held.output))
-    return with_limits(decision, held, examples)
-
-
-def with_limits(decision: Decision, held: HeldOut, examples: Examples, spent: int = 0) -> Decision:
-    """`spent` is how many rows went to choosing the settings, and so could not be held out."""
-    groups = None if examples.groups is None else examples.groups[held.rows]
-    try:
-        return _with_thresholds(decision, held.output, examples.labels[held.rows], examples.classes, groups)
-    except InputError as error:
-        if not spent:
-            raise
-        raise InputError(
-            f"{error} {spent:,} rows went to choosing the settings; those that you give yourself cost none."
-        ) from None
-
-
 def outcome(decision: Decision, held: HeldOut, truth: NDArray[np.int32]) -> str:
     verdict = decision.decide(held.output)
     wrong = np.count_nonzero((verdict.labels != truth)[verdict.answered])
@@ -64,16 +37,11 @@ def outcome(decision: Decision, held: HeldOut, truth: NDArray[np.int32]) -> str:
     )
 
 
-def _with_thresholds(
-    decision: Decision,
-    output: ModelOutput,
-    truth: NDArray[np.int32],
-    classes: tuple[str, ...],
-    groups: Int64s | None,
-) -> Decision:
+def with_limits(decision: Decision, held: HeldOut, examples: Examples, groups: Int64s) -> Decision:
     """Each rate covers its own answers and gets an equal part of the risk, so that all hold together."""
+    output, truth, classes = held.output, examples.labels[held.rows], examples.classes
     assert output.novelty is not None
-    most_novelty = float(np.quantile(output.novelty, TYPICAL, method="higher")) if len(truth) else 0.0
+    most_novelty = float(np.quantile(output.novelty, TYPICAL, method="higher"))
     decision = replace(decision, thresholds=(), most_novelty=most_novelty)
     verdict = decision.decide(output)
     confidence, wrong = confidence_in(verdict.labels, output), verdict.labels != truth
@@ -84,9 +52,7 @@ def _with_thresholds(
         if not covered.any():
             continue
         rows = verdict.answered & covered[verdict.labels]
-        bound = ErrorBound(
-            confidence[rows], wrong[rows], None if groups is None else groups[rows], RISK / len(rates)
-        )
+        bound = ErrorBound(confidence[rows], wrong[rows], groups[rows], RISK / len(rates))
         floor = bound.threshold(rate)
         if floor is None:
             raise _unattainable(name, rate, bound)

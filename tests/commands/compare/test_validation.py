@@ -101,7 +101,7 @@ def test_the_test_rows_are_scored_but_never_choose():
 
 def test_groups_and_time_show_what_random_folds_hide():
     groups = np.repeat(np.arange(40), 5)
-    examples = examples_of(groups + np.random.default_rng(0).normal(0, 0.01, 200), groups % 2)
+    examples = examples_of(groups + np.random.default_rng(0).uniform(0, 0.6, 200), groups % 2)
     plan = Experiment(["knn"], ks=(1,))
     assert compare_models(examples, plan).chosen.error < 0.05
     for found in (

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nearwise.models.base import fit_model
+from nearwise.models.base import fit_model, model_class
 from nearwise.models.blend import kernel_fit, learned
-from nearwise.models.blend.model import BlendModel
+from nearwise.models.blend.model import BoostingModel
+from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.runtime import pool
 from tests.made import blobs, examples_of, features_of, mixed
@@ -26,8 +27,11 @@ def error(model, examples):
     return np.mean(model.predict(examples.features).probabilities.argmax(axis=1) != examples.labels)
 
 
-def held_out_error(model):
-    held = model.held_out
+def validated(examples, name="blend"):
+    return model_class(name).fit_validated(Plan.of(examples), Settings(name))
+
+
+def held_out_error(model, held):
     return np.mean(held.output.probabilities.argmax(axis=1) != model.examples.labels[held.rows])
 
 
@@ -88,30 +92,32 @@ def test_row_order_and_thread_count_change_nothing(either_fit, apart):
 def test_held_out_answers_find_nothing_in_random_labels(name):
     random = np.random.default_rng(0)
     values = np.column_stack([random.normal(size=(400, 40)), random.integers(150, size=400)])
-    model = fit_model(examples_of(values, random.integers(2, size=400), categories={40: 150}), Settings(name))
-    assert model.held_out.rows.tolist() == list(range(400))
-    assert held_out_error(model) > 0.44
-    assert np.abs(model.held_out.output.probabilities - 0.5).mean() < 0.08
+    model, held = validated(examples_of(values, random.integers(2, size=400), categories={40: 150}), name)
+    assert held.rows.tolist() == list(range(400))
+    assert held_out_error(model, held) > 0.44
+    assert np.abs(held.output.probabilities - 0.5).mean() < 0.08
 
 
 @pytest.mark.parametrize("column", ["groups", "times"])
 def test_copies_of_a_row_are_held_out_together(column):
     copies = np.repeat(np.arange(80), 4)
     examples = blobs(80, apart=0).take(copies)
-    assert held_out_error(fit_model(examples, Settings("blend"))) < 0.1
-    assert held_out_error(fit_model(replace(examples, **{column: copies}), Settings("blend"))) > 0.3
+    assert held_out_error(*validated(examples)) < 0.1
+    assert held_out_error(*validated(replace(examples, **{column: copies}))) > 0.3
 
 
 def test_the_latest_rows_are_learned_from_too():
     values = np.arange(200.0)
     examples = replace(examples_of(values, values >= 180), times=np.arange(200))
-    model = fit_model(examples, Settings("blend"))
-    assert model.held_out.rows.min() == 40
+    model, held = validated(examples)
+    assert held.rows.min() == 40
     assert model.predict(features_of([10.0, 195.0])).probabilities.argmax(axis=1).tolist() == [0, 1]
 
 
-def test_a_large_table_holds_out_a_sample():
-    assert len(BlendModel.fit(blobs(200), Settings("blend"), held=40).held_out.rows) == 40
+def test_a_large_table_holds_out_a_sample(monkeypatch):
+    monkeypatch.setattr("nearwise.models.blend.model.HELD", 1000)
+    plan = Plan.of(blobs(2500), wanted=10)
+    assert len(BoostingModel.fit_validated(plan, Settings("boosting"))[1].rows) == 1000
 
 
 def test_a_column_of_many_categories_is_used():
@@ -135,20 +141,20 @@ def test_the_fewest_rows_get_probabilities(name, labels):
 def test_extreme_values_and_empty_columns_do_no_harm():
     examples = blobs(80, apart=6)
     examples.features.values[:2, 2], examples.features.values[:, 3] = [1e300, -1e300], np.nan
-    model = fit_model(examples, Settings("blend"))
+    model, held = validated(examples)
     assert error(model, blobs(80, apart=6, seed=1)) < 0.03
     far = model.predict(features_of([[1e308, 0, 0, 0], [6, 0, 0, 0]]), confidence=True)
     assert far.probabilities.argmax(axis=1).tolist() == [0, 0]
-    assert far.novelty[0] > model.held_out.output.novelty.max() > far.novelty[1]
+    assert far.novelty[0] > held.output.novelty.max() > far.novelty[1]
 
 
 def test_copies_that_are_grouped_count_once():
     examples, copies = mixed(60), np.r_[:60, 5:25, 5:10]
-    plain = fit_model(examples, Settings("blend"))
-    copied = fit_model(replace(examples.take(copies), groups=copies), Settings("blend"))
+    plain, plain_held = validated(examples)
+    copied, held = validated(replace(examples.take(copies), groups=copies))
     later = mixed(20, seed=1).features
     np.testing.assert_allclose(copied.predict(later).probabilities, plain.predict(later).probabilities)
-    np.testing.assert_equal(vars(copied.held_out.output), vars(plain.held_out.output.take(copies)))
+    np.testing.assert_equal(vars(held.output), vars(plain_held.output.take(copies)))
     np.testing.assert_equal(copied.searched[0], plain.searched[0][copies])
 
 
@@ -165,12 +171,3 @@ def test_many_classes_are_left_to_the_neighbours():
     model = fit_model(examples.take(slice(300)), Settings("blend"))
     assert model.parts.trees is None
     assert error(model, examples.take(slice(300, None))) < 0.03
-
-
-def test_a_query_gets_the_label_of_its_copies_only_where_copies_agree():
-    examples, copies = blobs(100, apart=0), np.r_[:100, :40]
-    agreeing = fit_model(replace(examples.take(copies), groups=copies), Settings("blend"))
-    assert error(type(agreeing).restore(agreeing.settings, agreeing.schema, agreeing.arrays()), examples) == 0
-    labels = np.random.default_rng(0).integers(2, size=140, dtype=np.int32)
-    at_odds = replace(examples.take(copies), labels=labels, groups=copies)
-    assert fit_model(at_odds, Settings("blend")).copies.vote == 0

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 from nearwise.models.blend import kernel_fit, rates
 from nearwise.models.blend.folds import best_for_others
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit, distances
+from nearwise.models.target import Classes
 from nearwise.models.trees import Trees
 
 KERNEL = Kernel(width=2, ridge=0.1)
@@ -38,7 +39,9 @@ def test_one_fit_is_kernel_ridge_regression_about_the_prior():
     rows, queries, labels = points(600, 0), points(9, 1), np.arange(600, dtype=np.int32) % 7 % 3
     prior = np.bincount(labels) / 600
     expected = shares(rows, queries) @ (np.eye(3)[labels] - prior) + prior
-    np.testing.assert_allclose(KernelFit.fit(rows, labels, 3, KERNEL).scores(queries), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        KernelFit.fit(rows, labels, Classes(tuple("abc")), KERNEL).scores(queries), expected, atol=1e-4
+    )
 
 
 def test_a_local_fit_is_the_same_on_the_nearest_rows(monkeypatch):
@@ -47,7 +50,9 @@ def test_a_local_fit_is_the_same_on_the_nearest_rows(monkeypatch):
     near = cdist(query, rows)[0].argsort()[: kernel_fit.NEIGHBOURS]
     targets = np.eye(3)[labels[near]]
     expected = shares(rows[near], query) @ (targets - targets.mean(axis=0)) + targets.mean(axis=0)
-    np.testing.assert_allclose(KernelFit.fit(rows, labels, 3, KERNEL).scores(query), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        KernelFit.fit(rows, labels, Classes(tuple("abc")), KERNEL).scores(query), expected, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("tokens", [np.eye(20)[np.arange(90) % 17], points(90, 0) > 50])

@@ -39,6 +39,46 @@ def test_a_column_that_has_moved_is_named_and_the_promises_are_withdrawn(model, 
     assert "and the promise of max_error= are withdrawn" in words
 
 
+def only_x_matters(rows, seed):
+    x, other, noise = np.random.default_rng(seed).normal(size=(3, rows))
+    return pl.DataFrame({"x": x, "other": other, "label": x + noise / 4 > 0})
+
+
+@pytest.mark.parametrize("name", ["boosting", "logistic"])
+@pytest.mark.parametrize("column", ["x", "other"])
+def test_only_a_shift_that_bears_on_the_answers_withdraws_the_error(name, column):
+    model, new = nearwise.fit(only_x_matters(1500, 0), model=name), only_x_matters(600, 1).drop("label")
+    prediction, words = said(model, new.with_columns(pl.col(column) + 1))
+    assert (prediction.shifted, f'"{column}" (larger)' in words) == ([column], True)
+    assert prediction.withdrawn == ("withdrawn" in words) == (column == "x")
+    assert (prediction.to_dict()["expected_error"] is None) == (column == "x")
+
+
+def test_older_accounts_do_not_put_the_answers_about_churn_in_doubt(data):
+    model = nearwise.fit(data / "business/churn/train.csv.gz", "churn")
+    new = pl.read_csv(data / "business/churn/test.csv.gz").drop("churn")
+    for column, withdrawn in (("account_length", False), ("total_day_minutes", True)):
+        prediction = said(model, new.with_columns(pl.col(column) + 30))[0]
+        assert (prediction.shifted, prediction.withdrawn) == ([column], withdrawn)
+
+
+def test_known_labels_that_contradict_the_error_withdraw_it():
+    model, new = nearwise.fit(only_x_matters(1500, 0), model="logistic"), only_x_matters(600, 1)
+    prediction, words = said(model, new.with_columns(pl.col("label") ^ pl.Series(np.arange(600) % 6 == 0)))
+    assert (prediction.shifted, prediction.to_dict()["withdrawn"]) == ([], True)
+    assert f"{1 - prediction.accuracy:.2%} are wrong" in words
+    assert said(model, new)[1] == ""
+
+
+def test_rows_that_repeat_training_rows_by_chance_are_not_called_training_rows():
+    training, new = (
+        only_x_matters(3000, seed).drop("other").with_columns(pl.col("x").round(2)) for seed in (0, 1)
+    )
+    model = nearwise.fit(training, model="logistic")
+    assert "training rows" not in said(model, new)[1]
+    assert "3,000 of the 3,000 rows are training rows" in said(model, training)[1]
+
+
 @pytest.mark.parametrize("rows", [1, 2, 5, 30, 3000])
 def test_ordinary_rows_raise_no_alarm(model, rows):
     documents = [said(model, plants(rows, seed))[0].to_dict() for seed in range(1, 21)]

@@ -1,6 +1,6 @@
 """`audit`: wrong labels, duplicates, outliers and leaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,10 +22,8 @@ from nearwise.models.base import HeldOut, model_class
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
 from nearwise.models.streaming import rows_named
-from nearwise.models.trust.fingerprints import fingerprints
 from nearwise.selection.auto import choose
-from nearwise.selection.copies import with_copies_grouped
-from nearwise.selection.held_out import held_out_answers
+from nearwise.selection.planning import plan_validation
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
@@ -70,13 +68,15 @@ def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
 
 def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
     """The default model, and its answer for every row. A row's copies are held out with it."""
-    hashes = fingerprints(examples.features)
-    examples = with_copies_grouped(examples, hashes)
-    chosen = choose(examples, Settings(seed=seed))
-    model = chosen.model or model_class(chosen.settings.model).fit_answering_all(examples, chosen.settings)
+    plan = replace(plan_validation(examples, seed), wanted=len(examples))
+    if plan.oversampled is not None:
+        progress.warn(f"{plan.oversampling} Audit the rows as they were before that.")
+    chosen = choose(plan, Settings(seed=seed))
+    if chosen.model:
+        return chosen.model, chosen.model.held_out(plan, confidence=True)
+    model, held = model_class(chosen.settings.model).fit_validated(plan, chosen.settings, confidence=True)
     assert isinstance(model, NeighbourModel)
-    rows = np.arange(len(examples))
-    return model, held_out_answers(model, examples, rows, len(rows), hashes, confidence=True)
+    return model, held
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,21 +6,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from nearwise.commands.describe.profile import first_equal_rows
 from nearwise.kernels.arrays import Floats, Int64s, Matrix
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
+from nearwise.search.spacing import components, copy_radii, near_copies
 
 NEIGHBOURS = 10
 """The distance to this neighbour is a row's *spacing*. Fewer near-copies than this do not shrink it."""
 
 _FALSE_ALARMS = 0.1  # the near-duplicates that chance may give in a whole data set
-_MOST_RATIO = 0.5  # of the spacing: a row farther than this is no copy, however unlikely by chance
-_LEAST_RATIO = 0.01  # and a nearer one is, though categories make the estimate of chance very cautious...
-_FEW_COLUMNS = 3  # ...but in so few columns, chance does bring rows that near
 _FENCE = 3.0  # Tukey's "far out", in interquartile ranges above the upper quartile
 _FEWEST_ROWS = 2 * NEIGHBOURS  # fewer show no usual spacing
 
@@ -56,29 +52,13 @@ class Spacing:
 
     @cached_property
     def _copy_radii(self) -> Floats:
-        """For each kind, the distance within which another row is too near to have been drawn apart.
-
-        Among rows that fill d dimensions, a neighbour lies within a share r of the spacing with the chance
-        r ** d. The outer half of the neighbours shows d (Hill's estimator), as copies would distort the rest.
-        """
-        half = NEIGHBOURS // 2
-        inner = self.distances[:, half - 1 : half]
-        if not inner.any():
-            return np.zeros(len(inner))
-        growth = np.log(self.distances[:, -1:][inner > 0] / inner[inner > 0]).mean()
-        inverse_dimensions = growth / (1 / np.arange(half, NEIGHBOURS)).sum()
-        ratio = (_FALSE_ALARMS / (len(inner) * (NEIGHBOURS - 1))) ** inverse_dimensions
-        least = _LEAST_RATIO if self.index.rows.shape[1] > _FEW_COLUMNS else 0
-        radii: Floats = np.clip(ratio, least, _MOST_RATIO) * self._spacings
-        return radii
+        """For each kind, the distance within which another row is too near to have been drawn apart."""
+        return copy_radii(self.distances, _FALSE_ALARMS / len(self.distinct), self.index.rows.shape[1])
 
     def links(self) -> Int64s:
         """Pairs of rows that are copies or near-copies, as two lines. Copies link to the first."""
-        kinds, places = np.nonzero(self.distances <= self._copy_radii[:, None])
-        others = self.nearest[kinds, places]
-        mutual = self.distances[kinds, places] <= self._copy_radii[others]
         copies = np.arange(len(self.kinds)), self.distinct[self.kinds]
-        return np.hstack([copies, self.distinct[np.stack([kinds, others])[:, mutual]]])
+        return np.hstack([copies, self.distinct[near_copies(self.nearest, self.distances, self._copy_radii)]])
 
     def leaks(self, queries: Matrix) -> tuple[Int64s, Int64s, Floats]:
         """The queries that are copies or near-copies of a row, those rows, and the distances between them."""
@@ -103,8 +83,7 @@ class Spacing:
 
 def linked_groups(links: Int64s, rows: int) -> list[Int64s]:
     """The groups of two or more rows that the links join, in order of their first rows."""
-    graph = coo_array((np.ones(links.shape[1], np.bool_), tuple(links)), (rows, rows))
-    groups = connected_components(graph, directed=False)[1]
+    groups = components(links, rows)
     members = np.flatnonzero(np.bincount(groups)[groups] > 1)
     members = members[np.argsort(groups[members], kind="stable")]
     return np.split(members, np.flatnonzero(np.diff(groups[members])) + 1) if len(members) else []

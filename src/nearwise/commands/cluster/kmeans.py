@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.commands.cluster.lloyd import Clustering, Floats, Matrix, lloyd, squared_distances, squares
+from nearwise.commands.cluster.lloyd import Clustering, Matrix, lloyd, squared_distances, squares
+from nearwise.kernels.arrays import Floats
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats
 from nearwise.kernels.compiler import kernel
 from nearwise.models.design import blocks
 from nearwise.runtime import pool
 
 Matrix = NDArray[np.floating[Any]]
-Floats = NDArray[np.float64]
 
 _MOST_ROUNDS = 300  # as in scikit-learn's KMeans
 _ROWS_AT_ONCE = 2048  # their products with thirty centres stay in a 512 KiB cache

@@ -8,8 +8,9 @@ from typing import Any
 from nearwise import progress
 from nearwise.commands.compare.comparison import Candidate, Evaluation, Failure
 from nearwise.errors import InputError
-from nearwise.models.base import model_class
+from nearwise.models.base import Effort, model_class
 from nearwise.models.decision import Decision
+from nearwise.models.plan import Plan
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split, Validation, fewest_training_rows
@@ -65,14 +66,12 @@ class CandidateSet:
     settings: Settings | None = None
     estimator: Any = None
     ks: Sequence[int] = ()
+    slow: bool = False
+    """Whether each fit runs folds of its own."""
 
     @property
     def candidates(self) -> list[Candidate]:
         return [Candidate(self.name, k, self.top) for k in self.ks] or [Candidate(self.name, None, self.top)]
-
-    @property
-    def slow(self) -> bool:
-        return self.settings is not None and model_class(self.settings.model).slow
 
     @property
     def excusable(self) -> tuple[type[Exception], ...]:
@@ -85,10 +84,10 @@ class CandidateSet:
 
 
 def candidate_sets(
-    examples: Examples, experiment: Experiment, splits: Sequence[Split]
+    plan: Plan, experiment: Experiment, splits: Sequence[Split]
 ) -> tuple[list[CandidateSet], list[Failure]]:
     """List the candidates that can run, and the names of the others with the reason."""
-    width = len(examples.features.columns)
+    examples, width = plan.examples, len(plan.examples.features.columns)
     tops = [top for top in experiment.tops if top == "all" or top <= width]
     too_wide = f"there {'is' if width == 1 else 'are'} only {counted(width, 'column')}"
     failures = [(f"top {top}", too_wide) for top in experiment.tops if top not in tops]
@@ -104,15 +103,17 @@ def candidate_sets(
             if not (ks := sorted(k for k in experiment.ks or KS if k <= fewest)):
                 continue
         try:
-            settings = _settings(examples, experiment, model, ks)
-            _check_cost(examples, experiment, settings, splits)
+            settings = _settings(plan, experiment, model, ks)
+            effort = kind.effort(examples, settings)
+            _check_cost(effort, experiment, splits)
             if kind.reads_pictures and "all" not in tops:
                 raise InputError(f"it needs whole pictures. Add all to {progress.option('top')}")
         except InputError as error:
             failures.append((name, str(error).removesuffix(".")))
         else:
-            own: list[Top] = ["all"] if kind.reads_pictures or (kind.slow and experiment.quick) else tops
-            found += [CandidateSet(name, top, experiment.decision, settings, ks=ks) for top in own]
+            slow = effort == Effort.VALIDATED_FIT
+            own: list[Top] = ["all"] if kind.reads_pictures or (slow and experiment.quick) else tops
+            found += [CandidateSet(name, top, experiment.decision, settings, ks=ks, slow=slow) for top in own]
     return _with_own_cuts(found, experiment.decision, examples.classes), failures
 
 
@@ -125,7 +126,7 @@ def _suitable(examples: Examples, experiment: Experiment) -> list[str]:
     ]
 
 
-def _settings(examples: Examples, experiment: Experiment, model: str, ks: Sequence[int]) -> Settings:
+def _settings(plan: Plan, experiment: Experiment, model: str, ks: Sequence[int]) -> Settings:
     """Like k, the distance is chosen by validation on all rows. Its scales are learned inside each split."""
     own = {name: getattr(experiment.settings, name) for name in model_class(model).options}
     settings = Settings(
@@ -136,18 +137,16 @@ def _settings(examples: Examples, experiment: Experiment, model: str, ks: Sequen
     settings = replace(settings, k=ks[0] if len(ks) == 1 else "auto")
     if settings.metric != "auto":
         return settings
-    if examples.features.image or examples.features.categorical.all():  # there is one distance to choose from
+    features = plan.examples.features
+    if features.image or features.categorical.all():  # there is one distance to choose from
         settings = replace(settings, k=1)
     with progress.listening(progress.Listener()):
-        return choose(examples, settings, experiment.score).settings
+        return choose(plan, settings, experiment.score).settings
 
 
-def _check_cost(
-    examples: Examples, experiment: Experiment, settings: Settings, splits: Sequence[Split]
-) -> None:
-    kind = model_class(settings.model)
+def _check_cost(effort: Effort, experiment: Experiment, splits: Sequence[Split]) -> None:
     many = len(splits) > MOST_REFITS and experiment.validation.folds == "loo"
-    costly = len(splits) > MOST_SLOW_FITS if kind.slow else many and kind.refits(examples, settings)
+    costly = {Effort.FIT: many, Effort.VALIDATED_FIT: len(splits) > MOST_SLOW_FITS}.get(effort)
     if costly and not experiment.models:
         raise InputError(
             f"it would be fitted {len(splits):,} times. "

@@ -11,6 +11,7 @@ from nearwise.errors import InputError
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
+from nearwise.models.trust.expectation import Expectation
 from nearwise.options.shared import Top
 from nearwise.options.validation import Score, score_for
 from nearwise.wording import percent
@@ -134,6 +135,8 @@ class Comparison:
     """The splits in words, such as "5 stratified folds"."""
     score: Score
     results: tuple[Evaluation, ...]
+    expectation: Expectation
+    """The chosen model's, as `fit` would state it."""
     baseline: Evaluation
     """The result of always guessing the commonest class."""
     chosen: Evaluation

@@ -18,11 +18,13 @@ from nearwise.commands.rank.ranking import Ranking, rank_columns
 from nearwise.models.base import HeldOut, Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import IndexedModel
+from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
-from nearwise.models.trust.calibration import Calibration, calibration_for
+from nearwise.models.trust.calibration import Calibration
 from nearwise.options.shared import Method, Top
 from nearwise.options.validation import Score
 from nearwise.runtime.pool import spans
+from nearwise.selection.assessment import Assessor
 from nearwise.tables.features import Examples
 
 _ROWS_AT_ONCE = 1 << 24  # divided by the numbers that a tally keeps for each
@@ -115,15 +117,20 @@ class CrossValidation:
 
     def _calibrate(self) -> None:
         """Calibrate and cut the held-out outputs as `fit` would the model, and score them."""
-        held, settings = self.data.held, self.candidate_set.settings
-        if settings:
-            joined = HeldOut(held.rows, self._joined())
-            self.calibration = calibration_for(
-                model_class(settings.model), settings, self.data.score, joined, held.truth
-            )
+        self.calibration = self.assessor.calibration(self._answered(self._joined()))
         for position, raw in self._held_out.items():
             output = self._held_out[position] = self._calibrated(raw)
             self.scores[0].add(position, self._answers(output), _class_scores(raw))
+
+    @cached_property
+    def assessor(self) -> Assessor:
+        settings, decision = self.candidate_set.settings, replace(self.candidate_set.decision, max_error=())
+        kind = model_class(settings.model) if settings and not self.candidate_set.ks else None
+        return Assessor(self.data.examples, kind, settings or Settings(), decision, self.data.score)
+
+    def _answered(self, output: ModelOutput) -> HeldOut:
+        held = self.data.held
+        return HeldOut(held.rows, output, np.ones(len(held.rows)), held.learned_from)
 
     def _calibrated(self, output: ModelOutput) -> ModelOutput:
         return self.calibration.apply(output) if self.calibration else output
@@ -131,7 +138,7 @@ class CrossValidation:
     def _joined(self) -> ModelOutput:
         return ModelOutput.joined([self._held_out[each] for each in sorted(self._held_out)])
 
-    def outputs(self, result: Evaluation) -> tuple[ModelOutput, ModelOutput | None]:
+    def outputs(self, result: Evaluation) -> tuple[HeldOut, ModelOutput | None]:
         """Give the outputs on held-out and test rows, with confidence, for which knn searches deeper."""
         data = self.data
         if result.k and result.settings:
@@ -141,7 +148,7 @@ class CrossValidation:
             if data.test is not None and self.untested is None:
                 model = fit_model(data.cut(data.examples, result.top), result.settings)
                 self._tested = model.predict(data.cut(data.test, result.top).features, confidence=True)
-        return self._joined(), self._tested
+        return self._answered(self._joined()), self._tested
 
     def _split_outputs(self, examples: Examples, splits: Sequence[Split]) -> Iterator[Iterator[ModelOutput]]:
         """For each split, each candidate's output."""

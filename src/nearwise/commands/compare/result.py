@@ -11,6 +11,7 @@ import polars as pl
 from nearwise.commands.charted import Charted
 from nearwise.commands.compare.charts import comparison_panels
 from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Predictions
+from nearwise.models.trust.expectation import Expectation
 from nearwise.report.blocks import Block, Commands, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
 from nearwise.tables.dataset import Dataset
@@ -68,6 +69,7 @@ class Compared(Charted):
             yield f"Not run: {name}: {reason}."
         described = chosen.settings.in_words if chosen.settings else chosen.model
         yield f"* Chosen for the {found.criterion}: {described}."
+        yield f"  {found.expectation.in_words}"
         if found.chosen.columns:
             top = counted(len(found.chosen.columns), "column")
             yield f"  Its top {top}, ranked on all rows: {', '.join(found.chosen.columns)}."
@@ -101,6 +103,7 @@ class Compared(Charted):
             "score": found.score,
             "results": list(map(asdict, found.results)),
             "chosen": asdict(found.chosen),
+            **Expectation.document(found.expectation),
             "baseline": asdict(found.baseline),
             "indistinguishable": close and [{"model": t.model, "k": t.k, "top": t.top} for t in close],
             "columns": found.chosen.columns,

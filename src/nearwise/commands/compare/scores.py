@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.compare.comparison import Candidate, Evaluation
+from nearwise.kernels.arrays import Floats
 from nearwise.models.scoring import auc
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split, held_rows
 from nearwise.options.validation import Score
-
-Floats = NDArray[np.float64]
 
 LEVEL = 0.05  # the customary level of significance
 
@@ -30,7 +29,7 @@ class HeldOutRows:
         self.starts = self.rows if one_by_one else np.array([span.start for span in self.spans])
         self.sizes = np.diff(self.starts, append=len(self.rows))
         trained = len(labels) - 1 if one_by_one else np.mean([len(split.train) for split in splits])
-        self.overlap = float(self.sizes.mean() / trained)
+        self.learned_from, self.overlap = float(trained / len(labels)), float(self.sizes.mean() / trained)
         counts = np.bincount(self.truth)
         self.balance = len(self.truth) / (np.count_nonzero(counts) * counts[self.truth])
         # Where some split holds out a single class, AUC exists only over all the splits together.

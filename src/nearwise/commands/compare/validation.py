@@ -1,7 +1,7 @@
 """Cross-validate models, values of k and column subsets on the same splits, and choose one."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,12 @@ from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluati
 from nearwise.commands.compare.folds import CrossValidation, FoldData
 from nearwise.commands.compare.scores import Scores
 from nearwise.errors import InputError
-from nearwise.models.base import ModelOutput
+from nearwise.models.base import HeldOut, ModelOutput
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
-from nearwise.models.splits import LeaveOneOut, Validation
-from nearwise.selection.copies import with_copies_grouped
-from nearwise.selection.max_error import limits_for
+from nearwise.models.splits import LeaveOneOut, Split, Validation
+from nearwise.selection.planning import CheckedPlan, plan_validation
+from nearwise.selection.training import fit_and_assess
 from nearwise.tables.features import Examples
 from nearwise.wording import counted, percent
 
@@ -34,53 +34,51 @@ def compare_models(
     if not np.ptp(examples.labels):
         only, label = examples.classes[examples.labels[0]], progress.option("label")
         raise InputError(f'Every row is of class "{only}", so there is nothing to compare. Check {label}.')
-    given, examples = examples, with_copies_grouped(examples)
-    validation, copies = experiment.validation, examples is not given
-    if copies and given.groups is None and validation.folds == "loo" and len(examples) > MOST_REFITS:
+    plan, rows, warnings = plan_validation(examples, experiment.settings.seed), np.arange(len(examples)), []
+    if plan.oversampled is not None:
+        warnings.append(f"{plan.oversampling} They are left out of the comparison.")
+        rows = rows[~plan.oversampled]
+        plan = replace(plan_validation(examples.take(rows), plan.seed), oversampled=None)
+    validation = experiment.validation
+    if plan.copies and examples.groups is None and validation.folds == "loo" and len(rows) > MOST_REFITS:
         # The shortcuts for leaving out one row cannot leave out its copies too.
         validation = replace(validation, folds=_FOLDS_FOR_COPIES)
-    splits = validation.split(examples)
-    words = _in_words(validation, len(splits), given.groups is not None, given.times is not None)
-    if copies:
-        words += ", with copies of a row held out together"
-    sets, failures = candidate_sets(examples, experiment, splits)
-    if isinstance(splits, LeaveOneOut) and any(top != "all" for top in experiment.tops):
-        if len(splits) > MOST_RANKINGS:
-            raise InputError(
-                f"{progress.option('top')} with {progress.option('folds', 'loo')} would rank the columns "
-                f"{len(splits):,} times. Use {progress.option('folds', 10)}."
-            )
-        splits = list(splits)
-    data = FoldData(examples, test, splits, experiment.method, experiment.score)
-    runs, failures = _run_all(data, sets, failures, experiment.quick)
+    splits = validation.split(replace(plan.examples, groups=plan.groups))
+    words = _in_words(validation, len(splits), examples.groups is not None, examples.times is not None)
+    contest = _Contest.run(plan, experiment, splits, test)
 
-    entries = [
-        (result, scores, run) for run in runs for result, scores in zip(run.results, run.scores, strict=True)
-    ]
-    chosen, best, run = min(entries, key=lambda entry: entry[1].loss(experiment.score))
+    assessor, usual = contest.winner.assessor, contest.held
+    expectation = assessor.expectation(usual)
+    if (period := plan.last_period()) and len(period.train) >= (contest.chosen.k or 1):
+        alone = replace(experiment.only(contest.chosen), decision=assessor.decision)
+        expectation = assessor.over_time(usual, _Contest.run(plan, alone, [period], None).held)
+        if expectation.earlier_error is not None and validation == Validation(seed=validation.seed):
+            contest = _Contest.run(plan, experiment, [period], test)  # splits that the user has set stay
+            words = "the latest quarter by date, predicted from earlier rows"
+            later = contest.winner.assessor.expectation(contest.held)
+            expectation = replace(later, earlier_error=expectation.earlier_error)
+    if plan.copies:
+        words += ", with copies of a row held out together"
+
+    data, chosen, best = contest.data, contest.chosen, contest.scores[contest.chosen]
     differences = {
         result: scores.differs_from(best, experiment.score)
-        for result, scores, _ in entries
+        for result, scores in contest.scores.items()
         if scores is not best
     }
     baseline, guessing = _baseline(data)
-
-    warnings = [
+    warnings += [
         f"{each.candidate_set.title} could not label the test rows. {_reason(each.untested)}."
-        for each in runs
+        for each in contest.runs
         if each.untested
     ]
-    decision = replace(run.candidate_set.decision, max_error=())
+    decision = replace(contest.winner.candidate_set.decision, max_error=())
     if experiment.decision.max_error:
         try:
-            if chosen.settings is None:
-                raise InputError(f"{progress.option('max_error')} serves only nearwise's own models.")
-            training = data.cut(examples, chosen.top)
-            decision = limits_for(training, chosen.settings, run.candidate_set.decision, run.calibration)
+            decision = _limited(plan, contest, experiment)
         except InputError as error:
             warnings.append(str(error))
-    held, tested = run.outputs(chosen)
-    held_out = _predictions(data.held.rows, data.held.truth, held, decision)
+    held_out = _predictions(rows[data.held.rows], data.held.truth, contest.held.output, decision)
     if best.loss(experiment.score)[0] >= guessing.loss(experiment.score)[0]:
         warnings.append(f"{chosen.name} does not beat always guessing the commonest class.")
     elif best.differs_from(guessing, experiment.score) is False:
@@ -89,24 +87,69 @@ def compare_models(
         )
     warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
+    tested = contest.tested
     return Comparison(
         classes=examples.classes,
-        rows=len(examples),
+        rows=len(rows),
         splits=words,
         score=experiment.score,
-        results=tuple(result for result, _, _ in entries),
+        results=tuple(contest.scores),
+        expectation=expectation,
         baseline=baseline,
         chosen=chosen,
         indistinguishable=None
         if None in differences.values()
         else tuple(result for result, differs in differences.items() if not differs),
-        copies_together=copies,
+        copies_together=plan.copies,
         decision=decision,
         held_out=held_out,
         test=_predictions(np.arange(len(test)), test.labels, tested, decision) if test and tested else None,
-        failures=tuple(failures),
+        failures=tuple(contest.failures),
         warnings=tuple(warnings),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """Every candidate on one set of splits."""
+
+    data: FoldData
+    runs: list[CrossValidation]
+    failures: list[Failure]
+    scores: dict[Evaluation, Scores]
+    chosen: Evaluation
+    winner: CrossValidation
+    held: HeldOut
+    """The chosen candidate's answers for the held-out rows. `tested` holds those for the test rows."""
+    tested: ModelOutput | None
+
+    @staticmethod
+    def run(
+        plan: CheckedPlan, experiment: Experiment, splits: Sequence[Split], test: Examples | None
+    ) -> "_Contest":
+        sets, failures = candidate_sets(plan, experiment, splits)
+        if isinstance(splits, LeaveOneOut) and any(top != "all" for top in experiment.tops):
+            if len(splits) > MOST_RANKINGS:
+                raise InputError(
+                    f"{progress.option('top')} with {progress.option('folds', 'loo')} would rank the columns "
+                    f"{len(splits):,} times. Use {progress.option('folds', 10)}."
+                )
+            splits = list(splits)
+        data = FoldData(plan.examples, test, splits, experiment.method, experiment.score)
+        runs, failures = _run_all(data, sets, failures, experiment.quick)
+        scores = {result: own for run in runs for result, own in zip(run.results, run.scores, strict=True)}
+        chosen = min(scores, key=lambda result: scores[result].loss(experiment.score))
+        winner = next(run for run in runs if chosen in run.results)
+        return _Contest(data, runs, failures, scores, chosen, winner, *winner.outputs(chosen))
+
+
+def _limited(plan: CheckedPlan, contest: _Contest, experiment: Experiment) -> Decision:
+    """The decision with the thresholds that `fit` would find for the chosen model."""
+    if contest.chosen.settings is None:
+        raise InputError(f"{progress.option('max_error')} serves only nearwise's own models.")
+    plan = replace(plan, examples=contest.data.cut(plan.examples, contest.chosen.top))
+    decision = contest.winner.candidate_set.decision
+    return fit_and_assess(plan, contest.chosen.settings, decision, experiment.score)[1].decision
 
 
 def _run_all(

@@ -1,6 +1,5 @@
 """What `predict` adds up over the batches of an input."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +8,9 @@ import numpy as np
 
 from nearwise.models.decision import Decision, Verdict
 from nearwise.models.streaming import PredictedBatch
+from nearwise.models.trust.expectation import Expectation
 from nearwise.models.trust.reference import Survey
+from nearwise.models.trust.shift import RISK
 from nearwise.progress import option
 from nearwise.wording import percent
 
@@ -29,6 +30,9 @@ class Count:
     new_scored: int = 0
     """Like `new_wrong`, it counts only the rows that are not training rows."""
     new_wrong: int = 0
+    labelled: int = 0
+    """Like `guessed_wrong`, it also counts the rows that are set aside, as the expected error does."""
+    guessed_wrong: int = 0
 
     def add(self, rows: PredictedBatch, verdict: Verdict, classes: int) -> None:
         self.reasons.update(dict(enumerate(np.bincount(verdict.reasons).tolist())))
@@ -40,6 +44,8 @@ class Count:
         labelled = rows.labels >= 0
         self.matched |= bool((rows.labels[labelled] < classes).any())
         self.unmatched = self.unmatched or rows.unmatched
+        self.labelled += int(labelled.sum())
+        self.guessed_wrong += int((rows.labels != verdict.labels)[labelled].sum())
         scored = labelled & verdict.answered
         new = scored if rows.known is None else scored & ~rows.known
         self.new_scored += int(new.sum())
@@ -50,10 +56,12 @@ class Count:
         for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
             self.pairs[rows.classes[cell // classes], rows.classes[cell % classes]] += count
 
-    def warnings(self, decision: Decision) -> Iterator[str]:
-        if self.unmatched and not self.matched:
-            yield self.unmatched
+    def contradictions(self, decision: Decision, expectation: Expectation | None) -> Iterator[str]:
+        """The ways in which the known labels are worse than was stated, by more than chance explains."""
+        if not self.matched:
             return
+        if expectation and _exceeds(self.guessed_wrong, self.labelled, expectation.highest):
+            yield f"Of the labelled rows, {percent(self.guessed_wrong / self.labelled)} are wrong."
         rates = dict(decision.max_error)
         for name, rate in rates.items():
             under = {
@@ -65,9 +73,18 @@ class Count:
                 sum(under.values()),
                 sum(count for pair, count in under.items() if pair[0] != pair[1]),
             )
-            if wrong > 1 + rows * rate + 2 * math.sqrt(rows * rate):  # more than chance explains
+            if _exceeds(wrong, rows, rate):
                 answers = f"answers {name}" if name else "answers"
                 yield (
                     f"{percent(wrong / rows)} of the {answers} are wrong, where {option('max_error')} allows "
-                    f"{percent(rate)}. These rows are harder than the training rows."
+                    f"{percent(rate)}."
                 )
+
+
+def _exceeds(wrong: int, rows: int, rate: float) -> bool:
+    """Whether so many mistakes would be a rare accident at this rate, by the binomial test."""
+    if wrong <= rows * rate:
+        return False
+    from scipy.special import bdtrc
+
+    return bool(bdtrc(wrong - 1, rows, rate) < RISK)

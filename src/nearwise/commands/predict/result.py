@@ -1,5 +1,6 @@
 """What `predict` returns."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -82,9 +83,24 @@ class Prediction(Rows, Generic[Source]):
 
     @cached_property
     def shift(self) -> Shift:
-        """How the input is unlike the training rows. If it is, no expected or promised error holds."""
+        """How the input is unlike the training rows."""
         classifier = self.model.classifier
-        return classifier.reference.shift(self._count.survey, classifier.model.schema)
+        return classifier.reference.shift(self._count.survey, classifier.model.schema, classifier.predict)
+
+    @cached_property
+    def _contradictions(self) -> list[str]:
+        classifier = self.model.classifier
+        return list(self._count.contradictions(classifier.decision, classifier.expectation))
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether the stated errors are in doubt for this input.
+
+        A column that has moved leaves them standing if it costs less than the error is uncertain by.
+        """
+        expected, rates = self.model.classifier.expectation, self.model.classifier.decision.max_error
+        room = min([expected.highest - expected.error if expected else 0, *(rate / 2 for _, rate in rates)])
+        return bool(self._contradictions or self.shift.rows or self.shift.cost > room)
 
     @property
     def shifted(self) -> list[str]:
@@ -101,15 +117,24 @@ class Prediction(Rows, Generic[Source]):
         scored, wrong = self._count.new_scored, self._count.new_wrong
         return {"scored": scored, "wrong": wrong, "accuracy": 1 - wrong / scored if scored else None}
 
+    @property
+    def _mostly_training_rows(self) -> bool:
+        """Whether far fewer of the scored rows are new than would be if they only repeated some by chance."""
+        if (known := self.model.classifier.reference.known) is None:
+            return False
+        expected = self.scored * (1 - known.repeated)
+        return 2 * self._count.new_scored < expected - 3 * math.sqrt(expected * known.repeated)
+
     def warnings(self) -> Iterator[str]:
         classifier = self.model.classifier
-        yield from self._count.warnings(classifier.decision)
-        if self.scored and 2 * self._count.new_scored < self.scored:
+        if self._count.unmatched and not self._count.matched:
+            yield self._count.unmatched
+        if self._mostly_training_rows:
             yield (
                 f"{self.training_rows:,} of the {self.rows:,} rows are training rows. "
                 "The accuracy on those says little about rows that the model has not seen."
             )
-        if self.shift:
+        if self.withdrawn:
             withdrawn = []
             if classifier.expectation:
                 withdrawn.append(f"the expected error of {percent(classifier.expectation.error)}")
@@ -117,7 +142,11 @@ class Prediction(Rows, Generic[Source]):
                 withdrawn.append(f"the promise of {option('max_error')}")
             verb = "is" if len(withdrawn) == 1 else "are"
             ending = f", so {listed(withdrawn)} {verb} withdrawn" if withdrawn else ""
-            yield f"{' '.join(self.shift.sentences())} More answers may be wrong than usual{ending}."
+            causes = " ".join([*self.shift.sentences(), *self._contradictions])
+            harder = "These rows are harder" if self._contradictions else "More answers may be wrong"
+            yield f"{causes} {harder} than usual{ending}."
+        elif self.shift:
+            yield f"{' '.join(self.shift.sentences())} The answers hardly depend on that."
 
     @cached_property
     def confusion(self) -> Confusion | None:
@@ -161,12 +190,12 @@ class Prediction(Rows, Generic[Source]):
         document: dict[str, Any] = {
             "rows": self.rows,
             **self.model.summary(),
-            **(Expectation.document(None) if self.shift else {}),
+            **(Expectation.document(None) if self.withdrawn else {}),
             "shifted": self.shifted,
             "unusual": {
                 word: {"share": found, "expected": usual} for word, (found, usual) in self.shift.rows.items()
             },
-            "withdrawn": bool(self.shift),
+            "withdrawn": self.withdrawn,
             "training_rows": self.training_rows,
             "set_aside": self.set_aside,
             "reasons": self._reasons,

@@ -18,8 +18,10 @@ from nearwise.commands.describe.result import Description
 from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.rank.result import Ranked
 from nearwise.commands.study.mistakes import worst_mistakes
-from nearwise.models.base import model_class
+from nearwise.models.base import Effort, model_class
+from nearwise.models.plan import sample
 from nearwise.models.splits import Validation
+from nearwise.models.target import Target
 from nearwise.tables.dataset import Dataset
 
 # The most rows, and the most cells, that each part takes. They hold a study to about a minute on two cores.
@@ -87,7 +89,7 @@ def gather(
     rows = _sample(dataset, COMPARING, seed)
     final = comparison = compare_models(rows.examples, experiment, scored)
     alone = experiment.only(comparison.chosen)
-    if len(rows) < len(dataset) and _validates_quickly(comparison, rows):
+    if len(rows) < len(dataset) and _effort(comparison, rows) == Effort.LITTLE:
         rows = _sample(dataset, CONFIRMING, seed)
         final = compare_models(rows.examples, alone, scored)
 
@@ -132,15 +134,14 @@ def much_worse(error: float, usual: float, margin: float) -> bool:
 
 def group_folds(linked: Linked, comparison: Comparison) -> int | Literal["loo"]:
     """One group at a time, unless that means many slow fits."""
-    chosen = comparison.chosen
-    slow = chosen.settings is not None and model_class(chosen.settings.model).slow
-    quick = chosen.k is not None or (len(linked.dataset) <= 10_000 and not slow)
+    slow = _effort(comparison, linked.dataset) == Effort.VALIDATED_FIT
+    quick = comparison.chosen.k is not None or (len(linked.dataset) <= 10_000 and not slow)
     return "loo" if quick and linked.groups <= MOST_GROUP_FOLDS else 5
 
 
-def _validates_quickly(comparison: Comparison, rows: Dataset) -> bool:
+def _effort(comparison: Comparison, rows: Dataset) -> Effort:
     settings = comparison.chosen.settings
-    return settings is not None and not model_class(settings.model).refits(rows.examples, settings)
+    return model_class(settings.model).effort(rows.examples, settings) if settings else Effort.FIT
 
 
 def _size(dataset: Dataset, most: tuple[int, int]) -> int:
@@ -149,12 +150,8 @@ def _size(dataset: Dataset, most: tuple[int, int]) -> int:
 
 def _sample(dataset: Dataset, most: tuple[int, int], seed: int) -> Dataset:
     """Random rows, among which every class has a few."""
-    size, labels = _size(dataset, most), dataset.examples.labels
+    size, examples = _size(dataset, most), dataset.examples
     if size == len(dataset):
         return dataset
-    order = np.random.default_rng(seed).permutation(len(dataset))
-    by_class = np.argsort(labels[order], kind="stable")
-    turn = np.arange(len(order)) - np.searchsorted(labels[order[by_class]], labels[order[by_class]])
-    early = np.zeros(len(order), np.bool_)
-    early[by_class[turn < 5]] = True
-    return dataset.take(np.sort(order[np.argsort(~early, kind="stable")[:size]]))
+    keys = np.random.default_rng(seed).permutation(len(dataset))
+    return dataset.take(sample(Target.of(examples).strata(examples.labels), keys, size, least=5)[0])

@@ -10,9 +10,7 @@ from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.explain.neighbourhood import Neighbourhood
 from nearwise.models.base import fit_model, model_class
 from nearwise.models.explaining.training_rows import TrainingRows
-from nearwise.models.knn.metric import mixed
-from nearwise.models.neighbour_model import NeighbourModel
-from nearwise.models.settings import Settings
+from nearwise.models.neighbour_model import NeighbourModel, stand_in
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
 
@@ -62,11 +60,8 @@ def worst_mistakes(
 
     examples, chosen = cut(training.examples), comparison.chosen
     settings = chosen.settings
-    if settings is None or not model_class(settings.model).has_neighbours:
-        # Such a model takes gaps and ignores units, and so must the distance that shows its mistakes.
-        gappy = test is not None and mixed(test.features)
-        settings = Settings("knn", metric="gower" if gappy else "auto", scale=not examples.features.image)
-    model = fit_model(examples, settings)
+    own_neighbours = settings and model_class(settings.model).has_neighbours
+    model = fit_model(examples, settings) if settings and own_neighbours else stand_in(examples)
     assert isinstance(model, NeighbourModel)
     count, places = 8 if examples.features.image else 4, training.row_names.positions
     if test is not None and comparison.test and chosen.test_error:

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nearwise import progress
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.blend.folds import WIDE, Fold, best_for_others
-from nearwise.models.blend.targets import MOST_CODES, Singles, indicators, softmax
+from nearwise.models.target import MOST_CODES, softmax, widened
 from nearwise.models.trees import LEAF, GrownTree, Trees
 from nearwise.runtime import pool
 
@@ -42,32 +42,28 @@ class Boosted:
     """Each fold's logits for its held-out rows."""
 
 
-def outputs(classes: int) -> int:
-    return 1 if classes == 2 else classes
-
-
-def with_first_class(logits: Floats, classes: int) -> Floats:
-    return np.hstack([np.zeros_like(logits), logits]) if classes == 2 else logits
-
-
 def boost(folds: Sequence[Fold], seed: int) -> Boosted:
     """The folds with no held-out rows come last, and have no `held_out` logits."""
-    most, classes = max(len(fold.rows) for fold in folds), folds[0].classes
+    most, target = max(len(fold.rows) for fold in folds), folds[0].target
     # On a large table rounds are dear and single trees are sure, so it takes fewer and longer steps.
     haste = max(1.0, most / _HASTE_FROM) ** _HASTE
     seeds = np.random.SeedSequence(seed).generate_state(len(folds)).tolist()
-    boosters = [_Booster(fold, _RATE * haste, own) for fold, own in zip(folds, seeds, strict=True)]
-    judged = [booster for booster in boosters if len(booster.fold.held)]
+    boosters = [_Booster(fold.head(), _RATE * haste, own) for fold, own in zip(folds, seeds, strict=True)]
+    judged = [booster for booster, fold in zip(boosters, folds, strict=True) if len(fold.held)]
     jobs = round(_MOST_ROUNDS / haste / _ROUNDS_A_JOB)
     with progress.task("Growing trees", jobs) as advance:
         for _ in range(jobs):
             pool.run(_Booster.advance, boosters[::-1])
             advance(1)
-            if not judged or _stalled(judged):
+            if not any(fold.judges for fold in folds) or _stalled(judged):
                 break
-    *own, best = best_for_others([booster.losses for booster in judged]) if judged else [_ROUNDS_A_JOB - 1]
+    *own, best = (
+        best_for_others([booster.losses for booster in judged])
+        if any(fold.judges for fold in folds)
+        else [_ROUNDS_A_JOB - 1] * (len(judged) + 1)
+    )
     held_out = pool.run(
-        lambda at: with_first_class(_joined([judged[at]], own[at] + 1).totals(folds[at].held), classes),
+        lambda at: widened(_joined([judged[at]], own[at] + 1).totals(folds[at].held), target),
         range(len(judged)),
     )
     # In time order the first folds know little of the past.
@@ -114,9 +110,8 @@ class _Booster:
         self.steps: list[Singles] = []
         """What each tree's leaves add to the logits. The first tree's include the prior."""
         self.losses: list[float] = []
-        self.targets = indicators(fold.labels, fold.classes)[:, -outputs(fold.classes) :].copy()
-        prior = np.log(np.bincount(fold.labels, minlength=fold.classes) + 0.5)
-        self.prior = (prior - prior[0])[-outputs(fold.classes) :].astype(np.float32)
+        self.targets = fold.target.matrix(fold.labels)[:, -fold.target.outputs :].copy()
+        self.prior = fold.target.prior(fold.labels)
         self.logits = np.tile(self.prior, (len(fold.rows), 1))
         self.held_logits = np.tile(self.prior, (len(fold.held), 1))
 
@@ -138,17 +133,16 @@ class _Booster:
         self.logits += step.take(nodes, axis=0)
         self.steps.append(step[tree.children_left < 0] + (0 if self.grown else self.prior))
         self.grown.append(tree)
-        if len(fold.held):
-            self.held_logits += step.take(tree.apply(fold.held), axis=0)
-            self.losses.append(self._held_loss())
+        self.held_logits += step.take(tree.apply(fold.held), axis=0)
+        self.losses.append(self._held_loss())
 
     def _probabilities(self, logits: Singles) -> Singles:
-        return 0.5 + 0.5 * np.tanh(0.5 * logits) if self.fold.classes == 2 else softmax(logits)
+        return 0.5 + 0.5 * np.tanh(0.5 * logits) if self.fold.target.width == 2 else softmax(logits)
 
     def _held_loss(self) -> float:
         """Log loss plus squared error: the floor keeps a few wrong labels from ending the run early."""
         probabilities, labels = self._probabilities(self.held_logits), self.fold.held_labels
-        if self.fold.classes == 2:
+        if self.fold.target.width == 2:
             probabilities = np.hstack([1 - probabilities, probabilities])
         right = probabilities[np.arange(len(labels)), labels]
         squares = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * right + 1

@@ -12,10 +12,9 @@ from typing import Self
 import numpy as np
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats
+from nearwise.kernels.arrays import Floats, Singles
 from nearwise.models.blend.folds import WIDE, Fold, best_for_others
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, distances, likeness, solve
-from nearwise.models.blend.targets import Singles, class_codes, indicators
 from nearwise.models.design import blocks, zeros
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
@@ -38,7 +37,7 @@ class Stretch:
 
     centre: Floats
     scales: Floats
-    """One for each column, or none at all."""
+    """A factor for each column of a wide table. A narrow one has only `directions`."""
     directions: Floats
     """Columns by directions."""
 
@@ -127,15 +126,13 @@ def _root(matrix: Floats) -> Floats:
 
 
 def squared_error(scores: Floats | Singles, fold: Fold) -> float:
-    """Of class scores for a fold's held-out rows."""
-    return float(
-        ((scores.clip(0, 1) - indicators(fold.held_labels, fold.classes)) ** 2).sum(dtype=np.float64)
-    )
+    """The summed squared error of these scores for the fold's held-out rows."""
+    return float(((scores.clip(0, 1) - fold.target.matrix(fold.held_labels)) ** 2).sum(dtype=np.float64))
 
 
 def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
-    """A stretch for each fold, learned without its held-out rows, then their mean for all the `rows`."""
-    samples = [fold.sample(SAMPLE, JUDGES) for fold in folds]
+    """One stretch for each fold, learned without its held-out rows, and last one for all the `rows`."""
+    samples = [fold.head(SAMPLE, JUDGES) for fold in folds]
     plain = Stretch.by_column(np.ones(rows.shape[1]), rows)
     if not folds:
         return [plain]
@@ -153,7 +150,7 @@ def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
 
 def _step(fold: Fold, stretch: Stretch) -> tuple[float, Stretch]:
     """The held-out loss of a fit under this stretch, and the stretch that the fit's gradients ask for."""
-    points, targets = stretch.points(fold.rows), indicators(fold.labels, fold.classes)
+    points, targets = stretch.points(fold.rows), fold.target.matrix(fold.labels)
     prior, apart = targets.mean(axis=0), distances(points, points)
     alike = likeness(apart, _TEACHER)
     near = apart[:_GRADIENTS]
@@ -161,7 +158,7 @@ def _step(fold: Fold, stretch: Stretch) -> tuple[float, Stretch]:
     coefficients = solve(alike, targets - prior, _TEACHER)
     scores = likeness(distances(stretch.points(fold.held), points), _TEACHER) @ coefficients + prior
     gradients = []
-    for code in (coefficients @ class_codes(fold.classes)).T:
+    for code in (coefficients @ fold.target.codes).T:
         pool.checkpoint()
         towards = pulls @ (code[:, None] * points) - (pulls @ code)[:, None] * points[:_GRADIENTS]
         gradients.append(stretch.pull_back(towards))

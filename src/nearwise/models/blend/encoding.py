@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.base import Schema
-from nearwise.models.blend.targets import Singles
 from nearwise.models.design import Design, zeros
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool

@@ -5,10 +5,9 @@ The path is the straight line from the training rows' centre, which is the origi
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int32s
+from nearwise.kernels.arrays import Floats, Int32s, Singles
 from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.kernel_fit import UNIT, KernelFit, distances, likeness
-from nearwise.models.blend.targets import Singles
 from nearwise.runtime import pool
 
 _STOPS = (1 / 6, 1 / 2, 5 / 6)  # the midpoint rule; more stops rarely change which columns lead
@@ -20,7 +19,7 @@ def smooth(fit: KernelFit) -> KernelFit:
     """Local fits jump from query to query and have no gradient, so one fit to a sample stands in for them."""
     if fit.coefficients is not None:
         return fit
-    return KernelFit.fit(fit.points[:_SAMPLE], fit.labels[:_SAMPLE], fit.classes, fit.kernel)
+    return KernelFit.fit(fit.points[:_SAMPLE], fit.labels[:_SAMPLE], fit.target, fit.kernel)
 
 
 def integrated_gradients(fit: KernelFit, stretch: Stretch, rows: Singles, answers: Int32s) -> Floats:

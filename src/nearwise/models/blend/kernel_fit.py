@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from nearwise.kernels.arrays import Floats, Int32s
-from nearwise.models.blend.targets import Singles, indicators
+from nearwise.kernels.arrays import Floats, Singles
 from nearwise.models.local_fit import class_sums, local_weights
+from nearwise.models.target import Labels, Target
 from nearwise.runtime import pool
 from nearwise.search.index import Index
 from nearwise.search.neighbours import Neighbours
@@ -70,15 +70,15 @@ def sposv() -> Callable[..., None]:
 @dataclass(frozen=True, eq=False)
 class KernelFit:
     points: Singles
-    labels: Int32s
-    classes: int
+    labels: Labels
+    target: Target
     kernel: Kernel = USUAL
     coefficients: Singles | None = None
     """Rows by classes; None where each query gets a local fit."""
 
     @classmethod
-    def fit(cls, points: Singles, labels: Int32s, classes: int, kernel: Kernel) -> Self:
-        fit = cls(points, labels, classes, kernel)
+    def fit(cls, points: Singles, labels: Labels, target: Target, kernel: Kernel) -> Self:
+        fit = cls(points, labels, target, kernel)
         if len(points) > WHOLE:
             return fit
         alike = np.empty((len(points), len(points)), np.float32)
@@ -87,11 +87,11 @@ class KernelFit:
             alike[span, span.start :] = likeness(distances(points[span], points[span.start :]), kernel)
 
         pool.run(fill, pool.spans(len(points), _BLOCK_CELLS, len(points)))
-        return replace(fit, coefficients=solve(alike, indicators(labels, classes) - fit._prior, kernel))
+        return replace(fit, coefficients=solve(alike, target.matrix(labels) - fit._prior, kernel))
 
     @cached_property
     def _prior(self) -> Singles:
-        return (np.bincount(self.labels, minlength=self.classes) / len(self.labels)).astype(np.float32)
+        return np.asarray(self.target.matrix(self.labels).mean(axis=0, dtype=np.float64), np.float32)
 
     @cached_property
     def index(self) -> Index:
@@ -101,7 +101,10 @@ class KernelFit:
         """Queries by classes: about the share of each class among rows like the query."""
         if self.coefficients is None:
             return self.local_scores(self.neighbours(queries), self.kernel)
-        coefficients, scores = self.coefficients.astype(np.float64), np.empty((len(queries), self.classes))
+        coefficients, scores = (
+            self.coefficients.astype(np.float64),
+            np.empty((len(queries), self.target.width)),
+        )
 
         def answer(span: slice) -> None:
             sums = likeness(distances(queries[span], self.points), self.kernel) @ coefficients
@@ -121,4 +124,4 @@ class KernelFit:
         weights = local_weights(
             self.points, self.labels, found, NEIGHBOURS, gamma, kernel.ridge, laplace=True
         )
-        return class_sums(found, self.labels, self.classes, weights)
+        return class_sums(found, self.labels, self.target.width, weights)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nearwise.kernels.arrays import Floats
+from nearwise.kernels.arrays import Floats, Singles
 from nearwise.models.blend.distance import JUDGES, SAMPLE, Stretch, learn_stretches, squared_error
 from nearwise.models.blend.folds import Fold, best_for_others
 from nearwise.models.blend.kernel_fit import USUAL, WHOLE, Kernel, KernelFit
-from nearwise.models.blend.targets import Singles
 from nearwise.runtime import pool
 
 # From trusting every label to smoothing noisy ones. Chosen on the tuning tables of docs/tables.md.
@@ -24,7 +23,7 @@ class Learned:
 
 
 def learn(folds: Sequence[Fold], rows: Singles) -> Learned:
-    """`rows` are all the training rows."""
+    """Choose on the folds, for a model of all the training `rows`."""
     *stretches, stretch = learn_stretches(folds, rows)
     if not folds:
         return Learned(stretch, USUAL, [])
@@ -40,18 +39,18 @@ class _Trial:
 
     def __init__(self, fold: Fold, stretch: Stretch, local: bool) -> None:
         self.fold, self.points, self.queries = fold, stretch.points(fold.rows), stretch.points(fold.held)
-        self.local = KernelFit(self.points, fold.labels, fold.classes) if local else None
-        judges = fold.sample(SAMPLE, _LOCAL_JUDGES if local else JUDGES)
+        self.local = KernelFit(self.points, fold.labels, fold.target) if local else None
+        judges = fold.head(SAMPLE, _LOCAL_JUDGES if local else JUDGES)
         queries = self.queries[: len(judges.held)]
         if self.local:
             found = self.local.neighbours(queries)
             scores = [self.local.local_scores(found, kernel) for kernel in _KERNELS]
         else:
-            teachers = self.points[:SAMPLE], judges.labels, fold.classes
+            teachers = self.points[:SAMPLE], judges.labels, fold.target
             scores = [KernelFit.fit(*teachers, kernel).scores(queries) for kernel in _KERNELS]
         self.losses = [squared_error(each, judges) for each in scores]
 
     def scores(self, kernel: Kernel) -> Floats:
         if self.local:
             return self.local.local_scores(self.local.neighbours(self.queries), kernel)
-        return KernelFit.fit(self.points, self.fold.labels, self.fold.classes, kernel).scores(self.queries)
+        return KernelFit.fit(self.points, self.fold.labels, self.fold.target, kernel).scores(self.queries)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats, Int32s
 from nearwise.models.blend.folds import Fold
-from nearwise.models.blend.targets import softmax
+from nearwise.models.target import Target, softmax
 from nearwise.runtime import pool
 
 TERMS = 3
@@ -19,6 +19,7 @@ Terms = NDArray[np.bool_]
 
 _ALONE = np.array([1.0, 0.6, 1.0])  # each part's usual weights by itself, which a few rows hardly move
 _FIRMNESS = 2.0  # the penalty on moving them, in units of one row's log loss
+_LEAST_SHARE = 0.001  # of its usual weight, so that a part still orders the classes where it proves useless
 _FLOOR = 0.02  # a score is too noisy to tell smaller shares apart
 _LEAST_GAIN = 0.003  # a part must lower the loss by this share, or it only costs time and space
 
@@ -46,30 +47,39 @@ def slopes(weights: Floats) -> tuple[float, float]:
 
 
 def weigh(
-    answers: Sequence[Floats], folds: Sequence[Fold], choices: Sequence[Terms], classes: int
+    answers: Sequence[Floats], folds: Sequence[Fold], choices: Sequence[Terms], target: Target
 ) -> tuple[Floats, Floats]:
-    """From each fold's held-out terms: the weights, and all those rows' logits by other folds' weights."""
+    """Fit the weights to the `terms` of each fold's held-out rows.
+
+    Also returns those rows' logits, each under weights that were fitted without its fold.
+    """
 
     def fitted_without(left_out: int) -> Floats:
         others = [at for at in range(len(folds)) if at != left_out]
-        stacked = np.concatenate([np.empty((TERMS, 0, classes)), *(answers[at] for at in others)], axis=1)
-        labels = np.concatenate([np.empty(0, np.int32), *(folds[at].held_labels for at in others)])
+        stacked = np.concatenate(
+            [np.empty((TERMS, 0, target.width)), *(answers[at][:, : folds[at].judges] for at in others)],
+            axis=1,
+        )
+        labels = np.concatenate([np.empty(0, np.int32), *(folds[at].head().held_labels for at in others)])
         return _choose(stacked, labels, choices)
 
     *own, weights = pool.run(fitted_without, range(len(folds) + 1))
-    return weights, np.vstack([np.empty((0, classes)), *map(mixed, answers, own)])
+    return weights, np.vstack([np.empty((0, target.width)), *map(mixed, answers, own)])
 
 
 def _choose(stacked: Floats, labels: Int32s, choices: Sequence[Terms]) -> Floats:
     """The weights of the first choice of parts whose loss is about the least."""
+    if not len(labels):  # nothing to go by; neighbours can learn a class from one example
+        choices = [parts for parts in choices if not parts[TREES].any()] or choices
     fits = [_fit(stacked, labels, parts) for parts in choices]
     least = min(loss for _, loss in fits)
     return next(weights for weights, loss in fits if loss <= least * (1 + _LEAST_GAIN))
 
 
 def _fit(stacked: Floats, labels: Int32s, parts: Terms) -> tuple[Floats, float]:
-    """Newton's method on the log loss, with no weight below 0. Returns the weights and that loss."""
+    """Newton's method on the log loss, with every weight above 0. Returns the weights and that loss."""
     usual = _ALONE * parts / (2 if parts.all() else 1)
+    least = _LEAST_SHARE * usual
     right = stacked[:, np.arange(len(labels)), labels]
 
     def losses(weights: Floats) -> tuple[float, float, Floats]:
@@ -84,13 +94,13 @@ def _fit(stacked: Floats, labels: Int32s, parts: Terms) -> tuple[Floats, float]:
         means = weighted.sum(axis=2)
         slope = (means - right).sum(axis=1) + _FIRMNESS * (weights - usual)
         curve = np.einsum("aij,bij->ab", weighted, stacked) - means @ means.T + _FIRMNESS * np.eye(TERMS)
-        free = parts & ((weights > 0) | (slope < 0))
+        free = parts & ((weights > least) | (slope < 0))
         step = np.zeros(TERMS)
         step[free] = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
         if step @ slope < 1e-3:
             break
         for size in 0.5 ** np.arange(8):
-            trial = np.maximum(weights - size * step, 0)
+            trial = np.maximum(weights - size * step, least)
             if (result := losses(trial))[0] < penalised:
                 weights, (penalised, loss, probabilities) = trial, result
                 break

@@ -7,23 +7,22 @@ from typing import ClassVar, Self
 import numpy as np
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int32s, Int64s
-from nearwise.models.base import HeldOut, ModelOutput, Schema, class_weights, lead
+from nearwise.kernels.arrays import Floats, Int32s, Int64s, Singles
+from nearwise.models.base import Effort, HeldOut, ModelOutput, Schema, class_weights, lead
 from nearwise.models.blend import mixing
-from nearwise.models.blend.boosting import outputs, with_first_class
-from nearwise.models.blend.copies import Copies
 from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import FOLDS, shuffled
 from nearwise.models.blend.gradients import integrated_gradients, smooth
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit, sposv
 from nearwise.models.blend.rates import Rates
-from nearwise.models.blend.targets import Singles, softmax
-from nearwise.models.blend.training import Parts, train
+from nearwise.models.blend.training import Parts, fit_parts
 from nearwise.models.design import by_source
 from nearwise.models.neighbour_model import NeighbourModel, restored_examples
+from nearwise.models.plan import Draw, Plan
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.target import softmax, widened
 from nearwise.models.trees import ROWS_A_JOB, Trees
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
@@ -33,7 +32,7 @@ from nearwise.tables.calendar import calendar_sources
 from nearwise.tables.features import Examples, Features
 
 HELD = 20_000
-"""The most rows that are held out, which tells an error of 10% to within 0.4 points."""
+"""The rows that are held out unless the plan wants more, which tells an error of 10% to within 0.4 points."""
 VOTERS = 15
 """The nearest rows that `votes` counts. They are shown, and do not make the answer."""
 
@@ -45,7 +44,6 @@ _BATCH_CELLS = 1 << 24  # of the encoded rows that are answered together
 @dataclass(frozen=True, eq=False)
 class BlendModel(NeighbourModel):
     title = "a blend of neighbours and boosted trees"
-    slow = True
     reads_text = True
     choices: ClassVar[tuple[mixing.Terms, ...]] = (
         mixing.TREES,
@@ -58,8 +56,6 @@ class BlendModel(NeighbourModel):
     places: Int64s
     """For each training row, its position among the parts' points. Copies may share one."""
     parts: Parts
-    copies: Copies
-    fitted_answers: HeldOut | None = None
 
     @classmethod
     def suits(cls, features: Features) -> bool:
@@ -67,31 +63,36 @@ class BlendModel(NeighbourModel):
         return features.image is None and len(cls.choices) > 1
 
     @classmethod
-    def fit(cls, examples: Examples, settings: Settings, *, held: int | None = None) -> Self:
-        """`held` is how many rows get a held-out answer, if the table has as many."""
-        held = held or max(1000, min(HELD, _HELD_CELLS // len(examples.classes)))
-        mixed_up, places = shuffled(examples, settings.seed)
+    def fit(cls, examples: Examples, settings: Settings) -> Self:
+        return cls._fit(Plan.of(examples, settings.seed), settings)[0]
+
+    @classmethod
+    def fit_validated(
+        cls, plan: Plan, settings: Settings, *, confidence: bool = False
+    ) -> tuple[Self, HeldOut]:
+        """The folds on which it makes its choices also give the held-out answers."""
+        model, rows, logits = cls._fit(plan, settings)
+        output = model._output(logits, plan.examples.features.take(rows), confidence=True)
+        return model, HeldOut.of(Draw(rows, np.ones(len(rows)), learned_from=1 - 1 / FOLDS), [output])
+
+    @classmethod
+    def effort(cls, examples: Examples, settings: Settings) -> Effort:
+        return Effort.VALIDATED_FIT
+
+    @classmethod
+    def _fit(cls, plan: Plan, settings: Settings) -> tuple[Self, Int64s, Floats]:
+        """The model, the rows that it held out, and their logits."""
+        schema, (examples, places) = Schema.of(plan.examples), shuffled(plan)
+        needed = max(1000, min(HELD, _HELD_CELLS // schema.target.width))
+        plan = replace(plan, wanted=plan.wanted if plan.wanted > HELD else needed)
         sposv()  # loads SciPy's BLAS, which can only then be limited
         # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
         with one_blas_thread():
-            parts, asked, logits = train(mixed_up, cls.choices, held, settings.seed)
-        answer = np.full(len(mixed_up), -1)
+            parts, asked, logits = fit_parts(examples, cls.choices, plan)
+        answer = np.full(len(examples), -1)
         answer[asked] = np.arange(len(asked))
         rows = np.flatnonzero(answer[places] >= 0)
-        logits = logits[answer[places[rows]]]
-        copies = Copies.learn(examples, rows, logits)
-        model = cls(settings, Schema.of(examples), examples, places, parts, copies)
-        output = model._output(logits, examples.features.take(rows), confidence=True)
-        answers = HeldOut(rows, output, learned_from=1 - 1 / FOLDS)
-        return replace(model, fitted_answers=answers if len(rows) else None)
-
-    @classmethod
-    def fit_answering_all(cls, examples: Examples, settings: Settings) -> Self:
-        return cls.fit(examples, settings, held=len(examples))
-
-    @property
-    def held_out(self) -> HeldOut | None:
-        return self.fitted_answers
+        return cls(settings, schema, plan.examples, places, parts), rows, logits[answer[places[rows]]]
 
     @property
     def examples(self) -> Examples:
@@ -107,7 +108,7 @@ class BlendModel(NeighbourModel):
         with one_blas_thread():
             for span in pool.spans(len(features), _BATCH_CELLS, len(self.parts.stretch.centre)):
                 logits[span] = self._logits(self._encoded(features.take(span)))
-        return self._output(self.copies.voted(logits, features), features, confidence=confidence)
+        return self._output(logits, features, confidence=confidence)
 
     def _encoded(self, features: Features) -> Singles:
         return np.hstack([self.parts.encoding.matrix(features), self.parts.rates.matrix(features)])
@@ -116,7 +117,7 @@ class BlendModel(NeighbourModel):
         parts, trees, scores, logits = self.parts, self.parts.trees, None, None
         if trees:
             totals = pool.run(lambda span: trees.totals(rows[span]), pool.spans(len(rows), ROWS_A_JOB // 4))
-            logits = with_first_class(np.concatenate(totals), len(self.schema.classes))
+            logits = widened(np.concatenate(totals), self.schema.target)
         if parts.weights[mixing.NEIGHBOURS].any() or not trees:
             scores = parts.neighbours.scores(parts.stretch.points(rows))
         return mixing.mixed(mixing.terms(scores, logits), parts.weights)
@@ -182,7 +183,7 @@ class BlendModel(NeighbourModel):
         parts, rows, classes = self.parts, self._encoded(features), len(self.schema.classes)
         slopes, effects = mixing.slopes(parts.weights), np.zeros(rows.shape)
         if parts.trees:
-            scoring = (np.eye(classes) - 1 / classes)[:, -outputs(classes) :]
+            scoring = (np.eye(classes) - 1 / classes)[:, -self.schema.target.outputs :]
             effects += slopes[1] * parts.trees.contributions(rows, answers, scoring)
         if slopes[0]:
             with one_blas_thread():
@@ -208,10 +209,9 @@ class BlendModel(NeighbourModel):
         return {
             **parts.encoding.arrays(),
             **parts.rates.arrays(),
-            **self.copies.arrays(),
             **parts.stretch.arrays(),
             **(parts.trees._asdict() if parts.trees else {}),
-            "coefficients": np.empty((0, fit.classes), np.float32) if whole is None else whole,
+            "coefficients": np.empty((0, fit.target.width), np.float32) if whole is None else whole,
             "points": fit.points.astype(np.int16),
             "kernel": np.array(fit.kernel, np.float64),
             "mix": parts.weights,
@@ -238,17 +238,17 @@ class BlendModel(NeighbourModel):
         trees = None
         weights = checked(arrays, "mix", np.float64, (mixing.TERMS,), 0, 1e6)
         if weights[mixing.TREES].any():
-            shares = checked(arrays, "shares", np.float64, (None, outputs(classes)), -1e6, 1e6)
+            shares = checked(arrays, "shares", np.float64, (None, schema.target.outputs), -1e6, 1e6)
             trees = Trees.restore(arrays, len(stretch.centre), shares)
         fit = KernelFit(
             points.astype(np.float32),
             training.labels[firsts],
-            classes,
+            schema.target,
             kernel,
             coefficients if len(coefficients) else None,
         )
         parts = Parts(encoding, rates, stretch, fit, trees, weights)
-        return cls(settings, schema, training, places, parts, Copies.restore(training, arrays))
+        return cls(settings, schema, training, places, parts)
 
 
 class LearnedModel(BlendModel):

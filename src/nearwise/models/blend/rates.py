@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.base import Schema
 from nearwise.models.blend.encoding import INDICATORS
-from nearwise.models.blend.targets import Singles, class_codes
 from nearwise.models.splits import Split
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
@@ -36,7 +35,7 @@ class Rates:
     schema: Schema
     vocabularies: tuple[Vocabulary, ...]
     tables: tuple[Floats, ...] = ()
-    """For each such column, tokens by class codes, and last how familiar each token is."""
+    """For each text or crowded column, a row for each token: its rates, and last how familiar it is."""
 
     @property
     def _crowded(self) -> list[int]:
@@ -49,7 +48,7 @@ class Rates:
         return np.repeat(np.array(columns, np.int64), _width(self.schema))
 
     def tokens(self, features: Features) -> list["csr_array"]:
-        """For each such column, rows by tokens."""
+        """For each crowded column and each text, a matrix of rows by tokens."""
         if not len(self.sources):
             return []
         from scipy.sparse import csr_array
@@ -91,7 +90,7 @@ class Rates:
 
 
 def _width(schema: Schema) -> int:
-    return len(class_codes(len(schema.classes)).T) + 1
+    return len(schema.target.codes.T) + 1
 
 
 class RateLearner:
@@ -102,7 +101,7 @@ class RateLearner:
         vocabularies = tuple(Vocabulary.learn(texts[:_TEXTS]) for texts in examples.features.texts.values())
         blank = Rates(Schema.of(examples), vocabularies)
         self._tokens, self._splits = blank.tokens(examples.features), splits
-        self._codes = class_codes(len(examples.classes))[examples.labels]
+        self._codes = blank.schema.target.encoded(examples.labels)
         self.rates = replace(blank, tables=tuple(self._tables(np.arange(len(examples)))))
 
     def cross_fitted(self, allowed: Int64s) -> Singles:

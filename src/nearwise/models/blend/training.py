@@ -1,12 +1,12 @@
 """Fitting the parts of a blend on folds, and weighing them by their held-out answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nearwise import progress
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.blend import mixing
 from nearwise.models.blend.boosting import boost
 from nearwise.models.blend.distance import SAMPLE, Stretch
@@ -15,8 +15,9 @@ from nearwise.models.blend.folds import Fold, inner_splits
 from nearwise.models.blend.kernel_fit import KernelFit
 from nearwise.models.blend.learned import learn
 from nearwise.models.blend.rates import RateLearner, Rates
-from nearwise.models.blend.targets import Singles
+from nearwise.models.plan import Plan
 from nearwise.models.splits import Split
+from nearwise.models.target import Target
 from nearwise.models.trees import Trees
 from nearwise.runtime import pool
 from nearwise.tables.features import Examples
@@ -41,56 +42,64 @@ class Parts:
     """Of the mix's terms."""
 
 
-def train(
-    examples: Examples, choices: Sequence[mixing.Terms], held: int, seed: int
+def fit_parts(
+    examples: Examples, choices: Sequence[mixing.Terms], plan: Plan
 ) -> tuple[Parts, Int64s, Floats]:
-    """Fit to rows in random order. Also returns some `held` of the rows, and their held-out logits."""
-    classes, splits = len(examples.classes), inner_splits(examples, seed)
+    """Fit to rows in random order. Also returns as many rows as the plan wants, and their held-out logits."""
+    target, splits = Target.of(examples), inner_splits(examples, plan.seed)
     encoding, learner = Encoding.learn(examples.features), RateLearner(examples, splits)
     rows = encoding.matrix(examples.features)
     if len(learner.rates.sources):
         rows = np.hstack([rows, learner.cross_fitted(np.arange(len(examples)))])
-    folds, whole, asked = _cut(examples, rows, splits, learner, held)
-    if classes > _MOST_BOOSTED_CLASSES:
+    folds, whole, asked = _cut(examples, rows, splits, learner, plan)
+    if target.width > _MOST_BOOSTED_CLASSES:
         choices = [terms for terms in choices if not terms[mixing.TREES].any()] or choices
     wanted = np.any(choices, axis=0)
     with progress.task("Learning the distance", None):
         learned = learn(folds, rows) if wanted[mixing.NEIGHBOURS].any() else None
-    boosted = boost([*folds, *whole], seed) if wanted[mixing.TREES].any() else None
+    boosted = boost([*folds, *whole], plan.seed) if wanted[mixing.TREES].any() else None
 
     terms = [
         mixing.terms(learned.held_out[at] if learned else None, boosted.held_out[at] if boosted else None)
         for at in range(len(folds))
     ]
-    weights, logits = mixing.weigh(terms, folds, choices, classes)
+    weights, logits = mixing.weigh(terms, folds, choices, target)
     trees = boosted.trees if boosted and weights[mixing.TREES].any() else None
     if learned and weights[mixing.NEIGHBOURS].any():
         stretch = learned.stretch
-        neighbours = KernelFit.fit(stretch.points(rows), examples.labels, classes, learned.kernel)
+        neighbours = KernelFit.fit(stretch.points(rows), examples.labels, target, learned.kernel)
     else:
         stretch = Stretch.by_column(boosted.importances if boosted else np.ones(rows.shape[1]), rows)
-        neighbours = KernelFit(stretch.points(rows), examples.labels, classes)
+        neighbours = KernelFit(stretch.points(rows), examples.labels, target)
     return Parts(encoding, learner.rates, stretch, neighbours, trees, weights), asked, logits
 
 
 def _cut(
-    examples: Examples, rows: Singles, splits: Sequence[Split], learner: RateLearner, held: int
+    examples: Examples, rows: Singles, splits: Sequence[Split], learner: RateLearner, plan: Plan
 ) -> tuple[list[Fold], list[Fold], Int64s]:
-    """The folds; one that holds nothing out, if no fold would learn from the last rows; the held-out rows."""
-    labels, classes = examples.labels, len(examples.classes)
-    most = max(SAMPLE, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // classes))
-    while len(splits) > 2 and sum(len(split.test) for split in splits[1:]) >= held:
-        splits = splits[1:]  # fewer folds hold out enough rows; in time order the latest stay
-    asked = [split.test if held >= len(rows) else split.test[: held // len(splits)] for split in splits]
+    """Returns the folds, any further one that holds nothing out, and the rows that the folds hold out.
 
-    def fold(at: int) -> Fold:
-        taught = np.random.default_rng(at).permutation(splits[at].train)[:most]  # so that samples differ
-        own, rates = rows[taught], learner.cross_fitted(splits[at].train)[taught]
+    The further fold is needed where no other would learn from the latest rows, or there is no other.
+    """
+    labels, target = examples.labels, Target.of(examples)
+    most = max(SAMPLE, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // target.width))
+
+    def fold(at: int) -> tuple[Fold, Int64s]:
+        split = splits[at]
+        taught = np.random.default_rng(at).permutation(split.train)[:most]  # so that samples differ
+        own, rates = rows[taught], learner.cross_fitted(split.train)[taught]
         own[:, own.shape[1] - rates.shape[1] :] = rates  # these owe nothing to the fold's held-out labels
-        return Fold(own, labels[taught], rows[asked[at]], labels[asked[at]], classes)
+        asked = split.test if plan.wanted >= len(rows) else split.test[: int(plan.wanted) // len(splits)]
+        learnable = target.learnable(labels[asked], labels[taught])
+        asked = asked[np.argsort(~learnable, kind="stable")]
+        return Fold(own, labels[taught], rows[asked], labels[asked], target, int(learnable.sum())), asked
 
-    folds = pool.run(fold, range(len(splits)))
+    splits = plan.enough(splits, least=2) if splits else []
+    made = pool.run(fold, range(len(splits)))
+    judged = np.concatenate([labels[:0], *(each.head().held_labels for each, _ in made)])
+    if not judged.size or not np.ptp(judged):  # they could not tell one choice from another
+        made = [(replace(each, judges=0), asked) for each, asked in made]
     whole = []
-    if not folds or examples.times is not None:
-        whole.append(Fold(rows[:most], labels[:most], rows[:0], labels[:0], classes))
-    return folds, whole, np.concatenate([np.empty(0, np.int64), *asked])
+    if not made or examples.times is not None:
+        whole.append(Fold(rows[:most], labels[:most], rows[:0], labels[:0], target, 0))
+    return [each for each, _ in made], whole, np.concatenate([np.empty(0, np.int64), *(at for _, at in made)])

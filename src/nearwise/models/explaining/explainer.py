@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from nearwise.kernels.arrays import Int32s
-from nearwise.models.base import Model, fit_model
+from nearwise.models.base import Model
 from nearwise.models.explaining.training_rows import TrainingRows
-from nearwise.models.neighbour_model import NeighbourModel
-from nearwise.models.settings import Settings
+from nearwise.models.neighbour_model import NeighbourModel, stand_in
 from nearwise.runtime.pool import spans
 from nearwise.tables.display import display
 from nearwise.tables.features import Features
@@ -19,7 +18,6 @@ from nearwise.tables.features import Features
 SHOWN = 3
 """Columns in `why` and rows in `like`: as many as can be read at a glance in a spreadsheet's cell."""
 
-_STAND_IN_K = 5  # as many rows as `explain` sets side by side
 _TEXT = 40  # the characters shown of a free text
 _LEAST_WEIGHT = 0.02  # a smaller share is within the noise of the estimates
 _CELLS_AT_ONCE = 1 << 20
@@ -42,13 +40,7 @@ class Explainer:
         """What finds the nearest training rows: the model, or a stand-in. None if there are no rows."""
         if isinstance(self.model, NeighbourModel):
             return self.model
-        if (examples := self.training.examples) is None:
-            return None
-        # A model without neighbours takes gaps and ignores units, and so must the distance.
-        table, k = not examples.features.image, min(_STAND_IN_K, len(examples))
-        found = fit_model(examples, Settings("knn", k=k, metric="gower" if table else "auto", scale=table))
-        assert isinstance(found, NeighbourModel)
-        return found
+        return None if self.training.examples is None else stand_in(self.training.examples)
 
     def causes(self, features: Features, answers: Int32s, most: int, *, against: bool) -> list[list[Cause]]:
         """List each row's weightiest columns, and last, if asked, those that speak `against` its answer."""

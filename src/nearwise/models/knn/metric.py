@@ -45,12 +45,16 @@ def default_metric(features: Features) -> MetricName:
 
 
 def gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """The columns that hold a gap or an infinity."""
+    """The columns that hold a gap, or a number too large for a distance."""
     whole = np.ones(values.shape[1], np.bool_)
     if values.dtype.kind == "f":
         for block in _blocks(*values.shape):
-            whole &= np.isfinite(values[block]).all(axis=0)
+            whole &= ~(_too_large(values[block]) | np.isnan(values[block])).any(axis=0)
     return ~whole
+
+
+def _too_large(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(values) > LARGEST if values.dtype == np.float64 else np.isinf(values))
 
 
 def _blocks(count: int, cells: int) -> list[slice]:
@@ -159,13 +163,14 @@ class FittedMetric:
         takes_gaps = self.name in ("gower", "hamming")
         for block in _blocks(*features.values.shape):
             part = features.values[block]
-            bad = np.isinf(part) if takes_gaps else ~np.isfinite(part)
+            bad = _too_large(part) | (np.isnan(part) & (not takes_gaps))
             if bad.any():
                 row, column = np.unravel_index(bad.argmax(), bad.shape)
                 gower = progress.option("metric", "gower")
                 cause = f"a gap, which {self.name} distance cannot take. Fill it, or use {gower}."
-                if np.isinf(part[row, column]):
-                    cause = "infinity has no distance. Correct it, or drop the column."
+                if not np.isnan(value := part[row, column]):
+                    size = "infinity" if np.isinf(value) else f"{value:g} is too large, and"
+                    cause = f"{size} has no distance. Correct it, or drop the column."
                 raise RowError(block.start + int(row), f'column "{features.columns[column].name}": {cause}')
 
     def differences(self, one: Features, other: Features) -> Floats:

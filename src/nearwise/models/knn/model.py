@@ -31,7 +31,6 @@ HORIZON = 64
 class KnnModel(IndexedModel):
     title = "nearest neighbours"
     options = ("k", "metric", "scale", "weights")
-    holds_out = True
 
     training: Examples
     fitted_metric: FittedMetric
@@ -95,8 +94,8 @@ class KnnModel(IndexedModel):
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         return self.output(self.tally(features, self.ks(confidence, len(self.rows))), confidence)
 
-    def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
-        """Answer training rows, each without its own vote. The scaling stays that of all rows."""
+    def predict_left_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
+        """The scaling, which owes nothing to the labels, stays that of all the rows."""
         return self.output(self.tally(rows, self.ks(confidence, len(self.rows) - 1)), confidence)
 
     def predict_each_k(self, features: Features, ks: Sequence[int]) -> Iterator[ModelOutput]:
@@ -116,10 +115,6 @@ class KnnModel(IndexedModel):
         cls, examples: Examples, settings: Settings, ks: Sequence[int], splits: Sequence[Split]
     ) -> Iterator[Iterator[ModelOutput]]:
         return (_each_k(tally) for _, tally in sweep(examples, settings, ks, splits, votes=True))
-
-    @classmethod
-    def refits(cls, examples: Examples, settings: Settings) -> bool:
-        return False
 
     def tally(self, queries: Features | Int64s, ks: Sequence[int], *, votes: bool = True) -> Tally:
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""

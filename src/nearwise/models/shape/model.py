@@ -18,6 +18,7 @@ from nearwise.models.neighbour_model import IndexedModel, Search
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.models.storage.arrays import Arrays, checked, shaped
+from nearwise.models.target import softmax
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
@@ -44,7 +45,6 @@ def pictures_of(features: Features) -> NDArray[Any]:
 class ShapeModel(IndexedModel):
     title = "the shape model"
     reads_pictures = True
-    holds_out = True
 
     shapes: Shapes
     labels: NDArray[np.int32]
@@ -126,7 +126,7 @@ class ShapeModel(IndexedModel):
         """`predict` for the shapes of `queries`. Only doubtful ones are searched as deep as k."""
         return self._predict(queries, None, confidence)
 
-    def predict_held_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
+    def predict_left_out(self, rows: Int64s, *, confidence: bool = False) -> ModelOutput:
         return self._predict(self._own_queries(rows), rows, confidence)
 
     @classmethod
@@ -135,14 +135,10 @@ class ShapeModel(IndexedModel):
     ) -> Iterator[ModelOutput]:
         model = cls.fit(examples, settings)
         if isinstance(splits, LeaveOneOut):
-            yield model.predict_held_out(np.arange(len(examples)), confidence=True)
+            yield model.predict_left_out(np.arange(len(examples)), confidence=True)
         else:
             for split in splits:
                 yield model.take(split.train).predict_shapes(model.shapes[split.test], confidence=True)
-
-    @classmethod
-    def refits(cls, examples: Examples, settings: Settings) -> bool:
-        return False
 
     def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
         return self.predict_neighbours(search(self.queries(features), self.k), confidence=confidence)
@@ -226,8 +222,7 @@ class ShapeModel(IndexedModel):
     ) -> ModelOutput:
         if self._bonus is not None:
             scores = scores + np.where(scores != 0, self._bonus, self._bonus.min())
-        odds = np.exp(self.local.sharpness * (scores - scores.max(axis=1, keepdims=True)))
-        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        probabilities = softmax(self.local.sharpness * scores)
         if not confidence:
             return ModelOutput(probabilities, votes, novelty=novelty)
         return ModelOutput(probabilities, votes, None, lead(scores) + gaps / 2, novelty)

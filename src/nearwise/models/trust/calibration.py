@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats
-from nearwise.models.base import HeldOut, Model, ModelOutput, balanced, lead
-from nearwise.models.scoring import Labels
-from nearwise.models.settings import Settings
+from nearwise.models.base import ModelOutput, lead
 from nearwise.models.storage.arrays import Arrays, checked
-from nearwise.options.validation import Score
+from nearwise.models.target import Labels, softmax
+
+ROWS_FOR_A_BIAS = 5
+"""A class with fewer is hardly learned when one is held out, and would skew the others."""
 
 _FLOORS = (1e-12, 1e-3, 0.03, 0.3)  # from a model that is rightly sure, to one neighbour's vote
 _POWERS = 0.02, 50.0
 _LARGEST_BIAS = 30.0
-_ROWS_FOR_A_BIAS = 5  # a class with fewer is hardly learned when one is held out, and would skew the rest
 _MOST_STEPS = 50
 _SETTLED = 3e-3  # a step this small moves no probability by a tenth of a point
 
@@ -39,7 +39,7 @@ class Calibration:
         # As in Platt's method, the targets stop short of certainty, so that a perfect score stays finite.
         doubt = 1 / (len(truth) + 2)
         targets = (np.equal.outer(np.arange(classes), truth) * (1 - doubt) + doubt / classes) * weights
-        movable = biased & (np.bincount(truth, minlength=classes) >= _ROWS_FOR_A_BIAS)
+        movable = biased & (np.bincount(truth, minlength=classes) >= ROWS_FOR_A_BIAS)
         by_class = np.ascontiguousarray(probabilities.T)
         fits = [_descend(np.log(by_class + floor), targets, movable) for floor in _FLOORS]
         best = min(range(len(fits)), key=lambda place: round(fits[place][0], 9))
@@ -49,8 +49,7 @@ class Calibration:
 
     def apply(self, output: ModelOutput) -> ModelOutput:
         logits = self.power * np.log(output.probabilities + self.floor) + self.biases
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        output = replace(output, probabilities=odds / odds.sum(axis=1, keepdims=True))
+        output = replace(output, probabilities=softmax(logits))
         if output.confidence is None or not self.biases.any():
             return output
         # The model's confidence is in its own answer, which a bias may overrule. It is left to break ties.
@@ -66,26 +65,6 @@ class Calibration:
         power, floor = checked(arrays, "calibration", np.float64, (2,), _FLOORS[0], _POWERS[1]).tolist()
         biases = checked(arrays, "calibration_biases", np.float64, (classes,), -_LARGEST_BIAS, _LARGEST_BIAS)
         return cls(power, floor, biases)
-
-
-def calibration_for(
-    model: Model | type[Model], asked: Settings, score: Score, held: HeldOut, truth: Labels
-) -> Calibration | None:
-    """None where the model's own probabilities stand. `asked` are the settings as the user gave them.
-
-    With class weights or the balanced score, probabilities are those for equally common classes. The balanced
-    score also moves the cut, so that the most probable class is the best answer by that score.
-    """
-    k_given = "k" in model.options and asked.k != "auto"
-    cut = score == "balanced" and not (model.label_units or k_given)
-    if not (cut or model.is_calibrated(asked)):
-        return None
-    weights = held.row_weights
-    if cut or asked.class_weight:
-        sizes = np.bincount(truth)
-        evened = np.minimum(1, sizes / _ROWS_FOR_A_BIAS) * balanced(np.bincount(truth, weights))
-        weights = weights * evened[truth]
-    return Calibration.fit(held.output.probabilities, truth, weights, biased=cut)
 
 
 def _descend(logs: Floats, targets: Floats, movable: NDArray[np.bool_]) -> tuple[float, float, Floats]:

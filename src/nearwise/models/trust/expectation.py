@@ -39,6 +39,11 @@ class Expectation:
     """Where `error` is that of later rows: the lower one of rows held out at random."""
 
     @property
+    def highest(self) -> float:
+        """The greatest error that the held-out rows allow. Without an interval, nothing is ruled out."""
+        return self.interval[1] if self.interval else 1.0
+
+    @property
     def in_words(self) -> str:
         def share(value: float) -> str:
             return percent(value, 2 if self.error < 0.1 else 1)
@@ -50,7 +55,7 @@ class Expectation:
             sentence += " on rows like these."
         else:
             sentence += (
-                " on later rows: the training rows run in date order, and the later ones proved harder than "
+                " on later rows: the latest of the training rows, by their dates, proved harder than "
                 f"rows held out at random ({share(self.earlier_error)})."
             )
         if self.baseline is not None:

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +49,12 @@ class KnownRows:
 
     hashes: Hashes
     dtype: np.dtype[Any]
+
+    @cached_property
+    def repeated(self) -> float:
+        """The share of the training rows that another one repeats by chance, as a new row then may."""
+        same = self.hashes[1:] == self.hashes[:-1]
+        return float(np.mean(np.append(same, False) | np.append(False, same)))
 
     def among(self, features: Features) -> NDArray[np.bool_]:
         """Which of these rows are identical to a training row."""

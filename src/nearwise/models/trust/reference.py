@@ -1,7 +1,7 @@
 """What a model remembers of its training rows, and how an input compares with that."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from nearwise.models.base import ModelOutput, Schema
 from nearwise.models.storage.arrays import Arrays
-from nearwise.models.trust.fingerprints import KnownRows
-from nearwise.models.trust.shift import ColumnSummary, Counts, OutputSummary
+from nearwise.models.trust.fingerprints import KnownRows, fingerprints
+from nearwise.models.trust.shift import ColumnSummary, Counts, OutputSummary, thinned
 from nearwise.tables.features import Column, Features
 from nearwise.wording import counted, listed, percent
+
+_TRIED_ROWS, _TRIED_CELLS = 500, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +23,20 @@ class Survey:
 
     columns: Counts | None = None
     outputs: Counts | None = None
+    rows: Features | None = None
+    """A sample, on which to try what a shift does to the answers."""
 
     def __add__(self, other: "Survey") -> "Survey":
         pairs = (self.columns, other.columns), (self.outputs, other.outputs)
-        return Survey(*(one + two if one and two else one or two for one, two in pairs))
+        columns, outputs = (one + two if one and two else one or two for one, two in pairs)
+        parts = [rows for rows in (self.rows, other.rows) if rows is not None]
+        return Survey(columns, outputs, _sample(Features.joined(parts)) if parts else None)
+
+
+def _sample(features: Features) -> Features:
+    """The rows with the lowest hashes, which are the same however an input is ordered or cut into batches."""
+    hashes = fingerprints(replace(features, values=features.values.astype(np.float64)))
+    return features.take(np.argsort(hashes)[: min(_TRIED_ROWS, 1 + _TRIED_CELLS // len(features.columns))])
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,8 @@ class Shift:
     """For each column that has moved, how."""
     rows: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """For "doubtful" or "novel": the share of rows that are so, and the share expected."""
+    cost: float = 0.0
+    """How much the columns that have moved are likely to add to the error."""
 
     def __bool__(self) -> bool:
         return bool(self.columns or self.rows)
@@ -60,16 +74,22 @@ class Reference:
         return Survey(
             self.columns.count(features) if self.columns else None,
             self.outputs.count(output) if self.outputs else None,
+            _sample(thinned(features)) if self.columns else None,
         )
 
-    def shift(self, survey: Survey, schema: Schema) -> Shift:
-        moved = {}
-        if self.columns and survey.columns:
-            columns = [*schema.columns, *map(Column, schema.texts)]
-            categorical = np.array([column.kind == "category" for column in columns])
-            found = self.columns.shifted(survey.columns, categorical)
-            moved = {columns[place].name: way for place, way in found.items()}
-        return Shift(moved, self.outputs.excesses(survey.outputs) if self.outputs and survey.outputs else {})
+    def shift(self, survey: Survey, schema: Schema, predict: Callable[[Features], ModelOutput]) -> Shift:
+        unusual = self.outputs.excesses(survey.outputs) if self.outputs and survey.outputs else {}
+        if not (self.columns and survey.columns and survey.rows):
+            return Shift({}, unusual)
+        columns = [*schema.columns, *map(Column, schema.texts)]
+        found = self.columns.shifted(survey.columns, np.array([each.kind == "category" for each in columns]))
+        cost = float(bool(found))
+        if found and max(found) < len(schema.columns):  # free text cannot be made up
+            # Judge the answers by what the model would believe if those columns held usual values.
+            answers = predict(survey.rows).probabilities.argmax(axis=1)
+            beliefs = predict(self.columns.restored(survey.rows, list(found))).probabilities
+            cost = float(np.mean(beliefs.max(axis=1) - beliefs[np.arange(len(answers)), answers]))
+        return Shift({columns[place].name: way for place, way in found.items()}, unusual, cost)
 
     def training_rows(self, features: Features) -> NDArray[np.bool_] | None:
         """Which of these rows are identical to a training row, if that is known."""

@@ -6,7 +6,7 @@ and by enough to matter. Counts add up over batches, so the input may be streame
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,11 @@ _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 400, 400_000
 
 def sample_size(columns: int) -> int:
     return min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // max(1, columns)))
+
+
+def thinned(features: Features) -> Features:
+    step = -(-len(features) // sample_size(len(features.columns) + len(features.texts)))
+    return features.take(slice(None, None, step | 1))  # an odd step, as rows may come in pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +110,18 @@ class ColumnSummary:
         return cls(cuts, counts, np.zeros(len(cuts)))
 
     def count(self, features: Features) -> Counts:
-        step = -(-len(features) // sample_size(len(self.cuts)))
-        # An odd step does not fall in with rows that come in pairs.
-        return _count_columns(features.take(slice(None, None, step | 1)), self.cuts)
+        return _count_columns(thinned(features), self.cuts)
+
+    def restored(self, features: Features, columns: list[int]) -> Features:
+        """The same rows, but with these columns drawn from their spread in the training rows."""
+        values, random = features.values.astype(np.float64), np.random.default_rng(0)
+        for column in columns:
+            passed = self.counts.passed[column, :-1]
+            if not features.categorical[column]:  # then each count includes those before it
+                passed = np.diff(passed, prepend=0)
+            if passed.clip(0).any():
+                values[:, column] = random.choice(self.cuts[column], len(values), p=_shares(passed.clip(0)))
+        return replace(features, values=values)
 
     def shifted(self, found: Counts, categorical: NDArray[np.bool_]) -> dict[int, str]:
         """The columns that have moved, each with the way in which it has."""
@@ -135,6 +149,10 @@ class ColumnSummary:
         cuts = checked(arrays, "column_cuts", np.float64, (columns, len(_QUANTILES)))
         drift = checked(arrays, "column_drift", np.float64, (columns,), 0)
         return cls(cuts, Counts.restore(arrays, "column", (columns, _TESTS)), drift)
+
+
+def _shares(counts: Int64s) -> Floats:
+    return counts / int(counts.sum())
 
 
 def _by_column(features: Features) -> tuple[Floats, NDArray[np.bool_]]:

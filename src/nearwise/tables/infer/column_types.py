@@ -68,7 +68,7 @@ class TypeInference:
 
     def _as_key(self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool) -> str:
         """Why these numbers only name their rows, or seem to; or nothing."""
-        rows, files, span = len(values), len(self.table.origins), high - low + 1
+        rows, files, span = len(values), len(self.table.origins), float(high) - float(low) + 1
         called = naming.says_key(name, self.source)
         if not called and (gaps or rows < 20 or span * files < rows):
             return ""

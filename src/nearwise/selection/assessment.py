@@ -1,0 +1,127 @@
+"""From held-out answers to all that is stated about a model: its calibration, its error and its limits."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearwise.kernels.arrays import Int64s
+from nearwise.models.base import HeldOut, Model, balanced
+from nearwise.models.decision import Decision
+from nearwise.models.settings import Settings
+from nearwise.models.target import Target
+from nearwise.models.trust.calibration import ROWS_FOR_A_BIAS, Calibration
+from nearwise.models.trust.expectation import HARDLY_EVER, Expectation
+from nearwise.options.validation import Score
+from nearwise.selection.bound import design_effect
+from nearwise.selection.max_error import with_limits
+from nearwise.tables.features import Examples
+
+_Z = 1.96  # for 95% confidence
+_ROWS_OF_A_CLASS = 10  # with fewer held out, missing nearly all of them may be bad luck
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    held: HeldOut
+    """The answers that it rests on, after the same last steps that `predict` takes."""
+    calibration: Calibration | None
+    expectation: Expectation
+    decision: Decision
+    """With the thresholds of any `max_error`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Assessor:
+    examples: Examples
+    kind: type[Model] | None
+    """None where the answers are to be taken as they are, like those of a user's own estimator."""
+    asked: Settings
+    """As the user gave them, with any "auto"."""
+    decision: Decision
+    score: Score
+
+    def assess(self, held: HeldOut, later: HeldOut | None = None) -> Assessment:
+        """If the `later` rows of a dated table are harder than the others, they set everything."""
+        calibration = self.calibration(held)
+        held = _calibrated(held, calibration)
+        expected = self.expectation(held)
+        if later:
+            own = self.calibration(later)
+            expected = self.over_time(held, later := _calibrated(later, own))
+            if expected.earlier_error is not None:
+                calibration, held = own, later
+        decision = self.decision
+        if decision.max_error:
+            decision = with_limits(decision, held, self.examples, self._units(held))
+        return Assessment(held, calibration, expected, decision)
+
+    def calibration(self, held: HeldOut) -> Calibration | None:
+        """None where the model's own probabilities stand.
+
+        With class weights or the balanced score, probabilities are those for equally common classes. The
+        balanced score also moves the cut, so that the most probable class is the best answer by that score.
+        """
+        if self.kind is None:
+            return None
+        k_given = "k" in self.kind.options and self.asked.k != "auto"
+        cut = self.score == "balanced" and not (self.kind.label_units or k_given)
+        if not (cut or self.kind.is_calibrated(self.asked)):
+            return None
+        truth, weights = self.examples.labels[held.rows], held.weights
+        if cut or self.asked.class_weight:
+            evened = np.minimum(1, np.bincount(truth) / ROWS_FOR_A_BIAS) * balanced(
+                np.bincount(truth, weights)
+            )
+            weights = weights * evened[truth]
+        return Calibration.fit(held.output.probabilities, truth, weights, biased=cut)
+
+    def over_time(self, usual: HeldOut, later: HeldOut) -> Expectation:
+        """That of the later rows, if they are the worse by more than chance explains.
+
+        They are few, and may be worse without showing it. So the interval reaches up to theirs in any case.
+        """
+        expected, ahead = self.expectation(usual), self.expectation(later)
+        variance = sum(error * (1 - error) / worth for error, worth in map(self._error, (usual, later)))
+        if ahead.error - expected.error > _Z * math.sqrt(variance):
+            return replace(ahead, earlier_error=expected.error)
+        assert expected.interval
+        return replace(expected, interval=(expected.interval[0], max(expected.highest, ahead.highest)))
+
+    def expectation(self, held: HeldOut) -> Expectation:
+        """For answers that are already calibrated."""
+        error, worth = self._error(held)
+        slack = _Z**2 / worth  # Wilson's interval
+        middle, half = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
+        low, high = (round(end / (1 + slack), 12) + 0.0 for end in (middle - half, middle + half))
+        # The final model has more rows than the folds had, and errors may fall as 1 / sqrt(rows).
+        low *= math.sqrt(held.learned_from)
+
+        target, classes = Target.of(self.examples), self.examples.classes
+        truth, guess = self.examples.labels[held.rows], target.baseline(self.examples.labels)
+        sizes = np.bincount(truth, minlength=len(classes))
+        right = self.decision.answers(held.output) == truth
+        recall = np.bincount(truth, right, len(classes)) / np.maximum(sizes, 1)
+        missed = np.flatnonzero((sizes >= _ROWS_OF_A_CLASS) & (recall < HARDLY_EVER))
+        return Expectation(
+            error,
+            (low, high),
+            round(float(np.average(target.losses(guess, truth), weights=held.weights)), 12),
+            float(recall[sizes > 0].mean()) if self.score == "balanced" else None,
+            {classes[at]: float(recall[at]) for at in missed[np.argsort(recall[missed], kind="stable")]},
+        )
+
+    def _error(self, held: HeldOut) -> tuple[float, float]:
+        """The mean loss, and how many independent rows the held-out ones are worth."""
+        truth, weights = self.examples.labels[held.rows], held.weights
+        losses = Target.of(self.examples).losses(self.decision.answers(held.output), truth)
+        worth = weights.sum() ** 2 / (weights**2).sum() / design_effect(losses > 0, self._units(held))
+        return round(float(np.average(losses, weights=weights)), 12), float(worth)
+
+    def _units(self, held: HeldOut) -> Int64s:
+        """Numbers the answers that tend to be wrong together: those for one group, or for the same row."""
+        return held.rows if self.examples.groups is None else self.examples.groups[held.rows]
+
+
+def _calibrated(held: HeldOut, calibration: Calibration | None) -> HeldOut:
+    return replace(held, output=calibration.apply(held.output)) if calibration else held

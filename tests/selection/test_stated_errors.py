@@ -1,0 +1,24 @@
+"""What `fit` states comes true on fresh rows, for every model, on rows that tempt validation to flatter."""
+
+import pytest
+from scipy.stats import binom
+
+from benchmarks.trust_sources import CASES, DATED, trial
+
+
+@pytest.mark.parametrize(("source", "model"), CASES)
+def test_the_stated_error_and_the_promise_hold_and_compare_agrees(source, model):
+    found = trial(source, model, seed=0, count=1000, fresh=2000, compare=True)
+    low, high = found.stated["error_interval"]
+    # The fresh rows have noise of their own.
+    assert binom.ppf(0.005, found.rows, low) <= found.wrong <= binom.ppf(0.995, found.rows, high)
+    assert high - low < 0.15 + 0.1 * (source in DATED)
+
+    if source != "changing":  # there a model is surest of the rows that have changed
+        assert found.answered > found.rows / 10
+    if found.answered:
+        assert found.answered_wrong <= binom.ppf(0.95, found.answered, found.rate)
+
+    assert low <= found.compared["chosen"]["error"] <= high
+    low, high = found.compared["error_interval"]
+    assert low <= found.stated["expected_error"] <= high
