@@ -1,6 +1,7 @@
-"""The default on tables, beside the defaults of CatBoost and LightGBM. All sides run once, from data frames.
+"""The tree models, beside the defaults of CatBoost, LightGBM and scikit-learn. Each runs once, from frames.
 
-NEARWISE_TABLES="yeast churn million titanic-process" runs only the tables and jobs that it names.
+NEARWISE_TABLES="yeast churn million titanic-process" runs only the tables and jobs that it names, and
+NEARWISE_SKIP=CatBoost leaves out that side, which takes ten minutes.
 """
 
 import os
@@ -9,12 +10,14 @@ import tempfile
 import time
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import nearwise
@@ -33,8 +36,8 @@ print(pd.Series(LGBMClassifier(verbose=-1).fit(train, labels).predict(test)).to_
 """
 
 
-def ours(training, queries):
-    prediction = nearwise.fit(training, "class").predict(queries, proba=True)
+def ours(training, queries, model="auto"):
+    prediction = nearwise.fit(training, "class", model=model).predict(queries, proba=True)
     return prediction.frame.select("^proba_.*$").to_numpy(), prediction.model.classes
 
 
@@ -53,7 +56,23 @@ def lightgbm(training, queries):
     return model.predict_proba(both[len(training) :]), model.classes_
 
 
-SIDES = {"nearwise": ours, "CatBoost": catboost, "LightGBM": lightgbm}
+def random_forest(training, queries):
+    both = pd.concat([training[queries.columns], queries])
+    words = both.select_dtypes(exclude="number")
+    both = both.assign(**{name: pd.factorize(words[name])[0] for name in words}).to_numpy(np.float32)
+    model = RandomForestClassifier(n_jobs=-1, random_state=0).fit(both[: len(training)], training["class"])
+    return model.predict_proba(both[len(training) :]), model.classes_
+
+
+SIDES = {
+    "blend": ours,
+    "boosting": partial(ours, model="boosting"),
+    "forest": partial(ours, model="forest"),
+    "CatBoost": catboost,
+    "LightGBM": lightgbm,
+    "scikit-learn": random_forest,
+}
+MATCHES = [("blend", "CatBoost"), ("blend", "LightGBM"), ("boosting", "LightGBM"), ("forest", "scikit-learn")]
 
 
 @dataclass
@@ -86,28 +105,29 @@ def ratio(tables, measure, side, peer):
     return np.exp(np.log(ratios).mean())
 
 
-def summary(job, tables, peer):
-    """`tables` maps each table's name to each side's score."""
+def summaries(job, tables):
+    """`tables` maps each table's name to each side's score. The times are geometric means too."""
     scores = list(tables.values())
-    seconds = {side: sum(each[side].seconds for each in scores) for side in scores[0]}
-    remarks = [
-        f"{side}: {ratio(scores, 'wrong', side, peer):.3f} of {peer}'s mistakes, "
-        f"{ratio(scores, 'brier', side, peer):.3f} of its Brier score, "
-        f"{seconds[side] / seconds[peer]:.2f} of its time"
-        for side in seconds
-        if side != peer
-    ]
-    worse = [name for name, each in tables.items() if each["nearwise"].wrong > 1.25 * each[peer].wrong + 3]
-    remarks.append(f"worse by over a quarter plus three rows: {', '.join(worse) or 'none'}")
-    return Row(f"{job}, {len(tables)} tables", seconds.pop("nearwise"), seconds, "; ".join(remarks))
+    for side, peer in MATCHES:
+        if scores and {side, peer} <= scores[0].keys():
+            seconds = [
+                np.exp(np.mean([np.log(each[name].seconds) for each in scores])) for name in (side, peer)
+            ]
+            worst = max(tables, key=lambda name: ratio([tables[name]], "wrong", side, peer))
+            remark = (
+                f"{ratio(scores, 'wrong', side, peer):.3f} of its mistakes, "
+                f"{ratio(scores, 'brier', side, peer):.3f} of its Brier score; "
+                f"worst on {worst}, {tables[worst][side].wrong} against {tables[worst][peer].wrong}"
+            )
+            yield Row(f"`{side}`, {job}, {len(tables)} tables", seconds[0], {peer: seconds[1]}, remark)
 
 
 def detail(name, scores):
     remark = "wrong: " + ", ".join(f"{side} {each.wrong:,}" for side, each in scores.items())
-    if scores["nearwise"].auc:
+    if scores["blend"].auc:
         remark += "; AUC: " + ", ".join(f"{each.auc:.3f}" for each in scores.values())
     peers = {side: each.seconds for side, each in scores.items()}
-    return Row(name, peers.pop("nearwise"), peers, remark)
+    return Row(name, peers.pop("blend"), peers, remark)
 
 
 def made_up(count, seed):
@@ -134,23 +154,27 @@ def wanted(name):
 def rows():
     warnings.simplefilter("ignore")
     for columns in (["x0", "x1", "x2"], [f"x{at}" for at in range(20)]):  # compiles both kinds of search
-        ours(made_up(20_000, 0)[[*columns, "class"]], made_up(5000, 1)[columns])
-    public, practical = {}, {}
-    for name in filter(wanted, UCI):
-        public[name] = {side: score(side, thirds(uci(name))) for side in SIDES}
-        yield detail(name, public[name])
-    for job, half in (("UCI, tuning half", TUNING), ("UCI, unseen half", UNSEEN), ("UCI", UCI)):
-        if tables := {name: public[name] for name in half if name in public}:
-            yield summary(job, tables, "CatBoost")
-    for name in filter(wanted, [*BUSINESS, *CLASSICS]):
-        splits = [business(name)] if name in BUSINESS else thirds(classic(name))
-        practical[name] = {side: score(side, splits) for side in ("nearwise", "LightGBM")}
-        yield detail(name, practical[name])
-    for job, group in (("Business", BUSINESS), ("Classics", CLASSICS)):
-        if tables := {name: practical[name] for name in group if name in practical}:
-            yield summary(job, tables, "LightGBM")
+        for side in ("blend", "forest"):
+            SIDES[side](made_up(20_000, 0)[[*columns, "class"]], made_up(5000, 1)[columns])
+    sides, found = [side for side in SIDES if side not in os.environ.get("NEARWISE_SKIP", "").split()], {}
+    for name in filter(wanted, [*UCI, *BUSINESS, *CLASSICS]):
+        splits = [business(name)] if name in BUSINESS else thirds(uci(name) if name in UCI else classic(name))
+        found[name] = {
+            side: score(side, splits) for side in sides if side != "CatBoost" or name not in CLASSICS
+        }
+        yield detail(name, found[name])
+    groups = {
+        "UCI": UCI,
+        "tuning half": TUNING,
+        "unseen half": UNSEEN,
+        "business": BUSINESS,
+        "classics": CLASSICS,
+    }
+    for job, group in groups.items():
+        yield from summaries(job, {name: found[name] for name in group if name in found})
     if wanted("million"):
         splits = [(made_up(1_000_000, 0), made_up(100_000, 1))]
-        yield detail("1,000,000 x 100,000 x 20, made up", {side: score(side, splits) for side in SIDES})
+        scores = {side: score(side, splits) for side in sides if side not in MATCHES[-1]}
+        yield detail("1,000,000 x 100,000 x 20, made up", scores)
     if wanted("titanic-process"):
         yield whole_process()

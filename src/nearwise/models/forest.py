@@ -1,29 +1,28 @@
-"""A random forest: grown by scikit-learn, kept and walked as plain arrays."""
+"""A random forest: trees grown in full, each on its own resample of the rows."""
 
-import warnings
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Int32s
-from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
+from nearwise.kernels import octets
+from nearwise.kernels.arrays import Floats, Int32s, Singles
+from nearwise.kernels.growing import FIELDS, LEFT, START, STOP, Bytes, grow_whole, workspace
+from nearwise.models.base import Model, ModelOutput, Schema, class_weights, lead
+from nearwise.models.binning import Bins
 from nearwise.models.design import Design
+from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
-from nearwise.models.trees import ROWS_A_JOB, Trees
+from nearwise.models.trees import ROWS_A_JOB, Grown, Trees, mixes
 from nearwise.runtime import pool
-from nearwise.runtime.interrupts import interruptibly
 from nearwise.tables.features import Examples, Features
 
-if TYPE_CHECKING:
-    from sklearn.ensemble import RandomForestClassifier
-
-TREES = 100  # scikit-learn's default
-_ROWS_FOR_THREADS = 1000  # a smaller tree spends its time in Python, where threads only take turns
-_ROWS_OF_A_SLOW_TREE = 20_000
+TREES = 100  # as in scikit-learn, like the square root of the columns that a split tries
+_ROWS_A_BATCH = 1 << 13  # small trees are grown several to a call
+_SCALING_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +34,19 @@ class ForestModel(Model):
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        order = np.argsort(examples.labels, kind="stable")  # the trees grow 3% faster
-        examples, classes = examples.take(order), len(examples.classes)
-        design, weights = Design.learn(examples.features), row_weights(examples, settings)
+        random = np.random.default_rng(settings.seed)
+        examples = examples.take(
+            random.permutation(Plan.of(replace(examples, groups=None, times=None)).order)
+        )
+        design, classes = _design(examples.features), len(examples.classes)
         matrix = design.ordinal(examples.features)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that there are many classes
-            forest = _grow(matrix, examples.labels, weights, settings.seed)
-        return cls(settings, Schema.of(examples), design, _flatten(forest, classes))
+        bins, weights = Bins.learn(matrix), class_weights(examples, settings)
+        grow = partial(
+            _grow, bins, bins.of(matrix), examples.labels, np.ones(classes) if weights is None else weights
+        )
+        batches = pool.spans(TREES, min(_ROWS_A_BATCH, len(matrix) * TREES // 4), len(matrix))
+        trees = pool.run(lambda job: grow(*job), list(zip(batches, random.spawn(len(batches)), strict=True)))
+        return cls(settings, Schema.of(examples), design, Trees.joined(trees))
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         def vote(span: slice) -> None:
@@ -73,30 +78,51 @@ class ForestModel(Model):
         return cls(settings, schema, Design.restore(schema, arrays), trees)
 
 
+def _design(features: Features) -> Design:
+    """Numbers are centred on a middle value, so that an outlier costs the others none of their digits."""
+    design = Design.learn(features)
+    if features.image:
+        return design
+    ordered = np.sort(features.values[:_SCALING_ROWS, design.numeric].astype(np.float64), axis=0)
+    known, columns = np.count_nonzero(ordered == ordered, axis=0), np.arange(len(design.numeric))
+    # A sentinel may be the commonest value, so each distinct value counts once.
+    ranks = np.cumsum(np.diff(ordered / 2, axis=0, prepend=np.nan) > 0, axis=0)
+    middle = ordered[np.minimum((2 * ranks < ranks[-1] - 1).sum(axis=0), np.maximum(known, 1) - 1), columns]
+    return replace(design, centres=np.nan_to_num(middle), scales=np.minimum(design.scales, 1))
+
+
 def _grow(
-    rows: NDArray[np.float32], labels: NDArray[np.int32], weights: Floats | None, seed: int
-) -> "RandomForestClassifier":
-    from sklearn.ensemble import RandomForestClassifier
-
-    threads = pool.thread_count() if len(rows) >= _ROWS_FOR_THREADS else 1
-    forest = RandomForestClassifier(TREES, random_state=seed % 2**32, n_jobs=threads, warm_start=True)
-    if threads > 1 or len(rows) < _ROWS_OF_A_SLOW_TREE:
-        return forest.fit(rows, labels, weights)
-    # With one job scikit-learn grows trees on the calling thread, which is deaf to Ctrl-C until a tree ends.
-    for trees in range(1, TREES + 1):
-        interruptibly(partial(forest.set_params(n_estimators=trees).fit, rows, labels, weights))
-    return forest
-
-
-def _flatten(forest: "RandomForestClassifier", classes: int) -> Trees:
+    bins: Bins, binned: Bytes, labels: Int32s, weights: Floats, batch: slice, random: np.random.Generator
+) -> Trees:
     """A leaf holds class shares. The first rows of them, one for each class, serve all the pure leaves."""
-    trees = [estimator.tree_ for estimator in forest.estimators_]
-    leaves, shares, taken = [], [np.eye(classes)], classes
-    for tree in trees:
-        values = tree.value[tree.children_left < 0, 0]
-        mixed = np.count_nonzero(values, axis=1) > 1
-        leaves.append(np.where(mixed, taken + np.cumsum(mixed) - 1, forest.classes_[values.argmax(axis=1)]))
-        shares.append(np.zeros((mixed.sum(), classes)))
-        shares[-1][:, forest.classes_] = values[mixed]
-        taken += mixed.sum()
-    return Trees.of(trees, leaves, np.concatenate(shares))
+    (columns, rows), trees, classes = binned.shape, batch.stop - batch.start, len(weights)
+    times = np.bincount(
+        (random.integers(rows, size=(trees, rows)) + rows * np.arange(trees)[:, None]).ravel()
+    )
+    taken = np.flatnonzero(times)
+    tree, drawn = np.divmod(taken.astype(np.int32), np.int32(rows))
+    lines = mixes(trees, classes, random)
+    lines[:, :, 0] = 1
+    lines *= weights[:, None].astype(np.float32)
+    stats = lines.reshape(-1, octets.WIDTH).take(tree * classes + labels[drawn], axis=0)
+    stats *= times[taken, None].astype(np.float32)
+
+    nodes, ends = np.empty((2 * len(drawn) + 2, FIELDS), np.int32), tree.searchsorted(np.arange(trees + 1))
+    nodes[:trees, START], nodes[:trees, STOP] = ends[:-1], ends[1:]
+    room = workspace(columns, int(random.integers(2**63)))
+    gains, tried = np.empty(len(nodes), np.float32), math.isqrt(columns)
+    nodes = nodes[: grow_whole(binned, drawn, stats, nodes, gains, trees, tried, *room)]
+
+    starts = nodes[nodes[:, LEFT] == 0, START]
+    leaf = np.zeros(len(drawn), np.int64)
+    leaf[starts] = 1
+    leaf, own = leaf.cumsum() - 1, labels[drawn]  # the leaves are numbered in the order of their rows
+    links = own[np.sort(starts)].astype(np.int64)
+    mixed = np.unique(leaf[own != links[leaf]])
+    links[mixed] = classes + np.arange(len(mixed))
+    among = np.flatnonzero(links[leaf] >= classes)
+    shares = np.eye(classes + len(mixed), classes)
+    np.add.at(shares, (links[leaf[among]], own[among]), stats[among, 0])
+    shares /= shares.sum(axis=1, keepdims=True)
+    sizes: Singles = np.bincount(leaf, stats[:, 0])[leaf[starts]].astype(np.float32)
+    return Trees.of(Grown(nodes, np.arange(trees)), bins.edges, links[leaf[starts]], shares, sizes)

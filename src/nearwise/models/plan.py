@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Bools, Floats, Int64s
+from nearwise.models.fingerprints import Hashes, fingerprints
 from nearwise.models.splits import LeaveOneOut, Split, Validation
 from nearwise.models.target import Target
-from nearwise.models.trust.fingerprints import Hashes, fingerprints
 from nearwise.tables.features import Examples
 
 SAMPLE = 5000

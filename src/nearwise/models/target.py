@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ MOST_CODES = 6
 
 
 class Target(ABC):
+    softmax: ClassVar[bool]
+    """Whether a model's scores are logits, fitted by the log loss, or else fitted by the squared error."""
+
     @staticmethod
     def of(examples: Examples) -> "Target":
         return Classes(examples.classes)
@@ -64,6 +67,10 @@ class Target(ABC):
         """The `outputs` scores of a model that knows only these labels."""
 
     @abstractmethod
+    def fit_loss(self, scores: Singles, labels: Labels) -> float:
+        """The summed loss by which a fit is stopped. `scores` is `outputs` by rows."""
+
+    @abstractmethod
     def baseline(self, labels: Labels) -> Any:
         """The best answer for a row of which nothing is known."""
 
@@ -75,6 +82,8 @@ class Target(ABC):
 @dataclass(frozen=True)
 class Classes(Target):
     """A label is a position among the `names`."""
+
+    softmax = True
 
     names: tuple[str, ...]
 
@@ -100,6 +109,16 @@ class Classes(Target):
     def prior(self, labels: Labels) -> Singles:
         logs = np.log(self.counts(labels) + 0.5)
         return np.asarray((logs - logs[0])[-self.outputs :], np.float32)
+
+    def fit_loss(self, scores: Singles, labels: Labels) -> float:
+        """Log loss plus squared error. The floor keeps a few wrong labels from ending a fit early."""
+        odds = np.exp(scores.clip(-40, 40))
+        odds = np.vstack([np.ones_like(odds), odds]) if self.width == 2 else odds
+        odds /= odds.sum(axis=0)
+        right = odds[labels, np.arange(len(labels))]
+        return float(
+            ((odds * odds).sum(axis=0) - 2 * right + 1 - np.log(right + 0.001)).sum(dtype=np.float64)
+        )
 
     def baseline(self, labels: Labels) -> int:
         return int(self.counts(labels).argmax())

@@ -1,15 +1,17 @@
-"""Decision trees as plain arrays, and the kernel that applies them. scikit-learn grows them."""
+"""Decision trees as plain arrays, and the kernel that applies them."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int32s, Int64s
+from nearwise.kernels import octets
+from nearwise.kernels.arrays import Floats, Int32s, Int64s, Singles
 from nearwise.kernels.compiler import compact_kernel, read_only
+from nearwise.kernels.growing import BIN, COLUMN, GAPS_LEFT, LEFT, PLACE, SIZE
 from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
 
@@ -17,8 +19,32 @@ LEAF = -1
 ROWS_A_JOB = 2048
 """Rows that stay in the processor's cache while every tree passes over them."""
 
-GrownTree = Any
-"""The `tree_` of a fitted scikit-learn tree, which carries no types."""
+
+def mixes(trees: int, outputs: int, random: np.random.Generator) -> Singles:
+    """Trees by outputs by the lanes of a line of `stats`: each output's part in the targets of each tree.
+
+    A tree takes seven targets, after the weight. Of more outputs it gets random mixtures.
+    """
+    mixed = np.zeros((trees, outputs, octets.WIDTH), np.float32)
+    few = outputs < octets.WIDTH
+    mixed[:, :, 1:] = np.eye(outputs, octets.WIDTH - 1) if few else random.normal(size=mixed[:, :, 1:].shape)
+    return mixed
+
+
+class Grown(NamedTuple):
+    """Trees as `kernels.growing` leaves them, with every `PLACE` counted from the first tree's root."""
+
+    nodes: Int32s
+    roots: Int64s
+
+    @classmethod
+    def of_single_trees(cls, nodes: Int32s, counts: Int64s) -> Self:
+        """From the nodes of trees that were grown one at a time, end to end, and how many each tree has."""
+        roots = np.cumsum(counts) - counts
+        starts = np.repeat(roots, counts).astype(np.int32)
+        nodes[:, PLACE] += starts
+        nodes[:, LEFT] += starts * (nodes[:, LEFT] > 0)
+        return cls(nodes, roots)
 
 
 class Trees(NamedTuple):
@@ -38,35 +64,44 @@ class Trees(NamedTuple):
     """The weight of the training rows that reached a node."""
 
     @classmethod
-    def of(cls, grown: Sequence[GrownTree], leaves: Sequence[Int64s], shares: Floats) -> Self:
-        """`leaves` gives, for each tree, the row of `shares` of each of its leaves, by rising node number."""
-        starts = np.cumsum([0] + [tree.node_count for tree in grown])
-        order, links = [], []
-        for tree, rows, start in zip(grown, leaves, starts, strict=False):
-            nodes = _depth_first(tree)
-            link = np.argsort(nodes)[tree.children_right] + start
-            link[tree.children_left < 0] = rows
-            order.append(nodes + start)
-            links.append(link)
-        positions = np.concatenate(order)
+    def of(cls, grown: Grown, edges: Singles, links: Int64s, shares: Floats, weights: Singles) -> Self:
+        """`links` and `weights` give each leaf's row of `shares` and its size, in the order of `grown`."""
+        nodes, count = grown.nodes, len(grown.nodes)
+        leaves = nodes[:, LEFT] == 0
+        inner, ends = nodes[~leaves], nodes[leaves, PLACE]
+        places, columns = inner[:, PLACE], np.full(count, LEAF, np.int32)
+        thresholds, gaps_left = np.zeros(count, np.float32), np.zeros(count, np.bool_)
+        columns[places], gaps_left[places] = inner[:, COLUMN], inner[:, GAPS_LEFT]
+        thresholds[places] = edges[inner[:, COLUMN], inner[:, BIN]]
+        linked, before, sizes = np.empty(count, np.int32), np.zeros(count + 1), np.empty(count, np.float32)
+        linked[places], linked[ends] = nodes[inner[:, LEFT] + 1, PLACE], links
+        before[ends + 1] = weights
+        before = (
+            before.cumsum()
+        )  # a subtree's nodes lie together, so its weight is a difference of these sums
+        sizes[nodes[:, PLACE]] = before[nodes[:, PLACE] + nodes[:, SIZE]] - before[nodes[:, PLACE]]
+        return cls(nodes[grown.roots, PLACE], columns, thresholds, gaps_left, linked, shares, sizes)
 
-        def joined(name: str) -> NDArray[Any]:
-            values: NDArray[Any] = np.concatenate([getattr(tree, name) for tree in grown])[positions]
-            return values
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        moved, nodes, shares = [], 0, 0
+        for part in parts:
+            links = part.links + np.where(part.columns == LEAF, np.int32(shares), np.int32(nodes))
+            moved.append(part._replace(roots=part.roots + np.int32(nodes), links=links))
+            nodes, shares = nodes + len(links), shares + len(part.shares)
+        return cls(*map(np.concatenate, zip(*moved, strict=True)))
 
-        # Rounded down, a threshold parts float32 values as before. One that parts off gaps is infinite.
-        exact = np.minimum(joined("threshold"), np.finfo(np.float32).max)
-        thresholds = exact.astype(np.float32)
-        np.nextafter(thresholds, np.float32(-np.inf), out=thresholds, where=thresholds > exact)
-        return cls(
-            starts[:-1].astype(np.int32),
-            np.maximum(joined("feature"), LEAF).astype(np.int32),
-            thresholds,
-            joined("missing_go_to_left").astype(np.bool_),
-            np.concatenate(links)[positions].astype(np.int32),
-            shares,
-            joined("weighted_n_node_samples").astype(np.float32),
-        )
+    def importances(self, width: int) -> Floats:
+        """For each of `width` columns, the variance that its splits add to the training rows' totals."""
+        columns, links, sizes = map(read_only, (self.columns, self.links, self.sizes))
+        inner = np.flatnonzero(columns != LEAF)
+        left, right, gains = self.sizes[inner + 1], self.sizes[self.links[inner]], np.zeros(len(inner))
+        for values in self.shares.T[: octets.WIDTH]:
+            means = _node_means(columns, links, sizes, values.copy())
+            gains += (means[inner + 1] - means[self.links[inner]]) ** 2
+        return np.bincount(
+            self.columns[inner], gains * left * right / np.maximum(left + right, 1), width
+        ).astype(np.float64)
 
     def totals(self, rows: NDArray[np.float32]) -> Floats:
         """For each row, the sum of the leaves that it reaches."""
@@ -123,20 +158,6 @@ class Trees(NamedTuple):
         ):
             raise InputError("its nodes do not form trees")
         return trees
-
-
-def _depth_first(tree: GrownTree) -> Int64s:
-    """A tree's nodes, depth first. One that was grown best leaf first numbers them otherwise."""
-    inner = np.flatnonzero(tree.children_left >= 0)
-    if (tree.children_left[inner] == inner + 1).all():
-        return np.arange(tree.node_count)
-    left, right = tree.children_left.tolist(), tree.children_right.tolist()
-    order, waiting = [], [0]
-    while waiting:
-        order.append(node := waiting.pop())
-        if left[node] >= 0:
-            waiting += right[node], left[node]
-    return np.array(order)
 
 
 @compact_kernel

@@ -7,9 +7,9 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.kernels.arrays import Bools, Int64s
+from nearwise.models.fingerprints import fingerprints
 from nearwise.models.plan import Plan
 from nearwise.models.splits import Split
-from nearwise.models.trust.fingerprints import fingerprints
 from nearwise.search.spacing import components
 from nearwise.selection.copies import find_copies
 from nearwise.tables.features import Examples

@@ -9,12 +9,12 @@ from nearwise.errors import InputError
 from nearwise.models.base import HeldOut, Model, cross_validated, fit_model, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
+from nearwise.models.fingerprints import KnownRows
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.plan import SAMPLE, Plan, sample
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.models.target import Target
-from nearwise.models.trust.fingerprints import KnownRows
 from nearwise.models.trust.reference import Reference
 from nearwise.models.trust.shift import ColumnSummary, OutputSummary, sample_size
 from nearwise.options.validation import Score

@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
-from sklearn.tree import DecisionTreeRegressor
 
 from nearwise.models.blend import kernel_fit, rates
 from nearwise.models.blend.folds import best_for_others
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit, distances
 from nearwise.models.target import Classes
-from nearwise.models.trees import Trees
 
 KERNEL = Kernel(width=2, ridge=0.1)
 
@@ -60,15 +58,6 @@ def test_rates_solve_a_ridge_regression(tokens):
     tokens, targets = tokens.astype(float), np.random.default_rng(0).normal(size=(90, 2))
     expected = np.linalg.solve(tokens.T @ tokens + rates._RIDGE * np.eye(len(tokens.T)), tokens.T @ targets)
     np.testing.assert_allclose(rates._ridge(csr_array(tokens), targets), expected, atol=1e-6)
-
-
-def test_trees_grown_best_leaf_first_give_scikit_learns_values():
-    rows, queries = points(300, 0), points(3000, 1)
-    targets = [rows[:, 0] * rows[:, 1], np.ones(300), rows[:, 2] ** 2]  # the second tree is one leaf
-    fitted = [DecisionTreeRegressor(max_leaf_nodes=20).fit(rows, each) for each in targets]
-    values = [each.tree_.value[each.tree_.children_left < 0, 0] for each in fitted]
-    trees = Trees.of([each.tree_ for each in fitted], np.split(np.arange(41), [20, 21]), np.vstack(values))
-    np.testing.assert_allclose(trees.totals(queries)[:, 0], sum(each.predict(queries) for each in fitted))
 
 
 def test_a_fold_has_no_say_in_its_own_choice():

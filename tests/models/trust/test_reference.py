@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import nearwise
-from nearwise.models.trust.fingerprints import KnownRows, fingerprints
+from nearwise.models.fingerprints import KnownRows, fingerprints
 from tests.invented import plants, strokes
 from tests.made import features_of
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from nearwise.commands.audit.spacing import Spacing
 from nearwise.kernels.arrays import Int64s, Matrix
+from nearwise.models.fingerprints import fingerprints
 from nearwise.models.knn.metric import FittedMetric, mixed
 from nearwise.models.neighbour_model import NeighbourModel
-from nearwise.models.trust.fingerprints import fingerprints
 from nearwise.tables.features import Column, Features
 
 

@@ -1,180 +1,145 @@
-"""The trees' part of the blend: gradient boosting on the log loss, with one tree a round for all classes.
+"""The trees' part of the blend: gradient boosting, with one tree a round for all classes.
 
-scikit-learn grows each tree on a sample that favours the rows that are still wrong. Its leaves then take a
-Newton step on all the rows. A booster runs on each fold, side by side, until the folds' held-out rows stop
-gaining.
+A booster runs on each fold, side by side, until the folds' held-out rows stop gaining.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from nearwise import progress
-from nearwise.kernels.arrays import Floats, Int64s, Singles
+from nearwise.kernels import octets
+from nearwise.kernels.arrays import Floats, Int32s, Singles
+from nearwise.kernels.boosting import boost_rounds
+from nearwise.kernels.growing import COLUMN, FIELDS, LEFT, SIZE, workspace
+from nearwise.models.binning import EDGE_ROWS, Bins
 from nearwise.models.blend.folds import WIDE, Fold, best_for_others
-from nearwise.models.target import MOST_CODES, softmax, widened
-from nearwise.models.trees import LEAF, GrownTree, Trees
+from nearwise.models.target import widened
+from nearwise.models.trees import Grown, Trees, mixes
 from nearwise.runtime import pool
 
 # Chosen on the tuning tables that docs/tables.md names.
-_RATE = 0.2
-_MOST_ROUNDS = 400
-_HASTE_FROM, _HASTE = 4000, 0.1  # beyond so many rows, the rate grows and the rounds shrink by this power
-_PATIENCE, _LEAST_GAIN = 15, 0.002  # so many rounds must gain this share of the held-out loss
-_SAMPLE = 20  # a tree sees this times the square root of the rows, and at most half of them
-_LEAVES = 1.2  # a tree has this times the cube root of the rows
+_RATE, _MOST_ROUNDS = 0.15, 800
+_PATIENCE, _LEAST_GAIN = 2, 0.002  # so many jobs must gain this share of the held-out loss...
+_SURE_FROM = 50_000  # ...which shrinks beyond so many rows, where a small gain is no longer chance
+_SAMPLE, _LEAST_SHARE = 20, 1 / 12  # a tree sees this times the square root of the rows, and at most half
+_LEAVES, _MOST_LEAVES = (
+    1.6,
+    64,
+)  # a tree has this times the cube root of the rows; a node's number fits a byte
 _COLUMNS = 0.55  # a split is sought among the columns to this power
-_L2 = 1.0  # added to a leaf's curvature, so that a leaf of few or settled rows takes a short step
-_LEAST_WEIGHT = 0.05  # added to a row's curvature, so that one surprising row cannot rule a split
+_L2 = 0.3  # added to a leaf's curvature, so that a leaf of few or settled rows takes a short step
 
 _ROUNDS_A_JOB = 8  # between looks at the held-out loss
+_UNJUDGED_JOBS = 8  # where no held-out row can tell when to stop
+
+View = Callable[[Singles], Singles]
+"""Gives encoded rows as the trees see them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Boosted:
     trees: Trees
-    """Their totals are logits. Of two classes the first has none, and stays at 0."""
-    importances: Floats
-    """How much the splits on each column gained."""
+    """Their totals are the target's `outputs`."""
+    fold_importances: list[Floats]
+    """For each fold that holds rows out, how much each column matters to its trees."""
     held_out: list[Floats]
-    """Each fold's logits for its held-out rows."""
+    """For each fold that holds rows out, their logits."""
 
 
-def boost(folds: Sequence[Fold], seed: int) -> Boosted:
-    """The folds with no held-out rows come last, and have no `held_out` logits."""
-    most, target = max(len(fold.rows) for fold in folds), folds[0].target
-    # On a large table rounds are dear and single trees are sure, so it takes fewer and longer steps.
-    haste = max(1.0, most / _HASTE_FROM) ** _HASTE
+def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int) -> Boosted:
+    """`rows` are all the training rows. Any fold that holds nothing out comes last."""
+    bins = Bins.learn(view(rows[:EDGE_ROWS]))
+    most = max(len(fold.rows) for fold in folds)
     seeds = np.random.SeedSequence(seed).generate_state(len(folds)).tolist()
-    boosters = [_Booster(fold.head(), _RATE * haste, own) for fold, own in zip(folds, seeds, strict=True)]
-    judged = [booster for booster, fold in zip(boosters, folds, strict=True) if len(fold.held)]
-    jobs = round(_MOST_ROUNDS / haste / _ROUNDS_A_JOB)
+    boosters = pool.run(lambda at: _Booster(folds[at], bins, view, seeds[at]), range(len(folds)))
+    judges, asked = sum(fold.judges for fold in folds), [each for each in boosters if len(each.fold.held)]
+    jobs = _MOST_ROUNDS // _ROUNDS_A_JOB if judges else _UNJUDGED_JOBS
     with progress.task("Growing trees", jobs) as advance:
         for _ in range(jobs):
             pool.run(_Booster.advance, boosters[::-1])
             advance(1)
-            if not any(fold.judges for fold in folds) or _stalled(judged):
+            if judges and _stalled(np.sum([booster.losses for booster in asked], axis=0) / judges, most):
                 break
-    *own, best = (
-        best_for_others([booster.losses for booster in judged])
-        if any(fold.judges for fold in folds)
-        else [_ROUNDS_A_JOB - 1] * (len(judged) + 1)
-    )
-    held_out = pool.run(
-        lambda at: widened(_joined([judged[at]], own[at] + 1).totals(folds[at].held), target),
-        range(len(judged)),
-    )
+    *own, best = best_for_others([each.losses for each in asked]) if judges else [jobs - 1] * (len(asked) + 1)
+
+    def answers(at: int) -> tuple[Floats, Floats]:
+        trees = asked[at].trees(own[at] + 1)
+        return trees.importances(len(bins.edges)), widened(
+            trees.totals(view(folds[at].held)), folds[at].target
+        )
+
+    found = pool.run(answers, range(len(asked)))
     # In time order the first folds know little of the past.
-    kept = [booster for booster in boosters if 3 * len(booster.fold.rows) >= 2 * most]
-    last, importances = boosters[-1], np.zeros(folds[0].rows.shape[1])
-    importances[last.columns] = sum(
-        tree.compute_feature_importances(False) for tree in last.grown[: best + 1]
-    )
-    return Boosted(_joined(kept, best + 1), np.maximum(importances, 0), held_out)
+    kept = [booster.trees(best + 1) for booster in boosters if 3 * len(booster.fold.rows) >= 2 * most]
+    trees = Trees.joined([each._replace(shares=each.shares / len(kept)) for each in kept])
+    return Boosted(trees, [each for each, _ in found], [each for _, each in found])
 
 
-def _stalled(boosters: Sequence["_Booster"]) -> bool:
-    """Whether the last rounds have gained next to nothing on the held-out rows."""
-    rows = sum(len(booster.fold.held) for booster in boosters)
-    losses = np.sum([booster.losses for booster in boosters], axis=0) / rows
-    earlier = losses[:-_PATIENCE].min(initial=np.inf)
-    return bool(losses[-_PATIENCE:].min() > earlier * (1 - _LEAST_GAIN) - 1e-4)  # a loss near 0 falls forever
-
-
-def _joined(boosters: Sequence["_Booster"], rounds: int) -> Trees:
-    """The mean of the boosters after so many rounds."""
-    grown = [tree for booster in boosters for tree in booster.grown[:rounds]]
-    steps = [step for booster in boosters for step in booster.steps[:rounds]]
-    ends = np.cumsum([len(step) for step in steps])
-    leaves = [np.arange(end - len(step), end) for step, end in zip(steps, ends, strict=True)]
-    trees = Trees.of(grown, leaves, np.concatenate(steps, dtype=np.float64) / len(boosters))
-    for booster, own in zip(boosters, np.split(trees.columns, trees.roots[rounds::rounds]), strict=True):
-        own[own != LEAF] = booster.columns[own[own != LEAF]]
-    return trees
+def _stalled(losses: Floats, rows: int) -> bool:
+    """Whether the last jobs have gained next to nothing. The small term is for a loss that nears 0."""
+    gain = _LEAST_GAIN * min(1, _SURE_FROM / rows)
+    return bool(losses[-_PATIENCE:].min() > losses[:-_PATIENCE].min(initial=np.inf) * (1 - gain) - 1e-4)
 
 
 class _Booster:
-    """One fold's trees, and the logits that they give its rows so far."""
+    """One fold's trees, and the scores that they give its rows so far."""
 
-    def __init__(self, fold: Fold, rate: float, seed: int) -> None:
-        self.columns = np.arange(fold.rows.shape[1])
+    def __init__(self, fold: Fold, bins: Bins, view: View, seed: int) -> None:
+        self.fold, self.bins, self.random = fold, bins, np.random.default_rng(seed)
+        self.judges = fold.head()
+        self.binned = np.hstack([bins.of(view(rows)) for rows in (fold.rows, self.judges.held)])
+        self.columns = np.arange(len(self.binned))
         """The encoded columns that its trees may test."""
         if len(self.columns) > WIDE:
             self.columns = np.argsort(-fold.relevance, kind="stable")[:WIDE]
-            fold = replace(fold, rows=fold.rows.take(self.columns, 1), held=fold.held.take(self.columns, 1))
-        self.fold, self.rate = fold, rate
-        self.random, self.tree_random = np.random.default_rng(seed), np.random.RandomState(seed)
-        self.grown: list[GrownTree] = []
-        self.steps: list[Singles] = []
-        """What each tree's leaves add to the logits. The first tree's include the prior."""
-        self.losses: list[float] = []
-        self.targets = fold.target.matrix(fold.labels)[:, -fold.target.outputs :].copy()
+            self.binned = self.binned[self.columns]
+        self.targets = fold.target.matrix(fold.labels)[:, -fold.target.outputs :].T.copy()
         self.prior = fold.target.prior(fold.labels)
-        self.logits = np.tile(self.prior, (len(fold.rows), 1))
-        self.held_logits = np.tile(self.prior, (len(fold.held), 1))
+        self.scores = np.repeat(self.prior[:, None], self.binned.shape[1], axis=1)
+        self.luck = self.random.random(2 * len(fold.rows), np.float32)
+        self.grown: list[tuple[Int32s, Singles]] = []
+        """The `trees` and `steps` of each job."""
+        self.losses: list[float] = []
+        """After each job, the summed loss of the fold's judges."""
 
     def advance(self) -> None:
-        from sklearn import config_context
-
-        with config_context(skip_parameter_validation=True):  # it costs as much as a small tree
-            for _ in range(_ROUNDS_A_JOB):
-                pool.checkpoint()
-                self._round()
-
-    def _round(self) -> None:
-        fold, probabilities = self.fold, self._probabilities(self.logits)
-        residuals, curvatures = self.targets - probabilities, probabilities * (1 - probabilities)
-        tree = self._grow(residuals, curvatures.sum(axis=1))
-        nodes = tree.apply(fold.rows)
-        step = _sums(nodes, residuals, tree.node_count) / (_sums(nodes, curvatures, tree.node_count) + _L2)
-        step = (self.rate * step).astype(np.float32)
-        self.logits += step.take(nodes, axis=0)
-        self.steps.append(step[tree.children_left < 0] + (0 if self.grown else self.prior))
-        self.grown.append(tree)
-        self.held_logits += step.take(tree.apply(fold.held), axis=0)
-        self.losses.append(self._held_loss())
-
-    def _probabilities(self, logits: Singles) -> Singles:
-        return 0.5 + 0.5 * np.tanh(0.5 * logits) if self.fold.target.width == 2 else softmax(logits)
-
-    def _held_loss(self) -> float:
-        """Log loss plus squared error: the floor keeps a few wrong labels from ending the run early."""
-        probabilities, labels = self._probabilities(self.held_logits), self.fold.held_labels
-        if self.fold.target.width == 2:
-            probabilities = np.hstack([1 - probabilities, probabilities])
-        right = probabilities[np.arange(len(labels)), labels]
-        squares = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * right + 1
-        return float((squares - np.log(0.999 * right + 0.001)).sum(dtype=np.float64))
-
-    def _grow(self, residuals: Singles, curvatures: Singles) -> GrownTree:
-        """Draw rows by how much they have to teach, and weigh them back (Ibragimov and Gusev, 2019)."""
-        from sklearn.tree import DecisionTreeRegressor
-
-        rows = len(residuals)
-        needs = np.sqrt(np.einsum("ij,ij->i", residuals, residuals) + 0.1 * curvatures**2) + 1e-9
-        chances = needs * (min(max(rows / 2, 200), _SAMPLE * rows**0.5) / needs.sum())
-        drawn = np.flatnonzero(self.random.random(rows, np.float32) < chances)
-        weights, targets = curvatures[drawn] + _LEAST_WEIGHT, residuals[drawn]
-        if targets.shape[1] > MOST_CODES:
-            targets = targets @ self.random.standard_normal((targets.shape[1], MOST_CODES), np.float32)
-        tree = DecisionTreeRegressor(
-            max_leaf_nodes=max(4, round(_LEAVES * rows ** (1 / 3))),
-            max_features=math.ceil(self.fold.rows.shape[1] ** _COLUMNS),
-            random_state=self.tree_random,
+        (outputs, rows), columns = self.targets.shape, len(self.columns)
+        nodes = 2 * min(_MOST_LEAVES, max(4, round(_LEAVES * rows ** (1 / 3)))) - 1
+        trees = np.zeros((_ROUNDS_A_JOB, nodes, FIELDS), np.int32)
+        steps = np.zeros((_ROUNDS_A_JOB, outputs + 1, nodes), np.float32)
+        sample, tried = (
+            min(max(rows / 2, 200), max(_SAMPLE * rows**0.5, _LEAST_SHARE * rows)),
+            math.ceil(columns**_COLUMNS),
         )
-        tree.fit(
-            self.fold.rows[drawn],
-            (targets / weights[:, None]).astype(np.float64),
-            (weights / np.minimum(chances[drawn], 1)).astype(np.float64),
-            check_input=False,
+        room = (
+            *(np.empty(shape, np.float32) for shape in ((outputs, rows), rows, rows)),
+            np.empty(rows + 1, np.int32),
+            np.empty((max(rows, nodes), octets.WIDTH), np.float32),
+            np.empty(self.binned.shape[1], np.uint8),
+            np.empty(nodes, np.float32),
+            *workspace(columns, int(self.random.integers(2**63))),
         )
-        return tree.tree_
+        rule = (np.float32(_RATE), np.float32(_L2), np.float32(sample), tried, self.luck)
+        for span in pool.spans(_ROUNDS_A_JOB, 1 << 22, self.scores.size):
+            pool.checkpoint()
+            mixed = mixes(span.stop - span.start, outputs, self.random).reshape(-1, octets.WIDTH)
+            rounds = (mixed, trees[span], steps[span])
+            boost_rounds(
+                self.binned, self.targets, self.scores, self.fold.target.softmax, *rule, *rounds, *room
+            )
+        self.grown.append((trees, steps))
+        self.losses.append(self.fold.target.fit_loss(self.scores[:, rows:], self.judges.held_labels))
 
-
-def _sums(nodes: Int64s, values: Singles, count: int) -> Floats:
-    """Nodes by outputs: the sum of the values of the rows in each node."""
-    width = values.shape[1]
-    cells = nodes if width == 1 else (nodes[:, None] * width + np.arange(width)).ravel()
-    return np.bincount(cells, values.ravel(), count * width).reshape(count, width).astype(np.float64)
+    def trees(self, jobs: int) -> Trees:
+        nodes, steps = (np.concatenate(parts) for parts in zip(*self.grown[:jobs], strict=True))
+        steps[0, :-1] += self.prior[:, None]
+        nodes[:, :, COLUMN] = self.columns[nodes[:, :, COLUMN]]
+        used = nodes[:, :, SIZE] > 0
+        steps = steps.transpose(0, 2, 1)[used]
+        grown = Grown.of_single_trees(nodes[used], used.sum(axis=1))
+        leaves = grown.nodes[:, LEFT] == 0
+        shares = steps[leaves, :-1].astype(np.float64)
+        return Trees.of(grown, self.bins.edges, np.arange(len(shares)), shares, steps[leaves, -1])

@@ -20,13 +20,14 @@ from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.runtime import pool
 
 # Chosen on the tuning tables that docs/tables.md names.
-SAMPLE = 1500
+SAMPLE = 750
 """The rows of a fold that teach its distance."""
-JUDGES = 800
+JUDGES = 500
 """The held-out rows of a fold that judge a distance or a kernel."""
-_GRADIENTS = 500  # the rows at which the fit's gradient is taken
-_STEPS, _LEAST_GAIN = 4, 0.005  # another step is taken while the last gained this share of the held-out loss
+_GRADIENTS = 250  # the rows at which the fit's gradient is taken
+_STEPS, _LEAST_GAIN = 3, 0.005  # another step is taken while the last gained this share of the held-out loss
 _TEACHER = Kernel(width=3.0, ridge=0.01)
+_HINT_POWER, _LEAST_HINT = 0.75, 0.05  # a column that the trees ignore may still matter to a distance
 _DIAGONAL_SHARE = 0.5
 _NARROW, _DIRECTIONS = 64, 16  # beyond so many columns, only the diagonal and these directions are kept
 
@@ -130,16 +131,23 @@ def squared_error(scores: Floats | Singles, fold: Fold) -> float:
     return float(((scores.clip(0, 1) - fold.target.matrix(fold.held_labels)) ** 2).sum(dtype=np.float64))
 
 
-def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
-    """One stretch for each fold, learned without its held-out rows, and last one for all the `rows`."""
+def learn_stretches(folds: Sequence[Fold], rows: Singles, hints: Sequence[Floats]) -> list[Stretch]:
+    """One stretch for each fold, learned without its held-out rows, and last one for all the `rows`.
+
+    Any `hints` say for each fold how much each column matters, and its search starts from those.
+    """
     samples = [fold.head(SAMPLE, JUDGES) for fold in folds]
-    plain = Stretch.by_column(np.ones(rows.shape[1]), rows)
-    if not folds:
-        return [plain]
-    wide = rows.shape[1] > WIDE
-    steps, losses = [[Stretch.by_column(fold.relevance, fold.rows) if wide else plain for fold in folds]], []
+    if not any(fold.judges for fold in folds):
+        return [Stretch.by_column(np.ones(rows.shape[1]), rows)] * (len(folds) + 1)
+    if hints:
+        starts = [(hint / (hint.mean() or 1)) ** _HINT_POWER + _LEAST_HINT for hint in hints]
+    else:
+        starts = [fold.relevance if rows.shape[1] > WIDE else np.ones(rows.shape[1]) for fold in folds]
+    steps, losses = [list(map(Stretch.by_column, starts, (fold.rows for fold in folds)))], []
     for step in range(_STEPS + 1):
-        results = pool.run(lambda at: _step(samples[at], steps[-1][at]), range(len(folds)))
+        results = pool.run(
+            lambda at: _step(samples[at], steps[-1][at], len(steps) > _STEPS), range(len(folds))
+        )
         losses.append([loss for loss, _ in results])
         if step and sum(losses[-1]) >= (1 - _LEAST_GAIN) * sum(losses[-2]):
             break
@@ -148,7 +156,7 @@ def learn_stretches(folds: Sequence[Fold], rows: Singles) -> list[Stretch]:
     return [steps[step][at] for at, step in enumerate(own)] + [Stretch.mean(steps[best], rows)]
 
 
-def _step(fold: Fold, stretch: Stretch) -> tuple[float, Stretch]:
+def _step(fold: Fold, stretch: Stretch, last: bool) -> tuple[float, Stretch]:
     """The held-out loss of a fit under this stretch, and the stretch that the fit's gradients ask for."""
     points, targets = stretch.points(fold.rows), fold.target.matrix(fold.labels)
     prior, apart = targets.mean(axis=0), distances(points, points)
@@ -157,6 +165,8 @@ def _step(fold: Fold, stretch: Stretch) -> tuple[float, Stretch]:
     pulls = np.divide(alike[:_GRADIENTS], near, out=np.zeros_like(near), where=near > 0)
     coefficients = solve(alike, targets - prior, _TEACHER)
     scores = likeness(distances(stretch.points(fold.held), points), _TEACHER) @ coefficients + prior
+    if last:
+        return squared_error(scores, fold), stretch
     gradients = []
     for code in (coefficients @ fold.target.codes).T:
         pool.checkpoint()

@@ -76,6 +76,15 @@ class Encoding:
         )
         return matrix
 
+    def with_gaps(self, rows: Singles) -> Singles:
+        """The same rows for trees, which give a gap its own side of each split: a flagged number is NaN."""
+        flagged = np.flatnonzero(self.design.flagged)
+        if not len(flagged):
+            return rows
+        rows, start = rows.copy(), len(self.spreads)
+        rows[:, flagged] = np.where(rows[:, start : start + len(flagged)], np.nan, rows[:, flagged])
+        return rows
+
     def _fill(self, features: Features, block: Singles) -> None:
         numbers = features.values[:, self.design.numeric].T.astype(np.float64, order="C")
         gaps, medians = np.isnan(numbers), self.knots[:, _KNOTS // 2, None]

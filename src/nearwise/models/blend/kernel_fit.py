@@ -39,10 +39,13 @@ USUAL = Kernel(3, 0.03)
 
 
 def distances(first: Singles, second: Singles) -> Singles:
-    """Between all pairs of points."""
-    squares: Singles = (-2 * first) @ second.T
-    squares += np.einsum("ij,ij->i", first, first)[:, None]
-    squares += np.einsum("ij,ij->i", second, second)
+    """Between all pairs of points. Two more columns let the one product add the squared lengths too."""
+    own, others = (np.einsum("ij,ij->i", each, each)[:, None] for each in (first, second))
+    left, right = (
+        np.hstack([-2 * first, own, np.ones_like(own)]),
+        np.hstack([second, np.ones_like(others), others]),
+    )
+    squares: Singles = left @ right.T
     return np.sqrt(squares, out=squares)
 
 

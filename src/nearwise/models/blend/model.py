@@ -116,7 +116,10 @@ class BlendModel(NeighbourModel):
     def _logits(self, rows: Singles) -> Floats:
         parts, trees, scores, logits = self.parts, self.parts.trees, None, None
         if trees:
-            totals = pool.run(lambda span: trees.totals(rows[span]), pool.spans(len(rows), ROWS_A_JOB // 4))
+            totals = pool.run(
+                lambda span: trees.totals(parts.encoding.with_gaps(rows[span])),
+                pool.spans(len(rows), ROWS_A_JOB // 4),
+            )
             logits = widened(np.concatenate(totals), self.schema.target)
         if parts.weights[mixing.NEIGHBOURS].any() or not trees:
             scores = parts.neighbours.scores(parts.stretch.points(rows))
@@ -184,7 +187,7 @@ class BlendModel(NeighbourModel):
         slopes, effects = mixing.slopes(parts.weights), np.zeros(rows.shape)
         if parts.trees:
             scoring = (np.eye(classes) - 1 / classes)[:, -self.schema.target.outputs :]
-            effects += slopes[1] * parts.trees.contributions(rows, answers, scoring)
+            effects += slopes[1] * parts.trees.contributions(parts.encoding.with_gaps(rows), answers, scoring)
         if slopes[0]:
             with one_blas_thread():
                 effects += slopes[0] * integrated_gradients(self._smooth_fit, parts.stretch, rows, answers)
@@ -240,6 +243,10 @@ class BlendModel(NeighbourModel):
         if weights[mixing.TREES].any():
             shares = checked(arrays, "shares", np.float64, (None, schema.target.outputs), -1e6, 1e6)
             trees = Trees.restore(arrays, len(stretch.centre), shares)
+            if "copy_vote" in arrays:  # format 2, whose trees saw the median in place of a gap
+                blank = np.where(training.features.categorical, 0, np.nan)[None]
+                medians = encoding.matrix(Features(blank, schema.columns))[0]
+                trees = trees._replace(gaps_left=medians.take(trees.columns, mode="clip") <= trees.thresholds)
         fit = KernelFit(
             points.astype(np.float32),
             training.labels[firsts],

@@ -9,9 +9,9 @@ from nearwise import progress
 from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.blend import mixing
 from nearwise.models.blend.boosting import boost
-from nearwise.models.blend.distance import SAMPLE, Stretch
+from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
-from nearwise.models.blend.folds import Fold, inner_splits
+from nearwise.models.blend.folds import FOLDS, Fold, inner_splits
 from nearwise.models.blend.kernel_fit import KernelFit
 from nearwise.models.blend.learned import learn
 from nearwise.models.blend.rates import RateLearner, Rates
@@ -22,8 +22,10 @@ from nearwise.models.trees import Trees
 from nearwise.runtime import pool
 from nearwise.tables.features import Examples
 
-_FOLD_ROWS = 250_000  # beyond this, more rows gain less than the same time spent on more trees
+_FOLD_ROWS = 500_000  # beyond this, more rows gain less than the same time spent on more trees
 _MOST_BOOSTED_CLASSES = 64  # a round of boosting costs time for each class, and neighbours do not
+_FEWEST_ROWS = 1500  # that a fold learns from, however wide the table or many its classes
+_LAST_FITS = 2  # boosters that learn from all the rows, and stop when the folds do
 _FOLD_CELLS = 1 << 25  # of a fold's matrix
 _CLASS_CELLS = 1 << 22  # rows times classes, of which a booster and the mixing hold several arrays
 
@@ -55,9 +57,13 @@ def fit_parts(
     if target.width > _MOST_BOOSTED_CLASSES:
         choices = [terms for terms in choices if not terms[mixing.TREES].any()] or choices
     wanted = np.any(choices, axis=0)
-    with progress.task("Learning the distance", None):
-        learned = learn(folds, rows) if wanted[mixing.NEIGHBOURS].any() else None
-    boosted = boost([*folds, *whole], plan.seed) if wanted[mixing.TREES].any() else None
+    boosted = learned = None
+    if wanted[mixing.TREES].any():
+        boosted = boost([*folds, *whole], rows, encoding.with_gaps, plan.seed)
+    if wanted[mixing.NEIGHBOURS].any():
+        with progress.task("Learning the distance", None):
+            learned = learn(folds, rows, boosted)
+        choices = choices if learned else [mixing.TREES]
 
     terms = [
         mixing.terms(learned.held_out[at] if learned else None, boosted.held_out[at] if boosted else None)
@@ -69,7 +75,9 @@ def fit_parts(
         stretch = learned.stretch
         neighbours = KernelFit.fit(stretch.points(rows), examples.labels, target, learned.kernel)
     else:
-        stretch = Stretch.by_column(boosted.importances if boosted else np.ones(rows.shape[1]), rows)
+        stretch = Stretch.by_column(
+            trees.importances(rows.shape[1]) if trees else np.ones(rows.shape[1]), rows
+        )
         neighbours = KernelFit(stretch.points(rows), examples.labels, target)
     return Parts(encoding, learner.rates, stretch, neighbours, trees, weights), asked, logits
 
@@ -77,12 +85,9 @@ def fit_parts(
 def _cut(
     examples: Examples, rows: Singles, splits: Sequence[Split], learner: RateLearner, plan: Plan
 ) -> tuple[list[Fold], list[Fold], Int64s]:
-    """Returns the folds, any further one that holds nothing out, and the rows that the folds hold out.
-
-    The further fold is needed where no other would learn from the latest rows, or there is no other.
-    """
+    """Returns the folds, further ones that hold nothing out, and the rows that the folds hold out."""
     labels, target = examples.labels, Target.of(examples)
-    most = max(SAMPLE, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // target.width))
+    most = max(_FEWEST_ROWS, min(_FOLD_ROWS, _FOLD_CELLS // rows.shape[1], _CLASS_CELLS // target.width))
 
     def fold(at: int) -> tuple[Fold, Int64s]:
         split = splits[at]
@@ -99,7 +104,8 @@ def _cut(
     judged = np.concatenate([labels[:0], *(each.head().held_labels for each, _ in made)])
     if not judged.size or not np.ptp(judged):  # they could not tell one choice from another
         made = [(replace(each, judges=0), asked) for each, asked in made]
-    whole = []
-    if not made or examples.times is not None:
-        whole.append(Fold(rows[:most], labels[:most], rows[:0], labels[:0], target, 0))
+    # A table that is large enough to need fewer folds gains too little from last fits.
+    needed = len(splits) == FOLDS
+    lasts = _LAST_FITS if needed or not made or examples.times is not None else 0
+    whole = [Fold(rows[:most], labels[:most], rows[:0], labels[:0], target, 0)] * lasts
     return [each for each, _ in made], whole, np.concatenate([np.empty(0, np.int64), *(at for _, at in made)])

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.models.base import ModelOutput, Schema
+from nearwise.models.fingerprints import KnownRows, fingerprints
 from nearwise.models.storage.arrays import Arrays
-from nearwise.models.trust.fingerprints import KnownRows, fingerprints
 from nearwise.models.trust.shift import ColumnSummary, Counts, OutputSummary, thinned
 from nearwise.tables.features import Column, Features
 from nearwise.wording import counted, listed, percent
