@@ -45,8 +45,9 @@ def test_help_imports_nothing_heavy():
     assert not modules & {"numpy", "polars", "numba", "rich", "scipy", "sklearn"}
 
 
-def test_the_neighbour_models_never_import_scikit_learn():
-    modules = imported("predict", "train.csv", "test.csv", "-o", "out.csv")  # tries both knn and shape
+@pytest.mark.parametrize("model", ["auto", "blend", "forest"])  # on pictures, auto tries knn and shape
+def test_no_default_model_imports_scikit_learn(model):
+    modules = imported("predict", "train.csv", "test.csv", "-o", "out.csv", "--model", model)
     assert "polars" in modules
     assert not modules & {"sklearn", "matplotlib", "pandas", "distributed"}
 

@@ -160,3 +160,18 @@ def test_a_forest_depends_on_neither_row_order_nor_threads():
         first = fit_model(examples, Settings("forest"))
     second = fit_model(examples.take(np.random.default_rng(0).permutation(300)), Settings("forest"))
     np.testing.assert_equal(first.predict(later).probabilities, second.predict(later).probabilities)
+
+
+def test_a_tree_too_large_to_grow_without_a_pause_still_fits_every_row():
+    random = np.random.default_rng(0)
+    rows = 40_000
+    binned, labels = random.integers(250, size=(60, rows), dtype=np.uint8), random.integers(2, size=rows)
+    stats, drawn = np.zeros((rows, 8), np.float32), np.arange(rows, dtype=np.int32)
+    stats[:, 0], stats[:, 1] = 1, labels
+    nodes, room, pauses = np.zeros((2 * rows + 2, FIELDS), np.int32), workspace(60, 0), 0
+    nodes[0, STOP], gains = rows, np.empty(len(nodes), np.float32)
+    while not (count := grow_whole(binned, drawn, stats, nodes, gains, 1, 60, *room)):
+        pauses += 1
+    starts = np.sort(nodes[:count][nodes[:count, LEFT] == 0, START])
+    assert (pauses > 1, nodes[0, SIZE]) == (True, count)
+    assert set(np.flatnonzero(np.diff(labels[drawn])) + 1) <= set(starts)

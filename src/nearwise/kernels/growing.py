@@ -8,6 +8,8 @@ node's rows lie together.
 `nodes` has a line for each node, in the order of their making, with the fields named below.
 """
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,12 +30,15 @@ one follows, or 0 in a leaf; the nodes in its subtree; and its position among th
 
 _TOTAL, _MEAN, _BELOW, _WITH_GAPS = range(GAP + 1, GAP + 5)  # lines of `sums`, after one for each bin
 _RANDOM = 4  # of `words`, after a bit for each bin that has rows
+_MADE, _PLANNED, _SPLIT = range(5, 8)  # of `words`: how far a paused `grow` has come
+_WORK = 1 << 24  # rows times columns tried, after which `grow` pauses: a few hundredths of a second
 _ONE = np.float32(1)
+_int = cast(type[int], np.int64)  # in a kernel, `int` would leave an unsigned number unsigned
 
 
 def workspace(columns: int, seed: int) -> tuple[Singles, Words, Int32s]:
-    """`sums`, `words` and `order`: a histogram, the random state, and the columns in order of trial."""
-    words = np.array([0] * _RANDOM + [seed], np.uint64)
+    """`sums`, `words` and `order`: a histogram, the state of growing, and the columns in order of trial."""
+    words = np.array([0] * _RANDOM + [seed, 0, 0, 0], np.uint64)
     return np.zeros((_WITH_GAPS + 1, octets.WIDTH), np.float32), words, np.arange(columns, dtype=np.int32)
 
 
@@ -41,7 +46,7 @@ def workspace(columns: int, seed: int) -> tuple[Singles, Words, Int32s]:
 def random_below(words: Words, limit: int) -> int:
     """Knuth's linear congruential generator, of which only the high bits are used."""
     words[_RANDOM] = words[_RANDOM] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64((words[_RANDOM] >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))  # type: ignore[return-value]
+    return _int((words[_RANDOM] >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
 
 
 @inlined
@@ -120,11 +125,16 @@ def grow(
 ) -> int:  # fmt: skip
     """Split the first `roots` nodes, whose spans are set, until `nodes` is full or no leaf can be split.
 
-    Returns the number of nodes. Taking the `best_first` matters only if `nodes` does fill up.
+    Returns the number of nodes, or 0 if it has paused for Ctrl-C's sake and must be called again. Taking the
+    `best_first` matters only if `nodes` does fill up, and it then never pauses.
     """
-    count, planned, node = roots, 0, -1
+    count, planned, node, work = roots + _int(words[_MADE]), _int(words[_PLANNED]), _int(words[_SPLIT]) - 1, 0
     while True:
         while planned < count:
+            if work > _WORK and not best_first:
+                words[_MADE], words[_PLANNED], words[_SPLIT] = count - roots, planned, node + 1
+                return 0
+            work += (nodes[planned, STOP] - nodes[planned, START]) * tried
             nodes[planned, LEFT] = 0
             if count + 2 <= len(nodes):
                 gains[planned] = _plan_split(bins, drawn, stats, nodes, planned, tried, sums, words, order)

@@ -111,7 +111,9 @@ def _grow(
     nodes[:trees, START], nodes[:trees, STOP] = ends[:-1], ends[1:]
     room = workspace(columns, int(random.integers(2**63)))
     gains, tried = np.empty(len(nodes), np.float32), math.isqrt(columns)
-    nodes = nodes[: grow_whole(binned, drawn, stats, nodes, gains, trees, tried, *room)]
+    while not (count := grow_whole(binned, drawn, stats, nodes, gains, trees, tried, *room)):
+        pool.checkpoint()
+    nodes = nodes[:count]
 
     starts = nodes[nodes[:, LEFT] == 0, START]
     leaf = np.zeros(len(drawn), np.int64)

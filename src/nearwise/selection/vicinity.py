@@ -26,6 +26,7 @@ _PATCHES, _PATCH_ROWS = 8, 128  # a thousand rows show a share to within a few p
 _PATCH_COLUMNS = 12  # enough to gather a patch
 _MOST_CELLS = 1 << 23  # that a glance reads; thinning a larger table thins its near-copies only in proportion
 _SCALING_ROWS = 2000
+_FEW_ROWS = 4000  # brute force takes no longer on these than the index does, and compiles nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +91,15 @@ class PlainSpace:
         return np.nan_to_num(points, copy=False)
 
     def whole(self, rows: Int64s) -> Vicinity:
-        """The vicinity of all these rows, from the exact search."""
+        """The vicinity of all these rows."""
         points = self.points(rows)
-        nearest, keys = Index(points, collapse=False).nearest(points, min(self.neighbours + 1, len(rows)))
-        return Vicinity(rows, points, nearest[:, 1:], np.sqrt(keys[:, 1:]))
+        k = min(self.neighbours + 1, len(rows))
+        if len(rows) <= _FEW_ROWS:
+            nearest, distances = _nearest(points, points, k)
+        else:
+            nearest, keys = Index(points, collapse=False).nearest(points, k)
+            distances = np.sqrt(keys)
+        return Vicinity(rows, points, nearest[:, 1:], distances[:, 1:])
 
     def glance(self) -> Vicinity:
         """A sample that keeps close rows together: a few patches, each of the rows around a random one."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nearwise.commands.rank.ranking import contingency, rank_columns
 from nearwise.formats.cells import BLANKS
 from nearwise.formats.table import Table
-from nearwise.search.duplicates import first_duplicates
+from nearwise.models.fingerprints import fingerprints
 from nearwise.tables.features import Column, Examples, Features
 
 LEAK = 0.98
@@ -70,7 +70,8 @@ def count_gaps(table: Table, name: str) -> int:
 
 def first_equal_rows(values: NDArray[Any]) -> NDArray[np.int64]:
     """For each row, find the first with the same values."""
-    return first_duplicates(values + 0.0 if values.dtype.kind == "f" else values)  # -0.0 becomes 0.0
+    _, firsts, kinds = np.unique(fingerprints(Features(values, ())), return_index=True, return_inverse=True)
+    return firsts[kinds]
 
 
 def find_duplicates(features: Features, labels: NDArray[np.int32] | None) -> Duplicates:
@@ -92,9 +93,12 @@ def leaking_columns(examples: Examples) -> dict[str, float]:
     blind = np.bincount(examples.labels).max() / len(examples)
     if blind == 1:
         return {}
+    width = len(examples.features.columns)
     return {
         examples.features.columns[position].name: accuracy
-        for position in rank_columns(examples).order[:_LEAK_COLUMNS]
+        for position in (
+            rank_columns(examples).order[:_LEAK_COLUMNS] if width > _LEAK_COLUMNS else range(width)
+        )
         if (accuracy := accuracy_alone(examples, position)) >= blind + LEAK * (1 - blind)
     }
 
