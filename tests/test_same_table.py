@@ -32,13 +32,15 @@ def random_table(chance):
     chance.shuffle(kinds)
     classes = chance.sample(CLASSES, 3)
     rows = [[*(makers[kind]() for kind in kinds), chance.choice(classes)] for _ in range(40)]
-    total = ["Total", *(7 if kind == "count" else None for kind in kinds[1:]), None]
+    sums = [
+        sum(filter(None, column)) if kind in ("count", "number") else None
+        for kind, column in zip(kinds, zip(*rows, strict=True), strict=False)
+    ]
+    total = ["Total", *sums[1:], None]
     footer = chance.choice([[], [total], [total, ["Source: a survey, 2024", *[None] * len(kinds)]]])
+    if not any(sums[1:]):  # nothing would show that it is no row
+        footer = []
     return [*chance.sample(NAMES, len(kinds)), "label"], kinds, rows, footer
-
-
-def as_text(cell):
-    return None if cell is None else str(cell)
 
 
 def as_csv(path, names, _kinds, rows, footer, chance):
@@ -84,20 +86,17 @@ def as_arff(path, names, kinds, rows, footer, chance):
     return path
 
 
-def as_parquet(path, names, _kinds, rows, footer, _chance):
-    columns = [list(column) for column in zip(*rows, *footer, strict=True)]
-    if footer:
-        columns[0] = list(map(as_text, columns[0]))
-    pl.DataFrame(dict(zip(names, columns, strict=True))).write_parquet(path)
+def as_parquet(path, names, _kinds, rows, _footer, _chance):
+    pl.DataFrame(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))).write_parquet(path)
     return path
 
 
-def as_frame(_path, names, _kinds, rows, footer, _chance):
-    return pd.DataFrame(rows + footer, columns=names)
+def as_frame(_path, names, _kinds, rows, _footer, _chance):
+    return pd.DataFrame(rows, columns=names)
 
 
-def as_json(_path, names, _kinds, rows, footer, _chance):
-    return json.loads(json.dumps([dict(zip(names, row, strict=True)) for row in rows + footer], default=str))
+def as_json(_path, names, _kinds, rows, _footer, _chance):
+    return json.loads(json.dumps([dict(zip(names, row, strict=True)) for row in rows], default=str))
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -34,6 +34,9 @@ _sign, _debit, _dressed = map(re.compile, (_SIGN, _DEBIT, _DRESSED))
 _is_pointed = re.compile(f"{_PLAIN}|{_POINTED}").fullmatch
 _is_list = re.compile("[0-9][0-9.,]+").fullmatch
 _is_commaed = re.compile(_COMMAED).fullmatch
+looks_like_date = re.compile(
+    r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|\d{4}-\d\d-\d\dT|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+).match
 
 
 def _undressed(cell: str) -> str:
@@ -46,6 +49,13 @@ def is_number(cell: str) -> bool:
 
 def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
+
+
+def are_values(texts: list[str]) -> bool:
+    """Whether there are some texts, and each is a number, a date or a truth value."""
+    return bool(texts) and all(
+        is_number(one) or looks_like_date(one) or one.lower() in TRUTHS for one in texts
+    )
 
 
 def not_numbers(texts: Iterable[str]) -> set[str]:

@@ -1,139 +1,161 @@
-"""Rows of totals or averages, and notes, below a table. One rule serves every format."""
+"""Totals and notes below a table in a text file or a workbook. A row is left out only on proof."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import compress
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
 from nearwise import progress
 from nearwise.formats import cells
-from nearwise.formats.source import Part, Source
-from nearwise.formats.table import Table, stacked
+from nearwise.formats.matrices import Matrix
+from nearwise.formats.source import Expected, Part, Source
+from nearwise.formats.table import Ragged, Table, stacked
 
 MOST_ROWS = 20
 """Room for a few totals and a long list of footnotes."""
+_RECENT = 100
+"""The rows above a cell that show what its column holds."""
 
 _SUMMARY = re.compile(
     r"(?i)(grand |sub-?|overall )?(totale?|totaal|sum(me)?|gesamt\w*|合[计計]|average|avg|mean"
     r"|mittelwert|durchschnitt|moyenne|promedio|median|count|min(imum)?|max(imum)?|st\.?d(ev)?)s?"
     r"(\.| \w+)?( ?[:(].*)?"
 )
-_ALSO_A_NAME = re.compile(r"(?i)(max|min|count)\b")  # a gap alone does not make a person a footer
-_NOTE = re.compile(
-    r"(?i)[*†©]+\s*\w|\(?\d+ (rows|records)|[^:]{2,30}: |(source|note|quelle)s?:"
-    r"|(generated|exported|printed|created|end of|copyright) "
-)
+_NOTE = re.compile(r"[*†©(]|[^:]{2,30}: |(\S+ ){2}")
 
 
-def without_footer(source: Source, known: frozenset[str]) -> Source:
-    """The source less its footer. `known` are the training file's categories, which are never one."""
+def without_footer(source: Source, expected: Expected) -> Source:
+    """The same source less its footer, with a warning of what was left out."""
 
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         held: list[Part] = []
+        passed = 0
         for part in source.parts(text, by_reference):
             # A very short part may be only the footer's end, so it joins the part before.
             if held and (len(held) > 1 or 20 * part.share >= held[0].share):
                 yield from held
-                held = []
+                held, passed = [], passed + len(held)
             held.append(part)
+
+        def earlier() -> Iterator[Table]:
+            return (part.read() for part in islice(source.parts(text, False), passed))
+
         if held:
-            yield Part(partial(_read_last, held, known), sum(part.share for part in held))
+            yield Part.of(_trimmed(held, earlier, expected), sum(part.share for part in held))
 
     return replace(source, parts=parts)
 
 
-def trimmed(table: Table, known: frozenset[str] = frozenset()) -> Table:
-    """The table less its footer, with a note of what was left out."""
-    start = len(table)
-    while start > max(1, len(table) - MOST_ROWS) and _may_be_footer(table, start - 1, known):
-        start -= 1
-    if start == len(table):
-        return table
-    # Rows with gaps may be data or footer, so each is compared with the plain rows above them all.
-    body = table.head(start)
-    first = next((row for row in range(start, len(table)) if _is_footer(table, row, body)), None)
-    if first is None:
-        return table
-    opening = next(iter(_words(table, first).values()), "")[:40] or "totals or averages"
-    way_out = progress.option("footer", False)
-    progress.note(
-        f"{table.where(first)}: left out the footer that starts here ({opening}). {way_out} keeps it."
-    )
-    while first > start and len(_blanks(table, first - 1)) == len(table.names):
-        first -= 1
-    return table.head(first)
-
-
-def _read_last(parts: list[Part], known: frozenset[str]) -> Table:
-    tables = [part.read() for part in parts]
+def _trimmed(parts: list[Part], earlier: Callable[[], Iterable[Table]], expected: Expected) -> Table:
+    """The rows of a file's last parts, down to its footer. `earlier` reads the parts before them again."""
+    tables = []
+    ragged: dict[int, str] = {}
+    for part in parts:
+        try:
+            tables.append(part.read())
+        except Ragged as error:
+            tables.append(error.table)
+            ragged |= error.faults
     text = {name for table in tables for name in table.words}
-    joined = stacked(table.arranged(table.names, text) for table in tables) if tables[1:] else tables[0]
-    return trimmed(joined, known)
+    table = stacked(one.arranged(one.names, text) for one in tables) if tables[1:] else tables[0]
+    end = len(table)
+    for at in range(end - 1, max(0, end - 1 - MOST_ROWS), -1):
+        row = _Row.of(table, at)
+        if row.is_known(expected):
+            break
+        if row.is_note(expected, ragged=table.places[at] in ragged) or row.sums_up(earlier):
+            end = at
+        elif not row.is_summary and (row.numbers or len(row.words) > 1):  # too much for a line of a footer
+            break
+    if ragged and min(ragged) in table.places[:end]:
+        raise Ragged(table, ragged)
+    if end < len(table):
+        opening, way_out = _Row.of(table, end).opening[:40] or "totals", progress.option("footer", False)
+        progress.warn(
+            f"{table.where(end)}: left out the footer that starts here ({opening}). {way_out} keeps it."
+        )
+    return table.rows(0, end)
 
 
-def _blanks(table: Table, row: int) -> set[str]:
-    """The columns in which a row has a gap."""
-    worded = {name for name, column in table.words.items() if cells.is_gap((column[row] or "").strip())}
-    return worded.union(compress(table.slots, np.isnan(table.numbers[row]).tolist()))
+@dataclass(frozen=True)
+class _Row:
+    """A row near the end of a table: its cells that hold a number, and its other filled cells."""
+
+    above: Table
+    numbers: dict[str, float]
+    words: dict[str, str]
+
+    @staticmethod
+    def of(table: Table, at: int) -> "_Row":
+        words = {name: (column[at] or "").strip() for name, column in table.words.items()}
+        numeric = [name for name, cell in words.items() if cells.is_number(cell)]
+        values = zip(table.slots, table.numbers[at].tolist(), strict=True)
+        numbers = {name: value for name, value in values if value == value}
+        numbers |= zip(numeric, _values(table.rows(at, at + 1), numeric)[0].tolist(), strict=True)
+        filled = {
+            name: cell for name, cell in words.items() if not cells.is_gap(cell) and name not in numeric
+        }
+        return _Row(table.rows(0, at), numbers, filled)
+
+    @property
+    def opening(self) -> str:
+        first = next((name for name in self.above.names if name in self.words or name in self.numbers), "")
+        return self.words.get(first, "")
+
+    @property
+    def is_summary(self) -> bool:
+        return bool(_SUMMARY.fullmatch(self.opening))
+
+    @property
+    def recent(self) -> Table:
+        return self.above.rows(-_RECENT, None)
+
+    def is_known(self, expected: Expected) -> bool:
+        """Whether one of its words is a value of the training file, or of a row just above."""
+        return any(
+            word in expected.words or word in self.recent.text(name) for name, word in self.words.items()
+        )
+
+    def is_note(self, expected: Expected, *, ragged: bool) -> bool:
+        """Whether its words stand where only numbers or dates can, or on a line that has too few fields."""
+        if not re.search(r"[^\W\d]{2}", self.opening):
+            return False
+        for name, word in self.words.items():
+            kind = expected.kinds.get(name.casefold())
+            above = [cell for cell in self.recent.text(name) if not cells.is_gap(cell)]
+            # Where training has not said what a column holds, it may be IDs, and one of those may be a word.
+            numeric = kind == "number" or (not kind and not self.numbers and cells.are_values(above))
+            remark = self.is_summary or (_NOTE.match(word) and not any(map(_NOTE.match, above)))
+            if not (numeric and not cells.are_values([word])) and not (ragged and remark and kind != "text"):
+                return False
+        return True
+
+    def sums_up(self, earlier: Callable[[], Iterable[Table]]) -> bool:
+        """Whether its numbers are the sums of their columns or, in a row that is named for it, the means."""
+        names, own = list(self.numbers), np.array(list(self.numbers.values()))
+        recent = np.nan_to_num(_values(self.recent, names))
+        # Small counts add up to each other by chance, so a row without a name must stand out in two columns.
+        larger = [len(set(column)) > 3 for column in recent.T[own > recent.max(axis=0)]]
+        if not names or not (self.is_summary or (2 * len(larger) > len(names) and sum(larger) > 1)):
+            return False
+        total = count = np.zeros(len(names))
+        with np.errstate(all="ignore"):
+            for values in (_values(table, names) for table in chain(earlier(), [self.above])):
+                total, count = total + np.nansum(values, axis=0), count + (values == values).sum(axis=0)
+            miss = np.abs(own - ([total, total / count] if self.is_summary else [total])).min(axis=0)
+            miss = np.where((own == recent).any(axis=0), np.nan, miss / (recent.std(axis=0) + 1e-9))
+        # One number proves it if it is exact. Several may be rounded.
+        exact, rounded = (2 * np.count_nonzero(miss <= deviations) for deviations in (0.001, 0.05))
+        return bool((self.is_summary and exact >= len(names)) or rounded > max(2, len(names)))
 
 
-def _words(table: Table, row: int) -> dict[str, str]:
-    """A row's cells that are neither gaps nor numbers."""
-    found = {name: (table.words[name][row] or "").strip() for name in table.names if name in table.words}
-    return {
-        name: cell for name, cell in found.items() if not cells.is_gap(cell) and not cells.is_number(cell)
-    }
-
-
-def _may_be_footer(table: Table, row: int, known: frozenset[str]) -> bool:
-    """Whether the row is numbers with gaps, opens with a summary's name, or is a note among gaps."""
-    blanks, words = _blanks(table, row), _words(table, row)
-    if not words:
-        return bool(blanks)
-    opening = next(iter(words.values()))
-    filled = len(table.names) - len(blanks)
-    is_note = filled <= max(1, len(table.names) // 2) and (" " in opening or ":" in opening)
-    return known.isdisjoint(words.values()) and (is_note or bool(_SUMMARY.fullmatch(opening)))
-
-
-def _is_footer(table: Table, row: int, body: Table) -> bool:
-    """Whether such a row is also unlike the `body`: in its gaps, in its words, or by summing it up."""
-    blanks, words = _blanks(table, row), _words(table, row)
-    if any((body.text(name) == word).any() for name, word in words.items()):
-        return False
-    numbers = [name for name in table.names if name not in blanks and name not in words]
-
-    def has_new_gap() -> bool:
-        return any(not body.text(name).str.to_lowercase().is_in(cells.GAPS).any() for name in blanks)
-
-    if not words:
-        enough = len(numbers) > 1 and len(body) > 2
-        return enough and all(_sums_up(table, row, body, name, 0.001) for name in numbers) and has_new_gap()
-    name, opening = next(iter(words.items()))
-    above = body.text(name)
-    among_numbers = cells.are_numbers(set(above.tail(100)))
-    if _SUMMARY.fullmatch(opening):
-        # A tenth of a deviation allows for rounding, and for a body that is only the file's last part.
-        # One number alone comes that close by chance.
-        summed = sum(_sums_up(table, row, body, name, 0.1 if numbers[1:] else 0.001) for name in numbers)
-        gappy = not _ALSO_A_NAME.match(opening) and has_new_gap()
-        return gappy or among_numbers or 2 * summed > len(numbers)
-    longest = above.str.count_matches(" ", literal=True).to_numpy().max()
-    marked = bool(_NOTE.match(opening)) and not any(map(_NOTE.match, above.tail(100)))
-    return among_numbers or ((marked or opening.count(" ") > max(2, longest)) and has_new_gap())
-
-
-def _sums_up(table: Table, row: int, body: Table, name: str, deviations: float) -> bool:
-    """Whether the row's number is the sum or the mean of its column, to within so many `deviations`."""
-    if name in table.slots:
-        values = table.numbers[:, table.slots[name]].astype(np.float64)
-    else:
-        values = cells.to_numbers(table.text(name), table.decimal)[0]
-    above = values[: len(body)][np.isfinite(values[: len(body)])]
-    if len(above) < 2 or values[row] in above:
-        return False
-    miss = min(abs(values[row] - above.sum()), abs(values[row] - above.mean()))
-    return bool(miss <= deviations * above.std())
+def _values(table: Table, names: list[str]) -> Matrix:
+    """Some columns as numbers, with NaN for any other cell."""
+    values = np.empty((len(table), len(names)))
+    plain = np.array([name in table.slots for name in names], np.bool_)
+    values[:, plain] = table.matrix([name for name in names if name in table.slots])
+    for at in np.flatnonzero(~plain):
+        values[:, at] = cells.to_numbers(table.text(names[at]), table.decimal)[0]
+    return values

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from itertools import compress
 
@@ -23,6 +23,12 @@ Values = pl.Series | Sequence[object]
 _EXACT = 2**53
 """A float holds every whole number below this."""
 _NESTED = (list, tuple, set, dict, np.ndarray)
+_UNITS = {"Y-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d", "h": "h", "min": "m", "s": "s"}
+_PERIODS = {
+    f'{{"freq": "{name}"}}': (datetime(1969, 12, 22) if unit == "w" else datetime(1970, 1, 1), unit)
+    for name, unit in _UNITS.items()
+}
+"""pandas stores a period as a count of these units from this start. A count of other units stays a number."""
 
 
 @dataclass(frozen=True)
@@ -67,16 +73,25 @@ class Schema:
     def _plain(self, column: pl.Series, as_text: bool) -> pl.Series:
         """The column as text, or as numbers of a type that NumPy has."""
         kind = column.dtype
+        if isinstance(kind, pl.Extension):
+            values, unit = column.ext.storage(), _PERIODS.get(kind.ext_metadata() or "")
+            if unit:
+                values = pl.select(
+                    pl.lit(unit[0]).dt.offset_by(pl.lit(values.cast(str)) + unit[1])
+                ).to_series()
+            return self._plain(values, as_text)
         if kind.is_nested() or kind == pl.Binary:
             return spelt(column.to_list())
         if kind == pl.Boolean:
             return column.cast(pl.String).str.to_titlecase()
         if kind == pl.Duration:
             column = column.dt.total_microseconds() / 1e6
-        elif kind.is_decimal():
+        elif kind.is_decimal() and not as_text and not _is_too_long(column.cast(pl.Float64)):
             column = column.cast(pl.Float64)
-        elif not kind.is_numeric() or (kind.is_integer() and (as_text or _is_too_long(column))):
+        elif not kind.is_numeric():
             return column.cast(pl.String)
+        elif kind.is_decimal() or (kind.is_integer() and (as_text or _is_too_long(column))):
+            return _pointed(column.cast(pl.String), self.decimal)
         return _pointed(cells.spell(column.to_numpy()), self.decimal) if as_text else column
 
 
@@ -171,6 +186,6 @@ def _pointed(numbers: pl.Series, decimal: str | None) -> pl.Series:
 
 def _is_too_long(column: pl.Series) -> bool:
     """Whether a float could not hold one of these whole numbers."""
-    if column.dtype not in (pl.Int64, pl.UInt64):
+    if column.dtype not in (pl.Int64, pl.UInt64, pl.Float64):
         return column.dtype in (pl.Int128, pl.UInt128)
     return bool((np.abs(column.to_numpy()) >= _EXACT).any())

@@ -56,7 +56,7 @@ def find_header(name: str, records: Sequence[Record], header: bool | None, expec
     elif not named and (len(full) < 2 or len(first) != width):
         used = width
     names = column_names(first[:used] if named else [""] * used)
-    ruled = named and bool(body) and all(re.fullmatch(r"[-=:+ ]*", cell) for cell in body[0])  # or no units
+    ruled = named and bool(body) and all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in body[0])
     return Header(titles, named, names, titles + named + ruled, width)
 
 

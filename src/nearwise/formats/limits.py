@@ -1,6 +1,6 @@
 """Bounds on input, set well above real use. docs/formats.md states them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -35,9 +35,8 @@ def budget(size: int) -> Iterator[None]:
         _budget.reset(token)
 
 
-def check_budget(name: str, measure: Callable[[], int]) -> None:
-    """`measure` gives the bytes that a file unpacks to. It is called only where there is a budget."""
-    if (most := _budget.get()) is not None and measure() > most:
+def check_budget(name: str, unpacked: int) -> None:
+    if (most := _budget.get()) is not None and unpacked > most:
         raise TooLarge(
             f"{name} unpacks to more than the limit of {most / 2**20:g} MB. Split it into smaller files."
         )
@@ -49,7 +48,7 @@ def check_columns(name: str, count: int) -> None:
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
-    check_budget(name, lambda: unpacked)
+    check_budget(name, unpacked)
     if unpacked > max(UNPACKED_BYTES, EXPANSION * packed):
         raise InputError(
             f"{name} unpacks to more than {EXPANSION} times its size, which is the limit. "
@@ -58,7 +57,7 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
 
 
 def check_sparse(name: str, rows: int, columns: int) -> None:
-    check_budget(name, lambda: CELL_BYTES * rows * columns)
+    check_budget(name, CELL_BYTES * rows * columns)
     if rows * columns > SPARSE_CELLS:
         raise InputError(
             f"{name} has {rows:,} rows of {columns:,} columns; with every cell written out, "

@@ -22,7 +22,8 @@ FORMATS = (npy, workbook, idx, parquet, arff, libsvm, delimited)
 """A file goes to the `open_file` of the first module that `recognises` it. Binary formats precede text."""
 
 PICTURE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}|P[1-6]\r?\n(#|\d+ \d+\r?\n)",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}"
+    rb"|\0{3}.ftyp(hei|mif1|avif)|P[1-6]\r?\n(#|\d+ \d+\r?\n)",
     re.DOTALL,
 )
 
@@ -39,14 +40,12 @@ def open_source(given: Any, options: ReadOptions, expected: Expected = ANYTHING)
     """Open a file, a folder or Python's values."""
     if not _is_file(given):
         rows, labels = given if _is_pair(given) else (given, None)
-        opened = values.open_values(rows, labels, options, expected)
-    elif parts := _parquet_parts(given):
-        opened = parquet.open_parts(os.fspath(given), parts, options, expected)
-    elif _is_folder(given) or (expected.is_input and options.size and holds_pictures(given)):
-        opened = _open_pictures(Path(given), options)
-    else:
-        opened = _open_file(DataFile(Container.of(given), options, expected))
-    return footer.without_footer(opened, expected.words) if options.footer else opened
+        return values.open_values(rows, labels, options, expected)
+    if parts := _parquet_parts(given):
+        return parquet.open_parts(os.fspath(given), parts, options, expected)
+    if _is_folder(given) or (expected.is_input and options.size and holds_pictures(given)):
+        return _open_pictures(Path(given), options)
+    return _open_file(DataFile(Container.of(given), options, expected))
 
 
 def holds_pictures(given: object) -> bool:
@@ -83,7 +82,7 @@ def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
         return arrays.label_column("labels", given)
     container = Container.of(given)
     for header in (False, True):
-        reading = ReadOptions(header, encoding=options.encoding)
+        reading = ReadOptions(header, footer=False, encoding=options.encoding)
         opened = _open_file(DataFile(container, reading, Expected(phrases=True)))
         table = opened.read(frozenset(opened.names))
         if len(table) != rows + 1:
@@ -107,8 +106,10 @@ def _open_file(file: DataFile) -> Source:
         raise InputError(f"{name} is a picture. Give its folder, or use `nearwise read` on it.")
     if file.magic.startswith(b"PK\3\4") and not file.container.temporary:  # a packed archive
         return _open_file(replace(file, container=file.container.unpacked()))
-    source: Source = next(module for module in FORMATS if module.recognises(file)).open_file(file)
-    return source
+    reader = next(module for module in FORMATS if module.recognises(file))
+    source: Source = reader.open_file(file)
+    typed_by_hand = reader in (delimited, workbook)
+    return footer.without_footer(source, file.expected) if typed_by_hand and file.options.footer else source
 
 
 def _open_pictures(path: Path, options: ReadOptions) -> Source:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,6 @@ from nearwise.formats import frames, limits, source
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.matrices import slabs
-from nearwise.formats.parquet_footer import declared_size
 from nearwise.formats.source import Expected, Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
@@ -42,13 +42,16 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
     for path in paths:
         files.reading(path)
     folder = Path(name).expanduser()
-    partitioned = folder in paths[0].parents and "=" in str(paths[0].parent.relative_to(folder))
+    steps = paths[0].parent.relative_to(folder).parts if folder in paths[0].parents else ()
+    keys = {step.partition("=")[0]: pl.String() for step in steps if "=" in step}  # so that 007 stays 007
     with _explained(name):
-        scan = pl.scan_parquet([path.absolute() for path in paths], glob=False, hive_partitioning=partitioned)
+        scan_of = partial(pl.scan_parquet, glob=False, hive_partitioning=bool(keys), hive_schema=keys or None)
+        # Parts may differ in a column's type, as when only some have a gap among whole numbers.
+        runs = groupby(map(Path.absolute, paths), lambda path: scan_of(path).collect_schema())
+        scan = pl.concat([scan_of(list(run)) for _, run in runs], how="vertical_relaxed")
         types, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
         limits.check_unpacked(name, count * len(types) // 64, sum(path.stat().st_size for path in paths))
-        limits.check_budget(name, lambda: sum(map(_unpacked_size, paths)))
-        limits.check_budget(name, lambda: _text_size(scan))
+        limits.check_budget(name, limits.CELL_BYTES * count * len(types))
         widths = {
             at: width
             for at, kind in enumerate(types.dtypes())
@@ -70,17 +73,6 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
             yield part if by_reference else Part.of(part.read(), part.share)
 
     return Source(name, schema.names, parts, declared=declared, decimal=decimal)
-
-
-def _unpacked_size(path: Path) -> int:
-    values, size = declared_size(path)
-    return max(limits.CELL_BYTES * values, size)
-
-
-def _text_size(scan: pl.LazyFrame) -> int:
-    """A text that many rows repeat is stored once, so the footer does not tell its size."""
-    texts = (pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String)
-    return int(scan.select(texts.str.len_bytes().cast(pl.Int64).sum()).collect().to_numpy().sum())
 
 
 def _pandas_kinds(metadata: dict[str, str]) -> dict[str, Kind]:

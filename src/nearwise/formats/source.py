@@ -44,6 +44,8 @@ class Expected:
     names: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     decimal: str | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """For each column that a model uses, by its folded name: "number", "category" or "text"."""
     is_input: bool = False
     """Whether this is the input to be labelled."""
     phrases: bool = False

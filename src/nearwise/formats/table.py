@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.matrices import IN_MEMORY, Matrix, Rows, Stack, narrowed, slabs
 
@@ -96,10 +97,10 @@ class Table:
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})
 
-    def head(self, count: int) -> "Table":
-        """The first rows, with no copy."""
-        words = {name: column[:count] for name, column in self.words.items()}
-        return replace(self, numbers=self.numbers[:count], words=words, places=self.places[:count])
+    def rows(self, start: int, stop: int | None) -> "Table":
+        """A run of rows, with no copy."""
+        words = {name: column[start:stop] for name, column in self.words.items()}
+        return replace(self, numbers=self.numbers[start:stop], words=words, places=self.places[start:stop])
 
     def take(self, rows: Rows) -> "Table":
         chosen = np.arange(len(self))[rows]
@@ -133,6 +134,14 @@ class Table:
 
     def with_text(self, name: str, column: pl.Series) -> "Table":
         return replace(self, names=(*self.names, name), words={**self.words, name: column})
+
+
+class Ragged(InputError):
+    """Lines with too few or too many fields. In `table` each keeps its first cell, for it may be a footer."""
+
+    def __init__(self, table: Table, faults: dict[int, str]) -> None:
+        super().__init__(faults[min(faults)])
+        self.table, self.faults = table, faults
 
 
 class MixedColumns(Exception):

@@ -72,6 +72,8 @@ def _of_series(column: "pd.Series") -> Values:
     """Polars' own conversion would need PyArrow."""
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
+    elif column.dtype.name.startswith("period"):
+        column = column.dt.start_time
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
     try:

@@ -1,6 +1,5 @@
 """Dates and times, as days since 1970."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,19 +14,13 @@ FORMATS = (
     "%B %d, %Y",
     "%B %d %Y",
 )
-_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+CLOCKS = {"local": r"[ T]\d+:[\d:.]+( ?[AaPp][Mm])?$", "zoned": r":\d\d[\d.]* ?[+-][0:]*[1-9][\d:]*$"}
+"""Times that cannot be compared: those without an offset from UTC, and those with one that is not zero."""
 _SAMPLE = 32
 """A format is tried on so many texts before it is tried on them all."""
 _LAST_MIDDLE = 2035
 """Two-digit years are placed in the latest century that keeps their middle before this year."""
-
-_LOOKS = re.compile(
-    r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|\d{4}-\d\d-\d\dT|[A-Za-z]{3,9} \d{1,2},? \d{4}"
-)
-
-
-def looks_like_date(text: str) -> bool:
-    return bool(_LOOKS.match(text))
 
 
 def to_days(texts: pl.Series, formats: Sequence[str], first_year: int = 0) -> NDArray[np.float64]:
@@ -36,6 +29,17 @@ def to_days(texts: pl.Series, formats: Sequence[str], first_year: int = 0) -> ND
     A two-digit year falls in the hundred years from `first_year`, or with 0, in Polars' own hundred.
     """
     return _read(texts, formats, first_year)[0]
+
+
+def clock_of(texts: pl.Series) -> str:
+    """Which of the `CLOCKS` these times follow. Plain dates and times in UTC follow neither."""
+    return next((clock for clock in ("zoned", "local") if texts.str.contains(CLOCKS[clock]).any()), "")
+
+
+def are_versions(texts: pl.Series) -> bool:
+    """Whether these are like 1.12.10. Dates would have a leading zero, a full year, or many days."""
+    bare = texts.str.contains(r"^[1-9]?\d\.[1-9]?\d\.[1-9]?\d$").all()
+    return bool(bare) and texts.str.extract(r"^(\d+)").n_unique() <= 12
 
 
 def agreeing(usual: str) -> list[str]:

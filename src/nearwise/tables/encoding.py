@@ -67,6 +67,13 @@ def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training
 def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
     """Read a column's distinct texts as dates. Where their own spelling leaves a doubt, `spec` settles it."""
     texts, usual = table.distinct(spec.name)[0], spec.reading
+    other = {"local": "zoned", "zoned": "local"}.get(spec.clock)
+    if other and (unlike := texts.str.contains(dates.CLOCKS[other]).to_numpy()).any():
+        where, text = _first(table, spec.name, unlike)
+        raise InputError(
+            f'{where}: "{text}" has {"no" if other == "local" else "an"} offset from UTC, unlike the '
+            "training rows' times. Give an offset, such as -05:00, with all times or with none."
+        )
     days = dates.to_days(texts, [usual] if usual else [], spec.first_year)
     unread = np.isnan(days) & ~texts.str.to_lowercase().is_in(cells.GAPS).to_numpy()
     if unread.any():
@@ -75,6 +82,9 @@ def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
             formats = [usual]
         if len(formats) == 1 and not dates.are_rivals(usual, formats[0]):
             days[unread] = dates.to_days(texts.filter(unread), dates.agreeing(formats[0]), spec.first_year)
+            if dates.has_order(formats[0]) and not dates.has_order(usual) and "." not in formats[0]:
+                first = "day" if formats[0].startswith("%d") else "month"
+                progress.warn(f'The dates in "{spec.name}" are read {first} first, as some of them must be.')
         if (unread := unread & np.isnan(days)).any():
             where, text = _first(table, spec.name, unread)
             doubtful = dates.formats_of(pl.Series([text]))

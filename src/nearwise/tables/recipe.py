@@ -23,6 +23,8 @@ class ColumnSpec:
     """Whether its words go to the models that read text. `kind` says what the others get."""
     first_year: int = 0
     """For a date, the start of the hundred years that a two-digit year falls in."""
+    clock: str = ""
+    """For times, which of `dates.CLOCKS` they follow, if either."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def _is_sound(recipe: Recipe) -> bool:
         and {*recipe.texts, *(one.name for one in recipe.used)} <= set(recipe.names) - {recipe.label}
         and all(type(one.text) is bool for one in recipe.specs)
         and all(type(one.first_year) is int and 0 <= one.first_year <= 9999 for one in recipe.specs)
+        and all(one.clock in ("", *dates.CLOCKS) for one in recipe.specs)
         and recipe.decimal in (None, ".", ",")
         and type(recipe.named) is bool
         and [type(side) for side in sides] == [int, int]

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 MOST_TERMS = 20_000
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--\p{Han}--\p{Hiragana}--\p{Katakana}]+"
+_SIGN = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_WORD = rf"{_SIGN}|[\w--{_SIGN}]+"
+# These alphabets have no spaces either, and a word takes about three of their letters.
+_RUN = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{3}"
 _LONGEST_TEXT = 4000  # characters; bounds the time and memory that one cell can take
 _STEM = 5
 
@@ -43,6 +46,12 @@ class Vocabulary:
         return csr_array((np.ones(len(found)), cells), (len(texts), len(self.terms)))
 
 
+def mean_words(texts: pl.Series) -> float:
+    """How many words a text has on average, however they are parted. Letters among digits are none."""
+    sample = texts.gather_every(1 + len(texts) // 1000)
+    return float(sample.str.count_matches(rf"{_SIGN}|{_RUN}|\b[\pL--{_SIGN}]{{2,}}\b").to_numpy().mean())
+
+
 def _terms(texts: NDArray[np.object_]) -> pl.DataFrame:
     """Each text's position, `row`, beside each different `term` in it."""
     lowered = pl.Series(texts.tolist(), dtype=pl.String).str.head(_LONGEST_TEXT).str.to_lowercase()
@@ -50,4 +59,12 @@ def _terms(texts: NDArray[np.object_]) -> pl.DataFrame:
     words, row, term = listed.explode("term").drop_nulls(), pl.col("row"), pl.col("term")
     stems = words.filter(term.str.contains(rf"^\pL{{{_STEM}}}")).with_columns(term.str.head(_STEM) + "-")
     pairs = words.with_columns(pl.when(row == row.shift(-1)).then(term + " " + term.shift(-1))).drop_nulls()
-    return pl.concat([words, stems, pairs]).unique()
+    unspaced = words.filter(term.str.contains(_RUN))
+    runs = (
+        unspaced.with_columns(term.str.slice(at).str.extract_all(_RUN)).explode("term") for at in range(3)
+    )
+    return (
+        pl.concat([words, stems, pairs, *(one.with_columns(term + "~") for one in runs)])
+        .drop_nulls()
+        .unique()
+    )

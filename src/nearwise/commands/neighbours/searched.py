@@ -20,8 +20,9 @@ from nearwise.progress import option
 from nearwise.search.index import Index
 from nearwise.tables.dataset import Dataset, RowNames
 from nearwise.tables.features import Features
+from nearwise.tables.infer.column_types import FREE_TEXT
 from nearwise.tables.infer.loading import load_training
-from nearwise.tables.naming import with_vectors
+from nearwise.tables.naming import listing, with_vectors
 from nearwise.tables.recipe import ColumnSpec, Recipe
 
 
@@ -59,10 +60,23 @@ def open_searched(data: object, input: object, options: NeighboursOptions) -> Se
     )
     if not options.table.columns:
         dataset = _only_vectors(dataset)
+    _refuse_free_text(dataset, options)
     with rows_named(dataset):
         fitted = FittedMetric.learn(dataset.features, options.metric, options.scale)
         index = Index(fitted.embed(dataset.features), fitted.metric)
     return Searched(dataset.recipe, dataset.row_names, index, fitted.embed, fitted.name)
+
+
+def _refuse_free_text(dataset: Dataset, options: NeighboursOptions) -> None:
+    """A plain distance tells only whether two texts are the same, so by texts alone all rows are 1 apart."""
+    used = dataset.recipe.used
+    unique = (spec.why == FREE_TEXT or len(spec.categories) == len(dataset) > 2 for spec in used)
+    if all(unique) and not options.table.categorical:
+        raise InputError(
+            f"{dataset.name} has only free text to search by ({listing(spec.name for spec in used)}), and "
+            "the distances do not read words. Give a column of vectors made from the texts, or name it in "
+            f"{option('categorical')} to find exact copies."
+        )
 
 
 def _only_vectors(dataset: Dataset) -> Dataset:

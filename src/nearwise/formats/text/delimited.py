@@ -34,7 +34,7 @@ def open_file(file: DataFile) -> Source:
     if hint:
         head = "\n" + head[hint.end() :]
     dialect = Dialect(options.delimiter or (hint[1] if hint else _find_delimiter(head, expected)))
-    found = list(islice(dialect.records(head), SAMPLE_ROWS))
+    found = list(islice(dialect.records(dialect.with_doubled_quotes(head.encode()).decode()), SAMPLE_ROWS))
     if not found:
         raise InputError(f"{name} is empty. Check that it is the right file.")
     records = [list(map(str.strip, record)) for _, _, record in found]
@@ -86,9 +86,11 @@ def _may_be_codes(column: set[str]) -> bool:
 
 def _find_delimiter(head: str, expected: Expected) -> str:
     """The mark that cuts most lines into equally many fields. In a tie, the one least used inside cells."""
-    first_line = head.lstrip().partition("\n")[0].strip('"\r ')
-    if len(expected.names) <= 3 and first_line.casefold() in expected.names:
-        return "\t"  # a single column, whose cells may hold any of the marks
+    first_line = head.lstrip().partition("\n")[0]
+    for mark in "\t,;|":  # under the training file's header, the cells may hold any of the marks
+        known = [cell.strip('"\r ').casefold() in expected.names for cell in first_line.split(mark)]
+        if sum(known) > 1 or (all(known) and len(expected.names) <= 3):
+            return mark
     if head.count("\n", 0, 1 << 15) > 10:  # enough to go by
         head = head[: head.find("\n", 1 << 15) + 1 or None]
     head = _QUOTED.sub("quoted", head)  # a mark within quotes separates nothing

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
@@ -49,6 +50,15 @@ class Dialect:
     def sample(self, text: str, count: int) -> list[list[str]]:
         """The first records, trimmed."""
         return [list(map(str.strip, record)) for _, _, record in islice(self.records(text), count)]
+
+    def with_doubled_quotes(self, data: bytes) -> bytes:
+        """Respell the cells that make sense only with a backslash before each quote, as Spark writes them."""
+        if b"\\" not in data or b'\\"' not in data:  # one byte is found far sooner than two
+            return data
+        cell = rb'(?s)(?<![^\n %s])(?:"(?:[^"]++|"")*+"|("(?:[^"\\]++|\\.)*+"))(?= *[%s\r\n])'
+        respelt = partial(re.compile(rb'\\(?:(")|(\\))').sub, rb"\1\1\2")
+        mark = re.escape(self.delimiter.encode())
+        return re.sub(cell % (mark, mark), lambda one: respelt(one[1]) if one[1] else one[0], data)
 
     def is_open(self, data: bytes) -> bool:
         """Whether `data` ends inside a quoted cell."""

@@ -12,11 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.formats import cells, footer
+from nearwise.formats import cells
 from nearwise.formats.container import undecodable
+from nearwise.formats.footer import MOST_ROWS
 from nearwise.formats.lines import Text, count, has_lone_return
 from nearwise.formats.source import Part
-from nearwise.formats.table import Table
+from nearwise.formats.table import Ragged, Table
 from nearwise.formats.text.dialect import Dialect, OpenQuote
 from nearwise.wording import counted
 
@@ -55,7 +56,9 @@ class RowReader:
                     self.names, text
                 )
         numeric = [at for at in self.numeric if self.names[at] not in text]
-        columns, ragged = self._tidy_columns(data, numeric), None
+        ragged: dict[int, str] = {}
+        data = self.dialect.with_doubled_quotes(data)
+        columns = self._tidy_columns(data, numeric)
         if columns is None:
             data, lines, ragged = self._tidied(data, line)
             empty = [pl.Series(dtype=pl.String)] * len(self.names)
@@ -68,8 +71,8 @@ class RowReader:
             columns = [cells.unescaped(one) if one.dtype == pl.String else one for one in columns]
         named = dict(zip(self.names, _with_numbers(columns, numeric, self.decimal), strict=True))
         table = Table.of(named, origin, lines, self.decimal)
-        if ragged and ragged[0] in (table := footer.trimmed(table)).places:
-            raise self._ragged(*ragged)
+        if ragged:
+            raise Ragged(table, ragged)
         return table
 
     def _tidy_columns(self, data: bytes, numeric: list[int]) -> list[pl.Series] | None:
@@ -128,11 +131,8 @@ class RowReader:
                 ).get_columns()
         return None
 
-    def _tidied(self, data: bytes, line: int) -> tuple[bytes, NDArray[np.int64], tuple[int, int] | None]:
-        """The same rows written cleanly, each one's line, and the line and fields of the first ragged one.
-
-        A ragged row keeps its first cell, for it may yet prove to be a note below the table.
-        """
+    def _tidied(self, data: bytes, line: int) -> tuple[bytes, NDArray[np.int64], dict[int, str]]:
+        """The same rows written cleanly, each one's line, and what is wrong with each ragged line."""
         try:
             text = data.decode()
         except UnicodeDecodeError as error:
@@ -140,16 +140,17 @@ class RowReader:
         clean = io.StringIO()
         writer = csv.writer(clean, delimiter=self.dialect.delimiter, lineterminator="\n")
         lines: list[int] = []
-        width, ragged = len(self.names), None
+        width, ragged = len(self.names), {}
         try:
-            for before, _, record in self.dialect.records(text.rstrip() + "\n", strict=True):
+            for before, _, record in self.dialect.records(text, strict=True):
                 record[0] = first = record[0].strip()
                 if not width <= len(record) <= self.fields or any(map(str.strip, record[width:])):
                     if first.startswith("# ") or (first.startswith(("#", "```")) and len(record) == 1):
                         continue
-                    if not first:
-                        raise self._ragged(*ragged or (line + before, len(record)))
-                    ragged, record = ragged or (line + before, len(record)), [first, *[""] * (width - 1)]
+                    ragged[line + before] = self._ragged(line + before, len(record))
+                    if not first or len(ragged) > MOST_ROWS:
+                        raise InputError(ragged[min(ragged)])
+                    record = [first, *[""] * (width - 1)]
                 if width > 1 and self.header[:1] == (first.lstrip("\ufeff"),) and self._is_header(record):
                     continue
                 if not lines and first.startswith("x^") and self.dialect.delimiter != " ":
@@ -164,11 +165,11 @@ class RowReader:
     def _is_header(self, record: list[str]) -> bool:
         return all(cell.strip() == name for cell, name in zip(record[1:], self.header[1:], strict=False))
 
-    def _ragged(self, line: int, found: int) -> InputError:
+    def _ragged(self, line: int, found: int) -> str:
         mark = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}.get(self.dialect.delimiter)
         cause = "stray" if found > len(self.names) else "missing"
         rule = "the header has" if self.header else "other rows have"
-        return InputError(
+        return (
             f"{self.name}, line {line}: {counted(found, 'field')}, but {rule} {len(self.names)}. "
             f"Look for a {cause} {mark or self.dialect.delimiter}."
         )

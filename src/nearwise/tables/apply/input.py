@@ -42,16 +42,18 @@ def batches(
     options: ColumnOptions = _OPTIONS,
     *,
     as_typed: bool = False,
+    secret: bool = False,
 ) -> Iterator[Dataset]:
     """The same rows as `load_input`, in constant memory. A batch may hold none of the chosen classes.
 
     With `as_typed`, each batch's table has every cell as it was written, and not only those of words.
+    With `secret`, no warning tells which categories the training rows have.
     """
     source, reader = _open(given, recipe, reading, options)
     read = kept = 0
     for part in source.parts(frozenset(source.names) if as_typed else reader.as_typed, False):
         batch = reader.read(part)
-        if not kept:
+        if not kept and not secret:
             _warn_of_unseen(batch)
         read, kept = read + batch.row_names.span, kept + len(batch)
         if batch.row_names.span:
@@ -139,11 +141,13 @@ def _open(
 ) -> tuple[Source, _InputReader]:
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
+    kinds = {one.name: "category" if one.reading == "alphabet" else str(one.kind) for one in recipe.used}
+    kinds = {name.casefold(): kind for name, kind in (kinds | dict.fromkeys(recipe.texts, "text")).items()}
     sized = ReadOptions(image_size=recipe.image) if holds_pictures(given) else reading
     rows = naming.aligned(
         _as_rows(given, recipe), recipe.names, [*filter(None, [options.id, options.label]), *options.keep]
     )
-    source = open_source(rows, sized, Expected(names, words, recipe.decimal, is_input=True))
+    source = open_source(rows, sized, Expected(names, words, recipe.decimal, kinds, is_input=True))
     if recipe.image:
         source = one_hot.folded(source)
     if source.remark:

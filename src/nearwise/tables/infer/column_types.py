@@ -13,7 +13,7 @@ from nearwise.formats.matrices import Matrix, slabs
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.runtime import pool
-from nearwise.tables import dates, encoding, naming, spelling
+from nearwise.tables import dates, encoding, naming, spelling, words
 from nearwise.tables.infer.roles import Roles
 from nearwise.tables.naming import ID, INDEX
 from nearwise.tables.recipe import ColumnSpec
@@ -24,6 +24,8 @@ DOUBTFUL_DATE = "dates whose day and month cannot be told apart"
 NESTED, LEVEL = "lists or records", "a level of the index"
 LIKE_AN_ID = "whole numbers that never repeat"
 
+_RECURRING = 5
+"""An ID with more rows than this to a value, such as a product's, has enough of them to teach something."""
 _REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
 
 
@@ -64,6 +66,8 @@ class TypeInference:
         if name in self.roles.columns or (low == high and self.roles.keeps_constants):
             return ColumnSpec(name)
         why = CONSTANT if low == high else self._as_key(name, values, low, high, gaps)
+        if why == REPEATED_ID:
+            return self._of_repeated_id(name)
         return ColumnSpec(name, "number" if why in ("", LIKE_AN_ID) else "ignored", why)
 
     def _as_key(self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool) -> str:
@@ -113,33 +117,43 @@ class TypeInference:
                 name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
             )
         filled = texts.filter(numeric | unread)
-        if called == ID or (called and 2 * len(texts) > len(rows)):
-            return ColumnSpec(name, "ignored", called if called == INDEX or distinct else REPEATED_ID)
+        if called == ID and not distinct:
+            return self._of_repeated_id(name)
+        if called and 2 * len(texts) > len(rows):
+            return ColumnSpec(name, "ignored", called)
         if not len(filled):
             return self._category(name)
-        words, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
-        slip = words <= max(1, numbers // 50) and numbers >= 2 * words
+        worded, numbers = int(counts[unread].sum()), int(counts[numeric].sum())
+        slip = worded <= max(1, numbers // 50) and numbers >= 2 * worded
         measured = numeric.sum() >= max(20, 10 * unread.sum())
         if not coded and (declared or slip or measured or all(map(cells.is_number, filled))):
             raise encoding.not_a_number(self.table, name, unread, training=True)
-        if found := self._of_dates(name, filled):
+        if found := self._of_dates(name, filled, chosen):
             return found
-        if self.source.named and name.startswith("column") and 20 * (words + numbers) < len(rows):
-            return ColumnSpec(name, "ignored", FREE_TEXT)  # a note in the margin
-        why = _as_text(name, filled, words + numbers, len(rows))
-        spec = ColumnSpec(name, "ignored", why) if why and not chosen else self._category(name)
-        return replace(spec, text=self.roles.reads_text and why == FREE_TEXT)
+        margin = self.source.named and name.startswith("column") and 20 * (worded + numbers) < len(rows)
+        why = FREE_TEXT if margin else _as_text(name, filled, worded + numbers, len(rows))
+        spec = ColumnSpec(name, "ignored") if why and not chosen else self._category(name)
+        return replace(
+            spec, why=why or spec.why, text=self.roles.reads_text and why == FREE_TEXT and not margin
+        )
 
-    def _of_dates(self, name: str, texts: pl.Series) -> ColumnSpec | None:
-        if not dates.looks_like_date(texts[len(texts) // 2]):
+    def _of_repeated_id(self, name: str) -> ColumnSpec:
+        texts, rows = self.table.distinct(name)
+        filled = (texts != "").to_numpy()
+        if filled[rows].sum() > _RECURRING * filled.sum():
+            return replace(self._category(name), why=REPEATED_ID)
+        return ColumnSpec(name, "ignored", REPEATED_ID)
+
+    def _of_dates(self, name: str, texts: pl.Series, chosen: bool) -> ColumnSpec | None:
+        if not cells.looks_like_date(texts[len(texts) // 2]) or dates.are_versions(texts):
             return None
         formats = dates.formats_of(texts, slips=len(texts) // 10)
+        if len(formats) > 1 and chosen:  # encoding it names a cell that is in doubt
+            return ColumnSpec(name, reading=dates.FORMATS[0])
         if len(formats) != 1:
             return ColumnSpec(name, "ignored", DOUBTFUL_DATE) if formats else None
-        first_year = dates.first_year(texts, formats[0])
-        return ColumnSpec(
-            name, "number", "a date, counted in days", reading=formats[0], first_year=first_year
-        )
+        spec = ColumnSpec(name, "number", "a date, counted in days", reading=formats[0])
+        return replace(spec, first_year=dates.first_year(texts, formats[0]), clock=dates.clock_of(texts))
 
     def _is_categorical(self, name: str) -> bool:
         return name in self.roles.categorical or self.source.declared.get(name) == "category"
@@ -171,7 +185,7 @@ def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
     """Why these words are no categories, or nothing."""
     spaces = float(texts.str.count_matches(" ", literal=True).to_numpy().mean())
     if len(texts) == rows >= 20 and not spaces:
-        return ID
+        return ID if words.mean_words(texts) < 3 else FREE_TEXT
     rarely_repeated = 2 * len(texts) > filled and len(texts) >= 20
     names_each = len(texts) == filled >= 8 and spaces >= 1
     remarks = len(texts) >= 6 and spaces >= 2 and _REMARKS.search(name)

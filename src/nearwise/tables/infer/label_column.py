@@ -22,19 +22,18 @@ def suspects(source: Source, input: Source | None) -> list[str]:
 
 
 def find_label(
-    source: Source,
-    table: Table,
-    input: Source | None,
-    taken: Collection[str],
-    needed: bool,
-    *,
-    searching: bool,
+    source: Source, table: Table, input: Source | None, taken: Collection[str], needed: bool
 ) -> str | None:
-    """Guess the label among the columns that no other role has `taken`."""
+    """Find the label among the columns that no other role has `taken`.
+
+    Unless one is `needed`, a column of numbers is data unless its name or the pixels beside it tell.
+    """
     names = [name for name in table.names if name not in taken]
     called = naming.label_names(names)
     called = [name for name in called if source.declared.get(name) == "category"] or called
-    if len(names) > 2 and {"x", "y"} <= {name.lower() for name in names}:  # perhaps coordinates
+    if not needed:
+        called = [name for name in called if name.lower() != "y" or _is_worded(table, name)]
+    elif len(names) > 2 and {"x", "y"} <= {name.lower() for name in names}:  # perhaps coordinates
         called = [name for name in called if name.lower() != "y" or _could_be(table, name, _FEW)]
     lacking = _lacking(source, input, taken)
     sole = lacking[0] if len(lacking) == 1 and lacking != called and not imagery.are_pixels(lacking) else None
@@ -49,9 +48,11 @@ def find_label(
     if len(called) == 1 and (
         needed or 0 < len(_classes(table, called[0])) <= few or _could_be(table, called[0], _MANY)
     ):
+        if not needed:
+            progress.note(f'"{called[0]}" is set apart as the label.')
         return called[0]
     likely = [] if source.named else _likely_ends(table, names)
-    if searching and not needed and not imagery.square(len(names) - 1):  # a number may well be a coordinate
+    if not needed and not imagery.square(len(names) - 1):
         likely = [name for name in likely if _is_worded(table, name)]
     if len(likely) != 1 and input:
         likely = _shown_by(input, source, table) or likely

@@ -36,7 +36,9 @@ def learn_recipe(
         found |= {name: ColumnSpec(name) for name in pixels}
     elif all(spec.kind == "ignored" for spec in found.values()):
         found |= _last_resort(inference, found)
-    keys = (name for why in (ID, INDEX, REPEATED_ID) for name in found if found[name].why == why)
+    whys = {name: naming.says_key(name, source) for name in roles.apart if name not in roles.taken}
+    whys |= {name: spec.why for name, spec in found.items() if spec.kind == "ignored"}
+    keys = (name for why in (ID, INDEX, REPEATED_ID) for name in names if whys.get(name) == why)
     specs = tuple(found.get(name) or ColumnSpec(name, "ignored", roles.apart[name]) for name in names)
     own = tuple(name for name in source.names if name not in (source.label, source.id))
     recipe = Recipe(
@@ -95,7 +97,7 @@ def _report_left_out(found: dict[str, ColumnSpec], *, grouped: bool) -> None:
         if spec.kind == "ignored" and not spec.text:
             left_out[spec.why].append(name)
     if left_out:
-        reasons = [f"{naming.listing(names)} ({why})" for why, names in left_out.items()]
+        reasons = [f"{naming.listing(names, 200)} ({why})" for why, names in left_out.items()]
         progress.note(f"Left out: {'; '.join(reasons)}.")
     if texts := [name for name, spec in found.items() if spec.text]:
         progress.note(f"Read as free text, by its words: {naming.listing(texts)}.")
@@ -104,8 +106,7 @@ def _report_left_out(found: dict[str, ColumnSpec], *, grouped: bool) -> None:
             f"Used as numbers, though no value repeats: {naming.listing(doubtful)}. "
             f"Leave out any ID with {progress.option('drop')}."
         )
-    if REPEATED_ID in left_out and not grouped:
-        name = left_out[REPEATED_ID][0]
+    if not grouped and (name := next((name for name in found if found[name].why == REPEATED_ID), "")):
         progress.warn(
             f'Values of "{name}" repeat. Rows of one ID may leak across folds and flatter the accuracy; '
             f"{progress.option('groups', name)} prevents that."

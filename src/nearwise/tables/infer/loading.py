@@ -58,8 +58,8 @@ def load_training(
         ahead = open_source(rows, reading, _expected(source, is_input=True)) if readable else None
         table = source.read(as_typed.union(label_column.suspects(source, ahead)))
         needed = need_label or bool(options.classes)
-        label = label_column.find_label(source, table, ahead, roles.taken, needed, searching=searching)
-        roles = replace(roles, label=label)
+        taken = roles.taken if needed else roles.taken | roles.columns
+        roles = replace(roles, label=label_column.find_label(source, table, ahead, taken, needed))
 
     span, positions = len(table), np.arange(len(table))
     classes: tuple[str, ...] = ()
