@@ -1,6 +1,10 @@
 import json
+import re
 
 import pytest
+
+import nearwise
+from tests.server.conftest import served
 
 ROW = {"calls": 9, "plan": "basic", "town": "town3", "joined": "2023-04-18", "note": "the bill was late"}
 
@@ -53,8 +57,29 @@ def test_hidden_training_rows_are_not_recognised_in_an_input(client, table):
     assert client(table, neighbours=False).post("/predict", json=rows).json()["training_rows"] is None
 
 
-def test_a_long_list_of_categories_is_hidden_with_the_training_rows(client, customers):
-    assert "town17" in client(customers).get("/health").text
-    hidden = client(customers, neighbours=False)
-    for path in ("/health", "/openapi.json"):
-        assert not any(f"town{number}" in hidden.get(path).text for number in range(10))
+@pytest.mark.parametrize(
+    ("access", "headers", "shown"),
+    [
+        ({}, {}, True),
+        ({"neighbours": False}, {}, False),
+        *[({}, {name: "192.0.2.1"}, False) for name in ("X-Forwarded-For", "Forwarded", "Via", "X-Real-IP")],
+        ({"through_proxy": True}, {"X-Forwarded-For": "192.0.2.1"}, True),
+    ],
+)
+def test_with_neighbours_hidden_no_reply_holds_a_training_value(client, customers, access, headers, shown):
+    asker, row = client(customers, **access), ROW | {"plan": "gold", "town": "Rome", "joined": "2022-01-01"}
+    replies = [asker.get(path, headers=headers) for path in ("/health", "/openapi.json")]
+    replies += [asker.post(route, json=[row], headers=headers) for route in ("/explain", "/predict?why=true")]
+    for reply in replies:
+        assert reply.status_code == 200
+        assert bool(re.search(r"secret|town\d|basic|plus</i>|2023-|never occurred", reply.text)) == shown
+
+
+def test_with_neighbours_hidden_a_reason_shows_a_category_as_it_was_typed(client):
+    rows = [{"town": town, "label": town == "Rome"} for town in ["Rome", "Rome", "Oslo", "Bonn", "Bonn"] * 6]
+    asker = client(served(nearwise.fit(rows, k=3)), neighbours=False)
+    towns = ["ROME", "Paris", "Oslo"]
+    whys = asker.post("/predict?why=true", json=[{"town": town} for town in towns]).json()["predictions"]
+    assert [row["why"] for row in whys] == [f"town={town}" for town in towns]
+    for town in towns:
+        assert asker.post("/explain", json={"town": town}).json()["why"][0]["value"] == town

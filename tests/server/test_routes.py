@@ -106,6 +106,23 @@ def test_known_labels_are_scored_and_the_table_can_come_as_csv(client, table):
     assert response.text == "name,label\nx,<b>small</b>\ny,'=1+1\n"
 
 
+def test_a_reply_in_csv_carries_its_warnings_in_headers(client, table):
+    response = client(table).post("/predict", content=CSV + '"合计\nall",\n', headers={"Accept": "text/csv"})
+    assert len(response.text.splitlines()) == 3
+    assert (
+        "left out the footer that starts here (\\u5408\\u8ba1\\nall)" in response.headers["Nearwise-Warning"]
+    )
+
+
+def test_a_form_is_known_in_any_letter_case(client, table, digits):
+    for service, route, files in [(table, "/predict", {"file": CSV}), (digits, "/read", photo("7"))]:
+        form = client(service).build_request("POST", route, files=files)
+        kind = form.headers["Content-Type"].replace("multipart/form-data", "Multipart/Form-Data")
+        response = client(service).post(route, content=form.read(), headers={"Content-Type": kind})
+        assert response.json() == client(service).post(route, files=files).json()
+        assert response.status_code == 200
+
+
 def test_warnings_go_to_the_request_that_caused_them(client, table):
     asker = client(table)
     assert asker.post("/predict", content="size,colour,label\n3,red,odd\n").json()["warnings"]
@@ -134,7 +151,8 @@ def test_warnings_go_to_the_request_that_caused_them(client, table):
         ('[{"size": 3}, {"\\ud800": 1}]', "half of a character"),
         (b"%PDF-1.7\n1 0 obj\n", "is a PDF"),
         (photo("1")["image"][1], "is a picture, not a table"),
-        (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as xlsx"),
+        (b"\0\0\0\x18ftypheic" + bytes(40), "is a picture, not a table"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "cannot be read as a workbook"),
         (written("parquet")[:-20], "Parquet"),
     ],
     ids=lambda value: repr(value)[:30],

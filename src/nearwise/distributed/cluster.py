@@ -9,12 +9,10 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 from multiprocessing import resource_tracker
 from typing import Any
-from uuid import uuid4
 
 import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, Nanny
@@ -24,6 +22,7 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.runtime.pool import thread_count, threads
 from nearwise.runtime.process import kept_environment
+from nearwise.runtime.relay import Relay
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and then for its first worker."""
@@ -136,9 +135,7 @@ class Cluster:
 
     @staticmethod
     def result(future: "Future[Any]") -> Any:
-        value, heard = future.result()
-        heard.repeat()
-        return value
+        return future.result().result()
 
 
 def _near(worker: str | None) -> dict[str, Any]:
@@ -149,46 +146,11 @@ def _held(value: object) -> object:
     return value
 
 
-@dataclass
-class _Heard(progress.Listener):
-    """What a task said. Only the caller knows how to spell an option, so a mark stands in for each."""
-
-    messages: list[tuple[Callable[[str], None], str]] = field(default_factory=list)
-    options: dict[str, tuple[str, object]] = field(default_factory=dict)
-
-    def option(self, name: str, value: object) -> str:
-        self.options[mark := uuid4().hex] = name, value
-        return mark
-
-    def repeat(self) -> None:
-        """Say it all to the caller's listener, and raise the task's `InputError`, if it had one."""
-        for say, message in self.messages:
-            spelt = message
-            for mark, option in self.options.items():
-                spelt = spelt.replace(mark, progress.option(*option))
-            say(spelt)
-
-    def note(self, message: str) -> None:
-        self.messages.append((progress.note, message))
-
-    def warn(self, message: str) -> None:
-        self.messages.append((progress.warn, message))
-
-
-def _task(wanted: str, work: Callable[..., Any], *arguments: object) -> tuple[Any, _Heard]:
+def _task(wanted: str, work: Callable[..., Any], *arguments: object) -> Relay:
     """A worker runs as many tasks at once as it has threads, so each keeps to one."""
     _check_version("A worker that joined during the job", _own_version(), wanted)
-    heard = _Heard()
-    with threads(1), _reusing_memory(), progress.listening(heard):
-        try:
-            return work(*arguments), heard
-        except InputError as error:
-            heard.messages.append((_refuse, str(error)))
-            return None, heard
-
-
-def _refuse(message: str) -> None:
-    raise InputError(message)
+    with threads(1), _reusing_memory():
+        return Relay.of(partial(work, *arguments))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Who may ask, and for how much."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 
 import anyio
 from fastapi import HTTPException
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -21,6 +22,7 @@ Answer = TypeVar("Answer")
 PATIENCE = 30
 """Seconds that a body may stall, and that the headers may take in all."""
 MOST_WAITING = 256
+_PROXY_HEADER = re.compile(r"forwarded|via|x-forwarded-.*|.*-ip")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Access:
     neighbours: bool = True
     most_bytes: int = ServeOptions.max_body << 20
     most_rows: int = ServeOptions.max_rows
+    through_proxy: bool = False
+    """Whether a request that a proxy has forwarded is shown the neighbours too."""
 
     def knows(self, host: str) -> bool:
         """A page elsewhere can point a name of its own at this server, but cannot do so with an address."""
@@ -46,6 +50,8 @@ class Guard:
 
     app: ASGIApp
     access: Access
+    proxied: ASGIApp
+    """What answers a request that a proxy has forwarded."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
@@ -64,7 +70,12 @@ class Guard:
         except HTTPException as refusal:
             await JSONResponse({"detail": refusal.detail}, refusal.status_code)(scope, receive, send)
         else:
-            await self.app(scope, bounded, send)
+            headers = MutableHeaders(scope=scope)
+            kind, mark, rest = headers.get("content-type", "").partition(";")
+            headers["content-type"] = kind.lower() + mark + rest  # Starlette knows a form in lower case only
+            # Left to itself, nginx adds no header, but speaks HTTP/1.0.
+            forwarded = scope["http_version"] == "1.0" or any(map(_PROXY_HEADER.fullmatch, headers))
+            await (self.proxied if forwarded else self.app)(scope, bounded, send)
 
     def _check(self, headers: Headers) -> None:
         host = headers.get("host", "")

@@ -1,6 +1,8 @@
 """The routes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +23,7 @@ from nearwise.formats.writing import as_csv
 from nearwise.report.document import as_json
 from nearwise.server import schemas
 from nearwise.server.access import Access, Guard, Lanes
+from nearwise.server.confinement import Confinement
 from nearwise.server.fields import example_csv, example_row, fields, has_form
 from nearwise.server.messages import Messages, PageMessages
 from nearwise.server.parameters import ExplainQuery, PredictQuery, ReadForm, ReadQuery
@@ -42,11 +45,19 @@ _PAGE_HEADERS = {
     "Cache-Control": "no-cache",  # or a browser could mix the modules of two versions
 }
 _SMALL_PIXELS = 1 << 20
+_WARNINGS, _WARNING_BYTES = 8, 400  # nginx takes 4 kB of headers
 
 Work = Callable[[Messages], Response]
 
 
-def create_app(service: Service, access: Access) -> FastAPI:
+def create_app(service: Service, access: Access) -> Guard:
+    """The routes behind their guard. A proxy's callers may be anywhere, so they get routes of their own."""
+    routes = cache(partial(_routes, service, Lanes(), Confinement(access.most_bytes)))
+    proxied = replace(access, neighbours=access.neighbours and access.through_proxy)
+    return Guard(routes(access), access, routes(proxied))
+
+
+def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Access) -> FastAPI:
     app = FastAPIOffline(
         title="nearwise",
         version=version("nearwise"),
@@ -59,7 +70,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
             ClientDisconnect: _refuse,
         },
     )
-    classifier, tables, lanes = service.fitted.classifier, Tables(service.fitted, access), Lanes()
+    classifier, tables = service.fitted.classifier, Tables(service.fitted, access, confinement)
     about = as_json(_about(service, access))
     row = example_row(classifier, neighbours=access.neighbours)
     files = {
@@ -105,7 +116,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
                 return _json(tables.predict_for_page(upload, options) | messages.to_dict())
             summary, frame = tables.predict(upload, options)
             if request.headers.get("accept", "").startswith("text/csv"):
-                return Response(as_csv(frame), media_type="text/csv")
+                return _csv(as_csv(frame), messages.to_dict()["warnings"])
             # Polars writes the rows many times faster than they could be made into Python's objects.
             head = as_json(summary | {"columns": frame.columns} | messages.to_dict()).removesuffix("}")
             return Response(f'{head}, "predictions": {frame.write_json()}}}', media_type="application/json")
@@ -153,7 +164,6 @@ def create_app(service: Service, access: Access) -> FastAPI:
         pixels = await run_in_threadpool(upload.count_pixels)  # of the first page, so any other may be large
         return await run(request, query, work, large=pixels > _SMALL_PIXELS or page not in (None, 1))
 
-    app.add_middleware(Guard, access=access)
     return app
 
 
@@ -181,6 +191,15 @@ def _options(query: BaseModel, upload: Upload) -> PredictOptions:
 
 def _json(document: Mapping[str, object]) -> Response:
     return Response(as_json(document), media_type="application/json")
+
+
+def _csv(text: str, warnings: list[str]) -> Response:
+    """A table has no place for warnings, so each goes in a header, in ASCII."""
+    response = Response(text, media_type="text/csv")
+    for warning in warnings[:_WARNINGS]:
+        spelt = warning.encode("unicode_escape").decode()
+        response.headers.append("Nearwise-Warning", spelt[:_WARNING_BYTES].strip())
+    return response
 
 
 def _refuse(_request: Request, error: Exception) -> Response:

@@ -16,13 +16,14 @@ Row = dict[str, float | str] | list[int]
 
 _MOST_FIELDS = 200
 """Nobody types a longer row, or reads one on a screen."""
-_MOST_CATEGORIES, _MOST_PUBLIC_CATEGORIES = 2000, 50
-"""A longer list is no help in choosing. Past the second, the values may be names, which are training data."""
+_MOST_CATEGORIES = 2000
+"""A longer list is no help in choosing."""
+_ANY_DAY = 19_723.0  # the first of 2024
 
 
 class Field(TypedDict):
     name: str
-    kind: Literal["number", "category", "date", "time", "text"]
+    kind: Literal["number", "category", "date", "time", "zoned time", "text"]
     categories: list[str]
     example: float | str
 
@@ -33,29 +34,34 @@ def has_form(recipe: Recipe) -> bool:
 
 
 def fields(classifier: Classifier, *, neighbours: bool) -> list[Field]:
-    """One for each column that the model reads, in the order of the training file."""
+    """One for each column that the model reads, in the order of the training file.
+
+    Categories and typical values are training data, and are given only with the `neighbours`.
+    """
     recipe, summary = classifier.recipe, classifier.reference.columns
-    most = _MOST_CATEGORIES if neighbours else _MOST_PUBLIC_CATEGORIES
     found = {
         name: Field(name=name, kind="text", categories=[], example="some words") for name in recipe.texts
     }
     for place, (spec, column) in enumerate(zip(recipe.used, recipe.columns, strict=True)):
         # A model file of format 1 does not record how the columns were spread.
         cuts = summary.cuts[place] if summary else np.array([0.0 if column.categories else 1.0])
-        found.setdefault(spec.name, _field(spec, column, cuts, most))
+        found.setdefault(spec.name, _field(spec, column, cuts, neighbours))
     return [found[name] for name in recipe.names if name in found]
 
 
-def _field(spec: ColumnSpec, column: Column, cuts: Floats, most: int) -> Field:
+def _field(spec: ColumnSpec, column: Column, cuts: Floats, shown: bool) -> Field:
     """The example is the commonest category, or the median to three digits."""
-    name, median = spec.name, float(cuts[len(cuts) // 2])
+    name, median = spec.name, float(cuts[len(cuts) // 2]) if shown else _ANY_DAY if column.date else 1.0
     if column.kind == "category":
-        if len(column.categories) > most:
+        if not shown or len(column.categories) > _MOST_CATEGORIES:
             return Field(name=name, kind="category", categories=[], example="")
         categories = list(filter(None, column.categories))
         return Field(
             name=name, kind="category", categories=categories, example=column.categories[int(cuts[0])]
         )
+    if spec.clock == "zoned":
+        moment = np.datetime64(round(median * 86_400), "s")
+        return Field(name=name, kind="zoned time", categories=[], example=f"{moment}Z")
     if column.date:
         timed = bool(np.any(cuts[1:] % 1))
         return Field(

@@ -36,7 +36,7 @@ class Summary(Document):
 
 class InputField(Document):
     name: str
-    kind: Literal["number", "category", "date", "time", "text"]
+    kind: Literal["number", "category", "date", "time", "zoned time", "text"]
     categories: list[str]
     """Empty where there are too many to list."""
     example: float | str

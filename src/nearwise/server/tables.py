@@ -15,16 +15,17 @@ from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.result import Prediction
 from nearwise.commands.predict.run import Fitted, write_answers
 from nearwise.errors import InputError
-from nearwise.formats import limits
 from nearwise.formats.source import column_names
 from nearwise.formats.writing import as_csv
 from nearwise.models.decision import Verdict
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.server.access import Access
+from nearwise.server.confinement import Confinement
 from nearwise.server.fields import far_out, has_form
+from nearwise.server.reading import Reading
 from nearwise.server.uploads import Upload
-from nearwise.tables.apply.input import batches
 from nearwise.tables.dataset import Dataset
+from nearwise.tables.display import display
 from nearwise.wording import listed
 
 _ROWS_SHOWN, _NEAREST_SHOWN = 100, 5
@@ -40,6 +41,7 @@ class Labelled(NamedTuple):
 class Tables:
     fitted: Fitted
     access: Access
+    confinement: Confinement
 
     def predict(self, upload: Upload, options: PredictOptions) -> Labelled:
         if options.answers.votes:
@@ -49,9 +51,8 @@ class Tables:
     def predict_for_page(self, upload: Upload, options: PredictOptions) -> dict[str, Any]:
         """The answers with their confidence and the input's values: the first few, and all as CSV."""
         legible = has_form(self.fitted.classifier.recipe)
-        rows = self._read(upload, options, as_typed=legible)
+        rows = self._read(upload, options, with_values=legible)
         asked = replace(options.answers, truth=any(batch.labels is not None for batch in rows))
-        rows = list(map(_with_values, rows)) if legible else rows
         summary, frame = self._labelled(rows, _WithConfidence(self.fitted.classifier, asked))
         return summary | {
             "columns": frame.columns,
@@ -80,7 +81,11 @@ class Tables:
         return document
 
     def _explained(self, row: Dataset) -> Explanation:
-        return explained(self.fitted.classifier, row, neighbours=self.access.neighbours)[0]
+        found = explained(self.fitted.classifier, row, neighbours=self.access.neighbours)[0]
+        if self.access.neighbours:
+            return found
+        typed = {name: text for name, (_, text) in next(_categories(row)).items()}
+        return replace(found, why=[one._replace(value=typed.get(one.column, one.value)) for one in found.why])
 
     def _one_row(self, upload: Upload, options: PredictOptions) -> Dataset:
         rows = self._read(upload, options, alone=True)
@@ -88,29 +93,20 @@ class Tables:
             raise InputError(f"{upload.name} holds {count:,} rows, and one is explained at a time.")
         return rows[0]
 
-    def _read(
-        self, upload: Upload, options: PredictOptions, *, alone: bool = False, as_typed: bool = False
-    ) -> list[Dataset]:
-        """Read every row before any is labelled, so that too many are refused without that work."""
-        rows, found = upload.rows(options.reading.encoding, alone=alone), []
-        self._check_length(upload, len(rows) if isinstance(rows, list) else 0)
-        recipe = self.fitted.classifier.recipe
-        with limits.budget(self.access.most_bytes):
-            for batch in batches(rows, recipe, options.reading, options.table, as_typed=as_typed):
-                found.append(batch)
-                self._check_length(upload, sum(map(len, found)))
-        return found
-
-    def _check_length(self, upload: Upload, rows: int) -> None:
-        if rows > (most := self.access.most_rows):
-            raise limits.TooLarge(f"{upload.name} is too long. Split it into parts of at most {most:,} rows.")
+    def _read(self, upload: Upload, options: PredictOptions, **how: bool) -> list[Dataset]:
+        access, recipe = self.access, self.fitted.classifier.recipe
+        bounds = access.most_bytes, access.most_rows, not access.neighbours
+        read = Reading(upload, recipe, options.reading, options.table, *bounds, **how)
+        return self.confinement.run(upload.name, read) if upload.large else read()
 
     def _labelled(self, rows: list[Dataset], answers: Answers) -> Labelled:
         asked = answers.asked
         predicted = predict_batches(self.fitted.classifier, rows, votes=asked.votes, why=asked.why)
         frames: list[pl.DataFrame] = []
         count = write_answers(
-            predicted if self.access.neighbours else _without_training_rows(predicted), answers, frames.append
+            predicted if self.access.neighbours else _without_training_rows(predicted, rows),
+            answers,
+            frames.append,
         )
         prediction = Prediction(None, self.fitted, count)
         for warning in prediction.warnings():
@@ -129,17 +125,31 @@ class _WithConfidence(Answers):
         return frame.insert_column(2, pl.Series(title, own.ravel().round(4)))
 
 
-def _with_values(rows: Dataset) -> Dataset:
-    """Keep the input's cells. They go by the training file's names, which shows how they were matched."""
-    names = rows.row_names
-    shown = (rows.recipe.label, None if names.ids is None else names.title)
-    kept = {name: rows.table.text(name).replace("", None) for name in rows.table.names if name not in shown}
-    return replace(rows, row_names=replace(names, title=column_names([*kept, names.title])[-1], kept=kept))
-
-
-def _without_training_rows(predicted: Iterator[PredictedBatch]) -> Iterator[PredictedBatch]:
-    """Tell neither which training rows an input is like, nor whether it is among them."""
+def _without_training_rows(
+    predicted: Iterator[PredictedBatch], rows: list[Dataset]
+) -> Iterator[PredictedBatch]:
+    """Tell neither which training rows an input is like, nor whether it or its categories are among them."""
+    typed = (cells for batch in rows for cells in _categories(batch))
     for batch in predicted:
-        yield replace(
-            batch, known=None, explained=None if batch.explained is None else batch.explained.drop("like")
-        )
+        if (explained := batch.explained) is not None:
+            whys = [_as_typed(why, cells) for why, cells in zip(explained["why"], typed, strict=False)]
+            explained = explained.drop("like").with_columns(why=pl.Series(whys, dtype=pl.String))
+        yield replace(batch, known=None, explained=explained)
+
+
+def _categories(rows: Dataset) -> Iterator[dict[str, tuple[str, str]]]:
+    """For each row, its categories by column: as a reason would show them, and as they were typed."""
+    features = rows.features
+    places = np.flatnonzero(features.categorical)
+    columns = [(features.columns[at], rows.table.text(features.columns[at].name)) for at in places]
+    for row, codes in enumerate(features.values[:, places]):
+        yield {
+            column.name: (display(code, column), texts[row] or "(gap)")
+            for (column, texts), code in zip(columns, codes, strict=True)
+        }
+
+
+def _as_typed(why: str | None, categories: dict[str, tuple[str, str]]) -> str | None:
+    for name, (shown, typed) in categories.items():
+        why = why and why.replace(f"{name}={shown}", f"{name}={typed}")
+    return why

@@ -34,7 +34,7 @@ class Upload:
     def of(part: UploadFile, unnamed: str) -> "Upload":
         """The readers take a name for a path, so no folder is left in it."""
         name = re.split(r"[/\\]", part.filename or "")[-1].lstrip("~")
-        return Upload(part.file, name or unnamed, part.content_type or "", part.size or 0)
+        return Upload(part.file, name or unnamed, (part.content_type or "").lower(), part.size or 0)
 
     @cached_property
     def _start(self) -> bytes:
@@ -42,9 +42,17 @@ class Upload:
         return self.file.read(256)
 
     @property
+    def packed(self) -> bool:
+        """Whether it is a file other than text, which may unpack to far more than its size."""
+        return bool(re.search(rb"^(PAR1|BZh)|[\0-\x08]", self._start))
+
+    @property
     def large(self) -> bool:
-        """Whether it may be much work. A file that is not text may unpack to far more than its size."""
-        return self.size > _SMALL_BYTES or bool(re.search(rb"[\0-\x08]", self._start))
+        """Whether it may be much work."""
+        return self.size > _SMALL_BYTES or self.packed
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Upload, (io.BytesIO(self.read()), self.name, self.content_type, self.size)
 
     @property
     def charset(self) -> str | None:

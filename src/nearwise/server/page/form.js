@@ -2,7 +2,9 @@
 import { element } from "./elements.js";
 
 const MOST_IN_A_MENU = 30;
-const INPUT_TYPES = { number: "number", date: "date", time: "datetime-local", category: "text" };
+// A browser's own field for numbers drops the comma of 7,25, and takes 1e for a blank.
+const INPUT_TYPES = { number: "text", date: "date", time: "datetime-local", "zoned time": "datetime-local", category: "text" };
+const PLAIN_NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
 
 function control({ kind, categories, example }, id) {
   const options = categories.map((value) => element("option", { value }, value));
@@ -10,7 +12,6 @@ function control({ kind, categories, example }, id) {
   if (options.length && options.length <= MOST_IN_A_MENU) return element("select", { id }, element("option", {}), options);
   const placeholder = example === "" ? "" : `e.g. ${example}`;
   const input = element("input", { id, type: INPUT_TYPES[kind], placeholder, autocomplete: "off" });
-  if (kind === "number") input.step = "any";
   if (!options.length) return input;
   input.setAttribute("list", `${id}-choices`);
   return [input, element("datalist", { id: `${id}-choices` }, options)];
@@ -24,7 +25,13 @@ export function controlsOf(fields) {
   });
 }
 
+// A number that is not plainly written goes as text, which the server reads as in a file or refuses by name.
+function valueOf(kind, { value }) {
+  if (value === "") return null;
+  if (kind === "zoned time") return new Date(value).toISOString();
+  return kind === "number" && PLAIN_NUMBER.test(value.trim()) ? Number(value) : value;
+}
+
 export function rowOf(fields) {
-  const valueOf = (kind, { value }) => (value === "" ? null : kind === "number" ? Number(value) : value);
   return Object.fromEntries(fields.map(({ name, kind }, place) => [name, valueOf(kind, document.getElementById(`field-${place}`))]));
 }

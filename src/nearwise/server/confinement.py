@@ -1,0 +1,109 @@
+"""Reading uploads in other processes, which are stopped if they take too much memory.
+
+The size that a file declares may be false, and a library unpacks it in one call that cannot be interrupted.
+"""
+
+import multiprocessing
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, LifoQueue
+from typing import Any, TypeVar, cast
+
+import psutil
+
+from nearwise.formats.limits import TooLarge
+from nearwise.runtime.relay import Relay
+from nearwise.runtime.scratch import clear_abandoned
+
+Value = TypeVar("Value")
+
+MULTIPLE = 12
+"""Times the limit on a body. JSON of short numbers, the costliest honest input, takes about ten."""
+LEAST_BYTES = 384 << 20
+"""Room for the libraries that a reader loads, and for compiling a kernel."""
+_WATCH_SECONDS = 0.002  # in which a process can fill some tens of megabytes
+
+
+class Confinement:
+    """Keeps its processes between requests. There are as many as have been needed at one time."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._allowance = max(MULTIPLE * most_bytes, LEAST_BYTES)
+        self._idle: LifoQueue[_Reader] = LifoQueue()
+
+    def run(self, name: str, work: Callable[[], Value]) -> Value:
+        """Do `work`, which must be picklable, on the upload called `name`."""
+        reader = self._take()
+        try:
+            relay = reader.do(work, self._allowance)
+        finally:
+            if 4 * reader.growth() < self._allowance:
+                self._idle.put(reader)
+            else:  # what it has kept would count against the next upload
+                reader.stop()
+        if relay is None:
+            raise TooLarge(
+                f"{name} takes more than {self._allowance >> 20:,} MB of memory to unpack, which is the "
+                "limit. Split it into smaller files."
+            )
+        return cast(Value, relay.result())
+
+    def _take(self) -> "_Reader":
+        with suppress(Empty):
+            while True:
+                if (reader := self._idle.get_nowait()).process.is_alive():
+                    return reader
+        return _Reader()
+
+
+class _Reader:
+    """One process, and the pipe to it."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_answer, args=[far_end], daemon=True)
+        self.process.start()
+        far_end.close()
+        self._watched = psutil.Process(self.process.pid)
+        self._at_rest: int = self._pipe.recv()
+
+    def growth(self) -> float:
+        """The memory that it has taken since it started, which is infinite once it has ended."""
+        with suppress(psutil.Error):
+            if self.process.is_alive():
+                return float(self._watched.memory_info().rss - self._at_rest)
+        return float("inf")
+
+    def do(self, work: Callable[[], Any], allowance: int) -> Relay | None:
+        """Do the work, or give None if it outgrew the allowance, or the system ended it first."""
+        with suppress(EOFError, OSError):
+            self._pipe.send(work)
+            while self.growth() <= allowance:
+                if self._pipe.poll(_WATCH_SECONDS):
+                    if isinstance(answer := self._pipe.recv(), str):
+                        raise RuntimeError(f"Reading an upload failed.\n{answer}")
+                    return cast(Relay, answer)
+        self.stop()
+        return None
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self._pipe.close()
+
+
+def _answer(pipe: Any) -> None:
+    """Do each piece of work that comes, until the server has gone. A fault is sent as its traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends Ctrl-C here too
+    clear_abandoned()  # what a reader that was stopped has left
+    pipe.send(psutil.Process().memory_info().rss)
+    while True:
+        try:
+            pipe.send(Relay.of(pipe.recv(), (TooLarge,)))
+        except (EOFError, ConnectionError, MemoryError):
+            return
+        except Exception:
+            pipe.send(traceback.format_exc())
