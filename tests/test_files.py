@@ -23,11 +23,12 @@ def old(request, tmp_path, monkeypatch):
 
 def test_the_file_is_replaced_at_the_end_and_keeps_its_permissions(old):
     old.chmod(0o600)
+    mode = old.stat().st_mode
     with files.writing(old) as file:
         file.write(b"new")
         file.flush()
         assert old.read_text() == "old"
-    assert (old.read_text(), old.stat().st_mode & 0o777) == ("new", 0o600)
+    assert (old.read_text(), old.stat().st_mode) == ("new", mode)
     assert list(old.parent.iterdir()) == [old]
 
 
@@ -61,7 +62,7 @@ def test_a_killed_process_leaves_nothing(tmp_path):
 
 def test_an_input_is_never_written_over_under_any_name(old):
     link = old.with_name("link.csv")
-    link.symlink_to(old)
+    link.hardlink_to(old)
     with old.open("rb") as stream:
         for steps in itertools.permutations(
             [partial(files.check_output, link), partial(files.reading, stream)]
@@ -81,6 +82,7 @@ def test_standard_output_that_appends_to_a_file_is_appended_to(old):
     assert old.read_text() == "old new"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="only an administrator may make a link")
 def test_a_link_is_written_through(old):
     link = old.with_name("link.csv")
     link.symlink_to(old)

@@ -1,8 +1,6 @@
 """What only a process of its own can show."""
 
 import os
-import pty
-import resource
 import shutil
 import signal
 import subprocess
@@ -18,9 +16,12 @@ from click.testing import CliRunner
 
 import nearwise
 from nearwise.cli.demo import demo
+from nearwise.options.command_line import quoted
 from tests.invented import strokes
 
 NEARWISE = [sys.executable, "-m", "nearwise"]
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix's signals, limits or descriptors")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
 
 @pytest.fixture(autouse=True)
@@ -51,13 +52,15 @@ def test_the_neighbour_models_never_import_scikit_learn():
     assert not modules & {"sklearn", "matplotlib", "pandas", "distributed"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_long_search_shows_a_bar_and_stops_cleanly(stop):
+@on_linux
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_long_search_shows_a_bar_and_stops_cleanly(name):
+    stop = signal.Signals[name]
     random = np.random.default_rng(0)
     np.save("rows.npy", random.integers(256, size=(400_000, 100), dtype=np.uint8))
     np.save("labels.npy", np.arange(400_000) % 2)
     before = set(Path().iterdir())
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     command = [
         *NEARWISE,
         "predict",
@@ -91,6 +94,7 @@ def test_a_long_search_shows_a_bar_and_stops_cleanly(stop):
     assert Path("out.csv").read_text() == "before"
 
 
+@on_linux
 @pytest.mark.parametrize("threads", ["1", "2"])
 def test_ctrl_c_does_not_wait_for_a_forests_tree(threads):
     random = np.random.default_rng(0)
@@ -108,8 +112,11 @@ def test_ctrl_c_does_not_wait_for_a_forests_tree(threads):
     assert process.returncode == 130
 
 
+@on_unix
 @pytest.mark.parametrize("command", ["predict train.csv test.csv --k 1", "fit train.csv --k 1"])
 def test_a_disk_that_fills_leaves_the_old_file_whole(command):
+    import resource
+
     subprocess.run([*NEARWISE, *command.split(), "-o", os.devnull], check=True)  # compile first
     output = Path("out.csv").rename("out.nw" if command.startswith("fit") else "out.csv")
     result = subprocess.run(
@@ -130,8 +137,49 @@ def test_a_closed_pipe_ends_the_run_quietly():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 1
 
 
+def test_a_switched_off_compiler_gets_a_message():
+    command = [*NEARWISE, "predict", "train.csv", "test.csv", "--k", "1"]
+    result = subprocess.run(
+        command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr[:31]) == (2, "Error: NUMBA_DISABLE_JIT is set")
+
+
+def test_the_limit_on_threads_is_set_before_numpy_loads_accelerate():
+    script = """
+import os, sys
+from nearwise.cli import main
+
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "numpy":
+        print(os.environ.get("VECLIB_MAXIMUM_THREADS"), flush=True)
+        os._exit(0)
+
+sys.addaudithook(watch)
+main()
+"""
+    command = [sys.executable, "-c", script, "describe", "train.csv", "--threads", "1"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "1\n"
+
+
+def test_a_printed_command_runs_in_this_systems_shell():
+    words = ["my data.csv", "it's", "<=50K", "a&b", 'say "hi" & go', "C:\\my dir\\", "a,b", ""]
+    line = " ".join(map(quoted, [sys.executable, "-c", "import sys; print(sys.argv[1:])", *words]))
+    assert subprocess.run(line, shell=True, capture_output=True, text=True).stdout == f"{words}\n"
+
+
+def test_a_large_model_can_be_saved_over_its_own_file():
+    rows = np.random.default_rng(0).integers(256, size=(2000, 9000), dtype=np.uint8)
+    nearwise.fit(rows, np.arange(2000) % 2, model="knn", k=1).save("model.nw")
+    (loaded := nearwise.load("model.nw")).save("model.nw")
+    for model in (loaded, nearwise.load("model.nw")):
+        assert model.predict(rows[:4]).labels.tolist() == [0, 1, 0, 1]
+
+
+@on_unix
 @pytest.mark.parametrize(
     ("closed", "arguments", "status", "said"),
     [
@@ -159,6 +207,7 @@ def interruptible(*arguments, **options):
     )
 
 
+@on_linux
 def test_ctrl_c_ends_a_wait_for_a_pipe():
     with interruptible("predict", "train.csv", "-", stdin=subprocess.PIPE) as process:
         process.stdin.write(bytes(500_000))  # more than a pipe holds, so reading has begun
@@ -169,6 +218,7 @@ def test_ctrl_c_ends_a_wait_for_a_pipe():
         assert process.wait(20) == 130
 
 
+@on_unix
 def test_ctrl_c_is_quiet_while_a_local_cluster_starts():
     arguments = "predict train.csv test.csv --k 1 -o out.csv --scheduler local --threads 1"
     with interruptible(*arguments.split()) as process:
@@ -182,6 +232,7 @@ def test_ctrl_c_is_quiet_while_a_local_cluster_starts():
     assert Path("out.csv").read_text() == "before"
 
 
+@on_unix
 def test_a_read_only_install_and_home_are_no_obstacle():
     # Permissions do not bind root, but nobody can make a folder where a file is.
     package = Path(nearwise.__file__).parent
@@ -196,6 +247,7 @@ def test_a_read_only_install_and_home_are_no_obstacle():
     assert "Compiling" in result.stderr
 
 
+@on_linux
 def test_a_forked_child_predicts_arrays_and_refuses_what_would_hang():
     script = """
 import multiprocessing, numpy, nearwise

@@ -1,6 +1,5 @@
 """`python -m nearwise.cli.demo FOLDER`: Kaggle's Digit Recognizer job on the digits in the package."""
 
-import shlex
 from pathlib import Path
 
 import click
@@ -10,6 +9,7 @@ import polars as pl
 from nearwise.cli.app import app
 from nearwise.models.sample import sample_digits
 from nearwise.models.scoring import Confusion
+from nearwise.options.command_line import quoted
 from nearwise.report.blocks import confusion_tables
 from nearwise.report.text import as_text
 from nearwise.wording import percent
@@ -42,7 +42,7 @@ def demo(folder: Path) -> None:
 
     for title, (output, *options) in _RUNS.items():
         arguments = ["predict", *map(str, files), *options, "-o", str(folder / output)]
-        click.echo(f"\n{title}:\n$ nearwise {shlex.join(arguments)}")
+        click.echo(f"\n{title}:\n$ nearwise {' '.join(map(quoted, arguments))}")
         if status := app(arguments, "nearwise", standalone_mode=False):
             raise SystemExit(status)
         confusion = Confusion.of(test.labels, pl.read_csv(folder / output)["Label"].to_numpy(), test.classes)

@@ -11,6 +11,7 @@ from nearwise.cli.terminal import Terminal, show
 from nearwise.options.command_line import flag
 from nearwise.options.declaration import CommandOptions, Options
 from nearwise.report.document import Result
+from nearwise.runtime.pool import POOL_SIZES
 
 _SECTIONS = (
     "Options",
@@ -21,8 +22,6 @@ _SECTIONS = (
     "Where a file is ambiguous",
     "Running",
 )
-# These libraries size their pools once, on being imported.
-_POOL_SIZES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 class Command(click.Command):
@@ -44,7 +43,7 @@ class Command(click.Command):
         with progress.listening(ctx.obj):
             threads = self.options.parse_each({"threads": given["threads"]}).get("threads")
             if threads and "polars" not in sys.modules:
-                os.environ.update(dict.fromkeys(_POOL_SIZES, str(min(threads, os.cpu_count() or 1))))
+                os.environ.update(dict.fromkeys(POOL_SIZES, str(min(threads, os.cpu_count() or 1))))
             if (result := self.run(**given)) is not None:
                 show(result)
 

@@ -1,5 +1,6 @@
 """Results go to standard output; choices made, warnings and progress to standard error."""
 
+import errno
 import sys
 import threading
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from nearwise import progress
-from nearwise.options.command_line import flag
+from nearwise.options.command_line import flag, quoted
 from nearwise.options.declaration import Options
 from nearwise.report.blocks import printable
 from nearwise.report.document import Result
@@ -29,6 +30,15 @@ def say(message: str) -> None:
     click.echo(_printable_lines(message), file=sys.stderr)
 
 
+def _print(text: str | bytes, *, err: bool = False, nl: bool = True) -> None:
+    try:
+        click.echo(text, err=err, nl=nl)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # what Windows says of a pipe whose reader has gone
+            raise BrokenPipeError(errno.EPIPE, error.strerror) from error
+        raise
+
+
 def current() -> "Terminal":
     """The terminal of the command that is running."""
     terminal: Terminal = click.get_current_context().obj
@@ -38,7 +48,7 @@ def current() -> "Terminal":
 def show(result: Result, *, err: bool = False) -> None:
     """Print a result, as JSON where `--json` was given."""
     if text := result.to_json() if current().as_json else repr(result):
-        click.echo(text, err=err)
+        _print(text, err=err)
 
 
 class Terminal(progress.Listener):
@@ -55,7 +65,7 @@ class Terminal(progress.Listener):
 
         text = as_csv(frame, header=not self._rows_begun)
         self._rows_begun = True
-        click.echo(_printable_lines(text) if sys.stdout.isatty() else text.encode(), nl=False)
+        _print(_printable_lines(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
     def note(self, message: str) -> None:
         if not self.quiet:
@@ -69,7 +79,7 @@ class Terminal(progress.Listener):
             return flag(name if value else f"no_{name}")
         declared = self.options.declared().get(name)
         spelt = (declared and declared.option.flags) or [flag(name)]
-        return spelt[0].partition("/")[0] + ("" if value is None else f" {value}")
+        return spelt[0].partition("/")[0] + ("" if value is None else f" {quoted(str(value))}")
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:

@@ -20,7 +20,7 @@ from distributed.comm.core import CommClosedError
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.runtime.pool import thread_count, threads
+from nearwise.runtime.pool import POOL_SIZES, thread_count, threads
 from nearwise.runtime.process import kept_environment
 from nearwise.runtime.relay import Relay
 
@@ -28,7 +28,6 @@ PATIENCE = 10
 """Seconds to wait for the scheduler, and then for its first worker."""
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
-_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @contextmanager
@@ -82,7 +81,7 @@ def _start_local(stack: ExitStack, workers: int) -> LocalCluster:
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         memory_limit=0,  # Dask would count a mapped model, which the workers share, against each of them
         silence_logs=logging.CRITICAL,
-        env=_ONE_THREAD,
+        env=dict.fromkeys(POOL_SIZES, "1"),
     )
     stack.enter_context(cluster)
     stack.callback(cluster.sync, _dismiss, list(cluster.workers.values()))

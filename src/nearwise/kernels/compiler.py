@@ -10,12 +10,16 @@ from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from nearwise import progress
+from nearwise.errors import InputError
 from nearwise.kernels.cache import KernelCache, Signature
 from nearwise.kernels.pipeline import CompactPipeline, Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+if numba.config.DISABLE_JIT:
+    raise InputError("NUMBA_DISABLE_JIT is set, but nearwise's kernels run only when compiled. Unset it.")
 
 
 def _cached(function: Function, pipeline: type[Pipeline]) -> Function:

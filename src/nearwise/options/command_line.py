@@ -1,7 +1,9 @@
 """Options written back as the command that would give them."""
 
 import os
+import re
 import shlex
+import sys
 from collections.abc import Mapping
 from numbers import Real
 
@@ -11,6 +13,16 @@ from nearwise.options.parsers import anything, joined
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def quoted(word: str) -> str:
+    """A word as this system's shell takes it. To cmd.exe, a single quote is a letter like any other."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w+=:,./\\-]+", word):
+        return word
+    # A quote is doubled, and so are the backslashes that stand before one.
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def command_line(command: type[CommandOptions], data: object, values: Mapping[str, object]) -> str:
@@ -33,7 +45,7 @@ def command_line(command: type[CommandOptions], data: object, values: Mapping[st
                 words.append(flag(name if values[name] else f"no_{name}"))
             else:
                 words += [(declared[name].option.flags or [flag(name)])[0], str(text)]
-        return shlex.join(words)
+        return " ".join(map(quoted, words))
     arguments = [repr(paths[0]) if len(paths) == len(sources) == 1 else "data"]
     for name, text in typed.items():
         value = values[name]

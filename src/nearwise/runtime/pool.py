@@ -15,6 +15,15 @@ from nearwise.runtime.interrupts import allow_interrupts
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+POOL_SIZES = (
+    "POLARS_MAX_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",  # Accelerate, which is NumPy's BLAS on a Mac
+    "OPENCV_FOR_THREADS_NUM",
+)
+"""The variables by which other libraries size their own pools, once, on being imported."""
+
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 

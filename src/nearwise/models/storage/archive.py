@@ -6,6 +6,7 @@ import math
 import mmap
 import os
 import struct
+import sys
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -75,7 +76,7 @@ def write_archive(file: BinaryIO, manifest: Mapping[str, Any], arrays: Arrays) -
 
 
 class Archive:
-    """A mapped file. Where it is damaged, any of `DAMAGE` is raised."""
+    """An open model file. Where it is damaged, any of `DAMAGE` is raised."""
 
     DAMAGE = (
         zipfile.BadZipFile,
@@ -90,7 +91,12 @@ class Archive:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
             self.stamp = Stamp.of(path, os.fstat(file.fileno()))
             self._members = {member.filename: member for member in archive.infolist()}
-            self._bytes = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            # Windows lets nothing replace a mapped file, so there only a model too large to read is mapped.
+            if sys.platform == "win32" and self.stamp.size <= LARGEST_CHECKED:
+                file.seek(0)
+                self._bytes = memoryview(file.read())
+            else:
+                self._bytes = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         if len(self._members) > _MOST_MEMBERS:
             raise InputError(f"it has more than {_MOST_MEMBERS} members")
 
