@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from PIL import Image
 
 BUDGET = 100_000
 
@@ -61,6 +62,14 @@ def test_sparse_text_counts_with_every_cell_written_out(client, table):
     assert client(table, most_bytes=BUDGET).post("/predict", content="1 1:1 900:1\n" * 100).status_code == 413
 
 
+def test_a_picture_counts_by_its_pixels(client, digits):
+    def status(kind):
+        Image.new("L", (300, 300), "white").save(file := io.BytesIO(), kind)
+        return client(digits, most_bytes=BUDGET).post("/read", files={"image": file.getvalue()}).status_code
+
+    assert (status("PNG"), status("JPEG")) == (413, 200)
+
+
 def memory_of(process):
     total = 0
     for one in [process, *process.children(recursive=True)]:
@@ -100,7 +109,7 @@ def test_a_file_that_unpacks_to_gigabytes_is_stopped_and_the_server_goes_on(tabl
                 peak = max(peak, memory_of(server))
                 time.sleep(0.01)
             assert asked.result().status_code == 413
-            assert peak - before < 24 * 32 << 20
+            assert peak - before < 20 * 32 << 20
             assert post(content=gzip.compress(b"size,colour\n3,red\n")).json()["rows"] == 1
         finally:
             for one in [*server.children(recursive=True), server]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.formats import cells
-from nearwise.formats.matrices import Matrix
 from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Ragged, Table, stacked
 
@@ -93,7 +92,7 @@ class _Row:
         numeric = [name for name, cell in words.items() if cells.is_number(cell)]
         values = zip(table.slots, table.numbers[at].tolist(), strict=True)
         numbers = {name: value for name, value in values if value == value}
-        numbers |= zip(numeric, _values(table.rows(at, at + 1), numeric)[0].tolist(), strict=True)
+        numbers |= zip(numeric, table.rows(at, at + 1).values(numeric)[0].tolist(), strict=True)
         filled = {
             name: cell for name, cell in words.items() if not cells.is_gap(cell) and name not in numeric
         }
@@ -135,27 +134,17 @@ class _Row:
     def sums_up(self, earlier: Callable[[], Iterable[Table]]) -> bool:
         """Whether its numbers are the sums of their columns or, in a row that is named for it, the means."""
         names, own = list(self.numbers), np.array(list(self.numbers.values()))
-        recent = np.nan_to_num(_values(self.recent, names))
+        recent = np.nan_to_num(self.recent.values(names))
         # Small counts add up to each other by chance, so a row without a name must stand out in two columns.
         larger = [len(set(column)) > 3 for column in recent.T[own > recent.max(axis=0)]]
         if not names or not (self.is_summary or (2 * len(larger) > len(names) and sum(larger) > 1)):
             return False
         total = count = np.zeros(len(names))
         with np.errstate(all="ignore"):
-            for values in (_values(table, names) for table in chain(earlier(), [self.above])):
+            for values in (table.values(names) for table in chain(earlier(), [self.above])):
                 total, count = total + np.nansum(values, axis=0), count + (values == values).sum(axis=0)
             miss = np.abs(own - ([total, total / count] if self.is_summary else [total])).min(axis=0)
             miss = np.where((own == recent).any(axis=0), np.nan, miss / (recent.std(axis=0) + 1e-9))
         # One number proves it if it is exact. Several may be rounded.
         exact, rounded = (2 * np.count_nonzero(miss <= deviations) for deviations in (0.001, 0.05))
         return bool((self.is_summary and exact >= len(names)) or rounded > max(2, len(names)))
-
-
-def _values(table: Table, names: list[str]) -> Matrix:
-    """Some columns as numbers, with NaN for any other cell."""
-    values = np.empty((len(table), len(names)))
-    plain = np.array([name in table.slots for name in names], np.bool_)
-    values[:, plain] = table.matrix([name for name in names if name in table.slots])
-    for at in np.flatnonzero(~plain):
-        values[:, at] = cells.to_numbers(table.text(names[at]), table.decimal)[0]
-    return values

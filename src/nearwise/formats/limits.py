@@ -37,9 +37,7 @@ def budget(size: int) -> Iterator[None]:
 
 def check_budget(name: str, unpacked: int) -> None:
     if (most := _budget.get()) is not None and unpacked > most:
-        raise TooLarge(
-            f"{name} unpacks to more than the limit of {most / 2**20:g} MB. Split it into smaller files."
-        )
+        raise TooLarge(f"{name} unpacks to more than the limit of {most / 2**20:g} MB. Send less at a time.")
 
 
 def check_columns(name: str, count: int) -> None:

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import arrays, cells, footer, idx, npy, parquet, values, workbook
+from nearwise.formats import arrays, footer, idx, npy, parquet, values, workbook
 from nearwise.formats.container import Container, files_under
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.source import ANYTHING, Expected, Source
@@ -87,7 +86,7 @@ def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
         table = opened.read(frozenset(opened.names))
         if len(table) != rows + 1:
             break
-    marks = np.column_stack([cells.to_numbers(table.text(name), ".")[0] for name in table.names])
+    marks = table.values(table.names)
     if len(table.names) > 1 and arrays.is_one_hot(marks).all():
         return pl.Series(table.names if header else range(len(table.names))).gather(marks.argmax(1)).cast(str)
     return table.text(table.names[-1])

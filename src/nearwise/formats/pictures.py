@@ -14,6 +14,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from nearwise import files, progress
 from nearwise.errors import InputError
+from nearwise.formats import limits
 from nearwise.formats.container import files_under
 from nearwise.runtime.pool import run
 
@@ -95,7 +96,11 @@ def _opened(source: Path | IO[bytes], name: str, page: int = 0) -> Iterator[Imag
             picture.seek(page)
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            halves = 1 if picture.format in ("JPEG", "MPO") else 3  # a JPEG is decoded at a smaller size
+            limits.check_budget(name, picture.width * picture.height * halves // 2)
             yield picture
+    except limits.TooLarge:
+        raise
     except Image.DecompressionBombError:
         raise InputError(f"{name} has more than {MAX_PIXELS:,} pixels. Crop it or scale it down.") from None
     except UnidentifiedImageError:

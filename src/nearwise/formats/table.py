@@ -88,6 +88,15 @@ class Table:
             return self.numbers[rows, first : first + len(slots)]
         return self.numbers[rows].take(slots, axis=1)
 
+    def values(self, names: Sequence[str]) -> Matrix:
+        """Some columns as floats, with NaN for a cell that is no number."""
+        values = np.empty((len(self), len(names)))
+        plain = np.array([name in self.slots for name in names], np.bool_)
+        values[:, plain] = self.matrix([name for name in names if name in self.slots])
+        for at in np.flatnonzero(~plain).tolist():
+            values[:, at] = cells.to_numbers(self.text(names[at]), self.decimal)[0]
+        return values
+
     def frame(self) -> pl.DataFrame:
         """The cells, with null for a gap and whole numbers as integers."""
         columns = {name: self.text(name).replace("", None) for name in self.words}

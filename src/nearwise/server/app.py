@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect
 from nearwise import progress
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.errors import InputError
-from nearwise.formats.limits import TooLarge
+from nearwise.formats.limits import TooLarge, budget
 from nearwise.formats.writing import as_csv
 from nearwise.report.document import as_json
 from nearwise.server import schemas
@@ -82,7 +82,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
     async def run(request: Request, query: BaseModel, work: Work, *, large: bool) -> Response:
         """Do the work on a thread, with its messages kept for this request."""
         messages = (PageMessages if _from_page(request) else Messages)(type(query).model_fields)
-        with progress.listening(messages):
+        with progress.listening(messages), budget(access.most_bytes):
             try:
                 return await lanes.run(lambda: work(messages), large=large)
             except InputError as error:

@@ -19,9 +19,9 @@ from nearwise.runtime.scratch import clear_abandoned
 
 Value = TypeVar("Value")
 
-MULTIPLE = 12
-"""Times the limit on a body. JSON of short numbers, the costliest honest input, takes about ten."""
-LEAST_BYTES = 384 << 20
+_TIMES_THE_LIMIT, _TIMES_THE_BODY = 6, 10
+"""What reading may take: for a table within the limit, and for the objects that JSON is parsed into."""
+_LEAST_BYTES = 256 << 20
 """Room for the libraries that a reader loads, and for compiling a kernel."""
 _WATCH_SECONDS = 0.002  # in which a process can fill some tens of megabytes
 
@@ -30,22 +30,22 @@ class Confinement:
     """Keeps its processes between requests. There are as many as have been needed at one time."""
 
     def __init__(self, most_bytes: int) -> None:
-        self._allowance = max(MULTIPLE * most_bytes, LEAST_BYTES)
+        self._for_tables = max(_TIMES_THE_LIMIT * most_bytes, _LEAST_BYTES)
         self._idle: LifoQueue[_Reader] = LifoQueue()
 
-    def run(self, name: str, work: Callable[[], Value]) -> Value:
-        """Do `work`, which must be picklable, on the upload called `name`."""
-        reader = self._take()
+    def run(self, name: str, size: int, work: Callable[[], Value]) -> Value:
+        """Do `work`, which must be picklable, on an upload of this name and size."""
+        reader, allowance = self._take(), self._for_tables + _TIMES_THE_BODY * size
         try:
-            relay = reader.do(work, self._allowance)
+            relay = reader.do(work, allowance)
         finally:
-            if 4 * reader.growth() < self._allowance:
+            if 2 * reader.growth() < self._for_tables:
                 self._idle.put(reader)
             else:  # what it has kept would count against the next upload
                 reader.stop()
         if relay is None:
             raise TooLarge(
-                f"{name} takes more than {self._allowance >> 20:,} MB of memory to unpack, which is the "
+                f"{name} takes more than {allowance >> 20:,} MB of memory to unpack, which is the "
                 "limit. Split it into smaller files."
             )
         return cast(Value, relay.result())

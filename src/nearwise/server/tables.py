@@ -97,7 +97,7 @@ class Tables:
         access, recipe = self.access, self.fitted.classifier.recipe
         bounds = access.most_bytes, access.most_rows, not access.neighbours
         read = Reading(upload, recipe, options.reading, options.table, *bounds, **how)
-        return self.confinement.run(upload.name, read) if upload.large else read()
+        return self.confinement.run(upload.name, upload.size, read) if upload.large else read()
 
     def _labelled(self, rows: list[Dataset], answers: Answers) -> Labelled:
         asked = answers.asked

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearwise.formats import cells
 from nearwise.formats.table import Table
 
 _SAMPLE_CELLS = 1 << 18
@@ -28,15 +27,7 @@ def find_size(table: Table, names: Sequence[str]) -> tuple[int, int] | None:
     if size is None or are_pixels(names):
         return size
     sample = table.take(slice(None, None, max(1, len(table) // max(50, _SAMPLE_CELLS // len(names)))))
-    values = np.empty((len(sample), len(names)))
-    values[:, [name in sample.slots for name in names]] = sample.matrix(
-        [n for n in names if n in sample.slots]
-    )
-    for position, name in enumerate(names):
-        if name in sample.words:
-            values[:, position], unread = cells.to_numbers(sample.text(name), table.decimal)
-            if unread.any():
-                return None
+    values = sample.values(names)
     values = values[(np.abs(values) < 1e100).all(axis=1)]
     if 2 * len(values) <= len(sample):
         return None

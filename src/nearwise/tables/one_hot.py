@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from nearwise.errors import InputError
-from nearwise.formats import cells
 from nearwise.formats.arrays import is_one_hot
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
@@ -31,7 +29,7 @@ def folded(source: Source) -> Source:
 
 
 def _fold(table: Table) -> Table:
-    values = np.column_stack([cells.to_numbers(table.text(name), ".")[0] for name in table.names[-_DIGITS:]])
+    values = table.values(table.names[-_DIGITS:])
     if not (sound := is_one_hot(values)).all():
         where = table.where(int(sound.argmin()))
         raise InputError(f"{where}: the last ten columns must be one 1 and nine 0s. Correct them.")

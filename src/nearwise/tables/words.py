@@ -20,6 +20,7 @@ _WORD = rf"{_SIGN}|[\w--{_SIGN}]+"
 _RUN = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{3}"
 _LONGEST_TEXT = 4000  # characters; bounds the time and memory that one cell can take
 _STEM = 5
+_AT_ONCE = 1 << 19  # characters; finding their terms takes a hundred times as many bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,15 @@ class Vocabulary:
 
     def matrix(self, texts: NDArray[np.object_]) -> "csr_array":
         """Texts by terms: 1 where the text has the term."""
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array, vstack
 
-        found = _terms(texts).join(self._positions, "term")
-        cells = found["row"].to_numpy(), found["position"].to_numpy()
-        return csr_array((np.ones(len(found)), cells), (len(texts), len(self.terms)))
+        def block(some: NDArray[np.object_]) -> "csr_array":
+            found = _terms(some).join(self._positions, "term")
+            cells = (found[axis].cast(pl.Int32).to_numpy() for axis in ("row", "position"))
+            return csr_array((np.ones(len(found)), tuple(cells)), (len(some), len(self.terms)))
+
+        blocks = np.array_split(texts, 1 + sum(map(len, texts)) // _AT_ONCE)
+        return vstack(list(map(block, blocks)), "csr")
 
 
 def mean_words(texts: pl.Series) -> float:
