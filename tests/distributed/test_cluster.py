@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import socket
 import sys
 from pathlib import Path
@@ -151,7 +150,7 @@ def test_a_worker_killed_midway_changes_nothing(client, shards):
         frames.append(frame)
         if len(frames) == 2:
             holder = max(client.has_what().items(), key=lambda item: sum("held" in key for key in item[1]))[0]
-            os.kill(client.run(os.getpid, workers=[holder])[holder], signal.SIGKILL)
+            psutil.Process(client.run(os.getpid, workers=[holder])[holder]).kill()
 
     fitted.predict("later.csv", output=write, proba=True, client=client, shards=shards)
     assert len(frames) > 10
@@ -218,6 +217,7 @@ def test_losing_the_scheduler_midway_is_explained():
         )
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Wine lists no sockets")
 def test_a_local_cluster_is_private_and_ends_with_the_job(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     process, frames, addresses = psutil.Process(), [], set()
@@ -246,9 +246,9 @@ def test_an_error_on_a_worker_spells_its_option_as_the_caller_does():
     def work():
         raise InputError(f"Use {progress.option('metric', 'gower')}.")
 
-    _, heard = pickle.loads(pickle.dumps(_task(_own_version(), work)))
+    relay = pickle.loads(pickle.dumps(_task(_own_version(), work)))
     with progress.listening(Shell()), pytest.raises(InputError, match=r"^Use --metric gower\.$"):
-        heard.repeat()
+        relay.result()
 
 
 @pytest.mark.parametrize("limits", [{"k": 7}, {"radius": 1}])

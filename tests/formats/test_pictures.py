@@ -1,5 +1,6 @@
 import io
 import struct
+import sys
 import zlib
 
 import numpy as np
@@ -105,7 +106,8 @@ def test_subfolders_are_classes_and_other_files_are_passed_over(tmp_path):
     write(tmp_path, {"b/10.png": PAGE, "b/2.PNG": PAGE, "a/x.bmp": PAGE, ".cache/y.png": PAGE})
     (tmp_path / "a" / "._x.png").write_text("a resource fork")
     (tmp_path / "a" / "Thumbs.db").write_text("")
-    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+    if sys.platform != "win32":  # where only an administrator may make a link
+        (tmp_path / "a" / "loop").symlink_to(tmp_path)
     pixels, labels, names = read_folder(tmp_path)
     assert (labels, names) == (["a", "b", "b"], ["a/x.bmp", "b/2.PNG", "b/10.png"])
     assert np.array_equal(pixels, [PAGE] * 3)

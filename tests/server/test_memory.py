@@ -38,7 +38,7 @@ SWELLING = {
     "a workbook's far cell": lambda path: workbook(path, [(1, 0, 1), (0, 99, "far"), (999, 99, 1)]),
     "a workbook's repeated text": lambda path: workbook(path, [(row, 1, "x" * 9000) for row in range(1, 20)]),
     "Parquet's many values": parquet(a=[0] * 60_000),
-    "Parquet's long list": parquet(a=[[0] * 60_000]),
+    "Parquet's lists": parquet(a=[[0] * 300] * 200),
     "Parquet's long bytes": parquet(a=[b"x" * 200_000]),
     "Parquet's repeated record": parquet(a=[{"s": "x" * 1000}] * 200),
     "Parquet's repeated text": parquet(a=["x" * 1000] * 200),
@@ -103,6 +103,8 @@ def test_a_file_that_unpacks_to_gigabytes_is_stopped_and_the_server_goes_on(tabl
         try:
             url = process.stdout.readline().split()[2] + "/predict"
             post = partial(httpx.post, url, timeout=120, trust_env=False)
+            small = gzip.compress(b"size,colour\n3,red\n")
+            post(content=small)  # starts a reader
             before = peak = memory_of(server)
             asked = pool.submit(post, content=file.getvalue())
             while not asked.done():
@@ -110,7 +112,8 @@ def test_a_file_that_unpacks_to_gigabytes_is_stopped_and_the_server_goes_on(tabl
                 time.sleep(0.01)
             assert asked.result().status_code == 413
             assert peak - before < 20 * 32 << 20
-            assert post(content=gzip.compress(b"size,colour\n3,red\n")).json()["rows"] == 1
+            assert post(content=small).json()["rows"] == 1
         finally:
             for one in [*server.children(recursive=True), server]:
-                one.kill()
+                with suppress(psutil.Error):
+                    one.kill()

@@ -401,4 +401,4 @@ def test_the_command_serves_a_saved_model_on_loopback_until_interrupted(table, t
         finally:
             process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 130
+    assert process.returncode == (1 if sys.platform == "win32" else 130)  # Windows ends it outright

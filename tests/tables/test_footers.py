@@ -61,7 +61,7 @@ def test_a_word_is_proof_only_where_a_number_must_be(csv):
     subjects = [f"about card {n}" for n in range(30)]
     training = csv(id=range(30), subject=subjects, x=[1, 2, 4] * 10, label=["a", "b"] * 15)
     recipe = load_training(training, texts=True).recipe
-    for last, rows in [("new,,3", 3), (",hello,", 3), ("Source: CRM,,", 2), (",,Total", 2)]:
+    for last, rows in [("new,,3", 3), ("new,,", 3), (",hello,", 3), ("Source: CRM,,", 2), (",,Total", 2)]:
         assert len(load_input(csv("id,subject,x", "1,42,1", "2,43,2", last), recipe)) == rows
     with pytest.raises(InputError, match="line 4: 1 field"):
         load_input(csv("subject,x", "card,1", "bill,2", "Re: my card was stolen"), recipe)

@@ -85,9 +85,7 @@ def columns_of(name: str, array: Matrix) -> tuple[list[str], list[frames.Values]
     if fields := array.dtype.names:
         return list(fields), [array[field].tolist() for field in fields]
     width = math.prod(_sides(name, array))
-    return list(source.numbered(name, width)), [
-        column.tolist() for column in array.reshape(len(array), width).T
-    ]
+    return list(source.numbered(name, width)), [*array.reshape(len(array), width).T.tolist()]
 
 
 def _sides(name: str, array: Matrix) -> list[int]:

@@ -51,11 +51,9 @@ def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
 
 
-def are_values(texts: list[str]) -> bool:
-    """Whether there are some texts, and each is a number, a date or a truth value."""
-    return bool(texts) and all(
-        is_number(one) or looks_like_date(one) or one.lower() in TRUTHS for one in texts
-    )
+def is_value(cell: str) -> bool:
+    """Whether this is a number, a date or a truth value."""
+    return is_number(cell) or bool(looks_like_date(cell)) or cell.lower() in TRUTHS
 
 
 def not_numbers(texts: Iterable[str]) -> set[str]:

@@ -119,18 +119,14 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
         children[:] = [
             name for name in children if name[0] != "." and not here.is_relative_to((here / name).resolve())
         ]
-        found += [
-            Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in suffixes
-        ]
-    return sorted(
-        found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path)
-    )
+        found += [Path(parent, name) for name in names if name[0] != "."]
+    wanted = (path for path in sorted(found) if path.suffix.lower() in suffixes)
+    return sorted(wanted, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def _is_content(entry: zipfile.ZipInfo) -> bool:
-    return entry.filename[-1:] not in "/" and not any(
-        part.startswith((".", "__MACOSX")) for part in Path(entry.filename).parts
-    )
+    hidden = any(part.startswith((".", "__MACOSX")) for part in Path(entry.filename).parts)
+    return entry.filename[-1:] not in "/" and not hidden
 
 
 def _chunks(stream: IO[str] | IO[bytes]) -> Iterator[bytes]:

@@ -1,8 +1,9 @@
 """Totals and notes below a table in a text file or a workbook. A row is left out only on proof."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -11,6 +12,8 @@ from nearwise import progress
 from nearwise.formats import cells
 from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Ragged, Table, stacked
+
+Reread = Callable[[], Iterator[Table]]
 
 MOST_ROWS = 20
 """Room for a few totals and a long list of footnotes."""
@@ -37,18 +40,21 @@ def without_footer(source: Source, expected: Expected) -> Source:
                 yield from held
                 held, passed = [], passed + len(held)
             held.append(part)
-
-        def earlier() -> Iterator[Table]:
-            return (part.read() for part in islice(source.parts(text, False), passed))
-
         if held:
-            yield Part.of(_trimmed(held, earlier, expected), sum(part.share for part in held))
+            earlier = partial(_first_tables, source, text, passed)
+            table, end = _find_footer(held, earlier, expected)
+            whole = by_reference and end == len(table)  # a path is less to send than the rows
+            yield from held if whole else [Part.of(table.rows(0, end), sum(part.share for part in held))]
 
     return replace(source, parts=parts)
 
 
-def _trimmed(parts: list[Part], earlier: Callable[[], Iterable[Table]], expected: Expected) -> Table:
-    """The rows of a file's last parts, down to its footer. `earlier` reads the parts before them again."""
+def _first_tables(source: Source, text: frozenset[str], count: int) -> Iterator[Table]:
+    return (part.read() for part in islice(source.parts(text, False), count))
+
+
+def _find_footer(parts: list[Part], earlier: Reread, expected: Expected) -> tuple[Table, int]:
+    """Read a file's last parts, and count their rows of data. `earlier` reads the other parts again."""
     tables = []
     ragged: dict[int, str] = {}
     for part in parts:
@@ -61,9 +67,9 @@ def _trimmed(parts: list[Part], earlier: Callable[[], Iterable[Table]], expected
     table = stacked(one.arranged(one.names, text) for one in tables) if tables[1:] else tables[0]
     end = len(table)
     for at in range(end - 1, max(0, end - 1 - MOST_ROWS), -1):
-        row = _Row.of(table, at)
-        if row.is_known(expected):
-            break
+        row = _Row(table, at)
+        if any(word in expected.words or word in row.recent.text(name) for name, word in row.words.items()):
+            break  # a value of the training file, or of a row just above, shows that this is data
         if row.is_note(expected, ragged=table.places[at] in ragged) or row.sums_up(earlier):
             end = at
         elif not row.is_summary and (row.numbers or len(row.words) > 1):  # too much for a line of a footer
@@ -71,67 +77,43 @@ def _trimmed(parts: list[Part], earlier: Callable[[], Iterable[Table]], expected
     if ragged and min(ragged) in table.places[:end]:
         raise Ragged(table, ragged)
     if end < len(table):
-        opening, way_out = _Row.of(table, end).opening[:40] or "totals", progress.option("footer", False)
+        opening, way_out = _Row(table, end).opening[:40] or "totals", progress.option("footer", False)
         progress.warn(
             f"{table.where(end)}: left out the footer that starts here ({opening}). {way_out} keeps it."
         )
-    return table.rows(0, end)
+    return table, end
 
 
-@dataclass(frozen=True)
 class _Row:
     """A row near the end of a table: its cells that hold a number, and its other filled cells."""
 
-    above: Table
-    numbers: dict[str, float]
-    words: dict[str, str]
-
-    @staticmethod
-    def of(table: Table, at: int) -> "_Row":
-        words = {name: (column[at] or "").strip() for name, column in table.words.items()}
-        numeric = [name for name, cell in words.items() if cells.is_number(cell)]
-        values = zip(table.slots, table.numbers[at].tolist(), strict=True)
-        numbers = {name: value for name, value in values if value == value}
-        numbers |= zip(numeric, table.rows(at, at + 1).values(numeric)[0].tolist(), strict=True)
-        filled = {
-            name: cell for name, cell in words.items() if not cells.is_gap(cell) and name not in numeric
-        }
-        return _Row(table.rows(0, at), numbers, filled)
-
-    @property
-    def opening(self) -> str:
-        first = next((name for name in self.above.names if name in self.words or name in self.numbers), "")
-        return self.words.get(first, "")
-
-    @property
-    def is_summary(self) -> bool:
-        return bool(_SUMMARY.fullmatch(self.opening))
-
-    @property
-    def recent(self) -> Table:
-        return self.above.rows(-_RECENT, None)
-
-    def is_known(self, expected: Expected) -> bool:
-        """Whether one of its words is a value of the training file, or of a row just above."""
-        return any(
-            word in expected.words or word in self.recent.text(name) for name, word in self.words.items()
-        )
+    def __init__(self, table: Table, at: int) -> None:
+        self.above, self.recent = table.rows(0, at), table.rows(max(0, at - _RECENT), at)
+        texts = {name: (column[at] or "").strip() for name, column in table.words.items()}
+        names = [name for name in table.names if name not in texts or cells.is_number(texts[name])]
+        values = zip(names, table.rows(at, at + 1).values(names)[0].tolist(), strict=True)
+        self.numbers = {name: value for name, value in values if value == value}
+        self.words = {n: text for n, text in texts.items() if not (cells.is_gap(text) or n in self.numbers)}
+        filled = (name for name in table.names if name in self.words or name in self.numbers)
+        self.opening = self.words.get(next(filled, ""), "")
+        self.is_summary = bool(_SUMMARY.fullmatch(self.opening))
 
     def is_note(self, expected: Expected, *, ragged: bool) -> bool:
-        """Whether its words stand where only numbers or dates can, or on a line that has too few fields."""
+        """Whether its words stand where only numbers or dates can, or on a line that has the wrong length."""
         if not re.search(r"[^\W\d]{2}", self.opening):
             return False
         for name, word in self.words.items():
             kind = expected.kinds.get(name.casefold())
             above = [cell for cell in self.recent.text(name) if not cells.is_gap(cell)]
-            # Where training has not said what a column holds, it may be IDs, and one of those may be a word.
-            numeric = kind == "number" or (not kind and not self.numbers and cells.are_values(above))
             remark = self.is_summary or (_NOTE.match(word) and not any(map(_NOTE.match, above)))
-            if not (numeric and not cells.are_values([word])) and not (ragged and remark and kind != "text"):
+            # Where training has not said what a column holds, it may be IDs, and one of those may be a word.
+            shown = not kind and remark and not self.numbers and above and all(map(cells.is_value, above))
+            misplaced = (kind == "number" or shown) and not cells.is_value(word)
+            if not misplaced and not (ragged and remark and kind != "text"):
                 return False
         return True
 
-    def sums_up(self, earlier: Callable[[], Iterable[Table]]) -> bool:
+    def sums_up(self, earlier: Reread) -> bool:
         """Whether its numbers are the sums of their columns or, in a row that is named for it, the means."""
         names, own = list(self.numbers), np.array(list(self.numbers.values()))
         recent = np.nan_to_num(self.recent.values(names))

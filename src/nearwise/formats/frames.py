@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property, partial
 from itertools import compress
 
@@ -23,12 +23,8 @@ Values = pl.Series | Sequence[object]
 _EXACT = 2**53
 """A float holds every whole number below this."""
 _NESTED = (list, tuple, set, dict, np.ndarray)
-_UNITS = {"Y-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d", "h": "h", "min": "m", "s": "s"}
-_PERIODS = {
-    f'{{"freq": "{name}"}}': (datetime(1969, 12, 22) if unit == "w" else datetime(1970, 1, 1), unit)
-    for name, unit in _UNITS.items()
-}
-"""pandas stores a period as a count of these units from this start. A count of other units stays a number."""
+_PERIODS = {"Y-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d", "h": "h", "min": "m", "s": "s"}
+"""pandas stores a period as a count of units since 1970. A count of any other unit stays a number."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +70,10 @@ class Schema:
         """The column as text, or as numbers of a type that NumPy has."""
         kind = column.dtype
         if isinstance(kind, pl.Extension):
-            values, unit = column.ext.storage(), _PERIODS.get(kind.ext_metadata() or "")
-            if unit:
-                values = pl.select(
-                    pl.lit(unit[0]).dt.offset_by(pl.lit(values.cast(str)) + unit[1])
-                ).to_series()
+            values, metadata = column.ext.storage(), kind.ext_metadata() or ""
+            if unit := _PERIODS.get(metadata.removeprefix('{"freq": "').removesuffix('"}')):
+                start = pl.datetime(1969, 12, 22) if unit == "w" else pl.datetime(1970, 1, 1)
+                values = pl.select(start.dt.offset_by(pl.lit(values.cast(str)) + unit)).to_series()
             return self._plain(values, as_text)
         if kind.is_nested() or kind == pl.Binary:
             return spelt(column.to_list())

@@ -68,9 +68,8 @@ class Text:
                     f'{name} is not UTF-8, and is read as Windows-1252, as in "{word}". If that is garbled, '
                     f"name its encoding with {progress.option('encoding')}."
                 )
-        if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig") or has_lone_return(
-            sample[:_HEAD_BYTES]
-        ):
+        is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+        if not is_utf8 or has_lone_return(sample[:_HEAD_BYTES]):
             return Text(container.unpacked(encoding=encoding))
         return Text(container)
 

@@ -56,5 +56,5 @@ def _is_npz(container: Container) -> bool:
 def _mapped(container: Container) -> Matrix:
     try:
         return np.asarray(np.lib.format.open_memmap(container.path, mode="r"))
-    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, OSError) as error:
         raise arrays.unsound(container, error) from error

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -20,6 +19,7 @@ from nearwise.formats.matrices import slabs
 from nearwise.formats.source import Expected, Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
+from nearwise.runtime.scratch import Scratch
 
 
 def recognises(file: DataFile) -> bool:
@@ -28,16 +28,12 @@ def recognises(file: DataFile) -> bool:
 
 def open_file(file: DataFile) -> Source:
     container = file.container.unpacked()
-    opened = open_parts(container.name, [container.path], file.options, file.expected)
-
-    def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
-        for part in opened.parts(text, by_reference):  # no other process can be sent to a temporary copy
-            yield Part.of(part.read(), part.share) if container.temporary else part
-
-    return replace(opened, parts=parts)
+    return open_parts(container.name, [container.path], file.options, file.expected, container.temporary)
 
 
-def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Expected) -> Source:
+def open_parts(
+    name: str, paths: list[Path], options: ReadOptions, expected: Expected, temporary: Scratch | None = None
+) -> Source:
     """Folders named as in `year=2024` below the table's own give a column, as Spark and pandas write them."""
     for path in paths:
         files.reading(path)
@@ -62,15 +58,13 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
         marked = _pandas_kinds(pl.read_parquet_metadata(paths[0]))
     decimal = options.decimal or frames.decimal_mark(head, expected.decimal)
     schema = frames.Schema(name, column_names(types), widths, decimal)
-    declared = schema.declared(types.dtypes())
-    declared |= {
-        own: marked[field] for own, field in zip(schema.headings, types, strict=True) if field in marked
-    }
+    fields = zip(schema.headings, types, strict=True)
+    declared = schema.declared(types.dtypes()) | {own: marked[one] for own, one in fields if one in marked}
 
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         for rows in slabs(count, 2 * len(schema.names), source.PART_BYTES):
             part = Part(partial(_read_rows, scan, schema, rows, text), (rows.stop - rows.start) / count)
-            yield part if by_reference else Part.of(part.read(), part.share)
+            yield part if by_reference and not temporary else Part.of(part.read(), part.share)
 
     return Source(name, schema.names, parts, declared=declared, decimal=decimal)
 

@@ -153,10 +153,9 @@ def read_folder(
             f"{folder / max(nested)} holds more folders, so it does not look like a class. "
             "Give the folder that has one subfolder a class."
         )
-    if any(labels) and any(_has_colour(folder / file) for file in files[:: 1 + len(files) // 16]):
-        progress.warn(
-            f"The pictures in {folder} are read in grey, so colour cannot tell their classes apart."
-        )
+    sample = (open_page(folder / file, str(file), 0, LONGEST_SIDE) for file in files[:: 1 + len(files) // 16])
+    if any(labels) and any((np.ptp(np.atleast_3d(one.colours), axis=2) > 64).mean() > 0.01 for one in sample):
+        progress.warn(f"The pictures in {folder} are read in grey, so their colours count for nothing.")
     longest = max(size) if size else LONGEST_SIDE
 
     def read(file: Path) -> Image.Image:
@@ -172,13 +171,6 @@ def read_folder(
     )
     pixels = np.stack([framed(picture, height, width) for picture in pictures])
     return pixels, labels if any(labels) else None, [file.as_posix() for file in files]
-
-
-def _has_colour(path: Path) -> bool:
-    """Whether one pixel in a hundred is far from grey."""
-    with _opened(path, str(path)) as picture:
-        picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        return bool((np.ptp(np.atleast_3d(page_of(picture).colours), axis=2) > 64).mean() > 0.01)
 
 
 def framed(picture: Image.Image, height: int, width: int) -> NDArray[np.uint8]:

@@ -113,21 +113,17 @@ class Source:
     def _joined(self, parts: Iterator[Part]) -> Table:
         if len(first := list(islice(parts, 2))) == 1:
             return first[0].read()
-        tables = filter(len, _overlapped(chain(first, parts), min(4, pool.thread_count())))
-        for table in tables:
-            return stacked(chain([table], tables))
+        # Parts are parsed while this thread fetches the next and stacks the last.
+        with ThreadPoolExecutor(at_once := min(4, pool.thread_count())) as readers:
+            started = (readers.submit(copy_context().run, part.read) for part in chain(first, parts))
+            tables = filter(len, (one.result() for one in pool.ahead(started, at_once)))
+            for table in tables:
+                return stacked(chain([table], tables))
         raise self.empty()
 
 
 def _changed(change: Callable[[Table], Table], read: Callable[[], Table]) -> Table:
     return change(read())
-
-
-def _overlapped(parts: Iterator[Part], at_once: int) -> Iterator[Table]:
-    """Parts are parsed while this thread fetches the next and stacks the last."""
-    with ThreadPoolExecutor(at_once) as readers:
-        for started in pool.ahead((readers.submit(copy_context().run, part.read) for part in parts), at_once):
-            yield started.result()
 
 
 def column_names(header: Iterable[str]) -> tuple[str, ...]:

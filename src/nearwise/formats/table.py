@@ -106,7 +106,7 @@ class Table:
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})
 
-    def rows(self, start: int, stop: int | None) -> "Table":
+    def rows(self, start: int, stop: int) -> "Table":
         """A run of rows, with no copy."""
         words = {name: column[start:stop] for name, column in self.words.items()}
         return replace(self, numbers=self.numbers[start:stop], words=words, places=self.places[start:stop])

@@ -63,9 +63,8 @@ def open_values(values: Any, known: Any, options: ReadOptions, expected: Expecte
 
 def is_records(values: object) -> bool:
     """Whether these are rows that name their cells, as JSON's do."""
-    return (
-        isinstance(values, list | tuple) and bool(values) and all(isinstance(row, Mapping) for row in values)
-    )
+    rows = values if isinstance(values, list | tuple) else ()
+    return bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
 def _of_series(column: "pd.Series") -> Values:

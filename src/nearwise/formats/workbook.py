@@ -51,7 +51,9 @@ def open_file(file: DataFile) -> Source:
         if rows and rows[0] <= first - top < len(cells) and 0 <= at - margin < len(cells[0]):
             for row in cells[first - top + 1 : last - top + 1]:  # a value that spans rows is in each
                 row[at - margin] = cells[first - top][at - margin]
-    day = _first_day(file.container)
+    # A time with no date is on the calendar's first day. Workbooks from older Macs count from 1904.
+    settings = file.container.start(-1, _BOOK) if _BOOK in file.container.members else b""
+    day = date(1904, 1, 1) if re.search(rb'date1904="(1|true)"', settings) else date(1899, 12, 31)
     columns = [[_dated(cells[row][left + at], day) for row in rows] for at in range(len(header.names))]
     decimal = options.decimal or frames.decimal_mark(columns, file.expected.decimal)
     places = np.array(rows, np.int64) + 1 + top
@@ -64,12 +66,6 @@ def open_file(file: DataFile) -> Source:
 
 def _dated(cell: object, day: date) -> object:
     return datetime.combine(day, cell) if isinstance(cell, time) else cell
-
-
-def _first_day(container: Container) -> date:
-    """The day that a time with no date is on. Workbooks from older Macs count from 1904."""
-    book = container.start(-1, _BOOK) if _BOOK in container.members else b""
-    return date(1904, 1, 1) if re.search(rb'date1904="(1|true)"', book) else date(1899, 12, 31)
 
 
 def _check_sheet(container: Container, title: str) -> None:

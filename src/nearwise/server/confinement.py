@@ -39,9 +39,9 @@ class Confinement:
         try:
             relay = reader.do(work, allowance)
         finally:
-            if 2 * reader.growth() < self._for_tables:
+            if 4 * reader.growth() < self._for_tables:
                 self._idle.put(reader)
-            else:  # what it has kept would count against the next upload
+            else:  # it would keep what it has taken
                 reader.stop()
         if relay is None:
             raise TooLarge(
@@ -80,8 +80,9 @@ class _Reader:
     def do(self, work: Callable[[], Any], allowance: int) -> Relay | None:
         """Do the work, or give None if it outgrew the allowance, or the system ended it first."""
         with suppress(EOFError, OSError):
+            most = self.growth() + allowance
             self._pipe.send(work)
-            while self.growth() <= allowance:
+            while self.growth() < most:
                 if self._pipe.poll(_WATCH_SECONDS):
                     if isinstance(answer := self._pipe.recv(), str):
                         raise RuntimeError(f"Reading an upload failed.\n{answer}")

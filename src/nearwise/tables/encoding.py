@@ -37,15 +37,9 @@ def encode(table: Table, recipe: Recipe) -> Features:
         _check_finite(table, recipe, slab, rows.start)
         if not as_it_is:
             stack.add(narrowed(slab))
-    texts = {name: _strings(table, name) for name in recipe.texts}
+    blank = np.full(len(table) if recipe.texts else 0, "", object)  # an input may lack a column of free text
+    texts = {name: table.text(name).to_numpy() if name in table.names else blank for name in recipe.texts}
     return Features(whole if as_it_is else stack.finish(), recipe.columns, recipe.image, texts)
-
-
-def _strings(table: Table, name: str) -> NDArray[np.object_]:
-    """A column of free text. An input may lack it."""
-    return (
-        table.text(name).fill_null("").to_numpy() if name in table.names else np.full(len(table), "", object)
-    )
 
 
 def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training: bool = False) -> InputError:
@@ -82,7 +76,7 @@ def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
             formats = [usual]
         if len(formats) == 1 and not dates.are_rivals(usual, formats[0]):
             days[unread] = dates.to_days(texts.filter(unread), dates.agreeing(formats[0]), spec.first_year)
-            if dates.has_order(formats[0]) and not dates.has_order(usual) and "." not in formats[0]:
+            if usual and not dates.has_order(usual) and dates.has_order(formats[0]) and "." not in formats[0]:
                 first = "day" if formats[0].startswith("%d") else "month"
                 progress.warn(f'The dates in "{spec.name}" are read {first} first, as some of them must be.')
         if (unread := unread & np.isnan(days)).any():

@@ -31,9 +31,7 @@ def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
         fractions = {text for text in typed if re.fullmatch(r"[0-9]+\.[0-9]*[1-9][0-9]*", text)}
         padded = len({len(text.partition(".")[2]) for text in fractions}) < 2
         kept = set() if padded else fractions
-        return [
-            text if text in kept else value or "" for text, value in zip(typed, values, strict=True)
-        ], rows
+        return [one if one in kept else value or "" for one, value in zip(typed, values, strict=True)], rows
     return ["" if text.lower() in _UNKNOWN else text for text in texts], rows
 
 

@@ -16,11 +16,8 @@ def by_value(text: str) -> str | None:
     """A number's one spelling: 6 for 6.0000 and +6. None for words, and for digits with leading zeros."""
     if not cells.is_plain(text) or (text[0] == "0" and text[1:2].isdecimal()):
         return None
-    if (
-        len(text) > 40
-        or not 1e-30 < (abs(float(text)) or 1) < 1e30
-        or len(text.lower().partition("e")[2]) > 4
-    ):
+    long = len(text) > 40 or len(text.lower().partition("e")[2]) > 4
+    if long or not 1e-30 < (abs(float(text)) or 1) < 1e30:
         return None
     value = Decimal(text)
     return str(int(value)) if value == int(value) else format(value, "f").rstrip("0")

@@ -65,11 +65,6 @@ def _terms(texts: NDArray[np.object_]) -> pl.DataFrame:
     stems = words.filter(term.str.contains(rf"^\pL{{{_STEM}}}")).with_columns(term.str.head(_STEM) + "-")
     pairs = words.with_columns(pl.when(row == row.shift(-1)).then(term + " " + term.shift(-1))).drop_nulls()
     unspaced = words.filter(term.str.contains(_RUN))
-    runs = (
-        unspaced.with_columns(term.str.slice(at).str.extract_all(_RUN)).explode("term") for at in range(3)
-    )
-    return (
-        pl.concat([words, stems, pairs, *(one.with_columns(term + "~") for one in runs)])
-        .drop_nulls()
-        .unique()
-    )
+    runs = pl.concat(unspaced.with_columns(term.str.slice(at).str.extract_all(_RUN)) for at in range(3))
+    marked = runs.explode("term").drop_nulls().with_columns(term + "~")  # apart from a word of three letters
+    return pl.concat([words, stems, pairs, marked]).unique()

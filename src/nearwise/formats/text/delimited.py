@@ -78,10 +78,8 @@ def with_types(reader: RowReader, columns: Sequence[set[str]]) -> RowReader:
 
 def _may_be_codes(column: set[str]) -> bool:
     """Long digits of one length, such as ZIP codes, may have a leading zero further down."""
-    length = len(next(iter(column)))
-    return (
-        length >= 5 and len(column) > 5 and all(len(cell) == length and cell.isdecimal() for cell in column)
-    )
+    lengths = set(map(len, column))
+    return len(column) > 5 and len(lengths) == 1 and min(lengths) >= 5 and all(map(str.isdecimal, column))
 
 
 def _find_delimiter(head: str, expected: Expected) -> str:

@@ -52,9 +52,8 @@ class RowReader:
             matrix = read_bytes(data, self.dialect.delimiter, len(self.names))
             if matrix is not None:
                 lines = np.arange(line, line + len(matrix))
-                return Table(self.names, matrix, {}, (origin,), lines, self.decimal).arranged(
-                    self.names, text
-                )
+                table = Table(self.names, matrix, {}, (origin,), lines, self.decimal)
+                return table.arranged(self.names, text)
         numeric = [at for at in self.numeric if self.names[at] not in text]
         ragged: dict[int, str] = {}
         data = self.dialect.with_doubled_quotes(data)

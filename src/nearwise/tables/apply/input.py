@@ -113,9 +113,8 @@ class _InputReader:
                     table, labels = table.take(positions), labels[positions]
                 if labels.max(initial=0) < len(self.recipe.classes):
                     classes = self.recipe.classes
-        row_names = name_rows(
-            table, self.id, self.keep, positions, span, images=self.recipe.image is not None
-        )
+        images = self.recipe.image is not None
+        row_names = name_rows(table, self.id, self.keep, positions, span, images=images)
         table = self._renamed(table)
         if labels is not None and len(labels) and (labels == NO_LABEL).all():
             labels = None
@@ -144,9 +143,8 @@ def _open(
     kinds = {one.name: "category" if one.reading == "alphabet" else str(one.kind) for one in recipe.used}
     kinds = {name.casefold(): kind for name, kind in (kinds | dict.fromkeys(recipe.texts, "text")).items()}
     sized = ReadOptions(image_size=recipe.image) if holds_pictures(given) else reading
-    rows = naming.aligned(
-        _as_rows(given, recipe), recipe.names, [*filter(None, [options.id, options.label]), *options.keep]
-    )
+    wanted = [*filter(None, [options.id, options.label]), *options.keep]
+    rows = naming.aligned(_as_rows(given, recipe), recipe.names, wanted)
     source = open_source(rows, sized, Expected(names, words, recipe.decimal, kinds, is_input=True))
     if recipe.image:
         source = one_hot.folded(source)

@@ -133,9 +133,8 @@ class TypeInference:
         margin = self.source.named and name.startswith("column") and 20 * (worded + numbers) < len(rows)
         why = FREE_TEXT if margin else _as_text(name, filled, worded + numbers, len(rows))
         spec = ColumnSpec(name, "ignored") if why and not chosen else self._category(name)
-        return replace(
-            spec, why=why or spec.why, text=self.roles.reads_text and why == FREE_TEXT and not margin
-        )
+        read = self.roles.reads_text and why == FREE_TEXT and not margin
+        return replace(spec, why=why or spec.why, text=read)
 
     def _of_repeated_id(self, name: str) -> ColumnSpec:
         texts, rows = self.table.distinct(name)

@@ -24,10 +24,7 @@ def suspects(source: Source, input: Source | None) -> list[str]:
 def find_label(
     source: Source, table: Table, input: Source | None, taken: Collection[str], needed: bool
 ) -> str | None:
-    """Find the label among the columns that no other role has `taken`.
-
-    Unless one is `needed`, a column of numbers is data unless its name or the pixels beside it tell.
-    """
+    """Find the label among the columns not `taken`. Unless one is `needed`, numbers are seldom it."""
     names = [name for name in table.names if name not in taken]
     called = naming.label_names(names)
     called = [name for name in called if source.declared.get(name) == "category"] or called

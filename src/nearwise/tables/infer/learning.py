@@ -114,10 +114,8 @@ def _report_left_out(found: dict[str, ColumnSpec], *, grouped: bool) -> None:
 
 
 def _warn_of_near_duplicates(recipe: Recipe) -> None:
-    for name, texts in [
-        (recipe.label, recipe.classes),
-        *((used.name, used.categories) for used in recipe.used if not used.text),
-    ]:
+    columns = [(used.name, used.categories) for used in recipe.used if not used.text]
+    for name, texts in [(recipe.label, recipe.classes), *columns]:
         if pair := spelling.near_duplicates(texts):
             progress.warn(
                 f'"{name}" has both "{pair[0]}" and "{pair[1]}", which count as different. '

@@ -43,9 +43,8 @@ class Roles:
         label, key, groups, time = (next(iter(resolve(o)), None) for o in ("label", "id", "groups", "time"))
         key = key or source.id
         apart = dict.fromkeys(resolve("drop"), "left out by --drop")
-        apart |= {
-            name: why for name, why in ((key, "the ID"), (groups, "the groups"), (time, "the time")) if name
-        }
+        purposes = (key, "the ID"), (groups, "the groups"), (time, "the time")
+        apart |= {name: why for name, why in purposes if name}
         if label in apart:
             raise InputError(f'"{label}" cannot be both the label and {apart[label]}. Choose one.')
         columns = frozenset(resolve("columns"))
