@@ -77,10 +77,9 @@ def _find_footer(parts: list[Part], earlier: Reread, expected: Expected) -> tupl
     if ragged and min(ragged) in table.places[:end]:
         raise Ragged(table, ragged)
     if end < len(table):
+        where = table.where(end)
         opening, way_out = _Row(table, end).opening[:40] or "totals", progress.option("footer", False)
-        progress.warn(
-            f"{table.where(end)}: left out the footer that starts here ({opening}). {way_out} keeps it."
-        )
+        progress.warn(f"{where}: left out the footer that starts here ({opening}). {way_out} keeps it.")
     return table, end
 
 

@@ -1,6 +1,7 @@
 """A sheet of an Excel workbook."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time
 from xml.etree import ElementTree
@@ -19,9 +20,7 @@ from nearwise.formats.source import Source
 _BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _MEMBERS = {_BOOK, "xl/workbook.bin", "content.xml"}
 _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^/>]*>')
-_UNCOMPUTED = re.compile(
-    rb'c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
-)
+_UNCOMPUTED = rb'c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 """A formula with no stored result. One whose result is an empty text is marked as "str"."""
 
 
@@ -47,10 +46,11 @@ def open_file(file: DataFile) -> Source:
     header = find_header(name, [record[left:] for record in head], options.header, file.expected)
     rows = filled[header.start :]
     top, margin = sheet.start or (0, 0)
-    for (first, at), (last, _) in [] if "content.xml" in file.container.members else sheet.merged_cell_ranges:
-        if rows and rows[0] <= first - top < len(cells) and 0 <= at - margin < len(cells[0]):
-            for row in cells[first - top + 1 : last - top + 1]:  # a value that spans rows is in each
-                row[at - margin] = cells[first - top][at - margin]
+    with suppress(CalamineError):  # raised where no merged cells were loaded
+        for (first, at), (last, _) in sheet.merged_cell_ranges:
+            if rows and rows[0] <= first - top < len(cells) and 0 <= at - margin < len(cells[0]):
+                for row in cells[first - top + 1 : last - top + 1]:  # a value that spans rows is in each
+                    row[at - margin] = cells[first - top][at - margin]
     # A time with no date is on the calendar's first day. Workbooks from older Macs count from 1904.
     settings = file.container.start(-1, _BOOK) if _BOOK in file.container.members else b""
     day = date(1904, 1, 1) if re.search(rb'date1904="(1|true)"', settings) else date(1899, 12, 31)
@@ -68,14 +68,17 @@ def _dated(cell: object, day: date) -> object:
     return datetime.combine(day, cell) if isinstance(cell, time) else cell
 
 
-def _check_sheet(container: Container, title: str) -> None:
-    """Refuse formulas without results, and a stray cell: the library lays out every cell up to the last."""
+def _sheet_xml(container: Container, title: str) -> bytes:
     book, links = (ElementTree.fromstring(container.start(-1, member)) for member in (_BOOK, _LINKS))
     sheets = {one.get("name"): one.attrib for one in book.iterfind("{*}sheets/*")}
     link = next(value for key, value in sheets[title].items() if key.endswith("}id"))
     target = {one.get("Id"): one.get("Target", "") for one in links}[link]
-    sheet = container.start(-1, target[1:] if target.startswith("/") else f"xl/{target}")
-    if b"<f" in sheet and (formula := _UNCOMPUTED.search(sheet)):
+    return container.start(-1, target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _check_sheet(container: Container, sheet: bytes) -> None:
+    """Refuse formulas without results, and a stray cell: the library lays out every cell up to the last."""
+    if b"<f" in sheet and (formula := re.search(_UNCOMPUTED, sheet)):
         raise InputError(
             f"{container.name}, cell {formula[1].decode()}: the formula has never been computed. "
             "Open the workbook in a spreadsheet program, and save it again."
@@ -98,9 +101,9 @@ def _choose_sheet(container: Container, book: CalamineWorkbook, wanted: str | No
     """The sheet asked for, or else the first visible one that holds a table, or else anything."""
 
     def load(title: str) -> CalamineSheet:
-        if _BOOK in container.members:
-            _check_sheet(container, title)
-        return book.get_sheet_by_name(title, load_merged_cells="content.xml" not in container.members)
+        xml = _sheet_xml(container, title) if _BOOK in container.members else b""
+        _check_sheet(container, xml)
+        return book.get_sheet_by_name(title, load_merged_cells=b"mergeCell" in xml)  # it takes a second pass
 
     if wanted is not None:
         key, titles = str(wanted).casefold(), book.sheet_names
