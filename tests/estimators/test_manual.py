@@ -3,7 +3,7 @@ from pathlib import Path
 
 
 def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text("utf-8")
     found = {}
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, found)

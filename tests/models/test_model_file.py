@@ -3,6 +3,7 @@ import json
 import mmap
 import pickle
 import random
+import sys
 import warnings
 import zipfile
 from contextlib import suppress
@@ -77,6 +78,8 @@ def test_large_arrays_are_mapped_and_still_checked(path, monkeypatch):
     rows = loaded.classifier.model.rows
     assert isinstance(rows.base.base.obj, mmap.mmap)
     assert rows.ctypes.data % 64 == 0
+    if sys.platform == "win32":  # which lets nothing replace a mapped file
+        path = path.with_name("other.nw")
     nearwise.fit(strokes(600, 2), k=1, output=path)  # replacing the file does not disturb its readers
     assert np.array_equal(rows, strokes(600).drop("label").to_numpy())
 

@@ -39,7 +39,7 @@ def serve(source: object, options: ServeOptions, ready: Callable[[Listening], No
         if not private:
             progress.warn("Anyone who can reach this server can use the model: it has no login and no TLS.")
         neighbours = private if options.neighbours is None else options.neighbours
-        access = Access(names, neighbours, options.max_body << 20, options.max_rows)
+        access = Access(names, neighbours, options.max_body << 20, options.max_rows, bool(options.neighbours))
         server = http_server(Service.of(source, options), access)
         shown = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
         ready(Listening(f"http://{shown}:{port}"))

@@ -1,6 +1,7 @@
 import json
 import pickle
 import shlex
+import sys
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ def files(tmp_path, monkeypatch):
 
 
 def run(line, status=0):
+    line = line.replace('""', '\\"') if sys.platform == "win32" else line  # how cmd.exe spells a quote
     result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
     assert result.exit_code == status, result.stderr
     return result
