@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,10 @@ from nearwise.formats import frames, limits, source
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS
 from nearwise.formats.matrices import slabs
-from nearwise.formats.parquet_footer import declared_size
 from nearwise.formats.source import Expected, Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
+from nearwise.runtime.scratch import Scratch
 
 
 def recognises(file: DataFile) -> bool:
@@ -28,27 +28,26 @@ def recognises(file: DataFile) -> bool:
 
 def open_file(file: DataFile) -> Source:
     container = file.container.unpacked()
-    opened = open_parts(container.name, [container.path], file.options, file.expected)
-
-    def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
-        for part in opened.parts(text, by_reference):  # no other process can be sent to a temporary copy
-            yield Part.of(part.read(), part.share) if container.temporary else part
-
-    return replace(opened, parts=parts)
+    return open_parts(container.name, [container.path], file.options, file.expected, container.temporary)
 
 
-def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Expected) -> Source:
+def open_parts(
+    name: str, paths: list[Path], options: ReadOptions, expected: Expected, temporary: Scratch | None = None
+) -> Source:
     """Folders named as in `year=2024` below the table's own give a column, as Spark and pandas write them."""
     for path in paths:
         files.reading(path)
     folder = Path(name).expanduser()
-    partitioned = folder in paths[0].parents and "=" in str(paths[0].parent.relative_to(folder))
+    steps = paths[0].parent.relative_to(folder).parts if folder in paths[0].parents else ()
+    keys = {step.partition("=")[0]: pl.String() for step in steps if "=" in step}  # so that 007 stays 007
     with _explained(name):
-        scan = pl.scan_parquet([path.absolute() for path in paths], glob=False, hive_partitioning=partitioned)
+        scan_of = partial(pl.scan_parquet, glob=False, hive_partitioning=bool(keys), hive_schema=keys or None)
+        # Parts may differ in a column's type, as when only some have a gap among whole numbers.
+        runs = groupby(map(Path.absolute, paths), lambda path: scan_of(path).collect_schema())
+        scan = pl.concat([scan_of(list(run)) for _, run in runs], how="vertical_relaxed")
         types, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
         limits.check_unpacked(name, count * len(types) // 64, sum(path.stat().st_size for path in paths))
-        limits.check_budget(name, lambda: sum(map(_unpacked_size, paths)))
-        limits.check_budget(name, lambda: _text_size(scan))
+        limits.check_budget(name, limits.CELL_BYTES * count * len(types))
         widths = {
             at: width
             for at, kind in enumerate(types.dtypes())
@@ -59,28 +58,15 @@ def open_parts(name: str, paths: list[Path], options: ReadOptions, expected: Exp
         marked = _pandas_kinds(pl.read_parquet_metadata(paths[0]))
     decimal = options.decimal or frames.decimal_mark(head, expected.decimal)
     schema = frames.Schema(name, column_names(types), widths, decimal)
-    declared = schema.declared(types.dtypes())
-    declared |= {
-        own: marked[field] for own, field in zip(schema.headings, types, strict=True) if field in marked
-    }
+    fields = zip(schema.headings, types, strict=True)
+    declared = schema.declared(types.dtypes()) | {own: marked[one] for own, one in fields if one in marked}
 
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         for rows in slabs(count, 2 * len(schema.names), source.PART_BYTES):
             part = Part(partial(_read_rows, scan, schema, rows, text), (rows.stop - rows.start) / count)
-            yield part if by_reference else Part.of(part.read(), part.share)
+            yield part if by_reference and not temporary else Part.of(part.read(), part.share)
 
     return Source(name, schema.names, parts, declared=declared, decimal=decimal)
-
-
-def _unpacked_size(path: Path) -> int:
-    values, size = declared_size(path)
-    return max(limits.CELL_BYTES * values, size)
-
-
-def _text_size(scan: pl.LazyFrame) -> int:
-    """A text that many rows repeat is stored once, so the footer does not tell its size."""
-    texts = (pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String)
-    return int(scan.select(texts.str.len_bytes().cast(pl.Int64).sum()).collect().to_numpy().sum())
 
 
 def _pandas_kinds(metadata: dict[str, str]) -> dict[str, Kind]:

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from nearwise import files, progress
 from nearwise.errors import InputError
+from nearwise.formats import limits
 from nearwise.formats.container import files_under
 from nearwise.runtime.pool import run
 
@@ -95,7 +96,11 @@ def _opened(source: Path | IO[bytes], name: str, page: int = 0) -> Iterator[Imag
             picture.seek(page)
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            halves = 1 if picture.format in ("JPEG", "MPO") else 3  # a JPEG is decoded at a smaller size
+            limits.check_budget(name, picture.width * picture.height * halves // 2)
             yield picture
+    except limits.TooLarge:
+        raise
     except Image.DecompressionBombError:
         raise InputError(f"{name} has more than {MAX_PIXELS:,} pixels. Crop it or scale it down.") from None
     except UnidentifiedImageError:
@@ -148,6 +153,9 @@ def read_folder(
             f"{folder / max(nested)} holds more folders, so it does not look like a class. "
             "Give the folder that has one subfolder a class."
         )
+    sample = (open_page(folder / file, str(file), 0, LONGEST_SIDE) for file in files[:: 1 + len(files) // 16])
+    if any(labels) and any((np.ptp(np.atleast_3d(one.colours), axis=2) > 64).mean() > 0.01 for one in sample):
+        progress.warn(f"The pictures in {folder} are read in grey, so their colours count for nothing.")
     longest = max(size) if size else LONGEST_SIDE
 
     def read(file: Path) -> Image.Image:

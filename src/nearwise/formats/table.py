@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.matrices import IN_MEMORY, Matrix, Rows, Stack, narrowed, slabs
 
@@ -87,6 +88,15 @@ class Table:
             return self.numbers[rows, first : first + len(slots)]
         return self.numbers[rows].take(slots, axis=1)
 
+    def values(self, names: Sequence[str]) -> Matrix:
+        """Some columns as floats, with NaN for a cell that is no number."""
+        values = np.empty((len(self), len(names)))
+        plain = np.array([name in self.slots for name in names], np.bool_)
+        values[:, plain] = self.matrix([name for name in names if name in self.slots])
+        for at in np.flatnonzero(~plain).tolist():
+            values[:, at] = cells.to_numbers(self.text(names[at]), self.decimal)[0]
+        return values
+
     def frame(self) -> pl.DataFrame:
         """The cells, with null for a gap and whole numbers as integers."""
         columns = {name: self.text(name).replace("", None) for name in self.words}
@@ -96,10 +106,10 @@ class Table:
             columns[name] = series.cast(pl.Int64) if whole else series
         return pl.DataFrame({name: columns[name] for name in self.names})
 
-    def head(self, count: int) -> "Table":
-        """The first rows, with no copy."""
-        words = {name: column[:count] for name, column in self.words.items()}
-        return replace(self, numbers=self.numbers[:count], words=words, places=self.places[:count])
+    def rows(self, start: int, stop: int) -> "Table":
+        """A run of rows, with no copy."""
+        words = {name: column[start:stop] for name, column in self.words.items()}
+        return replace(self, numbers=self.numbers[start:stop], words=words, places=self.places[start:stop])
 
     def take(self, rows: Rows) -> "Table":
         chosen = np.arange(len(self))[rows]
@@ -133,6 +143,14 @@ class Table:
 
     def with_text(self, name: str, column: pl.Series) -> "Table":
         return replace(self, names=(*self.names, name), words={**self.words, name: column})
+
+
+class Ragged(InputError):
+    """Lines with too few or too many fields. In `table` each keeps its first cell, for it may be a footer."""
+
+    def __init__(self, table: Table, faults: dict[int, str]) -> None:
+        super().__init__(faults[min(faults)])
+        self.table, self.faults = table, faults
 
 
 class MixedColumns(Exception):

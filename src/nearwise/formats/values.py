@@ -63,15 +63,16 @@ def open_values(values: Any, known: Any, options: ReadOptions, expected: Expecte
 
 def is_records(values: object) -> bool:
     """Whether these are rows that name their cells, as JSON's do."""
-    return (
-        isinstance(values, list | tuple) and bool(values) and all(isinstance(row, Mapping) for row in values)
-    )
+    rows = values if isinstance(values, list | tuple) else ()
+    return bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
 def _of_series(column: "pd.Series") -> Values:
     """Polars' own conversion would need PyArrow."""
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
+    elif column.dtype.name.startswith("period"):
+        column = column.dt.start_time
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
     try:

@@ -14,9 +14,13 @@ if TYPE_CHECKING:
 MOST_TERMS = 20_000
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--\p{Han}--\p{Hiragana}--\p{Katakana}]+"
+_SIGN = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_WORD = rf"{_SIGN}|[\w--{_SIGN}]+"
+# These alphabets have no spaces either, and a word takes about three of their letters.
+_RUN = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{3}"
 _LONGEST_TEXT = 4000  # characters; bounds the time and memory that one cell can take
 _STEM = 5
+_AT_ONCE = 1 << 19  # characters; finding their terms takes a hundred times as many bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +40,21 @@ class Vocabulary:
 
     def matrix(self, texts: NDArray[np.object_]) -> "csr_array":
         """Texts by terms: 1 where the text has the term."""
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array, vstack
 
-        found = _terms(texts).join(self._positions, "term")
-        cells = found["row"].to_numpy(), found["position"].to_numpy()
-        return csr_array((np.ones(len(found)), cells), (len(texts), len(self.terms)))
+        def block(some: NDArray[np.object_]) -> "csr_array":
+            found = _terms(some).join(self._positions, "term")
+            cells = (found[axis].cast(pl.Int32).to_numpy() for axis in ("row", "position"))
+            return csr_array((np.ones(len(found)), tuple(cells)), (len(some), len(self.terms)))
+
+        blocks = np.array_split(texts, 1 + sum(map(len, texts)) // _AT_ONCE)
+        return vstack(list(map(block, blocks)), "csr")
+
+
+def mean_words(texts: pl.Series) -> float:
+    """How many words a text has on average, however they are parted. Letters among digits are none."""
+    sample = texts.gather_every(1 + len(texts) // 1000)
+    return float(sample.str.count_matches(rf"{_SIGN}|{_RUN}|\b[\pL--{_SIGN}]{{2,}}\b").to_numpy().mean())
 
 
 def _terms(texts: NDArray[np.object_]) -> pl.DataFrame:
@@ -50,4 +64,7 @@ def _terms(texts: NDArray[np.object_]) -> pl.DataFrame:
     words, row, term = listed.explode("term").drop_nulls(), pl.col("row"), pl.col("term")
     stems = words.filter(term.str.contains(rf"^\pL{{{_STEM}}}")).with_columns(term.str.head(_STEM) + "-")
     pairs = words.with_columns(pl.when(row == row.shift(-1)).then(term + " " + term.shift(-1))).drop_nulls()
-    return pl.concat([words, stems, pairs]).unique()
+    unspaced = words.filter(term.str.contains(_RUN))
+    runs = pl.concat(unspaced.with_columns(term.str.slice(at).str.extract_all(_RUN)) for at in range(3))
+    marked = runs.explode("term").drop_nulls().with_columns(term + "~")  # apart from a word of three letters
+    return pl.concat([words, stems, pairs, marked]).unique()

@@ -34,7 +34,7 @@ def open_file(file: DataFile) -> Source:
     if hint:
         head = "\n" + head[hint.end() :]
     dialect = Dialect(options.delimiter or (hint[1] if hint else _find_delimiter(head, expected)))
-    found = list(islice(dialect.records(head), SAMPLE_ROWS))
+    found = list(islice(dialect.records(dialect.with_doubled_quotes(head.encode()).decode()), SAMPLE_ROWS))
     if not found:
         raise InputError(f"{name} is empty. Check that it is the right file.")
     records = [list(map(str.strip, record)) for _, _, record in found]
@@ -78,17 +78,17 @@ def with_types(reader: RowReader, columns: Sequence[set[str]]) -> RowReader:
 
 def _may_be_codes(column: set[str]) -> bool:
     """Long digits of one length, such as ZIP codes, may have a leading zero further down."""
-    length = len(next(iter(column)))
-    return (
-        length >= 5 and len(column) > 5 and all(len(cell) == length and cell.isdecimal() for cell in column)
-    )
+    lengths = set(map(len, column))
+    return len(column) > 5 and len(lengths) == 1 and min(lengths) >= 5 and all(map(str.isdecimal, column))
 
 
 def _find_delimiter(head: str, expected: Expected) -> str:
     """The mark that cuts most lines into equally many fields. In a tie, the one least used inside cells."""
-    first_line = head.lstrip().partition("\n")[0].strip('"\r ')
-    if len(expected.names) <= 3 and first_line.casefold() in expected.names:
-        return "\t"  # a single column, whose cells may hold any of the marks
+    first_line = head.lstrip().partition("\n")[0]
+    for mark in "\t,;|":  # under the training file's header, the cells may hold any of the marks
+        known = [cell.strip('"\r ').casefold() in expected.names for cell in first_line.split(mark)]
+        if sum(known) > 1 or (all(known) and len(expected.names) <= 3):
+            return mark
     if head.count("\n", 0, 1 << 15) > 10:  # enough to go by
         head = head[: head.find("\n", 1 << 15) + 1 or None]
     head = _QUOTED.sub("quoted", head)  # a mark within quotes separates nothing
