@@ -6,6 +6,10 @@ import cv2
 import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy.ndimage import gaussian_filter1d
+
+PAD, PAD_PEN = (400, 800), 14
+"""The height and width of the page's drawing pad, and the width of its pen."""
 
 
 def write(digits, rng, touching=0.0, scale=2.0):
@@ -128,6 +132,64 @@ def amounts(writers, count, form, seed=0):
             ),
             text,
         )
+
+
+def _thinned(solid):
+    """Strokes peeled down to one pixel's width, by Zhang and Suen's method."""
+    steps = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
+    for turn in (0, 4) * 10:
+        ring = np.roll([np.roll(solid, step, (0, 1)) for step in steps], turn, axis=0)
+        one_side = (ring & ~np.roll(ring, 1, axis=0)).sum(axis=0) == 1
+        inner = ring[2] & ring[4] & (ring[0] | ring[6])
+        solid = solid & ~(one_side & ~inner & (ring.sum(axis=0) >= 2) & (ring.sum(axis=0) <= 6))
+    return solid
+
+
+def _centre_lines(picture, height):
+    """The paths along the middle of a digit's strokes, there and back, at about this height."""
+    ink = _thinned(cv2.GaussianBlur(np.pad(_fitted(picture, 64), 4), (0, 0), 1) > 100).view(np.uint8)
+    outlines, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    smooth = [gaussian_filter1d(outline[:, 0].astype(float), 2, axis=0, mode="wrap") for outline in outlines]
+    start = np.vstack(smooth).min(axis=0)
+    return [(stroke - start) * height / 58 for stroke in smooth]
+
+
+def drawn(text, digits, rng, height):
+    """A text on the page's pad, in its pen, with a click for a point. None if it does not fit."""
+    strokes, left = [], 0.0
+    for symbol in text:
+        if symbol == ".":
+            own = [np.array([[0, height * rng.uniform(0.9, 1)]] * 2)]
+        else:
+            choices = digits[int(symbol)]
+            own = _centre_lines(choices[rng.integers(len(choices))], height * rng.uniform(0.92, 1.05))
+        own = [stroke + np.array([left, 0]) for stroke in own]
+        left = np.vstack(own)[:, 0].max() + PAD_PEN + height * rng.uniform(0.06, 0.2)
+        strokes += own
+    room = np.subtract(PAD[::-1], np.vstack(strokes).max(axis=0)) - PAD_PEN
+    if room.min() < 0:
+        return None
+    start = rng.uniform(0, room) + PAD_PEN / 2
+    strokes = [np.rint(stroke + start).astype(np.int32) for stroke in strokes]
+    return cv2.polylines(np.full(PAD, 255, np.uint8), strokes, True, 17, PAD_PEN - 1, cv2.LINE_AA)
+
+
+def drawn_amounts(pixels, labels, count, height, seed=0):
+    """Drawings of amounts such as 7.5, 12.50 and 999, of those that fit the pad, each with its text."""
+    rng = np.random.default_rng(seed)
+    digits = [pixels[labels == digit].reshape(-1, 28, 28) for digit in range(10)]
+    while count:
+        text = f"{rng.uniform(1, 10 ** rng.integers(1, 4)):.{rng.integers(3)}f}"
+        if (picture := drawn(text, digits, rng, height)) is not None:
+            count -= 1
+            yield picture, text
+
+
+def cropped_to_ink(picture):
+    """A composed picture cut to the box of all that is clearly darker than its paper."""
+    dark = picture < 0.6 * cv2.dilate(picture, np.ones((15, 15), np.uint8))
+    x, y, width, height = cv2.boundingRect(dark.view(np.uint8))
+    return picture[y : y + height, x : x + width]
 
 
 def decimal(rng):

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.photos.pixels import SOLID, Floats, Pixels, square, typical
+from nearwise.photos.pixels import SOLID, Floats, Pixels, nearest, square, typical
 
 Flags = NDArray[np.bool_]
 
-MOST_MARKS = 4000
+MOST_MARKS = 20_000
 """Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
 SMALLEST = 9
 """Writing lower than this many pixels cannot be read."""
@@ -21,8 +21,8 @@ FAINT_DOT = 0.5
 """A dot with less than this share of the darkness of the writing beside it is dust."""
 BOLD = 2.5
 """A blob this many pens thick is a punched hole; if it is pale or at the frame, a shadow or a finger."""
-RINGS, AT_SIDE = 6, 0.2
-"""A binding has at least this many rings, within this share of the picture from one side."""
+RINGS, AT_SIDE, RING = 6, 0.2, 0.012
+"""A binding has this many rings. They are within this share of the picture from a side, and this large."""
 ON_RULE = 0.85
 """A mark with this share of its pixels on a rule is what is left of that rule."""
 
@@ -127,8 +127,10 @@ def _stray_dots(marks: _Marks, kept: Flags) -> Flags:
     bulk = np.minimum(sizes, 2 * stats[:, 2:4].min(axis=1)) ** 2
     writing = typical(sizes[strokes], bulk[strokes], 0.3)
     dots = sizes < DOT * writing
+    if not dots.any():
+        return stray
     places, own = marks.centres[dots], sizes[dots]
-    beside = np.abs((places @ (1, 1j))[:, None] - marks.centres[strokes] @ (1, 1j)).argmin(axis=1)
+    beside = nearest(places, marks.centres[strokes], 1)[:, 0]
     faint = marks.peaks[dots] < FAINT_DOT * marks.peaks[strokes][beside]
     # Far apart, they may be the points of a column of amounts, unless they also run across it.
     grid = _evenly_spaced(places, own, WIDEST_PITCH * writing, ways=2)
@@ -142,18 +144,18 @@ def _evenly_spaced(centres: Floats, sizes: Pixels, widest: float, ways: int = 1)
     if len(centres) < 3:
         return found
     places = (centres @ (1, 1j)).astype(np.complex64)
-    nearest = np.argpartition(np.abs(places[:, None] - places), min(5, len(places) - 1), axis=1)[:, :6]
-    steps = places[nearest] - places[:, None]
+    near = nearest(centres, centres, 6)
+    steps = places[near] - places[:, None]
     lengths = np.abs(steps)
     alike = (
         (lengths > 1)
         & (lengths < widest)
-        & (np.abs(sizes[nearest] - sizes[:, None]) <= 2 + 0.4 * sizes[:, None])
+        & (np.abs(sizes[near] - sizes[:, None]) <= 2 + 0.4 * sizes[:, None])
     )
     opposite = np.abs(steps[:, :, None] + steps[:, None]) < 1 + 0.08 * lengths[:, :, None]
     ends = (opposite & alike[:, :, None] & alike[:, None]).any(axis=2)
     ends[ends.sum(axis=1) < 2 * ways] = False
-    found[nearest[ends]] = found[ends.any(axis=1)] = True
+    found[near[ends]] = found[ends.any(axis=1)] = True
     return found
 
 
@@ -163,6 +165,7 @@ def _binding(marks: _Marks) -> Flags:
     places = marks.centres / shape[::-1]
     for axis, side in ((0, 0), (0, 1), (1, 0), (1, 1)):
         near = np.abs(places[:, axis] - side) < AT_SIDE
+        near &= marks.sizes > RING * max(shape)
         if near.sum() < RINGS:
             continue
         usual = np.array([typical(measure, measures[near, 2], 0.5) for measure in measures[near].T])

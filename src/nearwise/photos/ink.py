@@ -10,7 +10,7 @@ import numpy as np
 from nearwise.photos.clutter import MOST_MARKS, without_clutter
 from nearwise.photos.paper import darkness, grey_of
 from nearwise.photos.photo import Photo
-from nearwise.photos.pixels import SOLID, Matrix, Pixels, square, stroke_width, turning, typical, warped
+from nearwise.photos.pixels import SOLID, Matrix, Pixels, shift, square, stroke_width, turning, typical, warped
 from nearwise.photos.rules import Rules, erase_rules
 
 FIRST_LOOK, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
@@ -25,6 +25,8 @@ FAINTEST = 8
 """Marks that take less than this, of 255, from the paper's brightness are never writing."""
 STRENGTH = 0.33
 """A mark must somewhere be this share as dark as the darkest ink."""
+SAMPLE = 300
+"""The way up of a page is settled on about this many of its marks."""
 WINDOW = 15
 """A stroke is measured against the darkest pixel within a square of this side."""
 
@@ -44,6 +46,18 @@ class Ink:
     def crowded(self) -> bool:
         """Whether it has more marks than are looked at."""
         return cv2.connectedComponents((self.pixels > SOLID).view(np.uint8))[0] > MOST_MARKS
+
+    def sample(self) -> Self:
+        """The square around the middle of the writing that holds SAMPLE marks, or all of it if it has fewer."""
+        centres = np.asarray(cv2.connectedComponentsWithStats((self.pixels > SOLID).view(np.uint8))[3][1:])
+        if len(centres) <= SAMPLE:
+            return self
+        middle = np.median(centres, axis=0)
+        reach = np.sort(np.abs(centres - middle).max(axis=1))[SAMPLE]
+        (left, top), (right, bottom) = np.add.outer([-reach, reach + 1], middle).clip(0).astype(int).tolist()
+        pixels, level, upright = (each[top:bottom, left:right] for each in (self.pixels, *self.rules[:2]))
+        rules = Rules(level, upright, self.rules.doubtful)
+        return type(self)(pixels, rules, shift(-left, -top) @ self.from_photo)
 
     def turned(self, quarters: int) -> Self:
         """Clockwise."""
@@ -70,15 +84,15 @@ def _largest(photo: Photo) -> float:
     return float(min((MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / max(width, height)))
 
 
-def find_ink(photo: Photo, *, light: bool, spanning: bool = False) -> Ink:
+def find_ink(photo: Photo, *, light: bool, entering: bool = False) -> Ink:
     """Each look measures the writing, which sets the next one's scale.
 
-    `light` ink is on a dark ground. `spanning` is as for `erase_rules`.
+    `light` ink is on a dark ground. `entering` is as for `erase_rules`.
     """
     scale, widest = first_scale(photo), np.inf
     for looks_left in (2, 1, 0):
         view, matrix = photo.view(scale)
-        pixels, rules = _ink_of(~view if light else view, widest, spanning)
+        pixels, rules = _ink_of(~view if light else view, widest, entering)
         pen = stroke_width(pixels)
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
         if not looks_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
@@ -100,9 +114,9 @@ def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
     return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
 
 
-def _ink_of(colours: Pixels, widest: float, spanning: bool) -> tuple[Pixels, Rules]:
+def _ink_of(colours: Pixels, widest: float, entering: bool) -> tuple[Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
-    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), spanning=spanning)
+    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), entering=entering)
 
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
     steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)

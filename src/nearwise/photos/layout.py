@@ -1,13 +1,11 @@
 """Give each number of a page its line and its column."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.photos.grid import Walls, rows_at
 from nearwise.photos.lines import HEIGHT
 from nearwise.photos.numbers import MINOR, Field
-from nearwise.photos.pixels import Floats
-
-Integers = NDArray[np.intp]
+from nearwise.photos.pixels import Floats, Integers
 
 PLAIN_WORD = 2.0
 """With this much more evidence than makes a word, writing is a heading unless numbers surround it."""
@@ -15,28 +13,29 @@ PRINTED = 0.025
 """The tops and the feet of printed digits stray less than this many heights from a straight line."""
 
 
-def place_fields(fields: list[Field], *, codes: bool) -> list[tuple[Field, int, int]]:
+def place_fields(fields: list[Field], walls: Walls, *, codes: bool) -> list[tuple[Field, int, int]]:
     """The numbers, and the writing among them that was not read, in order, each with its line and column.
 
     Of `codes`, the handwritten ones come first, as an envelope's address does before its printed sender.
     """
     numbers = [field for field in fields if field.kept]
-    shown = numbers + [field for field in fields if not field.kept and _is_unread(field, numbers)]
+    places = np.array([number.place for number in numbers])
+    shown = numbers + [field for field in fields if not field.kept and _is_unread(field, places)]
     if not shown:
         return []
-    lines, columns = _arrange(shown)
+    lines, columns = _arrange(shown, walls)
     if codes:
         lines[[_is_printed(field) for field in shown]] += len(shown)
         lines = np.unique(lines, return_inverse=True)[1]
     return [(shown[at], int(lines[at]) + 1, int(columns[at]) + 1) for at in np.lexsort([columns, lines])]
 
 
-def _is_unread(field: Field, numbers: list[Field]) -> bool:
-    """Whether writing stands where a number would: in a line or a column of them, and at their size."""
+def _is_unread(field: Field, numbers: Floats) -> bool:
+    """Whether writing stands where a number would: in a line or column of these places, at their size."""
     if field.line.clipped or len(numbers) < 2:
         return False
     left, right, y, height = field.place
-    lefts, rights, ys, heights = np.array([number.place for number in numbers]).T
+    lefts, rights, ys, heights = numbers.T
     alike = (heights > MINOR * height) & (height > 0.6 * heights)
     beside = alike & (np.abs(ys - y) < height / 2)
     above = alike & (lefts < right) & (rights > left) & (np.abs(ys - y) < 8 * heights) & ~beside
@@ -56,13 +55,31 @@ def _is_printed(field: Field) -> bool:
     return bool(np.std(ends - start - np.outer(boxes[:, 0], slope)) < PRINTED / 2)
 
 
-def _arrange(fields: list[Field]) -> tuple[Integers, Integers]:
+def _arrange(fields: list[Field], walls: Walls) -> tuple[Integers, Integers]:
     """The lines and the columns, from 0."""
     left, right, y, height = np.array([field.place for field in fields]).T
     x = (left + right) / 2
     slope = _slope(x, y, height)
-    lines = _lines(left, right, y - slope * x, height)
-    return lines, _columns(left + slope * y, right + slope * y, lines)
+    if not len(walls.ends):
+        lines = _lines(left, right, y - slope * x, height)
+        return lines, _columns(left + slope * y, right + slope * y, lines)
+    lines = np.unique(rows_at(y - slope * x, right - left, float(np.median(height))), return_inverse=True)[1]
+    strips = (walls.offsets(x, y) > 0).sum(axis=0)
+    columns, width = np.zeros_like(lines), 0
+    for strip in range(strips.min(), strips.max() + 1):
+        own = np.flatnonzero(strips == strip)
+        _, own_lines, counts = np.unique(lines[own], return_inverse=True, return_counts=True)
+        if len(counts) > 1 and np.median(counts) > 1.5:  # several columns with no rules between them
+            columns[own] = _columns((left + slope * y)[own], (right + slope * y)[own], own_lines)
+        columns[own] += width
+        width = columns[own].max(initial=width) + 1
+    # A cell keeps its longest number. Any other goes to the end of its line, so that it moves no column.
+    taken = set()
+    for at in sorted(range(len(fields)), key=lambda at: (not fields[at].kept, left[at] - right[at])):
+        while (lines[at], columns[at]) in taken:
+            columns[at] = max(columns[at] + 1, width)
+        taken.add((lines[at], columns[at]))
+    return lines, columns
 
 
 def _slope(x: Floats, y: Floats, height: Floats) -> float:

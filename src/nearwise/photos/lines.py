@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from nearwise.photos import pixels
 from nearwise.photos.clutter import MOST_MARKS, SMALLEST
-from nearwise.photos.fields import split_rows
-from nearwise.photos.pixels import SOLID, Matrix, Pixels, shift, square, turning, warped
+from nearwise.photos.fields import is_table, split_row
+from nearwise.photos.grid import NO_WALLS, Walls, rows_at
+from nearwise.photos.pixels import FILLS, SOLID, Floats, Integers, Matrix, Pixels, shift, square, turning, warped
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
@@ -19,8 +20,12 @@ SPECKLED = 30
 """So is one with more marks than this to each height of its length."""
 BOLDEST = 0.36
 """Strokes wider than this many heights are patches of shadow or paper."""
+FINEST = 2.6
+"""A finer pen is widened to this many pixels of a `Line`, so that its strokes and its points outlast scaling."""
 SCRAP = 0.4
 """A mark at the side of the frame, narrower than this many heights, is part of a neighbour."""
+ON_WALL = 0.2
+"""So is one within this many heights of a table's wall part of that wall."""
 REACH = 1.2
 """How far from a mark its fragments may lie, in its heights. A gap above or below it counts threefold."""
 WIDEST_GAP = 4.0
@@ -52,25 +57,48 @@ class Line:
     """Whether it is very small for its page."""
 
 
-def find_lines(ink: Pixels, rules: Pixels) -> list[Line]:
-    """The lines of writing on a page, each within one field. `rules` marks where upright ones were."""
+def find_lines(ink: Pixels, rules: Pixels) -> tuple[list[Line], Walls]:
+    """The lines of writing, each within one field, and a table's walls. `rules` marks the upright rules."""
     solid = (ink > SOLID).view(np.uint8)
-    _, marks, stats, _ = cv2.connectedComponentsWithStats(solid)
+    _, marks, stats, centres = map(np.asarray, cv2.connectedComponentsWithStats(solid))
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 2]
     if len(labels):
         labels = labels[~_cut_off(stats[labels], ink.shape)]
     if not len(labels):
-        return []
+        return [], NO_WALLS
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
-    if not (rows := _gather(_levelled(boxes))):
-        return []
-    sizes = [_writing_height(_stacked(boxes[row])) for row in rows]
-    fields = split_rows(rows, sizes, boxes, rules)
+    fields, walls = _fields(boxes, centres[labels], stats[labels, cv2.CC_STAT_AREA], rules)
     lines = (_straighten(ink, marks, labels[field], boxes[field], size) for field, size in fields)
     grainy = len(labels) > 1000 and np.median(boxes[:, 3] - boxes[:, 1]) < SMALLEST
     smallest = 3 * SMALLEST if grainy else SMALLEST  # some grains of a texture pass for digits
-    return [line for line in lines if line and line.size >= smallest]
+    return [line for line in lines if line and line.size >= smallest], walls
+
+
+def _fields(
+    boxes: Boxes, centres: Floats, areas: Floats, rules: Pixels
+) -> tuple[list[tuple[Integers, float]], Walls]:
+    """The marks of each field with the height of its row, and the walls if they are a table's."""
+    level = _levelled(boxes)
+    if not (rows := _gather(level)):
+        return [], NO_WALLS
+    sizes = [_writing_height(_stacked(boxes[row])) for row in rows]
+    usual = pixels.typical(np.array(sizes), np.array([len(row) for row in rows]), 0.5)
+    walls, cells = Walls.of(rules, usual), []
+    if len(walls.ends) and is_table(rows, sizes, boxes, walls):
+        columns, y = walls.columns(*centres.T), centres[:, 1] + level[:, 1] - boxes[:, 1]
+        rows = [row[columns[row] < 0] for row in rows]
+        narrow = boxes[:, 2] - boxes[:, 0] < SCRAP * usual
+        columns[narrow & (np.abs(walls.offsets(*centres.T)).min(axis=0) < ON_WALL * usual)] = -1
+        for column in np.unique(columns[columns >= 0]):
+            own = np.flatnonzero(columns == column)
+            numbers = rows_at(y[own], areas[own], usual)
+            cells += [own[numbers == number] for number in np.unique(numbers)]
+    else:
+        walls = NO_WALLS
+    parts = [(row, size, False) for row, size in zip(rows, sizes, strict=True) if len(row)]
+    parts += [(cell, usual, True) for cell in cells]
+    return [(field, size) for row, size, cell in parts for field in split_row(row, size, boxes, cell=cell)], walls
 
 
 def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
@@ -78,7 +106,7 @@ def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     sides, ends = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1])).T
     clear = ~(sides | ends) & (stats[:, 4] > stats[0, 4] / 2)
     if not clear.any():
-        return np.asarray(sides & ends & (np.arange(len(stats)) > 0) & (shape[1] < 1.4 * shape[0]))
+        return np.asarray(clear)  # the picture was cropped to its writing
     height, top, bottom = (
         stats[clear, 3].max(),
         stats[clear, 1].min(),
@@ -87,7 +115,8 @@ def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     # The cap of a 5 may touch the frame too, but it lies close to the rest of its digit.
     apart = np.maximum(top - stats[:, 1] - stats[:, 3], stats[:, 1] - bottom) > 0.1 * height
     scraps = ends & apart & (stats[:, 3] < 0.6 * height)
-    if shape[1] > 1.4 * shape[0]:  # perhaps cut close around one line, whose own digits then touch the frame
+    # In a close crop around one line, its own digits touch the frame.
+    if shape[1] > 1.4 * shape[0] or height > FILLS * shape[0]:
         return np.asarray(scraps)
     return np.asarray(scraps | (sides & (ends | (stats[:, 2] < SCRAP * height))))
 
@@ -96,10 +125,11 @@ def _levelled(boxes: Boxes) -> Boxes:
     """The boxes, moved so that the usual step from a mark to its right-hand neighbour is level."""
     centres, heights = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3] - boxes[:, 1]
     tall = heights >= max(0.5 * np.percentile(heights, 90), SMALLEST)
-    steps = centres[tall][None] - centres[tall][:, None]
+    some = np.flatnonzero(tall)[:: tall.sum() // 200 + 1]
+    steps = centres[tall][None] - centres[some][:, None]
     distances = np.hypot(steps[..., 0], steps[..., 1])
     beside = (np.abs(steps[..., 1]) < np.tan(np.radians(STEEPEST)) * steps[..., 0]) & (
-        distances < 2 * heights[tall, None]
+        distances < 2 * heights[some, None]
     )
     found = np.flatnonzero(beside.any(axis=1))
     if len(found) < 4:
@@ -118,17 +148,16 @@ def _writing_height(boxes: Boxes) -> float:
     return pixels.typical(heights[larger], np.hypot(widths, heights)[larger], 0.4)
 
 
-def _gather(boxes: Boxes) -> list[list[int]]:
+def _gather(boxes: Boxes) -> list[Integers]:
     """Chain marks of a like height that stand side by side, then give each chain the fragments around it."""
     left, top, right, bottom = boxes.T.astype(np.float32)
     heights = bottom - top
-    taller, lower = np.maximum.outer(heights, heights), np.minimum.outer(heights, heights)
-    shared = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
-    gaps = np.maximum.outer(left, left) - np.minimum.outer(right, right)
-    linked = (shared > 0.4 * lower) & (lower > 0.4 * taller) & (gaps < WIDEST_GAP * taller)
-    # A fragment joins only its nearest larger mark, so it cannot bridge two lines. Its like must be nearer.
-    distances = np.hypot(np.maximum(-shared, 0) * 3, np.maximum(gaps, 0)) / taller
-    hosts = np.where(heights[:, None] < 0.7 * heights, distances, distances * 2.5)
+
+    def measured(mark: int) -> tuple[Floats, Floats, Floats]:
+        """Against each mark: the rows that the two share, the gap between them, and the greater height."""
+        shared = np.minimum(bottom[mark], bottom) - np.maximum(top[mark], top)
+        gaps = np.maximum(left[mark], left) - np.minimum(right[mark], right)
+        return shared, gaps, np.maximum(heights[mark], heights)
 
     free = np.ones(len(boxes), np.bool_)
     owner = np.full(len(boxes), -1)
@@ -137,26 +166,33 @@ def _gather(boxes: Boxes) -> list[list[int]]:
         if not free[seed]:
             continue
         chain, free[seed] = [int(seed)], False
+        hosts, reach = [], 0.0
         for mark in chain:
-            joined = np.flatnonzero(linked[mark] & free)
-            free[joined] = False
-            chain += joined.tolist()
-        placed = np.flatnonzero(owner >= 0)
-        near = hosts[chain][:, placed]
-        beside = near.size and near.min(axis=1).max() < REACH
+            shared, gaps, taller = measured(mark)
+            lower = np.minimum(heights[mark], heights)
+            linked = free & (shared > 0.4 * lower) & (lower > 0.4 * taller) & (gaps < WIDEST_GAP * taller)
+            free[linked] = False
+            chain += np.flatnonzero(linked).tolist()
+            if reach < REACH:
+                # A fragment joins only its nearest larger mark, so it cannot bridge two lines.
+                distances = np.hypot(np.maximum(-shared, 0) * 3, np.maximum(gaps, 0)) / taller
+                distances[heights[mark] >= 0.7 * heights] *= 2.5  # its like must be nearer
+                distances[owner < 0] = np.inf
+                hosts.append(int(distances.argmin()))
+                reach = max(reach, distances[hosts[-1]])
         # A long chain is a line of its own, unless it is dust, or half of a line that a rule cut through.
-        if beside and (
+        if reach < REACH and (
             len(chain) < 4
             or heights[seed] < SMALLEST
-            or heights[seed] > 0.6 * heights[placed[near[0].argmin()]]
+            or heights[seed] > 0.6 * heights[hosts[0]]
         ):
-            for mark, host in zip(chain, placed[near.argmin(axis=1)], strict=True):
+            for mark, host in zip(chain, hosts, strict=True):
                 groups[owner[host]].append(mark)
                 owner[mark] = owner[host] if heights[mark] > 0.4 * heights[host] else -1
         elif heights[seed] >= SMALLEST / 2:
             owner[chain] = len(groups)
             groups.append(chain)
-    return groups
+    return [np.array(group) for group in groups]
 
 
 def _stacked(boxes: Boxes) -> Boxes:
@@ -171,15 +207,15 @@ def _stacked(boxes: Boxes) -> Boxes:
 
 
 def _straighten(
-    ink: Pixels, marks: Pixels, labels: NDArray[np.intp], boxes: Boxes, usual: float
+    ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usual: float
 ) -> Line | None:
     """`usual` is the height of the writing in the whole row."""
     stacks = _stacked(boxes)
     size = _writing_height(stacks)
     if size > usual and (np.abs(np.log((boxes[:, 3] - boxes[:, 1]) / usual)) < 0.3).any():
         size = usual  # the others have tails
-    left, top = np.maximum(boxes[:, :2].min(axis=0) - 2, 0).astype(int)
-    right, bottom = (boxes[:, 2:].max(axis=0) + 2).astype(int)
+    left, top = np.maximum(boxes[:, :2].min(axis=0) - 2 - size // HEIGHT, 0).astype(int)
+    right, bottom = (boxes[:, 2:].max(axis=0) + 2 + size // HEIGHT).astype(int)
     length = (right - left) / size
     if size < SMALLEST or length > LONGEST or len(labels) > SPECKLED * max(length, 1):
         return None
@@ -188,11 +224,11 @@ def _straighten(
 
     scale = HEIGHT / size
     stroke = pixels.stroke_width(crop) * scale
-    if stroke > BOLDEST * HEIGHT:
+    if stroke > BOLDEST * max(size, usual) * scale:
         return None
+    if (extra := round((FINEST - stroke) / scale)) > 0:
+        crop, stroke = cv2.dilate(crop, pixels.disc(extra + 1)), stroke + extra * scale
     small = pixels.resized(crop, scale)
-    if stroke < 2:  # a hairline is now pale, and would fall apart
-        small, stroke = cv2.convertScaleAbs(small, alpha=2 / stroke), 2.0
     tall = stacks[stacks[:, 3] - stacks[:, 1] >= 0.6 * size]
     turn = turning(-_tilt(tall, size))
     lean = np.array([[1, _slant(small, turn), 0], [0, 1, 0], [0, 0, 1]])

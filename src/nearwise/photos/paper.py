@@ -7,6 +7,8 @@ from nearwise.photos.pixels import Box, Pixels, square, stroke_width
 
 DARKEST_PAPER = 0.35
 """Noise in anything darker than this share of the brightest paper, such as a desk, is not amplified."""
+BOLD_INK = 150
+"""What takes more than this, of 255, from the paper's brightness is no grain of the paper."""
 WIDEST_STROKE = 1 / 4
 """As a share of the shorter side. Anything wider is shadow."""
 COLOUR = 0.7
@@ -71,7 +73,9 @@ def darkness(grey: Pixels, widest: float) -> tuple[Pixels, float]:
         paper = np.maximum(near, cv2.resize(cv2.erode(coarse, square(5)), grey.shape[::-1]))
     dimmest = max(round(DARKEST_PAPER * int(coarse.max())), 1)
     dark = cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, dimmest), scale=255)
-    low, middle = np.percentile(_sample(dark), (16, 50))  # ink may cover almost half, so only these are paper
+    # Faint ink may cover almost half of a picture, and bold ink more, so only the lighter pixels are paper.
+    sample = _sample(dark)
+    low, middle = np.percentile(sample[sample <= max(BOLD_INK, sample.min())], (16, 50))
     return _without_margins(np.maximum(dark, round(middle)) - round(middle)), float(middle - low)
 
 

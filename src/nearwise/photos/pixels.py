@@ -1,5 +1,6 @@
 """Small operations on grey pictures that several stages share."""
 
+from functools import cache
 from typing import Any
 
 import cv2
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 Pixels = NDArray[Any]
 """Rows by columns of bytes. OpenCV's annotations do not keep the element type."""
 Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
 Matrix = NDArray[np.floating[Any]]
 """A 3 x 3 affine map of (x, y, 1), in which whole numbers are the centres of pixels."""
 
@@ -17,10 +19,18 @@ Box = tuple[int, int, int, int]
 
 SOLID = 115
 """Ink above this, of 255, is the stroke itself, and the rest its soft edge."""
+FILLS = 0.7
+"""A picture whose writing has this share of its height was cropped close, so strokes lie along its frame."""
 
 
 def square(side: int) -> Pixels:
     return np.ones((side, side), np.uint8)
+
+
+@cache
+def disc(diameter: int) -> Pixels:
+    y, x = np.indices((diameter, diameter)) - (diameter - 1) / 2
+    return np.asarray(np.hypot(x, y) <= diameter / 2, np.uint8)
 
 
 def resized(picture: Pixels, scale: float) -> Pixels:
@@ -56,6 +66,12 @@ def warped(picture: Pixels, matrix: Matrix, border: int = cv2.BORDER_CONSTANT) -
     matrix = shift(*-corners.min(axis=1)) @ matrix
     size = np.ptp(corners, axis=1).round().astype(int) + 1
     return cv2.warpAffine(picture, matrix[:2], size.tolist(), borderMode=border), matrix
+
+
+def nearest(points: Floats, others: Floats, count: int) -> Integers:
+    """For each point, the rows of the nearest few others, the nearest first."""
+    pair = (np.ascontiguousarray(each, np.float32) for each in (points, others))
+    return np.asarray(cv2.batchDistance(*pair, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=count)[1])
 
 
 def typical(values: Pixels, weights: Pixels, share: float) -> float:

@@ -14,6 +14,8 @@ from nearwise.photos.segments import Segments
 MARKS = ".,'-/"
 NEVER = -30.0
 """The score of a mark that a segment cannot be."""
+DAB = -0.4
+"""The log of the area that a touch of the pen leaves, in squares of its width. A disc's is -0.24."""
 TALL = 0.55
 """The least height of the segments that show where the line is, in heights of the writing."""
 
@@ -74,7 +76,7 @@ def mark_scores(segments: Segments) -> Floats:
     )
     stretch, tail = np.log(height / width), height - 0.7 * pen
     straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
-    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, 0.38, 1.1)
+    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, 0.38, 1.25)
     tick = straight - 25 * _outside(tail, 0.2, 0.55) - 4 * _outside(stretch, -0.1, 9)
     comma = tick - 14 * _outside(top, 0.62, 1.1) - 8 * _outside(bottom, 1.05, 2)
     apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 1
@@ -97,8 +99,8 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
     stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
-    slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), -0.1, 9)
-    near = 8 * (within - clearance) + 15 * _outside(clearance, 0.1, 1)
+    slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), DAB, 9)
+    near = 8 * (within - clearance) + 15 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
     return np.asarray(-1.2 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 

@@ -60,10 +60,11 @@ class Reader:
         found = [field for field in view.fields if field.kept]
         placed = place_fields(
             fit_pattern(found, options.pattern) if options.pattern else view.fields,
+            view.walls,
             codes=bool(options.pattern),
         )
         if not placed:
-            seen = ", ".join(field.paths[0].text for field, _, _ in place_fields(found, codes=False))
+            seen = ", ".join(field.paths[0].text for field, _, _ in place_fields(found, view.walls, codes=False))
             return Reading(name, remark=f"no digits that fit (saw {seen})" if seen else "no digits")
 
         if view.ink.crowded:

@@ -1,14 +1,13 @@
 """Redraw ink as the model's pictures: faithfully, or distorted to make more examples of it."""
 
 from collections.abc import Iterable
-from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.photos.model import SIDE, stacked
-from nearwise.photos.pixels import SOLID, Pixels, resized, stroke_width
+from nearwise.photos.pixels import SOLID, Pixels, disc, resized, stroke_width
 
 Labelled = tuple[Pixels, int]
 """Ink of any size, and its class."""
@@ -29,19 +28,13 @@ _SPREAD = cv2.resize(np.eye(4, dtype=np.float32), (4, CANVAS), interpolation=cv2
 """Interpolates four values smoothly across the canvas."""
 
 
-@cache
-def _disc(diameter: int) -> Pixels:
-    y, x = np.indices((diameter, diameter)) - (diameter - 1) / 2
-    return np.asarray(np.hypot(x, y) <= diameter / 2, np.uint8)
-
-
 def as_digit(ink: Pixels, stroke: float) -> Pixels:
     """Ink that fills its box, redrawn the way MNIST would have it."""
     extra = round(PEN * max(ink.shape) - stroke)
     if extra > 0:
         room = extra // 2 + 1
         padded = cv2.copyMakeBorder(ink, room, room, room, room, cv2.BORDER_CONSTANT)
-        ink = cv2.dilate(padded, _disc(extra + 1))
+        ink = cv2.dilate(padded, disc(extra + 1))
     small = resized(ink, (BOX + 1) / max(ink.shape))
     moments = cv2.moments(small)
     x, y = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01"))

@@ -26,13 +26,13 @@ class Rules(NamedTuple):
     level: Pixels
     upright: Pixels
     doubtful: bool = False
-    """Whether they are other than the lines that span the picture."""
+    """Whether they are other than the lines that come in from outside the picture."""
 
 
-def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, spanning: bool) -> tuple[Pixels, Rules]:
+def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, entering: bool) -> tuple[Pixels, Rules]:
     """`dark` without its rules. Above `floor` is a mark.
 
-    With `spanning`, the rules are taken to be just the lines that span the picture, as on ruled paper.
+    With `entering`, the rules are taken to be just the lines that come in from outside, as on ruled paper.
     """
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
@@ -48,9 +48,10 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, spanning: bool) 
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
     foreign = other_hues(chains, small, colours, step, pen)
     rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
-    plain = [chain for chain in chains if chain.spanning or (chain in rules and chain.shade < pen / 3)]
-    doubtful = set(plain) != set(rules) and any(chain.spanning for chain in chains)
-    rules, layers = plain if spanning else rules, []
+    sure = [chain for chain in rules if chain.spanning or chain.shade < pen / 3]
+    plain = [chain for chain in chains if chain in sure or (chain.at_side and chain.thin)]
+    doubtful = set(plain) != set(rules) and any(chain.at_side for chain in chains)
+    rules, layers = plain if entering else rules, []
     for upright, slope in enumerate(slopes):
         shades = np.zeros_like(small.T if upright else small, order="C")
         for chain in rules:

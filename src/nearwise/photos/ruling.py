@@ -56,8 +56,8 @@ def rules_among(
     """The straight lines that are not strokes of the writing. The `foreign` ones are of another colour."""
     if not chains:
         return []
-    spanning = [chain for chain in chains if chain.spanning]
-    inner = _marks(dark > solid, covered_by(dark, spanning))
+    entering = [chain for chain in chains if chain.spanning or (chain.at_side and chain.thin)]
+    inner = _marks(dark > solid, covered_by(dark, entering))
     loose = _is_loose(inner, dark.shape, 3 + CLEAR * min(dark.shape))
     curved = _marks(dark > solid, covered_by(dark, chains))
     slender = [chain for chain in chains if chain.length > SLENDER * chain.thickness]
@@ -72,15 +72,14 @@ def rules_among(
         size, written = _writing_near(chain, curved)
         if chain in foreign and (chain.spanning or (chain in slender and chain.at_side)):
             return True
-        if chain.spanning and (
-            (loose and size > 5 * chain.thickness) or chain.shade < pale or in_family(chain)
-        ):
+        if chain in entering and loose and size > 5 * chain.thickness:
+            return True
+        if chain.spanning and (chain.shade < pale or in_family(chain)):
             return True
         if chain.spanning and chain in slender and (squared or (_stands_apart(chain, inner) and clear)):
             return True
         strip = chain.length > (2.2 if chain.upright else 1.3) * dark.shape[chain.upright]
-        thin = chain.length > 18 * chain.thickness
-        if strip and thin and (chain.spanning and written > 1 if chain.upright else written > 0.6):
+        if strip and chain.thin and (chain.spanning and written > 1 if chain.upright else written > 0.6):
             return True  # no digit is that much longer than the picture is broad
         if in_family(chain):
             return chain.length > SUSPECT * size if size else sum(map(chain.resembles, slender)) > 4
@@ -88,7 +87,7 @@ def rules_among(
             return True
         # The stem of a 1, a 7 or a 9 is longer than all the rest of its digit.
         suspect = chain.shade < pale or (loose and chain.at_side)
-        return thin and written > (0.4 if suspect else 1.2) and chain.length > OVERLONG * size
+        return chain.thin and written > (0.4 if suspect else 1.2) and chain.length > OVERLONG * size
 
     rules = [chain for chain in chains if is_rule(chain)]
     # Where there are rules, so are the like of them: broken pieces, or the lines of a table's empty part.

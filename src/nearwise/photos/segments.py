@@ -11,9 +11,10 @@ from nearwise.photos.cuts import find_cuts
 from nearwise.photos.lines import HEIGHT, Line
 from nearwise.photos.pixels import SOLID, Floats, Pixels, square
 
+SPECK = 0.5
+"""A mark smaller than this share of the pen's width is dust."""
+
 # In heights of the writing:
-SPECK = 0.06
-"""A smaller mark is dust."""
 WIDEST_DIGIT, WIDEST_MARK = 1.6, 2.3
 """For a digit made of several marks, and of one."""
 WIDEST_BREAK = 0.3
@@ -75,7 +76,7 @@ def segment_line(line: Line, doubtful: Collection[int] = ()) -> Segments:
     found: list[tuple[float, ...]] = []
     for mark in range(1, count):
         x, y, width, height, _ = stats[mark].tolist()
-        if max(width, height) < SPECK * HEIGHT:
+        if max(width, height) < SPECK * line.stroke:
             continue
         window = np.s_[y : y + height, x : x + width]
         own = marks[window] == mark

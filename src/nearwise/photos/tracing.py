@@ -12,6 +12,8 @@ SLOPES = np.linspace(-0.5, 0.5, 101)
 """Rules are looked for up to 26 degrees from level or upright."""
 SPAN = 0.93
 """A line that crosses this share of the picture spans it."""
+THIN = 18
+"""A line is thin if it is this many times as long as it is thick."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,10 @@ class Chain:
     @property
     def length(self) -> int:
         return int(self.pixels.shape[1])
+
+    @property
+    def thin(self) -> bool:
+        return self.length > THIN * self.thickness
 
     def resembles(self, other: "Chain") -> bool:
         """Whether another is parallel, of a like shade, and as long unless both span the picture."""

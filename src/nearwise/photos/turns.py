@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nearwise.photos.decoding import Step
+from nearwise.photos.grid import Walls
 from nearwise.photos.ink import Ink, find_ink, first_scale
 from nearwise.photos.lattice import Lattice, build_lattices
 from nearwise.photos.lines import find_lines
@@ -46,6 +47,7 @@ class View:
     ink: Ink
     quarters: int
     lattices: list[Lattice]
+    walls: Walls
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -97,23 +99,34 @@ class View:
         numbers = [field for field in self.fields if field.kept and len(field.digits) > 2]
         sure = sum(len(field.digits) for field in numbers if field.share > 0.8)
         many = sure > max(MANY, sum(len(field.digits) for field in numbers) / 2)
-        return many or self.ink.crowded or self.evidence(min(len(self.steps), 6)) > SURE
+        return many or self.evidence(min(len(self.steps), 6)) > SURE
 
 
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View, float]:
-    """The likeliest view, and the chance that the right one reads the same."""
+    """The likeliest view, and the chance that the right one reads the same.
+
+    Views are compared on a sample of the writing, so a full page is read only once.
+    """
     photo.trim(first_scale(photo))
     light, *others = polarities(photo.view(first_scale(photo))[0])
-    upright = _view(find_ink(photo, light=light), 0, model)
+    ink = find_ink(photo, light=light)
+    upright = _view(ink.sample(), 0, model)
     if others and not upright.settled:
-        other = _view(find_ink(photo, light=others[0]), 0, model)
-        if _is_better(other, upright):
-            upright, light = other, others[0]
-    if upright.ink.rules.doubtful and not upright.settled:
+        inverse = find_ink(photo, light=others[0])
+        if _is_better(other := _view(inverse.sample(), 0, model), upright):
+            ink, upright, light = inverse, other, others[0]
+    if ink.rules.doubtful and not upright.settled and upright.ink is ink:
         # In a close crop, a rule and a stroke look alike until the digit is read with and without them.
-        ruled = _view(find_ink(photo, light=light, spanning=True), 0, model)
-        upright = ruled if _is_better(ruled, upright) else upright
-    if not may_turn or upright.settled or not upright.ink.pixels.any():
+        ruled = _view(find_ink(photo, light=light, entering=True), 0, model)
+        ink, upright = (ruled.ink, ruled) if _is_better(ruled, upright) else (ink, upright)
+    best, chance = _best_turn(upright, model) if may_turn else (upright, 1.0)
+    if upright.ink is not ink:
+        best = _view(ink.turned(best.quarters), best.quarters, model)
+    return best, chance
+
+
+def _best_turn(upright: View, model: DigitModel) -> tuple[View, float]:
+    if upright.settled or not upright.ink.pixels.any():
         return upright, 1.0
     level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
     turns = (2,) if level else (1, 2, 3)
@@ -133,4 +146,5 @@ def _is_better(other: View, usual: View) -> bool:
 
 def _view(ink: Ink, quarters: int, model: DigitModel) -> View:
     checkpoint()
-    return View(ink, quarters, build_lattices(find_lines(ink.pixels, ink.rules.upright), model))
+    lines, walls = find_lines(ink.pixels, ink.rules.upright)
+    return View(ink, quarters, build_lattices(lines, model), walls)
