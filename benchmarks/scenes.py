@@ -154,15 +154,17 @@ def _centre_lines(picture, height):
     return [(stroke - start) * height / 58 for stroke in smooth]
 
 
-def drawn(text, digits, rng, height):
-    """A text on the page's pad, in its pen, with a click for a point. None if it does not fit."""
+def drawn(text, strokes_of, rng, height):
+    """A text on the page's pad, in its pen, with a click for a point. None if it does not fit.
+
+    `strokes_of` gives the closed paths of a digit at a height.
+    """
     strokes, left = [], 0.0
     for symbol in text:
         if symbol == ".":
             own = [np.array([[0, height * rng.uniform(0.9, 1)]] * 2)]
         else:
-            choices = digits[int(symbol)]
-            own = _centre_lines(choices[rng.integers(len(choices))], height * rng.uniform(0.92, 1.05))
+            own = strokes_of(int(symbol), height * rng.uniform(0.92, 1.05))
         own = [stroke + np.array([left, 0]) for stroke in own]
         left = np.vstack(own)[:, 0].max() + PAD_PEN + height * rng.uniform(0.06, 0.2)
         strokes += own
@@ -178,9 +180,13 @@ def drawn_amounts(pixels, labels, count, height, seed=0):
     """Drawings of amounts such as 7.5, 12.50 and 999, of those that fit the pad, each with its text."""
     rng = np.random.default_rng(seed)
     digits = [pixels[labels == digit].reshape(-1, 28, 28) for digit in range(10)]
+
+    def strokes_of(digit, height):
+        return _centre_lines(digits[digit][rng.integers(len(digits[digit]))], height)
+
     while count:
         text = f"{rng.uniform(1, 10 ** rng.integers(1, 4)):.{rng.integers(3)}f}"
-        if (picture := drawn(text, digits, rng, height)) is not None:
+        if (picture := drawn(text, strokes_of, rng, height)) is not None:
             count -= 1
             yield picture, text
 
@@ -190,6 +196,19 @@ def cropped_to_ink(picture):
     dark = picture < 0.6 * cv2.dilate(picture, np.ones((15, 15), np.uint8))
     x, y, width, height = cv2.boundingRect(dark.view(np.uint8))
     return picture[y : y + height, x : x + width]
+
+
+def dense_page(digits, lines, columns, rng):
+    """A page of amounts in small writing, and its rows of texts. `digits` is as for `punctuated`."""
+    rows = [[f"{rng.uniform(10, 99):.2f}" for _ in range(columns)] for _ in range(lines)]
+    ink = np.zeros((40 * lines + 80, 160 * columns + 80), np.float32)
+    for (line, column), text in np.ndenumerate(rows):
+        cell = cv2.resize(
+            punctuated(str(text), digits, rng), None, fx=0.45, fy=0.45, interpolation=cv2.INTER_AREA
+        )
+        place = ink[40 + 40 * line :, 40 + 160 * column :][: len(cell), : cell.shape[1]]
+        np.maximum(place, cell[:, : place.shape[1]], out=place)
+    return photograph([ink], rng, ink.shape), rows
 
 
 def decimal(rng):

@@ -1,5 +1,8 @@
 """The chance that a number was read right, from doubt about its shapes, its cuts, its ink and its turn."""
 
+import re
+from collections import Counter
+
 import numpy as np
 
 from nearwise.photos.lattice import logistic
@@ -20,12 +23,31 @@ WEIGHTS = {
 }
 """From a logistic regression on the tuning pictures. New pictures are harder and more cluttered than those,
 so `start` is about 1 lower than it found, `unread` weighs three times as much, and `letters` is added."""
+AGREEMENT = np.array([1.3, 0.36, 0.24])
+"""The same for two readers: the start, 0.5 lower than was found, and the weight of each one's log odds."""
+HABIT, ODD = 3, 0.7
+"""Where over this many more of a column's numbers have other decimals, a number keeps this share."""
 
 
-def confidence(field: Field, view: View, upright: float) -> float:
-    """`upright` is the chance that the right way up reads as this view does."""
-    measured = terms(field, view, upright)
+def confidence(field: Field, view: View) -> float:
+    if field.agreement is not None:
+        return field.agreement
+    measured = terms(field, view)
     return float(logistic(sum(weight * measured[name] for name, weight in WEIGHTS.items())))
+
+
+def agreement(own: float, theirs: float) -> float:
+    """The chance of a text, from each reader's chance of it. Unless both give it, this stays under 0.8."""
+    chances = np.clip([own, theirs], 0.01, 0.999)
+    return float(logistic(AGREEMENT @ np.append(1, np.log(chances / (1 - chances)))))
+
+
+def conformity(numbers: list[tuple[str, int]]) -> list[float]:
+    """A factor for the confidence of each text and column: one with odd decimals may have lost a point."""
+    forms = [(column, len(re.sub(r"^[^.,]*$|^.*[.,]", "", text))) for text, column in numbers]
+    alike = Counter(forms)
+    usual = {column: count for (column, _), count in reversed(alike.most_common())}
+    return [ODD if usual[form[0]] > alike[form] + HABIT else 1.0 for form in forms]
 
 
 def digit_confidences(field: Field, whole: float) -> Floats:
@@ -34,9 +56,9 @@ def digit_confidences(field: Field, whole: float) -> Floats:
     return np.asarray(np.minimum(whole ** (doubts / doubts.sum()), field.confidences))
 
 
-def terms(field: Field, view: View, upright: float) -> dict[str, float]:
+def terms(field: Field, view: View) -> dict[str, float]:
     lattice = field.lattice
-    chance = np.clip(field.share * upright, 1e-3, 1 - 1e-4)
+    chance = np.clip(field.share * view.chance, 1e-3, 1 - 1e-4)
     least = min(lattice.probabilities[step] for step in field.digits)
     return {
         "start": 1.0,

@@ -35,7 +35,11 @@ class Path(NamedTuple):
 
     @property
     def digits(self) -> str:
-        return "".join(filter(str.isdigit, self.text))
+        return digits_of(self.text)
+
+
+def digits_of(text: str) -> str:
+    return "".join(filter(str.isdigit, text))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def split_row(row: Integers, size: float, boxes: Floats, *, cell: bool) -> list[
 
 
 def is_table(rows: list[Integers], sizes: list[float], boxes: Floats, walls: Walls) -> bool:
-    """Whether the walls part numbers. A comb field has one in every gap, and squared paper has them anywhere."""
+    """Whether the walls part numbers. A comb field has one in every gap, and squared paper anywhere."""
     columns = walls.columns(*(boxes[:, :2] + boxes[:, 2:]).T / 2)
     rows = [_from_left(row, boxes) for row in rows]
     widths = np.concatenate([_gaps(boxes[row], size) for row, size in zip(rows, sizes, strict=True)])

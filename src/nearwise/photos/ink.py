@@ -10,7 +10,17 @@ import numpy as np
 from nearwise.photos.clutter import MOST_MARKS, without_clutter
 from nearwise.photos.paper import darkness, grey_of
 from nearwise.photos.photo import Photo
-from nearwise.photos.pixels import SOLID, Matrix, Pixels, shift, square, stroke_width, turning, typical, warped
+from nearwise.photos.pixels import (
+    SOLID,
+    Matrix,
+    Pixels,
+    shift,
+    square,
+    stroke_width,
+    turning,
+    typical,
+    warped,
+)
 from nearwise.photos.rules import Rules, erase_rules
 
 FIRST_LOOK, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
@@ -48,7 +58,7 @@ class Ink:
         return cv2.connectedComponents((self.pixels > SOLID).view(np.uint8))[0] > MOST_MARKS
 
     def sample(self) -> Self:
-        """The square around the middle of the writing that holds SAMPLE marks, or all of it if it has fewer."""
+        """The square in the middle of the writing that holds SAMPLE marks, or all of it if it has fewer."""
         centres = np.asarray(cv2.connectedComponentsWithStats((self.pixels > SOLID).view(np.uint8))[3][1:])
         if len(centres) <= SAMPLE:
             return self

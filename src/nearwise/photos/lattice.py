@@ -22,12 +22,14 @@ NARROWEST_PAIR = 0.42
 """A mark narrower or lower than this, in heights of the writing, is never cut."""
 PLAIN, PLAINLY_NEAR = 0.99, 0.47
 """Nor is one that is this likely one character, and this near a training picture."""
-MOST_CUT = 400
+MOST_CUT = 2000
 """Only this many heights of marks are cut on one page, which bounds the time spent on texture."""
 ORDINARY = 0.38
 """About half of all digits are within this distance of a training picture."""
 TORN, UNLIKE = 0.05, 0.5
 """A piece is looked at again if its second symbol has these odds, unless it is this far from any example."""
+BARE = 1.5
+"""A piece no wider than this many pens, with their soft edges, is one upright stroke."""
 LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
@@ -104,9 +106,13 @@ def build_lattices(lines: Sequence[Line], model: DigitModel) -> list[Lattice]:
         cut_lines, pieces, _classify(cut_lines, pieces, model, twice=True), strict=True
     ):
         if spans:
+            marks = mark_scores(segments)
+            # A digit that takes in a plain point forfeits what that point would have scored.
+            points = np.cumsum([0, *(marks[:, 0] - SKIP_WEIGHTS["skip"]).clip(0)])
             scores = _weighed(piece_terms(segments, spans, *seen[1:]), PIECE_WEIGHTS)
+            scores -= np.diff(points[np.array(spans)])
             skips = _weighed(skip_terms(segments), SKIP_WEIGHTS)
-            lattices.append(Lattice(segments, spans, *seen, scores, skips, mark_scores(segments)))
+            lattices.append(Lattice(segments, spans, *seen, scores, skips, marks))
     return lattices
 
 
@@ -161,10 +167,12 @@ def piece_terms(
     gaps = np.hstack([1, segments.gaps / HEIGHT, 1])
     symbols, middle = np.arange(SYMBOLS), segments.middle / HEIGHT
     low = _beyond(top - bottom, -0.8)
+    # No example is as straight as a stroke drawn with a mouse, yet it can only be a 1.
+    bare = (right - left < BARE * (segments.line.stroke + 2) / HEIGHT) & (low == 0) & (cut == 0)
     return {
         "piece": np.ones(1),
         "log probability": np.log(probabilities[:, :SYMBOLS] + 1e-6),
-        "novelty": _beyond(novelty[:, None], ORDINARY),
+        "novelty": _beyond(novelty[:, None], ORDINARY) * ~(bare & (symbols == 1)),
         "low": low * (symbols != 0),
         "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
         "adrift": _beyond(np.abs((top + bottom) / 2 - middle) - _beyond(bottom - top, 1) / 2, 0.15),

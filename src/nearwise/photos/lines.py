@@ -10,7 +10,18 @@ from nearwise.photos import pixels
 from nearwise.photos.clutter import MOST_MARKS, SMALLEST
 from nearwise.photos.fields import is_table, split_row
 from nearwise.photos.grid import NO_WALLS, Walls, rows_at
-from nearwise.photos.pixels import FILLS, SOLID, Floats, Integers, Matrix, Pixels, shift, square, turning, warped
+from nearwise.photos.pixels import (
+    FILLS,
+    SOLID,
+    Floats,
+    Integers,
+    Matrix,
+    Pixels,
+    shift,
+    square,
+    turning,
+    warped,
+)
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
@@ -21,7 +32,7 @@ SPECKLED = 30
 BOLDEST = 0.36
 """Strokes wider than this many heights are patches of shadow or paper."""
 FINEST = 2.6
-"""A finer pen is widened to this many pixels of a `Line`, so that its strokes and its points outlast scaling."""
+"""A finer pen is widened to this many pixels of a `Line`, so that its points outlast the scaling."""
 SCRAP = 0.4
 """A mark at the side of the frame, narrower than this many heights, is part of a neighbour."""
 ON_WALL = 0.2
@@ -98,7 +109,9 @@ def _fields(
         walls = NO_WALLS
     parts = [(row, size, False) for row, size in zip(rows, sizes, strict=True) if len(row)]
     parts += [(cell, usual, True) for cell in cells]
-    return [(field, size) for row, size, cell in parts for field in split_row(row, size, boxes, cell=cell)], walls
+    return [
+        (field, size) for row, size, cell in parts for field in split_row(row, size, boxes, cell=cell)
+    ], walls
 
 
 def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
@@ -182,9 +195,7 @@ def _gather(boxes: Boxes) -> list[Integers]:
                 reach = max(reach, distances[hosts[-1]])
         # A long chain is a line of its own, unless it is dust, or half of a line that a rule cut through.
         if reach < REACH and (
-            len(chain) < 4
-            or heights[seed] < SMALLEST
-            or heights[seed] > 0.6 * heights[hosts[0]]
+            len(chain) < 4 or heights[seed] < SMALLEST or heights[seed] > 0.6 * heights[hosts[0]]
         ):
             for mark, host in zip(chain, hosts, strict=True):
                 groups[owner[host]].append(mark)
@@ -206,9 +217,7 @@ def _stacked(boxes: Boxes) -> Boxes:
     return np.column_stack([left, highest, right, lowest])
 
 
-def _straighten(
-    ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usual: float
-) -> Line | None:
+def _straighten(ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usual: float) -> Line | None:
     """`usual` is the height of the writing in the whole row."""
     stacks = _stacked(boxes)
     size = _writing_height(stacks)

@@ -45,6 +45,8 @@ class Field:
     """The evidence that it is a word, beyond what makes one."""
     kept: bool = True
     """Whether it is taken for a number."""
+    agreement: float | None = None
+    """Where the recogniser has also read it, the chance that its text is right."""
 
     @property
     def line(self) -> Line:
@@ -57,7 +59,7 @@ class Field:
     @cached_property
     def extent(self) -> range:
         """The segments from its first character to its last digit."""
-        if not self.digits:
+        if not self.digits or self.agreement is not None:
             return self.span
         runs, signed = self.lattice.runs, not self.paths[0].text[0].isdigit()
         return range(
@@ -101,7 +103,8 @@ class Field:
         return blots
 
     @cached_property
-    def _shares(self) -> Floats:
+    def shares(self) -> Floats:
+        """The chance of each path, among them."""
         odds = np.exp([path.score - self.paths[0].score for path in self.paths])
         return np.asarray(odds / odds.sum())
 
@@ -110,7 +113,7 @@ class Field:
         """For each digit: the share of readings that agree on it, times the chance that it is a digit."""
         runs = self.lattice.runs
         agreed = np.zeros(len(self.digits))
-        for share, path in zip(self._shares, self.paths, strict=True):
+        for share, path in zip(self.shares, self.paths, strict=True):
             symbols = {place: step.symbol for step in path.steps for place in range(*runs[step.run])}
             agreed[[symbols.get(sum(runs[run]) // 2) == symbol for run, symbol in self.digits]] += share
         return np.asarray(agreed * _digitness(self.lattice, self.digits))
@@ -118,7 +121,7 @@ class Field:
     @property
     def share(self) -> float:
         """The chance of its text by the lattice alone, which `confidence.py` calibrates."""
-        whole = self._shares[0] * _digitness(self.lattice, self.digits).prod() * self.doubt
+        whole = self.shares[0] * _digitness(self.lattice, self.digits).prod() * self.doubt
         return float(whole * 0.5 ** len(self.blots))
 
 

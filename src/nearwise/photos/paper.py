@@ -111,8 +111,11 @@ def _without_margins(dark: Pixels) -> Pixels:
     rest = dark * (1 - cv2.dilate(margins, square(5)))
     if rest.max() < 30:
         return dark if margins.mean() > 0.25 else np.asarray(rest)  # a lone 1 is all margin in a tight crop
-    # So may other strokes be, but they are like the rest of the writing, which then reaches across the frame.
+    # So may other strokes be, but they are like the rest of the writing, which then is as tall as they
+    # are, or reaches across the frame.
     writing = (rest > rest.max() // 2).view(np.uint8)
     _, _, width, height = cv2.boundingRect(writing)
     alike = shade < 1.4 * rest.max() and stroke_width(255 * margins) < 2 + 2 * stroke_width(255 * writing)
-    return dark if alike and max(width / dark.shape[1], height / len(dark)) > 0.6 else np.asarray(rest)
+    _, _, across, down = cv2.boundingRect(margins)
+    reaching = max(width / dark.shape[1], height / len(dark)) > 0.6 or across < down < 1.2 * height
+    return dark if alike and reaching else np.asarray(rest)

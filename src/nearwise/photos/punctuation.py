@@ -18,7 +18,6 @@ DAB = -0.4
 """The log of the area that a touch of the pen leaves, in squares of its width. A disc's is -0.24."""
 TALL = 0.55
 """The least height of the segments that show where the line is, in heights of the writing."""
-
 _SIGNED = "-?(?:{})".format
 _FORMS = [
     (re.compile(form), score)
@@ -27,7 +26,7 @@ _FORMS = [
         (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
         (_SIGNED(r"\d+[.,]\d+"), -1.0),
         (_SIGNED(r"\.\d\d+"), -1.0),
-        (_SIGNED(r"\.\d"), -2.5),
+        (_SIGNED(r"\.\d"), -4.0),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
         (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
         (r"([0-3]?\d/){2}(\d\d|\d{4})|\d{4}(/[0-3]?\d){2}", 3.0),
@@ -46,8 +45,9 @@ def as_written(symbols: str) -> tuple[str, float]:
     """The text of some digits and marks, and the log of its prior odds.
 
     Marks after the last digit only close an amount, and dashes between digits only group them.
+    No number starts with an apostrophe or a slash.
     """
-    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS))
+    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS).lstrip("'/"))
     return text, next((score for form, score in _FORMS if form.fullmatch(text)), UNUSUAL)
 
 
@@ -99,9 +99,11 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
     stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
-    slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), DAB, 9)
+    # A dot is paler than a stroke as wide, so its soft edge counts too.
+    areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in small.tolist()])
+    slight = _outside(np.log(areas / segments.line.stroke**2), DAB, 9)
     near = 8 * (within - clearance) + 15 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
-    return np.asarray(-1.2 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(-0.8 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:

@@ -11,14 +11,16 @@ import numpy as np
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.photos.clutter import MOST_MARKS
-from nearwise.photos.confidence import confidence, digit_confidences
+from nearwise.photos.confidence import confidence, conformity, digit_confidences
 from nearwise.photos.layout import place_fields
 from nearwise.photos.model import DIGITS, DigitModel, stacked, standard_model
 from nearwise.photos.numbers import Field, fit_pattern
 from nearwise.photos.photo import ImageSource, Photo
 from nearwise.photos.pixels import SOLID, Box, Matrix, Pixels
 from nearwise.photos.reading import Digit, Number, Reading, ReadingOptions
-from nearwise.photos.turns import best_view
+from nearwise.photos.recogniser import Recogniser
+from nearwise.photos.rereading import Rereading
+from nearwise.photos.turns import View, best_view
 
 _DEFAULTS = ReadingOptions()
 
@@ -28,6 +30,8 @@ class Reader:
     """Reads pictures with one digit model. Threads may share a reader."""
 
     model: DigitModel
+    recogniser: Recogniser | None = None
+    """A second reader of the lines that are found."""
 
     @classmethod
     def standard(cls) -> Self:
@@ -56,15 +60,25 @@ class Reader:
         ]
 
     def _reading(self, photo: Photo, options: ReadingOptions, name: str) -> Reading:
-        view, upright = best_view(photo, self.model, may_turn=options.rotate is None)
-        found = [field for field in view.fields if field.kept]
-        placed = place_fields(
-            fit_pattern(found, options.pattern) if options.pattern else view.fields,
-            view.walls,
-            codes=bool(options.pattern),
-        )
+        view = best_view(photo, self.model, may_turn=options.rotate is None)
+        reading = self._read_view(photo, view, options, name)
+        if self.recogniser and view.quarters and len(reading.numbers) < 2:
+            # A lone number is little evidence for a turn, so the recogniser also sees it as it lay.
+            unturned = self._read_view(photo, best_view(photo, self.model, may_turn=False), options, name)
+            return max(unturned, reading, key=lambda each: each.confidence)
+        return reading
+
+    def _read_view(self, photo: Photo, view: View, options: ReadingOptions, name: str) -> Reading:
+        found, pattern = [field for field in view.fields if field.kept], options.pattern
+        if self.recogniser:
+            fields = Rereading(self.recogniser, photo, view).fields(pattern)
+        else:
+            fields = fit_pattern(found, pattern) if pattern else view.fields
+        placed = place_fields(fields, view.walls, codes=bool(pattern))
         if not placed:
-            seen = ", ".join(field.paths[0].text for field, _, _ in place_fields(found, view.walls, codes=False))
+            seen = ", ".join(
+                field.paths[0].text for field, _, _ in place_fields(found, view.walls, codes=False)
+            )
             return Reading(name, remark=f"no digits that fit (saw {seen})" if seen else "no digits")
 
         if view.ink.crowded:
@@ -73,14 +87,15 @@ class Reader:
                 f"Read it in parts with {progress.option('crop')}."
             )
         numbers, digits = [], []
+        read = [(field.paths[0].text, column) for field, _, column in placed if field.kept]
+        factors = iter(conformity(read))
         for field, line, column in placed:
             box_of = partial(_box, field, np.linalg.inv(view.ink.from_photo), photo.page.size)
             if not field.kept:
                 numbers.append(Number("?", 0.0, box_of(field.span), line, column))
                 continue
-            number = Number(
-                "", round(confidence(field, view, upright), 4), box_of(field.extent), line, column
-            )
+            chance = round(confidence(field, view) * next(factors), 4)
+            number = Number("", chance, box_of(field.extent), line, column)
             own = [_withheld(digit, options.min_confidence) for digit in _digits(field, number, box_of)]
             labels = (digit.label for digit in own)
             text = "".join(next(labels) if symbol.isdigit() else symbol for symbol in field.paths[0].text)

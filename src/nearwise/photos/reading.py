@@ -6,6 +6,9 @@ from typing import Any
 from nearwise.photos.decoding import ANYTHING, Pattern
 from nearwise.photos.pixels import Box, Pixels
 
+SURE = 0.9
+"""A number with less confidence than this should be checked."""
+
 
 @dataclass(frozen=True)
 class ReadingOptions:

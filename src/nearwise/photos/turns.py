@@ -1,6 +1,6 @@
 """Read the ink the way up, and dark or light, that the evidence favours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from nearwise.photos.decoding import Step
 from nearwise.photos.grid import Walls
 from nearwise.photos.ink import Ink, find_ink, first_scale
-from nearwise.photos.lattice import Lattice, build_lattices
+from nearwise.photos.lattice import Lattice, build_lattices, logistic
 from nearwise.photos.lines import find_lines
 from nearwise.photos.model import TURNED, DigitModel
 from nearwise.photos.numbers import Field, find_fields
@@ -48,6 +48,8 @@ class View:
     quarters: int
     lattices: list[Lattice]
     walls: Walls
+    chance: float = 1.0
+    """That the right view, among those that were tried, reads the same."""
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -102,11 +104,8 @@ class View:
         return many or self.evidence(min(len(self.steps), 6)) > SURE
 
 
-def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View, float]:
-    """The likeliest view, and the chance that the right one reads the same.
-
-    Views are compared on a sample of the writing, so a full page is read only once.
-    """
+def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
+    """The likeliest view. Views are compared on a sample of the writing, so a full page is read only once."""
     photo.trim(first_scale(photo))
     light, *others = polarities(photo.view(first_scale(photo))[0])
     ink = find_ink(photo, light=light)
@@ -115,14 +114,18 @@ def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> tuple[View,
         inverse = find_ink(photo, light=others[0])
         if _is_better(other := _view(inverse.sample(), 0, model), upright):
             ink, upright, light = inverse, other, others[0]
+    ink_chance = 1.0
     if ink.rules.doubtful and not upright.settled and upright.ink is ink:
         # In a close crop, a rule and a stroke look alike until the digit is read with and without them.
         ruled = _view(find_ink(photo, light=light, entering=True), 0, model)
-        ink, upright = (ruled.ink, ruled) if _is_better(ruled, upright) else (ink, upright)
+        if ruled.text != upright.text:
+            ink_chance = float(logistic(abs(ruled.evidence(1) - upright.evidence(1))))
+        if _is_better(ruled, upright):
+            ink, upright = ruled.ink, ruled
     best, chance = _best_turn(upright, model) if may_turn else (upright, 1.0)
     if upright.ink is not ink:
         best = _view(ink.turned(best.quarters), best.quarters, model)
-    return best, chance
+    return best if chance * ink_chance == 1 else replace(best, chance=chance * ink_chance)
 
 
 def _best_turn(upright: View, model: DigitModel) -> tuple[View, float]:

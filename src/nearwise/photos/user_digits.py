@@ -76,7 +76,7 @@ def folder_digits(folder: Path) -> list[Labelled]:
             raise InputError(
                 f"{path} does not say which digit it shows. Name it like 7_a.jpg, or put it in 7/."
             )
-        view, _ = best_view(Photo.open(path, str(path)), standard_model(), may_turn=False)
+        view = best_view(Photo.open(path, str(path)), standard_model(), may_turn=False)
         if not view.lattices:
             progress.warn(f"{path} shows no writing, and is left out.")
             return []

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from nearwise.commands.options import LearningOptions
+from nearwise.commands.read.options import OcrOptions
 from nearwise.options.declaration import Option
 from nearwise.options.parsers import name, names, switch, whole
 
@@ -12,6 +13,7 @@ from nearwise.options.parsers import name, names, switch, whole
 class ServeOptions(LearningOptions):
     command = "serve"
 
+    recognising: OcrOptions
     port: Annotated[int, Option(whole(0, 65535), "N", "Default: 8000. With 0, any free port.")] = 8000
     host: Annotated[str, Option(name, "ADDRESS", "Default: 127.0.0.1, this machine only.")] = "127.0.0.1"
     allow_host: Annotated[

@@ -11,8 +11,8 @@ from nearwise.formats.pictures import Page, open_page
 
 Box = tuple[int, int, int, int]
 
-# Sharp in half of a wide page, on a screen of twice the usual density; and a full sheet, enlarged.
-_SIDE, _LONGEST_SIDE = 1000, 2400
+# Sharp in half of a wide page, on a screen of twice the usual density; and one cell of a full sheet.
+_SIDE, _LONGEST_SIDE = 1000, 4000
 _LEGIBLE = 32  # pixels of a digit's height
 
 

@@ -12,6 +12,7 @@ from nearwise.commands.explain.run import explained
 from nearwise.commands.fit.run import fit
 from nearwise.commands.options import LearningOptions
 from nearwise.commands.predict.run import Fitted
+from nearwise.commands.read.options import OcrOptions
 from nearwise.commands.read.run import reader_from
 from nearwise.commands.source import classifier_from
 from nearwise.errors import InputError
@@ -20,6 +21,7 @@ from nearwise.models.sample import sample_digits
 from nearwise.options.shared import DataOptions
 from nearwise.server.fields import example_row, has_form
 from nearwise.server.messages import Messages
+from nearwise.server.options import ServeOptions
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.features import Features
 
@@ -33,7 +35,7 @@ class Service:
     reader: "Reader | None"
 
     @classmethod
-    def of(cls, source: object, options: LearningOptions) -> Self:
+    def of(cls, source: object, options: ServeOptions) -> Self:
         """Learn or load the model, and run it once so that no request waits for the compiler."""
         if source is None:
             options.refuse(LearningOptions, "describes SOURCE, which was not given.")
@@ -49,8 +51,9 @@ class Service:
             with progress.listening(Messages(())), suppress(InputError):
                 explained(fitted.classifier, load_input([row], fitted.classifier.recipe))
         if not (find_spec("cv2") and _holds_digits(model)):
+            options.refuse(OcrOptions, "is for reading digits, with a model of digits and the photos extra.")
             return cls(fitted, None)
-        reader = reader_from(None if source is None else fitted, DataOptions.parse({}))
+        reader = reader_from(None if source is None else fitted, DataOptions.parse({}), options.recognising)
         reader.read(sample_digits().features.values[0].reshape(28, 28))
         return cls(fitted, reader)
 

@@ -7,19 +7,17 @@ from matplotlib.patches import Rectangle
 
 from nearwise.photos.model import SIDE
 from nearwise.photos.photo import ImageSource, Photo
-from nearwise.photos.reading import Digit, Number, Reading
+from nearwise.photos.reading import SURE, Digit, Number, Reading
 from nearwise.report.canvas import BLUE, RED, Panel
 from nearwise.report.names import shortened
 from nearwise.wording import percent
 
 ACROSS, MOST_SHOWN = 8, 40
 LONGEST_SIDE = 1400
-SURE = 0.8
-"""What is less sure than this is drawn in red."""
 
 
 def _colour(found: Digit | Number) -> str:
-    return BLUE if found.confidence > SURE else RED
+    return BLUE if found.confidence >= SURE else RED
 
 
 def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:

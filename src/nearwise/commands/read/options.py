@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from nearwise.files import PathLike
 from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import anything, box, number, share, switch, whole
+from nearwise.options.parsers import anything, box, number, path, share, switch, whole
 from nearwise.options.shared import DataOptions, Plot, output_file
 
 LONGEST_CODE = 40
@@ -41,6 +41,18 @@ class PhotoOptions(Options):
 
 
 @dataclass(frozen=True)
+class OcrOptions(Options):
+    """The second reader."""
+
+    ocr: Annotated[
+        bool, Option(switch, "", "Also ask PP-OCRv6, a pretrained recogniser. It is downloaded once: 21 MB.")
+    ] = False
+    ocr_model: Annotated[
+        PathLike | None, Option(path, "PATH", "Take that recogniser from this ONNX file, or its folder.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class OutputOptions(Options):
     output: Annotated[
         PathLike | None, output_file("Write a row for each number: .csv, .tsv, .parquet or .xlsx.")
@@ -64,5 +76,6 @@ class ReadCommandOptions(DataOptions):
         ),
     ] = None
     photo: PhotoOptions
+    recognising: OcrOptions
     writing: OutputOptions
     plot: Plot = None

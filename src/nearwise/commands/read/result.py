@@ -70,7 +70,7 @@ class Readings(Result):
         start = 0 if len(self.images) > 1 else 2
         rows = [[reading.file, str(reading.page), *row] for reading in self.images for row in reading.table()]
         width = max(map(len, rows), default=3)
-        names = ["file", "page", *(f"column_{column}" for column in range(1, width - 1))]
+        names = ["file", "page", *column_names(width - 2)]
         return names[start:], [
             [cell or None for cell in row[start:] + [""] * (width - len(row))] for row in rows
         ]
@@ -116,6 +116,10 @@ class Readings(Result):
         count_as_inputs(self.sources)
         if panels := self.panels():
             save_chart(panels, path)
+
+
+def column_names(count: int) -> list[str]:
+    return [f"column_{column + 1}" for column in range(count)]
 
 
 def _lines(reading: "Reading") -> list[str]:

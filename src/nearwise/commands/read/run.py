@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nearwise import progress
-from nearwise.commands.read.options import PhotoOptions, ReadCommandOptions
+from nearwise.commands.read.options import OcrOptions, PhotoOptions, ReadCommandOptions
+from nearwise.commands.read.pretrained import recogniser_from
 from nearwise.commands.read.result import Readings, count_as_inputs
 from nearwise.errors import InputError, require_extra
 from nearwise.files import PathLike, tracking
@@ -19,9 +20,11 @@ from nearwise.progress import option
 from nearwise.report.canvas import check_chart
 from nearwise.runtime import pool
 from nearwise.runtime.process import running
+from nearwise.wording import counted
 
 if TYPE_CHECKING:
     from nearwise.formats.writing import Write
+    from nearwise.photos.model import DigitModel
     from nearwise.photos.reader import Reader
     from nearwise.photos.reading import ReadingOptions
 
@@ -36,7 +39,7 @@ def read(*images: object, **keywords: object) -> Readings:
     """
     options = ReadCommandOptions.parse(keywords)
     source, plot, how = options.source, options.plot, reading_options(options.photo)
-    from nearwise.photos.reading import Reading
+    from nearwise.photos.reading import SURE, Reading
 
     pictures = list(_pictures(images))
     if not pictures:
@@ -59,13 +62,19 @@ def read(*images: object, **keywords: object) -> Readings:
         return pages
 
     with running(options.threads, options.device), _writer(options.writing.output) as write:
-        reader = reader_from(source, options)
+        reader = reader_from(source, options, options.recognising)
         with progress.task("Reading", len(pictures)) as advance:
             found = pool.run(read_one, range(len(pictures)))
         sources = (picture for picture, pages in zip(pictures, found, strict=True) for _ in pages)
         result = Readings(tuple(chain(*found)), tuple(sources), options.writing.table)
         if write:
             write(result.frame())
+    numbers = [number for reading in result.images for number in reading.numbers]
+    if not reader.recogniser and (doubtful := sum(number.confidence < SURE for number in numbers)):
+        progress.note(
+            f"In doubt: {doubtful:,} of {counted(len(numbers), 'number')}. "
+            f"{option('ocr', True)} adds a second reader, which settles many."
+        )
     if plot is not None:
         result.plot(plot)
     return result
@@ -93,17 +102,23 @@ def _pictures(images: Iterable[Any]) -> Iterator[Any]:
             yield image
 
 
-def reader_from(source: object, options: DataOptions) -> "Reader":
-    """The standard reader, or one that has also learned a folder, labelled data or a neighbour model."""
+def reader_from(source: object, options: DataOptions, recognising: OcrOptions) -> "Reader":
     require_extra("photos", "cv2")
     from nearwise.photos.reader import Reader
+
+    return Reader(_digit_model(source, options), recogniser_from(recognising))
+
+
+def _digit_model(source: object, options: DataOptions) -> "DigitModel":
+    """The standard model, or one that has also learned a folder, labelled data or a neighbour model."""
+    from nearwise.photos.model import standard_model
     from nearwise.photos.user_digits import adapted_model, dataset_digits, folder_digits
 
     if source is None:
         options.refuse(DataOptions, f"describes the data of {option('source')}, which was not given.")
-        return Reader.standard()
+        return standard_model()
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        return Reader(adapted_model(folder_digits(Path(source).expanduser())))
+        return adapted_model(folder_digits(Path(source).expanduser()))
     from nearwise.commands.source import trained_classifier
     from nearwise.photos.user_digits import examples_of
     from nearwise.tables.infer.loading import load_training
@@ -112,7 +127,7 @@ def reader_from(source: object, options: DataOptions) -> "Reader":
         examples = examples_of(classifier.model)
     else:
         examples = load_training(source, options.reading, options.table).examples
-    return Reader(adapted_model(dataset_digits(examples)))
+    return adapted_model(dataset_digits(examples))
 
 
 def reading_options(asked: PhotoOptions) -> "ReadingOptions":

@@ -1,0 +1,130 @@
+"""Read each field again with the recogniser, and weigh the two readers' texts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from nearwise.photos.confidence import agreement, confidence
+from nearwise.photos.decoding import ANYTHING, Path, Pattern, Step, decode, digits_of
+from nearwise.photos.lines import HEIGHT
+from nearwise.photos.model import DIGITS
+from nearwise.photos.numbers import Field, fit_pattern
+from nearwise.photos.photo import Photo
+from nearwise.photos.pixels import Matrix, Pixels, shift
+from nearwise.photos.punctuation import as_written
+from nearwise.photos.recogniser import ROWS, Recogniser
+from nearwise.photos.turns import View
+from nearwise.runtime.pool import checkpoint
+
+CROPS = ((0.1, 1.3, True), (0.25, 1.0, False))
+"""Each crop's margin in heights of the writing, its stretch, and whether its slant is taken out."""
+PRIOR = 0.3
+"""The weight of the log odds of a text's form, beside those that each reader gives the text."""
+UNSEEN, OTHER_MARKS = 0.003, 0.03
+"""The chance that a reader leaves to any text, and to one that has its digits but other marks."""
+WORD, NUMBER = 0.1, 0.6
+"""Under the first share of digits and marks, doubtful writing is a word; over the second, a number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rereading:
+    """One view of a photo, read by both readers."""
+
+    recogniser: Recogniser
+    photo: Photo
+    view: View
+
+    def fields(self, pattern: Pattern) -> list[Field]:
+        """The view's fields, or under a pattern the numbers that fit it, each with the likelier text."""
+        fitted = fit_pattern([field for field in self.view.fields if field.kept], pattern) if pattern else []
+        fields = [self._reread(field, pattern) for field in fitted]
+        for segments, found in groupby(self.view.fields, key=lambda field: field.lattice.segments):
+            parts = [part for part in found if not any(_overlap(part, field) for field in fitted)]
+            if len(parts) > 1 and not fitted:  # part of a number may have been taken for a word
+                groups = [group for part in parts for group in part.groups]
+                paths = decode(parts[0].lattice, range(len(segments)))
+                whole = self._reread(replace(parts[0], groups=groups, paths=paths, kept=False), pattern)
+                if whole.kept:
+                    fields.append(whole)
+                    continue
+            fields += [self._reread(part, pattern) for part in parts]
+        return [
+            field for field in fields if not pattern or (field.kept and pattern.accepts(field.paths[0].text))
+        ]
+
+    def _reread(self, field: Field, pattern: Pattern) -> Field:
+        checkpoint()
+        answers = [self.recogniser.read(crop) for crop in self._crops(field)]
+        numeric = np.mean([share for _, share in answers])
+        theirs = [(text, chance / len(answers)) for texts, _ in answers for text, chance in texts.items()]
+        own = [(path.text, share) for path, share in zip(field.paths, field.shares, strict=True)]
+        if pattern:
+            theirs, own = ([(digits_of(text), chance) for text, chance in each] for each in (theirs, own))
+        bound = pattern if pattern.accepts(own[0][0]) else ANYTHING
+        scores = {
+            text: np.log(_chance(text, theirs) * _chance(text, own)) + PRIOR * as_written(text)[1]
+            for text, _ in own + theirs
+            if digits_of(text) and bound.accepts(text)
+        }
+        text = max(scores, key=scores.__getitem__, default="")
+        agreed = confidence(field, self.view) if text == own[0][0] and field.digits else 0.0
+        if field.kept:
+            kept = numeric > WORD or agreed > 0.5
+        else:  # any scratch passes for one digit, so it takes a table or an empty page to make it a number
+            enough = len(text) > 1 or len(self.view.walls.ends) or len(self.view.fields) == 1
+            kept = enough and numeric > (WORD if agreed else NUMBER)
+        if not (text and kept):
+            return replace(field, kept=False)
+        chance = agreement(agreed, _chance(text, theirs))
+        return replace(field, paths=[_spelt(field, text), *field.paths], kept=True, agreement=chance)
+
+    def _crops(self, field: Field) -> Iterator[Pixels]:
+        """The photo's own pixels around a field, which the recogniser reads better than the cleaned ink."""
+        segments, to_photo = (
+            field.lattice.segments,
+            np.linalg.inv(self.view.ink.from_photo) @ field.line.to_page,
+        )
+        colours, from_photo = self.photo.view(min(np.hypot(*self.view.ink.from_photo[:2, 0]), 1))
+        upright = from_photo @ to_photo
+        (across, down), (left, top, _, _) = upright[:2, 0], segments.box(field.span.start, field.span.stop)
+        slanted = np.column_stack([upright[:, 0], (-down, across, 0), upright[:, 2]])
+        y, x = np.nonzero(segments.ink(field.span.start, field.span.stop))
+        ink = upright @ [x + left, y + top, np.ones_like(x)]
+        for margin, stretch, unslanted in CROPS:
+            yield _crop(colours, upright if unslanted else slanted, ink, margin * HEIGHT, stretch)
+
+
+def _crop(colours: Pixels, axes: Matrix, ink: Matrix, margin: float, stretch: float) -> Pixels:
+    """The box along these axes that holds the points of `ink`, scaled to the recogniser's height."""
+    points = np.linalg.solve(axes, ink)[:2]
+    (width, height), start = np.ptp(points, axis=1) + 2 * margin + 1, points.min(axis=1) - margin
+    size = np.array([max(round(ROWS * stretch * width / height), 1), ROWS])
+    fine = size * int(np.ceil(np.hypot(*axes[:2, 0]) * height / ROWS))  # so that no thin stroke is skipped
+    matrix = axes @ shift(*start) @ np.diag([width / fine[0], height / fine[1], 1])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    crop = cv2.warpAffine(colours, matrix[:2], fine.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(crop, size.tolist(), interpolation=cv2.INTER_AREA)
+
+
+def _overlap(one: Field, other: Field) -> bool:
+    return one.line is other.line and one.span.start < other.span.stop and other.span.start < one.span.stop
+
+
+def _chance(text: str, readings: list[tuple[str, float]]) -> float:
+    alike = [(other, chance) for other, chance in readings if digits_of(other) == digits_of(text)]
+    return UNSEEN + sum(chance if other == text else OTHER_MARKS * chance for other, chance in alike)
+
+
+def _spelt(field: Field, text: str) -> Path:
+    """A path with this text, cut as the built-in reader would cut as many digits, or else evenly."""
+    digits, lattice = digits_of(text), field.lattice
+    paths = [path for path in field.paths if len(path.digits) == len(digits)]
+    if paths := paths or decode(lattice, field.span, Pattern(len(digits))):
+        runs = [step.run for step in paths[0].steps if step.symbol < DIGITS]
+    else:
+        within = [run for run, (start, _) in enumerate(lattice.runs) if start in field.span] or [0]
+        runs = [within[at * len(within) // len(digits)] for at in range(len(digits))]
+    return Path(field.paths[0].score, text, tuple(map(Step, runs, map(int, digits))))
