@@ -1,7 +1,9 @@
 """Reading photos: how fast, and how often exactly right. Run as a module, it prints the accuracy."""
 
 import re
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,12 +13,17 @@ from PIL import Image, ImageOps
 import nearwise
 from benchmarks import photo_sets, scenes
 from benchmarks.harness import Row, best, mnist
-from benchmarks.photo_sets import CHEQUES, EVERYDAY, LARGE, SHEET, SINGLES, cases, swiss
+from benchmarks.photo_sets import CHEQUES, EVERYDAY, LARGE, SHEET, SINGLES, WEATHER, cases, swiss
 from benchmarks.processes import NEARWISE, run
 from benchmarks.retakes import RETAKES, turn
+from nearwise.photos.photo import Photo
+from nearwise.photos.recogniser import ROWS, Recogniser
 
 CROPS = 200
 COMPOSED = 1000
+WITH_OCR = 200
+"""Of each set that is made, the second reader gets this many."""
+PAD_HEIGHTS = (70, 100, 200, 280, 360)
 
 
 def unmarked(text):
@@ -30,22 +37,70 @@ def scored(pairs, *, digits_only=False, **options):
     return readings, np.equal(texts, [text for _, text in pairs])
 
 
-def composed(count, touching, *, aside=True):
+def composed(count, touching, *, aside=True, length=5):
     """From the odd-numbered test digits, which are set aside, or from the even ones."""
     _, _, pixels, labels = mnist()
-    return list(scenes.strings(pixels[int(aside) :: 2], labels[int(aside) :: 2], count, touching))
+    return list(
+        scenes.strings(pixels[int(aside) :: 2], labels[int(aside) :: 2], count, touching, length=length)
+    )
 
 
 def amounts(count, form, *, aside=True):
     return list(scenes.amounts(swiss(aside=aside), count, form))
 
 
-def sheet_cells():
-    """Which of the rainfall sheet's values are exact, with its table laid on the truth where most agree."""
+def drawings(count, height):
+    _, _, pixels, labels = mnist()
+    return list(scenes.drawn_amounts(pixels[1::2], labels[1::2], count, height))
+
+
+def cropped(pairs):
+    return [(scenes.cropped_to_ink(picture), text) for picture, text in pairs]
+
+
+def sheet_cells(**options):
+    """Which of the rainfall sheet's values are exact, and how sure each is.
+
+    Its table is laid on the truth where most agree.
+    """
     truth, _ = photo_sets.rainfall()
-    table = np.pad(np.array(nearwise.read(SHEET).images[0].table()), 12, constant_values="")
-    windows = np.lib.stride_tricks.sliding_window_view(table, np.shape(truth)) == np.array(truth)
-    return max(windows.reshape(-1, *np.shape(truth)), key=np.sum)
+    (reading,) = nearwise.read(SHEET, **options).images
+    table = np.pad(np.array(reading.table()), 12, constant_values="")
+    confidence = np.zeros(table.shape)
+    for number in reading.numbers:
+        confidence[number.line + 11, number.column + 11] = number.confidence
+    texts, confidences = (
+        np.lib.stride_tricks.sliding_window_view(each, (12, 10)) for each in (table, confidence)
+    )
+    right = texts == np.array(truth)
+    best = np.unravel_index(right.sum(axis=(2, 3)).argmax(), right.shape[:2])
+    return right[best], confidences[best]
+
+
+def weather_cells(**options):
+    """Which of the weather sheet's cells hold their number and no other, and how sure each is."""
+    numbers = nearwise.read(WEATHER, **options).images[0].numbers
+    middles = np.array([np.add(number.box[:2], np.divide(number.box[2:], 2)) for number in numbers])
+    right, confidence = [], []
+    for text, sides in photo_sets.weather():
+        own = [
+            numbers[at] for at in np.flatnonzero(((middles > sides[:2]) & (middles < sides[2:])).all(axis=1))
+        ]
+        right.append([number.text for number in own] == [text])
+        confidence.append(max((number.confidence for number in own), default=0))
+    return np.array(right), np.array(confidence)
+
+
+def recognised(pairs, *, digits_only):
+    """Whether the recogniser alone, given each whole picture, gives its text."""
+    recogniser, right = Recogniser(photo_sets.recogniser_file()), []
+    for picture, text in pairs:
+        colours = Photo.open(picture, "picture").page.colours
+        size = round(ROWS * colours.shape[1] / len(colours)), ROWS
+        texts, _ = recogniser.read(cv2.resize(colours, size, interpolation=cv2.INTER_AREA))
+        best = max(texts, key=texts.get)
+        right.append((unmarked(best) if digits_only else best) == text)
+    return np.array(right)
 
 
 def opened(path):
@@ -71,35 +126,80 @@ def share(flags):
     return f"{np.sum(flags)} of {np.size(flags)} ({np.mean(flags):.1%})"
 
 
-def accuracy():
-    swiss_digits = [
-        (picture, str(label)) for own in swiss() for picture, label in list(zip(*own, strict=True))[::7]
-    ]
+def line(name, right, confidence):
+    return f"{name}: {share(right)} exact; with confidence from 0.9, {share(right[confidence >= 0.9])}"
+
+
+def measured(pairs, **options):
+    readings, right = scored(pairs, **options)
+    return right, np.array([reading.confidence for reading in readings])
+
+
+def picture_sets():
+    """The real pictures that are set aside, and those made from digits that are."""
     real = {
-        **{folder: scored(cases(folder)) for folder in (*SINGLES, LARGE)},
-        "everyday strings": scored(cases(*EVERYDAY)),
-        "cheque amounts": scored(cases(CHEQUES), digits_only=True),
+        "single digits": cases(*SINGLES, LARGE),
+        "everyday strings": cases(*EVERYDAY),
+        "cheque amounts": cases(CHEQUES),
     }
     made = {
-        "Swiss digits": scored(swiss_digits),
-        "composed, none touching": scored(composed(COMPOSED, 0)),
-        "composed, a fifth touching": scored(composed(COMPOSED, 0.2)),
-        "decimal amounts": scored(amounts(500, scenes.decimal)),
-        "whole numbers": scored(amounts(500, scenes.whole)),
-        "dates": scored(amounts(200, scenes.date)),
+        "Swiss digits": [
+            (picture, str(label)) for own in swiss() for picture, label in list(zip(*own, strict=True))[::7]
+        ],
+        "composed, none touching": composed(COMPOSED, 0),
+        "composed, a fifth touching": composed(COMPOSED, 0.2),
+        "decimal amounts": amounts(500, scenes.decimal),
+        "whole numbers": amounts(500, scenes.whole),
+        "dates": amounts(200, scenes.date),
     }
-    totals = {
-        name: (sum((readings for readings, _ in sets), ()), np.hstack([right for _, right in sets]))
-        for name, sets in (("all photos", real.values()), ("all sets", (real | made).values()))
-    }
-    others = {"composed, a fifth touching, length 5": scored(composed(COMPOSED, 0.2), length=5)}
-    for name, (readings, right) in (real | made | others | totals).items():
-        sure = np.array([reading.confidence >= 0.9 for reading in readings])
-        yield f"{name}: {share(right)} exact; with confidence from 0.9, {share(right[sure])}"
-    unpointed = [unmarked(reading.text) == reading.text for reading in made["whole numbers"][0]]
-    yield f"whole numbers with no false mark: {share(unpointed)}"
-    cells = sheet_cells()
-    yield f"rainfall sheet: {share(cells)}; its rows set aside, {share(cells[photo_sets.rainfall()[1]])}"
+    return real, made
+
+
+def sheets(**options):
+    right, confidence = sheet_cells(**options)
+    aside = photo_sets.rainfall()[1]
+    yield line("rainfall sheet", right, confidence)
+    yield line("its rows set aside", right[aside], confidence[aside])
+    yield line("weather sheet", *weather_cells(**options))
+
+
+def built_in():
+    real, made = picture_sets()
+    for name, pairs in (real | made).items():
+        yield line(name, *measured(pairs, digits_only=name == "cheque amounts"))
+    yield line(
+        "composed, a fifth touching, length 5", *measured(made["composed, a fifth touching"], length=5)
+    )
+    yield from sheets()
+    pairs = composed(500, 0, length=2)
+    yield line("two digits", *measured(pairs))
+    for name, own in (
+        ("two digits", pairs),
+        *((name, made[name]) for name in ("whole numbers", "decimal amounts")),
+    ):
+        yield line(f"{name}, cropped to their ink", *measured(cropped(own)))
+    for height in PAD_HEIGHTS:
+        readings, right = scored(pairs := drawings(200, height), rotate=0)
+        points = [
+            one.text.find(".") == text.find(".") for one, (_, text) in zip(readings, pairs, strict=True)
+        ]
+        confidence = np.array([reading.confidence for reading in readings])
+        yield f"{line(f'drawn {height} pixels tall', right, confidence)}; point in place, {share(points)}"
+
+
+def with_ocr():
+    real, made = picture_sets()
+    model, totals = photo_sets.recogniser_file(), []
+    for name, pairs in (real | {name: pairs[:WITH_OCR] for name, pairs in made.items()}).items():
+        digits_only = name == "cheque amounts"
+        right, confidence = measured(pairs, digits_only=digits_only, ocr_model=model)
+        totals.append((right, alone := recognised(pairs, digits_only=digits_only)))
+        yield f"{line(name, right, confidence)}; the recogniser alone, {share(alone)}"
+    yield "all of these: {}; the recogniser alone, {}".format(*map(share, np.hstack(totals)))
+    yield from sheets(ocr_model=model)
+
+
+def retaken():
     for kind, pairs in (("digits", cases(*SINGLES, LARGE)), ("strings", cases(*EVERYDAY, CHEQUES))):
         for name, kept in invariance(pairs):
             yield f"{kind} still right after {name}: {share(kept)}"
@@ -113,8 +213,8 @@ def rows():
         folder.mkdir()
         for number, (picture, _) in enumerate(composed(CROPS, 0.2)):
             Image.fromarray(picture).save(folder / f"{number}.png")
-        line = scenes.write(pixels[1:10:2], rng, scale=8)
-        page = scenes.photograph([line], rng, (3024, 4032), rules=0.3, pitch=240, shadow=0.4, tilt=3)
+        ink = scenes.write(pixels[1:10:2], rng, scale=8)
+        page = scenes.photograph([ink], rng, (3024, 4032), rules=0.3, pitch=240, shadow=0.4, tilt=3)
         Image.fromarray(cv2.cvtColor(page, cv2.COLOR_GRAY2RGB)).save(large, quality=92)
 
         text = nearwise.read(large).text
@@ -136,8 +236,14 @@ def rows():
             "`read` of one crop, whole process", later.seconds, remark=f"first run {first.seconds:.1f} s"
         )
     yield Row("Read a 9-megapixel sheet of figures", best(lambda: nearwise.read(SHEET), runs=2))
+    digits = [pixels[labels == digit].reshape(-1, 28, 28) for digit in range(10)]
+    for lines, columns in ((25, 10), (50, 20)):
+        page, _ = scenes.dense_page(digits, lines, columns, rng)
+        yield Row(f"Read a page of {lines * columns:,} amounts", best(partial(nearwise.read, page), runs=2))
 
 
 if __name__ == "__main__":
-    for line in accuracy():
-        print(line, flush=True)
+    parts = {part.__name__: part for part in (built_in, with_ocr, retaken)}
+    for name in sys.argv[1:] or parts:
+        for figures in parts[name]():
+            print(f"{name}, {figures}", flush=True)

@@ -1,6 +1,8 @@
 """The real pictures that the reader is measured on, and which of them were set aside while it was tuned."""
 
 import csv
+from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +18,12 @@ LARGE = "single-phone-large-ngcthc"
 EVERYDAY = ("strings-own-lucksoft", "strings-own-sadeghi", "strings-phone-duy")
 CHEQUES = "strings-orand-car-a"
 SHEET = DATA / "photos" / "sheet-rainfall" / "sheet.jpg"
+WEATHER = DATA / "photos" / "sheet-weather" / "handwritten.jpg"
+
+
+def recogniser_file():
+    """The copy of PP-OCRv6's small recogniser in the rapidocr wheel, which needs no download."""
+    return Path(distribution("rapidocr").locate_file("rapidocr/models/PP-OCRv6_rec_small.onnx"))
 
 
 def third_aside(count):
@@ -51,6 +59,12 @@ def swiss(*, aside=True):
     writers = np.unique(digits["writers"])
     own = (digits["writers"] == writer for writer in writers[third_aside(len(writers)) == aside])
     return [(digits["pictures"][rows], digits["labels"][rows]) for rows in own]
+
+
+def weather():
+    """The text and the left, top, right and bottom of 71 cells, all set aside."""
+    with WEATHER.with_name("truth.csv").open(encoding="utf-8") as file:
+        return [(text, list(map(int, sides))) for text, *sides in list(csv.reader(file))[1:]]
 
 
 def rainfall():

@@ -14,6 +14,7 @@ from benchmarks import scenes
 from nearwise.cli.app import app
 from nearwise.errors import InputError
 from nearwise.models.sample import sample_digits
+from nearwise.photos import turns
 from nearwise.photos.punctuation import as_written
 from nearwise.photos.training.glyphs import draw
 
@@ -93,6 +94,32 @@ def test_a_rule_parts_numbers_that_no_gap_would(reader, amount):
     rows = [["2086", "3792"], ["6023", "8760"], ["9328", "2093"]]
     pitch = max(amount(cell).shape[1] for row in rows for cell in row) - 20
     assert reader.read(1 - sheet_of(amount, rows, pitch, rules=True)).table() == rows
+
+
+def test_an_empty_ruled_column_stays(reader, amount):
+    rows = [["12.50", "", "408", "72"], ["7.25", "", "96", "30"], ["30.20", "", "527", "64"]]
+    ink = sheet_of(amount, rows, rules=True)
+    assert reader.read(1 - ink).table() == rows
+
+
+def test_a_number_without_its_columns_decimals_is_doubtful(reader, amount):
+    rows = [[text] for text in ("12.50", "3.75", "7.25", "30.20", "8.64", "4.08", "527")]
+    assert reader.read(1 - amount("527")).confidence > 0.9
+    odd = reader.read(1 - sheet_of(amount, rows)).numbers[-1]
+    assert (odd.text, odd.confidence < 0.9) == ("527", True)
+
+
+def test_a_dense_page_is_turned_by_a_sample_and_read_once(reader, monkeypatch):
+    plain = sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+    picture, rows = scenes.dense_page(plain, 30, 8, np.random.default_rng(0))
+    read, build = [], turns.build_lattices
+    monkeypatch.setattr(
+        turns, "build_lattices", lambda lines, model: read.append(len(lines)) or build(lines, model)
+    )
+    reading = reader.read(np.rot90(picture))
+    assert reading.rotation == 90
+    assert np.mean(np.equal(reading.table(), rows)) > 0.95
+    assert max(read[:-1]) < read[-1] / 2
 
 
 def test_writing_that_cannot_be_read_keeps_its_cell(reader, amount):

@@ -188,6 +188,11 @@ def test_colour_tells_a_rule_from_a_stroke_in_a_close_crop(reader, write):
     assert reader.read(np.minimum(coloured(ink, (200, 60, 60)), coloured(rule, (50, 80, 190)))).text == "3"
 
 
+@pytest.mark.parametrize("end", [70, 125])
+def test_a_rule_that_ends_inside_a_close_crop_is_no_stroke(reader, page, end):
+    assert reader.read(cv2.line(page("0", size=(150, 150)), (0, 40), (end, 41), 110, 1)).text == "0"
+
+
 def test_an_underline_is_no_part_of_a_digit(reader, page):
     picture = page("7", size=(160, 160))
     _, top, _, height = reader.read(picture).numbers[0].box

@@ -31,7 +31,7 @@ def envelope(page, tmp_path):
 def four_or_nine(write):
     """Reads as 3, something between a 4 and a 9, and 2."""
     four, nine = (
-        draw(path, np.random.default_rng(1)) / 255 for path in ("5014 1474 7079", "714014 1474 7179")
+        draw(path, np.random.default_rng(1)) / 255 for path in ("5014 1474 7079", "5014 1474 7179 5071")
     )
     middle = cv2.resize(np.maximum(four, nine).astype(np.float32), (85, 85))[:, 12:-12]
     return 1 - np.hstack([write("3")[:85], middle, write("2")[:85]])
@@ -161,8 +161,7 @@ def test_allowed_names_what_is_wrong_with_a_file(envelope, tmp_path, content, me
 
 
 def test_a_doubtful_digit_becomes_a_question_mark(four_or_nine):
-    (whole,) = nearwise.read(four_or_nine).images
-    (reading,) = nearwise.read(four_or_nine, min_confidence=whole.digits[1].confidence + 0.001).images
+    (reading,) = nearwise.read(four_or_nine, min_confidence=0.95).images
     assert reading.text == "3?2"
     assert reading.digits[1].runner_up in "49"
 

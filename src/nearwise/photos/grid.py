@@ -45,7 +45,7 @@ class Walls(NamedTuple):
             ends.append(own[[0, -1]] + FADED * len(own) * np.array([-1, 1]))
             lengths.append(len(own))
         long = np.array(lengths)
-        kept = long > FULL * typical(long, long, 0.5) if lengths else []
+        kept = long > FULL * typical(long, long, 0.5) if lengths else long > 0
         return cls(np.reshape(places, (-1, len(rules)))[kept], np.reshape(ends, (-1, 2))[kept])
 
     def offsets(self, x: Floats, y: Floats) -> Floats:
@@ -71,4 +71,4 @@ def rows_at(y: Floats, weights: Floats, size: float) -> Integers:
     bell = cv2.getGaussianKernel(2 * (reach := round(30 * ROW_BLUR)) + 1, 10 * ROW_BLUR).ravel()
     density = np.convolve(np.bincount(steps, weights, steps.max() + 2), bell)[reach:-reach]
     peaks = 1 + np.flatnonzero((density[1:-1] > density[:-2]) & (density[1:-1] >= density[2:]))
-    return np.searchsorted((peaks[1:] + peaks[:-1]) / 2, steps)
+    return np.asarray(np.searchsorted((peaks[1:] + peaks[:-1]) / 2, steps))

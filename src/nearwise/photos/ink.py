@@ -94,14 +94,18 @@ def _largest(photo: Photo) -> float:
     return float(min((MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / max(width, height)))
 
 
-def find_ink(photo: Photo, *, light: bool, entering: bool = False) -> Ink:
+def find_ink(photo: Photo, *, light: bool, entering: bool = False, margin: bool = False) -> Ink:
     """Each look measures the writing, which sets the next one's scale.
 
-    `light` ink is on a dark ground. `entering` is as for `erase_rules`.
+    `light` ink is on a dark ground. `entering` is as for `erase_rules`. `margin` adds white paper around.
     """
     scale, widest = first_scale(photo), np.inf
     for looks_left in (2, 1, 0):
         view, matrix = photo.view(scale)
+        if margin:
+            room, white = min(view.shape[:2]) // 2, np.percentile(view, 95, axis=(0, 1)).ravel().tolist()
+            view = cv2.copyMakeBorder(view, room, room, room, room, cv2.BORDER_CONSTANT, value=white)
+            matrix = shift(room, room) @ matrix
         pixels, rules = _ink_of(~view if light else view, widest, entering)
         pen = stroke_width(pixels)
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))

@@ -60,10 +60,9 @@ def _arrange(fields: list[Field], walls: Walls) -> tuple[Integers, Integers]:
     left, right, y, height = np.array([field.place for field in fields]).T
     x = (left + right) / 2
     slope = _slope(x, y, height)
+    lines = _lines(left, right, y - slope * x, height, ruled=len(walls.ends) > 0)
     if not len(walls.ends):
-        lines = _lines(left, right, y - slope * x, height)
         return lines, _columns(left + slope * y, right + slope * y, lines)
-    lines = np.unique(rows_at(y - slope * x, right - left, float(np.median(height))), return_inverse=True)[1]
     strips = (walls.offsets(x, y) > 0).sum(axis=0)
     columns, width = np.zeros_like(lines), 0
     for strip in range(strips.min(), strips.max() + 1):
@@ -93,11 +92,13 @@ def _slope(x: Floats, y: Floats, height: Floats) -> float:
     return float(np.median(down[found, nearest] / across[found, nearest]))
 
 
-def _lines(left: Floats, right: Floats, y: Floats, height: Floats) -> Integers:
+def _lines(left: Floats, right: Floats, y: Floats, height: Floats, *, ruled: bool) -> Integers:
     order = np.argsort(y, kind="stable")
     steps = np.diff(y[order]) > 0.55 * np.minimum(height[order][1:], height[order][:-1])
     lines = np.zeros(len(y), np.intp)
     lines[order[1:]] = np.cumsum(steps)
+    if ruled:  # a table's rows may be so close that some number bridges every gap
+        lines = rows_at(y, right - left, float(np.median(height)))
     # A note in the margin joins the row beside it, so as not to put a line between a table's rows.
     counts = np.bincount(lines)
     for note in np.flatnonzero(3 * counts[lines] < counts.max()):

@@ -39,6 +39,13 @@ def page_within(picture: Pixels) -> Box:
     return 0, 0, width, height
 
 
+def is_filled(picture: Pixels) -> bool:
+    """Whether the darker part of a picture reaches all four sides, as in a crop to the ink."""
+    grey = grey_of(picture)
+    _, _, width, height = cv2.boundingRect((grey < grey.min() / 2 + grey.max() / 2).view(np.uint8))
+    return bool(min(width / grey.shape[1], height / len(grey)) > 0.9)
+
+
 def grey_of(colours: Pixels) -> Pixels:
     """Grey in which ink of any colour but the paper's is dark."""
     if colours.ndim == 2:

@@ -70,8 +70,8 @@ def warped(picture: Pixels, matrix: Matrix, border: int = cv2.BORDER_CONSTANT) -
 
 def nearest(points: Floats, others: Floats, count: int) -> Integers:
     """For each point, the rows of the nearest few others, the nearest first."""
-    pair = (np.ascontiguousarray(each, np.float32) for each in (points, others))
-    return np.asarray(cv2.batchDistance(*pair, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=count)[1])
+    one, two = (np.ascontiguousarray(each, np.float32) for each in (points, others))
+    return np.asarray(cv2.batchDistance(one, two, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=count)[1])
 
 
 def typical(values: Pixels, weights: Pixels, share: float) -> float:

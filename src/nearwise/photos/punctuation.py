@@ -26,7 +26,7 @@ _FORMS = [
         (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
         (_SIGNED(r"\d+[.,]\d+"), -1.0),
         (_SIGNED(r"\.\d\d+"), -1.0),
-        (_SIGNED(r"\.\d"), -4.0),
+        (_SIGNED(r"\.\d"), -4.3),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
         (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
         (r"([0-3]?\d/){2}(\d\d|\d{4})|\d{4}(/[0-3]?\d){2}", 3.0),
@@ -103,7 +103,7 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in small.tolist()])
     slight = _outside(np.log(areas / segments.line.stroke**2), DAB, 9)
     near = 8 * (within - clearance) + 15 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
-    return np.asarray(-0.8 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(-0.5 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:

@@ -63,6 +63,11 @@ class Reading:
     numbers: tuple[Number, ...] = ()
     page: int = 1
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether a number should be checked, or none was found in a picture that could be opened."""
+        return not self.error and min((number.confidence for number in self.numbers), default=0) < SURE
+
     def table(self) -> list[list[str]]:
         """The numbers by line and column, with "" where there is none."""
         cells = {(number.line, number.column): number.text for number in self.numbers}

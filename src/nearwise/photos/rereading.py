@@ -58,7 +58,7 @@ class Rereading:
     def _reread(self, field: Field, pattern: Pattern) -> Field:
         checkpoint()
         answers = [self.recogniser.read(crop) for crop in self._crops(field)]
-        numeric = np.mean([share for _, share in answers])
+        numeric = sum(share for _, share in answers) / len(answers)
         theirs = [(text, chance / len(answers)) for texts, _ in answers for text, chance in texts.items()]
         own = [(path.text, share) for path, share in zip(field.paths, field.shares, strict=True)]
         if pattern:
@@ -74,7 +74,7 @@ class Rereading:
         if field.kept:
             kept = numeric > WORD or agreed > 0.5
         else:  # any scratch passes for one digit, so it takes a table or an empty page to make it a number
-            enough = len(text) > 1 or len(self.view.walls.ends) or len(self.view.fields) == 1
+            enough = len(text) > 1 or len(self.view.walls.ends) > 0 or len(self.view.fields) == 1
             kept = enough and numeric > (WORD if agreed else NUMBER)
         if not (text and kept):
             return replace(field, kept=False)

@@ -1,7 +1,7 @@
 """Read the ink the way up, and dark or light, that the evidence favours."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from nearwise.photos.lattice import Lattice, build_lattices, logistic
 from nearwise.photos.lines import find_lines
 from nearwise.photos.model import TURNED, DigitModel
 from nearwise.photos.numbers import Field, find_fields
+from nearwise.photos.paper import is_filled
 from nearwise.photos.photo import Photo
 from nearwise.photos.polarity import polarities
 from nearwise.photos.words import legibility
@@ -31,11 +32,13 @@ WEIGHTS = {
     "leading zero": -2.0,
 }
 """Fitted by maximum likelihood on the four turns of the tuning pictures, then rounded."""
-PRIORS = (0.0, -1.4, -2.0, -1.4)
+PRIORS = (0.0, -2.6, -3.2, -2.6)
 """The log of the odds that a picture needs each number of quarter turns. They grow with the
 characters, whose evidence is not independent."""
 SURE = 9.8
 """With this much evidence, no other view is tried."""
+POOR = 4.0
+"""With less than this, a picture that is cropped to its ink is also tried with a margin."""
 MANY = 20
 """Nor is one where most digits of the longer numbers, and more than this many, are sure."""
 
@@ -107,21 +110,27 @@ class View:
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
     """The likeliest view. Views are compared on a sample of the writing, so a full page is read only once."""
     photo.trim(first_scale(photo))
-    light, *others = polarities(photo.view(first_scale(photo))[0])
+    first, _ = photo.view(first_scale(photo))
+    light, *others = polarities(first)
     ink = find_ink(photo, light=light)
     upright = _view(ink.sample(), 0, model)
     if others and not upright.settled:
         inverse = find_ink(photo, light=others[0])
         if _is_better(other := _view(inverse.sample(), 0, model), upright):
             ink, upright, light = inverse, other, others[0]
+    # In a close crop, a stroke looks like a rule or a margin until the picture is read both ways.
+    ways = [
+        (ink.rules.doubtful, partial(find_ink, photo, light=light, entering=True)),
+        (upright.evidence(1) < POOR and is_filled(first), partial(find_ink, photo, light=False, margin=True)),
+    ]
     ink_chance = 1.0
-    if ink.rules.doubtful and not upright.settled and upright.ink is ink:
-        # In a close crop, a rule and a stroke look alike until the digit is read with and without them.
-        ruled = _view(find_ink(photo, light=light, entering=True), 0, model)
-        if ruled.text != upright.text:
-            ink_chance = float(logistic(abs(ruled.evidence(1) - upright.evidence(1))))
-        if _is_better(ruled, upright):
-            ink, upright = ruled.ink, ruled
+    for worth_trying, find in ways:
+        if worth_trying and upright.ink is ink and not upright.settled:
+            other = _view(find(), 0, model)
+            if other.text != upright.text:
+                ink_chance *= float(logistic(abs(other.evidence(1) - upright.evidence(1))))
+            if _is_better(other, upright):
+                ink, upright = other.ink, other
     best, chance = _best_turn(upright, model) if may_turn else (upright, 1.0)
     if upright.ink is not ink:
         best = _view(ink.turned(best.quarters), best.quarters, model)
@@ -136,7 +145,7 @@ def _best_turn(upright: View, model: DigitModel) -> tuple[View, float]:
     views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
     characters = max(len(view.steps) for view in views)
     scores = np.array(
-        [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.4 for view in views]
+        [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.2 for view in views]
     )
     best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
     return best, float(odds[[view.text == best.text for view in views]].sum() / odds.sum())

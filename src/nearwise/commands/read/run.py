@@ -20,7 +20,6 @@ from nearwise.progress import option
 from nearwise.report.canvas import check_chart
 from nearwise.runtime import pool
 from nearwise.runtime.process import running
-from nearwise.wording import counted
 
 if TYPE_CHECKING:
     from nearwise.formats.writing import Write
@@ -39,7 +38,7 @@ def read(*images: object, **keywords: object) -> Readings:
     """
     options = ReadCommandOptions.parse(keywords)
     source, plot, how = options.source, options.plot, reading_options(options.photo)
-    from nearwise.photos.reading import SURE, Reading
+    from nearwise.photos.reading import Reading
 
     pictures = list(_pictures(images))
     if not pictures:
@@ -69,12 +68,8 @@ def read(*images: object, **keywords: object) -> Readings:
         result = Readings(tuple(chain(*found)), tuple(sources), options.writing.table)
         if write:
             write(result.frame())
-    numbers = [number for reading in result.images for number in reading.numbers]
-    if not reader.recogniser and (doubtful := sum(number.confidence < SURE for number in numbers)):
-        progress.note(
-            f"In doubt: {doubtful:,} of {counted(len(numbers), 'number')}. "
-            f"{option('ocr', True)} adds a second reader, which settles many."
-        )
+    if not reader.recogniser and any(reading.doubtful for reading in result.images):
+        progress.note(f"Some readings are doubtful. {option('ocr', True)} adds a second reader.")
     if plot is not None:
         result.plot(plot)
     return result
