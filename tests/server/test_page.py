@@ -129,7 +129,7 @@ def test_each_of_several_files_is_read_and_named_and_a_bad_one_explained(visit, 
     expect(page.locator("article > h2")).to_have_text(list(files))
     expect(page.locator(".text")).to_have_text(["02134", "30"])
     expect(page.get_by_role("alert")).to_contain_text("<i>torn.png is not a PNG")
-    assert copied(page, "Copy all") == "a.jpg\t02134\nc.png\t30"
+    assert copied(page, "Copy all") == "a.jpg\t02134\n<i>torn.png\t\nc.png\t30"
     page.get_by_text("Close").click()
     expect(page.locator("#pad")).to_be_visible()
 

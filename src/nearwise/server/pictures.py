@@ -1,17 +1,23 @@
 """Answers for pictures. Nothing here knows of HTTP."""
 
 import io
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from PIL import Image
+from pydantic import BaseModel
 
 from nearwise import progress
 from nearwise.commands.read.options import PhotoOptions
+from nearwise.commands.read.result import column_names
 from nearwise.commands.read.run import reading_options
 from nearwise.errors import InputError, require_extra
 from nearwise.formats.pictures import MAX_PIXELS, count_pages, framed, open_page, open_picture
+from nearwise.formats.writing import table_writer
 from nearwise.images.ink import MARGIN, ink_of
 from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
@@ -26,6 +32,28 @@ if TYPE_CHECKING:
 Document = dict[str, Any]
 
 _DIGITS_WITH_NEIGHBOURS = 40
+_WIDEST_SHEET = 1000
+
+
+class Sheet(BaseModel, extra="forbid"):
+    """The cells of a reading as they were corrected on the page, and the kind of file that is wanted."""
+
+    kind: Literal["csv", "xlsx"]
+    rows: list[list[str]]
+
+    def written(self) -> bytes:
+        """The file that `read --table` would write of these cells."""
+        widths = set(map(len, self.rows))
+        if len(widths) != 1 or not 0 < min(widths) <= _WIDEST_SHEET:
+            raise InputError(
+                f"A sheet needs at least one row, and 1 to {_WIDEST_SHEET:,} cells, alike in each."
+            )
+        cells = [[cell.encode(errors="replace").decode() or None for cell in row] for row in self.rows]
+        frame = pl.DataFrame(cells, dict.fromkeys(column_names(*widths), pl.String), orient="row")
+        with TemporaryDirectory() as folder:
+            with table_writer(path := Path(folder, f"sheet.{self.kind}")) as write:
+                write(frame)
+            return path.read_bytes()
 
 
 def one_page(content: bytes, name: str, page: int | None) -> tuple[bytes, int]:

@@ -28,6 +28,13 @@ export function messages({ warnings = [], notes = [] }) {
   return [...warnings.map((text) => paragraph("warning", text)), ...notes.map((text) => paragraph("note", text))];
 }
 
+// Download this under the name of the file that it came from, with another ending.
+export function save(blob, name, ending) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name.replace(/\.[^.]*$/, "") + ending }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 // The clipboard's newer interface is missing over plain HTTP, which is how other machines reach the server.
 export function copy(text, pressed) {
   const fill = (event) => {

@@ -5,31 +5,35 @@ import { ofPrediction } from "./prediction.js";
 import { ofReading, textOf } from "./reading.js";
 import { Outlet, Refusal, upload } from "./requests.js";
 
+const TABLE = /\.(csv|tsv|xls[xmb]?|ods|parquet|pq|json|np[yz]|arff|svm|data?|gz|bz2|xz|zip)$|ubyte$/i;
+const WIDE = 6; // a sheet of more columns needs most of the page's width
+
 export class Files {
   #cards = [];
 
-  // `settings` gives the query for a "picture" or a "table".
-  constructor(place, server, settings) {
-    Object.assign(this, { place, server, settings });
+  // `settings` gives the query for a "picture" or a "table". `onBusy` is told whether any file is still to be read.
+  constructor(place, server, settings, onBusy) {
+    Object.assign(this, { place, server, settings, onBusy });
   }
 
-  // A line for each line that was read, with its file's name first.
+  // A line for each line that was read, with its file's name first. A file with none has a line too.
   get text() {
-    const lines = ({ file, readings }) => readings.flatMap((one) => textOf(one).split("\n")).map((line) => `${file.name}\t${line}`);
+    const lines = ({ file, readings }) => readings.map(textOf).join("\n").split("\n").map((line) => `${file.name}\t${line}`);
     return this.#cards.flatMap(lines).join("\n");
   }
 
-  // A model of rows sends everything as a table, and the server says what is wrong with it.
-  isPicture({ type, name }) {
-    return Boolean(this.server.reads) && (type.startsWith("image/") || /\.(p[bgp]m|jfif|tiff?|webp)$/i.test(name));
+  get edited() {
+    return this.#cards.some(({ readings }) => readings.some(({ sheet, edited }) => sheet?.edited ?? edited));
+  }
+
+  // A file is taken for what the model mostly reads, and the server says what is wrong with it.
+  isPicture({ name }) {
+    return Boolean(this.server.reads) && !TABLE.test(name);
   }
 
   take(files) {
     for (const { outlet } of this.#cards) outlet.clear();
-    this.#cards = files.map((file) => {
-      const outlet = new Outlet(element("div", {}, paragraph("soft", "Waiting…")));
-      return { file, outlet, readings: [] };
-    });
+    this.#cards = files.map((file) => ({ file, outlet: new Outlet(element("div")) }));
     const shown = ({ file, outlet }) => element("article", { className: "card" }, element("h2", {}, file.name), outlet.place);
     this.place.replaceChildren(...this.#cards.map(shown));
     return this.send();
@@ -37,6 +41,11 @@ export class Files {
 
   async send() {
     const cards = (this.#cards = [...this.#cards]); // a new list, so that any earlier sending stops
+    this.onBusy(true);
+    for (const card of cards) {
+      card.readings = [];
+      card.outlet.clear(card !== cards[0] && paragraph("soft", "Waiting…"));
+    }
     for (const card of cards) {
       const picture = this.isPicture(card.file);
       await card.outlet.show(picture ? "Reading…" : "Labelling…", async (signal) => {
@@ -46,6 +55,7 @@ export class Files {
       });
       if (cards !== this.#cards) return;
     }
+    this.onBusy(false);
   }
 
   // A copy, since a browser refuses to read a file again once it has changed on disk.
@@ -64,17 +74,16 @@ export class Files {
   }
 
   async #read(card, file, signal) {
-    card.readings = [];
     const readings = [];
     do {
       const query = { ...this.settings("picture"), page: readings.length + 1 };
       readings.push(await upload("read", query, "image", file, signal));
     } while (readings.length < readings[0].pages);
-    card.readings = readings;
+    if (!signal.aborted) card.readings = readings;
     const open = this.#cards.length === 1 && readings.length === 1;
     return readings.map((reading, place) => [
       readings.length > 1 && element("h3", {}, `Page ${place + 1}`),
-      element("div", { className: "pair" }, ofPhoto(reading), element("div", {}, ofReading(reading, { open }))),
+      element("div", { className: reading.numbers?.some(({ column }) => column > WIDE) ? "pair wide" : "pair" }, ofPhoto(reading), element("div", {}, ofReading(reading, { open }))),
     ]);
   }
 }

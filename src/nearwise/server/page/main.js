@@ -67,9 +67,11 @@ function setUpForm({ fields }, answer) {
 }
 
 function setUpFiles(server, settings) {
-  const files = new Files($("files"), server, settings);
+  const files = new Files($("files"), server, settings, (busy) => ($("copy-all").disabled = busy));
+  const mayReplace = () => !files.edited || confirm("Discard your corrections?");
 
   function take(chosen) {
+    if (!mayReplace()) return;
     const pictures = chosen.filter((file) => files.isPicture(file)).length;
     files.take(chosen);
     $("toggle").hidden = Boolean(server.reads) && pictures === chosen.length;
@@ -92,7 +94,8 @@ function setUpFiles(server, settings) {
   };
   $("close").onclick = () => take([]);
   $("copy-all").onclick = ({ target }) => copy(files.text, target);
-  whenSettingsChange(() => files.send());
+  whenSettingsChange(() => mayReplace() && files.send());
+  window.onbeforeunload = (event) => (files.edited ? event.preventDefault() : undefined);
   // Cells copied from a spreadsheet come with a picture of themselves, and are meant for the field.
   document.onpaste = ({ target, clipboardData }) => {
     if (!target.matches?.("input, textarea")) offer(clipboardData.files);

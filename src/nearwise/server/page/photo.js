@@ -19,18 +19,31 @@ function labelled({ label, confidence, box: [x, y, width, height] }, size) {
 }
 
 // `parts` are the whole photo and perhaps its writing in more detail.
-export function ofPhoto({ file, parts, digits, numbers, rotation = 0 }) {
-  const quarters = Math.round(rotation / 90) % 4;
+function upright(parts, quarters) {
   const images = parts.map(({ picture, box: [x, y, width, height] }) =>
     shape("image", { href: picture, x, y, width, height, preserveAspectRatio: "none" }),
   );
+  return shape("g", { transform: `rotate(${90 * quarters})` }, ...images);
+}
+
+const quartersOf = (rotation = 0) => Math.round(rotation / 90) % 4;
+
+// One number with a little of what is around it, where a lost point or digit would be.
+export function ofCrop({ parts, rotation }, box) {
+  const [x, y, width, height] = turned(box, quartersOf(rotation));
+  const viewBox = [x - 2 * height, y - 0.7 * height, width + 4 * height, 2.4 * height].join(" ");
+  const frame = shape("rect", { x: x - height / 5, y: y - height / 5, width: width + 0.4 * height, height: 1.4 * height });
+  return shape("svg", { role: "img", "aria-label": "This cell in the photo", viewBox }, upright(parts, quartersOf(rotation)), frame);
+}
+
+export function ofPhoto({ file, parts, digits, numbers, rotation }) {
+  const quarters = quartersOf(rotation);
   const unread = numbers?.filter(({ text }) => text === "?").map((number) => ({ ...number, label: "?" }));
   const marks = (numbers ? [...unread, ...digits] : []).map((mark) => ({ ...mark, box: turned(mark.box, quarters) }));
   const heights = marks.map(({ box }) => box[3]).sort((one, two) => one - two);
   const size = 0.55 * heights[heights.length >> 1];
   const highest = Math.min(...marks.map(({ box }) => box[1] - 1.2 * size));
-  const photo = shape("g", { transform: `rotate(${90 * quarters})` }, ...images);
-  const view = shape("svg", { role: "img", "aria-label": file }, photo, ...marks.map((mark) => labelled(mark, size)));
+  const view = shape("svg", { role: "img", "aria-label": file }, upright(parts, quarters), ...marks.map((mark) => labelled(mark, size)));
 
   let zoomed = false;
   const toggle = button("", zoom);

@@ -1,13 +1,11 @@
 // The answers for a file of rows.
-import { button, count, doubt, element, messages, paragraph, percent, table } from "./elements.js";
+import { button, count, doubt, element, messages, paragraph, percent, save, table } from "./elements.js";
 
 // From the text that came with the answers, so that it matches the screen whatever has become of the file.
 function download(csv, name) {
   // Without the byte order mark, Excel takes UTF-8 for the system's own encoding.
   const mark = /[^\0-\x7f]/.test(csv) ? "\ufeff" : "";
-  const href = URL.createObjectURL(new Blob([mark, csv], { type: "text/csv" }));
-  element("a", { href, download: `${name.replace(/\.[^.]*$/, "")}-labelled.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  save(new Blob([mark, csv], { type: "text/csv" }), name, "-labelled.csv");
 }
 
 const line = ([name, label, confidence, ...values]) => [

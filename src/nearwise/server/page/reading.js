@@ -1,36 +1,12 @@
 // The answer for a drawing or a photo.
-import { button, copy, count, doubt, element, MANY_DIGITS, messages, paragraph, percent, table } from "./elements.js";
+import { Checker } from "./checking.js";
+import { button, copy, doubt, element, MANY_DIGITS, messages, paragraph, percent, save, table } from "./elements.js";
+import { failure, fetched } from "./requests.js";
+import { Sheet } from "./sheet.js";
 
-// A number's text has signs and points between its digits, which have no entry of their own.
-function spelt({ text, confidence, line, column }, digits) {
-  const own = digits.filter((digit) => digit.line === line && digit.column === column);
-  const symbols = [...text].map((symbol) => {
-    const digit = /[\d?]/.test(symbol) && (own.shift() ?? { confidence: 0 });
-    if (!digit || !doubt(digit.confidence)) return symbol;
-    const title = digit.runner_up ? `${percent(digit.confidence)} sure; it could be ${digit.runner_up}` : "Not read";
-    return element("mark", { title }, symbol);
-  });
-  return element("span", { className: `number ${doubt(confidence)}`, title: `${percent(confidence)} sure` }, symbols);
-}
-
-// What `show` makes of each number, by line and column, with "" where there is none.
-function arranged(numbers, show) {
-  const lines = [];
-  for (const number of numbers) (lines[number.line - 1] ??= [])[number.column - 1] = show(number);
-  return Array.from(lines, (cells = []) => Array.from(cells, (cell = "") => cell));
-}
-
-function grid({ numbers, digits }) {
-  const lines = arranged(numbers, (number) => spelt(number, digits));
-  const line = (cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell)));
-  const className = `text numbers ${digits.length > MANY_DIGITS ? "many" : ""}`;
-  return element("div", { className: "scroll" }, element("table", { className }, lines.map(line)));
-}
-
-// With a tab for each blank cell too, so that a spreadsheet puts every number in its column.
-export function textOf({ text, numbers }) {
-  if (!numbers) return text;
-  return arranged(numbers, (number) => number.text).map((cells) => cells.join("\t")).join("\n");
+// As corrected, with a tab for each blank cell too, so that a spreadsheet puts every number in its column.
+export function textOf({ text, sheet }) {
+  return sheet ? sheet.texts.map((cells) => cells.join("\t").trimEnd()).join("\n") : text;
 }
 
 function eachDigit(digits) {
@@ -50,26 +26,55 @@ function eachDigit(digits) {
   return table(["Read", "Sure", "Next", ...(digits[0].neighbours ? ["Seen", "Nearest examples"] : [])], rows);
 }
 
-// The chance that a whole sheet is right is next to none, and says less than how much there is to check.
-function sureness({ confidence, numbers = [] }) {
-  const doubtful = numbers.filter((number) => doubt(number.confidence)).length;
-  if (numbers.length < 2) return `${percent(confidence)} confident`;
-  return `${count(numbers.length, "number")}, ${doubtful ? `${doubtful} doubtful` : `${percent(confidence)} confident of all`}`;
+function downloads({ file, sheet }, outcome) {
+  const download = (kind) => async () => {
+    const request = { method: "POST", body: JSON.stringify({ kind, rows: sheet.texts }) };
+    try {
+      const response = await fetched("sheet", request, { "Content-Type": "application/json" });
+      save(await response.blob(), file, `.${kind}`);
+      outcome.replaceChildren();
+    } catch (refusal) {
+      outcome.replaceChildren(failure(refusal));
+    }
+  };
+  return [button("Download CSV", download("csv")), button("Download workbook", download("xlsx"))];
+}
+
+const copier = (reading) => button("Copy", ({ target }) => copy(textOf(reading), target));
+
+// The reading is given its `sheet`, which holds the corrections.
+function ofNumbers(reading) {
+  const sheet = (reading.sheet = new Sheet(reading));
+  const [state, outcome] = [element("span"), element("div")];
+  const checker = new Checker(reading, sheet, update);
+  const check = button("", () => checker.open(sheet.beside(null, 1) ?? sheet.rows[0][0]));
+  const several = reading.numbers.length > 1;
+  // The chance that a whole sheet is right is next to none, and says less than how much there is to check.
+  function update() {
+    state.textContent = several ? checker.summary : sheet.edited ? "Checked" : `${percent(reading.confidence)} confident`;
+    state.className = sheet.doubtful.length ? "doubtful" : "";
+    check.textContent = sheet.doubtful.length ? "Check" : "Correct";
+  }
+  update();
+  const verdict = paragraph("verdict", state, check, copier(reading));
+  if (!several) return [checker.grid, verdict, checker.panel];
+  return [verdict, checker.panel, checker.grid, element("div", { className: "buttons" }, downloads(reading, outcome)), outcome];
+}
+
+function ofLabel(reading) {
+  const oninput = ({ target }) => Object.assign(reading, { text: target.textContent.replace(/\s+/g, " "), edited: true });
+  return [
+    element("strong", { className: "text", contentEditable: "plaintext-only", title: "Click to correct", oninput }, reading.text),
+    paragraph("verdict", element("span", { className: doubt(reading.confidence) }, `${percent(reading.confidence)} confident`), copier(reading)),
+  ];
 }
 
 export function ofReading(reading, { open }) {
-  const { text, confidence, digits, numbers, remark, rotation } = reading;
+  const { text, digits, numbers, remark, rotation } = reading;
   if (!text) return [paragraph("verdict", `Nothing was read: ${remark}.`), messages(reading)];
-  const marked = numbers && digits.some((digit) => doubt(digit.confidence));
-  const remarks = [rotation && `Turned ${rotation}° clockwise.`, marked && "Check the marked digits."];
   return [
-    numbers ? grid(reading) : element("strong", { className: "text" }, text),
-    paragraph(
-      "verdict",
-      element("span", { className: doubt(confidence) }, sureness(reading)),
-      button("Copy", ({ target }) => copy(textOf(reading), target)),
-    ),
-    remarks.filter(Boolean).map((remark) => paragraph("soft", remark)),
+    numbers ? ofNumbers(reading) : ofLabel(reading),
+    rotation && paragraph("soft", `Turned ${rotation}° clockwise.`),
     messages(reading),
     digits.length > 0 && element("details", { open: open && digits.length <= MANY_DIGITS }, element("summary", {}, numbers ? "Each digit" : "Details"), eachDigit(digits)),
   ];

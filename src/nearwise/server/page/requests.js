@@ -5,14 +5,18 @@ const ACCEPT = "application/vnd.nearwise.page+json";
 // Its message is for the page's user.
 export class Refusal extends Error {}
 
-export async function ask(address, request = {}) {
-  const silence = new Refusal("The server did not answer. Is it still running?");
-  const response = await fetch(address, { ...request, headers: { Accept: ACCEPT } }).catch(() => null);
-  const answer = await response?.json().catch(() => null);
-  if (response?.ok && answer) return answer;
-  if (!response || response.ok) throw silence;
+function silence() {
+  throw new Refusal("The server did not answer. Is it still running?");
+}
+
+export async function fetched(address, request, headers) {
+  const response = await fetch(address, { ...request, headers }).catch(silence);
+  if (response.ok) return response;
+  const answer = await response.json().catch(() => null);
   throw new Refusal(answer?.detail ?? `The server could not do this (error ${response.status}).`);
 }
+
+export const ask = async (address, request) => (await fetched(address, request, { Accept: ACCEPT })).json().catch(silence);
 
 export function upload(route, query, field, file, signal) {
   const body = new FormData();
@@ -30,9 +34,9 @@ export class Outlet {
     this.place = place;
   }
 
-  clear() {
+  clear(...instead) {
     this.#controller.abort();
-    this.#put([]);
+    this.#put(instead);
   }
 
   // `work` takes an abort signal and gives the elements to show. Says whether they are still the latest.
@@ -41,6 +45,7 @@ export class Outlet {
     const { signal } = (this.#controller = new AbortController());
     this.place.ariaBusy = "true";
     this.place.querySelector(":scope > .working")?.remove();
+    for (const stale of this.place.children) stale.inert = true; // so that it is not copied for the new answer
     this.place.prepend(paragraph("working", doing));
     const shown = await work(signal).catch((error) => {
       if (error instanceof Refusal) return failure(error);
