@@ -12,13 +12,12 @@ from nearwise.photos.pixels import SOLID, Floats
 from nearwise.photos.turns import View
 
 WEIGHTS = {
-    "start": -1.1,
+    "start": -1.3,
     "rivals": 0.85,
     "weakest": 0.3,
     "unread": -4.0,
     "letters": -1.0,
     "one": -1.0,
-    "marks": 0.4,
     "turned": -1.0,
 }
 """From a logistic regression on the tuning pictures. New pictures are harder and more cluttered than those,
@@ -26,7 +25,7 @@ so `start` is about 1 lower than it found, `unread` weighs three times as much, 
 AGREEMENT = np.array([1.3, 0.36, 0.24])
 """The same for two readers: the start, 0.5 lower than was found, and the weight of each one's log odds."""
 HABIT, ODD = 3, 0.7
-"""Where over this many more of a column's numbers have other decimals, a number keeps this share."""
+"""Where other decimals outnumber a number's own in its column by this many, it keeps this share."""
 
 
 def confidence(field: Field, view: View) -> float:
@@ -45,7 +44,8 @@ def agreement(own: float, theirs: float) -> float:
 def conformity(numbers: list[tuple[str, int]]) -> list[float]:
     """A factor for the confidence of each text and column: one with odd decimals may have lost a point."""
     forms = [(column, len(re.sub(r"^[^.,]*$|^.*[.,]", "", text))) for text, column in numbers]
-    alike = Counter(forms)
+    # Points are lost more often than they are made up, so a number with decimals counts thrice.
+    alike = Counter(forms + 2 * [form for form in forms if form[1]])
     usual = {column: count for (column, _), count in reversed(alike.most_common())}
     return [ODD if usual[form[0]] > alike[form] + HABIT else 1.0 for form in forms]
 
@@ -67,7 +67,6 @@ def terms(field: Field, view: View) -> dict[str, float]:
         "unread": _unread(field, view),
         "letters": sum(step.symbol == LETTER for step in field.paths[0].steps),
         "one": float(field.paths[0].text == "1"),
-        "marks": float(not field.paths[0].text.isdigit()),
         "turned": float(view.quarters > 0),
     }
 

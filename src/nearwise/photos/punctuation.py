@@ -26,7 +26,7 @@ _FORMS = [
         (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
         (_SIGNED(r"\d+[.,]\d+"), -1.0),
         (_SIGNED(r"\.\d\d+"), -1.0),
-        (_SIGNED(r"\.\d"), -4.3),
+        (_SIGNED(r"\.\d"), -3.9),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
         (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
         (r"([0-3]?\d/){2}(\d\d|\d{4})|\d{4}(/[0-3]?\d){2}", 3.0),
@@ -91,8 +91,8 @@ def mark_scores(segments: Segments) -> Floats:
 def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.bool_]) -> Floats:
     """The log of the odds that each small segment is a mark of its own, and no crumb of a broken digit.
 
-    A crumb lies within its digit's width, close to its strokes, and often over another. The weights are
-    rounded from a logistic regression on the tuning pictures.
+    A crumb lies within its digit's width, within a pen of its strokes, and often over another. The weights
+    were chosen on the tuning pictures.
     """
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
@@ -102,8 +102,8 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     # A dot is paler than a stroke as wide, so its soft edge counts too.
     areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in small.tolist()])
     slight = _outside(np.log(areas / segments.line.stroke**2), DAB, 9)
-    near = 8 * (within - clearance) + 15 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
-    return np.asarray(-0.5 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    near = 8 * (within - clearance) + 25 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
+    return np.asarray(-0.9 - near - 5 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:
