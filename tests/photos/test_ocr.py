@@ -117,6 +117,11 @@ def test_boxes_lines_and_columns_are_those_of_the_built_in_reader(page, write):
     json.dumps(both.to_dict())
 
 
+@pytest.mark.parametrize("word", ["Apt", "No", "Total"])
+def test_a_word_beside_a_number_is_not_read_into_it(page, word):
+    assert nearwise.read(page(scenes.typeset(f"{word}  3086427")), ocr_model=MODEL).text == "3086427"
+
+
 def test_a_length_and_a_list_of_codes_still_choose_but_do_not_bend(page):
     picture = page("12", "02134", scenes.typeset("67.89"))
     assert nearwise.read(picture, ocr_model=MODEL, length=5).text == "02134"

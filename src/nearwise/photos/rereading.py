@@ -27,6 +27,8 @@ UNSEEN, OTHER_MARKS = 0.003, 0.03
 """The chance that a reader leaves to any text, and to one that has its digits but other marks."""
 WORD, NUMBER = 0.1, 0.6
 """Under the first share of digits and marks, doubtful writing is a word; over the second, a number."""
+PURE = 0.92
+"""With this share, a line that the built-in reader parted into words and numbers is one number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class Rereading:
             if len(parts) > 1 and not fitted:  # part of a number may have been taken for a word
                 groups = [group for part in parts for group in part.groups]
                 paths = decode(parts[0].lattice, range(len(segments)))
-                whole = self._reread(replace(parts[0], groups=groups, paths=paths, kept=False), pattern)
+                whole = self._reread(replace(parts[0], groups=groups, paths=paths, kept=False), pattern, PURE)
                 if whole.kept:
                     fields.append(whole)
                     continue
@@ -55,7 +57,8 @@ class Rereading:
             field for field in fields if not pattern or (field.kept and pattern.accepts(field.paths[0].text))
         ]
 
-    def _reread(self, field: Field, pattern: Pattern) -> Field:
+    def _reread(self, field: Field, pattern: Pattern, least: float = 0) -> Field:
+        """The field with the likelier text. It is not kept unless `least` of it is digits and marks."""
         checkpoint()
         answers = [self.recogniser.read(crop) for crop in self._crops(field)]
         numeric = sum(share for _, share in answers) / len(answers)
@@ -76,17 +79,15 @@ class Rereading:
         else:  # any scratch passes for one digit, so it takes a table or an empty page to make it a number
             enough = len(text) > 1 or len(self.view.walls.ends) > 0 or len(self.view.fields) == 1
             kept = enough and numeric > (WORD if agreed else NUMBER)
-        if not (text and kept):
+        if not (text and kept and numeric >= least):
             return replace(field, kept=False)
         chance = agreement(agreed, _chance(text, theirs))
         return replace(field, paths=[_spelt(field, text), *field.paths], kept=True, agreement=chance)
 
     def _crops(self, field: Field) -> Iterator[Pixels]:
         """The photo's own pixels around a field, which the recogniser reads better than the cleaned ink."""
-        segments, to_photo = (
-            field.lattice.segments,
-            np.linalg.inv(self.view.ink.from_photo) @ field.line.to_page,
-        )
+        segments = field.lattice.segments
+        to_photo = np.linalg.inv(self.view.ink.from_photo) @ field.line.to_page
         colours, from_photo = self.photo.view(min(np.hypot(*self.view.ink.from_photo[:2, 0]), 1))
         upright = from_photo @ to_photo
         (across, down), (left, top, _, _) = upright[:2, 0], segments.box(field.span.start, field.span.stop)
