@@ -24,7 +24,7 @@ from nearwise.server.access import Access, Guard, Lanes
 from nearwise.server.fields import example_csv, example_row, fields, has_form
 from nearwise.server.messages import Messages, PageMessages
 from nearwise.server.parameters import ExplainQuery, PredictQuery, ReadForm, ReadQuery
-from nearwise.server.pictures import label_whole, one_page, read_digits
+from nearwise.server.pictures import Sheet, label_whole, one_page, read_digits
 from nearwise.server.preview import preview
 from nearwise.server.service import Service
 from nearwise.server.tables import Tables
@@ -152,6 +152,11 @@ def create_app(service: Service, access: Access) -> FastAPI:
 
         pixels = await run_in_threadpool(upload.count_pixels)  # of the first page, so any other may be large
         return await run(request, query, work, large=pixels > _SMALL_PIXELS or page not in (None, 1))
+
+    @app.post("/sheet", include_in_schema=False)
+    async def sheet(request: Request, cells: Sheet) -> Response:
+        """A corrected reading as a file, for the page to download."""
+        return await run(request, cells, lambda _: Response(cells.written()), large=True)
 
     app.add_middleware(Guard, access=access)
     return app
