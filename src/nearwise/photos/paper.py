@@ -7,6 +7,8 @@ from nearwise.photos.pixels import Box, Pixels, square, stroke_width
 
 DARKEST_PAPER = 0.35
 """Noise in anything darker than this share of the brightest paper, such as a desk, is not amplified."""
+BOLD_INK = 150
+"""What takes more than this, of 255, from the paper's brightness is no grain of the paper."""
 WIDEST_STROKE = 1 / 4
 """As a share of the shorter side. Anything wider is shadow."""
 COLOUR = 0.7
@@ -35,6 +37,13 @@ def page_within(picture: Pixels) -> Box:
             if sides > 0.55 and np.ptp(grey[top + 4 : bottom - 4, left + 4 : right - 4]) > 15:
                 return left, top, right - left, bottom - top
     return 0, 0, width, height
+
+
+def is_filled(picture: Pixels) -> bool:
+    """Whether the darker part of a picture reaches all four sides, as in a crop to the ink."""
+    grey = grey_of(picture)
+    _, _, width, height = cv2.boundingRect((grey < grey.min() / 2 + grey.max() / 2).view(np.uint8))
+    return bool(min(width / grey.shape[1], height / len(grey)) > 0.9)
 
 
 def grey_of(colours: Pixels) -> Pixels:
@@ -71,7 +80,9 @@ def darkness(grey: Pixels, widest: float) -> tuple[Pixels, float]:
         paper = np.maximum(near, cv2.resize(cv2.erode(coarse, square(5)), grey.shape[::-1]))
     dimmest = max(round(DARKEST_PAPER * int(coarse.max())), 1)
     dark = cv2.divide(cv2.subtract(paper, grey), np.maximum(paper, dimmest), scale=255)
-    low, middle = np.percentile(_sample(dark), (16, 50))  # ink may cover almost half, so only these are paper
+    # Faint ink may cover almost half of a picture, and bold ink more, so only the lighter pixels are paper.
+    sample = _sample(dark)
+    low, middle = np.percentile(sample[sample <= max(BOLD_INK, sample.min())], (16, 50))
     return _without_margins(np.maximum(dark, round(middle)) - round(middle)), float(middle - low)
 
 
@@ -107,8 +118,11 @@ def _without_margins(dark: Pixels) -> Pixels:
     rest = dark * (1 - cv2.dilate(margins, square(5)))
     if rest.max() < 30:
         return dark if margins.mean() > 0.25 else np.asarray(rest)  # a lone 1 is all margin in a tight crop
-    # So may other strokes be, but they are like the rest of the writing, which then reaches across the frame.
+    # So may other strokes be, but they are like the rest of the writing, which then is as tall as they
+    # are, or reaches across the frame.
     writing = (rest > rest.max() // 2).view(np.uint8)
     _, _, width, height = cv2.boundingRect(writing)
     alike = shade < 1.4 * rest.max() and stroke_width(255 * margins) < 2 + 2 * stroke_width(255 * writing)
-    return dark if alike and max(width / dark.shape[1], height / len(dark)) > 0.6 else np.asarray(rest)
+    _, _, across, down = cv2.boundingRect(margins)
+    reaching = max(width / dark.shape[1], height / len(dark)) > 0.6 or across < down < 1.2 * height
+    return dark if alike and reaching else np.asarray(rest)

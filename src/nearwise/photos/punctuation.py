@@ -14,9 +14,10 @@ from nearwise.photos.segments import Segments
 MARKS = ".,'-/"
 NEVER = -30.0
 """The score of a mark that a segment cannot be."""
+DAB = -0.4
+"""The log of the area that a touch of the pen leaves, in squares of its width. A disc's is -0.24."""
 TALL = 0.55
 """The least height of the segments that show where the line is, in heights of the writing."""
-
 _SIGNED = "-?(?:{})".format
 _FORMS = [
     (re.compile(form), score)
@@ -25,7 +26,7 @@ _FORMS = [
         (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
         (_SIGNED(r"\d+[.,]\d+"), -1.0),
         (_SIGNED(r"\.\d\d+"), -1.0),
-        (_SIGNED(r"\.\d"), -2.5),
+        (_SIGNED(r"\.\d"), -3.9),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
         (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
         (r"([0-3]?\d/){2}(\d\d|\d{4})|\d{4}(/[0-3]?\d){2}", 3.0),
@@ -44,8 +45,9 @@ def as_written(symbols: str) -> tuple[str, float]:
     """The text of some digits and marks, and the log of its prior odds.
 
     Marks after the last digit only close an amount, and dashes between digits only group them.
+    No number starts with an apostrophe or a slash.
     """
-    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS))
+    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS).lstrip("'/"))
     return text, next((score for form, score in _FORMS if form.fullmatch(text)), UNUSUAL)
 
 
@@ -74,7 +76,7 @@ def mark_scores(segments: Segments) -> Floats:
     )
     stretch, tail = np.log(height / width), height - 0.7 * pen
     straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
-    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, 0.38, 1.1)
+    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, 0.38, 1.25)
     tick = straight - 25 * _outside(tail, 0.2, 0.55) - 4 * _outside(stretch, -0.1, 9)
     comma = tick - 14 * _outside(top, 0.62, 1.1) - 8 * _outside(bottom, 1.05, 2)
     apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 1
@@ -89,17 +91,19 @@ def mark_scores(segments: Segments) -> Floats:
 def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.bool_]) -> Floats:
     """The log of the odds that each small segment is a mark of its own, and no crumb of a broken digit.
 
-    A crumb lies within its digit's width, close to its strokes, and often over another. The weights are
-    rounded from a logistic regression on the tuning pictures.
+    A crumb lies within its digit's width, within a pen of its strokes, and often over another. The weights
+    were chosen on the tuning pictures.
     """
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
     stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
-    slight = _outside(np.log(segments.areas[small] / segments.line.stroke**2), -0.1, 9)
-    near = 8 * (within - clearance) + 15 * _outside(clearance, 0.1, 1)
-    return np.asarray(-1.2 - near - 3 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    # A dot is paler than a stroke as wide, so its soft edge counts too.
+    areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in small.tolist()])
+    slight = _outside(np.log(areas / segments.line.stroke**2), DAB, 9)
+    near = 8 * (within - clearance) + 25 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
+    return np.asarray(-0.9 - near - 5 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:

@@ -6,6 +6,9 @@ from typing import Any
 from nearwise.photos.decoding import ANYTHING, Pattern
 from nearwise.photos.pixels import Box, Pixels
 
+SURE = 0.9
+"""A number with less confidence than this should be checked."""
+
 
 @dataclass(frozen=True)
 class ReadingOptions:
@@ -59,6 +62,11 @@ class Reading:
     """Why the file could not be opened, where it could not."""
     numbers: tuple[Number, ...] = ()
     page: int = 1
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether a number should be checked, or none was found in a picture that could be opened."""
+        return not self.error and min((number.confidence for number in self.numbers), default=0) < SURE
 
     def table(self) -> list[list[str]]:
         """The numbers by line and column, with "" where there is none."""
