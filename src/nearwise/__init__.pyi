@@ -26,6 +26,7 @@ from .estimators.regressors import RadiusNeighborsRegressor as RadiusNeighborsRe
 from .estimators.shape import ShapeClassifier as ShapeClassifier
 from .estimators.shape import ShapeFeatures as ShapeFeatures
 from .estimators.table import TableClassifier as TableClassifier
+from .estimators.table import TableRegressor as TableRegressor
 from .estimators.validated import KNeighborsClassifierCV as KNeighborsClassifierCV
 
 __version__: str

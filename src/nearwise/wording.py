@@ -23,6 +23,15 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def rough(value: float) -> str:
+    """An estimate, to three significant digits."""
+    return figure(float(f"{value:.3g}"))
+
+
+def signed(value: float) -> str:
+    return "+" * (value >= 0) + rough(value + 0.0)
+
+
 def percent(share: float | None, digits: int = 2) -> str:
     """Blank for None and NaN. Only exactly none and exactly all show as 0% and 100%."""
     if share is None or math.isnan(share):

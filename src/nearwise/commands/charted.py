@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import TypeVar
 
+from nearwise.commands.suitability import check_task
 from nearwise.errors import InputError
 from nearwise.files import PathLike, tracking
 from nearwise.options.shared import ChartOptions
@@ -42,7 +43,9 @@ def examine(
     if plot is not None:
         check_chart(plot)
     with running(options.threads, options.device):
-        result = work(load_training(data, options.reading, options.table, need_label=need_label, texts=texts))
+        dataset = load_training(data, options.reading, options.table, need_label=need_label, texts=texts)
+        check_task(options, dataset.recipe)
+        result = work(dataset)
     if plot is not None:
         result.plot(plot)
     return result

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from nearwise.commands.options import LearningOptions
+from nearwise.commands.suitability import check_task
 from nearwise.commands.trained import Trained, unused
 from nearwise.errors import InputError
 from nearwise.files import PathLike, reading
@@ -57,6 +58,7 @@ def trained_classifier(source: object, options: DataOptions, free: Collection[st
         return None
     if classifier.origin:
         reading(classifier.origin.path)
+    check_task(options, classifier.recipe)
     agrees = _agreements(classifier)
     for name, value in options.as_given().items():
         if name in agrees and name not in free and not agrees[name](value):
@@ -92,6 +94,7 @@ def training_data(data: object, options: LearningOptions, input: object = None) 
             )
     texts = settings.open if settings.model == "auto" else model_class(settings.model).reads_text
     training = load_training(data, options.reading, options.table, input=input, texts=texts)
+    check_task(options, training.recipe)
     rehearse_for(training.features, settings)
     return training
 
@@ -108,9 +111,8 @@ def learn(training: Dataset, options: LearningOptions) -> Classifier:
     decision = decision_for(options.decision, recipe.classes)
     decision.check(settings, recipe.classes)
     with rows_named(training):
-        classifier = train(
-            recipe, training.examples, settings, decision, score_for(options.score, settings.class_weight)
-        )
+        score = score_for(options.score, settings.class_weight, recipe.task)
+        classifier = train(recipe, training.examples, settings, decision, score)
     return replace(classifier, training=TrainingRows.of(training, classifier.model))
 
 
@@ -129,6 +131,7 @@ def _agreements(classifier: Classifier) -> dict[str, Callable[[Any], bool]]:
         **{name: (own, "auto").__contains__ for name, own in asdict(classifier.model.settings).items()},
         **dict.fromkeys(["label", "groups", "time"], lambda name: name not in used),
         **dict.fromkeys(["labels", "score"], lambda _: False),
+        "task": ("auto", recipe.task).__contains__,
         "columns": lambda names: set(names) == used,
         "drop": lambda names: set(names) <= set(recipe.names) - used,
         "categorical": lambda names: set(names) <= set(recipe.names) - numbers,

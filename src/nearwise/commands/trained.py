@@ -28,6 +28,11 @@ class Trained(Result):
         return self.classifier.recipe.classes
 
     @property
+    def task(self) -> str:
+        """Either "classify" or "regress"."""
+        return self.classifier.recipe.task
+
+    @property
     def settings(self) -> Settings:
         return self.classifier.model.settings
 
@@ -39,7 +44,8 @@ class Trained(Result):
         taken = counted(self.classifier.rows, "picture" if recipe.image else "row")
         size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(recipe.columns), "column")
         yield f"Model: {self.settings.in_words}."
-        yield f"Learned {counted(len(self.classes), 'class', 'classes')} from {taken} of {size}."
+        learned = counted(len(self.classes), "class", "classes") if self.classes else f'"{recipe.label}"'
+        yield f"Learned {learned} from {taken} of {size}."
         if self.classifier.expectation:
             yield self.classifier.expectation.in_words
 
@@ -49,9 +55,10 @@ class Trained(Result):
         rates = {label or "all": rate for label, rate in decision.max_error}
         cuts = {"cutoff": decision.cutoff, "band": decision.band, "max_error": rates or None}
         return {
+            "task": self.task,
             "model": settings.model,
             "settings": asdict(settings) | dict.fromkeys(unused(settings)) | cuts,
-            **Expectation.document(self.classifier.expectation),
+            **Expectation.document(self.classifier.expectation, self.task),
         }
 
     def to_dict(self) -> dict[str, Any]:

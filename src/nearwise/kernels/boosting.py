@@ -41,8 +41,9 @@ def _exp(x: np.float32) -> np.float32:
 
 @kernel
 def boost_rounds(
-    bins: Bytes, targets: Singles, scores: Singles, softmax: bool,
-    rate: np.float32, l2: np.float32, sample: np.float32, tried: int, luck: Singles, mixes: Singles,
+    bins: Bytes, targets: Singles, importance: Singles, scores: Singles, softmax: bool,
+    rate: np.float32, l2: np.float32, least: np.float32, sample: np.float32, tried: int,
+    luck: Singles, mixes: Singles,
     trees: Int32s, steps: Singles,
     fitted: Singles, weights: Singles, needs: Singles, drawn: Int32s, stats: Singles, reached: Bytes,
     gains: Singles, sums: Singles, words: Words, order: Int32s,
@@ -53,7 +54,8 @@ def boost_rounds(
     squared error. A tree grows on about `sample` rows, drawn by how much they have to teach and weighed back
     (Ibragimov and Gusev, 2019). Its leaves then take a Newton step on all the rows. `luck` holds two uniform
     numbers a row. `mixes` has a line for each round and output: the output's part in each of the tree's
-    targets. The arrays from `fitted` on are room to work in. A tree has at most 255 nodes.
+    targets. `importance` weighs the rows, and `least` is as in `grow`. The arrays from `fitted` on are room
+    to work in. A tree has at most 255 nodes.
     """
     outputs, count = targets.shape
     for turn in range(len(trees)):
@@ -76,6 +78,7 @@ def boost_rounds(
                 weights[row] += value * (_ONE - value) if softmax else _ONE
         for row in range(count):
             needs[row] = np.sqrt(needs[row] + _SETTLED * weights[row] * weights[row]) + np.float32(1e-9)
+            needs[row] *= importance[row]
         total = 0.0
         for row in range(count):
             total += needs[row]
@@ -87,7 +90,7 @@ def boost_rounds(
         for at in range(taken):
             one = np.uint32(drawn[at])
             chance = needs[one] * scale
-            back = _ONE / chance if chance < _ONE else _ONE
+            back = importance[one] / chance if chance < _ONE else importance[one]
             octets.clear(stats, at)
             for output in range(outputs):
                 residual = targets[output, one] - fitted[output, one]
@@ -96,7 +99,7 @@ def boost_rounds(
 
         nodes = trees[turn]
         nodes[0, START], nodes[0, STOP] = 0, taken
-        made = grow(bins, drawn, stats, nodes, gains, 1, tried, True, sums, words, order)
+        made = grow(bins, drawn, stats, nodes, gains, 1, tried, least, True, sums, words, order)
         for row in range(len(reached)):
             reached[row] = 0
         for node in range(made):  # a pass without branches for each split; parents come before children
@@ -116,8 +119,8 @@ def boost_rounds(
                 stats[node, 0], stats[node, 1], stats[node, 2] = _ZERO, l2, _ZERO
             for row in range(count):
                 value, leaf = fitted[output, row], reached[row]
-                stats[leaf, 0] += targets[output, row] - value
-                stats[leaf, 1] += value * (_ONE - value) if softmax else _ONE
+                stats[leaf, 0] += (targets[output, row] - value) * importance[row]
+                stats[leaf, 1] += (value * (_ONE - value) if softmax else _ONE) * importance[row]
                 stats[leaf, 2] += _ONE
             for node in range(made):
                 gains[node] = rate * stats[node, 0] / stats[node, 1]

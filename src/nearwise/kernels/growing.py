@@ -50,17 +50,17 @@ def random_below(words: Words, limit: int) -> int:
 
 
 @inlined
-def _gain(sums: Singles, left: int) -> np.float32:
+def _gain(sums: Singles, left: int, least: np.float32) -> np.float32:
     """The error removed by parting the rows summed in that line from the others, over the node's weight."""
     whole, weight = sums[_TOTAL, 0], sums[left, 0]
     gain: np.float32 = octets.deviation(sums, left, sums, _MEAN)
     # The small term keeps rounding errors from making much of a side that weighs next to nothing.
-    return gain / (weight * abs(whole - weight) + np.float32(1e-6) * whole * whole)  # type: ignore[no-any-return]
+    return gain / (weight * abs(whole - weight) + np.float32(1e-6) * whole * whole + least * whole)  # type: ignore[no-any-return]
 
 
 @inlined
 def _plan_split(
-    bins: Bytes, drawn: Int32s, stats: Singles, nodes: Int32s, node: int, tried: int,
+    bins: Bytes, drawn: Int32s, stats: Singles, nodes: Int32s, node: int, tried: int, least: np.float32,
     sums: Singles, words: Words, order: Int32s,
 ) -> np.float32:  # fmt: skip
     """Note the best split on `tried` random columns that vary. Returns its worth, or below 0 for none."""
@@ -99,14 +99,14 @@ def _plan_split(
                 now = word * 64 + lowest_bit(filled)
                 filled &= filled - np.uint64(1)
                 if last >= 0:
-                    gain = _gain(sums, _BELOW)
+                    gain = _gain(sums, _BELOW, least)
                     # Where no gap was seen, one follows the greater part of the rows.
                     left = not gaps and sums[_BELOW, 0] + sums[_BELOW, 0] > sums[_TOTAL, 0]
                     if gaps and now != GAP:
                         octets.clear(sums, _WITH_GAPS)
                         octets.add(sums, _WITH_GAPS, sums, _BELOW, _ONE)
                         octets.add(sums, _WITH_GAPS, sums, GAP, _ONE)
-                        turned = _gain(sums, _WITH_GAPS)
+                        turned = _gain(sums, _WITH_GAPS, least)
                         if turned > gain:
                             gain, left = turned, True
                     if gain > best:
@@ -121,12 +121,13 @@ def _plan_split(
 @inlined
 def grow(
     bins: Bytes, drawn: Int32s, stats: Singles, nodes: Int32s, gains: Singles, roots: int, tried: int,
-    best_first: bool, sums: Singles, words: Words, order: Int32s,
+    least: np.float32, best_first: bool, sums: Singles, words: Words, order: Int32s,
 ) -> int:  # fmt: skip
     """Split the first `roots` nodes, whose spans are set, until `nodes` is full or no leaf can be split.
 
     Returns the number of nodes, or 0 if it has paused for Ctrl-C's sake and must be called again. Taking the
-    `best_first` matters only if `nodes` does fill up, and it then never pauses.
+    `best_first` matters only if `nodes` does fill up, and it then never pauses. A side of a split that weighs
+    about `least`, or less, is worth only part of its gain.
     """
     count, planned, node, work = roots + _int(words[_MADE]), _int(words[_PLANNED]), _int(words[_SPLIT]) - 1, 0
     while True:
@@ -137,7 +138,9 @@ def grow(
             work += (nodes[planned, STOP] - nodes[planned, START]) * tried
             nodes[planned, LEFT] = 0
             if count + 2 <= len(nodes):
-                gains[planned] = _plan_split(bins, drawn, stats, nodes, planned, tried, sums, words, order)
+                gains[planned] = _plan_split(
+                    bins, drawn, stats, nodes, planned, tried, least, sums, words, order
+                )
             planned += 1
         node = 0 if best_first else node + 1
         for other in range(count if best_first else 0):
@@ -177,4 +180,4 @@ def grow_whole(
     sums: Singles, words: Words, order: Int32s,
 ) -> int:  # fmt: skip
     """Several trees, each until its leaves are pure. `nodes` has room for twice the rows."""
-    return grow(bins, drawn, stats, nodes, gains, roots, tried, False, sums, words, order)
+    return grow(bins, drawn, stats, nodes, gains, roots, tried, np.float32(0), False, sums, words, order)

@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int32s
+from nearwise.kernels.arrays import Floats
 from nearwise.kernels.compiler import kernel
 from nearwise.models.base import Model, ModelOutput, Schema, lead
 from nearwise.models.design import Design, by_source
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.target import Labels
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 from nearwise.tables.features import Features
@@ -44,7 +45,7 @@ def _weighted_sums(matrix: Floats, weights: Floats, sums: Floats) -> None:
 class AffineModel(Model):
     design: Design
     weights: Floats
-    """A row for each class, or on two classes for the second alone. The intercept comes last."""
+    """A row for each class, or one for a number or the second of two classes. The intercept comes last."""
 
     @abstractmethod
     def _interpret(self, outputs: Floats) -> ModelOutput:
@@ -70,12 +71,15 @@ class AffineModel(Model):
         margins = np.abs(outputs[:, 0]) if outputs.shape[1] == 1 else lead(outputs)
         return replace(self._interpret(outputs), confidence=margins, novelty=novelty)
 
-    def contributions(self, features: Features, answers: Int32s) -> Floats:
+    def contributions(self, features: Features, answers: Labels) -> Floats:
         """Each value times its weight. Numbers are centred, and a category's weights sum to 0."""
         slopes = self.weights[:, :-1]
-        slopes = (
-            np.vstack([-slopes, slopes]) if len(self.schema.classes) == 2 else slopes - slopes.mean(axis=0)
-        )
+        if not self.schema.classes:
+            answers = np.zeros(len(features), np.int32)
+        else:
+            slopes = (
+                np.vstack([-slopes, slopes]) if len(self.schema.classes) == 2 else slopes - slopes.mean(0)
+            )
         sources, width = self.design.sources(), len(features.columns)
         spans = pool.spans(len(features), _CELLS_A_JOB, self.design.width)
         terms = (self.design.matrix(features.take(span)) * slopes[answers[span]] for span in spans)
@@ -87,6 +91,6 @@ class AffineModel(Model):
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
         design = Design.restore(schema, arrays)
-        shape = (1 if len(schema.classes) == 2 else len(schema.classes), design.width + 1)
+        shape = (schema.target.outputs if schema.classes else 1, design.width + 1)
         weights = checked(arrays, "weights", np.float64, shape, -LARGEST_WEIGHT, LARGEST_WEIGHT)
         return cls(settings, schema, design, weights)

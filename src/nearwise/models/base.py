@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
@@ -18,28 +17,36 @@ from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split
 from nearwise.models.storage.arrays import Arrays
-from nearwise.models.target import Classes, Target
+from nearwise.models.target import Labels, Numbers, Target
+from nearwise.progress import option
 from nearwise.tables.features import Column, Examples, Features, Rows
+from nearwise.wording import capitalised
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The rows that a model takes and the classes that it gives."""
+    """The rows that a model takes and the labels that it gives."""
 
     columns: tuple[Column, ...]
     image: tuple[int, int] | None
-    classes: tuple[str, ...]
+    target: Target
     texts: tuple[str, ...] = ()
     """The names of the columns of free text."""
 
     @staticmethod
     def of(examples: Examples) -> "Schema":
         features = examples.features
-        return Schema(features.columns, features.image, examples.classes, tuple(features.texts))
+        return Schema(features.columns, features.image, Target.of(examples), tuple(features.texts))
 
-    @cached_property
-    def target(self) -> Target:
-        return Classes(self.classes)
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.names
+
+    @property
+    def numbers(self) -> Numbers:
+        """The target, for code that only numbers reach."""
+        assert isinstance(self.target, Numbers)
+        return self.target
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +54,7 @@ class ModelOutput:
     """What a model makes of some rows. A row's part is the same whatever other rows came with it."""
 
     probabilities: Floats
-    """Rows by classes. The argmax is the model's answer."""
+    """Rows by classes, of which numbers have none."""
     votes: Floats | None = None
     """Rows by classes, from the neighbour models."""
     scores: Floats | None = None
@@ -56,6 +63,19 @@ class ModelOutput:
     """Only when asked for. Continuous, and higher where the answer is safer."""
     novelty: Floats | None = None
     """With `confidence`, or where it costs nothing. Higher for a row that is less like any training row."""
+    values: Floats | None = None
+    """The answers, where they are numbers."""
+    spreads: Floats | None = None
+    """For numbers, once their intervals are known: each answer's likely error, to within a factor."""
+
+    @staticmethod
+    def of_numbers(values: Floats, **others: Floats | None) -> "ModelOutput":
+        return ModelOutput(np.empty((len(values), 0)), values=values, **others)
+
+    @property
+    def answers(self) -> Labels:
+        """The numbers, or the likeliest classes."""
+        return self.probabilities.argmax(axis=1).astype(np.int32) if self.values is None else self.values
 
     @staticmethod
     def joined(parts: Sequence["ModelOutput"]) -> "ModelOutput":
@@ -101,6 +121,7 @@ class Model(ABC):
 
     title: ClassVar[str]
     """What a sentence calls it, such as "a random forest"."""
+    predicts_numbers: ClassVar[bool] = True
     options: ClassVar[tuple[str, ...]] = ()
     """The fields of `Settings` that a user may set for it, beyond `class_weight` and `seed`."""
     has_neighbours: ClassVar[bool] = False
@@ -114,6 +135,16 @@ class Model(ABC):
 
     settings: Settings
     schema: Schema
+
+    @classmethod
+    def for_task(cls, task: str) -> type["Model"]:
+        """The class that fits this model to such labels."""
+        if task == "regress" and not cls.predicts_numbers:
+            raise InputError(
+                f"{capitalised(cls.title)} predicts classes, and the label is a number. "
+                f"Choose another model, or give {option('task', 'classify')}."
+            )
+        return cls
 
     @classmethod
     def suits(cls, features: Features) -> bool:
@@ -145,8 +176,8 @@ class Model(ABC):
         """What was fitted, for a note to the user."""
         return self.settings.in_words
 
-    def contributions(self, features: Features, answers: NDArray[np.int32]) -> NDArray[np.float64] | None:
-        """Rows by columns, then texts: how much each speaks for the row's answer, in any unit; or None."""
+    def contributions(self, features: Features, answers: Labels) -> Floats | None:
+        """Rows by columns, then texts: what each adds to a number, or says for the class in any unit."""
         return None
 
     @classmethod
@@ -180,15 +211,15 @@ class Model(ABC):
         """Rebuild from a file's arrays, which may be mapped, read-only and wrong: check them first."""
 
 
-def model_class(name: str) -> type[Model]:
+def model_class(name: str, task: str = "classify") -> type[Model]:
     """The class of a name in the registry. Only that model's code is imported."""
     found: type[Model] = resolve_name(MODELS[name])
-    return found
+    return found.for_task(task)
 
 
 def fit_model(examples: Examples, settings: Settings) -> Model:
     """Fit the model that the settings name. `selection.auto` settles "auto" first."""
-    return model_class(settings.model).fit(examples, settings)
+    return model_class(settings.model, examples.task).fit(examples, settings)
 
 
 def cross_validated(kind: type[Model], plan: Plan, settings: Settings, splits: Sequence[Split]) -> HeldOut:
@@ -213,13 +244,14 @@ def class_weights(examples: Examples, settings: Settings) -> Floats | None:
     """Each class's weight, if the settings ask for any."""
     if settings.class_weight is None:
         return None
-    return balanced(np.bincount(examples.labels, minlength=len(examples.classes)))
+    return balanced(np.bincount(examples.labels, examples.weights, len(examples.classes)))
 
 
 def row_weights(examples: Examples, settings: Settings) -> Floats | None:
-    """The weight of each row's class, if the settings ask for any."""
-    weights = class_weights(examples, settings)
-    return None if weights is None else weights[examples.labels]
+    """Each row's own weight times that of its class, if there is either."""
+    if (weights := class_weights(examples, settings)) is None:
+        return examples.weights
+    return np.asarray(weights[examples.labels] * (1 if examples.weights is None else examples.weights))
 
 
 def lead(values: Floats) -> Floats:

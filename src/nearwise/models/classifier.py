@@ -16,9 +16,13 @@ from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
 from nearwise.models.storage.arrays import Arrays
+from nearwise.models.target import Classes, Numbers, Target
 from nearwise.models.trust.calibration import Calibration
 from nearwise.models.trust.expectation import Expectation
+from nearwise.models.trust.intervals import Intervals
+from nearwise.models.trust.median import MedianFit
 from nearwise.models.trust.reference import Reference
+from nearwise.progress import option
 from nearwise.tables.features import Features
 from nearwise.tables.recipe import Recipe
 
@@ -32,31 +36,43 @@ class Classifier:
     decision: Decision
     rows: int
     """How many rows it learned from."""
-    calibration: Calibration | None = None
+    calibration: Calibration | MedianFit | None = None
     expectation: Expectation | None = None
     """None where no rows could be held out."""
     reference: Reference = field(default_factory=Reference)
     origin: Stamp | None = None
     """The file that it was loaded from."""
     training: TrainingRows = field(default_factory=TrainingRows)
+    intervals: Intervals | None = None
+    """For numbers, where rows could be held out."""
 
     @cached_property
     def explainer(self) -> Explainer:
         return Explainer(self.model, self.training)
 
+    @property
+    def known_intervals(self) -> Intervals:
+        if self.intervals is None:
+            raise InputError(
+                f"{option('interval')} takes held-out training rows, and this model had too few."
+            )
+        return self.intervals
+
     def predict(self, features: Features, by: Callable[..., ModelOutput] | None = None) -> ModelOutput:
         """The model's output, calibrated, with what the decision needs. `by` stands in for the model."""
         output = (by or self.model.predict)(features, confidence=self.decision.needs_confidence)
-        return self.calibration.apply(output) if self.calibration else output
+        output = self.calibration.apply(output) if self.calibration else output
+        return self.intervals.apply(features, output) if self.intervals else output
 
     def save(self, path: PathLike) -> None:
-        calibration = self.calibration.arrays() if self.calibration else {}
-        arrays = {**self.model.arrays(), **calibration, **self.reference.arrays(), **self.training.arrays()}
+        parts = (self.model, self.calibration, self.intervals, self.reference, self.training)
+        arrays = {name: array for part in parts if part for name, array in part.arrays().items()}
         manifest = {
             "format": FORMAT,
             "settings": asdict(self.model.settings),
             "rows": self.rows,
-            **Expectation.document(self.expectation),
+            **Expectation.document(self.expectation, self.recipe.task),
+            **({} if self.recipe.classes else {"numbers": asdict(self.model.schema.numbers)}),
             "decision": self.decision.to_json(),
             "recipe": self.recipe.to_json(),
             "arrays": list(arrays),
@@ -92,18 +108,26 @@ class Classifier:
             raise InputError(f'the array "{min(lost)}" is missing')
         recipe = Recipe.from_json(manifest["recipe"])
         settings = Settings.parse({name: manifest["settings"][name] for name in Settings.declared()})
-        schema = Schema(recipe.columns, recipe.image, recipe.classes, recipe.texts)
+        target: Target = Classes(recipe.classes)
+        calibration: Calibration | MedianFit | None = Calibration.restore(arrays, len(recipe.classes))
+        intervals = None
+        if recipe.task == "regress":
+            target = numbers = Numbers.from_json(manifest["numbers"])
+            calibration = MedianFit.restore(arrays, numbers)
+            intervals = Intervals.restore(arrays, numbers, len(recipe.columns))
+        schema = Schema(recipe.columns, recipe.image, target, recipe.texts)
         decision = Decision.from_json(manifest["decision"], recipe.classes)
         return cls(
             recipe,
-            model_class(settings.model).restore(settings, schema, arrays),
+            model_class(settings.model, recipe.task).restore(settings, schema, arrays),
             decision,
             _count(manifest["rows"]),
-            Calibration.restore(arrays, len(recipe.classes)),
-            Expectation.from_json(manifest),
+            calibration,
+            Expectation.kind(recipe.task).from_json(manifest),
             Reference.restore(arrays, schema),
             origin,
             TrainingRows.restore(arrays),
+            intervals,
         )
 
 

@@ -12,6 +12,7 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput, model_class
 from nearwise.models.settings import Settings
+from nearwise.models.target import Labels
 from nearwise.options.validation import DecisionOptions
 
 REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
@@ -20,8 +21,8 @@ ANSWERED, IN_BAND, DOUBTFUL, NOVEL = range(len(REASONS))
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    labels: NDArray[np.int32]
-    """The best guess, as a position among the classes, also for a row that is set aside."""
+    labels: Labels
+    """The best guess, as a number or a position among the classes, also for a row that is set aside."""
     reasons: NDArray[np.int8]
     """Positions in `REASONS`."""
 
@@ -83,9 +84,9 @@ class Decision(DecisionOptions):
                     f"but the classes are {', '.join(classes[:20])}."
                 )
 
-    def answers(self, output: ModelOutput) -> NDArray[np.int32]:
+    def answers(self, output: ModelOutput) -> Labels:
         if self.cutoff is None:
-            return np.asarray(output.probabilities.argmax(axis=1), np.int32)
+            return output.answers
         return np.asarray(scores(output)[:, -1] >= self.cutoff, np.int32)
 
     def decide(self, output: ModelOutput) -> Verdict:

@@ -8,19 +8,20 @@ from typing import Self
 import numpy as np
 
 from nearwise.kernels import octets
-from nearwise.kernels.arrays import Floats, Int32s, Singles
+from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.kernels.growing import FIELDS, LEFT, START, STOP, Bytes, grow_whole, workspace
-from nearwise.models.base import Model, ModelOutput, Schema, class_weights, lead
+from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
 from nearwise.models.binning import Bins
 from nearwise.models.design import Design
 from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.target import Labels, Numbers, Target
 from nearwise.models.trees import ROWS_A_JOB, Grown, Trees, mixes
 from nearwise.runtime import pool
 from nearwise.tables.features import Examples, Features
 
-TREES = 100  # as in scikit-learn, like the square root of the columns that a split tries
+TREES = 100  # as in scikit-learn. A split tries the square root of the columns or, for numbers, half of them
 _ROWS_A_BATCH = 1 << 13  # small trees are grown several to a call
 _SCALING_ROWS = 2000
 
@@ -38,23 +39,24 @@ class ForestModel(Model):
         examples = examples.take(
             random.permutation(Plan.of(replace(examples, groups=None, times=None)).order)
         )
-        design, classes = _design(examples.features), len(examples.classes)
-        matrix = design.ordinal(examples.features)
-        bins, weights = Bins.learn(matrix), class_weights(examples, settings)
-        grow = partial(
-            _grow, bins, bins.of(matrix), examples.labels, np.ones(classes) if weights is None else weights
-        )
+        design, schema = _design(examples.features), Schema.of(examples)
+        matrix, weights = design.ordinal(examples.features), row_weights(examples, settings)
+        importance = (np.ones(len(matrix)) if weights is None else weights).astype(np.float32)
+        bins = Bins.learn(matrix)
+        grow = partial(_grow, bins, bins.of(matrix), examples.labels, importance, schema.target)
         batches = pool.spans(TREES, min(_ROWS_A_BATCH, len(matrix) * TREES // 4), len(matrix))
         trees = pool.run(lambda job: grow(*job), list(zip(batches, random.spawn(len(batches)), strict=True)))
-        return cls(settings, Schema.of(examples), design, Trees.joined(trees))
+        return cls(settings, schema, design, Trees.joined(trees))
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         def vote(span: slice) -> None:
             totals[span] = self.trees.totals(self.design.ordinal(features.take(span)))
 
-        totals = np.empty((len(features), len(self.schema.classes)))
+        totals = np.empty((len(features), self.trees.shares.shape[1]))
         pool.run(vote, pool.spans(len(features), ROWS_A_JOB))
         probabilities = totals / len(self.trees.roots)
+        if not self.schema.classes:
+            return ModelOutput.of_numbers(probabilities[:, 0])
         if not confidence:
             return ModelOutput(probabilities)
         # Votes come in steps. Between rows with equal votes, the more typical one is the safer.
@@ -62,10 +64,10 @@ class ForestModel(Model):
         margins = lead(probabilities) + 0.5 / len(self.trees.roots) / (1 + novelty)
         return ModelOutput(probabilities, confidence=margins, novelty=novelty)
 
-    def contributions(self, features: Features, answers: Int32s) -> Floats:
-        credits = self.trees.contributions(
-            self.design.ordinal(features), answers, np.eye(len(self.schema.classes))
-        )
+    def contributions(self, features: Features, answers: Labels) -> Floats:
+        outputs = answers if self.schema.classes else np.zeros(len(features), np.int32)
+        scoring = np.eye(self.trees.shares.shape[1])
+        credits = self.trees.contributions(self.design.ordinal(features), outputs, scoring)
         return credits[:, np.argsort([*self.design.numeric, *self.design.rankings])] / len(self.trees.roots)
 
     def arrays(self) -> Arrays:
@@ -73,7 +75,8 @@ class ForestModel(Model):
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
-        shares = checked(arrays, "shares", np.float64, (None, len(schema.classes)), 0, 1)
+        ends = (0, 1) if schema.classes else (-1e50, 1e50)
+        shares = checked(arrays, "shares", np.float64, (None, len(schema.classes) or 1), *ends)
         trees = Trees.restore(arrays, len(schema.columns), shares)
         return cls(settings, schema, Design.restore(schema, arrays), trees)
 
@@ -88,29 +91,39 @@ def _design(features: Features) -> Design:
     # A sentinel may be the commonest value, so each distinct value counts once.
     ranks = np.cumsum(np.diff(ordered / 2, axis=0, prepend=np.nan) > 0, axis=0)
     middle = ordered[np.minimum((2 * ranks < ranks[-1] - 1).sum(axis=0), np.maximum(known, 1) - 1), columns]
-    return replace(design, centres=np.nan_to_num(middle), scales=np.minimum(design.scales, 1))
+    scales = np.minimum(design.scales, np.fmax(np.abs(middle), 1))
+    return replace(design, centres=np.nan_to_num(middle), scales=scales)
 
 
 def _grow(
-    bins: Bins, binned: Bytes, labels: Int32s, weights: Floats, batch: slice, random: np.random.Generator
+    bins: Bins,
+    binned: Bytes,
+    labels: Labels,
+    weights: Singles,
+    target: Target,
+    batch: slice,
+    random: np.random.Generator,
 ) -> Trees:
-    """A leaf holds class shares. The first rows of them, one for each class, serve all the pure leaves."""
-    (columns, rows), trees, classes = binned.shape, batch.stop - batch.start, len(weights)
+    (columns, rows), trees = binned.shape, batch.stop - batch.start
     times = np.bincount(
         (random.integers(rows, size=(trees, rows)) + rows * np.arange(trees)[:, None]).ravel()
     )
     taken = np.flatnonzero(times)
     tree, drawn = np.divmod(taken.astype(np.int32), np.int32(rows))
-    lines = mixes(trees, classes, random)
-    lines[:, :, 0] = 1
-    lines *= weights[:, None].astype(np.float32)
-    stats = lines.reshape(-1, octets.WIDTH).take(tree * classes + labels[drawn], axis=0)
+    if target.names:
+        lines = mixes(trees, target.width, random).reshape(-1, octets.WIDTH)
+        stats = lines.take(tree * target.width + labels[drawn], axis=0)
+    else:
+        stats = np.zeros((len(drawn), octets.WIDTH), np.float32)
+        stats[:, 1 : 1 + target.width] = target.matrix(labels)[drawn]
+    stats[:, 0] = 1
+    stats *= weights[drawn, None]
     stats *= times[taken, None].astype(np.float32)
 
     nodes, ends = np.empty((2 * len(drawn) + 2, FIELDS), np.int32), tree.searchsorted(np.arange(trees + 1))
     nodes[:trees, START], nodes[:trees, STOP] = ends[:-1], ends[1:]
     room = workspace(columns, int(random.integers(2**63)))
-    gains, tried = np.empty(len(nodes), np.float32), math.isqrt(columns)
+    gains, tried = np.empty(len(nodes), np.float32), math.isqrt(columns) if target.names else -(-columns // 2)
     while not (count := grow_whole(binned, drawn, stats, nodes, gains, trees, tried, *room)):
         pool.checkpoint()
     nodes = nodes[:count]
@@ -118,13 +131,28 @@ def _grow(
     starts = nodes[nodes[:, LEFT] == 0, START]
     leaf = np.zeros(len(drawn), np.int64)
     leaf[starts] = 1
-    leaf, own = leaf.cumsum() - 1, labels[drawn]  # the leaves are numbered in the order of their rows
-    links = own[np.sort(starts)].astype(np.int64)
-    mixed = np.unique(leaf[own != links[leaf]])
+    leaf = leaf.cumsum() - 1  # the leaves are numbered in the order of their rows
+    sizes = np.bincount(leaf, stats[:, 0])
+    if isinstance(target, Numbers):
+        links, shares = (
+            np.arange(len(sizes)),
+            (np.bincount(leaf, stats[:, 0] * target.tamed(labels)[drawn]) / sizes)[:, None],
+        )
+    else:
+        links, shares = _class_shares(leaf, labels[drawn], stats[:, 0], target.width)
+    own = leaf[starts]
+    return Trees.of(
+        Grown(nodes, np.arange(trees)), bins.edges, links[own], shares, sizes[own].astype(np.float32)
+    )
+
+
+def _class_shares(leaf: Int64s, labels: Labels, weights: Singles, classes: int) -> tuple[Int64s, Floats]:
+    """Each leaf's row of the shares, and those. The first rows, one for each class, serve all pure leaves."""
+    links = np.empty(leaf[-1] + 1, np.int64)
+    links[leaf] = labels
+    mixed = np.unique(leaf[labels != links[leaf]])
     links[mixed] = classes + np.arange(len(mixed))
     among = np.flatnonzero(links[leaf] >= classes)
     shares = np.eye(classes + len(mixed), classes)
-    np.add.at(shares, (links[leaf[among]], own[among]), stats[among, 0])
-    shares /= shares.sum(axis=1, keepdims=True)
-    sizes: Singles = np.bincount(leaf, stats[:, 0])[leaf[starts]].astype(np.float32)
-    return Trees.of(Grown(nodes, np.arange(trees)), bins.edges, links[leaf[starts]], shares, sizes)
+    np.add.at(shares, (links[leaf[among]], labels[among]), weights[among])
+    return links, shares / shares.sum(axis=1, keepdims=True)

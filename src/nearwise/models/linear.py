@@ -66,6 +66,8 @@ class LinearModel(AffineModel):
 
     def _interpret(self, outputs: Floats) -> ModelOutput:
         """Probabilities are the fitted indicators, held to [0, 1]."""
+        if not self.schema.classes:
+            return ModelOutput.of_numbers(self.schema.numbers.bounded(outputs[:, 0]))
         if len(self.schema.classes) != 2:
             shares = np.maximum(outputs, 1e-300)
             return ModelOutput(shares / shares.sum(axis=1, keepdims=True), scores=outputs)
@@ -93,7 +95,7 @@ class NormalEquations:
     def of(cls, examples: Examples, settings: Settings) -> Self | None:
         """None where subtraction would not give a subset's own fit, or the rows are too many to hold."""
         design = Design.learn(examples.features)
-        suits = design.affine and settings.class_weight is None
+        suits = design.affine and row_weights(examples, settings) is None
         suits &= design.width < len(examples) <= _MOST_CELLS // design.width
         return cls(examples, settings, design) if suits else None
 
@@ -136,6 +138,8 @@ class NormalEquations:
 
 
 def _targets(examples: Examples) -> Floats:
+    if not examples.classes:
+        return examples.labels[:, None]
     matrix = Target.of(examples).matrix(examples.labels).astype(np.float64)
     return matrix[:, 1:] - matrix[:, :1] if matrix.shape[1] == 2 else matrix
 

@@ -30,18 +30,26 @@ class LocalFit(NamedTuple):
 
 
 def local_weights(
-    points: Matrix, labels: Int32s, found: Neighbours, k: int, gamma: float, ridge: float, *, laplace: bool
+    points: Matrix,
+    labels: Int32s,
+    found: Neighbours,
+    k: int,
+    gamma: float,
+    ridge: float | Floats,
+    *,
+    laplace: bool,
 ) -> Floats:
     """Each neighbour's vote, given each query's k nearest rows and all tied with the k-th.
 
-    The kernel is exp(-gamma * distance ** 2), or with `laplace` exp(-gamma * distance).
+    The kernel is exp(-gamma * distance ** 2), or with `laplace` exp(-gamma * distance). Each listed row
+    may have its own `ridge`.
     """
-    weights = np.zeros(len(found.rows))
+    weights, ridges = np.zeros(len(found.rows)), np.full(len(found.rows), ridge, np.float64)
     training = read_only(points), read_only(labels[found.rows]), read_only(found.rows), read_only(found.keys)
 
     def solve(block: slice) -> None:
         offsets = read_only(found.offsets[block.start : block.stop + 1])
-        _solve(*training, offsets, k, gamma, ridge, laplace, weights)
+        _solve(*training, offsets, k, gamma, ridges, laplace, weights)
 
     run(solve, spans(len(found), 1 + 2**18 // k**2))
     return weights
@@ -62,7 +70,7 @@ def _solve(
     offsets: NDArray[np.int64],
     k: int,
     gamma: float,
-    ridge: float,
+    ridges: NDArray[np.float64],
     laplace: bool,
     weights: NDArray[np.float64],
 ) -> None:
@@ -87,7 +95,7 @@ def _solve(
             system[i, size] = keys[start + i]
             for j in range(i + 1, size + 1):
                 system[i, j] = np.exp(-gamma * (np.sqrt(system[i, j]) if laplace else system[i, j]))
-            system[i, i] = 1 + ridge
+            system[i, i] = 1 + ridges[start + i]
         for i in range(size):  # the matrix is positive definite, so elimination needs no pivoting
             for j in range(i + 1, size):
                 factor = system[i, j] / system[i, i]

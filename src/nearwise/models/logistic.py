@@ -12,7 +12,7 @@ from nearwise.models.affine import LARGEST_WEIGHT, AffineModel, blas_threads
 from nearwise.models.base import ModelOutput, Schema, row_weights
 from nearwise.models.design import Design, blocks
 from nearwise.models.settings import Settings
-from nearwise.models.target import softmax, widened
+from nearwise.models.target import softmax
 from nearwise.tables.features import Examples, Features
 
 _MOST_STEPS = 2000
@@ -24,6 +24,7 @@ class LogisticModel(AffineModel):
     """Multinomial, with scikit-learn's usual penalty (C = 1)."""
 
     title = "logistic regression"
+    predicts_numbers = False
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -40,7 +41,7 @@ class LogisticModel(AffineModel):
         return cls(settings, Schema.of(examples), design, weights)
 
     def _interpret(self, outputs: Floats) -> ModelOutput:
-        return ModelOutput(softmax(widened(outputs, self.schema.target)))
+        return ModelOutput(softmax(self.schema.target.widened(outputs)))
 
 
 def _design(features: Features) -> Design:

@@ -129,8 +129,17 @@ def stand_in(examples: Examples) -> NeighbourModel:
     return model
 
 
+def example_arrays(examples: Examples) -> Arrays:
+    weights = {} if examples.weights is None else {"row_weights": examples.weights}
+    return {"rows": examples.features.values, "labels": examples.labels, **weights}
+
+
 def restored_examples(schema: Schema, arrays: Arrays) -> Examples:
-    """The training rows of a model file, from its arrays "rows" and "labels"."""
-    labels = checked(arrays, "labels", np.int32, (None,), 0, len(schema.classes) - 1)
+    """The training rows of a model file."""
+    kind, ends = (np.int32, (0, len(schema.classes) - 1)) if schema.classes else (np.float64, ())
+    labels = checked(arrays, "labels", kind, (None,), *ends)
+    weights = None
+    if "row_weights" in arrays:
+        weights = checked(arrays, "row_weights", np.float64, (len(labels),), 5e-324)
     values = shaped(arrays, "rows", np.number, (len(labels), len(schema.columns)))
-    return Examples(Features(values, schema.columns, schema.image), labels, schema.classes)
+    return Examples(Features(values, schema.columns, schema.image), labels, schema.classes, weights=weights)

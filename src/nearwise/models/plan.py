@@ -78,7 +78,9 @@ class Plan:
     @cached_property
     def order(self) -> Int64s:
         """The rows in an order that any order of the file gives."""
-        others = [each for each in (self.examples.times, self.groups) if each is not None]
+        others = [
+            each for each in (self.examples.weights, self.examples.times, self.groups) if each is not None
+        ]
         return np.lexsort([self.keys, *others]) if others else np.argsort(self.keys)
 
     def splits(self, validation: Validation) -> Sequence[Split]:

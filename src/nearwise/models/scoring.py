@@ -1,12 +1,14 @@
 """How right some answers are."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, SupportsFloat
 
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.models.base import ModelOutput
 from nearwise.models.target import Labels
+from nearwise.options.validation import Score
 
 
 def _share(part: Int64s, whole: Int64s) -> Floats:
@@ -56,6 +58,23 @@ class Confusion:
     def balanced_accuracy(self) -> float:
         """The mean recall of the classes that have rows."""
         return float(np.nanmean(self.recall)) if self.rows else np.nan
+
+
+def loss(score: Score, truth: Labels, output: ModelOutput, weights: Floats) -> float:
+    """How bad these answers are by a score. Rounded, so that the order of the rows cannot part equals."""
+    if score == "auc":
+        return rounded(1 - np.nan_to_num(auc(truth, output.probabilities)))
+    if score == "balanced":
+        weights = 1 / np.bincount(truth)[truth]
+    if output.values is None:
+        return rounded(np.average(output.answers != truth, weights=weights))
+    return rounded(
+        np.average(np.abs(output.values - truth) ** (2 if score == "rmse" else 1), weights=weights)
+    )
+
+
+def rounded(value: SupportsFloat) -> float:
+    return float(f"{float(value):.12g}")
 
 
 def auc(truth: Labels, scores: Floats) -> float:

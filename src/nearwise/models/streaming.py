@@ -16,6 +16,7 @@ from nearwise.errors import InputError, RowError
 from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.target import Labels
 from nearwise.models.trust.reference import Survey
 from nearwise.runtime.pool import spans, thread_count
 from nearwise.tables.dataset import Dataset, RowNames
@@ -36,8 +37,8 @@ class PredictedBatch:
     names: RowNames
     share: float
     """The fraction of the input that they complete."""
-    labels: NDArray[np.int32] | None
-    """Positions in `classes`, or -1; None where the input has no labels."""
+    labels: Labels | None
+    """As in a `Dataset`. None where the input has no labels."""
     classes: tuple[str, ...]
     unmatched: str | None
     output: ModelOutput | None = None
@@ -60,7 +61,7 @@ def predict_batches(
 ) -> Iterator[PredictedBatch]:
     """`by` stands in for the model's own `predict`. `votes` asks for those that it leaves out."""
     model, recipe = classifier.model, classifier.recipe
-    for group in regrouped(batches, min(most_rows, max(1, _MOST_CELLS // len(recipe.classes)))):
+    for group in regrouped(batches, min(most_rows, max(1, _MOST_CELLS // model.schema.target.width))):
         features, whole, start = group[0].features, None, 0
         if features.image != recipe.image and not model.reads_pictures:
             raise InputError(

@@ -1,9 +1,11 @@
 """What a label is, and all that fitting and validating need to know about its kind."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +20,20 @@ MOST_CODES = 6
 """A step that costs time for each class works on at most this many mixtures of the classes."""
 
 
+_FENCE = 3.0  # a number is wild so many times as far from the median as the 90th percentile, in logarithms
+
+
 class Target(ABC):
+    task: ClassVar[str]
     softmax: ClassVar[bool]
     """Whether a model's scores are logits, fitted by the log loss, or else fitted by the squared error."""
 
+    names: tuple[str, ...]
+    """The classes. Numbers have none."""
+
     @staticmethod
     def of(examples: Examples) -> "Target":
-        return Classes(examples.classes)
+        return Classes(examples.classes) if examples.classes else Numbers.learn(examples.labels)
 
     @property
     @abstractmethod
@@ -33,8 +42,20 @@ class Target(ABC):
 
     @property
     def outputs(self) -> int:
-        """How many scores a model needs. Of two columns the first follows from the second."""
-        return 1 if self.width == 2 else self.width
+        """How many scores a model needs."""
+        return self.width
+
+    def widened(self, scores: Real) -> Real:
+        """From a model's `outputs` scores to one for each column of `matrix`."""
+        return scores
+
+    def fitted(self, scores: Real) -> Real:
+        """From those to the rows of `matrix` that they foretell."""
+        return scores
+
+    def clipped(self, fitted: Real) -> Real:
+        """The nearest rows that `matrix` could hold."""
+        return fitted
 
     @abstractmethod
     def matrix(self, labels: Labels) -> Singles:
@@ -43,7 +64,7 @@ class Target(ABC):
     @cached_property
     def codes(self) -> Singles:
         """Takes the rows of a `matrix` to at most `MOST_CODES` columns, and about keeps their distances."""
-        if self.width == 2:
+        if self.outputs < self.width:
             return np.array([[0], [2**0.5]], np.float32)
         if self.width <= MOST_CODES:
             return np.eye(self.width, dtype=np.float32)
@@ -63,12 +84,12 @@ class Target(ABC):
         """Which of the labels a model could give at all, if it had learned from the `taught` ones."""
 
     @abstractmethod
-    def prior(self, labels: Labels) -> Singles:
+    def prior(self, labels: Labels, weights: Floats | None) -> Singles:
         """The `outputs` scores of a model that knows only these labels."""
 
     @abstractmethod
-    def fit_loss(self, scores: Singles, labels: Labels) -> float:
-        """The summed loss by which a fit is stopped. `scores` is `outputs` by rows."""
+    def fit_losses(self, scores: Singles, labels: Labels) -> Singles:
+        """Each row's part in the loss by which a fit is stopped. `scores` is `outputs` by rows."""
 
     @abstractmethod
     def baseline(self, labels: Labels) -> Any:
@@ -78,12 +99,16 @@ class Target(ABC):
     def losses(self, answers: Labels, labels: Labels) -> Floats:
         """What each answer costs."""
 
+    def error(self, mean_loss: Any) -> Any:
+        """The figure that users are given for a mean of `losses`."""
+        return mean_loss
+
 
 @dataclass(frozen=True)
 class Classes(Target):
     """A label is a position among the `names`."""
 
-    softmax = True
+    task, softmax = "classify", True
 
     names: tuple[str, ...]
 
@@ -91,8 +116,22 @@ class Classes(Target):
     def width(self) -> int:
         return len(self.names)
 
-    def counts(self, labels: Labels) -> NDArray[np.intp]:
-        return np.bincount(labels, minlength=self.width)
+    @property
+    def outputs(self) -> int:
+        """Of two classes, the first's score stays at 0."""
+        return 1 if self.width == 2 else self.width
+
+    def widened(self, scores: Real) -> Real:
+        return np.hstack([np.zeros_like(scores), scores]) if self.width == 2 else scores
+
+    def fitted(self, scores: Real) -> Real:
+        return softmax(scores)
+
+    def clipped(self, fitted: Real) -> Real:
+        return fitted.clip(0, 1)
+
+    def counts(self, labels: Labels, weights: Floats | None = None) -> NDArray[Any]:
+        return np.bincount(labels, weights, self.width)
 
     def matrix(self, labels: Labels) -> Singles:
         return np.equal(labels[:, None], np.arange(self.width)).astype(np.float32)
@@ -106,19 +145,17 @@ class Classes(Target):
     def learnable(self, labels: Labels, taught: Labels) -> Bools:
         return self.counts(taught)[labels] > 0
 
-    def prior(self, labels: Labels) -> Singles:
-        logs = np.log(self.counts(labels) + 0.5)
+    def prior(self, labels: Labels, weights: Floats | None) -> Singles:
+        logs = np.log(self.counts(labels, weights) + 0.5)
         return np.asarray((logs - logs[0])[-self.outputs :], np.float32)
 
-    def fit_loss(self, scores: Singles, labels: Labels) -> float:
+    def fit_losses(self, scores: Singles, labels: Labels) -> Singles:
         """Log loss plus squared error. The floor keeps a few wrong labels from ending a fit early."""
         odds = np.exp(scores.clip(-40, 40))
         odds = np.vstack([np.ones_like(odds), odds]) if self.width == 2 else odds
         odds /= odds.sum(axis=0)
         right = odds[labels, np.arange(len(labels))]
-        return float(
-            ((odds * odds).sum(axis=0) - 2 * right + 1 - np.log(right + 0.001)).sum(dtype=np.float64)
-        )
+        return np.asarray((odds * odds).sum(axis=0) - 2 * right + 1 - np.log(right + 0.001))
 
     def baseline(self, labels: Labels) -> int:
         return int(self.counts(labels).argmax())
@@ -127,9 +164,129 @@ class Classes(Target):
         return np.not_equal(answers, labels).astype(np.float64)
 
 
-def widened(scores: Real, target: Target) -> Real:
-    """From a model's `outputs` scores to one for each column. Of two, the first stays at 0."""
-    return np.hstack([np.zeros_like(scores), scores]) if target.width == 2 else scores
+@dataclass(frozen=True)
+class Standardised(Target):
+    """A label is a value near 0, which is fitted as it is."""
+
+    task, softmax, names = "regress", False, ()
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def matrix(self, labels: Labels) -> Singles:
+        return labels[:, None].astype(np.float32)
+
+    def encoded(self, labels: Labels) -> Singles:
+        return self.matrix(labels)
+
+    def strata(self, labels: Labels) -> Int32s:
+        return quantile_bins(labels, min(10, len(labels) // 10))
+
+    def learnable(self, labels: Labels, taught: Labels) -> Bools:
+        return np.ones(len(labels), np.bool_)
+
+    def prior(self, labels: Labels, weights: Floats | None) -> Singles:
+        return np.asarray(np.average(self.matrix(labels), axis=0, weights=weights), np.float32)
+
+    def fit_losses(self, scores: Singles, labels: Labels) -> Singles:
+        return np.asarray(((scores.T - self.matrix(labels)) ** 2).sum(axis=1))
+
+    def baseline(self, labels: Labels) -> float:
+        return float(np.sort(labels).mean())
+
+    def losses(self, answers: Labels, labels: Labels) -> Floats:
+        return np.asarray(np.square(answers - labels), np.float64)
+
+    def error(self, mean_loss: Any) -> Any:
+        return np.sqrt(mean_loss)
+
+
+@dataclass(frozen=True)
+class Numbers(Standardised):
+    """A label is a value. Models are fitted to it and to its logarithm at once, each standardised.
+
+    The logarithm is the inverse hyperbolic sine of (value - `pivot`) / `knee`, which takes any sign.
+    """
+
+    low: float
+    high: float
+    """With `low`, the range of the labels that are not wild. A wild one is fitted as if it lay at an end."""
+    pivot: float
+    knee: float
+    centres: tuple[float, float] = (0.0, 0.0)
+    scales: tuple[float, float] = (1.0, 1.0)
+    signed: bool = True
+    """Whether any label is negative."""
+
+    @classmethod
+    def learn(cls, labels: Floats) -> Self:
+        """Each distinct value counts once in the range, so that a common 0 or sentinel does not set it."""
+        values, counts = np.unique(labels, return_counts=True)
+        signed = bool(values[0] < 0)
+        pivot = float(np.median(values)) if signed else 0.0
+        sizes = np.abs(values - pivot)[values != pivot]
+        knee = float(np.quantile(sizes, 0.75 if signed else 0.02, method="lower")) if len(sizes) else 1.0
+        logs = np.arcsinh((values - pivot) / knee)
+        lower, middle, upper = np.quantile(logs, [0.1, 0.5, 0.9])
+        reach = _FENCE * max(upper - middle, middle - lower)
+        tame = values[np.abs(logs - middle) <= reach * (1 + 1e-9)]
+        blank = cls(float(tame[0]), float(tame[-1]), pivot, knee, signed=signed)
+        both = blank._both(values)
+        centres = np.average(both, axis=0, weights=counts)
+        sizes = np.abs(both - centres).max(axis=0) + 1e-300  # so that no square overflows
+        scales = sizes * np.sqrt(np.average(((both - centres) / sizes) ** 2, axis=0, weights=counts))
+        scales = np.where(scales > 0, scales, 1)
+        return replace(blank, centres=tuple(centres.tolist()), scales=tuple(scales.tolist()))
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> Self:
+        """Raises KeyError, TypeError or ValueError unless it could be the fields of one."""
+        low, high, pivot, knee = (float(document[name]) for name in ("low", "high", "pivot", "knee"))
+        (centre, log_centre), (scale, log_scale) = (
+            map(float, document[name]) for name in ("centres", "scales")
+        )
+        if not (np.abs([low, high, pivot, centre, log_centre]).max() < 1e50 and low <= high):
+            raise ValueError("the range of its labels is impossible")
+        if not all(0 < each < 1e50 for each in (knee, scale, log_scale)):
+            raise ValueError("the scale of its labels is impossible")
+        return cls(low, high, pivot, knee, (centre, log_centre), (scale, log_scale), bool(document["signed"]))
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    def tamed(self, labels: Floats) -> Floats:
+        return labels.clip(self.low, self.high)
+
+    def bounded(self, values: Floats) -> Floats:
+        """A label that is never negative gets no negative answer."""
+        return values if self.signed else np.maximum(values, 0.0)
+
+    def rounded(self, values: Floats) -> Floats:
+        """To about a millionth of a small label or of their spread. Further digits are noise."""
+        return values.round(6 - math.floor(math.log10(min(self.knee, self.scales[0])))) + 0.0
+
+    def _both(self, labels: Floats) -> Floats:
+        values = self.tamed(labels)
+        return np.column_stack([values, np.arcsinh((values - self.pivot) / self.knee)])
+
+    def matrix(self, labels: Labels) -> Singles:
+        return np.asarray((self._both(labels) - self.centres) / self.scales, np.float32)
+
+    def values(self, fitted: Floats) -> Floats:
+        """Undo `matrix`, for each of its columns. The logarithm stays within the labels' range."""
+        both = fitted * self.scales + self.centres
+        logs = both[:, 1].clip(*self._both(np.array([self.low, self.high]))[:, 1])
+        return np.column_stack([both[:, 0], self.pivot + self.knee * np.sinh(logs)])
+
+
+def quantile_bins(values: Floats, count: int) -> Int32s:
+    """Numbers the values from 0, lowest first, in at most `count` bins that are about equally full."""
+    if count < 2:
+        return np.zeros(len(values), np.int32)
+    ends = np.unique(np.quantile(values, np.arange(1, count) / count, method="lower"))
+    return ends.searchsorted(values).astype(np.int32)
 
 
 def softmax(logits: Real) -> Real:

@@ -23,6 +23,14 @@ class ColumnOptions(Options):
     labels: Annotated[object, Option(anything, "FILE", "The labels of a training array that holds none.")] = (
         None
     )
+    task: Annotated[
+        Literal["auto", "classify", "regress"],
+        Option(
+            choice("auto", "classify", "regress"),
+            "auto|classify|regress",
+            "Whether the label holds classes or numbers. Default: told from its values.",
+        ),
+    ] = "auto"
     id: Annotated[str | None, Option(name, "COLUMN", "The column that names the rows.")] = None
     keep: Annotated[Names, Option(names, "A,B", "Copy these columns of the input to the output.")] = ()
     classes: Annotated[Names, Option(names, "A,B", "Keep only rows of these classes, in every file.")] = ()

@@ -1,27 +1,31 @@
 """How models are validated, and what their answers are held to."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from nearwise.options import parsers
 from nearwise.options.declaration import Option, Options
 from nearwise.options.shared import Seed
 
-Score = Literal["error", "balanced", "auc"]
+ClassScore = Literal["error", "balanced", "auc"]
+NumberScore = Literal["rmse", "mae"]
+Score = Literal[ClassScore, NumberScore]
+SCORES = {"classify": get_args(ClassScore), "regress": get_args(NumberScore)}
 ScoreOption = Annotated[
     Score | None,
     Option(
-        parsers.choice("error", "balanced", "auc"),
-        "error|balanced|auc",
-        "What to choose by. Default: error, or balanced with `class_weight`.",
+        parsers.choice(*get_args(Score)),
+        "NAME",
+        "What to aim at: error (default), balanced (default with `class_weight`) or auc; "
+        "for numbers, rmse (default) or mae.",
         section="The model",
     ),
 ]
 
 
-def score_for(score: Score | None, class_weight: str | None) -> Score:
+def score_for(score: Score | None, class_weight: str | None, task: str) -> Score:
     """Whoever asks for rare classes to count alike means that of the choice too, unless they name a score."""
-    return score or ("balanced" if class_weight else "error")
+    return score or ("rmse" if task == "regress" else "balanced" if class_weight else "error")
 
 
 @dataclass(frozen=True)

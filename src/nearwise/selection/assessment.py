@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nearwise.kernels.arrays import Int64s
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import HeldOut, Model, balanced
 from nearwise.models.decision import Decision
+from nearwise.models.scoring import rounded
 from nearwise.models.settings import Settings
-from nearwise.models.target import Target
+from nearwise.models.target import Numbers, Target
 from nearwise.models.trust.calibration import ROWS_FOR_A_BIAS, Calibration
-from nearwise.models.trust.expectation import HARDLY_EVER, Expectation
+from nearwise.models.trust.expectation import HARDLY_EVER, Expectation, NumberExpectation
+from nearwise.models.trust.median import MedianFit
 from nearwise.options.validation import Score
 from nearwise.selection.bound import design_effect
 from nearwise.selection.max_error import with_limits
@@ -25,7 +27,7 @@ _ROWS_OF_A_CLASS = 10  # with fewer held out, missing nearly all of them may be 
 class Assessment:
     held: HeldOut
     """The answers that it rests on, after the same last steps that `predict` takes."""
-    calibration: Calibration | None
+    calibration: Calibration | MedianFit | None
     expectation: Expectation
     decision: Decision
     """With the thresholds of any `max_error`."""
@@ -40,6 +42,12 @@ class Assessor:
     """As the user gave them, with any "auto"."""
     decision: Decision
     score: Score
+
+    @staticmethod
+    def of(
+        examples: Examples, kind: type[Model] | None, asked: Settings, decision: Decision, score: Score
+    ) -> "Assessor":
+        return (Assessor if examples.classes else _NumberAssessor)(examples, kind, asked, decision, score)
 
     def assess(self, held: HeldOut, later: HeldOut | None = None) -> Assessment:
         """If the `later` rows of a dated table are harder than the others, they set everything."""
@@ -56,7 +64,7 @@ class Assessor:
             decision = with_limits(decision, held, self.examples, self._units(held))
         return Assessment(held, calibration, expected, decision)
 
-    def calibration(self, held: HeldOut) -> Calibration | None:
+    def calibration(self, held: HeldOut) -> Calibration | MedianFit | None:
         """None where the model's own probabilities stand.
 
         With class weights or the balanced score, probabilities are those for equally common classes. The
@@ -82,8 +90,8 @@ class Assessor:
         They are few, and may be worse without showing it. So the interval reaches up to theirs in any case.
         """
         expected, ahead = self.expectation(usual), self.expectation(later)
-        variance = sum(error * (1 - error) / worth for error, worth in map(self._error, (usual, later)))
-        if ahead.error - expected.error > _Z * math.sqrt(variance):
+        (before, variance), (after, other) = map(self._mean_miss, (usual, later))
+        if after - before > _Z * math.sqrt(variance + other):
             return replace(ahead, earlier_error=expected.error)
         assert expected.interval
         return replace(expected, interval=(expected.interval[0], max(expected.highest, ahead.highest)))
@@ -111,6 +119,11 @@ class Assessor:
             {classes[at]: float(recall[at]) for at in missed[np.argsort(recall[missed], kind="stable")]},
         )
 
+    def _mean_miss(self, held: HeldOut) -> tuple[float, float]:
+        """The figure by which two sets of rows are told apart, and its variance."""
+        error, worth = self._error(held)
+        return error, error * (1 - error) / worth
+
     def _error(self, held: HeldOut) -> tuple[float, float]:
         """The mean loss, and how many independent rows the held-out ones are worth."""
         truth, weights = self.examples.labels[held.rows], held.weights
@@ -123,5 +136,37 @@ class Assessor:
         return held.rows if self.examples.groups is None else self.examples.groups[held.rows]
 
 
-def _calibrated(held: HeldOut, calibration: Calibration | None) -> HeldOut:
+class _NumberAssessor(Assessor):
+    def calibration(self, held: HeldOut) -> MedianFit | None:
+        if self.score != "mae" or self.kind is None:
+            return None
+        truth = self.examples.labels
+        return MedianFit.fit(held.output, truth[held.rows], held.weights, Numbers.learn(truth))
+
+    def expectation(self, held: HeldOut) -> NumberExpectation:
+        """The mean square is taken as a scaled chi-square, so a few large errors give a long upper arm."""
+        truth = self.examples.labels[held.rows]
+        square, variance = self._mean((held.output.answers - truth) ** 2, held)
+        skew = variance / (9 * square**2) if square else 0  # Wilson and Hilferty's approximation
+        low, high = (math.sqrt(square / max(1 - skew + z * math.sqrt(skew), 0.1) ** 3) for z in (_Z, -_Z))
+        guessed = self._mean((Target.of(self.examples).baseline(self.examples.labels) - truth) ** 2, held)[0]
+        return NumberExpectation(
+            rounded(math.sqrt(square)),
+            (rounded(low * math.sqrt(held.learned_from)), rounded(high)),
+            rounded(math.sqrt(guessed)),
+            mae=rounded(self._mean_miss(held)[0]),
+        )
+
+    def _mean_miss(self, held: HeldOut) -> tuple[float, float]:
+        return self._mean(np.abs(held.output.answers - self.examples.labels[held.rows]), held)
+
+    def _mean(self, values: Floats, held: HeldOut) -> tuple[float, float]:
+        """The weighted mean, and its variance as for a cluster sample."""
+        shares = held.weights / held.weights.sum()
+        mean = float(shares @ values)
+        sums = np.bincount(np.unique(self._units(held), return_inverse=True)[1], shares * (values - mean))
+        return mean, float(sums @ sums) * len(sums) / (len(sums) - 1) if len(sums) > 1 else mean**2
+
+
+def _calibrated(held: HeldOut, calibration: Calibration | MedianFit | None) -> HeldOut:
     return replace(held, output=calibration.apply(held.output)) if calibration else held

@@ -4,13 +4,14 @@ Rows also repeat by chance, and then new rows will repeat them too. The labels t
 always has its original's label, and a chance repeat only about as often as the nearest other row has.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nearwise.kernels.arrays import Bools, Floats, Int32s, Int64s
 from nearwise.models.plan import ENOUGH_GROUPS, Plan
+from nearwise.models.target import Target
 from nearwise.search.spacing import components
 from nearwise.selection.vicinity import FEWEST_CLUSTERS, MOST_TIMES, PlainSpace, Vicinity
 from nearwise.tables.features import Examples, Features
@@ -29,18 +30,21 @@ class Copies:
     """Numbers the rows alike where they are copies of each other. None if there are no copies to speak of."""
     near: bool = False
     """Whether some of those differ a little."""
+    mixed: bool = False
+    """Whether chance repeats are among them too."""
     oversampled: Bools | None = None
     """The rows that were made by interpolating between others of their class, as SMOTE does."""
 
 
 def find_copies(plan: Plan) -> Copies:
     """Repeats within one of the user's groups are held out together anyway, and count for nothing here."""
-    examples = plan.examples
+    # Two numbers count as the same label if they lie in the same tenth of all.
+    examples = replace(plan.examples, labels=Target.of(plan.examples).strata(plan.examples.labels))
     _, firsts, kinds = np.unique(plan.hashes, return_index=True, return_inverse=True)
     space = PlainSpace(examples.features, firsts)
     if space.neighbours > 2 and np.ptp(examples.labels):
         glance = space.glance()
-        if (oversampled := _oversampled(examples.labels, space, glance)) is not None:
+        if examples.classes and (oversampled := _oversampled(examples.labels, space, glance)) is not None:
             return Copies(oversampled=oversampled[firsts][kinds])
         if _has_near_copies(examples, glance):
             whole = space.whole(firsts)
@@ -49,7 +53,9 @@ def find_copies(plan: Plan) -> Copies:
     if plan.groups is not None:
         rows = np.unique(plan.keys + plan.groups.astype(np.uint64) * _APART, return_index=True)[1]
     repeats = _Repeats(space, rows, kinds[rows], examples.labels[rows])
-    return Copies(kinds if repeats.are_copies() else None)
+    if not repeats.are_copies():
+        return Copies()
+    return Copies(kinds, mixed=_twins_by_chance(examples.features, firsts).mean() > _NOTICEABLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +92,16 @@ class _Repeats:
             found, usual = np.mean(self.sizes - 1), twins.mean()
         evidence = len(self.rows) * (found * np.log(found / (usual + 1e-300)) - found + usual)  # G-test
         if found < usual + _NEGLIGIBLE or evidence < _DEVIATIONS**2:
+            return False
+        # Where hardly a row stands alone, so will hardly a new one, unless the labels agree as copies' do.
+        alike = (
+            np.bincount(
+                self.kinds,
+                self.labels != self.labels[np.unique(self.kinds, return_index=True)[1]][self.kinds],
+            )
+            == 0
+        )
+        if repeated > 1 - _NEGLIGIBLE and alike.mean() < 1 - _NOTICEABLE:
             return False
         chance = self._share_by_chance()
         unexplained = np.mean((self.sizes > 1) * (1 - chance) ** (1 if many else self.sizes - 1))
@@ -174,9 +190,11 @@ def _oversampled(labels: Int32s, space: PlainSpace, glance: Vicinity) -> Bools |
     sizes = np.bincount(labels[rows])
     found = np.bincount(labels[rows], made[rows])
     least = np.min((found + _DEVIATIONS) / np.maximum(sizes, 1))
-    classes = np.flatnonzero(
-        [_far_more(count, size * least) for count, size in zip(found, sizes, strict=True)]
-    )
+    classes = [
+        label
+        for label in np.flatnonzero(found)
+        if _far_more(found[label], sizes[label] * least) and not space.is_flat(rows[labels[rows] == label])
+    ]
     made &= np.isin(labels, classes)
     if made.sum() <= _NOTICEABLE * len(rows):
         return None

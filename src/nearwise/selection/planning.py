@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from nearwise import progress
-from nearwise.kernels.arrays import Bools, Int64s
+from nearwise.kernels.arrays import Bools, Floats, Int64s
+from nearwise.models.base import HeldOut
 from nearwise.models.fingerprints import fingerprints
 from nearwise.models.plan import Plan
 from nearwise.models.splits import Split
@@ -24,6 +25,8 @@ class CheckedPlan(Plan):
 
     copies: bool = False
     """Whether the groups hold copies together."""
+    worth: Floats | None = None
+    """How much each row counts in an error: its weight, or its share among its copies."""
     oversampled: Bools | None = None
     """The rows that were interpolated from others. Nothing can be held out from those."""
 
@@ -33,16 +36,25 @@ class CheckedPlan(Plan):
 
     @cached_property
     def moments(self) -> Int64s | None:
-        """Each row's rank in time: the user's, or by the column with the most dates. No date ranks first."""
+        """Each row's rank in time: the user's, or by a column of dates. A row with no date ranks first.
+
+        Of the well-filled columns it takes the most recent: a sale's date, and not the customer's birthday.
+        """
         if self.examples.times is not None:
             return self.examples.times
-        days = (each for each in self.examples.features.values[:, self.dates].T.astype(np.float64))
-        ranks = [
-            np.unique(np.nan_to_num(each, nan=-1e300), return_inverse=True)[1]
-            for each in days
-            if np.count_nonzero(each == each) >= _FEWEST_DATES
-        ]
-        return max(ranks, key=np.max, default=None)
+
+        def merit(days: Floats) -> tuple[bool, float]:
+            known = days[days == days]
+            return 2 * len(known) > len(days) and len(np.unique(known)) > 1 / _LATER, float(np.median(known))
+
+        columns = self.examples.features.values[:, self.dates].T.astype(np.float64)
+        filled = [days for days in columns if np.count_nonzero(days == days) >= _FEWEST_DATES]
+        if not filled:
+            return None
+        return np.unique(np.nan_to_num(max(filled, key=merit), nan=-1e300), return_inverse=True)[1]
+
+    def weighed(self, held: HeldOut) -> HeldOut:
+        return held if self.worth is None else replace(held, weights=held.weights * self.worth[held.rows])
 
     def last_period(self) -> Split | None:
         """The latest rows of a dated table, less those whose group began earlier, and the rows before them.
@@ -69,16 +81,18 @@ class CheckedPlan(Plan):
 
 
 def plan_validation(examples: Examples, seed: int) -> CheckedPlan:
-    plan = CheckedPlan(examples, fingerprints(examples.features), seed)
+    plan = CheckedPlan(examples, fingerprints(examples.features), seed, worth=examples.weights)
     copies = find_copies(plan)
     if (groups := copies.kinds) is None:
         return replace(plan, oversampled=copies.oversampled)
+    if not copies.mixed and plan.worth is None:  # copies of a rare class's rows do not make it common
+        plan = replace(plan, worth=1 / np.bincount(groups)[groups])
     repeats = len(examples) - groups.max() - 1
     if plan.groups is not None:  # the user's groups are joined wherever they hold copies of one row
         first = plan.groups.max() + 1
         groups = components(np.stack([plan.groups, first + groups]), first + groups.max() + 1)[plan.groups]
     if not groups.any():  # nothing could be held out
-        return plan
+        return replace(plan, worth=examples.weights)
     progress.note(
         f"{repeats:,} of the {len(examples):,} rows are copies {'or near-copies ' if copies.near else ''}"
         "of others, which is more than chance explains. Copies are held out together."

@@ -22,6 +22,7 @@ from nearwise.selection import max_error
 from nearwise.selection.assessment import Assessment, Assessor
 from nearwise.selection.auto import choose
 from nearwise.selection.planning import CheckedPlan, plan_validation
+from nearwise.selection.spreads import fit_intervals
 from nearwise.tables.features import Examples
 from nearwise.tables.recipe import Recipe
 
@@ -56,10 +57,12 @@ def train(
         progress.note(max_error.outcome(found.decision, found.held, examples.labels[found.held.rows]))
     for warning in found.expectation.warnings(weighted=bool(settings.class_weight)):
         progress.warn(warning)
-    reference = replace(reference, outputs=OutputSummary.of(found.held.output))
-    return Classifier(
-        recipe, model, found.decision, len(examples), found.calibration, found.expectation, reference
+    intervals, held = (
+        (None, found.held) if examples.classes else fit_intervals(plan, found.held, model.schema.numbers)
     )
+    reference = replace(reference, outputs=OutputSummary.of(held.output))
+    stated = found.calibration, found.expectation, reference
+    return Classifier(recipe, model, found.decision, len(examples), *stated, intervals=intervals)
 
 
 def fit_and_assess(
@@ -73,13 +76,13 @@ def fit_and_assess(
         choosers = timeless.splits(Validation(splits=1, seed=plan.seed))[0].test
         choosing = replace(plan, barred=~np.isin(np.arange(len(plan.examples)), choosers))
     chosen = choose(choosing, asked, score)
-    kind = model_class(chosen.settings.model)
+    kind = model_class(chosen.settings.model, plan.examples.task)
     if decision.max_error:
         barred = None if chosen.held_out is None else _with_their_groups(plan, chosen.held_out)
         plan = replace(plan, wanted=max_error.rows_wanted(decision), barred=barred)
     elif score == "balanced":  # rare classes need their rows; neighbours can draw those without the rest
         plan = replace(plan, wanted=SAMPLE if issubclass(kind, IndexedModel) else 4 * SAMPLE, evenly=True)
-    elif not kind.is_calibrated(asked):
+    elif plan.examples.classes and not kind.is_calibrated(asked):
         plan = replace(plan, wanted=_ROWS_FOR_AN_ERROR)
 
     model: Model
@@ -91,9 +94,11 @@ def fit_and_assess(
         else:
             model, held = chosen.model, chosen.held_out
         period = plan.last_period()
-        later = cross_validated(kind, plan, model.settings, [period]) if period else None
+        later = plan.weighed(cross_validated(kind, plan, model.settings, [period])) if period else None
     try:
-        return model, Assessor(plan.examples, kind, asked, decision, score).assess(held, later)
+        return model, Assessor.of(plan.examples, kind, asked, decision, score).assess(
+            plan.weighed(held), later
+        )
     except InputError as error:
         if plan.barred is None:
             raise
@@ -110,7 +115,7 @@ def _check_measurable(plan: CheckedPlan) -> None:
         raise InputError(f"{plan.oversampling} Give the rows as they were before that, with {weights}.")
     kinds = np.unique(plan.hashes, return_index=True)[1] if plan.copies else slice(None)
     sizes = np.bincount(Target.of(examples).strata(examples.labels)[kinds])
-    if 2 * np.count_nonzero(sizes == 1) > sizes.sum():
+    if examples.classes and 2 * np.count_nonzero(sizes == 1) > sizes.sum():
         raise InputError("Most rows are the only example of their class, so none is left to answer them.")
 
 
@@ -124,7 +129,12 @@ def _columns(plan: CheckedPlan) -> ColumnSummary | None:
     features = plan.examples.features
     if features.image:
         return None
-    rows = sample(np.zeros(len(features), np.int32), plan.hashes, sample_size(len(features.columns)))[0]
+    rows = np.arange(len(features))
+    if plan.copies and plan.worth is not None:
+        rows = np.unique(plan.hashes, return_index=True)[1]
+    rows = rows[
+        sample(np.zeros(len(rows), np.int32), plan.hashes[rows], sample_size(len(features.columns)))[0]
+    ]
     summary = ColumnSummary.of(features.take(rows))
     if plan.moments is not None:
         for period in filter(len, np.array_split(np.lexsort((plan.hashes, plan.moments)), _SEASONS)):

@@ -20,6 +20,7 @@ MOST_TIMES = 10
 """A row is seldom copied more often."""
 
 _LARGE, _TIGHT = 0.01, 0.1  # a share of the rows, and of the distance to the next cluster
+_THIN = 0.005  # of a plane's length: rounding leaves it about this thick
 _NEIGHBOURS = 32
 _CHANCE = 0.01  # that a row which was drawn apart passes for a near-copy
 _PATCHES, _PATCH_ROWS = 8, 128  # a thousand rows show a share to within a few points, in milliseconds
@@ -89,6 +90,12 @@ class PlainSpace:
         ]
         points: Matrix = np.column_stack([self._design.ordinal(some), *texts])
         return np.nan_to_num(points, copy=False)
+
+    def is_flat(self, rows: Int64s) -> bool:
+        """Whether these rows' fractions lie in one plane, where chance lines rows up."""
+        points = self.points(rows[:_SCALING_ROWS])[:, self.fractional]
+        extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+        return bool(len(extents) < 3 or extents[2] < _THIN * extents[0])
 
     def whole(self, rows: Int64s) -> Vicinity:
         """The vicinity of all these rows."""

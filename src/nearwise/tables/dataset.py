@@ -1,6 +1,7 @@
 """A file's rows, ready for a model, with all that the commands need to speak about them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,11 @@ from nearwise.tables.features import Examples, Features, Rows
 from nearwise.tables.recipe import Recipe
 
 NO_LABEL = -1
+
+
+def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    """A row without one has `NO_LABEL` for its class, or NaN for its number."""
+    return np.asarray(~np.isnan(labels) if labels.dtype.kind == "f" else labels != NO_LABEL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +50,8 @@ class Dataset:
     name: str
     recipe: Recipe
     features: Features
-    labels: NDArray[np.int32] | None
-    """Positions in `classes`. Only an input's rows may have `NO_LABEL`."""
+    labels: NDArray[Any] | None
+    """Positions in `classes`, or numbers. Only an input's rows may lack theirs."""
     classes: tuple[str, ...]
     """The recipe's, then any that only these rows have."""
     table: Table
@@ -56,6 +62,7 @@ class Dataset:
     """Ranks: equal times have equal ranks."""
     share: float = 1.0
     """How much of its source a batch is."""
+    weights: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.features)
@@ -66,8 +73,8 @@ class Dataset:
         if self.labels is None:
             way_out = f"Name their column with {progress.option('label')}."
             raise InputError(f"{self.name} has no labels, and this needs them. {way_out}")
-        examples = Examples(self.features, self.labels, self.classes, self.groups, self.times)
-        known = self.labels != NO_LABEL
+        examples = Examples(self.features, self.labels, self.classes, self.groups, self.times, self.weights)
+        known = has_label(self.labels)
         return examples if known.all() else examples.take(known)
 
     def take(self, rows: Rows) -> "Dataset":
@@ -79,6 +86,7 @@ class Dataset:
             row_names=self.row_names.take(rows),
             groups=None if self.groups is None else self.groups[rows],
             times=None if self.times is None else self.times[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
 

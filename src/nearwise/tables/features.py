@@ -61,23 +61,30 @@ class Features:
 class Examples:
     """Labelled rows. `labels` are positions in `classes`, which is sorted (numbers by value).
 
-    A subset keeps every class, so a class may have no rows.
+    A subset keeps every class, so a class may have no rows. With no classes, the labels are numbers.
     """
 
     features: Features
-    labels: NDArray[np.int32]
+    labels: NDArray[Any]
     classes: tuple[str, ...]
     groups: NDArray[np.int64] | None = None
     """Rows of one group are held out together."""
     times: NDArray[np.int64] | None = None
     """Ranks in time. A held-out row is answered from earlier rows only."""
+    weights: NDArray[np.float64] | None = None
+    """How much each row counts in a fit: above 0, and 1 on average."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def task(self) -> str:
+        return "classify" if self.classes else "regress"
+
     def take(self, rows: Rows) -> "Examples":
         groups, times = (None if each is None else each[rows] for each in (self.groups, self.times))
-        return Examples(self.features.take(rows), self.labels[rows], self.classes, groups, times)
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(self.features.take(rows), self.labels[rows], self.classes, groups, times, weights)
 
     def select(self, columns: Sequence[int]) -> "Examples":
         return replace(self, features=self.features.select(columns))

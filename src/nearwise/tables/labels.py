@@ -1,4 +1,4 @@
-"""From a label column to classes."""
+"""From a label column to classes or numbers."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,17 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.table import Table
+from nearwise.kernels.arrays import Floats
 from nearwise.tables import spelling
 from nearwise.tables.dataset import NO_LABEL, Dataset
+from nearwise.tables.encoding import not_a_number
 from nearwise.tables.naming import listing
 from nearwise.wording import counted
 
 Labels = NDArray[np.int32]
 
 _UNKNOWN = cells.ERRORS | {"", "?"}
+_LARGEST = 1e30  # of a number, so that sums of its fourth powers stay finite
 
 
 def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
@@ -47,20 +50,12 @@ def learn_classes(
     texts = [variants.get(text, text) for text in texts]
     classes = spelling.in_order(filter(None, texts))
     if not classes:
-        raise InputError(
-            f'The label column "{name}" is empty. Fill it, or name another with {progress.option("label")}.'
-        )
+        raise _empty(name)
     if unlabelled := int(np.array([not text for text in texts])[rows].sum()):
         progress.note(f"Left out {counted(unlabelled, 'row')} with no label.")
     if only:
         classes = spelling.in_order(classes[class_position(classes, one)] for one in only)
-    elif is_measurement(classes, len(table)):
-        raise InputError(
-            f'The label "{name}" looks like a measurement: it has {len(classes):,} different numbers in '
-            f"{len(table):,} rows. Name another column with {progress.option('label')}, "
-            "or put the numbers into a few classes."
-        )
-    elif len(classes) > 20 and (2 * len(classes) > len(table) or (len(classes) > 50 and _has_holes(classes))):
+    elif len(classes) > 20 and 2 * len(classes) > len(table):
         progress.warn(
             f'The label "{name}" has {len(classes):,} different values in {len(table):,} rows, like a '
             f"measurement or an ID. Each value is taken as a class; "
@@ -90,10 +85,40 @@ def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tupl
     return tuple(classes), np.array(places, np.int32)[rows]
 
 
-def is_measurement(classes: Sequence[str], rows: int) -> bool:
-    values = [spelling.by_value(label) for label in classes]
-    fractions = any("." in value for value in values if value)
-    return all(values) and fractions and len(classes) > min(20, max(5, rows // 2))
+def learn_numbers(table: Table, name: str) -> Floats:
+    """Each row's number, or NaN if it has none."""
+    labels, unread = _numbers(table, name)
+    if unread.any():
+        if (np.abs(labels[unread]) > _LARGEST).any():
+            where = table.where(int(np.argmax(np.abs(labels) > _LARGEST)))
+            raise InputError(f'{where}, column "{name}": a label may be up to {_LARGEST:g}. Correct it.')
+        texts, rows = table.distinct(name)
+        raise not_a_number(table, name, np.bincount(rows, unread, len(texts)) > 0)
+    if (unlabelled := int(np.isnan(labels).sum())) == len(labels):
+        raise _empty(name)
+    if unlabelled:
+        progress.note(f"Left out {counted(unlabelled, 'row')} with no label.")
+    return labels
+
+
+def match_numbers(table: Table, name: str) -> Floats:
+    """An input's own labels. They only score its answers, so one that cannot be read stops nothing."""
+    labels, unread = _numbers(table, name)
+    if unread.any():
+        where = table.where(int(unread.argmax()))
+        progress.warn(f'{where}, column "{name}": the label is no usable number, so the row is not scored.')
+    return np.where(unread, np.nan, labels)
+
+
+def _numbers(table: Table, name: str) -> tuple[Floats, NDArray[np.bool_]]:
+    """The values, and which cells are neither a usable number nor a gap."""
+    values, unread = cells.to_numbers(table.text(name), table.decimal)
+    return values + 0.0, unread | (np.abs(values) > _LARGEST)
+
+
+def _empty(name: str) -> InputError:
+    way_out = f"Fill it, or name another with {progress.option('label')}."
+    return InputError(f'The label column "{name}" is empty. {way_out}')
 
 
 def class_position(classes: Sequence[str], label: str | float) -> int:
@@ -136,9 +161,3 @@ def _pointed(text: str, table: Table) -> str:
 def _is_gap(label: str) -> bool:
     """Whether a label among numbers is a gap. None and unknown may be classes beside 1 and 2."""
     return cells.is_gap(label) and label.lower() not in ("none", "unknown")
-
-
-def _has_holes(classes: Sequence[str]) -> bool:
-    """Numbers that stand for many classes run without a break; amounts do not."""
-    numeric = all(map(spelling.by_value, classes))
-    return numeric and float(classes[-1]) - float(classes[0]) >= len(classes)

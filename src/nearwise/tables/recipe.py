@@ -40,6 +40,8 @@ class Recipe:
     image: tuple[int, int] | None = None
     decimal: str | None = None
     """The training file's decimal mark, if it showed one."""
+    task: str = "classify"
+    """Or "regress", where the label is a number and there are no `classes`."""
 
     @cached_property
     def used(self) -> tuple[ColumnSpec, ...]:
@@ -103,6 +105,7 @@ def _is_sound(recipe: Recipe) -> bool:
         and all(type(one.first_year) is int and 0 <= one.first_year <= 9999 for one in recipe.specs)
         and all(one.clock in ("", *dates.CLOCKS) for one in recipe.specs)
         and recipe.decimal in (None, ".", ",")
+        and recipe.task in ("classify", "regress")
         and type(recipe.named) is bool
         and [type(side) for side in sides] == [int, int]
         and min(sides) > 0

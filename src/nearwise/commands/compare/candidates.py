@@ -104,7 +104,7 @@ def candidate_sets(
                 continue
         try:
             settings = _settings(plan, experiment, model, ks)
-            effort = kind.effort(examples, settings)
+            effort = kind.for_task(examples.task).effort(examples, settings)
             _check_cost(effort, experiment, splits)
             if kind.reads_pictures and "all" not in tops:
                 raise InputError(f"it needs whole pictures. Add all to {progress.option('top')}")
@@ -122,6 +122,7 @@ def _suitable(examples: Examples, experiment: Experiment) -> list[str]:
         name
         for name in MODELS
         if model_class(name).suits(examples.features)
+        and (examples.classes or model_class(name).predicts_numbers)
         and ("all" in experiment.tops or not model_class(name).reads_pictures)
     ]
 

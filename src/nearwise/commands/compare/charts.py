@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Evaluation, Predictions
+from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.rank.ranking import subset_name
 from nearwise.models.scoring import Confusion
 from nearwise.options.validation import Score
@@ -25,21 +26,31 @@ if TYPE_CHECKING:
 
 def comparison_panels(comparison: Comparison) -> list[Panel]:
     """What `compare --plot` draws."""
-    return [*k_panels(comparison), models_panel(comparison), coverage_panel(comparison)]
+    answers = (
+        [coverage_panel(comparison)] if comparison.classes else residual_panels(comparison.held_out.once())
+    )
+    return [*k_panels(comparison), models_panel(comparison), *answers]
 
 
 def models_panel(comparison: Comparison, title: str = "") -> Panel:
     """Each model's best, by the score that made the choice."""
     results, score, baseline = comparison.leaders, comparison.score, comparison.baseline
-    close, errors = comparison.indistinguishable or (), score == "error"
+    close, errors = comparison.indistinguishable or (), score in ("error", "rmse")
     spreads = [sqrt(result.variance or 0) if errors else 0 for result in results]
     caption = f"Dark blue: chosen, for the {comparison.criterion}."
     if any(result in close for result in results):
         caption += " Light blue: as good, within chance."
     if any(spreads):
         caption += " Lines: ± 1 SD."
-    caption += " The baseline always guesses the commonest class"
-    caption += f", and is wrong on {percent(baseline.error, 1)} of rows." if errors else "."
+    caption += (
+        f" The baseline always guesses {'the median' if score == 'mae' else comparison.expectation.GUESS}"
+    )
+    wrong = (
+        f"is wrong on {percent(baseline.error, 1)} of rows"
+        if comparison.classes
+        else f"gets {baseline.written(score)}"
+    )
+    caption += f", and {wrong}." if errors else "."
     if not errors or baseline.error <= 3 * max(
         result.error for result in results
     ):  # or it would flatten them
@@ -83,7 +94,7 @@ def k_panels(comparison: Comparison) -> list[Panel]:
 
 def _k_frame(axes: "Axes", ks: NDArray[np.float64], best: Evaluation, score: Score) -> None:
     axes.plot(best.k or 0, best.scored(score), "o", c=RED, ms=11, mfc="none", clip_on=False)
-    frame(axes, "Neighbours, k", capitalised(SCORE_NAMES[score]), shares=score != "auc")
+    frame(axes, "Neighbours, k", capitalised(SCORE_NAMES[score]), shares=score in ("error", "balanced"))
     if len(ks) <= 10 and np.diff(ks).min() > np.ptp(ks) / 25:
         axes.set_xticks(ks)
 
@@ -97,7 +108,7 @@ def _k_panel(title: str, results: Sequence[Evaluation], best: Evaluation, score:
 
     def draw(axes: "Axes") -> None:
         lines = [("validation", scores, BLUE)]
-        if score == "error":
+        if score in ("error", "rmse"):
             spread = np.sqrt(variances)
             axes.fill_between(ks, scores - spread, scores + spread, color=BLUE, alpha=0.13, lw=0)
             validation = "validation ± 1 SD" if np.isfinite(spread).any() else "validation"

@@ -1,7 +1,8 @@
 """What a comparison of models found."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,17 @@ from nearwise.errors import InputError
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
+from nearwise.models.target import Labels
 from nearwise.models.trust.expectation import Expectation
 from nearwise.options.shared import Top
 from nearwise.options.validation import Score, score_for
-from nearwise.wording import percent
+from nearwise.wording import figure, percent
 
 _MOST_BINS, _LEAST_BIN = 10, 40  # in forty answers, the share right is known to within 8 points
-SCORE_NAMES = {"error": "error", "balanced": "balanced accuracy", "auc": "AUC"}
+SCORE_NAMES = {"error": "error", "balanced": "balanced accuracy", "auc": "AUC", "rmse": "RMSE", "mae": "MAE"}
+_FIELDS = {"balanced": "balanced_accuracy", "rmse": "error"}
+_HIGHER_IS_BETTER = ("balanced", "auc")
+_NUMBER_KEYS = {"error": "rmse", "train_error": "train_rmse", "test_error": "test_rmse"}
 
 Failure = tuple[str, str]
 """A candidate's name, and why it has no result."""
@@ -41,7 +46,7 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Evaluation(Candidate):
-    """How a candidate did. Errors are fractions of all rows, whatever a band would set aside."""
+    """How a candidate did. An error is the RMSE, or the share wrong of all rows, set aside or not."""
 
     settings: Settings | None
     """None for the baseline and for a user's estimator."""
@@ -49,8 +54,10 @@ class Evaluation(Candidate):
     """The error on the held-out rows of all the splits."""
     variance: float | None
     """The error's variance from split to split; None with one split."""
-    balanced_accuracy: float
-    auc: float | None
+    balanced_accuracy: float | None = None
+    auc: float | None = None
+    mae: float | None = None
+    """Only numbers have this, and they lack the two above."""
     train_error: float | None
     """The error, on the training rows, of the model fitted to them all."""
     test_error: float | None
@@ -60,6 +67,17 @@ class Evaluation(Candidate):
     """Its top columns, ranked on all the training rows; None for all columns."""
     score: Score = "error"
     """What the comparison chose by. The balanced score also moves a model's cut."""
+
+    @property
+    def task(self) -> str:
+        return "classify" if self.mae is None else "regress"
+
+    def document(self) -> dict[str, Any]:
+        """For JSON, with the figures of its task alone."""
+        if self.mae is None:
+            return {key: value for key, value in asdict(self).items() if key != "mae"}
+        own = (key for key in asdict(self) if key not in ("balanced_accuracy", "auc"))
+        return {_NUMBER_KEYS.get(key, key): asdict(self)[key] for key in own}
 
     def fit_options(self) -> dict[str, object]:
         """The options with which `fit` builds this model. `fit(data, model=result.chosen)` uses them."""
@@ -72,16 +90,20 @@ class Evaluation(Candidate):
             for name, value in settings.values().items()
             if value != defaults[name] and name not in skipped
         }
-        if self.k is None and self.score != score_for(None, settings.class_weight):
+        if self.k is None and self.score != score_for(None, settings.class_weight, self.task):
             options["score"] = self.score
         return {"columns": self.columns, **options} if self.columns else options
 
     def scored(self, score: Score) -> float:
         """The figure that a choice by `score` goes by."""
-        return {"error": self.error, "balanced": self.balanced_accuracy, "auc": self.auc or 0.0}[score]
+        return getattr(self, _FIELDS.get(score, score)) or 0.0
 
     def written(self, score: Score) -> str:
-        return f"{self.scored(score):.3f}" if score == "auc" else percent(self.scored(score))
+        return f"{self.scored(score):.3f}" if score == "auc" else self.shown(self.scored(score))
+
+    def shown(self, error: float | None) -> str:
+        """One of its errors, as people read it."""
+        return percent(error) if self.mae is None or error is None else figure(error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +111,11 @@ class Predictions:
     """One model's answers. Classes are positions. Under random splits a row can appear several times."""
 
     rows: NDArray[np.int64]
-    truth: NDArray[np.int32]
-    answers: NDArray[np.int32]
+    truth: Labels
+    answers: Labels
     confidence: NDArray[np.float64]
     probability: NDArray[np.float64]
-    """The probability that the model gives its answer."""
+    """The probability that the model gives its answer. This and `confidence` are NaN for numbers."""
     answered: NDArray[np.bool_]
     """False where a band or `max_error` sets the row aside."""
 
@@ -138,7 +160,7 @@ class Comparison:
     expectation: Expectation
     """The chosen model's, as `fit` would state it."""
     baseline: Evaluation
-    """The result of always guessing the commonest class."""
+    """The result of always guessing the commonest class, or the mean."""
     chosen: Evaluation
     indistinguishable: tuple[Evaluation, ...] | None
     """The other results that are not significantly worse; None where the splits cannot tell."""
@@ -153,16 +175,20 @@ class Comparison:
     warnings: tuple[str, ...]
 
     @property
+    def task(self) -> str:
+        return self.chosen.task
+
+    @property
     def confusion(self) -> Confusion:
         return self.held_out.confusion(self.classes)
 
     @property
     def criterion(self) -> str:
         """What the chosen model has, as in "lowest error"."""
-        return f"{'lowest' if self.score == 'error' else 'highest'} {SCORE_NAMES[self.score]}"
+        return f"{'highest' if self.score in _HIGHER_IS_BETTER else 'lowest'} {SCORE_NAMES[self.score]}"
 
     def best_first(self, results: Iterable[Evaluation]) -> list[Evaluation]:
-        sign = 1 if self.score == "error" else -1
+        sign = -1 if self.score in _HIGHER_IS_BETTER else 1
         return sorted(
             results, key=lambda result: (result is not self.chosen, sign * result.scored(self.score))
         )

@@ -1,4 +1,4 @@
-"""A user's scikit-learn classifier, wrapped as one of our models so that it can be compared with them."""
+"""A user's scikit-learn estimator, wrapped as one of our models so that it can be compared with them."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput, lead
 from nearwise.models.design import Design
 from nearwise.tables.features import Examples, Features
@@ -22,7 +23,10 @@ class FittedEstimator:
 
     @classmethod
     def fit(cls, estimator: Any, examples: Examples, plain: bool) -> Self:
-        from sklearn.base import clone
+        from sklearn.base import clone, is_classifier, is_regressor
+
+        if is_regressor(estimator) if examples.classes else is_classifier(estimator):
+            raise InputError(f"it does not predict {'classes' if examples.classes else 'numbers'}")
 
         # Whole numbers stay numbers, so that a parameter such as class_weight={0: 1, 1: 5} finds them.
         names: list[Any] = list(examples.classes)
@@ -30,7 +34,8 @@ class FittedEstimator:
             names = list(map(int, names))
         design = None if plain else Design.learn(examples.features)
         fitted = cls(clone(estimator), design, {name: position for position, name in enumerate(names)})
-        fitted.estimator.fit(fitted._matrix(examples.features), np.array(names)[examples.labels])
+        labels = np.array(names)[examples.labels] if names else examples.labels
+        fitted.estimator.fit(fitted._matrix(examples.features), labels)
         return fitted
 
     def _matrix(self, features: Features) -> NDArray[np.float64]:
@@ -42,6 +47,8 @@ class FittedEstimator:
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
         """The answers are always those of `predict`, which its probabilities need not agree with."""
         matrix, classes = self._matrix(features), len(self.positions)
+        if not classes:
+            return ModelOutput.of_numbers(np.ravel(self.estimator.predict(matrix)).astype(np.float64))
         answers = np.array(self._places(self.estimator.predict(matrix)))
         probabilities, scores = np.equal.outer(answers, np.arange(classes)).astype(np.float64), None
         if hasattr(self.estimator, "predict_proba"):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.commands.compare.candidates import CandidateSet
@@ -15,12 +14,15 @@ from nearwise.commands.compare.comparison import Evaluation
 from nearwise.commands.compare.estimator import FittedEstimator
 from nearwise.commands.compare.scores import HeldOutRows, Scores
 from nearwise.commands.rank.ranking import Ranking, rank_columns
+from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut, Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
+from nearwise.models.target import Labels
 from nearwise.models.trust.calibration import Calibration
+from nearwise.models.trust.median import MedianFit
 from nearwise.options.shared import Method, Top
 from nearwise.options.validation import Score
 from nearwise.runtime.pool import spans
@@ -42,7 +44,7 @@ class FoldData:
 
     @cached_property
     def held(self) -> HeldOutRows:
-        return HeldOutRows(self.examples.labels, self.splits)
+        return HeldOutRows(self.examples, self.splits)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -83,7 +85,7 @@ class CrossValidation:
         self._tested: ModelOutput | None = None
         self.untested: Exception | None = None
         """Why the test rows could not be scored. That must not put a candidate out of the choice."""
-        self.calibration: Calibration | None = None
+        self.calibration: Calibration | MedianFit | None = None
 
         # This comes first, so that importing and compiling are over before the clock starts.
         model = self._fit(training := data.cut(data.examples, candidate_set.top))
@@ -108,7 +110,7 @@ class CrossValidation:
             for position, outputs in zip(positions, self._split_outputs(examples, splits), strict=True):
                 if self.candidate_set.ks:
                     for scores, output in zip(self.scores, outputs, strict=True):
-                        scores.add(position, self._answers(output), _class_scores(output))
+                        scores.add(position, self._answers(output), output)
                 else:
                     (self._held_out[position],) = outputs
                 advance(1)
@@ -120,13 +122,13 @@ class CrossValidation:
         self.calibration = self.assessor.calibration(self._answered(self._joined()))
         for position, raw in self._held_out.items():
             output = self._held_out[position] = self._calibrated(raw)
-            self.scores[0].add(position, self._answers(output), _class_scores(raw))
+            self.scores[0].add(position, self._answers(output), raw)
 
     @cached_property
     def assessor(self) -> Assessor:
         settings, decision = self.candidate_set.settings, replace(self.candidate_set.decision, max_error=())
         kind = model_class(settings.model) if settings and not self.candidate_set.ks else None
-        return Assessor(self.data.examples, kind, settings or Settings(), decision, self.data.score)
+        return Assessor.of(self.data.examples, kind, settings or Settings(), decision, self.data.score)
 
     def _answered(self, output: ModelOutput) -> HeldOut:
         held = self.data.held
@@ -143,7 +145,8 @@ class CrossValidation:
         data = self.data
         if result.k and result.settings:
             for examples, splits, positions in data.by_columns(result.top):
-                outputs = model_class(result.settings.model).cross_predict(examples, result.settings, splits)
+                kind = model_class(result.settings.model, examples.task)
+                outputs = kind.cross_predict(examples, result.settings, splits)
                 self._held_out.update(zip(positions, outputs, strict=True))
             if data.test is not None and self.untested is None:
                 model = fit_model(data.cut(data.examples, result.top), result.settings)
@@ -154,7 +157,7 @@ class CrossValidation:
         """For each split, each candidate's output."""
         settings, ks = self.candidate_set.settings, self.candidate_set.ks
         if settings:
-            kind = model_class(settings.model)
+            kind = model_class(settings.model, examples.task)
             if ks and issubclass(kind, IndexedModel):
                 return kind.cross_predict_each_k(examples, settings, ks, splits)
             return (iter([output]) for output in kind.cross_predict(examples, settings, splits))
@@ -177,30 +180,25 @@ class CrossValidation:
                 if self.candidate_set.ks:
                     return self._errors(model, test)
                 self._tested = self._calibrated(model.predict(test.features, confidence=True))
-                return [float(np.mean(self._answers(self._tested) != test.labels))]
+                return [float(self.data.held.target.error(self._losses(self._tested, test).mean()))]
             except self.candidate_set.excusable as error:
                 self.untested = error
         return [None] * len(self.scores)
 
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
-        ks, wrong = self.candidate_set.ks, np.zeros(len(self.scores))
-        for span in spans(len(examples), _ROWS_AT_ONCE, len(wrong) * len(examples.classes)):
+        ks, target, wrong = self.candidate_set.ks, self.data.held.target, np.zeros(len(self.scores))
+        for span in spans(len(examples), _ROWS_AT_ONCE, len(wrong) * target.width):
             part = examples.take(span)
             outputs = (
                 model.predict_each_k(part.features, ks)
                 if ks and isinstance(model, IndexedModel)
                 else [self._calibrated(model.predict(part.features))]
             )
-            wrong += [np.count_nonzero(self._answers(output) != part.labels) for output in outputs]
-        return [float(count) / len(examples) for count in wrong]
+            wrong += [self._losses(output, part).sum() for output in outputs]
+        return [float(target.error(total / len(examples))) for total in wrong]
 
-    def _answers(self, output: ModelOutput) -> NDArray[np.int32]:
+    def _losses(self, output: ModelOutput, examples: Examples) -> Floats:
+        return self.data.held.target.losses(self._answers(output), examples.labels)
+
+    def _answers(self, output: ModelOutput) -> Labels:
         return self.candidate_set.decision.answers(output)
-
-
-def _class_scores(output: ModelOutput) -> NDArray[np.float64]:
-    """Give a score for each row and class. Raw scores keep their order where probabilities are clipped."""
-    scores = output.scores
-    if scores is None:
-        return output.probabilities
-    return scores if scores.shape == output.probabilities.shape else np.hstack([-scores, scores])

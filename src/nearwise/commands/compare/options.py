@@ -24,7 +24,7 @@ def _models(models: object) -> Models:
         if isinstance(model, str):
             return choice(*MODELS)(model)
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise Wanted("names and classifiers, such as 'knn' or SVC()")
+            raise Wanted("names and estimators, such as 'knn' or SVC()")
         return model
 
     if isinstance(models, str):

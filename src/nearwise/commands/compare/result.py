@@ -1,7 +1,7 @@
 """The result of `compare`, as people and programs read it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -11,11 +11,12 @@ import polars as pl
 from nearwise.commands.charted import Charted
 from nearwise.commands.compare.charts import comparison_panels
 from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Predictions
+from nearwise.models.target import Numbers
 from nearwise.models.trust.expectation import Expectation
 from nearwise.report.blocks import Block, Commands, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
 from nearwise.tables.dataset import Dataset
-from nearwise.wording import counted, percent
+from nearwise.wording import capitalised, counted, percent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,15 +45,18 @@ class Compared(Charted):
         places = pl.repeat(None, len(self.dataset), dtype=pl.Int64, eager=True).scatter(
             held.rows, np.arange(len(held.rows))
         )
-        answers = {
-            "answer": classes.gather(held.answers),
-            "probability": held.probability.round(6),
-            "right": held.answers == held.truth,
-        }
+        truth: Any = self.dataset.examples.labels
+        if self.comparison.classes:
+            truth = classes.gather(truth)
+            right, probability = held.answers == held.truth, held.probability.round(6)
+            answers = {"answer": classes.gather(held.answers), "probability": probability, "right": right}
+        else:
+            rounded = Numbers.learn(truth).rounded
+            answers = {"answer": rounded(held.answers), "residual": rounded(held.truth - held.answers)}
         if self.comparison.decision.band or self.comparison.decision.max_error:
             answers["set_aside"] = ~held.answered
         columns = {name: pl.Series(values).gather(places) for name, values in answers.items()}
-        columns = {"truth": classes.gather(self.dataset.examples.labels), **columns}
+        columns = {"truth": truth, **columns}
         names = self.dataset.row_names.frame().to_series()
         return pl.DataFrame(
             {f"{names.name}_input" if names.name in columns else names.name: names, **columns}
@@ -63,7 +67,8 @@ class Compared(Charted):
 
     def blocks(self) -> Iterator[Block]:
         found, chosen = self.comparison, self.chosen
-        yield f"{found.rows:,} rows of {len(found.classes):,} classes; {found.splits}."
+        kinds = f" of {len(found.classes):,} classes" if found.classes else ""
+        yield f"{found.rows:,} rows{kinds}; {found.splits}."
         yield results_table(found)
         for name, reason in found.failures:
             yield f"Not run: {name}: {reason}."
@@ -88,54 +93,64 @@ class Compared(Charted):
                         f"It sets aside {aside:,} of {len(part.rows):,} {name} rows, "
                         f"and gets {wrong:,} of the rest wrong ({error})."
                     )
-        yield f"Its {len(found.held_out.rows):,} answers on held-out rows:"
-        yield from confusion_tables(found.classes, found.confusion.counts)
+        if found.classes:
+            yield f"Its {len(found.held_out.rows):,} answers on held-out rows:"
+            yield from confusion_tables(found.classes, found.confusion.counts)
         if self.command:
             yield "To build it:"
             yield Commands([self.command])
 
     def to_dict(self) -> dict[str, Any]:
         found, close = self.comparison, self.comparison.indistinguishable
-        shares, errors = found.held_out.coverage(20)
         return {
             "rows": found.rows,
+            "task": found.task,
             "validation": found.splits,
             "score": found.score,
-            "results": list(map(asdict, found.results)),
-            "chosen": asdict(found.chosen),
-            **Expectation.document(found.expectation),
-            "baseline": asdict(found.baseline),
+            "results": [result.document() for result in found.results],
+            "chosen": found.chosen.document(),
+            **Expectation.document(found.expectation, found.task),
+            "baseline": found.baseline.document(),
             "indistinguishable": close and [{"model": t.model, "k": t.k, "top": t.top} for t in close],
             "columns": found.chosen.columns,
-            "classes": found.classes,
-            "confusion": found.confusion.counts,
-            "held_out": {"rows": len(found.held_out.rows), **_set_aside(found.held_out)},
-            "test": found.test and {"rows": len(found.test.rows), **_set_aside(found.test)},
-            "coverage": [
-                {"answered": share, "error": error} for share, error in zip(shares, errors, strict=True)
-            ],
+            **(_class_document(found) if found.classes else {}),
             "failures": [{"model": name, "reason": reason} for name, reason in found.failures],
             "warnings": found.warnings,
             "command": self.command,
         }
 
 
+def _class_document(found: Comparison) -> dict[str, Any]:
+    shares, errors = found.held_out.coverage(20)
+    return {
+        "classes": found.classes,
+        "confusion": found.confusion.counts,
+        "held_out": {"rows": len(found.held_out.rows), **_set_aside(found.held_out)},
+        "test": found.test and {"rows": len(found.test.rows), **_set_aside(found.test)},
+        "coverage": [
+            {"answered": share, "error": error} for share, error in zip(shares, errors, strict=True)
+        ],
+    }
+
+
 def results_table(comparison: Comparison) -> TableBlock:
     """The chosen result is marked *, and those as good within chance ~."""
     marks = dict.fromkeys(comparison.indistinguishable or (), "~") | {comparison.chosen: "*"}
     subsets = any(result.top != "all" for result in comparison.results)
+    error = "error" if comparison.classes else "RMSE"
     rows = [
         {
             "": marks.get(result),
             "Model": result.model,
             "k": result.k,
             "Top": result.top if subsets and result is not comparison.baseline else None,
-            "Error": percent(result.error),
+            capitalised(error): result.shown(result.error),
             "Variance": None if result.variance is None else f"{result.variance:.1e}",
-            "Training error": percent(result.train_error),
-            "Test error": percent(result.test_error),
+            f"Training {error}": result.shown(result.train_error),
+            f"Test {error}": result.shown(result.test_error),
             "Balanced accuracy": percent(result.balanced_accuracy),
             "AUC": None if result.auc is None else f"{result.auc:.4f}",
+            "MAE": result.shown(result.mae),
             "Seconds": f"{result.seconds:.2f}",
         }
         for result in (*comparison.results, comparison.baseline)

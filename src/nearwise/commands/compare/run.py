@@ -18,7 +18,7 @@ from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.options.command_line import command_line
-from nearwise.options.validation import score_for
+from nearwise.options.validation import Score, score_for
 from nearwise.progress import option
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
@@ -31,7 +31,7 @@ from nearwise.wording import counted
 def compare(data: object, labels: object = None, **keywords: object) -> Compared:
     """Cross-validate on labelled `data`: a path, a frame, an array with its `labels`, or paths to pool.
 
-    `models` may also list scikit-learn classifiers, or map titles to them.
+    `models` may also list scikit-learn estimators, or map titles to them.
     """
     options = CompareOptions.parse({"labels": labels, **keywords})
     asked, output = experiment_of(options), options.output
@@ -39,7 +39,8 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
         check_output(output)
 
     def work(training: Dataset) -> Compared:
-        experiment = replace(asked, decision=decision_for(options.decision, training.recipe.classes))
+        decision = decision_for(options.decision, training.recipe.classes)
+        experiment = replace(asked, decision=decision, score=score_of(options, training))
         rows = scored_rows(training, options)
         scored = None if rows is None else rows.examples
         comparison = compare_models(training.examples, experiment, scored)
@@ -78,9 +79,12 @@ def experiment_of(options: ComparingOptions) -> Experiment:
         tops=options.top,
         settings=options.settings,
         validation=validation,
-        score=score_for(options.score, options.settings.class_weight),
         method=options.method,
     )
+
+
+def score_of(options: ComparingOptions, training: Dataset) -> Score:
+    return score_for(options.score, options.settings.class_weight, training.recipe.task)
 
 
 def scored_rows(training: Dataset, options: ComparingOptions) -> Dataset | None:

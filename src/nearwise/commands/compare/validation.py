@@ -16,6 +16,7 @@ from nearwise.models.base import HeldOut, ModelOutput
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
 from nearwise.models.splits import LeaveOneOut, Split, Validation
+from nearwise.models.target import Labels
 from nearwise.selection.planning import CheckedPlan, plan_validation
 from nearwise.selection.training import fit_and_assess
 from nearwise.tables.features import Examples
@@ -32,8 +33,9 @@ def compare_models(
 ) -> Comparison:
     """The test rows are only ever scored: they play no part in the choice."""
     if not np.ptp(examples.labels):
-        only, label = examples.classes[examples.labels[0]], progress.option("label")
-        raise InputError(f'Every row is of class "{only}", so there is nothing to compare. Check {label}.')
+        first, label = examples.labels[0], progress.option("label")
+        only = f'of class "{examples.classes[first]}"' if examples.classes else f"labelled {first:g}"
+        raise InputError(f"Every row is {only}, so there is nothing to compare. Check {label}.")
     plan, rows, warnings = plan_validation(examples, experiment.settings.seed), np.arange(len(examples)), []
     if plan.oversampled is not None:
         warnings.append(f"{plan.oversampling} They are left out of the comparison.")
@@ -47,15 +49,15 @@ def compare_models(
     words = _in_words(validation, len(splits), examples.groups is not None, examples.times is not None)
     contest = _Contest.run(plan, experiment, splits, test)
 
-    assessor, usual = contest.winner.assessor, contest.held
+    assessor, usual = contest.winner.assessor, plan.weighed(contest.held)
     expectation = assessor.expectation(usual)
     if (period := plan.last_period()) and len(period.train) >= (contest.chosen.k or 1):
         alone = replace(experiment.only(contest.chosen), decision=assessor.decision)
-        expectation = assessor.over_time(usual, _Contest.run(plan, alone, [period], None).held)
+        expectation = assessor.over_time(usual, plan.weighed(_Contest.run(plan, alone, [period], None).held))
         if expectation.earlier_error is not None and validation == Validation(seed=validation.seed):
             contest = _Contest.run(plan, experiment, [period], test)  # splits that the user has set stay
             words = "the latest quarter by date, predicted from earlier rows"
-            later = contest.winner.assessor.expectation(contest.held)
+            later = contest.winner.assessor.expectation(plan.weighed(contest.held))
             expectation = replace(later, earlier_error=expectation.earlier_error)
     if plan.copies:
         words += ", with copies of a row held out together"
@@ -80,12 +82,13 @@ def compare_models(
             warnings.append(str(error))
     held_out = _predictions(rows[data.held.rows], data.held.truth, contest.held.output, decision)
     if best.loss(experiment.score)[0] >= guessing.loss(experiment.score)[0]:
-        warnings.append(f"{chosen.name} does not beat always guessing the commonest class.")
+        warnings.append(f"{chosen.name} does not beat always guessing {expectation.GUESS}.")
     elif best.differs_from(guessing, experiment.score) is False:
         warnings.append(
-            f"{chosen.name} does not beat always guessing the commonest class by more than chance could."
+            f"{chosen.name} does not beat always guessing {expectation.GUESS} by more than chance could."
         )
-    warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
+    if examples.classes:
+        warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
     tested = contest.tested
     return Comparison(
@@ -180,19 +183,28 @@ def _reason(error: Exception) -> str:
 
 def _baseline(data: FoldData) -> tuple[Evaluation, Scores]:
     held, labels = data.held, data.examples.labels
-    guess, scores = np.bincount(labels).argmax(), Scores(held)
-    scores.wrong, scores.areas = held.truth != guess, dict.fromkeys(range(len(held.spans)), 0.5)
-    test_error = None if data.test is None else float(np.mean(data.test.labels != guess))
-    return scores.evaluation(
-        Candidate("baseline"), None, float(np.mean(labels != guess)), test_error, 0.0
-    ), scores
+    target, scores = held.target, Scores(held)
+    guess = np.median(labels) if data.score == "mae" else target.baseline(labels)
+    scores.row_losses, scores.areas = (
+        target.losses(guess, held.truth),
+        dict.fromkeys(range(len(held.spans)), 0.5),
+    )
+
+    def error(truth: Labels) -> float:
+        return float(target.error(target.losses(guess, truth).mean()))
+
+    test_error = None if data.test is None else error(data.test.labels)
+    return scores.evaluation(Candidate("baseline"), None, error(labels), test_error, 0.0), scores
 
 
 def _predictions(
-    rows: NDArray[np.int64], truth: NDArray[np.int32], output: ModelOutput, decision: Decision
+    rows: NDArray[np.int64], truth: Labels, output: ModelOutput, decision: Decision
 ) -> Predictions:
     verdict = decision.decide(output)
     labels = verdict.labels
+    if output.values is not None:
+        unknown = np.full(len(rows), np.nan)
+        return Predictions(rows, truth, labels, unknown, unknown, verdict.answered)
     probability = output.probabilities[np.arange(len(labels)), labels]
     return Predictions(rows, truth, labels, confidence_in(labels, output), probability, verdict.answered)
 

@@ -36,6 +36,8 @@ class Answers:
 
     def __post_init__(self) -> None:
         model = self.classifier.model
+        if self.asked.interval:
+            self.classifier.known_intervals.reach(self.asked.interval)  # refuses too high a level at once
         if self.asked.why and model.schema.image:
             progress.note('No single pixel explains an answer, so "why" is blank for pictures.')
         if self.asked.why and not (model.has_neighbours or self.classifier.training.examples):
@@ -49,8 +51,15 @@ class Answers:
         numbers = words.cast(pl.Int64, strict=False)
         return numbers if numbers.cast(pl.String).equals(words) else words
 
+    def _numbers(self, name: str, values: NDArray[np.float64]) -> pl.Series:
+        return pl.Series(name, self.classifier.model.schema.numbers.rounded(values))
+
     def _truth(self, rows: PredictedBatch, count: int) -> pl.Series:
-        """As text, since the input may have classes that the training rows lack. No label is a null."""
+        """Classes come as text, since the input may have new ones. No label is a null."""
+        if not rows.classes:
+            return pl.Series(
+                "truth", np.full(count, np.nan) if rows.labels is None else rows.labels, nan_to_null=True
+            )
         places = np.full(count, -1) if rows.labels is None else rows.labels
         return pl.Series("truth", [*rows.classes, None], pl.String).gather(places)
 
@@ -59,7 +68,13 @@ class Answers:
         decision, classes = self.classifier.decision, self.classifier.recipe.classes
         output = rows.output
         assert output is not None
-        columns = [self._labels.gather(verdict.labels).set(pl.Series(~verdict.answered), None)]
+        if classes:
+            columns = [self._labels.gather(verdict.labels).set(pl.Series(~verdict.answered), None)]
+        else:
+            columns = [self._numbers(self.classifier.recipe.label_title, verdict.labels)]
+        if self.asked.interval:
+            low, high = self.classifier.known_intervals.bounds(output, self.asked.interval)
+            columns += [self._numbers("low", low), self._numbers("high", high)]
         if decision.band or decision.max_error:
             columns.append(
                 pl.Series("reason", [reason or None for reason in REASONS]).gather(verdict.reasons)

@@ -6,7 +6,7 @@ from typing import Annotated
 from nearwise.commands.options import DaskOptions, LearningOptions, RowsOutput
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import switch
+from nearwise.options.parsers import fraction, switch
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class AnswerOptions(Options):
         ),
     ] = False
     proba: Annotated[bool, Option(switch, "", "Add each class's probability.")] = False
+    interval: Annotated[
+        float | None,
+        Option(fraction, "LEVEL", "For a number, add the bounds that hold it this often, such as 0.9."),
+    ] = None
     scores: Annotated[bool, Option(switch, "", "Add the raw values that `cutoff` and `band` apply to.")] = (
         False
     )

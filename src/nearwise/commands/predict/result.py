@@ -21,7 +21,7 @@ from nearwise.models.trust.expectation import Expectation
 from nearwise.models.trust.reference import Shift
 from nearwise.progress import option
 from nearwise.report.blocks import Block, confusion_tables
-from nearwise.wording import counted, listed, percent
+from nearwise.wording import counted, listed, percent, rough
 
 if TYPE_CHECKING:
     import pandas
@@ -43,6 +43,8 @@ class Prediction(Rows, Generic[Source]):
     @property
     def labels(self) -> NDArray[Any]:
         """Each row's answer, as a number or a truth where all classes spell one; None if it is set aside."""
+        if not self.model.classes:
+            return self.frame.to_series(1).to_numpy(writable=True)
         labels, classes = self.frame.to_series(1).to_list(), self.model.classes
         if sorted(map(str.lower, classes)) == ["false", "true"]:
             labels = [label and label.lower() == "true" for label in labels]
@@ -69,7 +71,7 @@ class Prediction(Rows, Generic[Source]):
     @property
     def scored(self) -> int:
         """The answered rows whose label is known."""
-        return self._count.pairs.total() if self._count.matched else 0
+        return self._count.pairs.total() if self._count.matched else self._count.errors.rows
 
     @property
     def wrong(self) -> int | None:
@@ -79,7 +81,12 @@ class Prediction(Rows, Generic[Source]):
 
     @property
     def accuracy(self) -> float | None:
-        return (self.scored - (self.wrong or 0)) / self.scored if self.scored else None
+        return (self.scored - (self.wrong or 0)) / self.scored if self.scored and self.model.classes else None
+
+    @property
+    def errors(self) -> dict[str, float | None]:
+        """For numbers whose labels are known: `rmse`, `mae`, `r2`, and the share `covered`."""
+        return self._count.errors.scores() if self._count.errors.rows else {}
 
     @cached_property
     def shift(self) -> Shift:
@@ -89,8 +96,7 @@ class Prediction(Rows, Generic[Source]):
 
     @cached_property
     def _contradictions(self) -> list[str]:
-        classifier = self.model.classifier
-        return list(self._count.contradictions(classifier.decision, classifier.expectation))
+        return list(self._count.contradictions(self.model.classifier))
 
     @property
     def withdrawn(self) -> bool:
@@ -99,7 +105,7 @@ class Prediction(Rows, Generic[Source]):
         A column that has moved leaves them standing if it costs less than the error is uncertain by.
         """
         expected, rates = self.model.classifier.expectation, self.model.classifier.decision.max_error
-        room = min([expected.highest - expected.error if expected else 0, *(rate / 2 for _, rate in rates)])
+        room = min([expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
         return bool(self._contradictions or self.shift.rows or self.shift.cost > room)
 
     @property
@@ -137,13 +143,16 @@ class Prediction(Rows, Generic[Source]):
         if self.withdrawn:
             withdrawn = []
             if classifier.expectation:
-                withdrawn.append(f"the expected error of {percent(classifier.expectation.error)}")
+                withdrawn.append(f"the expected error of {classifier.expectation.briefly}")
+            if classifier.intervals:
+                withdrawn.append("the promise of the intervals")
             if classifier.decision.max_error:
                 withdrawn.append(f"the promise of {option('max_error')}")
             verb = "is" if len(withdrawn) == 1 else "are"
             ending = f", so {listed(withdrawn)} {verb} withdrawn" if withdrawn else ""
             causes = " ".join([*self.shift.sentences(), *self._contradictions])
-            harder = "These rows are harder" if self._contradictions else "More answers may be wrong"
+            harder = "More answers may be wrong" if self.model.classes else "Answers may be further off"
+            harder = "These rows are harder" if self._contradictions else harder
             yield f"{causes} {harder} than usual{ending}."
         elif self.shift:
             yield f"{' '.join(self.shift.sentences())} The answers hardly depend on that."
@@ -153,7 +162,7 @@ class Prediction(Rows, Generic[Source]):
         """Over the model's classes, then any that only the input has. None beyond 2,000 classes."""
         pairs = self._count.pairs
         classes = tuple(dict.fromkeys([*self.model.classes, *sorted(truth for truth, _ in pairs)]))
-        if not self.scored or len(classes) > _MOST_CLASSES:
+        if not (self.scored and classes) or len(classes) > _MOST_CLASSES:
             return None
         position = {name: place for place, name in enumerate(classes)}
         counts = np.zeros((len(classes), len(classes)), np.int64)
@@ -172,7 +181,9 @@ class Prediction(Rows, Generic[Source]):
             why = "; ".join(f"{count:,} {reason}" for reason, count in self._reasons.items())
             share = percent(answered / self.rows)
             yield f"Answered {share} of {self.rows:,} and set aside {self.set_aside:,}{why and f' ({why})'}."
-        if self.scored:
+        if errors := self.errors:
+            yield _in_words(errors, self.scored, self._count.errors.level)
+        elif self.scored:
             among = "answered" if self.scored == answered else "answered whose label is known"
             among = "rows" if self.scored == self.rows else among
             yield f"Accuracy {percent(self.accuracy)}: {self.wrong:,} wrong of {self.scored:,} {among}."
@@ -180,7 +191,7 @@ class Prediction(Rows, Generic[Source]):
             verb = "is" if self.training_rows == 1 else "are"
             yield f"{counted(self.training_rows, 'row')} {verb} identical to a training row."
             scored, wrong, accuracy = self._new_rows.values()
-            if self.scored and scored:
+            if self.accuracy is not None and scored:
                 yield f"Accuracy on the rest {percent(accuracy)}: {wrong:,} wrong of {scored:,}."
         if self.confusion:
             yield from confusion_tables(self.confusion.classes, self.confusion.counts)
@@ -190,7 +201,7 @@ class Prediction(Rows, Generic[Source]):
         document: dict[str, Any] = {
             "rows": self.rows,
             **self.model.summary(),
-            **(Expectation.document(None) if self.withdrawn else {}),
+            **(Expectation.document(None, self.model.task) if self.withdrawn else {}),
             "shifted": self.shifted,
             "unusual": {
                 word: {"share": found, "expected": usual} for word, (found, usual) in self.shift.rows.items()
@@ -200,6 +211,8 @@ class Prediction(Rows, Generic[Source]):
             "set_aside": self.set_aside,
             "reasons": self._reasons,
         }
+        if errors := self.errors:
+            document |= {"scored": self.scored, **errors}
         if self.wrong is not None:
             document |= {"scored": self.scored, "wrong": self.wrong, "accuracy": self.accuracy}
             document["new_rows"] = self._new_rows
@@ -211,3 +224,14 @@ class Prediction(Rows, Generic[Source]):
                 "confusion": confusion.counts,
             }
         return document if self._frame is None else document | {"predictions": self._frame.to_dicts()}
+
+
+def _in_words(errors: dict[str, float | None], rows: int, level: float) -> str:
+    rmse, mae, r2, covered = errors.values()
+    sentence = f"On {counted(rows, 'row')}: off by {rough(mae or 0)} on average, RMSE {rough(rmse or 0)}"
+    sentence += "." if r2 is None else f", R2 {r2:.3f}."
+    return (
+        sentence
+        if covered is None
+        else f"{sentence} The {100 * level:g}% intervals hold {percent(covered, 1)}."
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from nearwise import progress
 from nearwise.commands.options import Write
 from nearwise.commands.predict.answers import Answers, check_votes
-from nearwise.commands.predict.count import Count
+from nearwise.commands.predict.count import Count, Errors
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.pandas_frames import Origin
 from nearwise.commands.predict.result import Prediction
@@ -21,6 +21,7 @@ from nearwise.errors import InputError
 from nearwise.files import tracking
 from nearwise.models.classifier import Classifier
 from nearwise.models.streaming import PredictedBatch, predict_batches
+from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.progress import option
 from nearwise.runtime.process import running
 from nearwise.tables.apply.input import batches
@@ -115,18 +116,19 @@ def write_answers(
     predicted: Iterable[PredictedBatch], answers: Answers, write: Write, names: list[RowNames] | None = None
 ) -> Count:
     """Write the answers and count them. Any list of `names` gets those of each batch."""
-    classifier, count, before = answers.classifier, Count(), 0
+    classifier, before = answers.classifier, 0
+    count = Count(errors=Errors(answers.asked.interval or USUAL_LEVEL))
     with shares_of("Labelling") as done:
         for rows in predicted:
             if rows.output is not None:
                 verdict = classifier.decision.decide(rows.output)
                 write(answers.frame(rows.names.frame(before), rows, verdict))
-                count.add(rows, verdict, len(classifier.recipe.classes))
+                count.add(rows, verdict, classifier)
             if names is not None:
                 names.append(rows.names)
             before += rows.names.span
             done(rows.share)
-    if answers.asked.truth and not (count.matched or count.unmatched):
+    if answers.asked.truth and not (count.matched or count.unmatched or count.errors.rows):
         raise InputError(f"The input has no labels for {option('truth')} to add. Leave it out.")
     if not count.reasons.total():
         raise InputError(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.models.target import Target
 from nearwise.options.shared import Method, Top
 from nearwise.runtime import pool
 from nearwise.tables.features import Column, Examples
@@ -46,8 +47,8 @@ def rank_columns(examples: Examples, method: Method = "chi2") -> Ranking:
     """Test each column against the label: for independence, or taking its values as counts."""
     from scipy.special import chdtrc, chdtri
 
-    features, labels = examples.features, examples.labels.astype(np.intp)
-    classes = len(examples.classes)
+    features, labels = examples.features, Target.of(examples).strata(examples.labels).astype(np.intp)
+    classes = int(labels.max()) + 1
 
     def test(span: slice) -> list[tuple[float, float, float]]:
         block = np.ascontiguousarray(features.values[:, span].T)

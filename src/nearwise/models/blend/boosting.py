@@ -6,6 +6,7 @@ A booster runs on each fold, side by side, until the folds' held-out rows stop g
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,22 +17,43 @@ from nearwise.kernels.boosting import boost_rounds
 from nearwise.kernels.growing import COLUMN, FIELDS, LEFT, SIZE, workspace
 from nearwise.models.binning import EDGE_ROWS, Bins
 from nearwise.models.blend.folds import WIDE, Fold, best_for_others
-from nearwise.models.target import widened
 from nearwise.models.trees import Grown, Trees, mixes
 from nearwise.runtime import pool
 
-# Chosen on the tuning tables that docs/tables.md names.
-_RATE, _MOST_ROUNDS = 0.15, 800
-_PATIENCE, _LEAST_GAIN = 2, 0.002  # so many jobs must gain this share of the held-out loss...
-_SURE_FROM = 50_000  # ...which shrinks beyond so many rows, where a small gain is no longer chance
-_SAMPLE, _LEAST_SHARE = 20, 1 / 12  # a tree sees this times the square root of the rows, and at most half
-_LEAVES, _MOST_LEAVES = (
-    1.6,
-    64,
-)  # a tree has this times the cube root of the rows; a node's number fits a byte
-_COLUMNS = 0.55  # a split is sought among the columns to this power
-_L2 = 0.3  # added to a leaf's curvature, so that a leaf of few or settled rows takes a short step
 
+class Schedule(NamedTuple):
+    """How boosting proceeds. The values were chosen on the tuning tables that docs/tables.md names."""
+
+    rate: float = 0.15
+    most_rounds: int = 800
+    least_gain: float = 0.002
+    """The share of the held-out loss that the last jobs must gain..."""
+    negligible: float = 1e-4
+    """...and the amount, which tells where the loss nears 0."""
+    sample: float = 20
+    """A tree sees this times the square root of the rows, and at most half of them."""
+    leaves: float = 1.6
+    """A tree has this times the cube root of the rows."""
+    l2: float = 0.3
+    """Added to a leaf's curvature, so that a leaf of few or settled rows takes a short step."""
+    least_weight: float = 0.0
+    """A split that parts off less than this weight gains less."""
+
+
+CLASSES = Schedule()
+NUMBERS = Schedule(
+    rate=0.1, most_rounds=1600, least_gain=0.0005, negligible=1e-6, sample=40, l2=2.0, least_weight=3.0
+)
+ROUGH = NUMBERS._replace(
+    rate=0.15, most_rounds=160, least_gain=0.002, sample=20, leaves=0.6, l2=10.0, least_weight=20.0
+)
+"""For labels that are mostly noise."""
+
+_PATIENCE = 2  # jobs
+_SURE_FROM = 50_000  # the least gain shrinks beyond so many rows, where a small one is no longer chance
+_LEAST_SHARE = 1 / 12  # of the rows, that a tree sees
+_MOST_LEAVES = 64  # a node's number fits a byte
+_COLUMNS = 0.55  # a split is sought among the columns to this power
 _ROUNDS_A_JOB = 8  # between looks at the held-out loss
 _UNJUDGED_JOBS = 8  # where no held-out row can tell when to stop
 
@@ -49,27 +71,28 @@ class Boosted:
     """For each fold that holds rows out, their logits."""
 
 
-def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int) -> Boosted:
+def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int, schedule: Schedule) -> Boosted:
     """`rows` are all the training rows. Any fold that holds nothing out comes last."""
     bins = Bins.learn(view(rows[:EDGE_ROWS]))
     most = max(len(fold.rows) for fold in folds)
     seeds = np.random.SeedSequence(seed).generate_state(len(folds)).tolist()
-    boosters = pool.run(lambda at: _Booster(folds[at], bins, view, seeds[at]), range(len(folds)))
+    boosters = pool.run(lambda at: _Booster(folds[at], bins, view, seeds[at], schedule), range(len(folds)))
     judges, asked = sum(fold.judges for fold in folds), [each for each in boosters if len(each.fold.held)]
-    jobs = _MOST_ROUNDS // _ROUNDS_A_JOB if judges else _UNJUDGED_JOBS
+    jobs = schedule.most_rounds // _ROUNDS_A_JOB if judges else _UNJUDGED_JOBS
     with progress.task("Growing trees", jobs) as advance:
         for _ in range(jobs):
             pool.run(_Booster.advance, boosters[::-1])
             advance(1)
-            if judges and _stalled(np.sum([booster.losses for booster in asked], axis=0) / judges, most):
+            if judges and _stalled(
+                np.sum([booster.losses for booster in asked], axis=0) / judges, most, schedule
+            ):
                 break
     *own, best = best_for_others([each.losses for each in asked]) if judges else [jobs - 1] * (len(asked) + 1)
 
     def answers(at: int) -> tuple[Floats, Floats]:
         trees = asked[at].trees(own[at] + 1)
-        return trees.importances(len(bins.edges)), widened(
-            trees.totals(view(folds[at].held)), folds[at].target
-        )
+        totals = trees.totals(view(folds[at].held))
+        return trees.importances(len(bins.edges)), folds[at].target.widened(totals)
 
     found = pool.run(answers, range(len(asked)))
     # In time order the first folds know little of the past.
@@ -78,16 +101,17 @@ def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int) -> Booste
     return Boosted(trees, [each for each, _ in found], [each for _, each in found])
 
 
-def _stalled(losses: Floats, rows: int) -> bool:
-    """Whether the last jobs have gained next to nothing. The small term is for a loss that nears 0."""
-    gain = _LEAST_GAIN * min(1, _SURE_FROM / rows)
-    return bool(losses[-_PATIENCE:].min() > losses[:-_PATIENCE].min(initial=np.inf) * (1 - gain) - 1e-4)
+def _stalled(losses: Floats, rows: int, schedule: Schedule) -> bool:
+    """Whether the last jobs have gained next to nothing."""
+    gain, best = schedule.least_gain * min(1, _SURE_FROM / rows), losses[:-_PATIENCE].min(initial=np.inf)
+    return bool(losses[-_PATIENCE:].min() > best * (1 - gain) - schedule.negligible)
 
 
 class _Booster:
     """One fold's trees, and the scores that they give its rows so far."""
 
-    def __init__(self, fold: Fold, bins: Bins, view: View, seed: int) -> None:
+    def __init__(self, fold: Fold, bins: Bins, view: View, seed: int, schedule: Schedule) -> None:
+        self.schedule, self.importance = schedule, fold.importance
         self.fold, self.bins, self.random = fold, bins, np.random.default_rng(seed)
         self.judges = fold.head()
         self.binned = np.hstack([bins.of(view(rows)) for rows in (fold.rows, self.judges.held)])
@@ -97,7 +121,7 @@ class _Booster:
             self.columns = np.argsort(-fold.relevance, kind="stable")[:WIDE]
             self.binned = self.binned[self.columns]
         self.targets = fold.target.matrix(fold.labels)[:, -fold.target.outputs :].T.copy()
-        self.prior = fold.target.prior(fold.labels)
+        self.prior = fold.target.prior(fold.labels, fold.weights)
         self.scores = np.repeat(self.prior[:, None], self.binned.shape[1], axis=1)
         self.luck = self.random.random(2 * len(fold.rows), np.float32)
         self.grown: list[tuple[Int32s, Singles]] = []
@@ -106,14 +130,11 @@ class _Booster:
         """After each job, the summed loss of the fold's judges."""
 
     def advance(self) -> None:
-        (outputs, rows), columns = self.targets.shape, len(self.columns)
-        nodes = 2 * min(_MOST_LEAVES, max(4, round(_LEAVES * rows ** (1 / 3)))) - 1
+        (outputs, rows), columns, schedule = self.targets.shape, len(self.columns), self.schedule
+        nodes = 2 * min(_MOST_LEAVES, max(4, round(schedule.leaves * rows ** (1 / 3)))) - 1
         trees = np.zeros((_ROUNDS_A_JOB, nodes, FIELDS), np.int32)
         steps = np.zeros((_ROUNDS_A_JOB, outputs + 1, nodes), np.float32)
-        sample, tried = (
-            min(max(rows / 2, 200), max(_SAMPLE * rows**0.5, _LEAST_SHARE * rows)),
-            math.ceil(columns**_COLUMNS),
-        )
+        sample = min(max(rows / 2, 200), max(schedule.sample * rows**0.5, _LEAST_SHARE * rows))
         room = (
             *(np.empty(shape, np.float32) for shape in ((outputs, rows), rows, rows)),
             np.empty(rows + 1, np.int32),
@@ -122,16 +143,18 @@ class _Booster:
             np.empty(nodes, np.float32),
             *workspace(columns, int(self.random.integers(2**63))),
         )
-        rule = (np.float32(_RATE), np.float32(_L2), np.float32(sample), tried, self.luck)
+        rate, l2, least, size = np.array(
+            [schedule.rate, schedule.l2, schedule.least_weight, sample], np.float32
+        )
+        rule = (self.fold.target.softmax, rate, l2, least, size, math.ceil(columns**_COLUMNS), self.luck)
         for span in pool.spans(_ROUNDS_A_JOB, 1 << 22, self.scores.size):
             pool.checkpoint()
             mixed = mixes(span.stop - span.start, outputs, self.random).reshape(-1, octets.WIDTH)
             rounds = (mixed, trees[span], steps[span])
-            boost_rounds(
-                self.binned, self.targets, self.scores, self.fold.target.softmax, *rule, *rounds, *room
-            )
+            boost_rounds(self.binned, self.targets, self.importance, self.scores, *rule, *rounds, *room)
         self.grown.append((trees, steps))
-        self.losses.append(self.fold.target.fit_loss(self.scores[:, rows:], self.judges.held_labels))
+        losses = self.fold.target.fit_losses(self.scores[:, rows:], self.judges.held_labels)
+        self.losses.append(float(losses[self.fold.jury].sum(dtype=np.float64)))
 
     def trees(self, jobs: int) -> Trees:
         nodes, steps = (np.concatenate(parts) for parts in zip(*self.grown[:jobs], strict=True))

@@ -17,6 +17,7 @@ from nearwise.models.blend.folds import WIDE, Fold, best_for_others
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, distances, likeness, solve
 from nearwise.models.design import blocks, zeros
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.target import Real
 from nearwise.runtime import pool
 
 # Chosen on the tuning tables that docs/tables.md names.
@@ -126,9 +127,11 @@ def _root(matrix: Floats) -> Floats:
     return np.ascontiguousarray((vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1])
 
 
-def squared_error(scores: Floats | Singles, fold: Fold) -> float:
+def squared_error(scores: Real, fold: Fold) -> float:
     """The summed squared error of these scores for the fold's held-out rows."""
-    return float(((scores.clip(0, 1) - fold.target.matrix(fold.held_labels)) ** 2).sum(dtype=np.float64))
+    return float(
+        ((fold.target.clipped(scores) - fold.target.matrix(fold.held_labels)) ** 2).sum(dtype=np.float64)
+    )
 
 
 def learn_stretches(folds: Sequence[Fold], rows: Singles, hints: Sequence[Floats]) -> list[Stretch]:

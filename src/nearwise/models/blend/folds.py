@@ -32,20 +32,41 @@ class Fold:
     target: Target
     judges: int
     """Only so many of the `held` rows have a say in choices. The rest are of classes that `labels` lack."""
+    weights: Floats | None = None
+    held_weights: Floats | None = None
+
+    @property
+    def importance(self) -> Singles:
+        """The `weights`, or 1 for each row."""
+        return (
+            np.ones(len(self.rows), np.float32) if self.weights is None else self.weights.astype(np.float32)
+        )
+
+    @property
+    def jury(self) -> Int64s:
+        """The judges' places among the held rows, each about as many times as its weight."""
+        if self.held_weights is None:
+            return np.arange(self.judges)
+        return np.cumsum(self.held_weights[: self.judges]).searchsorted(
+            np.arange(0.5, self.held_weights[: self.judges].sum())
+        )
 
     @cached_property
     def relevance(self) -> Floats:
-        """For each column, the share of its variance that lies between the classes."""
+        """For each column, the share of its variance that goes with the labels."""
         rows, targets = self.rows[:_SCREENED], self.target.matrix(self.labels[:_SCREENED])
         centred = rows - rows.mean(axis=0)
-        between = ((targets.T @ centred) ** 2 / np.maximum(targets.sum(axis=0), 1)[:, None]).sum(axis=0)
+        between = ((targets.T @ centred) ** 2 / np.maximum((targets**2).sum(axis=0), 1)[:, None]).sum(axis=0)
         return np.asarray(between / (np.einsum("ij,ij->j", centred, centred) + 1e-3), np.float64)
 
     def head(self, rows: int | None = None, judges: int | None = None) -> "Fold":
         """The same with at most so many rows to learn from, and so many of its judges alone held out."""
         taught, asked = slice(rows), slice(min(self.judges, judges or self.judges))
         held = self.held[asked], self.held_labels[asked]
-        return Fold(self.rows[taught], self.labels[taught], *held, self.target, asked.stop)
+        weights = None if self.weights is None else self.weights[taught]
+        return Fold(
+            self.rows[taught], self.labels[taught], *held, self.target, asked.stop, weights, self.held_weights
+        )
 
 
 def shuffled(plan: Plan) -> tuple[Examples, Int64s]:

@@ -19,7 +19,8 @@ def smooth(fit: KernelFit) -> KernelFit:
     """Local fits jump from query to query and have no gradient, so one fit to a sample stands in for them."""
     if fit.coefficients is not None:
         return fit
-    return KernelFit.fit(fit.points[:_SAMPLE], fit.labels[:_SAMPLE], fit.target, fit.kernel)
+    weights = None if fit.weights is None else fit.weights[:_SAMPLE]
+    return KernelFit.fit(fit.points[:_SAMPLE], fit.labels[:_SAMPLE], fit.target, weights, fit.kernel)
 
 
 def integrated_gradients(fit: KernelFit, stretch: Stretch, rows: Singles, answers: Int32s) -> Floats:

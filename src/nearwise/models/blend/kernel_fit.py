@@ -54,9 +54,9 @@ def likeness(apart: Singles, kernel: Kernel) -> Singles:
     return np.exp(scaled, out=scaled)
 
 
-def solve(alike: Singles, targets: Singles, kernel: Kernel) -> Singles:
+def solve(alike: Singles, targets: Singles, kernel: Kernel, weights: Floats | None = None) -> Singles:
     """The coefficients that fit the targets, given the C-ordered kernel matrix, which is overwritten."""
-    np.fill_diagonal(alike, 1 + kernel.ridge)
+    np.fill_diagonal(alike, 1 + kernel.ridge / (1 if weights is None else weights))
     coefficients, failed = np.array(targets, np.float32, order="F"), ctypes.c_int()
     rows, columns = (ctypes.byref(ctypes.c_int(size)) for size in targets.shape)
     sposv()(b"L", rows, columns, alike.ctypes, rows, coefficients.ctypes, rows, ctypes.byref(failed))
@@ -75,13 +75,16 @@ class KernelFit:
     points: Singles
     labels: Labels
     target: Target
+    weights: Floats | None
     kernel: Kernel = USUAL
     coefficients: Singles | None = None
-    """Rows by classes; None where each query gets a local fit."""
+    """Rows by outputs; None where each query gets a local fit."""
 
     @classmethod
-    def fit(cls, points: Singles, labels: Labels, target: Target, kernel: Kernel) -> Self:
-        fit = cls(points, labels, target, kernel)
+    def fit(
+        cls, points: Singles, labels: Labels, target: Target, weights: Floats | None, kernel: Kernel
+    ) -> Self:
+        fit = cls(points, labels, target, weights, kernel)
         if len(points) > WHOLE:
             return fit
         alike = np.empty((len(points), len(points)), np.float32)
@@ -90,18 +93,22 @@ class KernelFit:
             alike[span, span.start :] = likeness(distances(points[span], points[span.start :]), kernel)
 
         pool.run(fill, pool.spans(len(points), _BLOCK_CELLS, len(points)))
-        return replace(fit, coefficients=solve(alike, target.matrix(labels) - fit._prior, kernel))
+        return replace(fit, coefficients=solve(alike, fit._matrix - fit._prior, kernel, weights))
+
+    @cached_property
+    def _matrix(self) -> Singles:
+        return self.target.matrix(self.labels)
 
     @cached_property
     def _prior(self) -> Singles:
-        return np.asarray(self.target.matrix(self.labels).mean(axis=0, dtype=np.float64), np.float32)
+        return np.asarray(np.average(self._matrix.astype(np.float64), 0, self.weights), np.float32)
 
     @cached_property
     def index(self) -> Index:
         return Index(self.points)
 
     def scores(self, queries: Singles) -> Floats:
-        """Queries by classes: about the share of each class among rows like the query."""
+        """About the mean of the target's `matrix` among rows like each query."""
         if self.coefficients is None:
             return self.local_scores(self.neighbours(queries), self.kernel)
         coefficients, scores = (
@@ -124,7 +131,10 @@ class KernelFit:
 
     def local_scores(self, found: Neighbours, kernel: Kernel) -> Floats:
         gamma = 1 / (kernel.width * UNIT)
-        weights = local_weights(
-            self.points, self.labels, found, NEIGHBOURS, gamma, kernel.ridge, laplace=True
-        )
-        return class_sums(found, self.labels, self.target.width, weights)
+        # Neighbours that are all of one class need no fit.
+        kinds = self.labels if self.target.names else np.arange(len(self.labels), dtype=np.int32)
+        ridge = kernel.ridge if self.weights is None else kernel.ridge / self.weights[found.rows]
+        weights = local_weights(self.points, kinds, found, NEIGHBOURS, gamma, ridge, laplace=True)
+        if self.target.names:
+            return class_sums(found, self.labels, self.target.width, weights)
+        return np.add.reduceat(self._matrix[found.rows] * weights[:, None], found.offsets[:-1])

@@ -8,7 +8,6 @@ from nearwise.models.blend.boosting import Boosted
 from nearwise.models.blend.distance import JUDGES, SAMPLE, Stretch, learn_stretches, squared_error
 from nearwise.models.blend.folds import Fold, best_for_others
 from nearwise.models.blend.kernel_fit import USUAL, WHOLE, Kernel, KernelFit, distances, likeness, solve
-from nearwise.models.target import softmax
 from nearwise.runtime import pool
 
 # From trusting every label to smoothing noisy ones. Chosen on the tuning tables of docs/tables.md.
@@ -22,7 +21,7 @@ class Learned:
     stretch: Stretch
     kernel: Kernel
     held_out: list[Floats]
-    """Each fold's class scores for its held-out rows."""
+    """Each fold's scores for its held-out rows."""
 
 
 def learn(folds: Sequence[Fold], rows: Singles, rival: Boosted | None) -> Learned | None:
@@ -35,7 +34,7 @@ def learn(folds: Sequence[Fold], rows: Singles, rival: Boosted | None) -> Learne
     *own, best = best_for_others([trial.losses for trial in trials])
     if rival:
         pairs = zip(rival.held_out, (trial.judges for trial in trials), strict=True)
-        theirs = sum(squared_error(softmax(logits[: fold.judges]), fold) for logits, fold in pairs)
+        theirs = sum(squared_error(fold.target.fitted(logits[: fold.judges]), fold) for logits, fold in pairs)
         if sum(trial.losses[best] for trial in trials) > _OUTCLASSED * theirs:
             return None
     held_out = pool.run(lambda at: trials[at].scores(_KERNELS[own[at]]), range(len(folds)))
@@ -47,7 +46,7 @@ class _Trial:
 
     def __init__(self, fold: Fold, stretch: Stretch, local: bool) -> None:
         self.fold, self.points, self.queries = fold, stretch.points(fold.rows), stretch.points(fold.held)
-        self.local = KernelFit(self.points, fold.labels, fold.target) if local else None
+        self.local = KernelFit(self.points, fold.labels, fold.target, fold.weights) if local else None
         self.judges = judges = fold.head(SAMPLE, _LOCAL_JUDGES if local else JUDGES)
         queries = self.queries[: len(judges.held)]
         if self.local:
@@ -69,4 +68,6 @@ class _Trial:
     def scores(self, kernel: Kernel) -> Floats:
         if self.local:
             return self.local.local_scores(self.local.neighbours(self.queries), kernel)
-        return KernelFit.fit(self.points, self.fold.labels, self.fold.target, kernel).scores(self.queries)
+        return KernelFit.fit(
+            self.points, self.fold.labels, self.fold.target, self.fold.weights, kernel
+        ).scores(self.queries)

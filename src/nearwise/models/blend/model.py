@@ -7,23 +7,24 @@ from typing import ClassVar, Self
 import numpy as np
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int32s, Int64s, Singles
+from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.base import Effort, HeldOut, ModelOutput, Schema, class_weights, lead
-from nearwise.models.blend import mixing
 from nearwise.models.blend.distance import Stretch
+from nearwise.models.blend.effects import class_effects, number_effects
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import FOLDS, shuffled
-from nearwise.models.blend.gradients import integrated_gradients, smooth
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit, sposv
+from nearwise.models.blend.mixing import Mixer, Part
 from nearwise.models.blend.rates import Rates
 from nearwise.models.blend.training import Parts, fit_parts
+from nearwise.models.blend.trend import Trend
 from nearwise.models.design import by_source
-from nearwise.models.neighbour_model import NeighbourModel, restored_examples
+from nearwise.models.neighbour_model import NeighbourModel, example_arrays, restored_examples
 from nearwise.models.plan import Draw, Plan
 from nearwise.models.settings import Settings
 from nearwise.models.storage.arrays import Arrays, checked
-from nearwise.models.target import softmax, widened
-from nearwise.models.trees import ROWS_A_JOB, Trees
+from nearwise.models.target import Labels, Numbers, softmax
+from nearwise.models.trees import Trees
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 from nearwise.search.index import Index
@@ -45,11 +46,7 @@ _BATCH_CELLS = 1 << 24  # of the encoded rows that are answered together
 class BlendModel(NeighbourModel):
     title = "a blend of neighbours and boosted trees"
     reads_text = True
-    choices: ClassVar[tuple[mixing.Terms, ...]] = (
-        mixing.TREES,
-        mixing.NEIGHBOURS,
-        mixing.NEIGHBOURS | mixing.TREES,
-    )
+    choices: ClassVar[tuple[Part, ...]] = (Part.TREES, Part.NEIGHBOURS, Part.NEIGHBOURS | Part.TREES)
     """The parts that it may use, the quickest to answer first."""
 
     training: Examples
@@ -71,8 +68,8 @@ class BlendModel(NeighbourModel):
         cls, plan: Plan, settings: Settings, *, confidence: bool = False
     ) -> tuple[Self, HeldOut]:
         """The folds on which it makes its choices also give the held-out answers."""
-        model, rows, logits = cls._fit(plan, settings)
-        output = model._output(logits, plan.examples.features.take(rows), confidence=True)
+        model, rows, scores = cls._fit(plan, settings)
+        output = model._output(scores, plan.examples.features.take(rows), confidence=True)
         return model, HeldOut.of(Draw(rows, np.ones(len(rows)), learned_from=1 - 1 / FOLDS), [output])
 
     @classmethod
@@ -81,18 +78,19 @@ class BlendModel(NeighbourModel):
 
     @classmethod
     def _fit(cls, plan: Plan, settings: Settings) -> tuple[Self, Int64s, Floats]:
-        """The model, the rows that it held out, and their logits."""
-        schema, (examples, places) = Schema.of(plan.examples), shuffled(plan)
-        needed = max(1000, min(HELD, _HELD_CELLS // schema.target.width))
+        """The model, the rows that it held out, and their scores."""
+        examples, places = shuffled(plan)
+        needed = max(1000, min(HELD, _HELD_CELLS // (len(examples.classes) or 1)))
         plan = replace(plan, wanted=plan.wanted if plan.wanted > HELD else needed)
         sposv()  # loads SciPy's BLAS, which can only then be limited
         # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
         with one_blas_thread():
-            parts, asked, logits = fit_parts(examples, cls.choices, plan)
+            parts, asked, scores = fit_parts(examples, cls.choices, plan)
         answer = np.full(len(examples), -1)
         answer[asked] = np.arange(len(asked))
         rows = np.flatnonzero(answer[places] >= 0)
-        return cls(settings, schema, plan.examples, places, parts), rows, logits[answer[places[rows]]]
+        schema = replace(Schema.of(plan.examples), target=parts.neighbours.target)
+        return cls(settings, schema, plan.examples, places, parts), rows, scores[answer[places[rows]]]
 
     @property
     def examples(self) -> Examples:
@@ -100,34 +98,21 @@ class BlendModel(NeighbourModel):
 
     @property
     def summary(self) -> str:
-        names = {"neighbours in a learned distance": mixing.NEIGHBOURS, "boosted trees": mixing.TREES}
-        return " blended with ".join(name for name, terms in names.items() if self.parts.weights[terms].any())
+        names = {Part.NEIGHBOURS: LearnedModel.title, Part.TREES: BoostingModel.title}
+        return " blended with ".join(names[part] for part in self.parts.used) or "the mean"
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
-        logits = np.zeros((len(features), len(self.schema.classes)))
+        scores = np.zeros((len(features), self.schema.target.width))
         with one_blas_thread():
             for span in pool.spans(len(features), _BATCH_CELLS, len(self.parts.stretch.centre)):
-                logits[span] = self._logits(self._encoded(features.take(span)))
-        return self._output(logits, features, confidence=confidence)
+                scores[span] = self.parts.scores(self.parts.encoded(features.take(span)))
+        return self._output(scores, features, confidence=confidence)
 
-    def _encoded(self, features: Features) -> Singles:
-        return np.hstack([self.parts.encoding.matrix(features), self.parts.rates.matrix(features)])
-
-    def _logits(self, rows: Singles) -> Floats:
-        parts, trees, scores, logits = self.parts, self.parts.trees, None, None
-        if trees:
-            totals = pool.run(
-                lambda span: trees.totals(parts.encoding.with_gaps(rows[span])),
-                pool.spans(len(rows), ROWS_A_JOB // 4),
-            )
-            logits = widened(np.concatenate(totals), self.schema.target)
-        if parts.weights[mixing.NEIGHBOURS].any() or not trees:
-            scores = parts.neighbours.scores(parts.stretch.points(rows))
-        return mixing.mixed(mixing.terms(scores, logits), parts.weights)
-
-    def _output(self, logits: Floats, features: Features, *, confidence: bool) -> ModelOutput:
-        logits = logits + self._bonus
-        probabilities = softmax(logits)
+    def _output(self, scores: Floats, features: Features, *, confidence: bool) -> ModelOutput:
+        if isinstance(target := self.schema.target, Numbers):
+            values = scores * target.scales[0] + target.centres[0]
+            return ModelOutput.of_numbers(target.bounded(values[:, 0]), scores=values[:, 1:])
+        probabilities = softmax(scores + self._bonus)
         if not confidence:
             return ModelOutput(probabilities)
         # Rows that reach the same leaves have one lead. Of those, the more typical is the safer.
@@ -152,7 +137,7 @@ class BlendModel(NeighbourModel):
         return Index(*self.searched)
 
     def queries(self, features: Features) -> Singles:
-        return self.parts.stretch.points(self._encoded(features))
+        return self.parts.stretch.points(self.parts.encoded(features))
 
     def nearest(self, features: Features, count: int) -> tuple[Int64s, Floats]:
         """Equally far rows come in one order however the file was ordered. Copies may be listed once."""
@@ -177,25 +162,18 @@ class BlendModel(NeighbourModel):
         return len(self.schema.columns) + len(self.schema.texts)
 
     def differences(self, rows: Int64s, query: Features) -> Floats:
-        apart = self._encoded(self.training.features.take(rows)) - self._encoded(query)
+        apart = self.parts.encoded(self.training.features.take(rows)) - self.parts.encoded(query)
         squares = by_source(apart**2 * self.parts.stretch.weights, self.sources, self._width)
         return np.sqrt(squares[:, : len(self.schema.columns)]) / UNIT
 
-    def contributions(self, features: Features, answers: Int32s) -> Floats:
-        """Each column's part in the answer's logit, measured from the mean of all the classes' logits."""
-        parts, rows, classes = self.parts, self._encoded(features), len(self.schema.classes)
-        slopes, effects = mixing.slopes(parts.weights), np.zeros(rows.shape)
-        if parts.trees:
-            scoring = (np.eye(classes) - 1 / classes)[:, -self.schema.target.outputs :]
-            effects += slopes[1] * parts.trees.contributions(parts.encoding.with_gaps(rows), answers, scoring)
-        if slopes[0]:
-            with one_blas_thread():
-                effects += slopes[0] * integrated_gradients(self._smooth_fit, parts.stretch, rows, answers)
+    def contributions(self, features: Features, answers: Labels) -> Floats:
+        rows, target = self.parts.encoded(features), self.schema.target
+        with one_blas_thread():
+            if isinstance(target, Numbers):
+                effects = number_effects(self.parts, target, rows)
+            else:
+                effects = class_effects(self.parts, target, rows, answers)
         return by_source(effects, self.sources, self._width)
-
-    @cached_property
-    def _smooth_fit(self) -> KernelFit:
-        return smooth(self.parts.neighbours)
 
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         rows, distances = self.nearest(query, VOTERS)
@@ -213,20 +191,19 @@ class BlendModel(NeighbourModel):
             **parts.encoding.arrays(),
             **parts.rates.arrays(),
             **parts.stretch.arrays(),
+            **(parts.trend.arrays() if parts.trend else {}),
             **(parts.trees._asdict() if parts.trees else {}),
             "coefficients": np.empty((0, fit.target.width), np.float32) if whole is None else whole,
             "points": fit.points.astype(np.int16),
             "kernel": np.array(fit.kernel, np.float64),
             "mix": parts.weights,
             "places": self.places,
-            "rows": self.training.features.values,
-            "labels": self.training.labels,
+            **example_arrays(self.training),
         }
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:
-        classes = len(schema.classes)
-        training = restored_examples(schema, arrays)
+        target, training = schema.target, restored_examples(schema, arrays)
         places = checked(arrays, "places", np.int64, (len(training),), 0, len(training) - 1)
         used, firsts = np.unique(places, return_index=True)
         if not (count := len(used)) or used[-1] >= count:
@@ -235,34 +212,32 @@ class BlendModel(NeighbourModel):
         stretch = Stretch.restore(arrays, encoding.width + len(rates.sources))
         points = checked(arrays, "points", np.int16, (count, stretch.width), -LONGEST, LONGEST)
         kernel = Kernel(*checked(arrays, "kernel", np.float64, (2,), 1e-6, 1000).tolist())
-        coefficients = checked(arrays, "coefficients", np.float32, (None, classes), -1e9, 1e9)
+        coefficients = checked(arrays, "coefficients", np.float32, (None, target.width), -1e9, 1e9)
         if len(coefficients) not in (0, count):
             raise InputError("its coefficients do not match its rows")
-        trees = None
-        weights = checked(arrays, "mix", np.float64, (mixing.TERMS,), 0, 1e6)
-        if weights[mixing.TREES].any():
+        mixer, trees, trend = Mixer.of(target), None, None
+        weights = checked(arrays, "mix", np.float64, (len(mixer.SOURCES),), 0 if target.names else -1e6, 1e6)
+        if Part.NEIGHBOURS in mixer.used(weights) and not target.names:
+            trend = Trend.restore(arrays, len(stretch.centre), target.outputs)
+        if Part.TREES in mixer.used(weights):
             shares = checked(arrays, "shares", np.float64, (None, schema.target.outputs), -1e6, 1e6)
             trees = Trees.restore(arrays, len(stretch.centre), shares)
             if "copy_vote" in arrays:  # format 2, whose trees saw the median in place of a gap
                 blank = np.where(training.features.categorical, 0, np.nan)[None]
                 medians = encoding.matrix(Features(blank, schema.columns))[0]
                 trees = trees._replace(gaps_left=medians.take(trees.columns, mode="clip") <= trees.thresholds)
-        fit = KernelFit(
-            points.astype(np.float32),
-            training.labels[firsts],
-            schema.target,
-            kernel,
-            coefficients if len(coefficients) else None,
-        )
-        parts = Parts(encoding, rates, stretch, fit, trees, weights)
+        own = training.select([]).take(firsts)
+        whole = coefficients if len(coefficients) else None
+        fit = KernelFit(points.astype(np.float32), own.labels, target, own.weights, kernel, whole)
+        parts = Parts(encoding, rates, stretch, fit, trend, trees, weights)
         return cls(settings, schema, training, places, parts)
 
 
 class LearnedModel(BlendModel):
     title = "neighbours in a learned distance"
-    choices = (mixing.NEIGHBOURS,)
+    choices = (Part.NEIGHBOURS,)
 
 
 class BoostingModel(BlendModel):
     title = "boosted trees"
-    choices = (mixing.TREES,)
+    choices = (Part.TREES,)

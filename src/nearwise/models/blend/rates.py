@@ -1,6 +1,6 @@
-"""Free text and columns of many categories as a few numbers each: what they alone say about the class.
+"""Free text and columns of many categories as a few numbers each: what they alone say about the label.
 
-A column's tokens are its words, or its one category. A ridge regression of the class codes on those tokens
+A column's tokens are its words, or its one category. A ridge regression of the coded labels on those tokens
 gives each token its rates, and a row gets their sum. For a category that is the usual target encoding.
 """
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearwise.kernels.arrays import Int32s
 from nearwise.models.base import Model
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel, stand_in
+from nearwise.models.target import Labels
 from nearwise.runtime.pool import spans
 from nearwise.tables.display import display
 from nearwise.tables.features import Features
+from nearwise.wording import signed
 
 SHOWN = 3
 """Columns in `why` and rows in `like`: as many as can be read at a glance in a spreadsheet's cell."""
@@ -27,7 +28,13 @@ class Cause(NamedTuple):
     column: str
     value: str
     weight: float
-    """Its share of all the columns' effects on the answer. It is negative if it speaks for another class."""
+    """Its share of all the columns' effects on the answer. It is negative if it speaks for another class,
+    or lowers a number."""
+    effect: float | None = None
+    """What it adds to a number, in the label's units."""
+
+    def __str__(self) -> str:
+        return f"{self.column}={self.value}" + ("" if self.effect is None else f" ({signed(self.effect)})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +49,12 @@ class Explainer:
             return self.model
         return None if self.training.examples is None else stand_in(self.training.examples)
 
-    def causes(self, features: Features, answers: Int32s, most: int, *, against: bool) -> list[list[Cause]]:
-        """List each row's weightiest columns, and last, if asked, those that speak `against` its answer."""
+    def causes(self, features: Features, answers: Labels, most: int, *, against: bool) -> list[list[Cause]]:
+        """List each row's weightiest columns, and last, if asked, those that speak `against` its class.
+
+        A number is explained by the columns that raise it and by those that lower it alike.
+        """
+        numeric = not self.model.schema.classes
         found: list[list[Cause]] = []
         for span in spans(len(features), _CELLS_AT_ONCE, len(features.columns)):
             part = features.take(span)
@@ -52,20 +63,29 @@ class Explainer:
                 return [[] for _ in answers]
             # Rounded, so that the last bits, which a batch's size can reach, do not order equal columns.
             weights = (effects / np.maximum(np.abs(effects).sum(axis=1, keepdims=True), 1e-300)).round(4)
-            sizes = np.abs(weights) if against else weights
+            sizes = np.abs(weights) if against or numeric else weights
             best = np.argsort(-sizes, axis=1, kind="stable")[:, :most]
             for row, columns in enumerate(best.tolist()):
                 weighty = [at for at in columns if sizes[row, at] >= _LEAST_WEIGHT] or columns[:1]
-                weighty.sort(key=(-weights[row]).__getitem__)
+                if not numeric:
+                    weighty.sort(key=(-weights[row]).__getitem__)
                 found.append(
-                    [_cause(part, row, at, weights[row, at]) for at in weighty if sizes[row, at] > 0]
+                    [
+                        Cause(
+                            *_cell(part, row, at),
+                            float(weights[row, at]),
+                            float(f"{effects[row, at]:.4g}") if numeric else None,
+                        )
+                        for at in weighty
+                        if sizes[row, at] > 0
+                    ]
                 )
         return found
 
-    def frame(self, features: Features, answers: Int32s) -> pl.DataFrame:
+    def frame(self, features: Features, answers: Labels) -> pl.DataFrame:
         """Make the columns `why` and `like`."""
         causes = self.causes(features, answers, SHOWN, against=False)
-        why = ["; ".join(f"{each.column}={each.value}" for each in row) or None for row in causes]
+        why = ["; ".join(map(str, row)) or None for row in causes]
         like: list[str | None] = [None] * len(features)
         if self.neighbour_model is not None:
             rows = self.neighbour_model.nearest(features, SHOWN)[0]
@@ -76,10 +96,11 @@ class Explainer:
         return pl.DataFrame({"why": why, "like": like}, {"why": pl.String, "like": pl.String})
 
 
-def _cause(features: Features, row: int, place: int, weight: float) -> Cause:
+def _cell(features: Features, row: int, place: int) -> tuple[str, str]:
+    """The name of a column or text, and what the row holds there."""
     if place < len(features.columns):
         column = features.columns[place]
-        return Cause(column.name, display(features.values[row, place], column, 6), float(weight))
+        return column.name, display(features.values[row, place], column, 6)
     name, texts = list(features.texts.items())[place - len(features.columns)]
     words = " ".join(texts[row].split()) or "(gap)"
-    return Cause(name, words if len(words) <= _TEXT else f"{words[: _TEXT - 3]}...", float(weight))
+    return name, words if len(words) <= _TEXT else f"{words[: _TEXT - 3]}..."

@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats, Int32s, Int64s
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import ModelOutput, Schema, balanced
 from nearwise.models.knn.contrast import contrasts
 from nearwise.models.knn.metric import FittedMetric
 from nearwise.models.knn.sweep import sweep
 from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, vote
-from nearwise.models.neighbour_model import IndexedModel, Search, restored_examples
+from nearwise.models.neighbour_model import IndexedModel, Search, example_arrays, restored_examples
+from nearwise.models.plan import Draw
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split, fewest_training_rows
 from nearwise.models.storage.arrays import Arrays, shaped
+from nearwise.models.target import Labels
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.tables.features import Examples, Features
@@ -36,6 +39,11 @@ class KnnModel(IndexedModel):
     fitted_metric: FittedMetric
     rows: NDArray[Any]
     """What is searched: the examples' own matrix unless the metric changes it."""
+
+    @classmethod
+    def for_task(cls, task: str) -> type["KnnModel"]:
+        kind: type[KnnModel] = resolve_name("nearwise.models.knn.mean:KnnMean") if task == "regress" else cls
+        return kind
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
@@ -66,7 +74,7 @@ class KnnModel(IndexedModel):
             return None
         return self.fitted_metric.differences(self.examples.features.take(rows), query)
 
-    def contributions(self, features: Features, answers: Int32s) -> Floats:
+    def contributions(self, features: Features, answers: Labels) -> Floats:
         return contrasts(self.examples, self.fitted_metric, features, answers)
 
     @cached_property
@@ -115,6 +123,16 @@ class KnnModel(IndexedModel):
         cls, examples: Examples, settings: Settings, ks: Sequence[int], splits: Sequence[Split]
     ) -> Iterator[Iterator[ModelOutput]]:
         return (_each_k(tally) for _, tally in sweep(examples, settings, ks, splits, votes=True))
+
+    def held_out_each_k(self, ks: Sequence[int], draw: Draw) -> list[ModelOutput]:
+        """The answers for the drawn rows at each k, with their novelty."""
+        if draw.splits:
+            tallies = [tally for _, tally in sweep(self.examples, self.settings, ks, draw.splits, votes=True)]
+        else:
+            tallies = [self.tally(draw.rows, ks)]
+        novelty = np.concatenate([self.novelty(tally) for tally in tallies])
+        shares = (np.concatenate([tally.probabilities(step) for tally in tallies]) for step in range(len(ks)))
+        return [ModelOutput(each, novelty=novelty) for each in shares]
 
     def tally(self, queries: Features | Int64s, ks: Sequence[int], *, votes: bool = True) -> Tally:
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""
@@ -180,7 +198,7 @@ class KnnModel(IndexedModel):
     def arrays(self) -> Arrays:
         values = self.examples.features.values
         searched = {} if self.rows is values else {"searched": self.rows}
-        return {"rows": values, "labels": self.examples.labels, **self.fitted_metric.arrays(), **searched}
+        return {**example_arrays(self.examples), **self.fitted_metric.arrays(), **searched}
 
     @classmethod
     def restore(cls, settings: Settings, schema: Schema, arrays: Arrays) -> Self:

@@ -44,6 +44,7 @@ def pictures_of(features: Features) -> NDArray[Any]:
 @dataclass(frozen=True, eq=False)
 class ShapeModel(IndexedModel):
     title = "the shape model"
+    predicts_numbers = False
     reads_pictures = True
 
     shapes: Shapes

@@ -2,35 +2,38 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, field
-from itertools import zip_longest
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 from nearwise.errors import InputError
 from nearwise.progress import option
-from nearwise.wording import listed, percent
+from nearwise.wording import listed, percent, rough
 
 HARDLY_EVER = 0.2
 """A class is hardly ever found if under this share of its rows are."""
-_KEYS = (
-    "expected_error",
-    "error_interval",
-    "baseline_error",
-    "expected_balanced_accuracy",
-    "rarely_found",
-    "earlier_error",
-)
 
 
 @dataclass(frozen=True)
 class Expectation:
     """Measured on held-out training rows. A model file of format 1 holds only the error."""
 
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "expected_error": "error",
+        "error_interval": "interval",
+        "baseline_error": "baseline",
+        "expected_balanced_accuracy": "balanced_accuracy",
+        "rarely_found": "rarely_found",
+        "earlier_error": "earlier_error",
+    }
+    """The field under each key of a model file, and of a command's JSON."""
+    LARGEST: ClassVar[float] = 1.0
+    GUESS: ClassVar[str] = "the commonest class"
+
     error: float
     interval: tuple[float, float] | None = None
     """Holds the error with 95% confidence."""
     baseline: float | None = None
-    """The error of always guessing the commonest class."""
+    """The error of always giving the `GUESS`."""
     balanced_accuracy: float | None = None
     """The mean share of a class that is found, where that is what the model aims at."""
     rarely_found: Mapping[str, float] = field(default_factory=dict)
@@ -41,28 +44,43 @@ class Expectation:
     @property
     def highest(self) -> float:
         """The greatest error that the held-out rows allow. Without an interval, nothing is ruled out."""
-        return self.interval[1] if self.interval else 1.0
+        return self.interval[1] if self.interval else self.LARGEST
+
+    @property
+    def room(self) -> float:
+        """How much the mean loss may rise before the interval fails."""
+        return self.highest - self.error
+
+    def written(self, error: float) -> str:
+        return percent(error, 2 if self.error < 0.1 else 1)
+
+    @property
+    def briefly(self) -> str:
+        return percent(self.error)
+
+    @property
+    def _expected(self) -> str:
+        return f"Expect about {self.written(self.error)} wrong"
 
     @property
     def in_words(self) -> str:
-        def share(value: float) -> str:
-            return percent(value, 2 if self.error < 0.1 else 1)
-
-        sentence = f"Expect about {share(self.error)} wrong"
+        sentence = self._expected
         if self.interval:
-            sentence += f" ({share(self.interval[0])} to {share(self.interval[1])})"
+            sentence += " ({} to {})".format(*map(self.written, self.interval))
         if self.earlier_error is None:
             sentence += " on rows like these."
         else:
             sentence += (
                 " on later rows: the latest of the training rows, by their dates, proved harder than "
-                f"rows held out at random ({share(self.earlier_error)})."
+                f"rows held out at random ({self.written(self.earlier_error)})."
             )
+        return " ".join([sentence, *self._remarks()])
+
+    def _remarks(self) -> Iterator[str]:
         if self.baseline is not None:
-            sentence += f" Always guessing the commonest class gets {share(self.baseline)} wrong."
+            yield f"Always guessing {self.GUESS} gets {self.written(self.baseline)} wrong."
         if self.balanced_accuracy is not None:
-            sentence += f" It finds {percent(self.balanced_accuracy, 1)} of each class, on average."
-        return sentence
+            yield f"It finds {percent(self.balanced_accuracy, 1)} of each class, on average."
 
     def warnings(self, *, weighted: bool) -> Iterator[str]:
         """`weighted` says whether class weights were given."""
@@ -72,7 +90,7 @@ class Expectation:
             and self.baseline
             and self.interval[1] >= self.baseline
         ):
-            yield "The model is not clearly better than always guessing the commonest class."
+            yield f"The model is not clearly better than always guessing {self.GUESS}."
         if self.rarely_found:
             found = [f'{percent(share, 1)} of "{name}"' for name, share in self.rarely_found.items()]
             which = "A class is" if len(found) == 1 else f"{len(found):,} classes are"
@@ -80,24 +98,62 @@ class Expectation:
             yield f"{which} hardly ever found: on held-out rows, the model finds {listed(found)}.{remedy}"
 
     @staticmethod
-    def document(expectation: "Expectation | None") -> dict[str, Any]:
-        """The keys that a model file and a command's JSON share. With no expectation, all are null."""
-        values = astuple(expectation) if expectation else ()
-        return dict(zip_longest(_KEYS, values))
+    def kind(task: str) -> type["Expectation"]:
+        return NumberExpectation if task == "regress" else Expectation
+
+    @staticmethod
+    def document(expectation: "Expectation | None", task: str) -> dict[str, Any]:
+        """With no expectation, all the keys are null."""
+        keys = Expectation.kind(task).KEYS
+        return {key: expectation and getattr(expectation, name) for key, name in keys.items()}
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> Self | None:
-        def share(value: Any) -> float:
-            if not (math.isfinite(value) and 0 <= value <= 1):
-                raise InputError("its expected error is not a fraction")
+        def checked(value: Any) -> float:
+            if not (math.isfinite(value) and 0 <= value <= cls.LARGEST):
+                raise InputError("its expected error is out of range")
             return float(value)
 
-        def optional(value: Any) -> float | None:
-            return None if value is None else share(value)
+        def read(name: str, value: Any) -> Any:
+            if name == "rarely_found":
+                return {label: checked(share) for label, share in value.items()}
+            return (checked(value[0]), checked(value[1])) if name == "interval" else checked(value)
 
-        error, ends, baseline, balanced, missed, earlier = map(document.get, _KEYS)
-        if error is None:
-            return None
-        interval = (share(ends[0]), share(ends[1])) if ends else None
-        found = {name: share(part) for name, part in (missed or {}).items()}
-        return cls(share(error), interval, optional(baseline), optional(balanced), found, optional(earlier))
+        given = {name: document[key] for key, name in cls.KEYS.items() if document.get(key) is not None}
+        return cls(**{name: read(name, value) for name, value in given.items()}) if "error" in given else None
+
+
+@dataclass(frozen=True)
+class NumberExpectation(Expectation):
+    """Its errors are roots of mean squares, in the label's units."""
+
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "expected_rmse": "error",
+        "rmse_interval": "interval",
+        "expected_mae": "mae",
+        "baseline_rmse": "baseline",
+        "earlier_rmse": "earlier_error",
+    }
+    LARGEST = 1e150
+    GUESS = "the mean"
+
+    mae: float = 0.0
+
+    @property
+    def room(self) -> float:
+        return self.highest**2 - self.error**2
+
+    def written(self, error: float) -> str:
+        return rough(error)
+
+    @property
+    def briefly(self) -> str:
+        return f"{rough(self.error)} (RMSE)"
+
+    @property
+    def _expected(self) -> str:
+        return f"Expect answers to be off by {rough(self.mae)} on average, and an RMSE of {rough(self.error)}"
+
+    def _remarks(self) -> Iterator[str]:
+        if self.baseline is not None:
+            yield f"Always guessing {self.GUESS} gives an RMSE of {self.written(self.baseline)}."

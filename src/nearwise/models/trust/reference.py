@@ -1,5 +1,6 @@
 """What a model remembers of its training rows, and how an input compares with that."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -48,7 +49,7 @@ class Shift:
     rows: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """For "doubtful" or "novel": the share of rows that are so, and the share expected."""
     cost: float = 0.0
-    """How much the columns that have moved are likely to add to the error."""
+    """How much the columns that have moved are likely to add to the mean loss."""
 
     def __bool__(self) -> bool:
         return bool(self.columns or self.rows)
@@ -83,12 +84,18 @@ class Reference:
             return Shift({}, unusual)
         columns = [*schema.columns, *map(Column, schema.texts)]
         found = self.columns.shifted(survey.columns, np.array([each.kind == "category" for each in columns]))
-        cost = float(bool(found))
+        cost = math.inf if found else 0.0
         if found and max(found) < len(schema.columns):  # free text cannot be made up
             # Judge the answers by what the model would believe if those columns held usual values.
-            answers = predict(survey.rows).probabilities.argmax(axis=1)
-            beliefs = predict(self.columns.restored(survey.rows, list(found))).probabilities
-            cost = float(np.mean(beliefs.max(axis=1) - beliefs[np.arange(len(answers)), answers]))
+            answers, usual = (
+                predict(survey.rows).answers,
+                predict(self.columns.restored(survey.rows, list(found))),
+            )
+            if usual.values is None:
+                beliefs = usual.probabilities
+                cost = float(np.mean(beliefs.max(axis=1) - beliefs[np.arange(len(answers)), answers]))
+            else:
+                cost = float(np.mean(schema.target.losses(answers, usual.values)))
         return Shift({columns[place].name: way for place, way in found.items()}, unusual, cost)
 
     def training_rows(self, features: Features) -> NDArray[np.bool_] | None:

@@ -116,11 +116,18 @@ class ColumnSummary:
         """The same rows, but with these columns drawn from their spread in the training rows."""
         values, random = features.values.astype(np.float64), np.random.default_rng(0)
         for column in columns:
-            passed = self.counts.passed[column, :-1]
-            if not features.categorical[column]:  # then each count includes those before it
-                passed = np.diff(passed, prepend=0)
-            if passed.clip(0).any():
-                values[:, column] = random.choice(self.cuts[column], len(values), p=_shares(passed.clip(0)))
+            cuts, passed = self.cuts[column], self.counts.passed[column]
+            if features.categorical[column]:  # the rarer categories share the rest of the rows
+                others = np.setdiff1d(np.arange(len(features.columns[column].categories)), cuts)
+                rest = (self.counts.rows[column] - passed[:-1].sum()) / max(len(others), 1)
+                choices, counts = np.append(cuts, others), np.append(passed[:-1], rest.repeat(len(others)))
+            else:  # each count includes those before it, and the last is of gaps
+                choices, counts = (
+                    np.append(cuts, np.nan),
+                    np.append(np.diff(passed[:-1], prepend=0), passed[-1]),
+                )
+            if (counts := counts.clip(0)).any():
+                values[:, column] = random.choice(choices, len(values), p=counts / counts.sum())
         return replace(features, values=values)
 
     def shifted(self, found: Counts, categorical: NDArray[np.bool_]) -> dict[int, str]:
@@ -149,10 +156,6 @@ class ColumnSummary:
         cuts = checked(arrays, "column_cuts", np.float64, (columns, len(_QUANTILES)))
         drift = checked(arrays, "column_drift", np.float64, (columns,), 0)
         return cls(cuts, Counts.restore(arrays, "column", (columns, _TESTS)), drift)
-
-
-def _shares(counts: Int64s) -> Floats:
-    return counts / int(counts.sum())
 
 
 def _by_column(features: Features) -> tuple[Floats, NDArray[np.bool_]]:
@@ -184,7 +187,8 @@ class OutputSummary:
         for kind, values in enumerate(_signs(held_out)):
             if len(values):
                 cuts[kind] = np.nan_to_num(np.quantile(values, 1 - _TAILS, method="higher"))
-        cuts[0] = np.maximum(cuts[0], _LEAST_DOUBT)
+        if held_out.values is None:
+            cuts[0] = np.maximum(cuts[0], _LEAST_DOUBT)
         return cls(cuts, _count_outputs(held_out, cuts))
 
     def count(self, output: ModelOutput) -> Counts:
@@ -212,9 +216,11 @@ class OutputSummary:
 
 
 def _signs(output: ModelOutput) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each row's doubt and novelty. The latter is empty where it would have cost the model more work."""
-    doubt = (1 - output.probabilities.max(axis=1)).round(6)  # so that equal votes are equally doubtful
-    return doubt, np.empty(0) if output.novelty is None else output.novelty
+    """Each row's doubt and novelty. Either is empty where it is not known, or would have cost more work."""
+    doubt = output.spreads
+    if output.values is None:
+        doubt = (1 - output.probabilities.max(axis=1)).round(6)  # so that equal votes are equally doubtful
+    return np.empty(0) if doubt is None else doubt, np.empty(0) if output.novelty is None else output.novelty
 
 
 def _count_outputs(output: ModelOutput, cuts: Floats) -> Counts:

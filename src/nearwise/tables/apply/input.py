@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
@@ -16,9 +17,9 @@ from nearwise.options.columns import ColumnOptions
 from nearwise.options.files import ReadOptions
 from nearwise.tables import encoding, naming, one_hot, spelling
 from nearwise.tables.apply.matching import Match, match_columns
-from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
+from nearwise.tables.dataset import Dataset, has_label, name_rows
 from nearwise.tables.features import UNSEEN
-from nearwise.tables.labels import match_classes
+from nearwise.tables.labels import match_classes, match_numbers
 from nearwise.tables.recipe import Recipe
 
 _READING, _OPTIONS = ReadOptions(), ColumnOptions()
@@ -103,8 +104,11 @@ class _InputReader:
 
     def apply(self, table: Table) -> Dataset:
         span, positions = len(table), np.arange(len(table))
-        classes, labels = self.recipe.classes, None
-        if self.match.label is not None:
+        classes = self.recipe.classes
+        labels: NDArray[Any] | None = None
+        if self.match.label is not None and self.recipe.task == "regress":
+            labels = match_numbers(table, self.match.label)
+        elif self.match.label is not None:
             classes, labels = match_classes(table, self.match.label, classes)
             if self.only:
                 wanted = [place is not None for place in spelling.positions(classes, self.only)]
@@ -116,7 +120,7 @@ class _InputReader:
         images = self.recipe.image is not None
         row_names = name_rows(table, self.id, self.keep, positions, span, images=images)
         table = self._renamed(table)
-        if labels is not None and len(labels) and (labels == NO_LABEL).all():
+        if labels is not None and len(labels) and not has_label(labels).any():
             labels = None
         features = encoding.encode(table, self.match.recipe)
         return Dataset(self.name, self.recipe, features, labels, classes, table, row_names)

@@ -9,6 +9,7 @@ from nearwise.errors import InputError
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.tables import imagery, labels, naming, spelling
+from nearwise.tables.infer.task import holds_numbers
 from nearwise.wording import counted
 
 _FEW, _MANY = 30, 1000
@@ -124,7 +125,7 @@ def _shown_by(input: Source, source: Source, table: Table) -> list[str]:
         if by_name:
             pairs = naming.pair_by_name(input.names, source.names)
         blank = [name for own, name in pairs.items() if values[own] <= {"", "?", "NA"}]
-        return [name for name in blank if _could_be(table, name, _MANY)]
+        return [name for name in blank if _could_be(table, name, _MANY)] or blank
     known = [set(table.distinct(name)[0]) for name in source.names]
     without_first, without_last = (
         sum(len(new & old) / len(new) for new, old in zip(values.values(), columns, strict=True))
@@ -142,6 +143,7 @@ def _advice(source: Source, table: Table, likely: Sequence[str], names: Sequence
     if len(likely) < 2:
         outer = names if len(names) <= 200 else [*names[:20], *names[-20:]]
         likely = sorted((name for name in outer if _could_be(table, name, _FEW)), key=count)
+        likely += [name for name in names[-1:] if name not in likely and holds_numbers(table, name, ())]
     advice = f"Name it with {progress.option('label')}"
     if not likely:
         return f"None looks like one. {advice}, or give a file of labels with {progress.option('labels')}."

@@ -15,13 +15,15 @@ from nearwise.formats.table import Table
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.files import ReadOptions
 from nearwise.tables import dates, encoding, naming, one_hot
-from nearwise.tables.dataset import NO_LABEL, Dataset, name_rows
+from nearwise.tables.dataset import Dataset, has_label, name_rows
 from nearwise.tables.infer import label_column
 from nearwise.tables.infer.learning import learn_recipe
 from nearwise.tables.infer.pooling import pooled
 from nearwise.tables.infer.roles import Roles
-from nearwise.tables.labels import learn_classes
+from nearwise.tables.infer.task import holds_numbers
+from nearwise.tables.labels import learn_classes, learn_numbers
 from nearwise.tables.recipe import ColumnSpec
+from nearwise.tables.spelling import by_value
 
 _READING, _OPTIONS = ReadOptions(), ColumnOptions()
 
@@ -65,16 +67,41 @@ def load_training(
     classes: tuple[str, ...] = ()
     labels = None
     if roles.label is not None and (options.classes or not searching):
-        declared = roles.label in roles.categorical or source.declared.get(roles.label) == "category"
-        classes, labels = learn_classes(table, roles.label, options.classes, declared=declared)
-        if (labels == NO_LABEL).any():
-            positions = np.flatnonzero(labels != NO_LABEL)
+        classes, labels = _labels(source, table, roles, options)
+        if not (known := has_label(labels)).all():
+            positions = np.flatnonzero(known)
             table, labels = table.take(positions), labels[positions]
 
     recipe = learn_recipe(source, table, roles, classes, reading)
+    if labels is not None and not classes:
+        recipe = replace(recipe, task="regress")
+    elif options.task == "auto" and len(classes) > 2 and not recipe.image and all(map(by_value, classes)):
+        progress.note(
+            f'The {len(classes):,} values of "{roles.label}" are taken as classes; '
+            f"{progress.option('task', 'regress')} predicts it as a number."
+        )
     row_names = name_rows(table, recipe.id, roles.keep, positions, span, images=recipe.image is not None)
     dataset = Dataset(source.name, recipe, encoding.encode(table, recipe), labels, classes, table, row_names)
     return replace(dataset, groups=_groups(table, roles.groups), times=_times(table, roles.time))
+
+
+def _labels(
+    source: Source, table: Table, roles: Roles, options: ColumnOptions
+) -> tuple[tuple[str, ...], NDArray[Any]]:
+    """The classes, which numbers lack, and each row's label."""
+    assert roles.label is not None
+    declared = roles.label in roles.categorical or source.declared.get(roles.label) == "category"
+    others = [name for name in table.names if name != roles.label and name not in roles.apart]
+    if options.task == "regress":
+        return (), learn_numbers(table, roles.label)
+    undecided = options.task == "auto" and not (declared or options.classes or source.image)
+    if undecided and holds_numbers(table, roles.label, others):
+        progress.note(
+            f'"{roles.label}" is taken as a number; {progress.option("task", "classify")} makes each of its '
+            "values a class."
+        )
+        return (), learn_numbers(table, roles.label)
+    return learn_classes(table, roles.label, options.classes, declared=declared)
 
 
 def open_training(sources: Any, reading: ReadOptions) -> Source:

@@ -1,0 +1,26 @@
+"""Refusing the options that do not suit the kind of label."""
+
+from nearwise.errors import InputError
+from nearwise.options.declaration import CommandOptions
+from nearwise.options.validation import SCORES
+from nearwise.progress import option
+from nearwise.tables.recipe import Recipe
+
+_ONLY_FOR = {
+    "classify": ("band", "class_weight", "classes", "cutoff", "max_error", "proba", "scores", "votes"),
+    "regress": ("interval",),
+}
+
+
+def check_task(options: CommandOptions, recipe: Recipe) -> None:
+    other = "classify" if recipe.task == "regress" else "regress"
+    given = options.as_given()
+    unsuited = [option(name) for name in _ONLY_FOR[other] if given.get(name, False) is not False]
+    if given.get("score") in SCORES[other]:
+        unsuited.append(option("score", given["score"]))
+    if unsuited:
+        kinds = {"classify": "classes", "regress": "numbers"}
+        raise InputError(
+            f'{unsuited[0]} is for {kinds[other]}, and "{recipe.label}" holds {kinds[recipe.task]}. '
+            f"Leave it out, or fit with {option('task', other)}."
+        )

@@ -1,0 +1,62 @@
+"""Learning from held-out errors which rows are hard, so that their intervals can be wider."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nearwise.kernels.arrays import Floats, Singles
+from nearwise.models.base import HeldOut
+from nearwise.models.blend.boosting import ROUGH, boost
+from nearwise.models.blend.folds import Fold, inner_splits
+from nearwise.models.plan import Plan
+from nearwise.models.target import Numbers, Standardised
+from nearwise.models.trust.intervals import Intervals, spread_rows
+
+_FEWEST_ROWS = 60  # fewer errors show no pattern
+_FLOOR = 0.2  # of the typical error, added before the logarithm: an answer that is exactly right is luck
+
+
+def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals, HeldOut]:
+    """Boost the logarithm of the error's size. Each held-out row gets its spread from the other folds."""
+    places = np.argsort(np.argsort(plan.order)[held.rows])
+    places = np.random.default_rng(plan.seed).permutation(places)
+    examples, answers = plan.examples.take(held.rows[places]), held.output.answers[places]
+    errors = examples.labels - answers
+    unit = max(float(np.median(np.abs(errors))), float(np.abs(errors).mean()) / 10, 1e-300)
+    sizes = np.log(np.abs(errors) / unit + _FLOOR)
+    sizes -= sizes.mean()
+    groups = None if plan.groups is None else plan.groups[held.rows[places]]
+    splits = inner_splits(replace(examples, labels=sizes, groups=groups, times=None), plan.seed)
+    logs, trees = np.zeros(len(sizes)), None
+    if len(sizes) >= _FEWEST_ROWS and len(splits) > 1 and sizes.any():
+        rows = spread_rows(examples.features, answers, target)
+        folds = [
+            Fold(
+                rows[each.train],
+                sizes[each.train],
+                rows[each.test],
+                sizes[each.test],
+                Standardised(),
+                len(each.test),
+            )
+            for each in splits
+        ]
+        boosted = boost(folds, rows, _as_they_are, plan.seed, ROUGH)
+        logs[np.concatenate([each.test for each in splits])] = np.vstack(boosted.held_out)[:, 0]
+        slope = _slope(logs, sizes)
+        logs *= slope
+        trees = boosted.trees._replace(shares=slope * boosted.trees.shares) if slope else None
+    spreads = np.empty(len(logs))
+    spreads[places] = unit * np.exp(logs)
+    intervals = Intervals(target, np.sort(errors / spreads[places]), unit, trees)
+    return intervals, replace(held, output=replace(held.output, spreads=spreads))
+
+
+def _as_they_are(rows: Singles) -> Singles:
+    return rows
+
+
+def _slope(foretold: Floats, sizes: Floats) -> float:
+    """How far the trees are to be believed: not at all, unless they beat chance on rows that they lacked."""
+    covariance, variance = float(foretold @ sizes), float(foretold @ foretold)
+    return min(1.25, covariance / variance) if covariance > sizes.std() * variance**0.5 else 0.0
