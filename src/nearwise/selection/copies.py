@@ -46,8 +46,8 @@ def find_copies(plan: Plan) -> Copies:
         glance = space.glance()
         if examples.classes and (oversampled := _oversampled(examples.labels, space, glance)) is not None:
             return Copies(oversampled=oversampled[firsts][kinds])
-        if _has_near_copies(examples, glance):
-            whole = space.whole(firsts)
+        # The edge of a patch may cut a few rows off a large cluster, so all the rows have the last word.
+        if _has_near_copies(examples, glance) and _has_near_copies(examples, whole := space.whole(firsts)):
             return Copies(components(_links(examples, whole), len(firsts))[kinds], near=True)
     rows = np.arange(len(examples))
     if plan.groups is not None:

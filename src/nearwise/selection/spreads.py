@@ -13,23 +13,30 @@ from nearwise.models.target import Numbers, Standardised
 from nearwise.models.trust.intervals import Intervals, spread_rows
 
 _FEWEST_ROWS = 60  # fewer errors show no pattern
-_FLOOR = 0.2  # of the typical error, added before the logarithm: an answer that is exactly right is luck
+_MOST_SLOPE = 1.5  # by which the trees' answers are stretched, since boosting stops short
+_FLOOR = 0.05  # of the typical error, added before the logarithm: an answer that is exactly right is luck
 
 
 def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals, HeldOut]:
-    """Boost the logarithm of the error's size. Each held-out row gets its spread from the other folds."""
+    """Fit the logarithm of the error's size by a line in that of the answer, and boost what is left.
+
+    Each held-out row gets its spread from the trees of the other folds.
+    """
     places = np.argsort(np.argsort(plan.order)[held.rows])
     places = np.random.default_rng(plan.seed).permutation(places)
     examples, answers = plan.examples.take(held.rows[places]), held.output.answers[places]
     errors = examples.labels - answers
     unit = max(float(np.median(np.abs(errors))), float(np.abs(errors).mean()) / 10, 1e-300)
     sizes = np.log(np.abs(errors) / unit + _FLOOR)
+    rows = spread_rows(examples.features, answers, target)
+    centred = rows[:, 0] - rows[:, 0].mean(dtype=np.float64)
     sizes -= sizes.mean()
+    growth = _slope(centred, sizes)
+    sizes -= growth * centred
     groups = None if plan.groups is None else plan.groups[held.rows[places]]
     splits = inner_splits(replace(examples, labels=sizes, groups=groups, times=None), plan.seed)
     logs, trees = np.zeros(len(sizes)), None
     if len(sizes) >= _FEWEST_ROWS and len(splits) > 1 and sizes.any():
-        rows = spread_rows(examples.features, answers, target)
         folds = [
             Fold(
                 rows[each.train],
@@ -43,12 +50,12 @@ def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals
         ]
         boosted = boost(folds, rows, _as_they_are, plan.seed, ROUGH)
         logs[np.concatenate([each.test for each in splits])] = np.vstack(boosted.held_out)[:, 0]
-        slope = _slope(logs, sizes)
+        slope = min(max(_slope(logs, sizes), 0), _MOST_SLOPE)
         logs *= slope
         trees = boosted.trees._replace(shares=slope * boosted.trees.shares) if slope else None
     spreads = np.empty(len(logs))
-    spreads[places] = unit * np.exp(logs)
-    intervals = Intervals(target, np.sort(errors / spreads[places]), unit, trees)
+    spreads[places] = unit * np.exp(growth * rows[:, 0].astype(np.float64) + logs)
+    intervals = Intervals(target, np.sort(errors / spreads[places]), unit, growth, trees)
     return intervals, replace(held, output=replace(held.output, spreads=spreads))
 
 
@@ -57,6 +64,6 @@ def _as_they_are(rows: Singles) -> Singles:
 
 
 def _slope(foretold: Floats, sizes: Floats) -> float:
-    """How far the trees are to be believed: not at all, unless they beat chance on rows that they lacked."""
+    """That of a line through 0. It is 0 unless it exceeds its standard error."""
     covariance, variance = float(foretold @ sizes), float(foretold @ foretold)
-    return min(1.25, covariance / variance) if covariance > sizes.std() * variance**0.5 else 0.0
+    return covariance / variance if abs(covariance) > sizes.std() * variance**0.5 + 1e-6 else 0.0

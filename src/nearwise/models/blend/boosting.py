@@ -42,7 +42,7 @@ class Schedule(NamedTuple):
 
 CLASSES = Schedule()
 NUMBERS = Schedule(
-    rate=0.1, most_rounds=1600, least_gain=0.0005, negligible=1e-6, sample=40, l2=2.0, least_weight=3.0
+    rate=0.13, most_rounds=1600, least_gain=0.0007, negligible=1e-6, sample=30, l2=2.0, least_weight=3.0
 )
 ROUGH = NUMBERS._replace(
     rate=0.15, most_rounds=160, least_gain=0.002, sample=20, leaves=0.6, l2=10.0, least_weight=20.0

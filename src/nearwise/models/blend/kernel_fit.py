@@ -22,8 +22,8 @@ LONGEST = 2040
 """No point is longer, so squared distances are whole numbers below 2 ** 24, which float32 sums exactly."""
 WHOLE = 4000
 """Up to this many rows one fit serves every query. Its time grows as the cube."""
-NEIGHBOURS = 48
-"""In a local fit, whose time also grows as the cube. 64 answered no better."""
+NEIGHBOURS = {"classify": 48, "regress": 28}
+"""In a local fit, whose time also grows as the cube. More answered no better."""
 
 _BLOCK_CELLS = 1 << 18  # of a kernel matrix, which then stays in the processor's cache
 
@@ -125,16 +125,16 @@ class KernelFit:
 
     def neighbours(self, queries: Singles) -> Neighbours:
         """The points are in random order, so cutting ties by row favours no class."""
-        k = min(NEIGHBOURS, len(self.points))
+        k = min(NEIGHBOURS[self.target.task], len(self.points))
         rows, keys = self.index.nearest(queries, k)
         return Neighbours(np.arange(len(queries) + 1) * k, rows.ravel(), keys.ravel())
 
     def local_scores(self, found: Neighbours, kernel: Kernel) -> Floats:
-        gamma = 1 / (kernel.width * UNIT)
+        gamma, k = 1 / (kernel.width * UNIT), NEIGHBOURS[self.target.task]
         # Neighbours that are all of one class need no fit.
         kinds = self.labels if self.target.names else np.arange(len(self.labels), dtype=np.int32)
         ridge = kernel.ridge if self.weights is None else kernel.ridge / self.weights[found.rows]
-        weights = local_weights(self.points, kinds, found, NEIGHBOURS, gamma, ridge, laplace=True)
+        weights = local_weights(self.points, kinds, found, k, gamma, ridge, laplace=True)
         if self.target.names:
             return class_sums(found, self.labels, self.target.width, weights)
         return np.add.reduceat(self._matrix[found.rows] * weights[:, None], found.offsets[:-1])

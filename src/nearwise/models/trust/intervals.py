@@ -35,21 +35,20 @@ class Intervals:
     ratios: Floats
     """The held-out rows' errors (label less answer) over their spreads, rising."""
     unit: float
-    """The spread of every row, but for the `trees`."""
+    growth: float
     trees: Trees | None = None
-    """Their totals are the logarithm of a row's spread in `unit`s."""
+    """The logarithm of a row's spread in `unit`s is their total, plus `growth` times that of its answer."""
 
     def apply(self, features: Features, output: ModelOutput) -> ModelOutput:
         """Add each row's spread."""
-        logs = np.zeros(len(features))
-        if trees := self.trees:
+        logs = np.empty(len(features))
 
-            def fill(span: slice) -> None:
-                rows = spread_rows(features.take(span), output.answers[span], self.target)
-                logs[span] = trees.totals(rows)[:, 0]
+        def fill(span: slice) -> None:
+            rows = spread_rows(features.take(span), output.answers[span], self.target)
+            logs[span] = self.growth * rows[:, 0].astype(np.float64) + (self.trees.totals(rows)[:, 0] if self.trees else 0)
 
-            pool.run(fill, pool.spans(len(features), ROWS_A_JOB // 2))
-        return replace(output, spreads=self.unit * np.exp(logs))
+        pool.run(fill, pool.spans(len(features), ROWS_A_JOB // 2))
+        return replace(output, spreads=self.unit * np.exp(logs.clip(-100, 100)))
 
     @property
     def highest_level(self) -> float:
@@ -76,9 +75,8 @@ class Intervals:
         ), output.answers + high * output.spreads
 
     def arrays(self) -> Arrays:
-        own = {"ratios": self.ratios, "unit": np.array([self.unit])} | (
-            self.trees._asdict() if self.trees else {}
-        )
+        own = {"ratios": self.ratios, "unit": np.array([self.unit]), "growth": np.array([self.growth])}
+        own |= self.trees._asdict() if self.trees else {}
         return {_PREFIX + name: array for name, array in own.items()}
 
     @classmethod
@@ -89,5 +87,6 @@ class Intervals:
         trees = None
         if "shares" in own:
             trees = Trees.restore(own, 1 + columns, checked(own, "shares", np.float64, (None, 1), -100, 100))
-        ratios = np.sort(checked(own, "ratios", np.float64, (None,)))
-        return cls(target, ratios, checked(own, "unit", np.float64, (1,), 0).item(), trees)
+        ratios = np.sort(checked(own, "ratios", np.float64, (None,), -1e100, 1e100))
+        unit, growth = checked(own, "unit", np.float64, (1,), 0, 1e50), checked(own, "growth", np.float64, (1,))
+        return cls(target, ratios, unit.item(), growth.item(), trees)
