@@ -1,14 +1,14 @@
 import numpy as np
+import pytest
 
+from nearwise.commands.describe.leaks import accuracy_alone, leaking_columns, mae_alone
 from nearwise.commands.describe.profile import (
     Duplicates,
     Profile,
-    accuracy_alone,
     find_duplicates,
-    leaking_columns,
     profile,
 )
-from nearwise.tables.features import Column
+from nearwise.tables.features import Column, Examples
 from tests.made import examples_of, features_of
 
 
@@ -47,3 +47,15 @@ def test_the_commonest_class_alone_is_no_giveaway():
 def test_no_row_votes_for_itself():
     examples = examples_of([0, 0, 0, 0, 1, 2, 2], [0, 0, 0, 1, 1, 0, 1], categories={0: 3})
     assert accuracy_alone(examples, 0) == 3 / 7
+
+
+def test_identical_rows_with_different_numbers_set_a_least_rmse():
+    found = find_duplicates(features_of(np.array([[1], [2], [1], [3], [3]])), np.array([4.0, 9, 10, 7, 7]))
+    assert found == Duplicates(2, 2, 0, (0, 2), least_rmse=3)
+
+
+def test_no_row_answers_itself_in_a_columns_mae():
+    values = np.array([[0, 0], [1, 1], [1, 2], [3, 3], [4, 4]])
+    examples = Examples(features_of(values, categories={1: 5}), np.array([0.0, 8, 12, 30, 40]), ())
+    assert mae_alone(examples, 0) == pytest.approx((10 + 4 + 4 + 0 + 10) / 5)
+    assert mae_alone(examples, 1) == pytest.approx((12 + 4 + 0 + 18 + 28) / 5)

@@ -10,6 +10,7 @@ from nearwise.commands.cluster.curve import Curve, Step
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.link import Level
 from nearwise.commands.describe.charts import MOST_CLASSES_PICTURED, mean_sheet
+from nearwise.commands.rank.kinds import Kinds
 from nearwise.report.canvas import BLUE, COLOURS, FAINT, RED, Panel
 from nearwise.report.names import short_names
 from nearwise.report.plots import frame
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 MOST_GROUPS = 40  # narrower bars cannot be told apart on a phone
 
 
-def curve_panels(curves: Mapping[str, Curve]) -> list[Panel]:
+def curve_panels(curves: Mapping[str, Curve], kinds: Kinds) -> list[Panel]:
     """The SSE, silhouette and purity of each named subset of columns."""
     several = len(curves) > 1
 
@@ -47,9 +48,8 @@ def curve_panels(curves: Mapping[str, Curve]) -> list[Panel]:
         panel("How distinct the clusters are", "Silhouette", lambda _, step: step.silhouette, False),
     ]
     if next(iter(curves.values())).steps[0].groups.purity is not None:
-        panels.append(
-            panel("How well clusters match the classes", "Purity", lambda _, step: step.groups.purity, True)
-        )
+        title = f"How well clusters match the {kinds.plural}"
+        panels.append(panel(title, "Purity", lambda _, step: step.groups.purity, True))
     return panels
 
 
@@ -70,12 +70,12 @@ def level_panel(levels: Sequence[Level], chosen: Level) -> Panel:
     return Panel("Groups at each linking distance", draw)
 
 
-def group_panels(groups: Groups, features: Features, classes: Sequence[str]) -> list[Panel]:
+def group_panels(groups: Groups, features: Features, kinds: Kinds) -> list[Panel]:
     """The groups' sizes, coloured by their commonest class, and for pictures their means."""
     sizes = groups.sizes[:MOST_GROUPS]
     places = np.arange(1, len(sizes) + 1)
     present = [] if groups.commonest is None else np.unique(groups.commonest[:MOST_GROUPS]).tolist()
-    short = short_names(classes[label] for label in present) if len(present) <= len(COLOURS) else {}
+    short = short_names(kinds.names[label] for label in present) if len(present) <= len(COLOURS) else {}
 
     def draw(axes: "Axes") -> None:
         if groups.commonest is None or groups.agreeing is None:
@@ -87,10 +87,12 @@ def group_panels(groups: Groups, features: Features, classes: Sequence[str]) -> 
             else:
                 for label, colour in zip(present, COLOURS, strict=False):
                     own = commonest == label
-                    name = f"class {short[classes[label]]}"
+                    name = kinds.key(short[kinds.names[label]])
                     axes.bar(places[own], agreeing[own], color=colour, label=name)
             if (sizes > agreeing).any():
-                axes.bar(places, sizes - agreeing, bottom=agreeing, color=FAINT, label="other classes")
+                axes.bar(
+                    places, sizes - agreeing, bottom=agreeing, color=FAINT, label=f"other {kinds.plural}"
+                )
         axes.set_xlim(0.3, len(sizes) + 0.7)
         frame(axes, "Group", "Rows", shares=False)
 

@@ -13,6 +13,7 @@ from nearwise.commands.cluster.charts import curve_panels, group_panels, level_p
 from nearwise.commands.cluster.curve import Curve, Step, kmeans_curve
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.link import Level, Linker
+from nearwise.commands.rank.kinds import Kinds
 from nearwise.commands.rank.ranking import Ranking, subset_name
 from nearwise.errors import InputError
 from nearwise.options.shared import Top
@@ -23,19 +24,20 @@ from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
 
-def group_table(groups: Groups, classes: Sequence[str]) -> TableBlock:
+def group_table(groups: Groups, kinds: Kinds) -> TableBlock:
     rows: list[dict[str, object]] = [
         {"Group": number, "Rows": f"{size:,}"} for number, size in enumerate(groups.sizes, 1)
     ]
     if groups.commonest is not None and groups.agreeing is not None:
         for row, label, share in zip(rows, groups.commonest, groups.agreeing / groups.sizes, strict=True):
-            row |= {"Commonest class": classes[label], "Its share": percent(share, 1)}
+            row |= {f"Commonest {kinds.noun}": kinds.names[label], "Its share": percent(share, 1)}
     return TableBlock.of(rows, left=0).abridged(30)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustered(Charted):
     dataset: Dataset
+    kinds: Kinds
     curves: dict[Top, Curve]
     """For each subset of columns, the widest last."""
     columns: dict[Top, list[str]]
@@ -56,13 +58,14 @@ class Clustered(Charted):
         """`ranking` is needed for any subset but "all"."""
         curves: dict[Top, Curve] = {}
         columns: dict[Top, list[str]] = {}
+        kinds = Kinds.of(dataset)
         for top in sorted(tops, key=lambda top: np.inf if top == "all" else top):
             features = dataset.features
             if top != "all" and ranking is not None:
                 columns[top] = [features.columns[column].name for column in ranking.order[:top]]
                 features = features.select(ranking.top(top))
-            curves[top] = kmeans_curve(features, dataset.labels, ks, scale=scale, seed=seed)
-        return Clustered(dataset, curves, columns, max(ks))
+            curves[top] = kmeans_curve(features, kinds.labels, ks, scale=scale, seed=seed)
+        return Clustered(dataset, kinds, curves, columns, max(ks))
 
     @property
     def curve(self) -> Curve:
@@ -117,6 +120,7 @@ class Clustered(Charted):
         return text
 
     def remarks(self) -> Iterator[str]:
+        yield from self.kinds.remarks()
         for top, names in self.columns.items():
             short = list(short_names(names, 40).values())
             yield f"The top {top}, chosen with the label: {listed(short, 10)}."
@@ -133,15 +137,15 @@ class Clustered(Charted):
     def blocks(self) -> Iterator[Block]:
         yield self.table()
         if self._single:
-            yield group_table(self.curve.steps[0].groups, self.dataset.classes)
+            yield group_table(self.curve.steps[0].groups, self.kinds)
         yield from self.remarks()
         if not self._single:
             yield self.verdict()
 
     def panels(self) -> list[Panel]:
         if self._single:
-            return group_panels(self.curve.steps[0].groups, self.dataset.features, self.dataset.classes)
-        return curve_panels({subset_name(top): curve for top, curve in self.curves.items()})
+            return group_panels(self.curve.steps[0].groups, self.dataset.features, self.kinds)
+        return curve_panels({subset_name(top): curve for top, curve in self.curves.items()}, self.kinds)
 
     def to_dict(self) -> dict[str, Any]:
         def point(top: Top, step: Step) -> dict[str, Any]:
@@ -168,6 +172,7 @@ class Clustered(Charted):
 @dataclass(frozen=True, eq=False, repr=False)
 class Linked(Charted):
     dataset: Dataset
+    kinds: Kinds
     distance: str
     """The distance between rows, in words."""
     level: Level
@@ -176,9 +181,10 @@ class Linked(Charted):
 
     @staticmethod
     def of(dataset: Dataset, linker: Linker, radius: float) -> "Linked":
-        levels = linker.levels(linker.around(radius), dataset.labels)
+        kinds = Kinds.of(dataset)
+        levels = linker.levels(linker.around(radius), kinds.labels)
         return Linked(
-            dataset, linker.in_words, next(level for level in levels if level.radius == radius), levels
+            dataset, kinds, linker.in_words, next(level for level in levels if level.radius == radius), levels
         )
 
     @property
@@ -201,8 +207,8 @@ class Linked(Charted):
         if groups.purity is None:
             return text
         if groups.purity == 1:
-            return f"{text} No group mixes classes."
-        return f"{text} {percent(groups.purity, 1)} of rows are of their group's commonest class."
+            return f"{text} No group mixes {self.kinds.plural}."
+        return f"{text} {percent(groups.purity, 1)} of rows are of their group's commonest {self.kinds.noun}."
 
     def table(self) -> TableBlock:
         rows = [
@@ -220,11 +226,12 @@ class Linked(Charted):
     def blocks(self) -> Iterator[Block]:
         yield self.summary()
         yield f"The distance is {self.distance}."
-        yield group_table(self.level.groups, self.dataset.classes)
+        yield from self.kinds.remarks()
+        yield group_table(self.level.groups, self.kinds)
         yield self.table()
 
     def panels(self) -> list[Panel]:
-        groups = group_panels(self.level.groups, self.dataset.features, self.dataset.classes)
+        groups = group_panels(self.level.groups, self.dataset.features, self.kinds)
         return [level_panel(self.levels, self.level), *groups]
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,18 +1,25 @@
 """Charts of a data set's classes and columns."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.report.canvas import BLUE, ORANGE, Panel
-from nearwise.report.names import short_names
-from nearwise.report.plots import MOST_BARS, Tile, bars, sheet, wrapped
+from nearwise.kernels.arrays import Floats
+from nearwise.report.canvas import BLUE, INK, ORANGE, Panel
+from nearwise.report.names import short_names, shortened
+from nearwise.report.plots import MOST_BARS, Tile, bars, frame, sheet, wrapped
 from nearwise.tables.features import Features
-from nearwise.wording import percent
+from nearwise.wording import counted, figure, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_CLASSES_PICTURED = 30  # five lines of six small pictures
+_MOST_BINS = 40
 
 
 def count_bars(
@@ -32,8 +39,32 @@ def gap_bars(gaps: Mapping[str, int], rows: int) -> Panel:
     return count_bars("Gaps in each column", gaps, rows, ORANGE, rows)
 
 
+def histogram(name: str, labels: Floats) -> Panel:
+    """The outermost 1% at either end are left out if they would take up most of the width."""
+    inner = np.quantile(labels, [0.01, 0.99], method="nearest")
+    reach = np.ptp(inner) or np.inf
+    shown = labels[(labels >= inner[0] - reach) & (labels <= inner[1] + reach)]
+    count = min(_MOST_BINS, math.isqrt(len(shown)) + 1)
+    edges = np.histogram_bin_edges(shown, count)
+    if not (shown % 1).any():  # every bin then spans as many whole numbers
+        width = np.ceil((np.ptp(shown) + 1) / count)
+        edges = shown.min() - 0.5 + width * np.arange(np.ptp(shown) // width + 2)
+
+    def draw(axes: "Axes") -> None:
+        axes.hist(shown, edges.tolist(), color=BLUE, rwidth=0.9)
+        axes.axvline(float(np.median(labels)), ls="--", c=INK, lw=1)
+        frame(axes, shortened(name, 40), "Rows", whole=False, shares=False)
+        axes.locator_params("x", nbins=4)
+        axes.xaxis.set_major_formatter(lambda value, _: figure(value))
+
+    caption = "The dashed line is the median."
+    if beyond := len(labels) - len(shown):
+        caption += f" {counted(beyond, 'row lies', 'rows lie')} beyond the plot."
+    return Panel("The label's values", draw, caption=caption)
+
+
 def picture_panels(
-    features: Features, labels: NDArray[np.int32] | None, classes: Sequence[str]
+    features: Features, labels: NDArray[np.int32] | None, classes: Sequence[str], noun: str = "class"
 ) -> list[Panel]:
     """Examples of each class, spread evenly through the file, and each class's mean picture."""
     assert features.image is not None
@@ -46,7 +77,7 @@ def picture_panels(
         means = mean_sheet("The mean picture", features, np.zeros(len(features), np.int32), [""])
         return [sheet("Examples", wrapped(some(np.arange(len(features)), 50), 10)), means]
     shown = classes[:MOST_CLASSES_PICTURED]
-    each = "each class" if shown == classes else f"the first {len(shown)} classes"
+    each = f"each {noun}" if shown == classes else f"the first {len(shown)} classes"
     lines = [some(np.flatnonzero(labels == label), 10) for label in range(len(shown))]
     return [
         sheet(f"Examples of {each}", lines, shown),

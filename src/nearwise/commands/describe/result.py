@@ -8,45 +8,56 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.commands.charted import Charted
-from nearwise.commands.describe.charts import count_bars, gap_bars, picture_panels
+from nearwise.commands.describe.charts import count_bars, gap_bars, histogram, picture_panels
+from nearwise.commands.describe.leaks import leaking_columns
 from nearwise.commands.describe.profile import (
     Duplicates,
     Profile,
     count_gaps,
     find_duplicates,
-    leaking_columns,
     profile,
 )
+from nearwise.commands.rank.kinds import Kinds
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
 from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.display import display
 from nearwise.tables.features import Column
-from nearwise.wording import counted, figure, listed, percent
+from nearwise.wording import counted, figure, listed, percent, rough
+
+_QUANTILES = ("min", "lower_quartile", "median", "upper_quartile", "max")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Description(Charted):
     dataset: Dataset
     classes: dict[str, int]
+    numbers: dict[str, float]
+    """The figures of a label that is a number. It then has no `classes`."""
     profiles: dict[str, Profile]
     """One for each column in use, except pixels."""
     left_out_gaps: dict[str, int]
     """The gaps in each column that is left out."""
     repeats: Duplicates
     giveaways: dict[str, float]
-    """Each column that gives the label away, with the accuracy that it has alone."""
+    """Each column that gives the label away, with the accuracy or the MAE that it has alone."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         features, labels = dataset.features, dataset.labels
         columns = () if features.image else features.columns
-        counts = [] if labels is None else np.bincount(labels, minlength=len(dataset.classes)).tolist()
+        counts, numbers = [], {}
+        if labels is not None and dataset.classes:
+            counts = np.bincount(labels, minlength=len(dataset.classes)).tolist()
+        elif labels is not None:
+            numbers = dict(zip(_QUANTILES, np.quantile(labels, np.linspace(0, 1, 5)).tolist(), strict=True))
+            numbers |= {"mean": float(labels.mean()), "sd": float(labels.std())}
         left_out = [spec.name for spec in dataset.recipe.specs if spec.kind == "ignored"]
         return cls(
             dataset,
             dict(zip(dataset.classes, counts, strict=True)),
+            numbers,
             {column.name: profile(features.values[:, place], column) for place, column in enumerate(columns)},
             {name: count_gaps(dataset.table, name) for name in left_out if name in dataset.table.names},
             find_duplicates(features, labels),
@@ -75,9 +86,15 @@ class Description(Charted):
             content = (
                 f"{counted(self.rows, 'row')} and {counted(len(features.columns), 'column')} in use, {held}"
             )
-        if not self.classes:
+        if self.dataset.labels is None:
             return f"{content}. There is no label; {progress.option('label')} names one."
         named = f'The label, "{label}",' if label and not features.image else "The label"
+        if self.numbers:
+            spread = (
+                "from {min} to {max}, with a median of {median} and a mean of {mean}. "
+                "The middle half of the rows lie from {lower_quartile} to {upper_quartile}"
+            ).format_map({name: figure(value) for name, value in self.numbers.items()})
+            return f"{content}. {named} is a number {spread}."
         return f"{content}. {named} has {counted(len(self.classes), 'class', 'classes')}."
 
     def checks(self) -> Iterator[str]:
@@ -97,17 +114,21 @@ class Description(Charted):
             )
         else:
             yield "Duplicates: none."
-        for name, accuracy in self.giveaways.items():
+        for name, score in self.giveaways.items():
+            alone = f"gets {percent(score, 1)} right" if self.classes else f"has an MAE of {rough(score)}"
             yield (
-                f'Column "{name}" gives the label away: alone it gets {percent(accuracy, 1)} right. '
+                f'Column "{name}" gives the label away: alone it {alone}. '
                 f"If it is known only once the label is, leave it out with {progress.option('drop')}."
             )
         found = self.repeats
         if found.example:
             one, other = self.dataset.row_names.positions[list(found.example)] + 1
+            forced = f"at least {found.unavoidable:,} of them wrong"
+            if found.least_rmse is not None:
+                forced = f"an RMSE of at least {rough(found.least_rmse)} on them"
             yield (
                 f"{found.conflicting:,} rows have an identical row with another label, such as rows {one} "
-                f"and {other}, so any model gets at least {found.unavoidable:,} of them wrong."
+                f"and {other}, so any model gets {forced}."
             )
 
     def column_table(self) -> TableBlock:
@@ -163,7 +184,10 @@ class Description(Charted):
     def panels(self) -> list[Panel]:
         dataset, panels = self.dataset, []
         if dataset.features.image:
-            panels += picture_panels(dataset.features, dataset.labels, dataset.classes)
+            kinds = Kinds.of(dataset)
+            panels += picture_panels(dataset.features, kinds.labels, kinds.names, kinds.noun)
+        if self.numbers:
+            panels.append(histogram(dataset.recipe.label_title, dataset.examples.labels))
         if self.classes:
             panels.append(count_bars("Rows in each class", self.classes, self.rows))
         if self.gaps:
@@ -185,7 +209,7 @@ class Description(Charted):
         return {
             "rows": self.rows,
             "label": recipe.label,
-            "classes": self.classes,
+            **({"numbers": self.numbers} if self.numbers else {"classes": self.classes}),
             "image": recipe.image,
             "columns": [column(each.name, each.kind, each.why) for each in recipe.specs],
             "gaps": sum(self.gaps.values()),

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.commands.explain.neighbourhood import Label, Neighbourhood, written
 from nearwise.models.explaining.explainer import Cause
 from nearwise.report.canvas import BLUE, INK, RED, Panel
 from nearwise.report.names import short_names, shortened
 from nearwise.report.plots import Tile, bars, grid, sheet, wrapped
 from nearwise.tables.features import Features
+from nearwise.wording import signed
 
 _PICTURES, _COLUMNS, _ROWS = 14, 12, 4  # as many as stay legible in a panel
 
@@ -20,38 +21,47 @@ def tile(features: Features, row: int, caption: str, colour: str, *, framed: boo
     return Tile(features.values[row].reshape(features.image), caption, colour, framed)
 
 
-def causes_panel(row: int, answer: str, causes: Sequence[Cause]) -> Panel:
+def strength(cause: Cause) -> str:
+    """A column's effect on a number, or its weight for a class."""
+    return f"{cause.weight:+.0%}" if cause.effect is None else signed(cause.effect)
+
+
+def causes_panel(row: int, answer: Label, causes: Sequence[Cause]) -> Panel:
     columns = short_names((cause.column for cause in causes), 18)
+    if isinstance(answer, str):
+        shown, caption = f'"{shortened(answer)}"', "Blue speaks for the answer, and red against it."
+    else:
+        shown, caption = written(answer), "Blue raises the answer, and red lowers it."
     panel = bars(
-        f'Why row {row} is "{shortened(answer)}"',
+        f"Why row {row} is {shown}",
         [f"{columns[cause.column]} = {shortened(cause.value, 12)}" for cause in causes],
         [abs(cause.weight) for cause in causes],
-        [f"{cause.weight:+.0%}" for cause in causes],
+        list(map(strength, causes)),
         colours=[BLUE if cause.weight > 0 else RED for cause in causes],
-        caption="Blue speaks for the answer, and red against it.",
+        caption=caption,
         widest=33,
     )
     return replace(panel, names=columns)
 
 
-def neighbourhood_panel(row: int, near: Neighbourhood, answer: str) -> Panel:
+def neighbourhood_panel(row: int, near: Neighbourhood, answer: Label) -> Panel:
     """Pictures side by side, or the columns that differ."""
-    classes = short_names(near.classes[:_PICTURES], 8)
+    classes = short_names(near.written[:_PICTURES], 8 if near.noun == "class" else 11)
     if near.differences is None:
         tiles = [
             tile(
                 near.features,
                 place,
                 f"{classes[name]}, at {near.distances[place]:.3g}\nrow {near.rows[place] + 1}",
-                BLUE if name == answer else RED,
+                BLUE if name == answer else RED if isinstance(answer, str) else INK,
             )
-            for place, name in enumerate(near.classes[:_PICTURES])
+            for place, name in enumerate(near.written[:_PICTURES])
         ]
         query = tile(near.query, 0, "this picture", INK, framed=True)
         return replace(
             sheet(f"Picture {row} and its nearest examples", wrapped([query, *tiles], 5)), names=classes
         )
-    shown = near.classes[:_ROWS]
+    shown = near.written[:_ROWS]
     columns = near.differing(slice(_ROWS))[:_COLUMNS]
     differences = near.differences[:_ROWS, columns].T
     texts = [["", *(classes[name] for name in shown)]]
@@ -68,4 +78,4 @@ def neighbourhood_panel(row: int, near: Neighbourhood, answer: str) -> Panel:
     title = (
         f"Where the nearest rows differ from row {row}" if columns else f"The nearest rows equal row {row}"
     )
-    return replace(grid(title, texts, shades, (["class", *names.values()], heads)), names=names | classes)
+    return replace(grid(title, texts, shades, ([near.noun, *names.values()], heads)), names=names | classes)

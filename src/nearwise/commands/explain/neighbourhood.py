@@ -1,5 +1,6 @@
 """The training rows behind an answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,18 @@ from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.report.blocks import TableBlock
 from nearwise.tables.display import as_series, display
 from nearwise.tables.features import Features
+from nearwise.wording import figure
+
+Label = str | float
+"""A class's name, or a number."""
+
+
+def label_of(value: float, classes: Sequence[str]) -> Label:
+    return classes[int(value)] if classes else float(value)
+
+
+def written(label: Label) -> str:
+    return label if isinstance(label, str) else figure(label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +33,7 @@ class Neighbourhood:
     query: Features
     rows: NDArray[np.int64]
     features: Features
-    classes: tuple[str, ...]
-    """The class of each neighbour."""
+    labels: tuple[Label, ...]
     distances: NDArray[np.float64]
     differences: NDArray[np.float64] | None
     """Neighbours by columns, as the distance weighs them; None for pictures."""
@@ -32,12 +44,20 @@ class Neighbourhood:
         model: NeighbourModel, query: Features, rows: NDArray[np.int64], distances: NDArray[np.float64]
     ) -> "Neighbourhood":
         near = model.examples.take(rows)
-        classes = tuple(near.classes[label] for label in near.labels)
-        return Neighbourhood(query, rows, near.features, classes, distances, model.differences(rows, query))
+        labels = tuple(label_of(each, near.classes) for each in near.labels)
+        return Neighbourhood(query, rows, near.features, labels, distances, model.differences(rows, query))
 
     def named(self, training: TrainingRows) -> "Neighbourhood":
         """Count and name the rows as their file does."""
         return replace(self, rows=training.numbers(self.rows) - 1, ids=training.ids_of(self.rows))
+
+    @property
+    def written(self) -> list[str]:
+        return list(map(written, self.labels))
+
+    @property
+    def noun(self) -> str:
+        return "class" if any(isinstance(label, str) for label in self.labels) else "label"
 
     def name(self, column: int) -> str:
         return self.features.columns[column].name
@@ -67,7 +87,7 @@ class Neighbourhood:
         known: dict[str, object] = {
             "row": self.rows[place] + 1,
             "id": self.ids and self.ids[place],
-            "label": self.classes[place],
+            "label": self.labels[place],
             "distance": self.distances[place],
         }
         if self.differences is not None:
@@ -79,14 +99,14 @@ class Neighbourhood:
         return known
 
 
-def difference_table(near: Neighbourhood, title: str, truth: str | None, *, brief: bool) -> TableBlock:
+def difference_table(near: Neighbourhood, title: str, truth: Label | None, *, brief: bool) -> TableBlock:
     """The row beside its nearest few. Unless `brief`, some columns in which they agree are shown too."""
     most = 5 if brief else 3
     columns = near.differing(slice(most))
     if not brief:
         columns = list(dict.fromkeys([*columns, *range(len(near.features.columns))]))[: max(len(columns), 8)]
     shown = range(min(most, len(near.rows)))
-    rows = [["(class)", truth, *near.classes[:most]]]
+    rows = [[f"({near.noun})", None if truth is None else written(truth), *near.written[:most]]]
     for column in columns:
         own, *others = near.cells(column, slice(most))
         rows.append([near.name(column), own, *("." if brief and other == own else other for other in others)])

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from nearwise.commands.charted import Charted
-from nearwise.commands.explain.charts import causes_panel, neighbourhood_panel
-from nearwise.commands.explain.neighbourhood import Neighbourhood, difference_table
+from nearwise.commands.explain.charts import causes_panel, neighbourhood_panel, strength
+from nearwise.commands.explain.neighbourhood import Label, Neighbourhood, difference_table, written
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats
 from nearwise.models.base import Model
@@ -24,10 +24,11 @@ MOST_DRAWN = 8  # rows, whose charts fill about two pages
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Charted):
     row: int
-    answer: str
+    answer: Any
+    """A class's name, or a number."""
     reason: str | None
     """Why the row is set aside, if it is. `answer` is then only the best guess."""
-    truth: str | None
+    truth: Label | None
     probabilities: dict[str, float]
     why: list[Cause]
     """The columns that weighed most, for the answer or against it. Pictures have none."""
@@ -41,7 +42,7 @@ class Explanation(Charted):
         """Each class's votes, the most first."""
         tally: dict[str, float] = {}
         if self.neighbourhood and self.votes is not None:
-            for name, vote in zip(self.neighbourhood.classes, self.votes.tolist(), strict=True):
+            for name, vote in zip(self.neighbourhood.written, self.votes.tolist(), strict=True):
                 tally[name] = tally.get(name, 0) + vote
         return dict(sorted(tally.items(), key=lambda entry: (-entry[1], entry[0] != self.answer)))
 
@@ -55,7 +56,7 @@ class Explanation(Charted):
             "query": [self.row] * len(near.rows),
             "row": near.rows + 1,
             **({"id": near.ids} if near.ids else {}),
-            "label": list(near.classes),
+            "label": list(near.labels),
             "distance": near.distances,
             "vote": self.votes,
         }
@@ -70,29 +71,39 @@ class Explanation(Charted):
     def _no_rows(self) -> str:
         return f"A saved {self.model.settings.model} model holds no training rows to show."
 
-    def blocks(self) -> Iterator[Block]:
+    def _verdict(self) -> str:
         verdict = f"is set aside ({self.reason}); the best guess is" if self.reason else "is labelled"
         probability = percent(self.probabilities[self.answer], 1)
         truth = "" if self.truth is None else f' Its own label is "{self.truth}".'
-        yield f'Row {self.row} {verdict} "{self.answer}", with a probability of {probability}.{truth}'
+        return f'Row {self.row} {verdict} "{self.answer}", with a probability of {probability}.{truth}'
+
+    def _cause_headings(self) -> tuple[str, str]:
+        """Of their table, and of its last column."""
+        return f'What weighed most, for "{self.answer}" (+) and against it (-)', "Weight"
+
+    def blocks(self) -> Iterator[Block]:
+        yield self._verdict()
         yield f"Model: {self.model.summary}."
         if self.why:
-            rows = [[cause.column, cause.value, f"{cause.weight:+.0%}"] for cause in self.why]
-            title = f'What weighed most, for "{self.answer}" (+) and against it (-)'
-            yield TableBlock(["Column", "Value", "Weight"], rows, title, left=2)
+            rows = [[cause.column, cause.value, strength(cause)] for cause in self.why]
+            title, measure = self._cause_headings()
+            yield TableBlock(["Column", "Value", measure], rows, title, left=2)
         if self.neighbourhood and self.votes is not None:
             yield from self._neighbour_blocks(self.neighbourhood, self.votes)
         elif not self.model.has_neighbours:
             yield self._no_rows
 
-    def _neighbour_blocks(self, near: Neighbourhood, votes: Floats) -> Iterator[Block]:
-        model, voting = self.model, isinstance(self.model, IndexedModel)
-        tally = ", ".join(f'{figure(round(count, 3))} for "{name}"' for name, count in self.tally.items())
+    def _tally_in_words(self, near: Neighbourhood, votes: Floats, voting: bool) -> str:
         if not voting:
             tally = ", ".join(f'{count:.0f} of class "{name}"' for name, count in self.tally.items())
-            yield f"Its nearest training rows, which do not decide the answer by a vote: {tally}."
-        else:
-            yield f"Votes of {counted(len(votes), 'neighbour')}: {tally}."
+            return f"Its nearest training rows, which do not decide the answer by a vote: {tally}."
+        tally = ", ".join(f'{figure(round(count, 3))} for "{name}"' for name, count in self.tally.items())
+        return f"Votes of {counted(len(votes), 'neighbour')}: {tally}."
+
+    def _neighbour_blocks(self, near: Neighbourhood, votes: Floats) -> Iterator[Block]:
+        model, voting = self.model, isinstance(self.model, IndexedModel)
+        yield self._tally_in_words(near, votes, voting)
+        if voting:
             if "k" not in model.options:
                 yield "The votes are the weights of a local fit. They sum to 1, and some may be negative."
             elif len(votes) > int(model.settings.k):
@@ -101,7 +112,7 @@ class Explanation(Charted):
             {
                 "Training row": near.rows[place] + 1,
                 "ID": near.ids and near.ids[place],
-                "Class": near.classes[place],
+                near.noun.capitalize(): written(near.labels[place]),
                 "Distance": figure(near.distances[place]),
                 "Vote": figure(round(vote, 3)) if voting else None,
             }
@@ -119,6 +130,17 @@ class Explanation(Charted):
             panels.append(neighbourhood_panel(self.row, self.neighbourhood, self.answer))
         return panels
 
+    def _figures(self) -> dict[str, Any]:
+        """The keys that depend on the kind of label."""
+        return {
+            "probability": self.probabilities[self.answer],
+            "probabilities": self.probabilities,
+            "why": [
+                {"column": column, "value": value, "weight": weight} for column, value, weight, _ in self.why
+            ],
+            "votes": self.tally,
+        }
+
     def to_dict(self) -> dict[str, Any]:
         neighbours = []
         if self.neighbourhood and self.votes is not None:
@@ -131,10 +153,7 @@ class Explanation(Charted):
             "reason": self.reason,
             "truth": self.truth,
             "model": self.model.settings.model,
-            "probability": self.probabilities[self.answer],
-            "probabilities": self.probabilities,
-            "why": [cause._asdict() for cause in self.why],
-            "votes": self.tally,
+            **self._figures(),
             "neighbours": neighbours,
         }
 

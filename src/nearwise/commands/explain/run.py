@@ -1,11 +1,13 @@
 """`explain`: the columns and the training rows behind an answer."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
 from nearwise import progress
-from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.commands.explain.neighbourhood import Neighbourhood, label_of
+from nearwise.commands.explain.number import NumberExplanation
 from nearwise.commands.explain.options import ExplainOptions
 from nearwise.commands.explain.result import MOST_DRAWN, Explanation, Explanations
 from nearwise.commands.source import learn, opened_source
@@ -15,11 +17,12 @@ from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS
 from nearwise.models.streaming import predict_batches
+from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.progress import option
 from nearwise.report.canvas import check_chart
 from nearwise.runtime.process import running
 from nearwise.tables.apply.input import load_input
-from nearwise.tables.dataset import NO_LABEL, Dataset
+from nearwise.tables.dataset import Dataset, has_label
 from nearwise.wording import counted
 
 _CAUSES = 8  # beyond so many columns, the weights are too small to matter
@@ -57,6 +60,7 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
     verdict = classifier.decision.decide(output)
     explainer, classes = classifier.explainer, classifier.recipe.classes
     causes = explainer.causes(rows.features, verdict.labels, _CAUSES, against=True)
+    answers = verdict.labels if classes else classifier.model.schema.numbers.rounded(verdict.labels)
     searched, found = explainer.neighbour_model if neighbours else None, []
     for place, position in enumerate(rows.row_names.positions.tolist()):
         near = votes = None
@@ -64,13 +68,20 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
             query = rows.features.take(slice(place, place + 1))
             voters, distances, votes = searched.voters(query)
             near = Neighbourhood.of(searched, query, voters, distances).named(classifier.training)
-        label = NO_LABEL if rows.labels is None else rows.labels[place]
+        truth = None
+        if rows.labels is not None and has_label(rows.labels[place : place + 1]).all():
+            truth = label_of(rows.labels[place], rows.classes)
+        kind = (
+            Explanation
+            if classes
+            else partial(NumberExplanation, interval=_interval(classifier, output, place))
+        )
         found.append(
-            Explanation(
+            kind(
                 row=position + 1,
-                answer=classes[verdict.labels[place]],
+                answer=label_of(answers[place], classes),
                 reason=REASONS[verdict.reasons[place]] or None,
-                truth=None if label == NO_LABEL else rows.classes[label],
+                truth=truth,
                 probabilities=dict(zip(classes, output.probabilities[place].tolist(), strict=True)),
                 why=causes[place],
                 model=classifier.model,
@@ -79,6 +90,15 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
             )
         )
     return found
+
+
+def _interval(classifier: Classifier, output: ModelOutput, place: int) -> tuple[float, float] | None:
+    intervals = classifier.intervals
+    if intervals is None or intervals.highest_level < USUAL_LEVEL:
+        return None
+    bounds = intervals.bounds(output.take(slice(place, place + 1)), USUAL_LEVEL)
+    low, high = intervals.target.rounded(np.concatenate(bounds)).tolist()
+    return low, high
 
 
 def _chosen(rows: Dataset, numbers: Sequence[int]) -> Dataset:

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.models.target import Target
 from nearwise.options.shared import Method, Top
 from nearwise.runtime import pool
 from nearwise.tables.features import Column, Examples
 
 LEVEL = 0.01
 """A column has any strength only if its p is below this."""
+
+_LABEL_BINS, _LEAST_BIN = 10, 10  # a label that is a number is cut into tenths, of at least ten rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,10 @@ def rank_columns(examples: Examples, method: Method = "chi2") -> Ranking:
     """Test each column against the label: for independence, or taking its values as counts."""
     from scipy.special import chdtrc, chdtri
 
-    features, labels = examples.features, Target.of(examples).strata(examples.labels).astype(np.intp)
+    features, labels = examples.features, examples.labels
+    if not examples.classes:
+        labels = bins_of(labels, min(_LABEL_BINS, max(2, len(labels) // _LEAST_BIN))) - 1
+    labels = labels.astype(np.intp)
     classes = int(labels.max()) + 1
 
     def test(span: slice) -> list[tuple[float, float, float]]:
@@ -113,16 +117,16 @@ def _binned(values: NDArray[Any], labels: NDArray[np.intp], classes: int) -> NDA
     return contingency(bins_of(values), labels, classes)
 
 
-def bins_of(values: NDArray[Any]) -> NDArray[np.intp]:
+def bins_of(values: NDArray[Any], most: int | None = None) -> NDArray[np.intp]:
     """Each number's bin, from 1, or 0 for a gap."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    return np.where(np.isnan(values), 0, distinct[_bin_starts(counts)].searchsorted(values, "right"))
+    return np.where(np.isnan(values), 0, distinct[_bin_starts(counts, most)].searchsorted(values, "right"))
 
 
-def _bin_starts(counts: NDArray[np.int64]) -> NDArray[np.intp]:
+def _bin_starts(counts: NDArray[np.int64], most: int | None = None) -> NDArray[np.intp]:
     """Where bins begin among sorted distinct values with these counts."""
     rows = int(counts.sum())
-    bins = rows.bit_length() + 1  # Sturges's rule
+    bins = most or rows.bit_length() + 1  # Sturges's rule
     if len(counts) <= bins:
         return np.arange(len(counts))
     # A value is placed by its middle row, so one that fills several bins shares with no other.

@@ -26,10 +26,10 @@ class Ranked(Charted):
 
     @staticmethod
     def of(examples: Examples, method: Method) -> "Ranked":
-        if np.count_nonzero(np.bincount(examples.labels)) < 2:
-            label = progress.option("label")
+        if not np.ptp(examples.labels):
+            label, noun = progress.option("label"), "class" if examples.classes else "label"
             raise InputError(
-                f"All rows have the same class, so there is nothing to tell apart. Check {label}."
+                f"All rows have the same {noun}, so there is nothing to tell apart. Check {label}."
             )
         return Ranked(examples, rank_columns(examples, method))
 
@@ -65,9 +65,12 @@ class Ranked(Charted):
                 f"{progress.option('method', 'chi2')} does not."
             )
         else:
+            settles = (
+                "the class. Numbers are" if self.examples.classes else "the label. It and other numbers are"
+            )
             yield (
                 "The order is by strength: Cramér's V less what chance gives a column of so many values, "
-                "scaled so that 1 settles the class. Numbers are binned. Each column is judged alone."
+                f"scaled so that 1 settles {settles} binned. Each column is judged alone."
             )
         if idle := int((self.ranking.strength == 0).sum()):
             some = counted(idle, "pixel" if self.examples.features.image else "column")

@@ -94,11 +94,11 @@ def gather(
         final = compare_models(rows.examples, alone, scored)
 
     unseen = rivals = None
-    if linked and dataset.groups is None and dataset.times is None and linked.level.groups.can_be_held_out:
+    if linked and dataset.groups is None and dataset.times is None and _can_hold_out(linked):
         grouped = replace(linked.dataset, groups=linked.group.astype(np.int64))
         validation = Validation(group_folds(linked, final), seed=seed)
         unseen = compare_models(grouped.examples, replace(alone, validation=validation))
-        if much_worse(unseen.chosen.error, final.chosen.error, 0.05):
+        if much_worse(unseen.chosen.error, final.chosen.error, 0.05 * error_scale(final)):
             everyone = replace(experiment, tops=["all"], validation=Validation(seed=seed))
             rivals = compare_models(_sample(grouped, COMPARING, seed).examples, everyone)
 
@@ -125,6 +125,16 @@ def gather(
         mistaken,
         audit,
     )
+
+
+def _can_hold_out(linked: Linked) -> bool:
+    """A number can be predicted for any group, unlike a class that only that group has."""
+    return linked.groups >= 3 if linked.kinds.banded else linked.level.groups.can_be_held_out
+
+
+def error_scale(comparison: Comparison) -> float:
+    """What a margin is a share of: all the rows or, for numbers, the error of guessing."""
+    return 1.0 if comparison.classes else comparison.baseline.error
 
 
 def much_worse(error: float, usual: float, margin: float) -> bool:

@@ -5,39 +5,27 @@ from collections.abc import Iterator
 import numpy as np
 
 from nearwise import progress
-from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Evaluation
-from nearwise.commands.describe.profile import accuracy_alone
+from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Predictions
+from nearwise.commands.describe.leaks import accuracy_alone, mae_alone
 from nearwise.commands.study.analyses import Analyses, much_worse
-from nearwise.models.base import model_class
-from nearwise.models.scoring import Confusion
-from nearwise.options.validation import Score
+from nearwise.commands.study.phrases import (
+    achieved,
+    commonest_mistakes,
+    gets,
+    right,
+    scored,
+    spoken,
+    title_of,
+)
 from nearwise.report.blocks import Finding
 from nearwise.report.names import short_names
-from nearwise.wording import counted, listed, percent
+from nearwise.wording import counted, listed, percent, rough
 
 
 def findings(analyses: Analyses) -> list[Finding]:
-    parts = (_leaks, _accuracy, _unseen, _test, _columns, _groups, _mistakes, _flaws, _leaked_rows)
+    errors = _mistakes if analyses.final.classes else _misses
+    parts = (_leaks, _accuracy, _unseen, _test, _columns, _groups, errors, _flaws, _leaked_rows)
     return [finding for part in parts for finding in part(analyses)]
-
-
-def _title(result: Evaluation) -> str:
-    return model_class(result.settings.model).title if result.settings else result.model
-
-
-def spoken(result: Evaluation) -> str:
-    model = _title(result)
-    if result.k:
-        model += f" with k = {result.k}"
-    return model if result.top == "all" else f"{model} on the top {counted(result.top, 'column')}"
-
-
-def right(error: float) -> str:
-    return percent(1 - error, 2 if 0 < error < 0.02 else 1 if error else 0)
-
-
-def _achieved(result: Evaluation, score: Score) -> str:
-    return f"{right(result.error)} right" if score == "error" else result.written(score)
 
 
 def beware(warning: str) -> Finding:
@@ -45,24 +33,12 @@ def beware(warning: str) -> Finding:
     return Finding(f"Beware: {headline.removesuffix('.')}.", advice, warning=True)
 
 
-def commonest_mistakes(confusion: Confusion, most: int) -> str:
-    counts = confusion.counts * ~np.eye(len(confusion.classes), dtype=np.bool_)
-    pairs = zip(*np.unravel_index(np.argsort(-counts, None, kind="stable")[:most], counts.shape), strict=True)
-    return listed(
-        [
-            f'{counted(counts[truth, answer], "row")} of class "{confusion.classes[truth]}" '
-            f'called "{confusion.classes[answer]}"'
-            for truth, answer in pairs
-            if counts[truth, answer]
-        ]
-    )
-
-
 def _leaks(analyses: Analyses) -> Iterator[Finding]:
     if names := [f'"{name}"' for name in analyses.description.giveaways]:
+        figure = "accuracy" if analyses.final.classes else "error"
         yield Finding(
             f"The label is given away by {listed(names)}.",
-            "If that is filled in only once the label is known, every accuracy below is an illusion. "
+            f"If that is filled in only once the label is known, every {figure} below is an illusion. "
             f"Leave it out with {progress.option('drop')}, and run the study again.",
             warning=True,
         )
@@ -72,15 +48,21 @@ def _accuracy(analyses: Analyses) -> Iterator[Finding]:
     final, comparison, score = analyses.final, analyses.comparison, analyses.final.score
     chosen, close = comparison.chosen, comparison.indistinguishable or ()
     others = [result for result in comparison.leaders if result.model != chosen.model]
-    rivals = list(dict.fromkeys(_title(result) for result in others if result in close))
+    rivals = list(dict.fromkeys(title_of(result) for result in others if result in close))
     detail = f"That is {spoken(chosen)}, tested by {final.splits}."
     if rivals:
         detail += f" As good, within chance: {listed(rivals)}."
     elif others:
-        sampled = "" if final is comparison else f" on a sample, against {_achieved(chosen, score)}"
-        detail += f" Next comes {spoken(others[0])}, with {_achieved(others[0], score)}{sampled}."
-    detail += f" Always guessing the commonest class gets {_achieved(final.baseline, score)}."
-    if score == "error":
+        sampled = "" if final is comparison else f" on a sample, against {achieved(chosen, score)}"
+        detail += f" Next comes {spoken(others[0])}, with {achieved(others[0], score)}{sampled}."
+    guess = "the median" if score == "mae" else final.expectation.GUESS
+    detail += f" Always guessing {guess} gets {achieved(final.baseline, score)}."
+    if not final.classes:
+        headline = (
+            f"The best model is off by {final.chosen.written('mae')} on average on held-out rows, "
+            f"with {gets(final.chosen, final.chosen.error)}."
+        )
+    elif score == "error":
         headline = f"The best model gets {right(final.chosen.error)} of held-out rows right."
     else:
         headline = (
@@ -102,18 +84,21 @@ def _unseen(analyses: Analyses) -> Iterator[Finding]:
         best = rivals.chosen
         close = any(each.model != best.model for each in rivals.indistinguishable or ())
         luck = ", though its lead is within chance" if close else ""
+        drop, examples, better = f"its RMSE rises to {best.shown(error)}", "", "lower"
+        if analyses.unseen.classes:
+            drop, better = f"it gets only {right(error)} right", "higher"
+            examples = f"Holding out whole groups gives {commonest_mistakes(analyses.unseen.confusion, 2)}. "
         yield Finding(
-            f"On a group that it has never seen, it gets only {right(error)} right.",
+            f"On a group that it has never seen, {drop}.",
             f"The rows fall into {groups:,} groups of look-alikes, and ordinary validation lets a row learn "
-            "from its own group. Holding out whole groups gives "
-            f"{commonest_mistakes(analyses.unseen.confusion, 2)}. "
-            "Trust the higher figure only for new rows from the same groups. "
-            f"In {rivals.splits}, {spoken(best)} did best, with {_achieved(best, rivals.score)}{luck}.",
+            f"from its own group. {examples}"
+            f"Trust the {better} figure only for new rows from the same groups. "
+            f"In {rivals.splits}, {spoken(best)} did best, with {achieved(best, rivals.score)}{luck}.",
             warning=True,
         )
     else:
         yield Finding(
-            f"That carries over to groups that it has never seen: {right(error)} right.",
+            f"That carries over to groups that it has never seen: {gets(analyses.unseen.chosen, error)}.",
             f"The rows fall into {groups:,} groups of look-alikes, which were held out whole.",
         )
 
@@ -123,39 +108,61 @@ def _test(analyses: Analyses) -> Iterator[Finding]:
     if final.test is None or (error := final.chosen.test_error) is None:
         return
     rows, usual = len(final.test.rows), final.chosen.error
-    chance = np.sqrt(error * (1 - error) / rows + usual * (1 - usual) / final.rows)
+    if final.classes:
+        chance = np.sqrt(error * (1 - error) / rows + usual * (1 - usual) / final.rows)
+        detail, change = f"{round(error * rows):,} of {rows:,} rows are wrong.", "drop"
+    else:
+        chance = np.hypot(_rmse_chance(final.test), _rmse_chance(final.held_out.once()))
+        mae = np.abs(final.test.truth - final.test.answers).mean()
+        detail, change = (
+            f"It is off by {final.chosen.shown(mae)} on average, on {counted(rows, 'row')}.",
+            "rise",
+        )
     harder = much_worse(error, usual, max(2.5 * chance, 1e-9))
-    wrong = round(error * rows)
-    detail = f"{wrong:,} of {rows:,} rows are wrong. The test file played no part in the choice."
+    detail += " The test file played no part in the choice."
     if harder:
-        detail += " The drop is more than chance explains: its rows are unlike the training rows."
-    yield Finding(f"On the test file it gets {right(error)} right.", detail, warning=harder)
+        detail += f" The {change} is more than chance explains: its rows are unlike the training rows."
+    yield Finding(f"On the test file it gets {gets(final.chosen, error)}.", detail, warning=harder)
+
+
+def _rmse_chance(predictions: Predictions) -> float:
+    """The standard error of an RMSE."""
+    squares = (predictions.truth - predictions.answers) ** 2
+    return float(squares.std() / (2 * np.sqrt(squares.sum()) or 1))
 
 
 def _columns(analyses: Analyses) -> Iterator[Finding]:
     ranked = analyses.ranked
     strong = [column for column in ranked.ranking.order if ranked.ranking.strength[column]]
     if not strong:
-        yield Finding(
-            "No single column tells the classes apart.", "None does better than chance in the ranking."
-        )
+        tells = "tells the classes apart" if analyses.final.classes else "predicts the label"
+        yield Finding(f"No single column {tells}.", "None does better than chance in the ranking.")
     elif not analyses.dataset.features.image:
-        best, alone = list(short_names((ranked.names[column] for column in strong[:3]), 40).values()), ""
-        error = 1 - accuracy_alone(ranked.examples, strong[0])
+        best = list(short_names((ranked.names[column] for column in strong[:3]), 40).values())
         category = analyses.dataset.features.columns[strong[0]].kind == "category"
-        if category and much_worse(analyses.final.baseline.error, error, 0.01):
-            alone = f"Alone, {best[0]} gets {right(error)} right."
+        alone = _alone(analyses, strong[0], best[0]) if category else ""
         headline = f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}."
         yield Finding(headline, f"{alone} {_subsets(analyses.comparison)}".strip())
+
+
+def _alone(analyses: Analyses, position: int, name: str) -> str:
+    """What one column achieves, if that is well beyond guessing."""
+    examples, baseline = analyses.ranked.examples, analyses.final.baseline
+    if examples.classes:
+        error = 1 - accuracy_alone(examples, position)
+        return f"Alone, {name} gets {right(error)} right." if much_worse(baseline.error, error, 0.01) else ""
+    error = mae_alone(examples, position)
+    telling = much_worse(baseline.scored("mae"), error, 0)
+    return f"Alone, {name} is off by {baseline.shown(error)} on average." if telling else ""
 
 
 def _subsets(comparison: Comparison) -> str:
     best = {result.top: result for result in reversed(comparison.leaders)}
     if not (tops := sorted(top for top in best if top != "all")):
         return ""
-    parts = [f"{_achieved(best[top], comparison.score)} on the top {top}" for top in tops]
+    parts = [f"{scored(best[top], comparison.score)} on the top {top}" for top in tops]
     if "all" in best:
-        parts.append(f"{_achieved(best['all'], comparison.score)} on all columns")
+        parts.append(f"{scored(best['all'], comparison.score)} on all columns")
     lead = "The" if comparison.score == "error" else f"By {SCORE_NAMES[comparison.score]}, the"
     return f"{lead} best model for each subset gets {listed(parts)}."
 
@@ -169,7 +176,8 @@ def _groups(analyses: Analyses) -> Iterator[Finding]:
         yield Finding(headline, f"{linked.summary()} {clustered.verdict()}")
     elif clustered.elbow:
         (step,) = (step for step in clustered.curve.steps if step.k == clustered.elbow)
-        purity = f"{percent(step.groups.purity, 1)} of rows are of their cluster's commonest class."
+        kind = "band of the label" if clustered.kinds.banded else "class"
+        purity = f"{percent(step.groups.purity, 1)} of rows are of their cluster's commonest {kind}."
         yield Finding(f"k-means suggests {step.k} clusters.", f"{clustered.verdict()} {purity}")
     else:
         yield Finding("No natural groups stand out.", clustered.verdict())
@@ -196,6 +204,21 @@ def _mistakes(analyses: Analyses) -> Iterator[Finding]:
         yield Finding(f"It made {counted(confusion.wrong, 'mistake')} on held-out rows.", common)
 
 
+def _misses(analyses: Analyses) -> Iterator[Finding]:
+    held = analyses.final.held_out.once()
+    misses = np.sort(np.abs(held.truth - held.answers))
+    if not misses[-1]:
+        return
+    half, most = map(rough, np.quantile(misses, [0.5, 0.9], method="higher"))
+    detail = f"The worst miss is {rough(misses[-1])}."
+    if worst := len(misses) // 100:
+        share = percent(np.square(misses[-worst:]).sum() / np.square(misses).sum(), 0)
+        detail += f" The worst 1% of rows account for {share} of the squared error."
+    yield Finding(
+        f"Half of its answers are within {half} of the label, and nine in ten within {most}.", detail
+    )
+
+
 def _leaked_rows(analyses: Analyses) -> Iterator[Finding]:
     leaks, rows = len(analyses.audit.leaks), analyses.audit.test_rows
     if rows and leaks >= rows / 100:
@@ -214,7 +237,9 @@ def _flaws(analyses: Analyses) -> Iterator[Finding]:
         detail = "That is more than chance explains, so copies were held out together and flatter no figure."
     else:
         detail = "They look like separate cases that happen to agree, and validation takes them as such."
-    if repeats.conflicting:
+    if repeats.least_rmse is not None:
+        detail += f" On those with different labels, no RMSE can be below {rough(repeats.least_rmse)}."
+    elif repeats.conflicting:
         detail += f" Those with different labels force any model to get {repeats.unavoidable:,} wrong."
     share = percent(repeats.duplicates / rows, 0)
     yield Finding(f"{repeats.duplicates:,} rows ({share}) repeat an earlier row.", detail)

@@ -7,6 +7,8 @@ from typing import Any
 
 from nearwise.commands.charted import Charted
 from nearwise.commands.compare.charts import coverage_panel, k_panels, models_panel
+from nearwise.commands.compare.comparison import Comparison
+from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.findings import findings
@@ -36,6 +38,8 @@ class Study(Charted):
         """The report."""
         rows, classes = len(self.analyses.dataset), len(self.analyses.dataset.classes)
         subtitle = f"{counted(rows, 'row')} in {counted(classes, 'class', 'classes')}"
+        if not classes:
+            subtitle = f'{counted(rows, "row")}, to predict "{self.analyses.dataset.recipe.label_title}"'
         return page(
             f"A study of {self.name}",
             subtitle,
@@ -60,7 +64,9 @@ class Study(Charted):
             models_panel(found.comparison),
             *(part.panels()[0] for part in grouping if part),
             *k_panels(found.comparison)[:1],
-            coverage_panel(found.mistaken, found.mistaken is found.unseen),
+            coverage_panel(found.mistaken, found.mistaken is found.unseen)
+            if found.final.classes
+            else residual_panels(found.final.held_out.once())[0],
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,9 +78,8 @@ class Study(Charted):
             "cluster": found.clustered.to_dict(),
             "link": found.linked and found.linked.to_dict(),
             "compare": Compared(found.comparison, None, found.dataset).to_dict(),
-            "chosen": asdict(found.final.chosen),
-            "unseen_groups": found.unseen
-            and {"error": found.unseen.chosen.error, "confusion": found.unseen.confusion.counts},
+            "chosen": found.final.chosen.document(),
+            "unseen_groups": found.unseen and _errors(found.unseen),
             "unseen_groups_compare": found.unseen_rivals
             and Compared(found.unseen_rivals, None, found.dataset).to_dict(),
             "audit": found.audit.to_dict(),
@@ -87,3 +92,10 @@ class Study(Charted):
     def _repr_html_(self) -> str:
         frame = '<iframe sandbox title="Study" style="width:100%;height:45rem;border:0" srcdoc="{}"></iframe>'
         return frame.format(escape(self.html()))
+
+
+def _errors(comparison: Comparison) -> dict[str, Any]:
+    chosen = comparison.chosen
+    if comparison.classes:
+        return {"error": chosen.error, "confusion": comparison.confusion.counts}
+    return {"rmse": chosen.error, "mae": chosen.mae}

@@ -12,14 +12,16 @@ from nearwise.commands.compare.charts import (
     reliability_panel,
 )
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison
+from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.compare.result import results_table
 from nearwise.commands.explain.mistakes import mistakes_panel
 from nearwise.commands.rank.ranking import subset_name
-from nearwise.commands.study.analyses import Analyses
-from nearwise.commands.study.findings import beware, commonest_mistakes, findings, right, spoken
+from nearwise.commands.study.analyses import Analyses, error_scale
+from nearwise.commands.study.findings import beware, findings
+from nearwise.commands.study.phrases import commonest_mistakes, gets, right, spoken
 from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
-from nearwise.wording import capitalised, counted, listed, percent
+from nearwise.wording import capitalised, counted, listed
 
 _MOST_COLUMNS = 1000  # a longer table would be most of the file
 
@@ -28,6 +30,15 @@ def sections(
     analyses: Analyses, commands: Sequence[str], notes: Sequence[str], warnings: Sequence[str]
 ) -> dict[str, list[Block]]:
     """`notes` and `warnings` are those that were given while the data was read and studied."""
+    answers = (
+        {
+            "Confusion": _confusion(analyses),
+            "Confidence": _confidence(analyses),
+            "Worst mistakes": _mistakes(analyses),
+        }
+        if analyses.final.classes
+        else {"Residuals": _residuals(analyses), "Worst misses": _mistakes(analyses)}
+    )
     parts: dict[str, Iterable[Block]] = {
         "Findings": [*findings(analyses), *map(beware, warnings), *sampling(analyses)],
         "Data": _data(analyses, notes),
@@ -35,9 +46,7 @@ def sections(
         "Groups": _groups(analyses),
         "Models": _models(analyses),
         f"{capitalised(SCORE_NAMES[analyses.final.score])} against k": _neighbours(analyses.comparison),
-        "Confusion": _confusion(analyses),
-        "Confidence": _confidence(analyses),
-        "Worst mistakes": _mistakes(analyses),
+        **answers,
         "Audit": _audit(analyses.audit),
         "Repeat this study": _repeat(analyses, commands),
     }
@@ -72,9 +81,8 @@ def _data(analyses: Analyses, notes: Sequence[str]) -> Iterator[Block]:
 def _ranking(analyses: Analyses) -> Iterator[Block]:
     ranked = analyses.ranked
     if analyses.dataset.features.image:
-        text = (
-            "Each pixel was tested against the label by chi-square. Brighter ones say more about the class."
-        )
+        about = "the class" if analyses.dataset.classes else "it"
+        text = f"Each pixel was tested against the label by chi-square. Brighter ones say more about {about}."
     else:
         text = " ".join(["Each column was tested against the label by chi-square.", *ranked.remarks()])
     yield from _explained(text, ranked.panels())
@@ -88,7 +96,7 @@ def _groups(analyses: Analyses) -> Iterator[Block]:
         "k-means cuts the rows into k clusters. The spread left inside them (the SSE) always falls as k "
         "grows; an elbow, after which it falls much more slowly, would mark a natural number of clusters. "
         "The silhouette nears 1 for clusters that stand well apart. "
-        "Purity is the share of rows that are of their cluster's commonest class."
+        f"Purity is the share of rows that are of their cluster's commonest {clustered.kinds.noun}."
     )
     scaled = ["Numbers were standardised first."] if analyses.scaled else []
     yield " ".join([clustered.verdict(), *scaled, *clustered.remarks()])
@@ -111,7 +119,7 @@ def _groups(analyses: Analyses) -> Iterator[Block]:
         return
     yield f"{linked.summary()} The distance is {linked.distance}."
     yield Charts(linked.panels())
-    yield group_table(linked.level.groups, analyses.dataset.classes).titled("The groups", folded=True)
+    yield group_table(linked.level.groups, linked.kinds).titled("The groups", folded=True)
     yield linked.table().titled("Other distances", folded=True)
 
 
@@ -121,11 +129,13 @@ def _models(analyses: Analyses) -> Iterator[Block]:
     sentences = [f"Every model met the same test on {comparison.rows:,} rows: {comparison.splits}."]
     if subsets:
         sentences.append("Top columns were ranked anew inside each training split.")
-    if analyses.dataset.features.image:
+    if analyses.dataset.features.image and comparison.classes:
         sentences.append("The shape model compares the directions of strokes; knn compares raw pixels.")
     sentences.append(f"The choice, for the {comparison.criterion}, is {spoken(comparison.chosen)}.")
     if final is not comparison:
-        sentences.append(f"On {final.rows:,} rows its error is {percent(final.chosen.error)}.")
+        sentences.append(
+            f"On {final.rows:,} rows its {_error_name(final)} is {final.chosen.shown(final.chosen.error)}."
+        )
     yield " ".join(sentences)
     table = _subset_table(comparison) if subsets else _leader_table(comparison)
     yield Charts([models_panel(comparison), table])
@@ -141,15 +151,19 @@ def _models(analyses: Analyses) -> Iterator[Block]:
         yield Charts([models_panel(rivals, title), _leader_table(rivals)])
 
 
+def _error_name(comparison: Comparison) -> str:
+    return "error" if comparison.classes else "RMSE"
+
+
 def _leader_table(comparison: Comparison) -> TableBlock:
-    score = comparison.score
+    score, error = comparison.score, _error_name(comparison)
     rows = [
         {
             "Model": result.name,
             capitalised(SCORE_NAMES[score]): result.written(score),
-            "Error": percent(result.error),
-            "Training error": percent(result.train_error),
-            "Test error": percent(result.test_error),
+            capitalised(error): result.shown(result.error),
+            f"Training {error}": result.shown(result.train_error),
+            f"Test {error}": result.shown(result.test_error),
         }
         for result in comparison.leaders
     ]
@@ -169,11 +183,14 @@ def _subset_table(comparison: Comparison) -> TableBlock:
 
 def _neighbours(comparison: Comparison) -> Iterator[Block]:
     if panels := k_panels(comparison):
+        does, blurs = "averages the labels of the k nearest rows", "real differences"
+        if comparison.classes:
+            does, blurs = "lets the k nearest rows vote", "the classes"
         text = (
-            "The knn model lets the k nearest rows vote. A small k follows noise, and a large k blurs the "
-            "classes. The ring marks the best."
+            f"The knn model {does}. A small k follows noise, and a large k blurs {blurs}. "
+            "The ring marks the best."
         )
-        if comparison.score == "error":
+        if comparison.score in ("error", "rmse"):
             text += " Training error flatters, since a row is its own neighbour."
         yield from _explained(text, panels)
 
@@ -202,6 +219,22 @@ def _confusion(analyses: Analyses) -> Iterator[Block]:
     yield scores.titled("Each class's precision and recall", folded=True)
 
 
+def _residuals(analyses: Analyses) -> Iterator[Block]:
+    final, unseen, chosen = analyses.final, analyses.unseen, analyses.final.chosen
+    yield (
+        f"The answers of {spoken(chosen)}, against the true labels. A residual is the label less the answer. "
+        "Where the residuals fan out, answers are less sure; where they lie off 0, answers are biased."
+    )
+    parts = [("held-out rows", final.held_out, chosen.error)]
+    if final.test and chosen.test_error is not None:
+        parts.append(("test rows", final.test, chosen.test_error))
+    if unseen:
+        parts.append(("groups never seen", unseen.held_out, unseen.chosen.error))
+    for name, predictions, error in parts:
+        yield Heading(f"On {name}: {gets(chosen, error)}")
+        yield Charts(residual_panels(predictions.once()))
+
+
 def _confidence(analyses: Analyses) -> Iterator[Block]:
     if analyses.mistakes:
         yield (
@@ -223,8 +256,11 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
         where = "on the test rows, beside the nearest training rows"
     else:
         where = "on held-out rows, beside the nearest other rows"
-    text = f"The {counted(len(mistakes), 'wrong answer')} that the model was surest of, {where}."
-    if source is not analyses.unseen and source.chosen.error < 0.05:
+    worst = f"{counted(len(mistakes), 'wrong answer')} that the model was surest of"
+    if not source.classes:
+        worst = f"{counted(len(mistakes), 'answer')} furthest from the label"
+    text = f"The {worst}, {where}."
+    if source is not analyses.unseen and source.chosen.error < 0.05 * error_scale(source):
         text += " Check their labels: some may be wrong in the file."
     yield text
     if mistakes[0].neighbourhood.differences is None:

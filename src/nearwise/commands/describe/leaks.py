@@ -1,0 +1,71 @@
+"""The columns that give the label away."""
+
+import numpy as np
+
+from nearwise.commands.rank.ranking import contingency, rank_columns
+from nearwise.tables.features import Examples
+
+LEAK = 0.98
+"""A column leaks the label if it alone avoids this share of blind guessing's mistakes, or of its MAE.
+
+A copy of the label with a few slips passes it. The mushrooms' odour, a fair predictor, reaches 0.97.
+"""
+
+# Leaks are looked for among the best-ranked columns, on evenly spaced rows, so that the time is bounded.
+_LEAK_COLUMNS, _LEAK_ROWS = 20, 100_000
+
+
+def leaking_columns(examples: Examples) -> dict[str, float]:
+    """The columns that all but determine the label, each with its accuracy or, for numbers, its MAE."""
+    examples = examples.take(slice(None, None, -(-len(examples) // _LEAK_ROWS)))
+    labels, columns = examples.labels, examples.features.columns
+    if not np.ptp(labels):
+        return {}
+    tried = (
+        rank_columns(examples).order[:_LEAK_COLUMNS] if len(columns) > _LEAK_COLUMNS else range(len(columns))
+    )
+    if examples.classes:
+        blind = np.bincount(labels).max() / len(examples)
+        least = blind + LEAK * (1 - blind)
+        return {columns[at].name: right for at in tried if (right := accuracy_alone(examples, at)) >= least}
+    most = (1 - LEAK) * np.abs(labels - np.median(labels)).mean()
+    return {columns[at].name: error for at in tried if (error := mae_alone(examples, at)) <= most}
+
+
+def accuracy_alone(examples: Examples, position: int) -> float:
+    """The share of rows labelled rightly by the other rows of the same value in one column.
+
+    A number that occurs once takes the class of the nearest other number.
+    No row votes for itself, so an ID scores nothing.
+    """
+    values, codes = np.unique(examples.features.values[:, position], return_inverse=True)
+    table = contingency(codes, examples.labels, len(examples.classes) + 1)  # the spare class is a runner-up
+    second, top = np.sort(table, axis=1)[:, -2:].T
+    right = top[top - 1 > second].sum()
+    if examples.features.columns[position].kind == "number" and len(values) > 1:
+        steps = np.nan_to_num(np.diff(values.astype(np.float64), prepend=np.nan, append=np.nan), nan=np.inf)
+        nearest = np.arange(len(values)) + np.where(steps[1:] < steps[:-1], 1, -1)
+        classes = table.argmax(axis=1)
+        right += np.count_nonzero((top + second == 1) & (classes == classes[nearest]))
+    return float(right / len(examples))
+
+
+def mae_alone(examples: Examples, position: int) -> float:
+    """The mean error of answering each row by the mean label of the other rows of its value in one column.
+
+    A number that occurs once is interpolated between the numbers on either side, and such a category gets
+    the median label.
+    """
+    labels = examples.labels
+    values, codes, counts = np.unique(
+        examples.features.values[:, position].astype(np.float64), return_inverse=True, return_counts=True
+    )
+    sums, lone = np.bincount(codes, labels), np.full(len(values), np.median(labels))
+    known = np.count_nonzero(~np.isnan(values))  # gaps come last
+    if examples.features.columns[position].kind == "number" and known > 1:
+        means, steps = (sums / counts)[:known], np.diff(values[:known] / 2)
+        lone[0], lone[known - 1] = means[1], means[-2]
+        lone[1 : known - 1] = means[:-2] + (means[2:] - means[:-2]) * (steps[:-1] / (steps[:-1] + steps[1:]))
+    others = counts[codes] - 1
+    answers = np.divide(sums[codes] - labels, others, out=lone[codes], where=others > 0)
+    return float(np.abs(answers - labels).mean())
