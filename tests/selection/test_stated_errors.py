@@ -8,7 +8,7 @@ from benchmarks.trust_sources import CASES, DATED, trial
 
 @pytest.mark.parametrize(("source", "model"), CASES)
 def test_the_stated_error_and_the_promise_hold_and_compare_agrees(source, model):
-    found = trial(source, model, seed=0, count=1000, fresh=2000, compare=True)
+    found = trial(source, model, seed=0, count=1500, fresh=2000, compare=True)
     low, high = found.stated["error_interval"]
     # The fresh rows have noise of their own.
     assert binom.ppf(0.005, found.rows, low) <= found.wrong <= binom.ppf(0.995, found.rows, high)

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from nearwise.commands.describe.leaks import warn_of_leaks
 from nearwise.commands.options import LearningOptions
 from nearwise.commands.suitability import check_task
 from nearwise.commands.trained import Trained, unused
@@ -20,7 +21,7 @@ from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import is_archive
 from nearwise.models.streaming import rows_named
 from nearwise.options.shared import DataOptions
-from nearwise.options.validation import DecisionOptions, score_for
+from nearwise.options.validation import DecisionOptions
 from nearwise.progress import option
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.infer.loading import load_training
@@ -39,6 +40,10 @@ def opened_source(source: object, options: LearningOptions, input: object = None
         return training_data(source, options, input)
     cuts = {name: value for name, value in options.as_given().items() if name in ("cutoff", "band")}
     decision = replace(classifier.decision, **cuts)
+    if (positive := decision_for(options.decision, classifier.recipe.classes).positive) is not None:
+        decision = replace(decision, positive=positive)
+        if (sought := classifier.recipe.classes.index(positive)) != decision.sought:
+            decision = replace(decision, sought=sought, usual=None)
     decision.check(classifier.model.settings, classifier.recipe.classes)
     if decision.cutoff != classifier.decision.cutoff:  # the error was measured at the other cut
         classifier = replace(classifier, expectation=None)
@@ -108,18 +113,21 @@ def learn(training: Dataset, options: LearningOptions) -> Classifier:
     from nearwise.selection.training import train  # a saved model needs none of it
 
     settings, recipe = options.settings, training.recipe
-    decision = decision_for(options.decision, recipe.classes)
+    examples = training.examples
+    decision = decision_for(options.decision, recipe.classes).settled(examples, options.score)
     decision.check(settings, recipe.classes)
     with rows_named(training):
-        score = score_for(options.score, settings.class_weight, recipe.task)
-        classifier = train(recipe, training.examples, settings, decision, score)
+        score = options.score or decision.default_score(examples, settings.class_weight)
+        classifier = train(recipe, examples, settings, decision, score)
+    warn_of_leaks(examples, classifier.importances)
     return replace(classifier, training=TrainingRows.of(training, classifier.model))
 
 
 def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:
-    """The decision that was asked for, with the classes of `max_error` spelt as in the training rows."""
+    """The decision that was asked for, with its classes spelt as in the training rows."""
     rates = [(name and classes[class_position(classes, name)], rate) for name, rate in asked.max_error]
-    return Decision(asked.cutoff, asked.band, tuple(rates))
+    positive = None if asked.positive is None else classes[class_position(classes, asked.positive)]
+    return Decision(asked.cutoff, asked.band, tuple(rates), positive)
 
 
 def _agreements(classifier: Classifier) -> dict[str, Callable[[Any], bool]]:
@@ -142,5 +150,8 @@ def _agreements(classifier: Classifier) -> dict[str, Callable[[Any], bool]]:
         ),
         # The promised error holds only for the cut that it was measured with.
         "cutoff": lambda cutoff: not decision.max_error or cutoff == decision.cutoff,
+        "positive": lambda name: (
+            decision.cut is None or class_position(recipe.classes, name) == decision.sought
+        ),
         "band": lambda band: not decision.max_error or band == decision.band,
     }

@@ -7,7 +7,17 @@ from nearwise.progress import option
 from nearwise.tables.recipe import Recipe
 
 _ONLY_FOR = {
-    "classify": ("band", "class_weight", "classes", "cutoff", "max_error", "proba", "scores", "votes"),
+    "classify": (
+        "band",
+        "class_weight",
+        "classes",
+        "cutoff",
+        "max_error",
+        "positive",
+        "proba",
+        "scores",
+        "votes",
+    ),
     "regress": ("interval",),
 }
 

@@ -11,7 +11,9 @@ from nearwise.models.settings import Settings
 from nearwise.models.trust.expectation import Expectation
 from nearwise.report.blocks import Block
 from nearwise.report.document import Result
-from nearwise.wording import counted
+from nearwise.wording import counted, listed, percent
+
+_WEIGHTY, _COLUMNS_NAMED = 0.03, 5
 
 
 def unused(settings: Settings) -> list[str]:
@@ -36,6 +38,11 @@ class Trained(Result):
     def settings(self) -> Settings:
         return self.classifier.model.settings
 
+    @property
+    def importance(self) -> list[dict[str, Any]]:
+        """Each `column` and its `weight` on held-out rows, the weightiest first. Pictures have none."""
+        return self.classifier.importance
+
     def save(self, path: PathLike) -> None:
         self.classifier.save(path)
 
@@ -46,14 +53,22 @@ class Trained(Result):
         yield f"Model: {self.settings.in_words}."
         learned = counted(len(self.classes), "class", "classes") if self.classes else f'"{recipe.label}"'
         yield f"Learned {learned} from {taken} of {size}."
-        if self.classifier.expectation:
-            yield self.classifier.expectation.in_words
+        if expectation := self.classifier.expectation:
+            yield from filter(None, [expectation.in_words, expectation.advice])
+        if weighty := [each for each in self.importance if each["weight"] >= _WEIGHTY][:_COLUMNS_NAMED]:
+            named = [f"{each['column']} ({percent(each['weight'], 0)})" for each in weighty]
+            yield f"What drives it most: {listed(named)}."
 
     def summary(self) -> dict[str, Any]:
         """The model and the options that made it, with None for those that it has no use for."""
         settings, decision = self.settings, self.classifier.decision
         rates = {label or "all": rate for label, rate in decision.max_error}
-        cuts = {"cutoff": decision.cutoff, "band": decision.band, "max_error": rates or None}
+        cuts = {
+            "cutoff": decision.cutoff,
+            "band": decision.band,
+            "max_error": rates or None,
+            "f1_cut": decision.cut,
+        }
         return {
             "task": self.task,
             "model": settings.model,
@@ -70,4 +85,5 @@ class Trained(Result):
             "classes": self.classes,
             "columns": [column.name for column in recipe.columns],
             "image": recipe.image,
+            "importance": self.importance,
         }

@@ -43,6 +43,11 @@ class Schema:
         return self.target.names
 
     @property
+    def names(self) -> list[str]:
+        """Of the columns, then of the texts. A column may be read in both ways."""
+        return [*(column.name for column in self.columns), *self.texts]
+
+    @property
     def numbers(self) -> Numbers:
         """The target, for code that only numbers reach."""
         assert isinstance(self.target, Numbers)
@@ -77,6 +82,17 @@ class ModelOutput:
         """The numbers, or the likeliest classes."""
         return self.probabilities.argmax(axis=1).astype(np.int32) if self.values is None else self.values
 
+    @property
+    def class_scores(self) -> Floats:
+        """Rows by classes, to rank by. Raw scores keep their order where probabilities are clipped."""
+        if self.scores is None:
+            return self.probabilities
+        return (
+            self.scores
+            if self.scores.shape == self.probabilities.shape
+            else np.hstack([-self.scores, self.scores])
+        )
+
     @staticmethod
     def joined(parts: Sequence["ModelOutput"]) -> "ModelOutput":
         """The rows of several outputs of one model, end to end."""
@@ -97,6 +113,8 @@ class HeldOut:
     weights: Floats
     learned_from: float = 1.0
     """This and `weights` are as in `Draw`."""
+    importances: Floats | None = None
+    """For each column, then each text, where a model has measured them on the way."""
 
     @staticmethod
     def of(draw: Draw, outputs: Iterable[ModelOutput]) -> "HeldOut":
@@ -179,6 +197,12 @@ class Model(ABC):
     def contributions(self, features: Features, answers: Labels) -> Floats | None:
         """Rows by columns, then texts: what each adds to a number, or says for the class in any unit."""
         return None
+
+    def telling_words(
+        self, name: str, texts: NDArray[np.object_], answers: Labels, signs: Floats
+    ) -> list[str]:
+        """For each text of a column, the words that speak most for its answer or, by its sign, against."""
+        raise NotImplementedError
 
     @classmethod
     def cross_predict(

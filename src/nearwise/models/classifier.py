@@ -1,21 +1,25 @@
 """Everything that it takes to label an input, and the model file that holds it."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
+from nearwise.kernels.arrays import Floats
 from nearwise.models.base import Model, ModelOutput, Schema, model_class
 from nearwise.models.decision import Decision
 from nearwise.models.explaining.explainer import Explainer
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
-from nearwise.models.storage.arrays import Arrays
+from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.models.target import Classes, Numbers, Target
 from nearwise.models.trust.calibration import Calibration
 from nearwise.models.trust.expectation import Expectation
@@ -45,10 +49,22 @@ class Classifier:
     training: TrainingRows = field(default_factory=TrainingRows)
     intervals: Intervals | None = None
     """For numbers, where rows could be held out."""
+    importances: Floats | None = None
+    """For each column, then each text."""
 
     @cached_property
     def explainer(self) -> Explainer:
         return Explainer(self.model, self.training)
+
+    @property
+    def importance(self) -> list[dict[str, Any]]:
+        """Each `column` with its `weight`, the weightiest first."""
+        weights: defaultdict[str, float] = defaultdict(float)
+        if self.importances is not None:
+            for name, weight in zip(self.model.schema.names, self.importances.tolist(), strict=True):
+                weights[name] += weight
+        ranked = sorted(weights, key=lambda name: -weights[name])
+        return [{"column": name, "weight": round(weights[name], 4)} for name in ranked]
 
     @property
     def known_intervals(self) -> Intervals:
@@ -67,6 +83,7 @@ class Classifier:
     def save(self, path: PathLike) -> None:
         parts = (self.model, self.calibration, self.intervals, self.reference, self.training)
         arrays = {name: array for part in parts if part for name, array in part.arrays().items()}
+        arrays |= {} if self.importances is None else {"importances": self.importances}
         manifest = {
             "format": FORMAT,
             "settings": asdict(self.model.settings),
@@ -128,6 +145,9 @@ class Classifier:
             origin,
             TrainingRows.restore(arrays),
             intervals,
+            checked(arrays, "importances", np.float64, (len(schema.names),), 0, 1)
+            if "importances" in arrays
+            else None,
         )
 
 

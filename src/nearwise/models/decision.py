@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +13,14 @@ from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput, model_class
 from nearwise.models.settings import Settings
 from nearwise.models.target import Labels
-from nearwise.options.validation import DecisionOptions
+from nearwise.options.validation import DecisionOptions, Score
+from nearwise.tables.features import Examples
 
 REASONS = ("", "score inside the band", "not confident enough", "unlike any training row")
 ANSWERED, IN_BAND, DOUBTFUL, NOVEL = range(len(REASONS))
+
+_RARE = 2  # of two classes, one is rare if the other has over so many times its rows
+_LIKELIER = 1.5  # times the usual probability
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,45 @@ class Decision(DecisionOptions):
     """For each class, the confidence that an answer must exceed, if any."""
     most_novelty: float | None = None
     """The greatest novelty that is answered."""
+    sought: int | None = None
+    """The place of the class that is looked for: the `positive` one, or a rare one of two."""
+    cut: float | None = None
+    """For the F1 score: the probability from which a row is answered with that class."""
+    usual: float | None = None
+    """The mean probability of that class among held-out rows."""
+
+    def settled(self, examples: Examples, score: Score | None) -> Self:
+        """Find the class that is looked for."""
+        classes = examples.classes
+        counts = np.bincount(examples.labels, minlength=2).tolist() if len(classes) == 2 else []
+        sought = None if self.positive is None else classes.index(self.positive)
+        if sought is None and counts and (score == "f1" or _RARE * min(counts) < max(counts)):
+            sought = int(counts[1] <= counts[0])
+        f1 = progress.option("score", "f1")
+        if score == "f1" and sought is None:
+            raise InputError(f"{f1} is that of one class. Name it with {progress.option('positive')}.")
+        if score == "f1" and self.cutoff is not None:
+            raise InputError(f"{f1} finds its own cut. Leave out {progress.option('cutoff')}.")
+        return replace(self, sought=sought)
+
+    def default_score(self, examples: Examples, class_weight: str | None) -> Score:
+        """Whoever asks for rare classes to count alike means that of the choice too.
+
+        Where one is looked for, models make about as many mistakes as guessing, and AUC parts them better.
+        """
+        if not examples.classes:
+            return "rmse"
+        ranks = self.sought is not None and self.cutoff is None and not self.max_error
+        return "balanced" if class_weight else "auc" if ranks else "error"
+
+    def explained(self, output: ModelOutput) -> Labels:
+        """What each row's reasons are for: its answer, or the sought class if far likelier than usual."""
+        answers = self.answers(output)
+        if self.sought is not None and self.usual is not None:
+            answers = np.where(
+                output.probabilities[:, self.sought] > _LIKELIER * self.usual, np.int32(self.sought), answers
+            )
+        return answers
 
     @property
     def needs_confidence(self) -> bool:
@@ -85,9 +128,13 @@ class Decision(DecisionOptions):
                 )
 
     def answers(self, output: ModelOutput) -> Labels:
-        if self.cutoff is None:
+        if self.cutoff is not None:
+            return np.asarray(scores(output)[:, -1] >= self.cutoff, np.int32)
+        if self.cut is None:
             return output.answers
-        return np.asarray(scores(output)[:, -1] >= self.cutoff, np.int32)
+        ranks = output.probabilities.copy()
+        ranks[:, self.sought] = np.where(ranks[:, self.sought] >= self.cut, 2, -1)
+        return np.asarray(ranks.argmax(axis=1), np.int32)
 
     def decide(self, output: ModelOutput) -> Verdict:
         labels = self.answers(output)
@@ -128,7 +175,14 @@ class Decision(DecisionOptions):
         if not all(0 < rate < 1 for _, rate in rates):
             raise ValueError("an error rate is not a fraction")
         thresholds = tuple(map(optional, document["thresholds"]))
-        decision = cls(optional(document["cutoff"]), band, rates, thresholds, optional(document["reach"]))
+        positive, sought = document.get("positive"), document.get("sought")
+        if positive not in (None, *classes) or not (
+            sought is None or (type(sought) is int and 0 <= sought < len(classes))
+        ):
+            raise ValueError("the class that is looked for is none of its classes")
+        cut, usual = (None if sought is None else optional(document[name]) for name in ("cut", "usual"))
+        found = thresholds, optional(document["reach"]), sought, cut, usual
+        decision = cls(optional(document["cutoff"]), band, rates, positive, *found)
         if len(thresholds) != (len(classes) if rates else 0) or (decision.most_novelty is None) == bool(
             rates
         ):

@@ -82,8 +82,11 @@ def predict_batches(
                 known = reference.training_rows(rows.features) if features.image == recipe.image else None
                 batch = replace(batch, output=part, survey=reference.survey(rows.features, part), known=known)
                 if why:
-                    answers = classifier.decision.answers(part)
-                    batch = replace(batch, explained=classifier.explainer.frame(rows.features, answers))
+                    decision = classifier.decision
+                    reasons = classifier.explainer.frame(
+                        rows.features, decision.explained(part), named=decision.sought is not None
+                    )
+                    batch = replace(batch, explained=reasons)
             yield batch
             start += len(rows)
 

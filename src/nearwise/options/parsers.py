@@ -137,6 +137,10 @@ def name(value: object) -> str:
     return str(value)
 
 
+def label(value: object) -> str:
+    return str(value).strip()
+
+
 def switch(value: object) -> bool:
     if value not in (True, False):
         raise Wanted("True or False")

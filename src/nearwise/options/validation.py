@@ -7,7 +7,7 @@ from nearwise.options import parsers
 from nearwise.options.declaration import Option, Options
 from nearwise.options.shared import Seed
 
-ClassScore = Literal["error", "balanced", "auc"]
+ClassScore = Literal["error", "balanced", "auc", "logloss", "f1"]
 NumberScore = Literal["rmse", "mae"]
 Score = Literal[ClassScore, NumberScore]
 SCORES = {"classify": get_args(ClassScore), "regress": get_args(NumberScore)}
@@ -16,16 +16,11 @@ ScoreOption = Annotated[
     Option(
         parsers.choice(*get_args(Score)),
         "NAME",
-        "What to aim at: error (default), balanced (default with `class_weight`) or auc; "
-        "for numbers, rmse (default) or mae.",
+        "What to aim at: error, balanced, auc, logloss or f1; for numbers, rmse or mae. Default: error; "
+        "auc where a class is rare; balanced with `class_weight`; rmse.",
         section="The model",
     ),
 ]
-
-
-def score_for(score: Score | None, class_weight: str | None, task: str) -> Score:
-    """Whoever asks for rare classes to count alike means that of the choice too, unless they name a score."""
-    return score or ("rmse" if task == "regress" else "balanced" if class_weight else "error")
 
 
 @dataclass(frozen=True)
@@ -85,3 +80,7 @@ class DecisionOptions(Options):
         ),
     ] = ()
     """The error allowed among the answers of a class; None stands for all the classes not named."""
+    positive: Annotated[
+        str | None,
+        Option(parsers.label, "CLASS", "The class that is looked for. Of two, the default is the rarer."),
+    ] = None

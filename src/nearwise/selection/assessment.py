@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import HeldOut, Model, balanced
 from nearwise.models.decision import Decision
-from nearwise.models.scoring import rounded
+from nearwise.models.scoring import f1_cut, rounded
 from nearwise.models.settings import Settings
 from nearwise.models.target import Numbers, Target
 from nearwise.models.trust.calibration import ROWS_FOR_A_BIAS, Calibration
@@ -17,6 +18,7 @@ from nearwise.models.trust.median import MedianFit
 from nearwise.options.validation import Score
 from nearwise.selection.bound import design_effect
 from nearwise.selection.max_error import with_limits
+from nearwise.selection.ranking import with_ranking
 from nearwise.tables.features import Examples
 
 _Z = 1.96  # for 95% confidence
@@ -53,16 +55,32 @@ class Assessor:
         """If the `later` rows of a dated table are harder than the others, they set everything."""
         calibration = self.calibration(held)
         held = _calibrated(held, calibration)
-        expected = self.expectation(held)
+        cutting = self.cut_for(held)
+        expected = cutting.expectation(held)
         if later:
             own = self.calibration(later)
-            expected = self.over_time(held, later := _calibrated(later, own))
+            expected = cutting.over_time(held, later := _calibrated(later, own))
             if expected.earlier_error is not None:
-                calibration, held = own, later
-        decision = self.decision
+                calibration, held, cutting = (
+                    own,
+                    replace(later, importances=held.importances),
+                    self.cut_for(later),
+                )
+                expected = replace(cutting.expectation(later), earlier_error=expected.earlier_error)
+        decision = cutting.decision
         if decision.max_error:
             decision = with_limits(decision, held, self.examples, self._units(held))
         return Assessment(held, calibration, expected, decision)
+
+    def cut_for(self, held: HeldOut) -> Self:
+        """The same, with what its decision takes from these calibrated answers about the sought class."""
+        if (sought := self.decision.sought) is None:
+            return self
+        chances, cut = held.output.probabilities[:, sought], None
+        if self.score == "f1":
+            cut = f1_cut(self.examples.labels[held.rows] == sought, chances, held.weights)
+        usual = rounded(np.average(chances, weights=held.weights))
+        return replace(self, decision=replace(self.decision, cut=cut, usual=usual))
 
     def calibration(self, held: HeldOut) -> Calibration | MedianFit | None:
         """None where the model's own probabilities stand.
@@ -73,9 +91,10 @@ class Assessor:
         if self.kind is None:
             return None
         k_given = "k" in self.kind.options and self.asked.k != "auto"
-        cut = self.score == "balanced" and not (self.kind.label_units or k_given)
-        if not (cut or self.kind.is_calibrated(self.asked)):
+        aimed = self.score in ("balanced", "logloss") and not (self.kind.label_units or k_given)
+        if not (aimed or self.kind.is_calibrated(self.asked)):
             return None
+        cut = aimed and self.score == "balanced"
         truth, weights = self.examples.labels[held.rows], held.weights
         if cut or self.asked.class_weight:
             evened = np.minimum(1, np.bincount(truth) / ROWS_FOR_A_BIAS) * balanced(
@@ -111,13 +130,14 @@ class Assessor:
         right = self.decision.answers(held.output) == truth
         recall = np.bincount(truth, right, len(classes)) / np.maximum(sizes, 1)
         missed = np.flatnonzero((sizes >= _ROWS_OF_A_CLASS) & (recall < HARDLY_EVER))
-        return Expectation(
+        expected = Expectation(
             error,
             (low, high),
             round(float(np.average(target.losses(guess, truth), weights=held.weights)), 12),
             float(recall[sizes > 0].mean()) if self.score == "balanced" else None,
             {classes[at]: float(recall[at]) for at in missed[np.argsort(recall[missed], kind="stable")]},
         )
+        return with_ranking(expected, self.examples, held, self.decision, self._units(held))
 
     def _mean_miss(self, held: HeldOut) -> tuple[float, float]:
         """The figure by which two sets of rows are told apart, and its variance."""

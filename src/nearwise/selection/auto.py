@@ -48,7 +48,9 @@ class _Scorer:
     score: Score
 
     def loss(self, candidate: _Candidate) -> tuple[float, float]:
-        """Equal scores fall to the error."""
+        """Equal scores fall to the error. Votes are yet to be calibrated, so their log loss would mislead."""
+        if self.score == "logloss":
+            return self.smooth_loss(candidate), 0
         own, error = (
             loss(each, self.truth, candidate.output, self.weights) for each in (self.score, "error")
         )
@@ -60,7 +62,7 @@ class _Scorer:
             return self.loss(candidate)[0]
         shares, truth = candidate.output.probabilities, self.truth
         squares = (shares**2).sum(axis=1) - 2 * shares[np.arange(len(truth)), truth] + 1
-        weights = self.weights if self.score == "error" else 1 / np.bincount(truth)[truth]
+        weights = self.weights if self.score in ("error", "logloss") else 1 / np.bincount(truth)[truth]
         return rounded(np.average(squares, weights=weights))
 
 
@@ -78,7 +80,9 @@ def choose(plan: Plan, settings: Settings, score: Score = "error") -> Selection:
         return Selection(replace(distances[0], k=1 if settings.k == "auto" else settings.k))
 
     affordable = min(_WORK / max(examples.features.values.size, 1), _VOTES / Target.of(examples).width)
-    plan = replace(plan, wanted=np.clip(affordable, SAMPLE / 5, SAMPLE), evenly=score in ("balanced", "auc"))
+    plan = replace(
+        plan, wanted=np.clip(affordable, SAMPLE / 5, SAMPLE), evenly=score in ("balanced", "auc", "f1")
+    )
     draw = plan.draw(() if plan.independent else plan.folds())
     voters = min((len(split.train) for split in draw.splits), default=len(examples) - 1)
     wanted = (_PICTURE_KS if pictures else KS) if settings.k == "auto" else (settings.k,)

@@ -6,10 +6,12 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut, Model, cross_validated, fit_model, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.fingerprints import KnownRows
+from nearwise.models.importance import importances, witnesses
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.plan import SAMPLE, Plan, sample
 from nearwise.models.settings import Settings
@@ -27,6 +29,7 @@ from nearwise.tables.features import Examples
 from nearwise.tables.recipe import Recipe
 
 _ROWS_FOR_AN_ERROR = 1500  # they tell an error of 10% to within 1.5 points, and add little to a large job
+_TEACHERS = 2000  # enough to show which columns matter, in a fraction of the time of a fit
 _SEASONS = 6  # the periods over which a column's drift is measured; of a year, one is the height of summer
 
 
@@ -49,10 +52,8 @@ def train(
         return Classifier(recipe, model, decision, len(examples), reference=reference)
 
     chose = settings.k == "auto" and (settings.model == "auto" or model.options)
-    progress.note(
-        f"{'Chose' if chose else 'Validated'} the model by {_method(plan, examples, found)} "
-        f"({len(found.held.rows):,} of {len(examples):,} rows): {model.summary}. {found.expectation.in_words}"
-    )
+    method = _method(plan, examples, found)
+    progress.note(f"{'Chose' if chose else 'Validated'} the model by {method}: {model.summary}.")
     if decision.max_error:
         progress.note(max_error.outcome(found.decision, found.held, examples.labels[found.held.rows]))
     for warning in found.expectation.warnings(weighted=bool(settings.class_weight)):
@@ -60,9 +61,14 @@ def train(
     intervals, held = (
         (None, found.held) if examples.classes else fit_intervals(plan, found.held, model.schema.numbers)
     )
+    weights = found.held.importances
+    if weights is None and not examples.features.image:
+        weights = _importances(plan, model)
     reference = replace(reference, outputs=OutputSummary.of(held.output))
     stated = found.calibration, found.expectation, reference
-    return Classifier(recipe, model, found.decision, len(examples), *stated, intervals=intervals)
+    return Classifier(
+        recipe, model, found.decision, len(examples), *stated, intervals=intervals, importances=weights
+    )
 
 
 def fit_and_assess(
@@ -82,7 +88,7 @@ def fit_and_assess(
         plan = replace(plan, wanted=max_error.rows_wanted(decision), barred=barred)
     elif score == "balanced":  # rare classes need their rows; neighbours can draw those without the rest
         plan = replace(plan, wanted=SAMPLE if issubclass(kind, IndexedModel) else 4 * SAMPLE, evenly=True)
-    elif plan.examples.classes and not kind.is_calibrated(asked):
+    elif score == "error" and decision.sought is None and not kind.is_calibrated(asked):
         plan = replace(plan, wanted=_ROWS_FOR_AN_ERROR)
 
     model: Model
@@ -106,6 +112,26 @@ def fit_and_assess(
             f"{error} {plan.barred.sum():,} rows went to choosing the settings; "
             "those that you give yourself cost none."
         ) from None
+
+
+def _importances(plan: Plan, model: Model) -> Floats | None:
+    """Those of a model like this one, fitted to a sample of the last fold's training rows."""
+    split, examples, target = plan.folds()[-1], plan.examples, model.schema.target
+    strata = target.strata(examples.labels[split.train])
+    taught = examples.take(split.train[sample(strata, plan.keys[split.train], _TEACHERS, least=100)[0]])
+    held = examples.take(
+        split.test[
+            witnesses(
+                target, examples.labels[split.test], plan.keys[split.test], len(examples.features.columns)
+            )
+        ]
+    )
+    k = model.settings.k if model.settings.k == "auto" else min(model.settings.k, len(taught))
+    like = fit_model(taught, replace(model.settings, k=k))
+    effects = like.contributions(
+        held.features, held.labels if target.names else like.predict(held.features).answers
+    )
+    return None if effects is None else importances(target, held.labels, effects)
 
 
 def _check_measurable(plan: CheckedPlan) -> None:

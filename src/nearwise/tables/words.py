@@ -1,5 +1,8 @@
 """Free text as counts of its words."""
 
+import re
+import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -20,6 +23,7 @@ _WORD = rf"{_SIGN}|[\w--{_SIGN}]+"
 _RUN = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{3}"
 _LONGEST_TEXT = 4000  # characters; bounds the time and memory that one cell can take
 _STEM = 5
+_CITED = 3
 _AT_ONCE = 1 << 19  # characters; finding their terms takes a hundred times as many bytes
 
 
@@ -49,6 +53,20 @@ class Vocabulary:
 
         blocks = np.array_split(texts, 1 + sum(map(len, texts)) // _AT_ONCE)
         return vstack(list(map(block, blocks)), "csr")
+
+    def cited(self, text: str, terms: NDArray[np.integer], weights: NDArray[np.floating]) -> str:
+        """The few words of a text whose terms weigh most. A stem's weight goes to its word."""
+        if not (weights > 0).any():
+            return ""
+        words = re.findall(r"\w+", unicodedata.normalize("NFKC", text[:_LONGEST_TEXT].lower()))
+        totals: defaultdict[str, float] = defaultdict(float)
+        for term, weight in zip(map(self.terms.__getitem__, terms), weights.tolist(), strict=True):
+            if term.endswith("-"):
+                term = next((word for word in words if word.startswith(term[:-1])), term)
+            for word in (pair := term.removesuffix("~").split()):
+                totals[word] += weight / len(pair)
+        best = sorted(totals, key=lambda word: (-round(totals[word], 9), word))[:_CITED]
+        return ", ".join(word for word in best if totals[word] > max(totals[best[0]], 0) / 2)
 
 
 def mean_words(texts: pl.Series) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Evaluation, Predictions
+from nearwise.commands.compare.gains import gains_panels
 from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.rank.ranking import subset_name
 from nearwise.models.scoring import Confusion
@@ -29,7 +30,7 @@ def comparison_panels(comparison: Comparison) -> list[Panel]:
     answers = (
         [coverage_panel(comparison)] if comparison.classes else residual_panels(comparison.held_out.once())
     )
-    return [*k_panels(comparison), models_panel(comparison), *answers]
+    return [*k_panels(comparison), models_panel(comparison), *answers, *gains_panels(comparison)]
 
 
 def models_panel(comparison: Comparison, title: str = "") -> Panel:
@@ -42,12 +43,11 @@ def models_panel(comparison: Comparison, title: str = "") -> Panel:
         caption += " Light blue: as good, within chance."
     if any(spreads):
         caption += " Lines: ± 1 SD."
-    caption += (
-        f" The baseline always guesses {'the median' if score == 'mae' else comparison.expectation.GUESS}"
-    )
+    guess = {"mae": "the median", "f1": "the class that is looked for", "logloss": "each class's share"}
+    caption += f" The baseline always guesses {guess.get(score, comparison.expectation.GUESS)}"
     wrong = (
         f"is wrong on {percent(baseline.error, 1)} of rows"
-        if comparison.classes
+        if score == "error"
         else f"gets {baseline.written(score)}"
     )
     caption += f", and {wrong}." if errors else "."

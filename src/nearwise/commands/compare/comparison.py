@@ -15,13 +15,21 @@ from nearwise.models.settings import Settings
 from nearwise.models.target import Labels
 from nearwise.models.trust.expectation import Expectation
 from nearwise.options.shared import Top
-from nearwise.options.validation import Score, score_for
+from nearwise.options.validation import Score
 from nearwise.wording import figure, percent
 
 _MOST_BINS, _LEAST_BIN = 10, 40  # in forty answers, the share right is known to within 8 points
-SCORE_NAMES = {"error": "error", "balanced": "balanced accuracy", "auc": "AUC", "rmse": "RMSE", "mae": "MAE"}
-_FIELDS = {"balanced": "balanced_accuracy", "rmse": "error"}
-_HIGHER_IS_BETTER = ("balanced", "auc")
+SCORE_NAMES = {
+    "error": "error",
+    "balanced": "balanced accuracy",
+    "auc": "AUC",
+    "logloss": "log loss",
+    "f1": "F1",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+_FIELDS = {"balanced": "balanced_accuracy", "logloss": "log_loss", "rmse": "error"}
+_HIGHER_IS_BETTER = ("balanced", "auc", "f1")
 _NUMBER_KEYS = {"error": "rmse", "train_error": "train_rmse", "test_error": "test_rmse"}
 
 Failure = tuple[str, str]
@@ -56,8 +64,11 @@ class Evaluation(Candidate):
     """The error's variance from split to split; None with one split."""
     balanced_accuracy: float | None = None
     auc: float | None = None
+    log_loss: float | None = None
+    f1: float | None = None
+    """Of the class that is looked for, if any."""
     mae: float | None = None
-    """Only numbers have this, and they lack the two above."""
+    """Only numbers have this, and they lack the four above."""
     train_error: float | None
     """The error, on the training rows, of the model fitted to them all."""
     test_error: float | None
@@ -76,7 +87,7 @@ class Evaluation(Candidate):
         """For JSON, with the figures of its task alone."""
         if self.mae is None:
             return {key: value for key, value in asdict(self).items() if key != "mae"}
-        own = (key for key in asdict(self) if key not in ("balanced_accuracy", "auc"))
+        own = (key for key in asdict(self) if key not in ("balanced_accuracy", "auc", "log_loss", "f1"))
         return {_NUMBER_KEYS.get(key, key): asdict(self)[key] for key in own}
 
     def fit_options(self) -> dict[str, object]:
@@ -90,7 +101,9 @@ class Evaluation(Candidate):
             for name, value in settings.values().items()
             if value != defaults[name] and name not in skipped
         }
-        if self.k is None and self.score != score_for(None, settings.class_weight, self.task):
+        # The other scores only choose, and the choice is made.
+        defaults_to = ("balanced",) if settings.class_weight else ("error", "auc", "rmse")
+        if self.score == "f1" or (self.k is None and self.score not in defaults_to):
             options["score"] = self.score
         return {"columns": self.columns, **options} if self.columns else options
 
@@ -99,7 +112,11 @@ class Evaluation(Candidate):
         return getattr(self, _FIELDS.get(score, score)) or 0.0
 
     def written(self, score: Score) -> str:
-        return f"{self.scored(score):.3f}" if score == "auc" else self.shown(self.scored(score))
+        return (
+            f"{self.scored(score):.3f}"
+            if score in ("auc", "logloss", "f1")
+            else self.shown(self.scored(score))
+        )
 
     def shown(self, error: float | None) -> str:
         """One of its errors, as people read it."""
@@ -118,11 +135,15 @@ class Predictions:
     """The probability that the model gives its answer. This and `confidence` are NaN for numbers."""
     answered: NDArray[np.bool_]
     """False where a band or `max_error` sets the row aside."""
+    chances: NDArray[np.float64] | None = None
+    """The scores for the class that is looked for, if any."""
 
     def once(self) -> "Predictions":
         """Keep only the first answer for each row."""
         first = np.unique(self.rows, return_index=True)[1]
-        return Predictions(**{name: values[first] for name, values in vars(self).items()})
+        return Predictions(
+            **{name: values[first] for name, values in vars(self).items() if values is not None}
+        )
 
     def confusion(self, classes: tuple[str, ...]) -> Confusion:
         return Confusion.of(self.truth, self.answers, classes)

@@ -20,7 +20,6 @@ from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
-from nearwise.models.target import Labels
 from nearwise.models.trust.calibration import Calibration
 from nearwise.models.trust.median import MedianFit
 from nearwise.options.shared import Method, Top
@@ -80,7 +79,9 @@ class CrossValidation:
 
     def __init__(self, data: FoldData, candidate_set: CandidateSet, advance: progress.Advance) -> None:
         self.data, self.candidate_set = data, candidate_set
-        self.scores = [Scores(data.held) for _ in candidate_set.candidates]
+        self.scores = [Scores(data.held, candidate_set.decision.sought) for _ in candidate_set.candidates]
+        self.decisions = [candidate_set.decision for _ in self.scores]
+        """For the F1 score, each candidate gets its own cut."""
         self._held_out: dict[int, ModelOutput] = {}
         self._tested: ModelOutput | None = None
         self.untested: Exception | None = None
@@ -106,23 +107,23 @@ class CrossValidation:
         ]
 
     def _validate(self, advance: progress.Advance) -> None:
+        """Outputs are scored as they come, unless a calibration or a cut must first be fitted to them all."""
+        kept: list[dict[int, ModelOutput]] = [{} for _ in self.scores]
         for examples, splits, positions in self.data.by_columns(self.candidate_set.top):
             for position, outputs in zip(positions, self._split_outputs(examples, splits), strict=True):
-                if self.candidate_set.ks:
-                    for scores, output in zip(self.scores, outputs, strict=True):
-                        scores.add(position, self._answers(output), output)
-                else:
-                    (self._held_out[position],) = outputs
+                for at, output in enumerate(outputs):
+                    if self.candidate_set.ks and self.data.score != "f1":
+                        self.scores[at].add(position, self.decisions[at].answers(output), output, output)
+                    else:
+                        kept[at][position] = output
                 advance(1)
-        if not self.candidate_set.ks:
-            self._calibrate()
-
-    def _calibrate(self) -> None:
-        """Calibrate and cut the held-out outputs as `fit` would the model, and score them."""
-        self.calibration = self.assessor.calibration(self._answered(self._joined()))
-        for position, raw in self._held_out.items():
-            output = self._held_out[position] = self._calibrated(raw)
-            self.scores[0].add(position, self._answers(output), raw)
+        for at, raw in enumerate(filter(None, kept)):
+            self.calibration = self.assessor.calibration(self._answered(raw))
+            self._held_out = {position: self._calibrated(output) for position, output in raw.items()}
+            cut = self.assessor.cut_for(self._answered(self._held_out)).decision.cut
+            decision = self.decisions[at] = replace(self.decisions[at], cut=cut)
+            for position, output in self._held_out.items():
+                self.scores[at].add(position, decision.answers(output), output, raw[position])
 
     @cached_property
     def assessor(self) -> Assessor:
@@ -130,15 +131,17 @@ class CrossValidation:
         kind = model_class(settings.model) if settings and not self.candidate_set.ks else None
         return Assessor.of(self.data.examples, kind, settings or Settings(), decision, self.data.score)
 
-    def _answered(self, output: ModelOutput) -> HeldOut:
-        held = self.data.held
+    def assessor_of(self, result: Evaluation) -> Assessor:
+        """With the cut of one of its results."""
+        cut = self.decisions[self.results.index(result)].cut
+        return replace(self.assessor, decision=replace(self.assessor.decision, cut=cut))
+
+    def _answered(self, outputs: dict[int, ModelOutput]) -> HeldOut:
+        held, output = self.data.held, ModelOutput.joined([outputs[each] for each in sorted(outputs)])
         return HeldOut(held.rows, output, np.ones(len(held.rows)), held.learned_from)
 
     def _calibrated(self, output: ModelOutput) -> ModelOutput:
         return self.calibration.apply(output) if self.calibration else output
-
-    def _joined(self) -> ModelOutput:
-        return ModelOutput.joined([self._held_out[each] for each in sorted(self._held_out)])
 
     def outputs(self, result: Evaluation) -> tuple[HeldOut, ModelOutput | None]:
         """Give the outputs on held-out and test rows, with confidence, for which knn searches deeper."""
@@ -151,7 +154,7 @@ class CrossValidation:
             if data.test is not None and self.untested is None:
                 model = fit_model(data.cut(data.examples, result.top), result.settings)
                 self._tested = model.predict(data.cut(data.test, result.top).features, confidence=True)
-        return self._answered(self._joined()), self._tested
+        return self._answered(self._held_out), self._tested
 
     def _split_outputs(self, examples: Examples, splits: Sequence[Split]) -> Iterator[Iterator[ModelOutput]]:
         """For each split, each candidate's output."""
@@ -180,7 +183,7 @@ class CrossValidation:
                 if self.candidate_set.ks:
                     return self._errors(model, test)
                 self._tested = self._calibrated(model.predict(test.features, confidence=True))
-                return [float(self.data.held.target.error(self._losses(self._tested, test).mean()))]
+                return [float(self.data.held.target.error(self._losses(0, self._tested, test).mean()))]
             except self.candidate_set.excusable as error:
                 self.untested = error
         return [None] * len(self.scores)
@@ -194,11 +197,8 @@ class CrossValidation:
                 if ks and isinstance(model, IndexedModel)
                 else [self._calibrated(model.predict(part.features))]
             )
-            wrong += [self._losses(output, part).sum() for output in outputs]
+            wrong += [self._losses(at, output, part).sum() for at, output in enumerate(outputs)]
         return [float(target.error(total / len(examples))) for total in wrong]
 
-    def _losses(self, output: ModelOutput, examples: Examples) -> Floats:
-        return self.data.held.target.losses(self._answers(output), examples.labels)
-
-    def _answers(self, output: ModelOutput) -> Labels:
-        return self.candidate_set.decision.answers(output)
+    def _losses(self, candidate: int, output: ModelOutput, examples: Examples) -> Floats:
+        return self.data.held.target.losses(self.decisions[candidate].answers(output), examples.labels)

@@ -69,6 +69,7 @@ class ComparingOptions(ChartOptions):
     method: MethodOption = "chi2"
     settings: Annotated[Settings, Without(["model", "k"])]
     score: ScoreOption = None
+    decision: Annotated[DecisionOptions, Without(["cutoff", "band", "max_error"])]
     validation: ValidationOptions
     table: Annotated[ColumnOptions, Without(["keep"])]
 

@@ -150,6 +150,8 @@ def results_table(comparison: Comparison) -> TableBlock:
             f"Test {error}": result.shown(result.test_error),
             "Balanced accuracy": percent(result.balanced_accuracy),
             "AUC": None if result.auc is None else f"{result.auc:.4f}",
+            "Log loss": result.written("logloss") if comparison.score == "logloss" else None,
+            "F1": result.written("f1") if comparison.score == "f1" else None,
             "MAE": result.shown(result.mae),
             "Seconds": f"{result.seconds:.2f}",
         }

@@ -9,6 +9,7 @@ from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.options import CompareOptions, ComparingOptions
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.validation import compare_models
+from nearwise.commands.describe.leaks import warn_of_leaks
 from nearwise.commands.fit.options import FitOptions
 from nearwise.commands.source import decision_for, takers_of
 from nearwise.errors import InputError
@@ -18,7 +19,6 @@ from nearwise.models.base import model_class
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.options.command_line import command_line
-from nearwise.options.validation import Score, score_for
 from nearwise.progress import option
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
@@ -39,8 +39,8 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
         check_output(output)
 
     def work(training: Dataset) -> Compared:
-        decision = decision_for(options.decision, training.recipe.classes)
-        experiment = replace(asked, decision=decision, score=score_of(options, training))
+        experiment = aimed(asked, options, training)
+        warn_of_leaks(training.examples, None)
         rows = scored_rows(training, options)
         scored = None if rows is None else rows.examples
         comparison = compare_models(training.examples, experiment, scored)
@@ -83,8 +83,12 @@ def experiment_of(options: ComparingOptions) -> Experiment:
     )
 
 
-def score_of(options: ComparingOptions, training: Dataset) -> Score:
-    return score_for(options.score, options.settings.class_weight, training.recipe.task)
+def aimed(asked: Experiment, options: ComparingOptions, training: Dataset) -> Experiment:
+    """With the class that is looked for, and the score, which depend on the labels."""
+    examples = training.examples
+    decision = decision_for(options.decision, examples.classes).settled(examples, options.score)
+    score = options.score or decision.default_score(examples, options.settings.class_weight)
+    return replace(asked, decision=decision, score=score)
 
 
 def scored_rows(training: Dataset, options: ComparingOptions) -> Dataset | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from nearwise.commands.compare.comparison import Candidate, Evaluation
-from nearwise.kernels.arrays import Floats
+from nearwise.kernels.arrays import Bools, Floats
 from nearwise.models.base import ModelOutput
-from nearwise.models.scoring import auc, rounded
+from nearwise.models.scoring import auc, f1_of, log_losses, rounded
 from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split, held_rows
 from nearwise.models.target import Labels, Target
@@ -27,15 +28,13 @@ class HeldOutRows:
         self.truth = examples.labels[self.rows]
         stops = np.cumsum([len(part) for part in parts])
         self.spans = [slice(stop - len(part), stop) for part, stop in zip(parts, stops, strict=True)]
-        one_by_one = isinstance(splits, LeaveOneOut)
+        self.one_by_one = one_by_one = isinstance(splits, LeaveOneOut)
         self.starts = self.rows if one_by_one else np.array([span.start for span in self.spans])
         self.sizes = np.diff(self.starts, append=len(self.rows))
         trained = len(examples) - 1 if one_by_one else np.mean([len(split.train) for split in splits])
         self.learned_from, self.overlap = float(trained / len(examples)), float(self.sizes.mean() / trained)
         counts = np.bincount(strata := self.target.strata(self.truth))
         self.balance = len(self.truth) / (np.count_nonzero(counts) * counts[strata])
-        # Where some split holds out a single class, AUC exists only over all the splits together.
-        self.pooled = one_by_one or not all(np.ptp(self.truth[span]) for span in self.spans)
 
     def by_split(self, values: Floats) -> Floats:
         return np.divide(np.add.reduceat(values, self.starts, dtype=np.float64), self.sizes)
@@ -46,25 +45,46 @@ class Scores:
     """One candidate's scores, filled in split by split in any order."""
 
     held: HeldOutRows
+    sought: int | None = None
     row_losses: Floats = field(init=False)
     """1 for a wrong class, or the square of a number's error."""
+    log_losses: Floats = field(init=False)
+    called: Bools = field(init=False)
+    """Whether the answer is the `sought` class."""
     areas: dict[int, float] = field(default_factory=dict)
     class_scores: dict[int, Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.row_losses = np.zeros(len(self.held.rows))
+        self.row_losses, self.log_losses = np.zeros((2, len(self.held.rows)))
+        self.called = np.zeros(len(self.held.rows), np.bool_)
 
-    def add(self, split: int, answers: Labels, raw: ModelOutput) -> None:
+    def add(self, split: int, answers: Labels, output: ModelOutput, raw: ModelOutput) -> None:
         """`raw` is the output before any calibration."""
         span = self.held.spans[split]
         truth = self.held.truth[span]
         self.row_losses[span] = self.held.target.losses(answers, truth)
         if not self.held.target.names:
             return
-        if self.held.pooled:
-            self.class_scores[split] = _class_scores(raw)
+        self.log_losses[span], self.called[span] = (
+            log_losses(truth, output.probabilities),
+            answers == self.sought,
+        )
+        if self._pooled:
+            self.class_scores[split] = raw.class_scores
         else:
-            self.areas[split] = auc(truth, _class_scores(raw))
+            self.areas[split] = auc(truth, raw.class_scores, self.sought)
+
+    @cached_property
+    def _pooled(self) -> bool:
+        """Whether the AUC exists only over all the splits together, since some split lacks a class for it."""
+        parts = [self.held.truth[span] for span in self.held.spans]
+        return self.held.one_by_one or not all(
+            np.ptp(part if self.sought is None else 1 * (part == self.sought)) for part in parts
+        )
+
+    @property
+    def f1(self) -> float:
+        return f1_of(self.held.truth == self.sought, self.called)
 
     @property
     def error(self) -> float:
@@ -80,7 +100,9 @@ class Scores:
         if self.areas:
             return float(np.mean([self.areas[split] for split in sorted(self.areas)]))
         area = auc(
-            self.held.truth, np.concatenate([self.class_scores[split] for split in sorted(self.class_scores)])
+            self.held.truth,
+            np.concatenate([self.class_scores[split] for split in sorted(self.class_scores)]),
+            self.sought,
         )
         return None if np.isnan(area) else area
 
@@ -104,9 +126,20 @@ class Scores:
         if not self.held.target.names:
             return replace(common, mae=float(self._by_row("mae").mean()))
         balanced = float(np.average(1 - self.row_losses, weights=self.held.balance))
-        return replace(common, balanced_accuracy=balanced, auc=self.auc)
+        return replace(
+            common,
+            balanced_accuracy=balanced,
+            auc=self.auc,
+            log_loss=float(self.log_losses.mean()),
+            f1=None if self.sought is None else self.f1,
+        )
 
     def _by_row(self, score: Score) -> Floats:
+        if score == "logloss":
+            return self.log_losses
+        if score == "f1":  # the mean of these is 1 - F1
+            own = self.held.truth == self.sought
+            return np.asarray((own != self.called) / np.mean(own + 0.0 + self.called))
         if score == "balanced":
             return np.asarray(self.row_losses * self.held.balance)
         return np.sqrt(self.row_losses) if score == "mae" else self.row_losses
@@ -125,17 +158,9 @@ class Scores:
         """Nadeau and Bengio's paired t-test, which allows for splits that share training rows."""
         from scipy.special import stdtr
 
-        if len(self.held.starts) < 2 or (score == "auc" and self.held.pooled):
+        if len(self.held.starts) < 2 or (score == "auc" and self._pooled):
             return None
         differences = self.losses(score) - other.losses(score)
         spread = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + self.held.overlap))
         gap = abs(differences.mean())
         return bool(2 * stdtr(len(differences) - 1, -gap / spread) < LEVEL if spread else gap > 0)
-
-
-def _class_scores(output: ModelOutput) -> Floats:
-    """Give a score for each row and class. Raw scores keep their order where probabilities are clipped."""
-    scores = output.scores
-    if scores is None:
-        return output.probabilities
-    return scores if scores.shape == output.probabilities.shape else np.hstack([-scores, scores])

@@ -17,6 +17,7 @@ from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
 from nearwise.models.splits import LeaveOneOut, Split, Validation
 from nearwise.models.target import Labels
+from nearwise.selection.assessment import Assessor
 from nearwise.selection.planning import CheckedPlan, plan_validation
 from nearwise.selection.training import fit_and_assess
 from nearwise.tables.features import Examples
@@ -49,7 +50,7 @@ def compare_models(
     words = _in_words(validation, len(splits), examples.groups is not None, examples.times is not None)
     contest = _Contest.run(plan, experiment, splits, test)
 
-    assessor, usual = contest.winner.assessor, plan.weighed(contest.held)
+    assessor, usual = contest.assessor, plan.weighed(contest.held)
     expectation = assessor.expectation(usual)
     if (period := plan.last_period()) and len(period.train) >= (contest.chosen.k or 1):
         alone = replace(experiment.only(contest.chosen), decision=assessor.decision)
@@ -57,7 +58,7 @@ def compare_models(
         if expectation.earlier_error is not None and validation == Validation(seed=validation.seed):
             contest = _Contest.run(plan, experiment, [period], test)  # splits that the user has set stay
             words = "the latest quarter by date, predicted from earlier rows"
-            later = contest.winner.assessor.expectation(plan.weighed(contest.held))
+            later = contest.assessor.expectation(plan.weighed(contest.held))
             expectation = replace(later, earlier_error=expectation.earlier_error)
     if plan.copies:
         words += ", with copies of a row held out together"
@@ -68,26 +69,29 @@ def compare_models(
         for result, scores in contest.scores.items()
         if scores is not best
     }
-    baseline, guessing = _baseline(data)
+    baseline, guessing = _baseline(data, experiment.decision.sought)
     warnings += [
         f"{each.candidate_set.title} could not label the test rows. {_reason(each.untested)}."
         for each in contest.runs
         if each.untested
     ]
-    decision = replace(contest.winner.candidate_set.decision, max_error=())
+    decision = contest.assessor.decision
     if experiment.decision.max_error:
         try:
             decision = _limited(plan, contest, experiment)
         except InputError as error:
             warnings.append(str(error))
     held_out = _predictions(rows[data.held.rows], data.held.truth, contest.held.output, decision)
+    blind = (
+        f"always guessing {expectation.GUESS}"
+        if experiment.score in ("error", "balanced", "rmse")
+        else "guessing"
+    )
     if best.loss(experiment.score)[0] >= guessing.loss(experiment.score)[0]:
-        warnings.append(f"{chosen.name} does not beat always guessing {expectation.GUESS}.")
+        warnings.append(f"{chosen.name} does not beat {blind}.")
     elif best.differs_from(guessing, experiment.score) is False:
-        warnings.append(
-            f"{chosen.name} does not beat always guessing {expectation.GUESS} by more than chance could."
-        )
-    if examples.classes:
+        warnings.append(f"{chosen.name} does not beat {blind} by more than chance could.")
+    if examples.classes and experiment.score in ("error", "balanced"):
         warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
     tested = contest.tested
@@ -125,6 +129,10 @@ class _Contest:
     held: HeldOut
     """The chosen candidate's answers for the held-out rows. `tested` holds those for the test rows."""
     tested: ModelOutput | None
+
+    @property
+    def assessor(self) -> Assessor:
+        return self.winner.assessor_of(self.chosen)
 
     @staticmethod
     def run(
@@ -181,14 +189,20 @@ def _reason(error: Exception) -> str:
     return " ".join(reason.split()).removesuffix(".")
 
 
-def _baseline(data: FoldData) -> tuple[Evaluation, Scores]:
+def _baseline(data: FoldData, sought: int | None) -> tuple[Evaluation, Scores]:
     held, labels = data.held, data.examples.labels
-    target, scores = held.target, Scores(held)
+    target, scores = held.target, Scores(held, sought)
     guess = np.median(labels) if data.score == "mae" else target.baseline(labels)
     scores.row_losses, scores.areas = (
         target.losses(guess, held.truth),
         dict.fromkeys(range(len(held.spans)), 0.5),
     )
+
+    if target.names:  # by F1, the best guess is to call every row the class that is looked for
+        scores.log_losses, scores.called[:] = (
+            -np.log(np.bincount(labels)[held.truth] / len(labels)),
+            data.score == "f1",
+        )
 
     def error(truth: Labels) -> float:
         return float(target.error(target.losses(guess, truth).mean()))
@@ -206,7 +220,10 @@ def _predictions(
         unknown = np.full(len(rows), np.nan)
         return Predictions(rows, truth, labels, unknown, unknown, verdict.answered)
     probability = output.probabilities[np.arange(len(labels)), labels]
-    return Predictions(rows, truth, labels, confidence_in(labels, output), probability, verdict.answered)
+    chances = None if decision.sought is None else output.class_scores[:, decision.sought]
+    return Predictions(
+        rows, truth, labels, confidence_in(labels, output), probability, verdict.answered, chances
+    )
 
 
 def _rare_classes(confusion: Confusion, chosen: Evaluation, experiment: Experiment) -> Iterator[str]:

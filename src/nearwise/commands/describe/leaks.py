@@ -1,9 +1,15 @@
 """The columns that give the label away."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from nearwise import progress
 from nearwise.commands.rank.ranking import contingency, rank_columns
-from nearwise.tables.features import Examples
+from nearwise.kernels.arrays import Floats
+from nearwise.models.target import Target
+from nearwise.tables.features import Column, Examples, Features
+from nearwise.wording import listed
 
 LEAK = 0.98
 """A column leaks the label if it alone avoids this share of blind guessing's mistakes, or of its MAE.
@@ -12,15 +18,61 @@ A copy of the label with a few slips passes it. The mushrooms' odour, a fair pre
 """
 
 # Leaks are looked for among the best-ranked columns, on evenly spaced rows, so that the time is bounded.
-_LEAK_COLUMNS, _LEAK_ROWS = 20, 100_000
+_LEAK_COLUMNS, _LEAK_ROWS, _TEXT_ROWS = 20, 100_000, 3000
+_FEWEST_ROWS = 20  # fewer may all agree by chance
+_WEIGHTY = 0.15  # of the importance, which a few columns that give it away may share
+
+
+def warn_of_leaks(examples: Examples, importances: Floats | None) -> None:
+    """A column that gives the label away takes much of a model's weight, so only such are tried."""
+    features = examples.features
+    if features.image or len(features.columns) + len(features.texts) < 2:  # a lone column is the job itself
+        return
+    if importances is not None:
+        weighty = np.flatnonzero(importances >= _WEIGHTY).tolist()
+        texts = {
+            name: own
+            for at, (name, own) in enumerate(features.texts.items(), len(features.columns))
+            if at in weighty
+        }
+        kept = features.select([at for at in weighty if at < len(features.columns)])
+        examples = replace(examples, features=replace(kept, texts=texts))
+    if names := [f'"{name}"' for name in leaking_columns(examples)]:
+        progress.warn(
+            f"The label is given away by {listed(names)}. If that is filled in only once the label is known, "
+            f"new rows will do far worse than stated. Leave it out with {progress.option('drop')}."
+        )
 
 
 def leaking_columns(examples: Examples) -> dict[str, float]:
-    """The columns that all but determine the label, each with its accuracy or, for numbers, its MAE."""
+    """The columns and texts that all but determine the label, each with its accuracy or, for numbers, MAE."""
     examples = examples.take(slice(None, None, -(-len(examples) // _LEAK_ROWS)))
-    labels, columns = examples.labels, examples.features.columns
-    if not np.ptp(labels):
+    if not np.ptp(examples.labels) or len(examples) < _FEWEST_ROWS:
         return {}
+    found = _leaks(examples)
+    if examples.features.texts:
+        found |= _leaks(_by_their_words(examples.take(slice(None, None, -(-len(examples) // _TEXT_ROWS)))))
+    return found
+
+
+def _by_their_words(examples: Examples) -> Examples:
+    """A column for each text: the class that its words foretell, or the number, learned from other rows."""
+    from nearwise.models.blend.folds import inner_splits
+    from nearwise.models.blend.rates import RateLearner
+
+    texts = replace(examples.features.select([]), texts=examples.features.texts)
+    examples, target = Examples(texts, examples.labels, examples.classes), Target.of(examples)
+    rates = RateLearner(examples, inner_splits(examples, 0)).cross_fitted(np.arange(len(examples)))
+    rates = rates.reshape(len(examples), len(texts.texts), -1)[:, :, :-1]
+    if len(examples.classes) > 2:
+        values = (rates @ (target.codes - target.codes.mean(axis=0)).T).argmax(axis=2).astype(np.float64)
+    else:
+        values = rates[:, :, 0]
+    return replace(examples, features=Features(values, tuple(map(Column, texts.texts))))
+
+
+def _leaks(examples: Examples) -> dict[str, float]:
+    labels, columns = examples.labels, examples.features.columns
     tried = (
         rank_columns(examples).order[:_LEAK_COLUMNS] if len(columns) > _LEAK_COLUMNS else range(len(columns))
     )

@@ -11,7 +11,9 @@ from nearwise.kernels.arrays import Floats
 from nearwise.models.base import ModelOutput
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Verdict
+from nearwise.models.scoring import auc, log_losses
 from nearwise.models.streaming import PredictedBatch
+from nearwise.models.target import Labels
 from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.models.trust.reference import Survey
 from nearwise.models.trust.shift import RISK
@@ -19,6 +21,7 @@ from nearwise.progress import option
 from nearwise.tables.dataset import has_label
 from nearwise.wording import percent, rough
 
+_MOST_CHANCES = 1 << 21
 _Z, _ROWS_FOR_A_MEAN = 2.33, 10  # a one-sided test at `RISK`, and the rows that it takes
 
 
@@ -74,6 +77,31 @@ class Errors:
 
 
 @dataclass
+class Chances:
+    """The probabilities of the rows whose class is known."""
+
+    rows: int = 0
+    log_loss: float = 0.0
+    """Their sum."""
+    _kept: list[tuple[Labels, Floats]] = field(default_factory=list)
+    _step: int = 1
+    """To bound the memory, the AUC of a long input is that of every so-manyth row."""
+
+    def add(self, labels: Labels, output: ModelOutput) -> None:
+        self.log_loss += float(log_losses(labels, output.probabilities).sum())
+        some = slice(-self.rows % self._step, None, self._step)
+        self._kept.append((labels[some].copy(), output.class_scores[some].copy()))
+        self.rows += len(labels)
+        if self.rows // self._step * output.probabilities.shape[1] > _MOST_CHANCES:
+            truth, scores = map(np.concatenate, zip(*self._kept, strict=True))
+            self._kept, self._step = [(truth[::2].copy(), scores[::2].copy())], 2 * self._step
+
+    def auc(self, sought: int | None) -> float | None:
+        truth, scores = map(np.concatenate, zip(*self._kept, strict=True))
+        return None if math.isnan(area := auc(truth, scores, sought)) else area
+
+
+@dataclass
 class Count:
     """Sums over the batches of one input."""
 
@@ -91,6 +119,7 @@ class Count:
     labelled: int = 0
     """Like `guessed_wrong`, it also counts the rows that are set aside, as the expected error does."""
     guessed_wrong: int = 0
+    chances: Chances = field(default_factory=Chances)
     errors: Errors = field(default_factory=Errors)
     """It takes the place of the other counts of labels, where those are numbers."""
 
@@ -111,6 +140,7 @@ class Count:
         labelled = has_label(rows.labels)
         self.matched |= bool((rows.labels[labelled] < classes).any())
         self.unmatched = self.unmatched or rows.unmatched
+        self.chances.add(rows.labels[labelled], rows.output.take(labelled))
         self.labelled += int(labelled.sum())
         self.guessed_wrong += int((rows.labels != verdict.labels)[labelled].sum())
         scored = labelled & verdict.answered

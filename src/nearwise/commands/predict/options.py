@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from nearwise.commands.options import DaskOptions, LearningOptions, RowsOutput
+from nearwise.errors import InputError
 from nearwise.options.columns import ColumnOptions
 from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import fraction, switch
+from nearwise.options.parsers import anything, fraction, switch
+from nearwise.progress import option
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,16 @@ class PredictOptions(LearningOptions):
     command = "predict"
 
     output: RowsOutput = None
+    template: Annotated[
+        object, Option(anything, "FILE", "Write the answers in the form of this sample submission.")
+    ] = None
     answers: AnswerOptions
     table: ColumnOptions
     dask: DaskOptions
+
+    def __post_init__(self) -> None:
+        added = [
+            name for name in (*AnswerOptions.declared(), "keep") if self.values()[name] and name != "proba"
+        ]
+        if self.template is not None and added:
+            raise InputError(f"{option('template')} sets the columns. Leave out {option(added[0])}.")

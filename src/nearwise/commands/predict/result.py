@@ -39,6 +39,8 @@ class Prediction(Rows, Generic[Source]):
     model: Source
     _count: Count
     _origin: Origin | None = None
+    _ranked: bool = False
+    """Whether the answers hold probabilities."""
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -83,6 +85,15 @@ class Prediction(Rows, Generic[Source]):
     def accuracy(self) -> float | None:
         return (self.scored - (self.wrong or 0)) / self.scored if self.scored and self.model.classes else None
 
+    @cached_property
+    def auc(self) -> float | None:
+        """Of all the rows whose class is known, whether they are answered or set aside."""
+        return self._count.chances.auc(self.model.classifier.decision.sought) if self._count.matched else None
+
+    @property
+    def log_loss(self) -> float | None:
+        return self._count.chances.log_loss / self._count.chances.rows if self._count.matched else None
+
     @property
     def errors(self) -> dict[str, float | None]:
         """For numbers whose labels are known: `rmse`, `mae`, `r2`, and the share `covered`."""
@@ -105,7 +116,8 @@ class Prediction(Rows, Generic[Source]):
         A column that has moved leaves them standing if it costs less than the error is uncertain by.
         """
         expected, rates = self.model.classifier.expectation, self.model.classifier.decision.max_error
-        room = min([expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
+        # Any usual value would change some answers too, so about half of that cost is no rise at all.
+        room = min([2 * expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
         return bool(self._contradictions or self.shift.rows or self.shift.cost > room)
 
     @property
@@ -177,6 +189,10 @@ class Prediction(Rows, Generic[Source]):
     def blocks(self) -> Iterator[Block]:
         decision, answered = self.model.classifier.decision, self.rows - self.set_aside
         yield f"Labelled {counted(answered, 'row')} ({self.model.settings.in_words})."
+        if (expectation := self.model.classifier.expectation) and not self.withdrawn:
+            yield expectation.in_words
+            if expectation.advice and not self._ranked:
+                yield expectation.advice
         if self.rows and (decision.band or decision.max_error):
             why = "; ".join(f"{count:,} {reason}" for reason, count in self._reasons.items())
             share = percent(answered / self.rows)
@@ -187,6 +203,8 @@ class Prediction(Rows, Generic[Source]):
             among = "answered" if self.scored == answered else "answered whose label is known"
             among = "rows" if self.scored == self.rows else among
             yield f"Accuracy {percent(self.accuracy)}: {self.wrong:,} wrong of {self.scored:,} {among}."
+            if decision.sought is not None and self.auc is not None:
+                yield f'AUC {self.auc:.3f} for "{self.model.classes[decision.sought]}".'
         if self.training_rows:
             verb = "is" if self.training_rows == 1 else "are"
             yield f"{counted(self.training_rows, 'row')} {verb} identical to a training row."
@@ -215,6 +233,7 @@ class Prediction(Rows, Generic[Source]):
             document |= {"scored": self.scored, **errors}
         if self.wrong is not None:
             document |= {"scored": self.scored, "wrong": self.wrong, "accuracy": self.accuracy}
+            document |= {"auc": self.auc, "log_loss": self.log_loss}
             document["new_rows"] = self._new_rows
         if confusion := self.confusion:
             document |= {

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 from nearwise import progress
 from nearwise.commands.options import Write
@@ -14,8 +15,9 @@ from nearwise.commands.predict.count import Count, Errors
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.pandas_frames import Origin
 from nearwise.commands.predict.result import Prediction
+from nearwise.commands.predict.template import Template
 from nearwise.commands.rows import RowSink, connected_to, shares_of
-from nearwise.commands.source import classifier_from, is_model_file, learn, opened_source
+from nearwise.commands.source import is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
 from nearwise.errors import InputError
 from nearwise.files import tracking
@@ -25,7 +27,7 @@ from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.progress import option
 from nearwise.runtime.process import running
 from nearwise.tables.apply.input import batches
-from nearwise.tables.dataset import RowNames
+from nearwise.tables.dataset import Dataset, RowNames
 
 if TYPE_CHECKING:
     from nearwise.commands.explain.result import Explanation, Explanations
@@ -67,12 +69,15 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
     ):
         sink = stack.enter_context(RowSink.of(output))
         cluster = stack.enter_context(connected_to(options.dask))
+        opened = opened_source(source, options, input)
+        if template := Template.of(options, opened.recipe):
+            options = template.options(options, opened.recipe)
         if cluster is None:
-            classifier, predicted = _here(source, input, options)
+            classifier, predicted = _here(opened, input, options)
         else:
             from nearwise.distributed.predicting import predict_on
 
-            classifier = classifier_from(source, options, input)
+            classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
             predicted = predict_on(
                 cluster,
                 classifier,
@@ -84,10 +89,13 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
                 why=options.answers.why,
             )
         names: list[RowNames] | None = [] if output is None and hasattr(input, "isetitem") else None
-        count = write_answers(predicted, Answers(classifier, options.answers), sink.write, names)
-    prediction = Prediction(
-        sink.frame(), Fitted(classifier), count, Origin.of(input, names) if names else None
-    )
+        frames: list[pl.DataFrame] = []
+        answers = Answers(classifier, options.answers)
+        count = write_answers(predicted, answers, frames.append if template else sink.write, names)
+        if template:
+            sink.write(template.filled(pl.concat(frames), classifier.recipe.classes))
+    origin = Origin.of(input, names) if names and not template else None
+    prediction = Prediction(sink.frame(), Fitted(classifier), count, origin, options.answers.proba)
     for warning in prediction.warnings():
         progress.warn(warning)
     return prediction
@@ -101,9 +109,8 @@ def _only_numbers(source: object, input: object) -> bool:
 
 
 def _here(
-    source: object, input: object, options: PredictOptions
+    opened: Classifier | Dataset, input: object, options: PredictOptions
 ) -> tuple[Classifier, Iterator[PredictedBatch]]:
-    opened = opened_source(source, options, input)
     rows = batches(input, opened.recipe, options.reading, options.table)
     first = next(rows)  # an input that does not suit is refused before a long fit
     classifier = opened if isinstance(opened, Classifier) else learn(opened, options)

@@ -7,7 +7,7 @@ from pathlib import Path
 from nearwise import progress
 from nearwise.commands.charted import examine
 from nearwise.commands.cluster.run import subsets
-from nearwise.commands.compare.run import experiment_of, fit_command, score_of, scored_rows
+from nearwise.commands.compare.run import aimed, experiment_of, fit_command, scored_rows
 from nearwise.commands.source import paths_of
 from nearwise.commands.study.analyses import gather
 from nearwise.commands.study.options import StudyOptions
@@ -34,9 +34,9 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
 
     def work(dataset: Dataset) -> Study:
         tops = options.top if "top" in options.given or dataset.features.image else TOPS
-        score, quick = score_of(options, dataset), "top" not in options.given and not options.models
+        quick = "top" not in options.given and not options.models
         experiment, grouping = (
-            replace(asked, tops=subsets(tops, dataset), score=score, quick=quick),
+            replace(aimed(asked, options, dataset), tops=subsets(tops, dataset), quick=quick),
             options.grouping,
         )
         analyses = gather(

@@ -65,10 +65,10 @@ View = Callable[[Singles], Singles]
 class Boosted:
     trees: Trees
     """Their totals are the target's `outputs`."""
-    fold_importances: list[Floats]
-    """For each fold that holds rows out, how much each column matters to its trees."""
+    fold_trees: list[Trees]
+    """Those of each fold that holds rows out."""
     held_out: list[Floats]
-    """For each fold that holds rows out, their logits."""
+    """Their scores for those rows."""
 
 
 def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int, schedule: Schedule) -> Boosted:
@@ -89,10 +89,10 @@ def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int, schedule:
                 break
     *own, best = best_for_others([each.losses for each in asked]) if judges else [jobs - 1] * (len(asked) + 1)
 
-    def answers(at: int) -> tuple[Floats, Floats]:
+    def answers(at: int) -> tuple[Trees, Floats]:
         trees = asked[at].trees(own[at] + 1)
         totals = trees.totals(view(folds[at].held))
-        return trees.importances(len(bins.edges)), folds[at].target.widened(totals)
+        return trees, folds[at].target.widened(totals)
 
     found = pool.run(answers, range(len(asked)))
     # In time order the first folds know little of the past.

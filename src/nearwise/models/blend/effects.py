@@ -5,24 +5,31 @@ import numpy as np
 from nearwise.kernels.arrays import Floats, Int32s, Singles
 from nearwise.models.blend.gradients import integrated_gradients
 from nearwise.models.blend.mixing import ClassMixer, Part
-from nearwise.models.blend.training import Parts
-from nearwise.models.target import Numbers, Target
+from nearwise.models.blend.parts import Parts
+from nearwise.models.target import Labels, Numbers, Target
 
 
-def class_effects(parts: Parts, target: Target, rows: Singles, answers: Int32s) -> Floats:
+def effects(parts: Parts, rows: Singles, answers: Labels) -> Floats:
+    """Rows by encoded columns."""
+    if isinstance(target := parts.neighbours.target, Numbers):
+        return _on_numbers(parts, target, rows)
+    return _on_classes(parts, target, rows, answers)
+
+
+def _on_classes(parts: Parts, target: Target, rows: Singles, answers: Int32s) -> Floats:
     """On the answer's logit, measured from the mean of all the classes' logits."""
-    (near, boosted), effects = ClassMixer().slopes(parts.weights), np.zeros(rows.shape)
+    (near, boosted), sums = ClassMixer().slopes(parts.weights), np.zeros(rows.shape)
     if parts.trees:
         scoring = (np.eye(target.width) - 1 / target.width)[:, -target.outputs :]
-        effects += boosted * parts.trees.contributions(parts.encoding.with_gaps(rows), answers, scoring)
+        sums += boosted * parts.trees.contributions(parts.encoding.with_gaps(rows), answers, scoring)
     if Part.NEIGHBOURS in parts.used:
-        effects += near * integrated_gradients(parts.smooth_fit, parts.stretch, rows, answers)
-    return effects
+        sums += near * integrated_gradients(parts.smooth_fit, parts.stretch, rows, answers)
+    return sums
 
 
-def number_effects(parts: Parts, target: Numbers, rows: Singles) -> Floats:
+def _on_numbers(parts: Parts, target: Numbers, rows: Singles) -> Floats:
     """In the label's units, measured from a typical row. Each term's move is shared among the columns."""
-    effects = np.zeros(rows.shape)
+    sums = np.zeros(rows.shape)
     for term in np.flatnonzero(parts.weights[:-1]):
         source, output = divmod(int(term), target.outputs)
         outputs = np.full(len(rows), output, np.int32)
@@ -38,5 +45,5 @@ def number_effects(parts: Parts, target: Numbers, rows: Singles) -> Floats:
         totals = credits.sum(axis=1, keepdims=True)
         totals[np.abs(totals) < 1e-3] = 1e-3
         ends = (target.values(np.tile(each, 2))[:, output, None] for each in (totals, 0 * totals))
-        effects += parts.weights[term] * credits * np.subtract(*ends) / totals
-    return effects
+        sums += parts.weights[term] * credits * np.subtract(*ends) / totals
+    return sums

@@ -20,15 +20,18 @@ _LOCAL_JUDGES = 400  # fewer, since each costs a fit for every kernel
 class Learned:
     stretch: Stretch
     kernel: Kernel
+    stretches: list[Stretch]
+    """Each fold's own."""
     held_out: list[Floats]
     """Each fold's scores for its held-out rows."""
 
 
 def learn(folds: Sequence[Fold], rows: Singles, rival: Boosted | None) -> Learned | None:
     """Choose on the folds, for a model of all the `rows`. None if the `rival` plainly outclasses it."""
-    *stretches, stretch = learn_stretches(folds, rows, rival.fold_importances if rival else ())
+    hints = pool.run(lambda trees: trees.importances(rows.shape[1]), rival.fold_trees) if rival else []
+    *stretches, stretch = learn_stretches(folds, rows, hints)
     if not folds:
-        return Learned(stretch, USUAL, [])
+        return Learned(stretch, USUAL, [], [])
     local = len(rows) > WHOLE
     trials = pool.run(lambda at: _Trial(folds[at], stretches[at], local), range(len(folds)))
     *own, best = best_for_others([trial.losses for trial in trials])
@@ -38,7 +41,7 @@ def learn(folds: Sequence[Fold], rows: Singles, rival: Boosted | None) -> Learne
         if sum(trial.losses[best] for trial in trials) > _OUTCLASSED * theirs:
             return None
     held_out = pool.run(lambda at: trials[at].scores(_KERNELS[own[at]]), range(len(folds)))
-    return Learned(stretch, _KERNELS[best], held_out)
+    return Learned(stretch, _KERNELS[best], stretches, held_out)
 
 
 class _Trial:

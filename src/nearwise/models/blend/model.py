@@ -5,18 +5,21 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.models.base import Effort, HeldOut, ModelOutput, Schema, class_weights, lead
 from nearwise.models.blend.distance import Stretch
-from nearwise.models.blend.effects import class_effects, number_effects
+from nearwise.models.blend.effects import effects
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import FOLDS, shuffled
+from nearwise.models.blend.importance import blend_importances
 from nearwise.models.blend.kernel_fit import LONGEST, UNIT, Kernel, KernelFit, sposv
 from nearwise.models.blend.mixing import Mixer, Part
+from nearwise.models.blend.parts import Parts
 from nearwise.models.blend.rates import Rates
-from nearwise.models.blend.training import Parts, fit_parts
+from nearwise.models.blend.training import Blended, fit_parts
 from nearwise.models.blend.trend import Trend
 from nearwise.models.design import by_source
 from nearwise.models.neighbour_model import NeighbourModel, example_arrays, restored_examples
@@ -68,29 +71,35 @@ class BlendModel(NeighbourModel):
         cls, plan: Plan, settings: Settings, *, confidence: bool = False
     ) -> tuple[Self, HeldOut]:
         """The folds on which it makes its choices also give the held-out answers."""
-        model, rows, scores = cls._fit(plan, settings)
-        output = model._output(scores, plan.examples.features.take(rows), confidence=True)
-        return model, HeldOut.of(Draw(rows, np.ones(len(rows)), learned_from=1 - 1 / FOLDS), [output])
+        model, (parts, folds, asked, scores) = cls._fit(plan, settings)
+        answer = np.full(len(parts.neighbours.points), -1)
+        answer[asked] = np.arange(len(asked))
+        rows = np.flatnonzero(answer[model.places] >= 0)
+        features = plan.examples.features.take(rows)
+        output = model._output(scores[answer[model.places[rows]]], features, confidence=True)
+        held = HeldOut.of(Draw(rows, np.ones(len(rows)), learned_from=1 - 1 / FOLDS), [output])
+        if features.image:
+            return model, held
+        with one_blas_thread():
+            return model, replace(
+                held, importances=blend_importances(parts, folds, model.sources, model._width)
+            )
 
     @classmethod
     def effort(cls, examples: Examples, settings: Settings) -> Effort:
         return Effort.VALIDATED_FIT
 
     @classmethod
-    def _fit(cls, plan: Plan, settings: Settings) -> tuple[Self, Int64s, Floats]:
-        """The model, the rows that it held out, and their scores."""
+    def _fit(cls, plan: Plan, settings: Settings) -> tuple[Self, Blended]:
         examples, places = shuffled(plan)
         needed = max(1000, min(HELD, _HELD_CELLS // (len(examples.classes) or 1)))
         plan = replace(plan, wanted=plan.wanted if plan.wanted > HELD else needed)
         sposv()  # loads SciPy's BLAS, which can only then be limited
         # The pool's threads do the work. BLAS's own would make the last bits depend on their number.
         with one_blas_thread():
-            parts, asked, scores = fit_parts(examples, cls.choices, plan)
-        answer = np.full(len(examples), -1)
-        answer[asked] = np.arange(len(asked))
-        rows = np.flatnonzero(answer[places] >= 0)
-        schema = replace(Schema.of(plan.examples), target=parts.neighbours.target)
-        return cls(settings, schema, plan.examples, places, parts), rows, scores[answer[places[rows]]]
+            blended = fit_parts(examples, cls.choices, plan)
+        schema = replace(Schema.of(plan.examples), target=blended.parts.neighbours.target)
+        return cls(settings, schema, plan.examples, places, blended.parts), blended
 
     @property
     def examples(self) -> Examples:
@@ -159,7 +168,7 @@ class BlendModel(NeighbourModel):
 
     @property
     def _width(self) -> int:
-        return len(self.schema.columns) + len(self.schema.texts)
+        return len(self.schema.names)
 
     def differences(self, rows: Int64s, query: Features) -> Floats:
         apart = self.parts.encoded(self.training.features.take(rows)) - self.parts.encoded(query)
@@ -167,13 +176,15 @@ class BlendModel(NeighbourModel):
         return np.sqrt(squares[:, : len(self.schema.columns)]) / UNIT
 
     def contributions(self, features: Features, answers: Labels) -> Floats:
-        rows, target = self.parts.encoded(features), self.schema.target
         with one_blas_thread():
-            if isinstance(target, Numbers):
-                effects = number_effects(self.parts, target, rows)
-            else:
-                effects = class_effects(self.parts, target, rows, answers)
-        return by_source(effects, self.sources, self._width)
+            return by_source(
+                effects(self.parts, self.parts.encoded(features), answers), self.sources, self._width
+            )
+
+    def telling_words(
+        self, name: str, texts: NDArray[np.object_], answers: Labels, signs: Floats
+    ) -> list[str]:
+        return self.parts.rates.telling_words(name, texts, answers, signs)
 
     def voters(self, query: Features) -> tuple[Int64s, Floats, Floats]:
         rows, distances = self.nearest(query, VOTERS)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int64s, Singles
@@ -16,6 +17,7 @@ from nearwise.models.base import Schema
 from nearwise.models.blend.encoding import INDICATORS
 from nearwise.models.splits import Split
 from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.target import Labels
 from nearwise.runtime import pool
 from nearwise.tables.features import Examples, Features
 from nearwise.tables.words import Vocabulary
@@ -68,6 +70,23 @@ class Rates:
     def matrix(self, features: Features) -> Singles:
         parts = [tokens @ table for tokens, table in zip(self.tokens(features), self.tables, strict=True)]
         return np.hstack([np.empty((len(features), 0)), *parts], dtype=np.float32)
+
+    def telling_words(
+        self, name: str, texts: NDArray[np.object_], answers: Labels, signs: Floats
+    ) -> list[str]:
+        """See `Model.telling_words`."""
+        at, target = self.schema.texts.index(name), self.schema.target
+        vocabulary, rates = self.vocabularies[at], self.tables[len(self._crowded) + at][:, :-1]
+        aims = (
+            target.encoded(answers) - target.codes.mean(axis=0) if target.names else np.ones((len(texts), 2))
+        )
+        terms = vocabulary.matrix(texts)
+        return [
+            vocabulary.cited(text, own, sign * (rates[own] @ aim))
+            for text, own, aim, sign in zip(
+                texts, np.split(terms.indices, terms.indptr[1:-1]), aims, signs, strict=True
+            )
+        ]
 
     def arrays(self) -> Arrays:
         """Terms are lines of UTF-8, and a tab ends each vocabulary."""

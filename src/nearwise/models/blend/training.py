@@ -1,8 +1,8 @@
 """Fitting the parts of a blend on folds, and weighing them by their held-out answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +12,17 @@ from nearwise.models.blend.boosting import CLASSES, NUMBERS, boost
 from nearwise.models.blend.distance import Stretch
 from nearwise.models.blend.encoding import Encoding
 from nearwise.models.blend.folds import FOLDS, Fold, inner_splits
-from nearwise.models.blend.gradients import smooth
 from nearwise.models.blend.kernel_fit import KernelFit
 from nearwise.models.blend.learned import learn
-from nearwise.models.blend.mixing import Mixer, Part, mixed
-from nearwise.models.blend.rates import RateLearner, Rates
+from nearwise.models.blend.mixing import Mixer, Part
+from nearwise.models.blend.parts import FoldParts, Parts, beside
+from nearwise.models.blend.rates import RateLearner
 from nearwise.models.blend.trend import Trend
 from nearwise.models.plan import Plan
 from nearwise.models.splits import Split
 from nearwise.models.target import Target
-from nearwise.models.trees import ROWS_A_JOB, Trees
 from nearwise.runtime import pool
-from nearwise.tables.features import Examples, Features
+from nearwise.tables.features import Examples
 
 _FOLD_ROWS = 500_000  # beyond this, more rows gain less than the same time spent on more trees
 _MOST_BOOSTED_CLASSES = 64  # a round of boosting costs time for each class, and neighbours do not
@@ -33,56 +32,17 @@ _FOLD_CELLS = 1 << 25  # of a fold's matrix
 _CLASS_CELLS = 1 << 22  # rows times classes, of which a booster and the mixing hold several arrays
 
 
-@dataclass(frozen=True, eq=False)
-class Parts:
-    """All that a blend has learned."""
-
-    encoding: Encoding
-    rates: Rates
-    stretch: Stretch
-    neighbours: KernelFit
-    """Without weight in the mix, it still names the nearest rows."""
-    trend: Trend | None
-    """For numbers, it goes with the neighbours."""
-    trees: Trees | None
-    weights: Floats
-    """Of the mix's terms."""
-
-    @cached_property
-    def mixer(self) -> Mixer:
-        return Mixer.of(self.neighbours.target)
-
-    @cached_property
-    def used(self) -> Part:
-        return self.mixer.used(self.weights)
-
-    @cached_property
-    def smooth_fit(self) -> KernelFit:
-        return smooth(self.neighbours)
-
-    def encoded(self, features: Features) -> Singles:
-        return np.hstack([self.encoding.matrix(features), self.rates.matrix(features)])
-
-    def scores(self, rows: Singles) -> Floats:
-        """The mix's sum for some encoded rows."""
-        near = boosted = None
-        if trees := self.trees:
-            spans = pool.spans(len(rows), ROWS_A_JOB // 4)
-            totals = pool.run(lambda span: trees.totals(self.encoding.with_gaps(rows[span])), spans)
-            boosted = self.neighbours.target.widened(np.concatenate(totals))
-        if Part.NEIGHBOURS in self.used:
-            near = _beside(self.neighbours.scores(self.stretch.points(rows)), self.trend, rows)
-        if near is None and boosted is None:  # nothing beat guessing the mean
-            boosted = np.zeros((len(rows), self.neighbours.target.width))
-        return mixed(self.mixer.terms(near, boosted), self.weights)
+class Blended(NamedTuple):
+    parts: Parts
+    folds: list[FoldParts]
+    rows: Int64s
+    """As many held-out rows as the plan wants."""
+    scores: Floats
+    """Theirs."""
 
 
-def _beside(near: Floats, trend: Trend | None, rows: Singles) -> Floats:
-    return np.hstack([near, trend.scores(rows)]) if trend else near
-
-
-def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> tuple[Parts, Int64s, Floats]:
-    """Fit to rows in random order. Also returns as many rows as the plan wants, and their held-out scores."""
+def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> Blended:
+    """The rows must be in random order."""
     target, splits = Target.of(examples), inner_splits(examples, plan.seed)
     encoding, learner = Encoding.learn(examples.features), RateLearner(examples, splits)
     rows = encoding.matrix(examples.features)
@@ -103,12 +63,19 @@ def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> tuple[
     def trend(fold: Fold) -> Trend | None:
         return None if target.names else Trend.fit(fold)
 
-    def terms(at: int) -> Floats:
-        near = _beside(learned.held_out[at], trend(folds[at]), folds[at].held) if learned else None
-        return mixer.terms(near, boosted.held_out[at] if boosted else None)
+    def fold_parts(at: int) -> tuple[FoldParts, Floats]:
+        own = FoldParts(
+            folds[at],
+            learned.stretches[at] if learned else None,
+            trend(folds[at]) if learned else None,
+            boosted.fold_trees[at] if boosted else None,
+        )
+        near = beside(learned.held_out[at], own.trend, own.fold.held) if learned else None
+        return own, mixer.terms(near, boosted.held_out[at] if boosted else None)
 
     mixer = Mixer.of(target)
-    weights, scores = mixer.weigh(pool.run(terms, range(len(folds))), folds, choices)
+    found = pool.run(fold_parts, range(len(folds)))
+    weights, scores = mixer.weigh([terms for _, terms in found], folds, choices)
     trees = boosted.trees if boosted and Part.TREES in mixer.used(weights) else None
     labelled, line = (examples.labels, target, examples.weights), None
     if learned and Part.NEIGHBOURS in mixer.used(weights):
@@ -120,7 +87,7 @@ def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> tuple[
         )
         neighbours = KernelFit(stretch.points(rows), *labelled)
     parts = Parts(encoding, learner.rates, stretch, neighbours, line, trees, weights)
-    return parts, asked, np.vstack([np.empty((0, target.width)), *scores])
+    return Blended(parts, [own for own, _ in found], asked, np.vstack([np.empty((0, target.width)), *scores]))
 
 
 def _whole(examples: Examples, rows: Singles, target: Target) -> Fold:

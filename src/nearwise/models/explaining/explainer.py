@@ -64,6 +64,12 @@ class Explainer:
             # Rounded, so that the last bits, which a batch's size can reach, do not order equal columns.
             weights = (effects / np.maximum(np.abs(effects).sum(axis=1, keepdims=True), 1e-300)).round(4)
             sizes = np.abs(weights) if against or numeric else weights
+            words = [
+                self.model.telling_words(name, texts, answers[span], np.sign(effects[:, at]))
+                for at, (name, texts) in enumerate(
+                    part.texts.items() if self.model.reads_text else (), len(part.columns)
+                )
+            ]
             best = np.argsort(-sizes, axis=1, kind="stable")[:, :most]
             for row, columns in enumerate(best.tolist()):
                 weighty = [at for at in columns if sizes[row, at] >= _LEAST_WEIGHT] or columns[:1]
@@ -72,7 +78,7 @@ class Explainer:
                 found.append(
                     [
                         Cause(
-                            *_cell(part, row, at),
+                            *_cell(part, words, row, at),
                             float(weights[row, at]),
                             float(f"{effects[row, at]:.4g}") if numeric else None,
                         )
@@ -82,10 +88,15 @@ class Explainer:
                 )
         return found
 
-    def frame(self, features: Features, answers: Labels) -> pl.DataFrame:
-        """Make the columns `why` and `like`."""
+    def frame(self, features: Features, answers: Labels, *, named: bool) -> pl.DataFrame:
+        """Make the columns `why` and `like`. If `named`, reasons end in the class that they are for."""
         causes = self.causes(features, answers, SHOWN, against=False)
         why = ["; ".join(map(str, row)) or None for row in causes]
+        if named:
+            classes = self.model.schema.classes
+            why = [
+                text and f"{text} (for {classes[answer]})" for text, answer in zip(why, answers, strict=True)
+            ]
         like: list[str | None] = [None] * len(features)
         if self.neighbour_model is not None:
             rows = self.neighbour_model.nearest(features, SHOWN)[0]
@@ -96,11 +107,11 @@ class Explainer:
         return pl.DataFrame({"why": why, "like": like}, {"why": pl.String, "like": pl.String})
 
 
-def _cell(features: Features, row: int, place: int) -> tuple[str, str]:
-    """The name of a column or text, and what the row holds there."""
+def _cell(features: Features, words: list[list[str]], row: int, place: int) -> tuple[str, str]:
+    """The name of a column and the row's value, or that of a text and its `words` that mattered."""
     if place < len(features.columns):
         column = features.columns[place]
         return column.name, display(features.values[row, place], column, 6)
-    name, texts = list(features.texts.items())[place - len(features.columns)]
-    words = " ".join(texts[row].split()) or "(gap)"
-    return name, words if len(words) <= _TEXT else f"{words[: _TEXT - 3]}..."
+    name, texts = list(features.texts.items())[place := place - len(features.columns)]
+    cited = words[place][row] or ("(no telling word)" if texts[row].strip() else "(gap)")
+    return name, cited if len(cited) <= _TEXT else f"{cited[: _TEXT - 3]}..."

@@ -9,6 +9,8 @@ from nearwise.errors import InputError
 from nearwise.progress import option
 from nearwise.wording import listed, percent, rough
 
+TOP = 0.05
+"""The share of the rows that someone who ranks them is taken to act on."""
 HARDLY_EVER = 0.2
 """A class is hardly ever found if under this share of its rows are."""
 
@@ -24,6 +26,13 @@ class Expectation:
         "expected_balanced_accuracy": "balanced_accuracy",
         "rarely_found": "rarely_found",
         "earlier_error": "earlier_error",
+        "expected_auc": "auc",
+        "auc_interval": "auc_interval",
+        "expected_log_loss": "log_loss",
+        "positive": "positive",
+        "positive_share": "positive_share",
+        "top_precision": "top_precision",
+        "expected_f1": "f1",
     }
     """The field under each key of a model file, and of a command's JSON."""
     LARGEST: ClassVar[float] = 1.0
@@ -40,6 +49,16 @@ class Expectation:
     """The classes that are hardly ever found, with the share of their rows that is."""
     earlier_error: float | None = None
     """Where `error` is that of later rows: the lower one of rows held out at random."""
+    auc: float | None = None
+    """That of the `positive` class against the rest or, without one, the mean over the classes."""
+    auc_interval: tuple[float, float] | None = None
+    log_loss: float | None = None
+    positive: str | None = None
+    """The class that is looked for, if any. The figures below are about it."""
+    positive_share: float | None = None
+    top_precision: float | None = None
+    """Its share among the `TOP` of the rows, ranked by their chance of it."""
+    f1: float | None = None
 
     @property
     def highest(self) -> float:
@@ -74,16 +93,40 @@ class Expectation:
                 " on later rows: the latest of the training rows, by their dates, proved harder than "
                 f"rows held out at random ({self.written(self.earlier_error)})."
             )
-        return " ".join([sentence, *self._remarks()])
+        return " ".join([*self._ranking(), sentence, *self._remarks()])
+
+    def _ranking(self) -> Iterator[str]:
+        if self.positive is not None and self.auc is not None:
+            name, top = f'"{self.positive}"', percent(self.top_precision, 0)
+            yield (
+                f"Of the twentieth of rows that are likeliest {name}, {top} are, "
+                f"against {percent(self.positive_share, 1)} of all rows (AUC {self.auc:.3f})."
+            )
 
     def _remarks(self) -> Iterator[str]:
         if self.baseline is not None:
             yield f"Always guessing {self.GUESS} gets {self.written(self.baseline)} wrong."
+        if self.f1 is not None:
+            yield f"The cut is set for F1, which is about {self.f1:.3f}."
         if self.balanced_accuracy is not None:
             yield f"It finds {percent(self.balanced_accuracy, 1)} of each class, on average."
 
+    @property
+    def advice(self) -> str | None:
+        """What to do where the class that is looked for is seldom the answer."""
+        if self.positive not in self.rarely_found:
+            return None
+        return (
+            f'Few rows are likelier "{self.positive}" than not. Rank them by {option("proba", True)}, '
+            f"or set a cut with {option('score', 'f1')}."
+        )
+
     def warnings(self, *, weighted: bool) -> Iterator[str]:
         """`weighted` says whether class weights were given."""
+        if self.positive is not None and self.auc_interval:
+            if self.auc_interval[0] <= 0.5:
+                yield f'The model does not rank the rows of "{self.positive}" clearly better than chance.'
+            return
         if (
             self.balanced_accuracy is None
             and self.interval
@@ -109,15 +152,21 @@ class Expectation:
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> Self | None:
-        def checked(value: Any) -> float:
-            if not (math.isfinite(value) and 0 <= value <= cls.LARGEST):
+        def checked(value: Any, largest: float = cls.LARGEST) -> float:
+            if not (math.isfinite(value) and 0 <= value <= largest):
                 raise InputError("its expected error is out of range")
             return float(value)
 
         def read(name: str, value: Any) -> Any:
             if name == "rarely_found":
                 return {label: checked(share) for label, share in value.items()}
-            return (checked(value[0]), checked(value[1])) if name == "interval" else checked(value)
+            if name.endswith("interval"):
+                return checked(value[0]), checked(value[1])
+            return (
+                str(value)
+                if name == "positive"
+                else checked(value, math.inf if name == "log_loss" else cls.LARGEST)
+            )
 
         given = {name: document[key] for key, name in cls.KEYS.items() if document.get(key) is not None}
         return cls(**{name: read(name, value) for name, value in given.items()}) if "error" in given else None

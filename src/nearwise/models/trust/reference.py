@@ -12,7 +12,7 @@ from nearwise.models.base import ModelOutput, Schema
 from nearwise.models.fingerprints import KnownRows, fingerprints
 from nearwise.models.storage.arrays import Arrays
 from nearwise.models.trust.shift import ColumnSummary, Counts, OutputSummary, thinned
-from nearwise.tables.features import Column, Features
+from nearwise.tables.features import Features
 from nearwise.wording import counted, listed, percent
 
 _TRIED_ROWS, _TRIED_CELLS = 500, 100_000
@@ -82,8 +82,7 @@ class Reference:
         unusual = self.outputs.excesses(survey.outputs) if self.outputs and survey.outputs else {}
         if not (self.columns and survey.columns and survey.rows):
             return Shift({}, unusual)
-        columns = [*schema.columns, *map(Column, schema.texts)]
-        found = self.columns.shifted(survey.columns, np.array([each.kind == "category" for each in columns]))
+        found = self.columns.shifted(survey.columns, survey.rows.categorical)
         cost = math.inf if found else 0.0
         if found and max(found) < len(schema.columns):  # free text cannot be made up
             # Judge the answers by what the model would believe if those columns held usual values.
@@ -96,7 +95,7 @@ class Reference:
                 cost = float(np.mean(beliefs.max(axis=1) - beliefs[np.arange(len(answers)), answers]))
             else:
                 cost = float(np.mean(schema.target.losses(answers, usual.values)))
-        return Shift({columns[place].name: way for place, way in found.items()}, unusual, cost)
+        return Shift({schema.names[place]: way for place, way in found.items()}, unusual, cost)
 
     def training_rows(self, features: Features) -> NDArray[np.bool_] | None:
         """Which of these rows are identical to a training row, if that is known."""
@@ -108,5 +107,5 @@ class Reference:
 
     @classmethod
     def restore(cls, arrays: Arrays, schema: Schema) -> Self:
-        columns = ColumnSummary.restore(arrays, len(schema.columns) + len(schema.texts))
+        columns = ColumnSummary.restore(arrays, len(schema.names))
         return cls(columns, OutputSummary.restore(arrays), KnownRows.restore(arrays))

@@ -131,18 +131,22 @@ class ColumnSummary:
         return replace(features, values=values)
 
     def shifted(self, found: Counts, categorical: NDArray[np.bool_]) -> dict[int, str]:
-        """The columns that have moved, each with the way in which it has."""
+        """The columns that have moved, each with the way in which it has. Texts come after `categorical`."""
         effect = self.counts.effect(found)
         size = np.column_stack([np.abs(effect[:, :-1]) - self.drift[:, None], effect[:, -1]])
         moved = self.counts.differs(found) & (size > LEAST_EFFECT)
 
         def way(column: int) -> str:
+            text = column >= len(categorical)
             if moved[column, -1]:
-                return "blank or new categories" if categorical[column] else "more gaps"
-            if categorical[column]:
+                return "blank or new categories" if not text and categorical[column] else "more gaps"
+            if not text and categorical[column]:
                 return "other categories"
             signs = set(np.sign(effect[column, :-1][moved[column, :-1]]).tolist())
-            return "spread otherwise" if len(signs) > 1 else "smaller" if signs == {1} else "larger"
+            ways = (
+                ("shorter", "longer", "other lengths") if text else ("smaller", "larger", "spread otherwise")
+            )
+            return ways[2 if len(signs) > 1 else signs != {1}]
 
         return {column: way(column) for column in np.flatnonzero(moved.any(axis=1)).tolist()}
 
