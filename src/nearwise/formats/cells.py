@@ -14,6 +14,7 @@ ERRORS = frozenset({"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#v
 BLANKS = ERRORS | {"", "?", "na", "n/a", "nan", "<na>", "null", "\\n"}
 GAPS = BLANKS | {"none", "unknown", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
 """In a column of numbers, in any letter case."""
+_IS_GAP = pl.first().str.to_lowercase().is_in(GAPS)
 TRUTHS = {"true": "1", "false": "0"}
 
 # These patterns serve both Python's and Polars' regular expressions.
@@ -25,6 +26,7 @@ _POINTED = rf"[+-]?[1-9][0-9]{{0,2}}([,{_SPACES}][0-9]{{3}})+(\.[0-9]+)?"
 _COMMAED = rf"[+-]?([1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+(,[0-9]+)?|[0-9]*,[0-9]+([eE][+-]?[0-9]+)?)"
 _SIGN = f"^[-\u2212]{_DRESS}*"
 _DEBIT = rf"^{_DRESS}*\(([^()]*)\)$"  # as accountants write a negative amount
+_WORDLESS = "^[^A-Za-z]*[0-9]([^A-Za-z]|[eE])*$"
 CODE = r"0[0-9]+|[0-9]{16,}"
 
 is_plain = re.compile(_PLAIN).fullmatch
@@ -49,6 +51,10 @@ def is_number(cell: str) -> bool:
 
 def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
+
+
+def are_gaps(cells: pl.Series) -> NDArray[np.bool_]:
+    return cells.to_frame().select(_IS_GAP).to_series().to_numpy()
 
 
 def is_value(cell: str) -> bool:
@@ -105,7 +111,8 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
     With no `decimal`, 1.234 has a decimal point and 1,234 is not read.
     """
     values = cells.cast(pl.Float64, strict=False)
-    if values.null_count() or decimal == ",":
+    unsettled = cells if decimal == "," else cells.filter(values.is_null().to_numpy())
+    if len(unsettled) and unsettled.str.contains(_WORDLESS).any():  # what follows is slow to set up
         bare = cells.str.replace(_DEBIT, "-$1").str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
         pointed = bare.str.contains(f"^({_PLAIN}|{_POINTED})$")
         commaed = bare.str.contains(f"^{_COMMAED}$")
@@ -119,10 +126,9 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
         values = pl.select(
             read_all / pl.when(cells.str.contains("%", literal=True)).then(100).otherwise(1)
         ).to_series()
-    unread = values.is_null()
-    if unread.any():
-        unread &= ~cells.str.to_lowercase().is_in(GAPS)
-    return values.to_numpy(), unread.to_numpy()
+    if not values.null_count():
+        return values.to_numpy(), np.zeros(len(values), np.bool_)
+    return values.to_numpy(), values.is_null().to_numpy() & ~are_gaps(cells)
 
 
 def spell(values: NDArray[np.generic]) -> pl.Series:

@@ -17,6 +17,7 @@ _LINE_BITS = 44
 """Leaves room in 64 bits for half a million files."""
 _PLAIN_CELLS = IN_MEMORY // 16
 """Past so many cells of text, a column that repeats itself is held as codes: slower, but far smaller."""
+_TRIMMED = pl.first().str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,19 +196,19 @@ def _kept(column: pl.Series, coded: bool) -> pl.Series:
 
 def _trimmed(column: pl.Series) -> pl.Series:
     """Strip padding, and join accents to their letters, which macOS stores apart."""
-    return column.str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
+    return column.to_frame().select(_TRIMMED).to_series()
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
-    def positions(texts: pl.Series, among: pl.Series) -> pl.Series:
-        return texts.cast(pl.Enum(among)).to_physical()
+    def positions(texts: pl.Series, among: pl.Series) -> NDArray[Any]:
+        return texts.cast(pl.Enum(among)).to_physical().to_numpy()
 
     if len(column) == 1:  # as most of a server's requests are
         return _trimmed(column), np.zeros(1, np.uint8)
-    spellings = column.unique().sort(nulls_last=True)
-    codes = positions(column, spellings.drop_nulls())
-    if codes.null_count():
-        codes = codes.cast(pl.UInt32).fill_null(len(spellings) - 1)
-    trimmed = _trimmed(spellings)
+    column = column.fill_null("") if column.null_count() else column
+    spellings = column.unique().sort()
+    codes, trimmed = positions(column, spellings), _trimmed(spellings)
+    if trimmed.equals(spellings):
+        return trimmed, codes
     texts = trimmed.unique().sort()
-    return texts, positions(trimmed, texts).to_numpy().take(codes.to_numpy())
+    return texts, positions(trimmed, texts).take(codes)

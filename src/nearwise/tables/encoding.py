@@ -69,7 +69,7 @@ def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
             "training rows' times. Give an offset, such as -05:00, with all times or with none."
         )
     days = dates.to_days(texts, [usual] if usual else [], spec.first_year)
-    unread = np.isnan(days) & ~texts.str.to_lowercase().is_in(cells.GAPS).to_numpy()
+    unread = np.isnan(days) & ~cells.are_gaps(texts)
     if unread.any():
         formats = dates.formats_of(texts.filter(unread), slips=len(texts))
         if len(formats) > 1 and dates.has_order(usual):

@@ -111,7 +111,7 @@ class TypeInference:
         values, unread = cells.to_numbers(texts, self.table.decimal)
         numeric = ~np.isnan(values)
         declared = self.source.declared.get(name) == "number"
-        coded = not declared and texts.str.contains(f"^({cells.CODE})$").any()
+        coded = not declared and numeric.any() and texts.str.contains(f"^({cells.CODE})$").any()
         if numeric.any() and not unread.any() and not coded:
             return self._of_numbers(
                 name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
@@ -182,10 +182,12 @@ def _extremes(numbers: Matrix) -> tuple[Matrix, Matrix, Matrix]:
 
 def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
     """Why these words are no categories, or nothing."""
+    if len(texts) < 6:
+        return ""
     spaces = float(texts.str.count_matches(" ", literal=True).to_numpy().mean())
     if len(texts) == rows >= 20 and not spaces:
         return ID if words.mean_words(texts) < 3 else FREE_TEXT
     rarely_repeated = 2 * len(texts) > filled and len(texts) >= 20
     names_each = len(texts) == filled >= 8 and spaces >= 1
-    remarks = len(texts) >= 6 and spaces >= 2 and _REMARKS.search(name)
+    remarks = spaces >= 2 and _REMARKS.search(name)
     return FREE_TEXT if rarely_repeated or names_each or remarks else ""
