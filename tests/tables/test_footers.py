@@ -45,12 +45,31 @@ def test_a_footer_is_left_out_with_a_warning(csv, said, footer):
     [
         *["Max,3,20,a", "Max,6,45,", "New York,,,", "Le Havre,,,", "Re: card stolen,,,", ",3,20,", "-,-,,"],
         *["Rome,13,110,", "Total,5,12,a", "Total,,,", "Average,3,,", "Paris,13,,"],
+        *["Max,3.25,20,", "Min Lee,13,20,"],
     ],
 )
 def test_a_last_row_that_may_be_data_stays(csv, recipe, said, row):
     for rows in (ROWS, ROWS[:1]):
         assert len(load_input(csv(*rows, row), recipe)) == len(rows)
     assert "footer" not in said.warnings
+
+
+def test_a_first_row_of_dashes_and_gaps_is_no_rule(csv, recipe):
+    assert len(load_input(csv(ROWS[0], "---,,,", ROWS[1]), recipe)) == 2
+    assert len(load_input(csv(ROWS[0], "---,---,---,---", ROWS[1]), recipe)) == 1
+
+
+def test_empty_rows_of_an_input_are_left_out_with_a_warning(csv, recipe, said, tmp_path):
+    frame = pd.read_csv(path := csv(*ROWS[:2], ",,,", ",,,", *ROWS[2:]))
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    load_training(path)
+    load_input(csv(*ROWS[:2], "", *ROWS[2:]), recipe)
+    assert not said.warnings
+    for given, place in [(path, "line"), (tmp_path / "a.xlsx", "row")]:
+        assert len(load_input(given, recipe)) == 4
+        assert f"{place} 3: left out 2 rows of empty cells" in said.warnings
+    assert len(load_input(csv("x", "1", "", "2"), load_training(csv(x=[1, 5], label=[0, 1])).recipe)) == 2
+    assert "line 3: left out 1 row of empty cells" in said.warnings
 
 
 def test_rows_below_a_subtotal_stay(csv, recipe):

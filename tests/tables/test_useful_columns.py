@@ -28,6 +28,11 @@ def test_an_id_that_recurs_is_a_category(csv, said, spelling):
     assert "groups='product_id'" in said.warnings
 
 
+def test_a_tail_of_rare_values_does_not_hide_an_id_that_recurs(csv):
+    codes = [f"P{row % 2 if row < 80 else row}" for row in range(120)]
+    assert first_spec(csv(product_id=codes, x=NOISE, label=LABELS)).kind == "category"
+
+
 @pytest.mark.parametrize(
     ("letters", "words"),
     [
@@ -68,9 +73,20 @@ def test_a_column_that_the_user_names_is_used_or_refused(csv):
         first_spec(csv(day=["01/02/2024", "03/04/2024"], label=[0, 1]), columns="day")
 
 
-@pytest.mark.parametrize("header", [["x,y"], []])
-def test_a_coordinate_is_no_label_where_none_is_needed(csv, header):
-    points = csv(*header, *[f"{n * 7 % 23},{n % 3}" for n in range(20)], "50,4", "50,6")
+def test_a_named_column_that_has_another_role_is_said_to_be_left_out(csv, said):
+    first_spec(csv(day=range(120), x=NOISE, label=LABELS), columns="day,x", time="day")
+    assert "Left out: day (the time)" in said.notes
+
+
+def test_a_decimal_comma_that_records_show_is_said(csv, said):
+    recipe = load_training(csv(x=NOISE, label=LABELS)).recipe
+    assert load_input([{"x": "1.500"}, {"x": "7,25"}], recipe).features.values.tolist() == [[1500], [7.25]]
+    assert "read with a decimal comma" in said.notes
+
+
+@pytest.mark.parametrize(("header", "sign"), [(["x,y"], ""), ([], ""), (["x,y"], "$")])
+def test_a_coordinate_is_no_label_where_none_is_needed(csv, header, sign):
+    points = csv(*header, *[f"{n * 7 % 23},{sign}{n % 3}" for n in range(20)], "50,4", "50,6")
     assert nearwise.neighbours(points, k=1).frame.rows()[-1] == (22, 1, 21, 2.0)
     assert nearwise.describe(points).dataset.recipe.label is None
 

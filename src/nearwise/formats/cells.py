@@ -111,7 +111,8 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
     With no `decimal`, 1.234 has a decimal point and 1,234 is not read.
     """
     values = cells.cast(pl.Float64, strict=False)
-    unsettled = cells if decimal == "," else cells.filter(values.is_null().to_numpy())
+    unread = values.is_null().to_numpy()
+    unsettled = cells if decimal == "," else cells.filter(unread)
     if len(unsettled) and unsettled.str.contains(_WORDLESS).any():  # what follows is slow to set up
         bare = cells.str.replace(_DEBIT, "-$1").str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
         pointed = bare.str.contains(f"^({_PLAIN}|{_POINTED})$")
@@ -122,13 +123,10 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
         settled = ~bare.str.contains(",") | (decimal == ".")
         doubtful = by_comma if decimal == "," else pl.when(settled).then(by_point)
         read = pl.when(pointed & commaed).then(doubtful).when(commaed).then(by_comma)
-        read_all = read.when(pointed).then(by_point).otherwise(values)
-        values = pl.select(
-            read_all / pl.when(cells.str.contains("%", literal=True)).then(100).otherwise(1)
-        ).to_series()
-    if not values.null_count():
-        return values.to_numpy(), np.zeros(len(values), np.bool_)
-    return values.to_numpy(), values.is_null().to_numpy() & ~are_gaps(cells)
+        unit = pl.when(cells.str.contains("%", literal=True)).then(100).otherwise(1)
+        values = pl.select(read.when(pointed).then(by_point).otherwise(values) / unit).to_series()
+        unread = values.is_null().to_numpy()
+    return values.to_numpy(), unread & ~are_gaps(cells) if unread.any() else unread
 
 
 def spell(values: NDArray[np.generic]) -> pl.Series:

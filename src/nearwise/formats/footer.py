@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -13,7 +12,7 @@ from nearwise.formats import cells
 from nearwise.formats.source import Expected, Part, Source
 from nearwise.formats.table import Ragged, Table, stacked
 
-Reread = Callable[[], Iterator[Table]]
+Reread = Callable[[], Iterator[Part]]
 
 MOST_ROWS = 20
 """Room for a few totals and a long list of footnotes."""
@@ -22,7 +21,7 @@ _RECENT = 100
 
 _SUMMARY = re.compile(
     r"(?i)(grand |sub-?|overall )?(totale?|totaal|sum(me)?|gesamt\w*|合[计計]|average|avg|mean"
-    r"|mittelwert|durchschnitt|moyenne|promedio|median|count|min(imum)?|max(imum)?|st\.?d(ev)?)s?"
+    r"|mittelwert|durchschnitt|moyenne|promedio|(?P<other>median|count|min(imum)?|max(imum)?|st\.?d(ev)?))s?"
     r"(\.| \w+)?( ?[:(].*)?"
 )
 _NOTE = re.compile(r"[*†©(]|[^:]{2,30}: |(\S+ ){2}")
@@ -41,20 +40,15 @@ def without_footer(source: Source, expected: Expected) -> Source:
                 held, passed = [], passed + len(held)
             held.append(part)
         if held:
-            earlier = partial(_first_tables, source, text, passed)
-            table, end = _find_footer(held, earlier, expected)
+            table, end = _find_footer(held, lambda: islice(source.parts(text, False), passed), expected)
             whole = by_reference and end == len(table)  # a path is less to send than the rows
             yield from held if whole else [Part.of(table.rows(0, end), sum(part.share for part in held))]
 
     return replace(source, parts=parts)
 
 
-def _first_tables(source: Source, text: frozenset[str], count: int) -> Iterator[Table]:
-    return (part.read() for part in islice(source.parts(text, False), count))
-
-
 def _find_footer(parts: list[Part], earlier: Reread, expected: Expected) -> tuple[Table, int]:
-    """Read a file's last parts, and count their rows of data. `earlier` reads the other parts again."""
+    """Read a file's last parts, and count their rows of data. `earlier` gives the other parts again."""
     tables = []
     ragged: dict[int, str] = {}
     for part in parts:
@@ -72,7 +66,7 @@ def _find_footer(parts: list[Part], earlier: Reread, expected: Expected) -> tupl
             break  # a value of the training file, or of a row just above, shows that this is data
         if row.is_note(expected, ragged=table.places[at] in ragged) or row.sums_up(earlier):
             end = at
-        elif not row.is_summary and (row.numbers or len(row.words) > 1):  # too much for a line of a footer
+        elif not row.summary and (row.numbers or len(row.words) > 1):  # too much for a line of a footer
             break
     if ragged and min(ragged) in table.places[:end]:
         raise Ragged(table, ragged)
@@ -95,7 +89,7 @@ class _Row:
         self.words = {n: text for n, text in texts.items() if not (cells.is_gap(text) or n in self.numbers)}
         filled = (name for name in table.names if name in self.words or name in self.numbers)
         self.opening = self.words.get(next(filled, ""), "")
-        self.is_summary = bool(_SUMMARY.fullmatch(self.opening))
+        self.summary = _SUMMARY.fullmatch(self.opening)
 
     def is_note(self, expected: Expected, *, ragged: bool) -> bool:
         """Whether its words stand where only numbers or dates can, or on a line that has the wrong length."""
@@ -104,7 +98,7 @@ class _Row:
         for name, word in self.words.items():
             kind = expected.kinds.get(name.casefold())
             above = [cell for cell in self.recent.text(name) if not cells.is_gap(cell)]
-            remark = self.is_summary or (_NOTE.match(word) and not any(map(_NOTE.match, above)))
+            remark = self.summary or (_NOTE.match(word) and not any(map(_NOTE.match, above)))
             # Where training has not said what a column holds, it may be IDs, and one of those may be a word.
             shown = not kind and remark and not self.numbers and above and all(map(cells.is_value, above))
             misplaced = (kind == "number" or shown) and not cells.is_value(word)
@@ -115,17 +109,18 @@ class _Row:
     def sums_up(self, earlier: Reread) -> bool:
         """Whether its numbers are the sums of their columns or, in a row that is named for it, the means."""
         names, own = list(self.numbers), np.array(list(self.numbers.values()))
+        named = self.summary and not self.summary["other"]  # Max is not proved by being the mean
         recent = np.nan_to_num(self.recent.values(names))
         # Small counts add up to each other by chance, so a row without a name must stand out in two columns.
         larger = [len(set(column)) > 3 for column in recent.T[own > recent.max(axis=0)]]
-        if not names or not (self.is_summary or (2 * len(larger) > len(names) and sum(larger) > 1)):
+        if not names or not (named or (2 * len(larger) > len(names) and sum(larger) > 1)):
             return False
         total = count = np.zeros(len(names))
         with np.errstate(all="ignore"):
-            for values in (table.values(names) for table in chain(earlier(), [self.above])):
+            for values in (part.read().values(names) for part in chain(earlier(), [Part.of(self.above)])):
                 total, count = total + np.nansum(values, axis=0), count + (values == values).sum(axis=0)
-            miss = np.abs(own - ([total, total / count] if self.is_summary else [total])).min(axis=0)
+            miss = np.abs(own - ([total, total / count] if named else [total])).min(axis=0)
             miss = np.where((own == recent).any(axis=0), np.nan, miss / (recent.std(axis=0) + 1e-9))
         # One number proves it if it is exact. Several may be rounded.
         exact, rounded = (2 * np.count_nonzero(miss <= deviations) for deviations in (0.001, 0.05))
-        return bool((self.is_summary and exact >= len(names)) or rounded > max(2, len(names)))
+        return bool((named and exact >= len(names)) or rounded > max(2, len(names)))

@@ -121,10 +121,7 @@ def open_columns(
 def decimal_mark(values: Iterable[Values], settled: str | None) -> str | None:
     """The mark that the first rows of text show, or else the `settled` one."""
     texts = (one for one in values if not isinstance(one, pl.Series) or one.dtype in (pl.String, pl.Object))
-    heads = (
-        one.head(SAMPLE_ROWS).to_list() if isinstance(one, pl.Series) else one[:SAMPLE_ROWS] for one in texts
-    )
-    return cells.decimal_mark(heads, settled)
+    return cells.decimal_mark((column[:SAMPLE_ROWS] for column in texts), settled)
 
 
 def may_be_vectors(kind: pl.DataType) -> bool:

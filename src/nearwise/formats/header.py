@@ -40,9 +40,8 @@ def find_header(name: str, records: Sequence[Record], header: bool | None, expec
     first = list(records[titles])
     while header is not False and _is_band(first, records[titles + 1 :], expected):
         titles += 1
-        first = [
-            name or above for name, above in zip(records[titles], first, strict=True)
-        ]  # merged downwards
+        # A heading that is merged downwards leaves a blank below it.
+        first = [name or above for name, above in zip(records[titles], first, strict=True)]
     body = records[titles + 1 :]
     full = [record for record in body if len(record) == width]
     if full and len(first) == width - 1 and header is not False and _has_row_names(first, full, expected):
@@ -56,7 +55,8 @@ def find_header(name: str, records: Sequence[Record], header: bool | None, expec
     elif not named and (len(full) < 2 or len(first) != width):
         used = width
     names = column_names(first[:used] if named else [""] * used)
-    ruled = named and bool(body) and all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in body[0])
+    below = [cell for cell, title in zip(body[0] if body else (), first, strict=False) if cell or title]
+    ruled = named and len(below) > 1 and all(re.fullmatch(r"[-=:+ ]{3,}", cell) for cell in below)
     return Header(titles, named, names, titles + named + ruled, width)
 
 
@@ -67,8 +67,6 @@ def usual_width(records: Sequence[Record]) -> int:
 
 
 def _filled_width(record: Record) -> int:
-    if record[-1]:
-        return len(record)
     return next((len(record) - back for back, cell in enumerate(reversed(record)) if cell), 0)
 
 
@@ -81,10 +79,9 @@ def _count_titles(records: Sequence[Record], width: int, expected: Expected) -> 
 
     def is_title(row: int) -> bool:
         """A few cells far apart are also a title, where another follows."""
-        scattered = 2 * sum(map(bool, records[row])) <= usual and any(
-            map(is_thin, records[row + 1 : row + 2])
-        )
-        return len(records[row]) != width or is_thin(records[row]) or scattered
+        record, below = records[row], records[row + 1 : row + 2]
+        scattered = 2 * sum(map(bool, record)) <= usual and any(map(is_thin, below))
+        return len(record) != width or is_thin(record) or scattered
 
     start = next(filterfalse(is_title, range(len(records))), 0)
     if start and len(records) > start + 1 and _is_header(records[start], records[start + 1 :], expected):

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import arrays, footer, idx, npy, parquet, values, workbook
 from nearwise.formats.container import Container, files_under
@@ -47,6 +48,15 @@ def open_source(given: Any, options: ReadOptions, expected: Expected = ANYTHING)
     return _open_file(DataFile(Container.of(given), options, expected))
 
 
+def announce(source: Source, options: ReadOptions) -> None:
+    """Say what was guessed in opening a source."""
+    if source.remark:
+        progress.note(source.remark)
+    if source.decimal == "," and not options.decimal:
+        way_out = progress.option("decimal", ".")
+        progress.note(f"{source.name}: numbers are read with a decimal comma; {way_out} says otherwise.")
+
+
 def holds_pictures(given: object) -> bool:
     """Whether this is a picture, or a folder that holds no table. A pipe is not read from."""
     if isinstance(given, str | os.PathLike) and os.path.isfile(Path(given).expanduser()):  # noqa: PTH113
@@ -62,12 +72,9 @@ def _parquet_parts(given: Any) -> list[Path]:
     from nearwise.formats.pictures import picture_files
 
     folder = Path(given).expanduser()
+    found = files_under(folder, {".parquet", ".pq"})
     # Spark and Delta keep their own records under names that start with an underscore.
-    parts = [
-        path
-        for path in files_under(folder, {".parquet", ".pq"})
-        if "/_" not in f"/{path.relative_to(folder).as_posix()}"
-    ]
+    parts = [path for path in found if "/_" not in f"/{path.relative_to(folder).as_posix()}"]
     return [] if parts and picture_files(folder) else parts
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,12 @@ from functools import partial
 from itertools import chain, islice
 from typing import Literal
 
+from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.table import MixedColumns, Table, stacked
 from nearwise.runtime import pool
+from nearwise.wording import counted
 
 PART_BYTES = 8 << 20
 """Thousands of rows of pixels, which repay the set-up of a parse and of a search."""
@@ -124,6 +126,12 @@ class Source:
 
 def _changed(change: Callable[[Table], Table], read: Callable[[], Table]) -> Table:
     return change(read())
+
+
+def warn_of_empty(origin: str, places: Sequence[int]) -> None:
+    if places:
+        rows = counted(len(places), "row")
+        progress.warn(f"{origin} {places[0]}: left out {rows} of empty cells, with no answer or number.")
 
 
 def column_names(header: Iterable[str]) -> tuple[str, ...]:

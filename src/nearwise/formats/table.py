@@ -43,14 +43,9 @@ class Table:
     ) -> "Table":
         """Gather columns that are each text or of a plain number type. The numbers are copied."""
         words = {name: column for name, column in columns.items() if column.dtype == pl.String}
-        numeric = pl.DataFrame(
-            {str(at): columns[name] for at, name in enumerate(columns) if name not in words}
-        )
-        numbers = (
-            numeric.to_numpy(order="c", writable=True)
-            if numeric.width
-            else np.empty((len(places), 0), np.uint8)
-        )
+        plain = {str(at): columns[name] for at, name in enumerate(columns) if name not in words}
+        none = np.empty((len(places), 0), np.uint8)
+        numbers = pl.DataFrame(plain).to_numpy(order="c", writable=True) if plain else none
         return Table(tuple(columns), narrowed(numbers), words, (origin,), places, decimal)
 
     def __len__(self) -> int:
@@ -200,15 +195,12 @@ def _trimmed(column: pl.Series) -> pl.Series:
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
-    def positions(texts: pl.Series, among: pl.Series) -> NDArray[Any]:
-        return texts.cast(pl.Enum(among)).to_physical().to_numpy()
-
     if len(column) == 1:  # as most of a server's requests are
         return _trimmed(column), np.zeros(1, np.uint8)
     column = column.fill_null("") if column.null_count() else column
     spellings = column.unique().sort()
-    codes, trimmed = positions(column, spellings), _trimmed(spellings)
+    codes, trimmed = column.cast(pl.Enum(spellings)).to_physical().to_numpy(), _trimmed(spellings)
     if trimmed.equals(spellings):
         return trimmed, codes
     texts = trimmed.unique().sort()
-    return texts, positions(trimmed, texts).take(codes)
+    return texts, trimmed.cast(pl.Enum(texts)).to_physical().to_numpy().take(codes)

@@ -15,7 +15,7 @@ from nearwise.formats import frames, limits
 from nearwise.formats.container import Container
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS, find_header
-from nearwise.formats.source import Source
+from nearwise.formats.source import Source, warn_of_empty
 
 _BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _MEMBERS = {_BOOK, "xl/workbook.bin", "content.xml"}
@@ -57,6 +57,8 @@ def open_file(file: DataFile) -> Source:
     columns = [[_dated(cells[row][left + at], day) for row in rows] for at in range(len(header.names))]
     decimal = options.decimal or frames.decimal_mark(columns, file.expected.decimal)
     places = np.array(rows, np.int64) + 1 + top
+    if file.expected.is_input and rows:
+        warn_of_empty(f"{name}, row", sorted(set(range(places[0], places[-1])) - set(places.tolist())))
     remark = header.remark(name)
     if len(book.sheet_names) > 1 and options.sheet is None:
         remark = f"{name}: read the sheet {sheet.name}; {progress.option('sheet')} names another. {remark}"

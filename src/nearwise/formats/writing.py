@@ -46,9 +46,8 @@ def table_writer(path: files.PathLike) -> Iterator[Write]:
         if binary:
             yield stack.enter_context(binary(file, stack.enter_context(closing(Scratch())).path, str(path)))
         else:
-            yield _delimited(
-                stack.enter_context(pack(file)) if pack else file, "\t" if suffix == ".tsv" else ","
-            )
+            delimiter = "\t" if suffix == ".tsv" else ","
+            yield _delimited(stack.enter_context(pack(file)) if pack else file, delimiter)
 
 
 def holds_numbers(path: files.PathLike) -> bool:

@@ -31,7 +31,6 @@ def as_series(values: NDArray[np.float64], column: Column) -> pl.Series:
         words = [None if code == UNSEEN else column.categories[code] or None for code in values.astype(int)]
         return pl.Series(column.name, words, pl.String)
     if column.date:
-        return pl.Series(
-            column.name, [None if np.isnan(days) else _moment(days) for days in values], pl.String
-        )
+        moments = [None if np.isnan(days) else _moment(days) for days in values]
+        return pl.Series(column.name, moments, pl.String)
     return pl.Series(column.name, values.astype(str).astype(np.float64), nan_to_null=True)

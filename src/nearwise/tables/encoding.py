@@ -50,12 +50,9 @@ def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training
             f'{where}: the comma in "{text}" may mark decimals or thousands. '
             f"Give {progress.option('decimal', ',')} or {progress.option('decimal', '.')} to say which."
         )
-    ways_out = (
-        f", or use {progress.option('categorical')} or {progress.option('drop')} on the column"
-        if training
-        else ", or leave the cell empty"
-    )
-    return InputError(f'{where}: "{text}" is not a number. Correct it{ways_out}.')
+    options = f"{progress.option('categorical')} or {progress.option('drop')}"
+    way_out = f"use {options} on the column" if training else "leave the cell empty"
+    return InputError(f'{where}: "{text}" is not a number. Correct it, or {way_out}.')
 
 
 def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from nearwise.errors import InputError
 from nearwise.formats.source import LABEL_NAMES, Source, column_names
 from nearwise.formats.values import is_records
 
-ID, INDEX = "an ID", "a row index"
+ID, REPEATED_ID, INDEX = "an ID", "an ID whose values repeat", "a row index"
 
 _ID = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"

@@ -19,11 +19,9 @@ def folded(source: Source) -> Source:
     if source.named or source.label or source.image or not imagery.square(len(pixels)):
         return source
     sample = source.sample()
-    if sample.words or not is_one_hot(sample.numbers[:, -_DIGITS:]).all():
+    marked = not sample.words and is_one_hot(sample.numbers[:, -_DIGITS:]).all()
+    if not marked or not imagery.find_size(sample, pixels):
         return source
-    if not imagery.find_size(sample, pixels):
-        return source
-
     remark = f"{source.remark} {source.name}: the last ten columns mark the label, 0 to 9.".strip()
     return replace(source.mapped(_fold), names=(*pixels, "label"), label="label", remark=remark)
 

@@ -8,7 +8,6 @@ from itertools import islice
 
 import polars as pl
 
-from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
 from nearwise.formats.data_file import DataFile
@@ -46,13 +45,9 @@ def open_file(file: DataFile) -> Source:
     decimal = options.decimal or cells.decimal_mark(sample, expected.decimal)
     assumed = decimal or ("." if dialect.delimiter == "," else None)
     names = column_names(cells.unescaped(pl.Series(header.names))) if "'" in "".join(typed) else header.names
-    reader = with_types(RowReader(name, dialect, names, header.fields, typed, assumed), sample)
-    remark = header.remark(name)
-    if decimal == "," and not options.decimal:
-        way_out = progress.option("decimal", ".")
-        remark += f" {name}: numbers are read with a decimal comma; {way_out} says otherwise."
-    parts = partial(reader.parts, file.text, skip)
-    return Source(name, names, parts, header.named, decimal=decimal, remark=remark.strip())
+    reader = RowReader(name, dialect, names, header.fields, typed, assumed, is_input=expected.is_input)
+    parts = partial(with_types(reader, sample).parts, file.text, skip)
+    return Source(name, names, parts, header.named, decimal=decimal, remark=header.remark(name))
 
 
 def sampled_columns(records: Sequence[Record], width: int) -> list[set[str]]:

@@ -27,7 +27,7 @@ class Dialect:
     """A space stands for any run of spaces and tabs."""
 
     def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
-        """Each record that is not blank: the lines before it, the lines up to its end, and its cells."""
+        """The lines before each record and up to its end, and its cells. Only `strict` gives empty ones."""
         lines: Iterator[str] = io.StringIO(text, newline=None)
         if self.delimiter == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -43,8 +43,8 @@ class Dialect:
         for record in reader:
             if strict and ended:  # only an open quote makes the reader look past the last line
                 raise OpenQuote(before)
-            if any(map(str.strip, record)):
-                yield before, reader.line_num, record
+            if strict or any(map(str.strip, record)):
+                yield before, reader.line_num, record or [""]
             before = reader.line_num
 
     def sample(self, text: str, count: int) -> list[list[str]]:

@@ -16,7 +16,7 @@ from nearwise.formats import cells
 from nearwise.formats.container import undecodable
 from nearwise.formats.footer import MOST_ROWS
 from nearwise.formats.lines import Text, count, has_lone_return
-from nearwise.formats.source import Part
+from nearwise.formats.source import Part, warn_of_empty
 from nearwise.formats.table import Ragged, Table
 from nearwise.formats.text.dialect import Dialect, OpenQuote
 from nearwise.wording import counted
@@ -39,6 +39,7 @@ class RowReader:
     """The positions of the columns whose first rows are numbers, each with how it spells a gap."""
     pixels: bool = False
     """Whether the first rows are all whole numbers up to 255."""
+    is_input: bool = False
 
     def parts(self, lines: Text, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
         return lines.parts(partial(self.read, text=text), skip, self.dialect.is_open, by_reference)
@@ -139,10 +140,14 @@ class RowReader:
         clean = io.StringIO()
         writer = csv.writer(clean, delimiter=self.dialect.delimiter, lineterminator="\n")
         lines: list[int] = []
+        empty: list[int] = []
         width, ragged = len(self.names), {}
         try:
             for before, _, record in self.dialect.records(text, strict=True):
                 record[0] = first = record[0].strip()
+                if not (first or any(map(str.strip, record))):
+                    empty += [line + before] * (len(record) >= width)
+                    continue
                 if not width <= len(record) <= self.fields or any(map(str.strip, record[width:])):
                     if first.startswith("# ") or (first.startswith(("#", "```")) and len(record) == 1):
                         continue
@@ -159,6 +164,7 @@ class RowReader:
         except OpenQuote as error:
             where = f"{self.name}, line {line + error.args[0]}"
             raise InputError(f"{where}: a quote is opened and never closed. Close or remove it.") from None
+        warn_of_empty(f"{self.name}, line", empty if self.is_input else ())
         return clean.getvalue().encode(), np.array(lines, np.int64), ragged
 
     def _is_header(self, record: list[str]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.formats.opening import holds_pictures, open_source
+from nearwise.formats.opening import announce, holds_pictures, open_source
 from nearwise.formats.source import Expected, Part, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.columns import ColumnOptions
@@ -148,8 +148,7 @@ def _open(
     source = open_source(rows, sized, Expected(names, words, recipe.decimal, kinds, is_input=True))
     if recipe.image:
         source = one_hot.folded(source)
-    if source.remark:
-        progress.note(source.remark)
+    announce(source, reading)
     match = match_columns(source, recipe, reading, options)
     if absent := [name for name in recipe.texts if name not in match.pairs.values()]:
         progress.warn(

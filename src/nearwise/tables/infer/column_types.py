@@ -15,17 +15,16 @@ from nearwise.formats.table import Table
 from nearwise.runtime import pool
 from nearwise.tables import dates, encoding, naming, spelling, words
 from nearwise.tables.infer.roles import Roles
-from nearwise.tables.naming import ID, INDEX
+from nearwise.tables.naming import ID, INDEX, REPEATED_ID
 from nearwise.tables.recipe import ColumnSpec
 
-REPEATED_ID = "an ID whose values repeat"
 CONSTANT, EMPTY, FREE_TEXT = "the same in every row", "empty", "free text"
 DOUBTFUL_DATE = "dates whose day and month cannot be told apart"
 NESTED, LEVEL = "lists or records", "a level of the index"
 LIKE_AN_ID = "whole numbers that never repeat"
 
 _RECURRING = 5
-"""An ID with more rows than this to a value, such as a product's, has enough of them to teach something."""
+"""A value of an ID, such as a product's, can teach something if it has more rows than this."""
 _REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
 
 
@@ -113,9 +112,8 @@ class TypeInference:
         declared = self.source.declared.get(name) == "number"
         coded = not declared and numeric.any() and texts.str.contains(f"^({cells.CODE})$").any()
         if numeric.any() and not unread.any() and not coded:
-            return self._of_numbers(
-                name, values[rows], np.nanmin(values), np.nanmax(values), not numeric.all()
-            )
+            low, high = np.nanmin(values), np.nanmax(values)
+            return self._of_numbers(name, values[rows], low, high, not numeric.all())
         filled = texts.filter(numeric | unread)
         if called == ID and not distinct:
             return self._of_repeated_id(name)
@@ -138,8 +136,8 @@ class TypeInference:
 
     def _of_repeated_id(self, name: str) -> ColumnSpec:
         texts, rows = self.table.distinct(name)
-        filled = (texts != "").to_numpy()
-        if filled[rows].sum() > _RECURRING * filled.sum():
+        counts = np.bincount(rows)[(texts != "").to_numpy()]
+        if 2 * counts[counts > _RECURRING].sum() > counts.sum():
             return replace(self._category(name), why=REPEATED_ID)
         return ColumnSpec(name, "ignored", REPEATED_ID)
 

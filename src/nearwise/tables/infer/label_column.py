@@ -6,9 +6,10 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.formats import cells
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
-from nearwise.tables import imagery, labels, naming, spelling
+from nearwise.tables import imagery, labels, naming
 from nearwise.wording import counted
 
 _FEW, _MANY = 30, 1000
@@ -91,7 +92,7 @@ def _classes(table: Table, name: str) -> set[str]:
 
 def _is_worded(table: Table, name: str) -> bool:
     classes = _classes(table, name)
-    return len(classes) <= 2 * sum(not spelling.by_value(text) for text in classes)
+    return len(classes) <= 2 * sum(bool(cells.is_code(text)) or not cells.is_number(text) for text in classes)
 
 
 def _likely_ends(table: Table, names: Sequence[str]) -> list[str]:

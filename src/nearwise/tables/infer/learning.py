@@ -11,16 +11,9 @@ from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
 from nearwise.tables import imagery, naming, spelling
-from nearwise.tables.infer.column_types import (
-    CONSTANT,
-    EMPTY,
-    FREE_TEXT,
-    LIKE_AN_ID,
-    REPEATED_ID,
-    TypeInference,
-)
+from nearwise.tables.infer.column_types import CONSTANT, EMPTY, FREE_TEXT, LIKE_AN_ID, TypeInference
 from nearwise.tables.infer.roles import Roles
-from nearwise.tables.naming import ID, INDEX
+from nearwise.tables.naming import ID, INDEX, REPEATED_ID
 from nearwise.tables.recipe import ColumnSpec, Recipe
 
 
@@ -44,7 +37,8 @@ def learn_recipe(
     recipe = Recipe(
         specs, own, source.named, roles.label, classes, roles.id or next(keys, None), image, source.decimal
     )
-    _report_left_out(found, grouped=roles.groups is not None)
+    overruled = {spec.name: spec for spec in specs if spec.name in roles.columns and spec.name in roles.apart}
+    _report_left_out(found | overruled, grouped=roles.groups is not None)
     _warn_of_near_duplicates(recipe)
     return recipe
 

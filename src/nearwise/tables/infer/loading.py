@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import arrays, cells
-from nearwise.formats.opening import holds_pictures, listed, open_source, read_labels
+from nearwise.formats.opening import announce, holds_pictures, listed, open_source, read_labels
 from nearwise.formats.source import Expected, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.columns import ColumnOptions
@@ -85,8 +85,7 @@ def open_training(sources: Any, reading: ReadOptions) -> Source:
     opened += [open_source(other, reading, _expected(opened[0], is_input=False)) for other in others]
     opened = [one_hot.folded(source) for source in opened]
     for source in opened:
-        if source.remark:
-            progress.note(source.remark)
+        announce(source, reading)
     return pooled(opened)
 
 

@@ -25,9 +25,8 @@ def pooled(sources: Sequence[Source]) -> Source:
             table = source.read(frozenset(own for own, name in pairs.items() if name in text))
             yield table.renamed(pairs).arranged(first.names, text)
 
-    return replace(
-        first, name=f"{first.name} and {len(sources) - 1} more", whole=lambda text: stacked(tables(text))
-    )
+    name = f"{first.name} and {len(sources) - 1} more"
+    return replace(first, name=name, whole=lambda text: stacked(tables(text)))
 
 
 def _pair(source: Source, first: Source) -> dict[str, str]:
