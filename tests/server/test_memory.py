@@ -18,6 +18,9 @@ import pytest
 import xlsxwriter
 from PIL import Image
 
+from nearwise.server import replies
+from nearwise.server.app import FOR_PAGE
+
 BUDGET = 100_000
 
 
@@ -68,6 +71,17 @@ def test_a_picture_counts_by_its_pixels(client, digits):
         return client(digits, most_bytes=BUDGET).post("/read", files={"image": file.getvalue()}).status_code
 
     assert (status("PNG"), status("JPEG")) == (413, 200)
+
+
+@pytest.mark.parametrize("accept", ["application/json", "text/csv", FOR_PAGE])
+def test_a_reply_that_is_written_in_pieces_is_the_same(client, table, monkeypatch, accept):
+    rows = [{"size": n, "colour": "red", "^note$": f'é😀 "{n}"\x1b\n.'} for n in range(30)]
+    ask = partial(client(table).post, "/predict?keep=3&proba=true", json=rows, headers={"Accept": accept})
+    whole = ask()
+    monkeypatch.setattr(replies, "_PIECE", 50)
+    in_pieces = ask()
+    assert (in_pieces.status_code, in_pieces.content) == (200, whole.content)
+    assert int(in_pieces.headers["Content-Length"]) == len(whole.content)
 
 
 def memory_of(process):

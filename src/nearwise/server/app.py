@@ -1,6 +1,6 @@
 """The routes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
@@ -19,9 +19,8 @@ from nearwise import progress
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.errors import InputError
 from nearwise.formats.limits import TooLarge, budget
-from nearwise.formats.writing import as_csv
 from nearwise.report.document import as_json
-from nearwise.server import schemas
+from nearwise.server import replies, schemas
 from nearwise.server.access import Access, Guard, Lanes
 from nearwise.server.confinement import Confinement
 from nearwise.server.fields import example_csv, example_row, fields, has_form
@@ -45,7 +44,6 @@ _PAGE_HEADERS = {
     "Cache-Control": "no-cache",  # or a browser could mix the modules of two versions
 }
 _SMALL_PIXELS = 1 << 20
-_WARNINGS, _WARNING_BYTES = 8, 400  # nginx takes 4 kB of headers
 
 Work = Callable[[Messages], Response]
 
@@ -113,13 +111,12 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
         def work(messages: Messages) -> Response:
             options = _options(query, upload)
             if _from_page(request):
-                return _json(tables.predict_for_page(upload, options) | messages.to_dict())
+                summary, frame = tables.predict_for_page(upload, options)
+                return replies.with_csv(summary | messages.to_dict(), frame)
             summary, frame = tables.predict(upload, options)
             if request.headers.get("accept", "").startswith("text/csv"):
-                return _csv(as_csv(frame), messages.to_dict()["warnings"])
-            # Polars writes the rows many times faster than they could be made into Python's objects.
-            head = as_json(summary | {"columns": frame.columns} | messages.to_dict()).removesuffix("}")
-            return Response(f'{head}, "predictions": {frame.write_json()}}}', media_type="application/json")
+                return replies.table(frame, messages.to_dict()["warnings"])
+            return replies.with_rows(summary | {"columns": frame.columns} | messages.to_dict(), frame)
 
         async with received(request) as upload:
             return await run(request, query, work, large=upload.large)
@@ -134,7 +131,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
 
         def work(messages: Messages) -> Response:
             answer = tables.explain_for_page if _from_page(request) else tables.explain
-            return _json(answer(upload, _options(query, upload)) | messages.if_any())
+            return replies.document(answer(upload, _options(query, upload)) | messages.if_any())
 
         async with received(request) as upload:
             return await run(request, query, work, large=upload.large)
@@ -159,7 +156,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
             if _from_page(request):
                 boxes = [each["box"] for each in (*document["digits"], *document.get("numbers", ()))]
                 document |= {"parts": preview(content, upload.name, boxes), "pages": pages}
-            return _json(document | {"page": page or 1} | messages.if_any())
+            return replies.document(document | {"page": page or 1} | messages.if_any())
 
         pixels = await run_in_threadpool(upload.count_pixels)  # of the first page, so any other may be large
         return await run(request, query, work, large=pixels > _SMALL_PIXELS or page not in (None, 1))
@@ -192,19 +189,6 @@ def _from_page(request: Request) -> bool:
 
 def _options(query: BaseModel, upload: Upload) -> PredictOptions:
     return PredictOptions.parse({"encoding": upload.charset} | query.model_dump(exclude_none=True))
-
-
-def _json(document: Mapping[str, object]) -> Response:
-    return Response(as_json(document), media_type="application/json")
-
-
-def _csv(text: str, warnings: list[str]) -> Response:
-    """A table has no place for warnings, so each goes in a header, in ASCII."""
-    response = Response(text, media_type="text/csv")
-    for warning in warnings[:_WARNINGS]:
-        spelt = warning.encode("unicode_escape").decode()
-        response.headers.append("Nearwise-Warning", spelt[:_WARNING_BYTES].strip())
-    return response
 
 
 def _refuse(_request: Request, error: Exception) -> Response:

@@ -4,6 +4,7 @@ The size that a file declares may be false, and a library unpacks it in one call
 """
 
 import multiprocessing
+import pickle
 import signal
 import traceback
 from collections.abc import Callable
@@ -37,18 +38,20 @@ class Confinement:
         """Do `work`, which must be picklable, on an upload of this name and size."""
         reader, allowance = self._take(), self._for_tables + _TIMES_THE_BODY * size
         try:
-            relay = reader.do(work, allowance)
+            pickled = reader.do(work, allowance)
         finally:
             if 4 * reader.growth() < self._for_tables:
                 self._idle.put(reader)
             else:  # it would keep what it has taken
                 reader.stop()
-        if relay is None:
+        if pickled is None:
             raise TooLarge(
                 f"{name} takes more than {allowance >> 20:,} MB of memory to unpack, which is the "
                 "limit. Split it into smaller files."
             )
-        return cast(Value, relay.result())
+        if isinstance(answer := pickle.loads(pickled), str):  # only now, when a grown reader has gone
+            raise RuntimeError(f"Reading an upload failed.\n{answer}")
+        return cast(Value, answer.result())
 
     def _take(self) -> "_Reader":
         with suppress(Empty):
@@ -77,16 +80,14 @@ class _Reader:
                 return float(self._watched.memory_info().rss - self._at_rest)
         return float("inf")
 
-    def do(self, work: Callable[[], Any], allowance: int) -> Relay | None:
-        """Do the work, or give None if it outgrew the allowance, or the system ended it first."""
+    def do(self, work: Callable[[], Any], allowance: int) -> bytes | None:
+        """The pickled answer, or None if the work outgrew the allowance, or the system ended it first."""
         with suppress(EOFError, OSError):
             most = self.growth() + allowance
             self._pipe.send(work)
             while self.growth() < most:
                 if self._pipe.poll(_WATCH_SECONDS):
-                    if isinstance(answer := self._pipe.recv(), str):
-                        raise RuntimeError(f"Reading an upload failed.\n{answer}")
-                    return cast(Relay, answer)
+                    return self._pipe.recv_bytes()
         self.stop()
         return None
 

@@ -16,7 +16,6 @@ from nearwise.commands.predict.result import Prediction
 from nearwise.commands.predict.run import Fitted, write_answers
 from nearwise.errors import InputError
 from nearwise.formats.source import column_names
-from nearwise.formats.writing import as_csv
 from nearwise.models.decision import Verdict
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.server.access import Access
@@ -28,7 +27,7 @@ from nearwise.tables.dataset import Dataset
 from nearwise.tables.display import display
 from nearwise.wording import listed
 
-_ROWS_SHOWN, _NEAREST_SHOWN = 100, 5
+_ROWS_SHOWN, _NEAREST_SHOWN, _CHARACTERS_SHOWN = 100, 5, 1000
 
 
 class Labelled(NamedTuple):
@@ -48,17 +47,14 @@ class Tables:
             check_votes(self.fitted.settings.model)
         return self._labelled(self._read(upload, options), Answers(self.fitted.classifier, options.answers))
 
-    def predict_for_page(self, upload: Upload, options: PredictOptions) -> dict[str, Any]:
-        """The answers with their confidence and the input's values: the first few, and all as CSV."""
+    def predict_for_page(self, upload: Upload, options: PredictOptions) -> Labelled:
+        """The answers with their confidence and the input's values. The summary has the first few."""
         legible = has_form(self.fitted.classifier.recipe)
         rows = self._read(upload, options, with_values=legible)
         asked = replace(options.answers, truth=any(batch.labels is not None for batch in rows))
         summary, frame = self._labelled(rows, _WithConfidence(self.fitted.classifier, asked))
-        return summary | {
-            "columns": frame.columns,
-            "first": frame.head(_ROWS_SHOWN).rows(),
-            "csv": as_csv(frame),
-        }
+        first = frame.head(_ROWS_SHOWN).with_columns(pl.col(pl.String).str.head(_CHARACTERS_SHOWN))
+        return Labelled(summary | {"columns": frame.columns, "first": first.rows()}, frame)
 
     def explain(self, upload: Upload, options: PredictOptions) -> dict[str, Any]:
         return self._explained(self._one_row(upload, options)).to_dict()
@@ -144,7 +140,7 @@ def _categories(rows: Dataset) -> Iterator[dict[str, tuple[str, str]]]:
     columns = [(features.columns[at], rows.table.text(features.columns[at].name)) for at in places]
     for row, codes in enumerate(features.values[:, places]):
         yield {
-            column.name: (display(code, column), texts[row] or "(gap)")
+            column.name: (display(code, column), texts[row][:_CHARACTERS_SHOWN] or "(gap)")
             for (column, texts), code in zip(columns, codes, strict=True)
         }
 
