@@ -65,6 +65,13 @@ def test_sparse_text_counts_with_every_cell_written_out(client, table):
     assert client(table, most_bytes=BUDGET).post("/predict", content="1 1:1 900:1\n" * 100).status_code == 413
 
 
+def test_a_corrected_sheet_is_small(client, digits):
+    def status(rows):
+        return client(digits).post("/sheet", json={"kind": "csv", "rows": [["12.5"] * 10] * rows}).status_code
+
+    assert (status(1000), status(10_000)) == (200, 413)
+
+
 def test_a_picture_counts_by_its_pixels(client, digits):
     def status(kind):
         Image.new("L", (300, 300), "white").save(file := io.BytesIO(), kind)

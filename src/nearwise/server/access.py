@@ -22,6 +22,8 @@ Answer = TypeVar("Answer")
 PATIENCE = 30
 """Seconds that a body may stall, and that the headers may take in all."""
 MOST_WAITING = 256
+_SHEET_BYTES = 1 << 18
+"""Far more than a page of handwriting. A sheet is parsed in this process, at up to 1,000 times its size."""
 _PROXY_HEADER = re.compile(r"forwarded|via|x-forwarded-.*|.*-ip")
 
 
@@ -54,19 +56,21 @@ class Guard:
     """What answers a request that a proxy has forwarded."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
+        received, most = 0, self.access.most_bytes
+        if scope["path"] == "/sheet":
+            most = min(most, _SHEET_BYTES)
 
         async def bounded() -> Message:
             nonlocal received
             with anyio.move_on_after(PATIENCE):
                 message = await receive()
                 received += len(message.get("body", b""))
-                self._check_size(received)
+                _check_size(received, most)
                 return message
             raise HTTPException(408, f"No more of the body came for {PATIENCE} seconds.")
 
         try:
-            self._check(Headers(scope=scope))
+            self._check(Headers(scope=scope), most)
         except HTTPException as refusal:
             await JSONResponse({"detail": refusal.detail}, refusal.status_code)(scope, receive, send)
         else:
@@ -77,18 +81,19 @@ class Guard:
             forwarded = scope["http_version"] == "1.0" or any(map(_PROXY_HEADER.fullmatch, headers))
             await (self.proxied if forwarded else self.app)(scope, bounded, send)
 
-    def _check(self, headers: Headers) -> None:
+    def _check(self, headers: Headers, most: int) -> None:
         host = headers.get("host", "")
         if not self.access.knows(host):
             raise HTTPException(400, "The Host header is not this server's. Start it with --allow-host NAME.")
         origin = headers.get("origin", host).rpartition("//")[2]
         if origin != host and origin.partition(":")[0] not in self.access.names:
             raise HTTPException(403, "Pages of other sites may not use this server.")
-        self._check_size(int(headers.get("content-length", 0)))
+        _check_size(int(headers.get("content-length", 0)), most)
 
-    def _check_size(self, size: int) -> None:
-        if size > (most := self.access.most_bytes):
-            raise HTTPException(413, f"A body may be at most {most / 2**20:g} MB. Send less at a time.")
+
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        raise HTTPException(413, f"A body may be at most {most / 2**20:g} MB. Send less at a time.")
 
 
 class Connection(H11Protocol):
