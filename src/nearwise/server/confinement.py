@@ -9,6 +9,7 @@ import signal
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from queue import Empty, LifoQueue
 from typing import Any, TypeVar, cast
 
@@ -23,7 +24,7 @@ Value = TypeVar("Value")
 _TIMES_THE_LIMIT, _TIMES_THE_BODY = 6, 10
 """What reading may take: for a table within the limit, and for the objects that JSON is parsed into."""
 _LEAST_BYTES = 256 << 20
-"""Room for the libraries that a reader loads, and for compiling a kernel."""
+"""Room for compiling a kernel."""
 _WATCH_SECONDS = 0.002  # in which a process can fill some tens of megabytes
 
 
@@ -101,6 +102,7 @@ def _answer(pipe: Any) -> None:
     """Do each piece of work that comes, until the server has gone. A fault is sent as its traceback."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends Ctrl-C here too
     clear_abandoned()  # what a reader that was stopped has left
+    import_module("nearwise.server.reading")  # or loading its libraries would count as an upload's growth
     pipe.send(psutil.Process().memory_info().rss)
     while True:
         try:
