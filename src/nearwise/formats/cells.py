@@ -14,6 +14,7 @@ ERRORS = frozenset({"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#v
 BLANKS = ERRORS | {"", "?", "na", "n/a", "nan", "<na>", "null", "\\n"}
 GAPS = BLANKS | {"none", "unknown", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
 """In a column of numbers, in any letter case."""
+_IS_GAP = pl.first().str.to_lowercase().is_in(GAPS)
 TRUTHS = {"true": "1", "false": "0"}
 
 # These patterns serve both Python's and Polars' regular expressions.
@@ -25,6 +26,7 @@ _POINTED = rf"[+-]?[1-9][0-9]{{0,2}}([,{_SPACES}][0-9]{{3}})+(\.[0-9]+)?"
 _COMMAED = rf"[+-]?([1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+(,[0-9]+)?|[0-9]*,[0-9]+([eE][+-]?[0-9]+)?)"
 _SIGN = f"^[-\u2212]{_DRESS}*"
 _DEBIT = rf"^{_DRESS}*\(([^()]*)\)$"  # as accountants write a negative amount
+_WORDLESS = "^[^A-Za-z]*[0-9]([^A-Za-z]|[eE])*$"
 CODE = r"0[0-9]+|[0-9]{16,}"
 
 is_plain = re.compile(_PLAIN).fullmatch
@@ -49,6 +51,10 @@ def is_number(cell: str) -> bool:
 
 def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
+
+
+def are_gaps(cells: pl.Series) -> NDArray[np.bool_]:
+    return cells.to_frame().select(_IS_GAP).to_series().to_numpy()
 
 
 def is_value(cell: str) -> bool:
@@ -105,7 +111,9 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
     With no `decimal`, 1.234 has a decimal point and 1,234 is not read.
     """
     values = cells.cast(pl.Float64, strict=False)
-    if values.null_count() or decimal == ",":
+    unread = values.is_null().to_numpy()
+    unsettled = cells if decimal == "," else cells.filter(unread)
+    if len(unsettled) and unsettled.str.contains(_WORDLESS).any():  # what follows is slow to set up
         bare = cells.str.replace(_DEBIT, "-$1").str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
         pointed = bare.str.contains(f"^({_PLAIN}|{_POINTED})$")
         commaed = bare.str.contains(f"^{_COMMAED}$")
@@ -115,14 +123,10 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
         settled = ~bare.str.contains(",") | (decimal == ".")
         doubtful = by_comma if decimal == "," else pl.when(settled).then(by_point)
         read = pl.when(pointed & commaed).then(doubtful).when(commaed).then(by_comma)
-        read_all = read.when(pointed).then(by_point).otherwise(values)
-        values = pl.select(
-            read_all / pl.when(cells.str.contains("%", literal=True)).then(100).otherwise(1)
-        ).to_series()
-    unread = values.is_null()
-    if unread.any():
-        unread &= ~cells.str.to_lowercase().is_in(GAPS)
-    return values.to_numpy(), unread.to_numpy()
+        unit = pl.when(cells.str.contains("%", literal=True)).then(100).otherwise(1)
+        values = pl.select(read.when(pointed).then(by_point).otherwise(values) / unit).to_series()
+        unread = values.is_null().to_numpy()
+    return values.to_numpy(), unread & ~are_gaps(cells) if unread.any() else unread
 
 
 def spell(values: NDArray[np.generic]) -> pl.Series:

@@ -17,6 +17,7 @@ _LINE_BITS = 44
 """Leaves room in 64 bits for half a million files."""
 _PLAIN_CELLS = IN_MEMORY // 16
 """Past so many cells of text, a column that repeats itself is held as codes: slower, but far smaller."""
+_TRIMMED = pl.first().str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +43,9 @@ class Table:
     ) -> "Table":
         """Gather columns that are each text or of a plain number type. The numbers are copied."""
         words = {name: column for name, column in columns.items() if column.dtype == pl.String}
-        numeric = pl.DataFrame(
-            {str(at): columns[name] for at, name in enumerate(columns) if name not in words}
-        )
-        numbers = (
-            numeric.to_numpy(order="c", writable=True)
-            if numeric.width
-            else np.empty((len(places), 0), np.uint8)
-        )
+        plain = {str(at): columns[name] for at, name in enumerate(columns) if name not in words}
+        none = np.empty((len(places), 0), np.uint8)
+        numbers = pl.DataFrame(plain).to_numpy(order="c", writable=True) if plain else none
         return Table(tuple(columns), narrowed(numbers), words, (origin,), places, decimal)
 
     def __len__(self) -> int:
@@ -195,19 +191,16 @@ def _kept(column: pl.Series, coded: bool) -> pl.Series:
 
 def _trimmed(column: pl.Series) -> pl.Series:
     """Strip padding, and join accents to their letters, which macOS stores apart."""
-    return column.str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")
+    return column.to_frame().select(_TRIMMED).to_series()
 
 
 def _factorised(column: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
-    def positions(texts: pl.Series, among: pl.Series) -> pl.Series:
-        return texts.cast(pl.Enum(among)).to_physical()
-
     if len(column) == 1:  # as most of a server's requests are
         return _trimmed(column), np.zeros(1, np.uint8)
-    spellings = column.unique().sort(nulls_last=True)
-    codes = positions(column, spellings.drop_nulls())
-    if codes.null_count():
-        codes = codes.cast(pl.UInt32).fill_null(len(spellings) - 1)
-    trimmed = _trimmed(spellings)
+    column = column.fill_null("") if column.null_count() else column
+    spellings = column.unique().sort()
+    codes, trimmed = column.cast(pl.Enum(spellings)).to_physical().to_numpy(), _trimmed(spellings)
+    if trimmed.equals(spellings):
+        return trimmed, codes
     texts = trimmed.unique().sort()
-    return texts, positions(trimmed, texts).to_numpy().take(codes.to_numpy())
+    return texts, trimmed.cast(pl.Enum(texts)).to_physical().to_numpy().take(codes)

@@ -4,10 +4,12 @@ The size that a file declares may be false, and a library unpacks it in one call
 """
 
 import multiprocessing
+import pickle
 import signal
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from queue import Empty, LifoQueue
 from typing import Any, TypeVar, cast
 
@@ -22,7 +24,7 @@ Value = TypeVar("Value")
 _TIMES_THE_LIMIT, _TIMES_THE_BODY = 6, 10
 """What reading may take: for a table within the limit, and for the objects that JSON is parsed into."""
 _LEAST_BYTES = 256 << 20
-"""Room for the libraries that a reader loads, and for compiling a kernel."""
+"""Room for compiling a kernel."""
 _WATCH_SECONDS = 0.002  # in which a process can fill some tens of megabytes
 
 
@@ -37,18 +39,20 @@ class Confinement:
         """Do `work`, which must be picklable, on an upload of this name and size."""
         reader, allowance = self._take(), self._for_tables + _TIMES_THE_BODY * size
         try:
-            relay = reader.do(work, allowance)
+            pickled = reader.do(work, allowance)
         finally:
             if 4 * reader.growth() < self._for_tables:
                 self._idle.put(reader)
             else:  # it would keep what it has taken
                 reader.stop()
-        if relay is None:
+        if pickled is None:
             raise TooLarge(
                 f"{name} takes more than {allowance >> 20:,} MB of memory to unpack, which is the "
                 "limit. Split it into smaller files."
             )
-        return cast(Value, relay.result())
+        if isinstance(answer := pickle.loads(pickled), str):  # only now, when a grown reader has gone
+            raise RuntimeError(f"Reading an upload failed.\n{answer}")
+        return cast(Value, answer.result())
 
     def _take(self) -> "_Reader":
         with suppress(Empty):
@@ -77,16 +81,14 @@ class _Reader:
                 return float(self._watched.memory_info().rss - self._at_rest)
         return float("inf")
 
-    def do(self, work: Callable[[], Any], allowance: int) -> Relay | None:
-        """Do the work, or give None if it outgrew the allowance, or the system ended it first."""
+    def do(self, work: Callable[[], Any], allowance: int) -> bytes | None:
+        """The pickled answer, or None if the work outgrew the allowance, or the system ended it first."""
         with suppress(EOFError, OSError):
             most = self.growth() + allowance
             self._pipe.send(work)
             while self.growth() < most:
                 if self._pipe.poll(_WATCH_SECONDS):
-                    if isinstance(answer := self._pipe.recv(), str):
-                        raise RuntimeError(f"Reading an upload failed.\n{answer}")
-                    return cast(Relay, answer)
+                    return self._pipe.recv_bytes()
         self.stop()
         return None
 
@@ -100,6 +102,7 @@ def _answer(pipe: Any) -> None:
     """Do each piece of work that comes, until the server has gone. A fault is sent as its traceback."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends Ctrl-C here too
     clear_abandoned()  # what a reader that was stopped has left
+    import_module("nearwise.server.reading")  # or loading its libraries would count as an upload's growth
     pipe.send(psutil.Process().memory_info().rss)
     while True:
         try:
