@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from nearwise.commands.cluster import kmeans
 from nearwise.commands.cluster.curve import dominant_column, kmeans_curve
 from nearwise.commands.cluster.groups import Groups
+from nearwise.commands.cluster.rows import Rows, SparseRows
 from nearwise.runtime.pool import threads
 from tests.made import features_of
 
@@ -118,3 +119,16 @@ def test_groups_are_numbered_by_size_and_know_their_commonest_class():
     groups = Groups.of(np.array([7, 3, 3, 3, 9, 9]), np.array([0, 2, 1, 2, 1, 1], np.int32))
     assert groups.of_row.tolist() == [2, 0, 0, 0, 1, 1]
     assert (groups.commonest.tolist(), groups.purity, groups.alone) == ([2, 1, 0], 5 / 6, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("centres", [1, 8, 19])
+def test_sparse_rows_measure_as_dense_ones_do(dtype, centres):
+    random = np.random.default_rng(0)
+    values = (random.normal(size=(600, 30)) * (random.random((600, 30)) < 0.1)).astype(dtype)
+    dense, sparse, chosen = Rows(values), SparseRows(values), values[:centres] + dtype(0.5)
+    groups = (np.arange(600) % centres).astype(np.int32)
+    for span in (slice(0, 600), slice(290, 301)):
+        assert sparse.products(chosen, span) == pytest.approx(dense.products(chosen, span), abs=1e-5)
+    assert sparse.errors(chosen, groups) == pytest.approx(dense.errors(chosen, groups), rel=1e-5)
+    assert not sparse.errors(values[:centres], groups)[:centres].any()

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.kmeans import sweep
-from nearwise.commands.cluster.lloyd import Matrix, squared_distances, squares
+from nearwise.commands.cluster.rows import Matrix, Rows, SparseRows, squares
 from nearwise.commands.describe.profile import first_equal_rows
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Bools, Floats
 from nearwise.models.design import Design
 from nearwise.models.knn.metric import mixed
 from nearwise.runtime import pool
@@ -23,6 +24,9 @@ SHARPNESS = 3.0
 """At an elbow, the SSE was falling at least this many times faster than it falls afterwards."""
 LEAST_DROP = 0.05
 """A step that removes a smaller share of the SSE makes no elbow, however flat the curve is after it."""
+
+# Skipping the zeros pays in a matrix of so many cells, and so many for each cell that is not 0.
+_SPARSE_CELLS, _SPARSITY = 100_000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +82,12 @@ def kmeans_curve(
         raise InputError(f"The numbers are too large to square. Give {progress.option('scale', True)}.")
     # Past the distinct rows nothing is left to split, so the curve ends with a step there.
     wanted = {min(k, len(rows)) for k in ks}
-    found = sweep(rows, counts, sorted({1, *wanted}), seed)
+    sparse = features.categorical.any() and rows.size > max(_SPARSE_CELLS, _SPARSITY * np.count_nonzero(rows))
+    found = sweep(SparseRows(rows) if sparse else Rows(rows), counts, sorted({1, *wanted}), seed)
     total, found = found[0].sse, found[-len(wanted) :]
     sample = of_row[np.random.default_rng(seed).permutation(len(of_row))[:SILHOUETTE_ROWS]]
-    silhouettes = _silhouettes(rows[sample], [clustering.groups[sample] for clustering in found])
+    sample, times = np.unique(sample, return_counts=True)
+    silhouettes = _silhouettes(rows[sample], times, [clustering.groups[sample] for clustering in found])
     steps = (
         Step(
             len(clustering.centres), clustering.sse, silhouette, Groups.of(clustering.groups[of_row], labels)
@@ -99,23 +105,33 @@ def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> Mat
     return features.values[rows].astype(dtype, copy=False)
 
 
-def _silhouettes(rows: Matrix, groupings: Sequence[NDArray[np.int32]]) -> list[float | None]:
-    """One product gives every row's summed distance to every cluster: scikit-learn loops over the rows."""
+def _silhouettes(
+    rows: Matrix, counts: NDArray[np.int64], groupings: Sequence[NDArray[np.int32]]
+) -> list[float | None]:
+    """Of distinct rows that occur `counts` times.
+
+    One product gives every row's summed distance to every cluster of several groupings: scikit-learn loops
+    over the rows.
+    """
     rows = rows.astype(np.float64)
-    distances = squared_distances(rows, rows, squares(rows))
+    distances = Rows(rows).distances(rows)
     np.fill_diagonal(distances, 0)
     np.sqrt(distances, out=distances)
 
-    def silhouette(groups: NDArray[np.int32]) -> float | None:
-        members = np.unique(groups)[:, None] == groups
-        if not 1 < len(members) < len(rows):
+    def silhouette(members: Bools, sums: Floats) -> float | None:
+        if not 1 < len(members) < counts.sum():
             return None
-        sums, sizes = members.astype(np.float64) @ distances, members.sum(axis=1)
+        sizes = members @ counts
         fellows = sizes @ members - 1
         inside = sums.T[members.T] / np.maximum(fellows, 1)
         outside = np.where(members, np.inf, sums / sizes[:, None]).min(axis=0)
         widths = (outside - inside) / np.maximum(np.maximum(outside, inside), np.finfo(float).tiny)
-        return float(np.where(fellows > 0, widths, 0).mean())
+        return float(np.average(np.where(fellows > 0, widths, 0), weights=counts))
+
+    def several(span: slice) -> list[float | None]:
+        members = [np.unique(groups)[:, None] == groups for groups in groupings[span]]
+        sums = np.multiply(np.vstack(members), counts, dtype=np.float64) @ distances
+        return list(map(silhouette, members, np.split(sums, np.cumsum(list(map(len, members))))))
 
     with one_blas_thread():
-        return pool.run(silhouette, groupings)
+        return [each for part in pool.run(several, pool.spans(len(groupings), 8)) for each in part]

@@ -6,14 +6,14 @@ centres, and a few fresh starts do the work of many.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
-from nearwise.commands.cluster.lloyd import Clustering, Matrix, lloyd, squared_distances, squares
+from nearwise.commands.cluster.lloyd import Clustering, lloyd
+from nearwise.commands.cluster.rows import Matrix, Rows
 from nearwise.kernels.arrays import Floats
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
@@ -30,13 +30,9 @@ _CELLS_FOR_THREADS = 20_000  # a smaller run spends its time in Python, where th
 
 @dataclass(frozen=True, eq=False)
 class _Points:
-    rows: Matrix
+    rows: Rows
     weights: Floats
     random: np.random.Generator
-
-    @cached_property
-    def _squares(self) -> Matrix:
-        return squares(self.rows)
 
     def lloyd(self, starts: Sequence[Start], advance: progress.Advance = lambda _: None) -> list[Clustering]:
         """Iterate from each start. One thread a run makes the sums the same for any number of threads."""
@@ -49,19 +45,19 @@ class _Points:
             advance(1)
             return found
 
-        with pool.threads(1 if self.rows.size < _CELLS_FOR_THREADS else None):
+        with pool.threads(1 if self.rows.values.size < _CELLS_FOR_THREADS else None):
             return pool.run(run, list(zip(starts, self.random.spawn(len(starts)), strict=True)))
 
     def grown(self, clustering: Clustering, k: int) -> Matrix:
         """Add centres until there are k."""
         added = self._added(clustering.errors, k - len(clustering.centres), 24, self.random)
-        return np.concatenate([clustering.centres, self.rows[added]])
+        return np.concatenate([clustering.centres, self.rows.values[added]])
 
     def _drawn(self, k: int, random: np.random.Generator) -> Matrix:
         """Greedy k-means++."""
         first = _draw(self.weights, 1, random)
         others = self._added(self._distances(first)[0], k - 1, 2 + int(math.log(k)), random)
-        return self.rows[[*first, *others]]
+        return self.rows.values[[*first, *others]]
 
     def _added(self, errors: Matrix, count: int, tries: int, random: np.random.Generator) -> list[int]:
         """Rows for further centres: each lowers the SSE most, among some drawn where the error is."""
@@ -76,14 +72,14 @@ class _Points:
         return added
 
     def _distances(self, some: NDArray[np.intp]) -> Matrix:
-        return squared_distances(self.rows[some], self.rows, self._squares)
+        return self.rows.distances(self.rows.values[some])
 
     def merged(self, clustering: Clustering, k: int) -> Matrix:
         """Merge the pairs of centres that cost least (Ward's rule), until there are k."""
         centres = clustering.centres.astype(np.float64)
         mass = np.bincount(clustering.groups, self.weights, len(centres)) + 1e-12
         while len(centres) > k:
-            costs = squared_distances(centres, centres, squares(centres)) / np.add.outer(1 / mass, 1 / mass)
+            costs = Rows(centres).distances(centres) / np.add.outer(1 / mass, 1 / mass)
             np.fill_diagonal(costs, np.inf)
             kept, gone = pair = list(np.unravel_index(costs.argmin(), costs.shape))
             centres[kept] = np.average(centres[pair], axis=0, weights=mass[pair])
@@ -101,10 +97,12 @@ class _Points:
         """Draw a weighted sample. Far rows hold much of the SSE, so they are likelier and weigh less."""
         if len(self.rows) <= count:
             return self
-        spread = self._squares * self.weights
+        spread = self.rows.squares * self.weights
         chances = np.minimum(count / 2 * (spread / spread.sum() + self.weights / self.weights.sum()), 1)
         kept = self.random.random(len(chances)) < chances
-        return _Points(self.rows[kept], self.weights[kept] / chances[kept], self.random)
+        return _Points(
+            replace(self.rows, values=self.rows.values[kept]), self.weights[kept] / chances[kept], self.random
+        )
 
 
 def _draw(chances: Floats, count: int, random: np.random.Generator) -> NDArray[np.intp]:
@@ -135,7 +133,7 @@ def _compete(points: _Points, ks: Sequence[int], advance: progress.Advance) -> l
     return list(found.values())
 
 
-def sweep(rows: Matrix, weights: NDArray[np.int64], ks: Sequence[int], seed: int) -> list[Clustering]:
+def sweep(rows: Rows, weights: NDArray[np.int64], ks: Sequence[int], seed: int) -> list[Clustering]:
     """Cluster distinct rows that lie around 0 and occur `weights` times, for each of the ascending `ks`."""
     points = _Points(rows, weights.astype(np.float64), np.random.default_rng(seed))
     sample = points.sample(max(SAMPLE_ROWS, 100 * ks[-1]))

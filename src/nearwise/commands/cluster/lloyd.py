@@ -5,17 +5,14 @@ thread. A sweep makes hundreds of runs, in most rounds of which few rows move.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.commands.cluster.rows import Matrix, Rows, squares
 from nearwise.kernels.arrays import Floats
 from nearwise.kernels.compiler import kernel
-from nearwise.models.design import blocks
 from nearwise.runtime import pool
-
-Matrix = NDArray[np.floating[Any]]
 
 _MOST_ROUNDS = 300  # as in scikit-learn's KMeans
 _ROWS_AT_ONCE = 2048  # their products with thirty centres stay in a 512 KiB cache
@@ -29,20 +26,6 @@ class Clustering:
     errors: Floats
     """Each row's squared distance from its centre."""
     sse: float
-
-
-def squares(rows: Matrix) -> Matrix:
-    summed: Matrix = np.einsum("ij,ij->i", rows, rows)
-    return summed
-
-
-def squared_distances(some: Matrix, rows: Matrix, rows_squared: Matrix) -> Matrix:
-    """From each of `some` to each of the `rows`, whose `squares` are given. Quick, but not exact."""
-    distances: Matrix = (-2 * some) @ rows.T
-    distances += rows_squared
-    distances += squares(some)[:, None]
-    np.maximum(distances, 0, out=distances)
-    return distances
 
 
 @kernel
@@ -89,25 +72,22 @@ def _recentre(sums: Floats, centres: Matrix, halves: Matrix) -> float:
     return gain
 
 
-def lloyd(rows: Matrix, weights: Floats, start: Matrix) -> Clustering:
+def lloyd(rows: Rows, weights: Floats, start: Matrix) -> Clustering:
     """Iterate on this thread. A centre that no row is nearest to stays where it is."""
-    centres = start.astype(rows.dtype, order="C")
+    centres = start.astype(rows.values.dtype, order="C")
     halves, groups = squares(centres) / 2, np.full(len(rows), -1, np.int32)
-    sums = np.zeros((len(centres), rows.shape[1] + 2))
+    sums = np.zeros((len(centres), centres.shape[1] + 2))
     spans = pool.spans(len(rows), _ROWS_AT_ONCE)
     for turn in range(_MOST_ROUNDS):
         for span in spans:
             pool.checkpoint()
-            _regroup(rows[span], weights[span], centres @ rows[span].T, halves, groups[span], sums)
+            _regroup(
+                rows.values[span], weights[span], rows.products(centres, span), halves, groups[span], sums
+            )
         gain = _recentre(sums, centres, halves)
         if not turn:
-            sse = float(_errors(rows, centres, groups) @ weights)
+            sse = float(rows.errors(centres, groups) @ weights)
         elif gain <= _TOLERANCE * sse:
             break
-    errors = _errors(rows, centres, groups)
+    errors = rows.errors(centres, groups)
     return Clustering(centres, groups, errors, float(errors @ weights))
-
-
-def _errors(rows: Matrix, centres: Matrix, groups: NDArray[np.int32]) -> Floats:
-    spans = blocks(*rows.shape)
-    return np.concatenate([squares(rows[span] - centres[groups[span]]) for span in spans], dtype=np.float64)
