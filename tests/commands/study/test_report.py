@@ -8,6 +8,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import nearwise
+from nearwise.models.blend.folds import inner_splits
 
 QUICK = {"models": "knn", "k": 3, "top": "all", "clusters": 2}
 
@@ -112,3 +113,27 @@ def test_the_slow_model_is_spared_where_another_makes_no_mistake(monkeypatch):
     monkeypatch.setattr("nearwise.commands.compare.candidates.MODELS", ["knn", "blend"])
     study = nearwise.study(families()[2:], clusters=2, link=200)
     assert study.analyses.comparison.failures == (("blend", "a quicker model made no mistake"),)
+
+
+def test_on_many_rows_the_blend_is_fitted_once_and_on_the_splits_of_the_other_models(monkeypatch):
+    held = []
+
+    def noted(examples, seed):
+        splits = inner_splits(examples, seed)
+        held.append({frozenset(examples.features.values[split.test, 0]) for split in splits})
+        return splits
+
+    monkeypatch.setattr("nearwise.commands.study.run.LEAN_ROWS", 400)
+    monkeypatch.setattr("nearwise.models.blend.training.inner_splits", noted)
+    values = np.random.default_rng(0).normal(size=(400, 5))
+    labels = values[:, 0] * values[:, 1] + 0.1 * values[:, 2] + 0.01 * values[:, 4] ** 3
+    study = nearwise.study(values, labels, clusters=2)
+    comparison = study.analyses.comparison
+    folds = np.split(study.analyses.dataset.features.values[comparison.held_out.rows, 0], 4)
+    assert len(held) == 2  # the other fit is the audit's
+    assert held[0] == set(map(frozenset, folds))
+    assert (comparison.chosen.model, comparison.splits) == ("blend", "4 stratified folds")
+    assert comparison.chosen.error < 0.3 * comparison.baseline.error
+    assert {result.model for result in comparison.results if result.top != "all"} == {"knn", "linear"}
+    assert any("compare" in command and "folds=4" in command for command in study.commands)
+    assert nearwise.study(values, labels, clusters=2, folds=5).analyses.comparison.splits.startswith("5")

@@ -9,6 +9,7 @@ from nearwise import progress
 from nearwise.commands.compare.comparison import Candidate, Evaluation, Failure
 from nearwise.errors import InputError
 from nearwise.models.base import Effort, model_class
+from nearwise.models.blend.folds import FOLDS
 from nearwise.models.decision import Decision
 from nearwise.models.plan import Plan
 from nearwise.models.registry import MODELS
@@ -38,6 +39,13 @@ class Experiment:
     method: Method = "chi2"
     quick: bool = False
     """Whether a slow model is tried on all columns only, and only if the others leave room to do better."""
+    lean: bool = False
+    """For many rows: only models that cost little get subsets, and a slow one's own folds are the splits."""
+
+    @property
+    def usual_validation(self) -> Validation:
+        """The splits where the user has set none."""
+        return Validation(FOLDS if self.lean else Validation.folds, seed=self.validation.seed)
 
     @property
     def reads_text(self) -> bool:
@@ -112,7 +120,8 @@ def candidate_sets(
             failures.append((name, str(error).removesuffix(".")))
         else:
             slow = effort == Effort.VALIDATED_FIT
-            own: list[Top] = ["all"] if kind.reads_pictures or (slow and experiment.quick) else tops
+            whole = (slow and experiment.quick) or (experiment.lean and effort > Effort.LITTLE)
+            own: list[Top] = ["all"] if kind.reads_pictures or whole else tops
             found += [CandidateSet(name, top, experiment.decision, settings, ks=ks, slow=slow) for top in own]
     return _with_own_cuts(found, experiment.decision, examples.classes), failures
 

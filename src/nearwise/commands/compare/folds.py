@@ -1,5 +1,6 @@
 """Fit a set of candidates to all the rows, and cross-validate it."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut, Model, ModelOutput, fit_model, model_class, refitted
 from nearwise.models.knn.metric import mixed
 from nearwise.models.neighbour_model import IndexedModel
+from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
 from nearwise.models.target import Labels
@@ -41,6 +43,8 @@ class FoldData:
     splits: Sequence[Split]
     method: Method
     score: Score
+    shared: bool = False
+    """Whether a model that runs folds of its own can take the splits for those, and so be fitted once."""
 
     @cached_property
     def held(self) -> HeldOutRows:
@@ -87,13 +91,20 @@ class CrossValidation:
         """Why the test rows could not be scored. That must not put a candidate out of the choice."""
         self.calibration: Calibration | MedianFit | None = None
 
-        # This comes first, so that importing and compiling are over before the clock starts.
-        model = self._fit(training := data.cut(data.examples, candidate_set.top))
-        model.predict(training.features.take(slice(1)))
-        advance(1)
-        start = time.perf_counter()
-        self._validate(advance)
+        training, start = data.cut(data.examples, candidate_set.top), time.perf_counter()
+        if data.shared and candidate_set.slow and candidate_set.settings:
+            model: Model | FittedEstimator = self._fit_validated(training, candidate_set.settings)
+            advance(1 + len(data.splits))
+        else:
+            # This comes first, so that importing and compiling are over before the clock starts.
+            model = self._fit(training)
+            model.predict(training.features.take(slice(1)))
+            advance(1)
+            start = time.perf_counter()
+            self._validate(advance)
         seconds = (time.perf_counter() - start) / len(self.scores)
+        self.model = model if candidate_set.slow and isinstance(model, Model) else None
+        """Fitted to all the rows, and kept only if that is slow."""
 
         errors = zip(self._errors(model, training), self._test_errors(model), strict=True)
         columns = (
@@ -104,6 +115,19 @@ class CrossValidation:
             replace(scores.evaluation(candidate, settings, *own, seconds), columns=columns, score=data.score)
             for candidate, scores, own in zip(candidate_set.candidates, self.scores, errors, strict=True)
         ]
+
+    def _fit_validated(self, examples: Examples, settings: Settings) -> Model:
+        """With each split as a group, the model's own folds are the splits."""
+        folds = np.empty(len(examples), np.int64)
+        for position, split in enumerate(self.data.splits):
+            folds[split.test] = position
+        plan = Plan.of(replace(examples, groups=folds), settings.seed, math.inf)
+        model, held = model_class(settings.model, examples.task).fit_validated(
+            plan, settings, confidence=True
+        )
+        self._held_out = {at: held.output.take(split.test) for at, split in enumerate(self.data.splits)}
+        self._calibrate()
+        return model
 
     def _validate(self, advance: progress.Advance) -> None:
         for examples, splits, positions in self.data.by_columns(self.candidate_set.top):

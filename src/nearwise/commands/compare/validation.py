@@ -12,7 +12,7 @@ from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluati
 from nearwise.commands.compare.folds import CrossValidation, FoldData
 from nearwise.commands.compare.scores import Scores
 from nearwise.errors import InputError
-from nearwise.models.base import HeldOut, ModelOutput
+from nearwise.models.base import HeldOut, Model, ModelOutput
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
 from nearwise.models.splits import LeaveOneOut, Split, Validation
@@ -32,6 +32,13 @@ def compare_models(
     test: Examples | None = None,
 ) -> Comparison:
     """The test rows are only ever scored: they play no part in the choice."""
+    return compare_and_keep(examples, experiment, test)[0]
+
+
+def compare_and_keep(
+    examples: Examples, experiment: Experiment, test: Examples | None = None
+) -> tuple[Comparison, Model | None]:
+    """Also give the chosen model, if it is slow to fit and was fitted to all these rows."""
     if not np.ptp(examples.labels):
         first, label = examples.labels[0], progress.option("label")
         only = f'of class "{examples.classes[first]}"' if examples.classes else f"labelled {first:g}"
@@ -54,7 +61,7 @@ def compare_models(
     if (period := plan.last_period()) and len(period.train) >= (contest.chosen.k or 1):
         alone = replace(experiment.only(contest.chosen), decision=assessor.decision)
         expectation = assessor.over_time(usual, plan.weighed(_Contest.run(plan, alone, [period], None).held))
-        if expectation.earlier_error is not None and validation == Validation(seed=validation.seed):
+        if expectation.earlier_error is not None and validation == experiment.usual_validation:
             contest = _Contest.run(plan, experiment, [period], test)  # splits that the user has set stay
             words = "the latest quarter by date, predicted from earlier rows"
             later = contest.winner.assessor.expectation(plan.weighed(contest.held))
@@ -91,7 +98,7 @@ def compare_models(
         warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
     tested = contest.tested
-    return Comparison(
+    comparison = Comparison(
         classes=examples.classes,
         rows=len(rows),
         splits=words,
@@ -110,6 +117,7 @@ def compare_models(
         failures=tuple(contest.failures),
         warnings=tuple(warnings),
     )
+    return comparison, contest.winner.model if len(rows) == len(examples) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +146,14 @@ class _Contest:
                     f"{len(splits):,} times. Use {progress.option('folds', 10)}."
                 )
             splits = list(splits)
-        data = FoldData(plan.examples, test, splits, experiment.method, experiment.score)
+        usual = experiment.lean and experiment.validation == experiment.usual_validation
+        shared = (
+            usual
+            and len(splits) == experiment.validation.folds
+            and plan.examples.times is None
+            and not plan.copies
+        )
+        data = FoldData(plan.examples, test, splits, experiment.method, experiment.score, shared)
         runs, failures = _run_all(data, sets, failures, experiment.quick)
         scores = {result: own for run in runs for result, own in zip(run.results, run.scores, strict=True)}
         chosen = min(scores, key=lambda result: scores[result].loss(experiment.score))

@@ -13,7 +13,7 @@ from nearwise.commands.cluster.link import Linker
 from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.compare.candidates import Experiment
 from nearwise.commands.compare.comparison import Comparison
-from nearwise.commands.compare.validation import compare_models
+from nearwise.commands.compare.validation import compare_and_keep, compare_models
 from nearwise.commands.describe.result import Description
 from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.rank.result import Ranked
@@ -87,8 +87,8 @@ def gather(
     linked = None if radius is None else Linked.of(rows, linker, radius)
 
     rows = _sample(dataset, COMPARING, seed)
-    final = comparison = compare_models(rows.examples, experiment, scored)
-    alone = experiment.only(comparison.chosen)
+    comparison, model = compare_and_keep(rows.examples, experiment, scored)
+    final, alone = comparison, experiment.only(comparison.chosen)
     if len(rows) < len(dataset) and _effort(comparison, rows) == Effort.LITTLE:
         rows = _sample(dataset, CONFIRMING, seed)
         final = compare_models(rows.examples, alone, scored)
@@ -96,17 +96,17 @@ def gather(
     unseen = rivals = None
     if linked and dataset.groups is None and dataset.times is None and _can_hold_out(linked):
         grouped = replace(linked.dataset, groups=linked.group.astype(np.int64))
-        validation = Validation(group_folds(linked, final), seed=seed)
+        validation = Validation(group_folds(linked, final, experiment), seed=seed)
         unseen = compare_models(grouped.examples, replace(alone, validation=validation))
         if much_worse(unseen.chosen.error, final.chosen.error, 0.05 * error_scale(final)):
-            everyone = replace(experiment, tops=["all"], validation=Validation(seed=seed))
+            everyone = replace(experiment, tops=["all"], validation=experiment.usual_validation)
             rivals = compare_models(_sample(grouped, COMPARING, seed).examples, everyone)
 
     mistaken = final
     groups: NDArray[np.integer] | None = rows.groups
     if linked and unseen and not (final.chosen.error or final.chosen.test_error):
-        mistaken, groups, rows = unseen, linked.group, linked.dataset
-    mistakes = worst_mistakes(mistaken, rows, test, groups)
+        mistaken, groups, rows, model = unseen, linked.group, linked.dataset, None
+    mistakes = worst_mistakes(mistaken, rows, test, groups, model)
     same_size = test is not None and test.features.image == dataset.features.image
     audit = audited(_sample(dataset, AUDITING, seed), test if same_size else None, seed)
     return Analyses(
@@ -142,11 +142,11 @@ def much_worse(error: float, usual: float, margin: float) -> bool:
     return bool(error - usual >= margin and error >= 1.25 * usual)
 
 
-def group_folds(linked: Linked, comparison: Comparison) -> int | Literal["loo"]:
+def group_folds(linked: Linked, comparison: Comparison, experiment: Experiment) -> int | Literal["loo"]:
     """One group at a time, unless that means many slow fits."""
     slow = _effort(comparison, linked.dataset) == Effort.VALIDATED_FIT
     quick = comparison.chosen.k is not None or (len(linked.dataset) <= 10_000 and not slow)
-    return "loo" if quick and linked.groups <= MOST_GROUP_FOLDS else 5
+    return "loo" if quick and linked.groups <= MOST_GROUP_FOLDS else experiment.usual_validation.folds
 
 
 def _effort(comparison: Comparison, rows: Dataset) -> Effort:

@@ -142,7 +142,7 @@ def _columns(analyses: Analyses) -> Iterator[Finding]:
         category = analyses.dataset.features.columns[strong[0]].kind == "category"
         alone = _alone(analyses, strong[0], best[0]) if category else ""
         headline = f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}."
-        yield Finding(headline, f"{alone} {_subsets(analyses.comparison)}".strip())
+        yield Finding(headline, f"{alone} {_subsets(analyses.comparison, analyses.experiment.lean)}".strip())
 
 
 def _alone(analyses: Analyses, position: int, name: str) -> str:
@@ -156,15 +156,18 @@ def _alone(analyses: Analyses, position: int, name: str) -> str:
     return f"Alone, {name} is off by {baseline.shown(error)} on average." if telling else ""
 
 
-def _subsets(comparison: Comparison) -> str:
-    best = {result.top: result for result in reversed(comparison.leaders)}
+def _subsets(comparison: Comparison, lean: bool) -> str:
+    """A `lean` study tried few models on subsets, so only their figures show what other columns add."""
+    tried = list(dict.fromkeys(title_of(result) for result in comparison.results if result.top != "all"))
+    best = {each.top: each for each in reversed(comparison.leaders) if not lean or title_of(each) in tried}
     if not (tops := sorted(top for top in best if top != "all")):
         return ""
     parts = [f"{scored(best[top], comparison.score)} on the top {top}" for top in tops]
     if "all" in best:
         parts.append(f"{scored(best['all'], comparison.score)} on all columns")
     lead = "The" if comparison.score == "error" else f"By {SCORE_NAMES[comparison.score]}, the"
-    return f"{lead} best model for each subset gets {listed(parts)}."
+    which = f"best quick model ({' or '.join(tried)})" if lean else "best model for each subset"
+    return f"{lead} {which} gets {listed(parts)}."
 
 
 def _groups(analyses: Analyses) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nearwise.commands.compare.comparison import Comparison, Predictions
 from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.explain.neighbourhood import Neighbourhood, label_of
-from nearwise.models.base import fit_model, model_class
+from nearwise.models.base import Model, fit_model, model_class
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel, stand_in
 from nearwise.tables.dataset import Dataset, has_label
@@ -47,9 +47,16 @@ def _worst(
 
 
 def worst_mistakes(
-    comparison: Comparison, training: Dataset, test: Dataset | None, groups: NDArray[np.integer] | None
+    comparison: Comparison,
+    training: Dataset,
+    test: Dataset | None,
+    groups: NDArray[np.integer] | None,
+    fitted: Model | None,
 ) -> list[Mistake]:
-    """Find them among the test rows if any is wrong, or else among held-out rows. Rows count as in files."""
+    """Find them among the test rows if any is wrong, or else among held-out rows. Rows count as in files.
+
+    `fitted` is the chosen model on all the `training` rows, if it is at hand.
+    """
     names = [column.name for column in training.features.columns]
 
     def cut(examples: Examples) -> Examples:
@@ -62,7 +69,7 @@ def worst_mistakes(
     examples, chosen = cut(training.examples), comparison.chosen
     settings = chosen.settings
     own_neighbours = settings and model_class(settings.model).has_neighbours
-    model = fit_model(examples, settings) if settings and own_neighbours else stand_in(examples)
+    model = (fitted or fit_model(examples, settings)) if settings and own_neighbours else stand_in(examples)
     assert isinstance(model, NeighbourModel)
     count, places = 8 if examples.features.image else 4, training.row_names.positions
     if test is not None and comparison.test and chosen.test_error:

@@ -7,7 +7,6 @@ from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.cluster.options import ClusterOptions
 from nearwise.commands.cluster.result import Linked
 from nearwise.commands.cluster.run import group_column
-from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.options import CompareOptions
 from nearwise.commands.describe.options import DescribeOptions
 from nearwise.commands.rank.options import RankOptions
@@ -34,22 +33,23 @@ def repeating(analyses: Analyses, data: object, options: StudyOptions) -> Iterat
     yield command_line(DescribeOptions, data, reading)
     yield command_line(RankOptions, data, reading | _among(asked, "method"))
     yield command_line(ClusterOptions, data, reading | _among(asked, "clusters", "method") | tops | scale)
-    yield command_line(CompareOptions, data, asked | tops)
+    folds = {"folds": analyses.experiment.validation.folds} if analyses.experiment.lean else {}
+    yield command_line(CompareOptions, data, asked | tops | folds)
     yield command_line(AuditOptions, data, reading | _among(asked, "test", "groups"))
     if linked := analyses.linked:
         linking = {"link": linked.level.radius, **scale, "output": "groups.csv"}
         yield command_line(ClusterOptions, data, reading | linking)
         if analyses.unseen:
-            yield command_line(CompareOptions, "groups.csv", _on_unseen_groups(linked, analyses.final, asked))
+            yield command_line(CompareOptions, "groups.csv", _on_unseen_groups(linked, analyses, asked))
 
 
-def _on_unseen_groups(linked: Linked, final: Comparison, asked: Mapping[str, Any]) -> dict[str, Any]:
+def _on_unseen_groups(linked: Linked, analyses: Analyses, asked: Mapping[str, Any]) -> dict[str, Any]:
     """groups.csv is a plain table with a header, whatever the data was, so it needs no reading options."""
-    chosen = final.chosen
+    chosen = analyses.final.chosen
     options = _among(asked, *_COLUMN_OPTIONS, "method", "class_weight", "seed") | {
         "label": linked.dataset.recipe.label,
         "groups": group_column(linked.dataset),
-        "folds": group_folds(linked, final),
+        "folds": group_folds(linked, analyses.final, analyses.experiment),
         "models": chosen.settings.model if chosen.settings else asked["models"],
         "top": None if chosen.top == "all" else chosen.top,
     }

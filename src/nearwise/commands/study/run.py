@@ -19,6 +19,10 @@ from nearwise.tables.dataset import Dataset
 from nearwise.wording import listed
 
 TOPS: tuple[Top, ...] = (4, 6, "all")
+LEAN_ROWS = 5000
+"""From so many rows, fits take most of the time, and a fold's model is about as good as one of all rows."""
+
+_SPLITS = {"folds", "splits", "holdout", "time"}
 
 
 @StudyOptions.documents
@@ -39,6 +43,14 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
             replace(asked, tops=subsets(tops, dataset), score=score, quick=quick),
             options.grouping,
         )
+        if (
+            quick
+            and len(dataset) >= LEAN_ROWS
+            and not dataset.features.image
+            and not _SPLITS & set(options.given)
+        ):
+            experiment = replace(experiment, lean=True)
+            experiment = replace(experiment, validation=experiment.usual_validation)
         analyses = gather(
             dataset, scored_rows(dataset, options), experiment, grouping.clusters, grouping.link
         )

@@ -45,7 +45,9 @@ class Intervals:
 
         def fill(span: slice) -> None:
             rows = spread_rows(features.take(span), output.answers[span], self.target)
-            logs[span] = self.growth * rows[:, 0].astype(np.float64) + (self.trees.totals(rows)[:, 0] if self.trees else 0)
+            logs[span] = self.growth * rows[:, 0].astype(np.float64) + (
+                self.trees.totals(rows)[:, 0] if self.trees else 0
+            )
 
         pool.run(fill, pool.spans(len(features), ROWS_A_JOB // 2))
         return replace(output, spreads=self.unit * np.exp(logs.clip(-100, 100)))
@@ -88,5 +90,8 @@ class Intervals:
         if "shares" in own:
             trees = Trees.restore(own, 1 + columns, checked(own, "shares", np.float64, (None, 1), -100, 100))
         ratios = np.sort(checked(own, "ratios", np.float64, (None,), -1e100, 1e100))
-        unit, growth = checked(own, "unit", np.float64, (1,), 0, 1e50), checked(own, "growth", np.float64, (1,))
+        unit, growth = (
+            checked(own, "unit", np.float64, (1,), 0, 1e50),
+            checked(own, "growth", np.float64, (1,)),
+        )
         return cls(target, ratios, unit.item(), growth.item(), trees)
