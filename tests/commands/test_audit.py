@@ -4,7 +4,7 @@ import pytest
 
 import nearwise
 from nearwise.commands.audit.spacing import Spacing, linked_groups
-from nearwise.commands.audit.suspects import suspects
+from nearwise.commands.audit.suspects import _listed as suspects
 from nearwise.errors import InputError
 from nearwise.search.metric import Metric
 from tests.invented import plants, strokes
@@ -82,6 +82,28 @@ def test_clean_rows_give_no_findings_but_whole_outputs(tmp_path):
     assert (found.suspects, found.duplicates, found.leaks) == ([], [], [])
     assert (tmp_path / "found.csv").read_text().startswith("finding,row,label,suggested,confidence")
     assert (tmp_path / "found.png").stat().st_size
+
+
+def test_a_price_with_a_slipped_digit_is_found_with_its_likely_value(tmp_path):
+    values = VALUES.copy()
+    values[150], values[200, 5] = values[120], 60
+    true = np.round(900 * np.exp(values[:, 0] / 5 + np.random.default_rng(3).normal(0, 0.1, 300)))
+    prices = true.copy()
+    prices[[10, 20, 30]] = true[10] * 10, true[20] / 10, -1
+    found = nearwise.audit(values, prices, test=values[:1], plot=tmp_path / "found.svg")
+    suggested = {each.row - 1: each.suggested for each in found.suspects}
+    assert suggested == {10: true[10], 20: true[20], 30: pytest.approx(true[30], rel=0.3)}
+    assert (found.duplicates[0].rows, found.outliers[0].row, len(found.leaks)) == ((121, 151), 201, 1)
+    assert found.frame["label"][0] == found.to_dict()["suspects"][0]["label"] in prices
+    assert f"{prices[10]:,.0f}" in str(found)
+    assert "Held-out answer" in (tmp_path / "found.svg").read_text()
+
+
+@pytest.mark.parametrize("zeros", [0, 0.7])
+def test_a_heavy_tail_or_many_zeros_are_no_slips(zeros):
+    random = np.random.default_rng(4)
+    claims = np.exp(VALUES[:, 0] / 5) * (1 + random.pareto(1.5, 300)) * (random.random(300) > zeros)
+    assert nearwise.audit(VALUES, claims, task="regress").suspects == []
 
 
 def test_a_mislabelled_picture_is_drawn_beside_its_neighbours(tmp_path):

@@ -1,7 +1,8 @@
-"""The likeliest suspects, each beside its nearest rows."""
+"""The likeliest suspects, each beside its nearest rows, or among all the numbers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,15 +11,49 @@ from nearwise.commands.explain.charts import neighbourhood_panel
 from nearwise.commands.explain.mistakes import Mistake, mistakes_panel
 from nearwise.commands.explain.neighbourhood import Neighbourhood
 from nearwise.kernels.arrays import Int64s
+from nearwise.models.base import HeldOut
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel
-from nearwise.report.canvas import Panel
+from nearwise.report.canvas import BLUE, RED, Panel
 from nearwise.report.names import shortened
+from nearwise.report.plots import frame
 from nearwise.runtime.pool import spans
+from nearwise.search.space import spread
+from nearwise.tables.dataset import Dataset
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _NEAREST = 5
 _PICTURES, _PICTURES_A_PANEL = 30, 10
 _TABLE_ROWS = 6
+_POINTS = 3000
+
+
+def numbers_panel(suspects: Sequence[Suspect], dataset: Dataset, held: HeldOut) -> Panel:
+    """Each label against its held-out answer. On logarithmic axes, a slipped digit is a fixed step."""
+    answers, labels = np.full(len(dataset), np.nan), dataset.examples.labels
+    answers[held.rows] = held.output.answers
+    found = np.searchsorted(dataset.row_names.positions, [each.row - 1 for each in suspects])
+    others = np.setdiff1d(held.rows[spread(_POINTS, len(held.rows))], found)
+
+    def draw(axes: "Axes") -> None:
+        from matplotlib.ticker import LogLocator, NullLocator
+
+        axes.scatter(answers[others], labels[others], 5, BLUE, alpha=0.35, linewidths=0)
+        if suspects:
+            axes.vlines(answers[found], labels[found], [each.suggested for each in suspects], RED, lw=0.4)
+            axes.scatter(answers[found], labels[found], 14, RED, linewidths=0)
+        if min(labels.min(), held.output.answers.min()) > 0:
+            axes.loglog()
+            for axis, values in ((axes.xaxis, answers), (axes.yaxis, labels)):
+                steps = [1] if np.nanmax(values) > 300 * np.nanmin(values) else [1, 2, 5]
+                axis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
+                axis.set_major_formatter("{x:,.12g}")
+        frame(axes, "Held-out answer", "Label", whole=False, shares=False)
+
+    caption = "Suspects are red. Each one's line ends at the suggested value." if suspects else ""
+    return Panel("Suspect labels" if suspects else "No label is suspect", draw, caption=caption)
 
 
 def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions: Int64s) -> list[Panel]:
@@ -36,13 +71,16 @@ def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions
     if model.schema.image is None:
         return [
             replace(
-                neighbourhood_panel(each.row, near(each), each.suggested),
-                title=f"Row {each.row} is labelled {shortened(each.label, 14)}, "
-                f"but is like {shortened(each.suggested, 14)}",
+                neighbourhood_panel(each.row, near(each), str(each.suggested)),
+                title=f"Row {each.row} is labelled {shortened(str(each.label), 14)}, "
+                f"but is like {shortened(str(each.suggested), 14)}",
             )
             for each in suspects[:_TABLE_ROWS]
         ]
-    lines = [Mistake(each.row - 1, each.label, each.suggested, near(each)) for each in suspects[:_PICTURES]]
+    lines = [
+        Mistake(each.row - 1, str(each.label), str(each.suggested), near(each))
+        for each in suspects[:_PICTURES]
+    ]
     return [
         mistakes_panel(f"Suspects {span.start + 1} to {span.stop}", lines[span], "label {},\nlike {}")
         for span in spans(len(lines), _PICTURES_A_PANEL)

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+Label = str | float
+"""A class or a number."""
+
 
 @dataclass(frozen=True)
 class Suspect:
@@ -9,17 +12,17 @@ class Suspect:
 
     row: int
     id: str | None
-    label: str
-    suggested: str
+    label: Label
+    suggested: Label
     confidence: float
-    """The model's probability that the row is not of its label's class."""
+    """The probability that the label is wrong."""
 
 
 @dataclass(frozen=True)
 class DuplicateGroup:
     rows: tuple[int, ...]
     ids: tuple[str | None, ...]
-    labels: tuple[str, ...]
+    labels: tuple[Label | None, ...]
     identical: bool
     """False where some are only near-duplicates."""
     conflict: bool
@@ -30,7 +33,7 @@ class DuplicateGroup:
 class Outlier:
     row: int
     id: str | None
-    label: str
+    label: Label | None
     score: float
     """How many times as far from its neighbours as the median row."""
 
@@ -43,3 +46,8 @@ class Leak:
     id: str | None
     training_row: int
     identical: bool
+
+
+def written(label: Label | None) -> str | None:
+    """A number keeps all its digits, so that it can be found in the file."""
+    return f"{label:,.12g}" if isinstance(label, float) else label

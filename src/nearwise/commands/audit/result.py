@@ -6,9 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from nearwise.commands.audit.charts import suspect_panels
-from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect
+from nearwise.commands.audit.charts import numbers_panel, suspect_panels
+from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect, written
 from nearwise.commands.charted import Charted
+from nearwise.errors import InputError
+from nearwise.models.base import HeldOut
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
@@ -33,15 +35,28 @@ _COLUMNS = {
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Charted):
     dataset: Dataset
-    model: NeighbourModel
-    """The default model, whose held-out answers name the suspects."""
-    error: float
-    """The share of the labels that those answers differ from."""
+    validated: tuple[NeighbourModel, HeldOut] | None
+    """The default model and its held-out answers, which name the suspects. None if there are no labels."""
     suspects: Sequence[Suspect]
     duplicates: Sequence[DuplicateGroup]
     outliers: Sequence[Outlier]
     leaks: Sequence[Leak]
     test_rows: int | None
+
+    @property
+    def model(self) -> NeighbourModel:
+        if self.validated is None:
+            raise InputError(f"{self.dataset.name} has no labels, so no model was fitted.")
+        return self.validated[0]
+
+    @property
+    def error(self) -> float | None:
+        """The share of the held-out answers that differ from their label, or the root mean squared error."""
+        if self.validated is None:
+            return None
+        target, held = self.model.schema.target, self.validated[1]
+        losses = target.losses(held.output.answers, self.dataset.examples.labels[held.rows])
+        return float(target.error(losses.mean()))
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -53,7 +68,8 @@ class Audit(Charted):
             rows += [shared | {"row": row, "id": id, "label": label} for row, id, label in members]
         rows += [{"finding": "outlier", **vars(each)} for each in self.outliers]
         rows += [{"finding": "leak", "like": each.training_row, **vars(each)} for each in self.leaks]
-        frame = pl.DataFrame(rows, _COLUMNS)
+        labels = dict.fromkeys(["label", "suggested"], pl.String if self.dataset.classes else pl.Float64)
+        frame = pl.DataFrame(rows, _COLUMNS | labels)
         return frame.drop("id") if self.dataset.row_names.ids is None and not frame["id"].count() else frame
 
     def sentences(self) -> list[str]:
@@ -65,9 +81,11 @@ class Audit(Charted):
             f"Duplicates: {counted(repeats, 'row repeats', 'rows repeat')} an earlier one, or nearly.",
             f"Outliers: {counted(len(self.outliers), 'row is', 'rows are')} far from all others.",
         ]
-        if self.error - len(self.suspects) / rows > _OVERLAP:
+        if (error := self.error) is None:
+            found[0] = "Suspect labels: not checked, since the rows have no label."
+        elif self.dataset.classes and error - len(self.suspects) / rows > _OVERLAP:
             found[0] += (
-                f" The classes overlap: {percent(self.error, 0)} of the held-out answers differ from their "
+                f" The classes overlap: {percent(error, 0)} of the held-out answers differ from their "
                 "label, so a wrong label is hard to tell from a true exception."
             )
         if conflicts := sum(group.conflict for group in groups):
@@ -82,17 +100,18 @@ class Audit(Charted):
     def tables(self) -> list[TableBlock]:
         """The first few findings of each kind, in the order of `sentences`."""
         suspects = [
-            {"Row": each.row, "ID": each.id, "Label": each.label, "Suggested": each.suggested}
-            | {"Confidence": percent(each.confidence)}
+            {"Row": each.row, "ID": each.id, "Label": written(each.label)}
+            | {"Suggested": written(each.suggested), "Confidence": percent(each.confidence)}
             for each in self.suspects
         ]
         duplicates = [
             {"Rows": listed(list(map(str, group.rows))), "Kind": _kind(group)}
-            | {"Labels": listed(list(dict.fromkeys(group.labels)))}
+            | {"Labels": listed([written(label) or "" for label in dict.fromkeys(group.labels)]) or None}
             for group in self.duplicates
         ]
         outliers = [
-            {"Row": each.row, "ID": each.id, "Label": each.label, "Times as far": f"{each.score:,.1f}"}
+            {"Row": each.row, "ID": each.id, "Label": written(each.label)}
+            | {"Times as far": f"{each.score:,.1f}"}
             for each in self.outliers
         ]
         leaks = [
@@ -102,13 +121,18 @@ class Audit(Charted):
         return [TableBlock.of(rows).abridged(_SHOWN) for rows in (suspects, duplicates, outliers, leaks)]
 
     def blocks(self) -> Iterator[Block]:
-        yield f"Audited {counted(len(self.dataset), 'row')} with {self.model.title}."
+        means = f" with {self.model.title}" if self.validated else ""
+        yield f"Audited {counted(len(self.dataset), 'row')}{means}."
         for sentence, table in zip(self.sentences(), self.tables(), strict=False):
             yield sentence
             if table.rows:
                 yield table
 
     def panels(self) -> list[Panel]:
+        if self.validated is None:
+            return []
+        if not self.dataset.classes:
+            return [numbers_panel(self.suspects, self.dataset, self.validated[1])]
         return suspect_panels(self.suspects, self.model, self.dataset.row_names.positions)
 
     def to_dict(self) -> dict[str, Any]:
@@ -117,7 +141,7 @@ class Audit(Charted):
         return {
             "rows": len(self.dataset),
             "test_rows": self.test_rows,
-            "model": self.model.settings.model,
+            "model": self.validated and self.model.settings.model,
             "error": self.error,
         } | found
 

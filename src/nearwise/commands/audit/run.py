@@ -1,14 +1,14 @@
 """`audit`: wrong labels, duplicates, outliers and leaks."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from nearwise import progress
-from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect
+from nearwise.commands.audit.findings import DuplicateGroup, Label, Leak, Outlier, Suspect
 from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.audit.result import Audit
+from nearwise.commands.audit.slips import slips
 from nearwise.commands.audit.spacing import linked_groups
 from nearwise.commands.audit.suspects import suspects
 from nearwise.commands.audit.views import View, checksums, views_of
@@ -17,13 +17,13 @@ from nearwise.commands.source import is_model_file
 from nearwise.errors import InputError
 from nearwise.files import check_output, tracking
 from nearwise.formats.writing import table_writer
-from nearwise.kernels.arrays import Int32s
 from nearwise.models.base import HeldOut, model_class
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
 from nearwise.models.streaming import rows_named
 from nearwise.selection.auto import choose
 from nearwise.selection.planning import plan_validation
+from nearwise.selection.spreads import fit_intervals
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
@@ -32,7 +32,7 @@ from nearwise.tables.features import Examples
 @AuditOptions.documents
 @tracking()
 def audit(data: object, labels: object = None, **keywords: object) -> Audit:
-    """Find the rows of labelled `data` whose label is probably wrong, and its duplicates and outliers."""
+    """Find the duplicates and outliers of `data`, and its rows whose label is probably wrong."""
     options = AuditOptions.parse({"labels": labels, **keywords})
     if is_model_file(data):
         raise InputError(f"{data} is a saved model. Audit its training data.")
@@ -53,17 +53,19 @@ def audit(data: object, labels: object = None, **keywords: object) -> Audit:
 
 
 def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
-    """Audit a data set whose rows all have a label."""
+    """Audit a data set whose rows all have a label, or that has no labels."""
     if len(dataset) < 2:
         raise InputError(f"{dataset.name} has one row, and an audit compares rows. Give more.")
     with rows_named(dataset), progress.task("Auditing", None):
-        model, held = _held_out(dataset.examples, seed)
-        views = views_of(dataset.features, None if test is None else test.features, model)
+        validated = None if dataset.labels is None else _held_out(dataset.examples, seed)
+        views = views_of(
+            dataset.features, None if test is None else test.features, validated and validated[0]
+        )
         rows = _Rows(dataset)
-        found = _suspects(rows, held), _duplicates(rows, views), _outliers(rows, views)
+        found = _duplicates(rows, views), _outliers(rows, views)
+        suspected = _suspects(rows, validated[1]) if validated else []
     leaks = [] if test is None else _leaks(rows, _Rows(test), views)
-    error = float(np.mean(held.output.probabilities.argmax(axis=1) != rows.labels[held.rows]))
-    return Audit(dataset, model, error, *found, leaks, None if test is None else len(test))
+    return Audit(dataset, validated, suspected, *found, leaks, None if test is None else len(test))
 
 
 def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
@@ -74,9 +76,10 @@ def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
     chosen = choose(plan, Settings(seed=seed))
     if chosen.model:
         return chosen.model, chosen.model.held_out(plan, confidence=True)
-    model, held = model_class(chosen.settings.model).fit_validated(plan, chosen.settings, confidence=True)
+    kind = model_class(chosen.settings.model, examples.task)
+    model, held = kind.fit_validated(plan, chosen.settings, confidence=True)
     assert isinstance(model, NeighbourModel)
-    return model, held
+    return model, held if examples.classes else fit_intervals(plan, held, model.schema.numbers)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,23 +95,20 @@ class _Rows:
         ids = self.dataset.row_names.ids
         return None if ids is None else ids[int(row)]
 
-    def label(self, row: int) -> str:
-        return self.dataset.classes[int(self.labels[row])]
+    def label(self, row: int) -> Label | None:
+        return None if self.dataset.labels is None else self.named(self.dataset.labels[row])
 
-    @cached_property
-    def labels(self) -> Int32s:
-        return self.dataset.examples.labels
+    def named(self, label: float) -> Label:
+        return self.dataset.classes[int(label)] if self.dataset.classes else float(label)
 
 
 def _suspects(rows: _Rows, held: HeldOut) -> list[Suspect]:
-    assert held.output.confidence is not None
-    order = np.argsort(-held.output.confidence, kind="stable")  # it ranks rows whose probabilities are equal
-    places, probabilities = held.rows[order], held.output.probabilities[order]
-    found, confidences = suspects(probabilities, rows.labels[places])
-    answers = (rows.dataset.classes[answer] for answer in probabilities[found].argmax(axis=1))
+    labels = rows.dataset.examples.labels[held.rows]
+    found, confidences, suggestions = (suspects if rows.dataset.classes else slips)(labels, held.output)
+    listed = zip(held.rows[found], labels[found], suggestions, confidences.tolist(), strict=True)
     return [
-        Suspect(rows.number(row), rows.id(row), rows.label(row), answer, confidence)
-        for row, answer, confidence in zip(places[found], answers, confidences.tolist(), strict=True)
+        Suspect(rows.number(row), rows.id(row), rows.named(label), rows.named(suggested), confidence)
+        for row, label, suggested, confidence in listed
     ]
 
 

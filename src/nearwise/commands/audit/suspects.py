@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
 from nearwise.kernels.arrays import Floats, Int32s, Int64s
+from nearwise.models.base import ModelOutput
 from nearwise.search.space import spread
 
 # These three were chosen on half of the UCI tables and on digits, with and without changed labels.
@@ -22,8 +23,15 @@ _POWERS = 0.1, 12.0
 _MOST_CELLS = 1 << 19  # rows times classes that the one power is fitted on
 
 
-def suspects(probabilities: Floats, labels: Int32s) -> tuple[Int64s, Floats]:
-    """The rows to check, likeliest first, and the probability that each belongs to another class."""
+def suspects(labels: Int32s, output: ModelOutput) -> tuple[Int64s, Floats, Int32s]:
+    """The rows to check, likeliest first; the chance that each label is wrong; and the likely classes."""
+    assert output.confidence is not None
+    order = np.argsort(-output.confidence, kind="stable")  # it ranks rows whose probabilities are equal
+    found, confidences = _listed(output.probabilities[order], labels[order])
+    return order[found], confidences, output.answers[order[found]]
+
+
+def _listed(probabilities: Floats, labels: Int32s) -> tuple[Int64s, Floats]:
     others, noise = np.count_nonzero(np.bincount(labels)) - 1, _noise(probabilities, labels)
     if noise > _MOST_NOISE * others / (others + 1):
         return np.empty(0, np.int64), np.empty(0)

@@ -22,7 +22,7 @@ class View:
     any_size: bool
 
 
-def views_of(features: Features, test: Features | None, model: NeighbourModel) -> list[View]:
+def views_of(features: Features, test: Features | None, model: NeighbourModel | None) -> list[View]:
     """First a plain distance, in which every column counts, unlike in one that was learned from the labels.
 
     Pictures are also compared by shape, which sees through a shift or another size, but not through noise.
@@ -41,7 +41,7 @@ def views_of(features: Features, test: Features | None, model: NeighbourModel) -
         return plain.embed(with_words(rows))
 
     views = [View(Spacing.of(embed(features), plain.metric), embed, any_size=False)]
-    if model.reads_pictures:
+    if model and model.reads_pictures:
         views.append(View(Spacing.of(*model.searched), model.queries, any_size=True))
     return views
 
