@@ -51,3 +51,27 @@ def parcels(rows, seed=0):
             "label": np.where(late, "late", "on time"),
         }
     )
+
+
+def houses(rows, seed=0):
+    """Prices in whole numbers: 2,000 for each square metre, and more by the sea. Old houses vary the most."""
+    random = np.random.default_rng(seed)
+    area, age = random.uniform(40, 200, rows).round(1), random.integers(100, size=rows)
+    place = random.choice(["town", "sea", "hills"], rows)
+    price = (
+        2000 * area + 50_000 * (place == "sea") + random.normal(size=rows) * np.where(age > 50, 20_000, 4000)
+    )
+    table = {"area": area, "age": age, "place": place, "door": random.integers(1, 90, rows)}
+    return pl.DataFrame(table | {"price": price.round().astype(int)})
+
+
+def customers(rows, seed=0):
+    """About a tenth leave. Only `late`, `tenure` and `plan` matter."""
+    random = np.random.default_rng(seed)
+    late, tenure = random.poisson(1, rows), random.uniform(0, 60, rows).round(1)
+    plan = random.choice(["basic", "plus", "gold"], rows)
+    odds = -2.8 + 0.9 * late - 0.04 * tenure + (plan == "basic") + random.logistic(size=rows)
+    noise = {f"noise{at}": random.normal(size=rows).round(2) for at in range(5)}
+    return pl.DataFrame(
+        noise | {"late": late, "tenure": tenure, "plan": plan, "label": np.where(odds > 0, "leaves", "stays")}
+    )

@@ -60,10 +60,10 @@ def _writing_rows(run: Callable[..., Result], output: str | None) -> Result | No
 @_source
 @_input
 def predict(source: str, input: str, output: str | None, **given: object) -> Result | None:
-    """Label new rows from labelled data or a saved model.
+    """Label new rows, or predict their number.
 
-    SOURCE is that data or model. Where INPUT has labels too, the answers are scored against them. Either may
-    be - for standard input. Without -o, the answers go to standard output.
+    SOURCE is labelled data or a saved model. Where INPUT has labels too, the answers are scored against them.
+    Either may be - for standard input. Without -o, the answers go to standard output.
     """
     return _writing_rows(partial(nearwise.predict, source, input, **given), output)
 

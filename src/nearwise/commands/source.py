@@ -6,6 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
+import numpy as np
+
+from nearwise import progress
 from nearwise.commands.describe.leaks import warn_of_leaks
 from nearwise.commands.options import LearningOptions
 from nearwise.commands.suitability import check_task
@@ -20,12 +23,14 @@ from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import is_archive
 from nearwise.models.streaming import rows_named
+from nearwise.models.target import Numbers
 from nearwise.options.shared import DataOptions
 from nearwise.options.validation import DecisionOptions
 from nearwise.progress import option
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.infer.loading import load_training
 from nearwise.tables.labels import class_position
+from nearwise.wording import counted, figure
 
 
 def classifier_from(source: object, options: LearningOptions, input: object = None) -> Classifier:
@@ -117,10 +122,23 @@ def learn(training: Dataset, options: LearningOptions) -> Classifier:
     decision = decision_for(options.decision, recipe.classes).settled(examples, options.score)
     decision.check(settings, recipe.classes)
     with rows_named(training):
+        _warn_of_wild_labels(training)
         score = options.score or decision.default_score(examples, settings.class_weight)
         classifier = train(recipe, examples, settings, decision, score)
     warn_of_leaks(examples, classifier.importances)
     return replace(classifier, training=TrainingRows.of(training, classifier.model))
+
+
+def _warn_of_wild_labels(training: Dataset) -> None:
+    if training.recipe.task != "regress":
+        return
+    labels = training.examples.labels
+    if len(wild := np.flatnonzero(Numbers.learn(labels).tamed(labels) != labels)):
+        progress.warn(
+            f"{counted(len(wild), 'label lies', 'labels lie')} far beyond the rest, such as "
+            f"{figure(labels[wild[0]])} ({training.table.where(wild[0])}). Correct any that is a slip: "
+            "it swells the expected error, and misleads knn and linear."
+        )
 
 
 def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:

@@ -24,14 +24,34 @@ class Said(Document):
 
 
 class Summary(Document):
+    """The keys from `expected_error` come for classes, and those from `expected_rmse` for numbers."""
+
+    task: Literal["classify", "regress"]
     model: str
     settings: dict[str, JsonValue]
-    expected_error: float | None
-    error_interval: tuple[float, float] | None
-    baseline_error: float | None
-    expected_balanced_accuracy: float | None
-    rarely_found: dict[str, float] | None
-    earlier_error: float | None
+    expected_error: float | None = None
+    error_interval: tuple[float, float] | None = None
+    baseline_error: float | None = None
+    expected_balanced_accuracy: float | None = None
+    rarely_found: dict[str, float] | None = None
+    earlier_error: float | None = None
+    expected_auc: float | None = None
+    auc_interval: tuple[float, float] | None = None
+    expected_log_loss: float | None = None
+    positive: str | None = None
+    positive_share: float | None = None
+    top_precision: float | None = None
+    expected_f1: float | None = None
+    expected_rmse: float | None = None
+    rmse_interval: tuple[float, float] | None = None
+    expected_mae: float | None = None
+    baseline_rmse: float | None = None
+    earlier_rmse: float | None = None
+
+
+class Importance(Document):
+    column: str
+    weight: float
 
 
 class InputField(Document):
@@ -57,6 +77,7 @@ class Health(Summary):
     fields: list[InputField]
     """What a row holds. Empty for pictures and for very wide tables."""
     image: tuple[int, int] | None
+    importance: list[Importance]
     expectation: str | None
     """The expected error in words."""
     warnings: list[str]
@@ -72,7 +93,7 @@ class Score(Document):
 
 
 class Prediction(Summary, Said):
-    """The keys from `scored` to `confusion` come only where the input has labels."""
+    """The keys from `scored` on come only where the input has labels."""
 
     rows: int
     columns: list[str]
@@ -84,7 +105,7 @@ class Prediction(Summary, Said):
     """The columns in which the input is unlike the training rows."""
     unusual: dict[str, dict[Literal["share", "expected"], float]]
     withdrawn: bool
-    """Whether the input is so unlike the training rows that no expected error holds."""
+    """Whether a shift in the input, or its own labels, put the expected error in doubt."""
     training_rows: int | None
     scored: int | None = None
     wrong: int | None = None
@@ -94,13 +115,21 @@ class Prediction(Summary, Said):
     precision: dict[str, float | None] | None = None
     recall: dict[str, float | None] | None = None
     confusion: list[list[int]] | None = None
+    auc: float | None = None
+    log_loss: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    covered: float | None = None
 
 
 class Cause(Document):
     column: str
     value: str
     weight: float
-    """Its share of the columns' effects. It is negative if it speaks against the answer."""
+    """Its share of the columns' effects. It is negative if it speaks against `why_for`, or lowers a number."""
+    effect: float | None = None
+    """What it adds to a number."""
 
 
 class Difference(Document):
@@ -112,7 +141,7 @@ class Difference(Document):
 class NearRow(Document):
     row: int
     id: str | None
-    label: str
+    label: str | float
     distance: float
     vote: float
     differences: list[Difference] | None = None
@@ -120,15 +149,19 @@ class NearRow(Document):
 
 class Explanation(Said):
     row: int
-    label: str | None
+    label: str | float | None
     """Null if the row is set aside, for `reason`."""
     reason: str | None
-    truth: str | None
+    truth: str | float | None
     model: str
-    probability: float
-    probabilities: dict[str, float]
+    probability: float | None = None
+    probabilities: dict[str, float] | None = None
+    low: float | None = None
+    """With `high`, a number's 90% interval. A number has none of the keys that are about classes."""
+    high: float | None = None
     why: list[Cause]
-    votes: dict[str, float]
+    why_for: str | None = None
+    votes: dict[str, float] | None = None
     neighbours: list[NearRow]
     """Empty where the server hides its training rows."""
 

@@ -14,10 +14,12 @@ from nearwise.commands.predict.answers import Answers, check_votes
 from nearwise.commands.predict.options import PredictOptions
 from nearwise.commands.predict.result import Prediction
 from nearwise.commands.predict.run import Fitted, write_answers
+from nearwise.commands.suitability import check_task
 from nearwise.errors import InputError
 from nearwise.formats.source import column_names
 from nearwise.models.decision import Verdict
 from nearwise.models.streaming import PredictedBatch, predict_batches
+from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.server.access import Access
 from nearwise.server.confinement import Confinement
 from nearwise.server.fields import far_out, has_form
@@ -43,18 +45,27 @@ class Tables:
     confinement: Confinement
 
     def predict(self, upload: Upload, options: PredictOptions) -> Labelled:
+        check_task(options, self.fitted.classifier.recipe)
         if options.answers.votes:
             check_votes(self.fitted.settings.model)
         return self._labelled(self._read(upload, options), Answers(self.fitted.classifier, options.answers))
 
     def predict_for_page(self, upload: Upload, options: PredictOptions) -> Labelled:
-        """The answers with their confidence and the input's values. The summary has the first few."""
+        """The answers with their confidence or interval, and the input's values. The summary has the first few."""
         legible = has_form(self.fitted.classifier.recipe)
         rows = self._read(upload, options, with_values=legible)
         asked = replace(options.answers, truth=any(batch.labels is not None for batch in rows))
-        summary, frame = self._labelled(rows, _WithConfidence(self.fitted.classifier, asked))
+        classifier = self.fitted.classifier
+        if classifier.intervals and classifier.intervals.highest_level >= USUAL_LEVEL:
+            asked = replace(asked, interval=USUAL_LEVEL)
+        kind = _WithConfidence if self.fitted.classes else Answers
+        summary, frame = self._labelled(rows, kind(classifier, asked))
         first = frame.head(_ROWS_SHOWN).with_columns(pl.col(pl.String).str.head(_CHARACTERS_SHOWN))
-        return Labelled(summary | {"columns": frame.columns, "first": first.rows()}, frame)
+        return Labelled(
+            summary
+            | {"bounded": asked.interval is not None, "columns": frame.columns, "first": first.rows()},
+            frame,
+        )
 
     def explain(self, upload: Upload, options: PredictOptions) -> dict[str, Any]:
         return self._explained(self._one_row(upload, options)).to_dict()
@@ -67,7 +78,7 @@ class Tables:
                 f"Far outside the training rows' range: {listed(names)}. The answer may well be wrong."
             )
         explanation = self._explained(row)
-        document = explanation.to_dict() | {"answer": explanation.answer, "values": []}
+        document: dict[str, Any] = explanation.to_dict() | {"answer": explanation.answer, "values": []}
         if near := explanation.neighbourhood:
             document["neighbours"] = document["neighbours"][:_NEAREST_SHOWN]
             document["values"] = [

@@ -26,10 +26,11 @@ def strength(cause: Cause) -> str:
     return f"{cause.weight:+.0%}" if cause.effect is None else signed(cause.effect)
 
 
-def causes_panel(row: int, answer: Label, causes: Sequence[Cause]) -> Panel:
+def causes_panel(row: int, answer: Label, causes: Sequence[Cause], about: str | None) -> Panel:
     columns = short_names((cause.column for cause in causes), 18)
-    if isinstance(answer, str):
-        shown, caption = f'"{shortened(answer)}"', "Blue speaks for the answer, and red against it."
+    if about is not None:
+        shown = f'{"" if about == answer else "likelier "}"{shortened(about)}"'
+        caption = f"Blue speaks for {'the answer' if about == answer else 'that'}, and red against it."
     else:
         shown, caption = written(answer), "Blue raises the answer, and red lowers it."
     panel = bars(

@@ -31,7 +31,9 @@ class Explanation(Charted):
     truth: Label | None
     probabilities: dict[str, float]
     why: list[Cause]
-    """The columns that weighed most, for the answer or against it. Pictures have none."""
+    """The columns that weighed most, for the class `why_for` or against it. Pictures have none."""
+    why_for: str | None
+    """The answer, or a rare class that is far likelier than usual. None for a number."""
     model: Model
     neighbourhood: Neighbourhood | None = None
     """None where the training rows are not at hand, or are not to be shown."""
@@ -75,11 +77,14 @@ class Explanation(Charted):
         verdict = f"is set aside ({self.reason}); the best guess is" if self.reason else "is labelled"
         probability = percent(self.probabilities[self.answer], 1)
         truth = "" if self.truth is None else f' Its own label is "{self.truth}".'
+        if self.why_for not in (None, self.answer):
+            chance = percent(self.probabilities[str(self.why_for)], 1)
+            truth = f' At {chance}, "{self.why_for}" is far likelier than usual.{truth}'
         return f'Row {self.row} {verdict} "{self.answer}", with a probability of {probability}.{truth}'
 
     def _cause_headings(self) -> tuple[str, str]:
         """Of their table, and of its last column."""
-        return f'What weighed most, for "{self.answer}" (+) and against it (-)', "Weight"
+        return f'What weighed most, for "{self.why_for}" (+) and against it (-)', "Weight"
 
     def blocks(self) -> Iterator[Block]:
         yield self._verdict()
@@ -125,7 +130,7 @@ class Explanation(Charted):
             yield titled if table.rows[1:] else "The nearest rows are identical to this one."
 
     def panels(self) -> list[Panel]:
-        panels = [causes_panel(self.row, self.answer, self.why)] if self.why else []
+        panels = [causes_panel(self.row, self.answer, self.why, self.why_for)] if self.why else []
         if self.neighbourhood:
             panels.append(neighbourhood_panel(self.row, self.neighbourhood, self.answer))
         return panels
@@ -138,6 +143,7 @@ class Explanation(Charted):
             "why": [
                 {"column": column, "value": value, "weight": weight} for column, value, weight, _ in self.why
             ],
+            "why_for": self.why_for,
             "votes": self.tally,
         }
 

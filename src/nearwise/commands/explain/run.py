@@ -59,7 +59,8 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
     )
     verdict = classifier.decision.decide(output)
     explainer, classes = classifier.explainer, classifier.recipe.classes
-    causes = explainer.causes(rows.features, verdict.labels, _CAUSES, against=True)
+    about = classifier.decision.explained(output)
+    causes = explainer.causes(rows.features, about, _CAUSES, against=True)
     answers = verdict.labels if classes else classifier.model.schema.numbers.rounded(verdict.labels)
     searched, found = explainer.neighbour_model if neighbours else None, []
     for place, position in enumerate(rows.row_names.positions.tolist()):
@@ -84,6 +85,7 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
                 truth=truth,
                 probabilities=dict(zip(classes, output.probabilities[place].tolist(), strict=True)),
                 why=causes[place],
+                why_for=classes[about[place]] if classes else None,
                 model=classifier.model,
                 neighbourhood=near,
                 votes=votes,

@@ -87,11 +87,13 @@ class KnnModel(IndexedModel):
 
     @cached_property
     def _counts(self) -> ClassCounts:
-        return ClassCounts.of(self.examples.labels, len(self.examples.classes), self.index.duplicates)
+        return ClassCounts.of(
+            self.examples.labels, len(self.examples.classes), self.index.duplicates, self.examples.weights
+        )
 
     @cached_property
     def _uncollapsed(self) -> ClassCounts:
-        return ClassCounts.of(self.examples.labels, len(self.examples.classes))
+        return ClassCounts.of(self.examples.labels, len(self.examples.classes), None, self.examples.weights)
 
     def with_k(self, k: int) -> Self:
         """The same model with another k. It keeps the index, which may have been costly to build."""

@@ -6,6 +6,7 @@ export const MANY_DIGITS = 16; // more than fit across a phone in large type
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 // No answer is certain, however its probability rounds.
 export const percent = (share) => `${(100 * Math.min(share, 0.999)).toFixed(1)}%`;
+export const figure = (value) => value.toLocaleString("en", Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
 export const doubt = (confidence) => (confidence < DOUBTFUL ? "doubtful" : "");
 
 // A child may be a list of children, or false for none.

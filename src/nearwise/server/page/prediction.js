@@ -1,5 +1,5 @@
 // The answers for a file of rows.
-import { button, count, doubt, element, messages, paragraph, percent, save, table } from "./elements.js";
+import { button, count, doubt, element, figure, messages, paragraph, percent, save, table } from "./elements.js";
 
 // From the text that came with the answers, so that it matches the screen whatever has become of the file.
 function download(csv, name) {
@@ -15,11 +15,24 @@ const line = ([name, label, confidence, ...values]) => [
   ...values.map((value) => String(value ?? "")),
 ];
 
+// The answer and any bounds come after the row's name.
+const lineOfNumbers = (bounded) => (cells) =>
+  cells.map((cell, place) =>
+    place === 1 ? element("b", {}, figure(cell)) : bounded && (place === 2 || place === 3) ? figure(cell) : String(cell ?? ""),
+  );
+
+function score({ task, scored, wrong, mae }) {
+  const known = count(scored, "known label");
+  if (task === "regress") return `Off by ${figure(mae)} on average, on ${known}.`;
+  return `${wrong.toLocaleString("en")} wrong of ${known} (${((100 * wrong) / scored).toFixed(1)}%).`;
+}
+
 export function ofPrediction(prediction, name) {
-  const { rows, set_aside, wrong, scored, columns, first, csv } = prediction;
+  const { task, rows, set_aside, scored, bounded, columns, first, csv } = prediction;
   const remarks = [
     set_aside && `${count(set_aside, "row")} set aside.`,
-    scored && `${wrong.toLocaleString("en")} wrong of ${count(scored, "known label")} (${((100 * wrong) / scored).toFixed(1)}%).`,
+    scored && score(prediction),
+    bounded && "Nine labels in ten lie between low and high.",
     rows > first.length && `The first ${first.length} are shown.`,
   ];
   return [
@@ -30,6 +43,6 @@ export function ofPrediction(prediction, name) {
       button("Download as CSV", () => download(csv, name)),
     ),
     messages(prediction),
-    table(columns, first.map(line)),
+    table(columns, first.map(task === "regress" ? lineOfNumbers(bounded) : line)),
   ];
 }

@@ -1,0 +1,117 @@
+"""Looking for a rare class: what is stated, the cut, the reasons and what drives the model."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import f1_score, log_loss, precision_recall_curve, roc_auc_score
+
+import nearwise
+from nearwise import InputError
+from nearwise.commands.predict import count
+from tests.invented import customers, parcels, plants, strokes
+
+NEW = customers(4000, 1)
+LEAVES = (NEW["label"] == "leaves").to_numpy()
+CAUSES = {"late", "tenure", "plan"}
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return nearwise.fit(customers(3000))
+
+
+def test_a_model_that_ranks_well_is_judged_by_that(fitted):
+    stated, found = fitted.to_dict(), fitted.predict(NEW, proba=True)
+    chances = found.frame["proba_leaves"].to_numpy()
+    assert (found.auc, found.log_loss) == pytest.approx(
+        [roc_auc_score(LEAVES, chances), log_loss(LEAVES, chances)]
+    )
+    assert stated["auc_interval"][0] < found.auc < stated["auc_interval"][1]
+    assert stated["expected_log_loss"] == pytest.approx(found.log_loss, 0.1)
+    assert stated["top_precision"] == pytest.approx(LEAVES[np.argsort(-chances)[:200]].mean(), abs=0.1)
+    assert (stated["positive"], str(fitted).count("wrong (")) == ("leaves", 1)
+    assert f"(AUC {stated['expected_auc']:.3f})" in str(fitted)
+
+
+def test_only_a_ranking_no_better_than_chance_is_warned_of():
+    with pytest.warns(UserWarning, match='does not rank the rows of "leaves" clearly better than chance'):
+        nearwise.fit(customers(1000).drop(CAUSES))
+
+
+def test_the_auc_of_a_long_input_comes_from_a_sample(fitted, monkeypatch):
+    exact = fitted.predict(NEW).auc
+    monkeypatch.setattr(count, "_MOST_CHANCES", 4000)
+    assert 0 < abs(fitted.predict(NEW).auc - exact) < 0.03
+
+
+@pytest.mark.parametrize("model", ["blend", "knn", "logistic"])
+def test_the_cut_for_f1_is_nearly_the_best_and_the_probabilities_stay(model, tmp_path):
+    nearwise.fit(customers(3000), model=model, score="f1", output=tmp_path / "m.nw")
+    found = (cut := nearwise.load(tmp_path / "m.nw")).predict(NEW, proba=True)
+    chances, f1 = found.frame["proba_leaves"], f1_score(LEAVES, found.labels == "leaves")
+    precision, recall, _ = precision_recall_curve(LEAVES, chances)
+    assert f1 > np.max(2 * precision * recall / (precision + recall + 1e-9)) - 0.03
+    assert cut.to_dict()["expected_f1"] == pytest.approx(f1, abs=0.06)
+    assert chances.mean() == pytest.approx(LEAVES.mean(), abs=0.02)
+
+
+def test_any_class_can_be_looked_for():
+    assert nearwise.fit(strokes(90), positive=2, score="f1", k=3).to_dict()["positive"] == "2"
+    with pytest.raises(InputError, match="Name it with positive="):
+        nearwise.fit(strokes(90), score="f1")
+    with pytest.raises(InputError, match='There is no class "maybe"'):
+        nearwise.fit(customers(90), positive="maybe")
+    with pytest.raises(InputError, match="finds its own cut"):
+        nearwise.fit(customers(90), score="f1", cutoff=0.2)
+
+
+def test_the_riskiest_rows_are_told_why_they_are_at_risk(fitted):
+    frame = fitted.predict(NEW, why=True, proba=True).frame.sort("proba_leaves", descending=True)
+    riskiest = frame.head(200)
+    assert (riskiest["label"] == "stays").any()
+    assert riskiest["why"].str.ends_with("(for leaves)").all()
+    assert frame.tail(2000)["why"].str.ends_with("(for stays)").all()
+    assert riskiest["why"].str.extract(r"^(\w+)=").is_in(CAUSES).mean() >= 0.9
+    explanation = fitted.explain(NEW, row=riskiest["Row"][-1])
+    assert (explanation.answer, explanation.to_dict()["why_for"]) == ("stays", "leaves")
+    assert '"leaves" is far likelier than usual' in str(explanation)
+
+
+def test_free_text_is_cited_by_the_words_that_mattered():
+    new = parcels(200, 1).filter(pl.col("note").str.starts_with("torn"), pl.col("sent").dt.hour() > 6)
+    why = nearwise.fit(parcels(1000)).predict(new, why=True).frame["why"]
+    assert why.str.starts_with("note=torn").all()
+
+
+@pytest.mark.parametrize("model", ["blend", "learned", "knn", "linear", "logistic", "forest"])
+def test_importance_puts_the_causes_first_and_is_saved(model, tmp_path):
+    stated = nearwise.fit(customers(3000), model=model, output=tmp_path / "m.nw").to_dict()["importance"]
+    assert {each["column"] for each in stated[:3]} == CAUSES
+    assert sum(each["weight"] for each in stated[:3]) > 0.8
+    assert nearwise.load(tmp_path / "m.nw").importance == stated
+
+
+@pytest.mark.parametrize(
+    "run", [nearwise.fit, lambda rows: nearwise.compare(rows, models="boosting", folds=2)]
+)
+@pytest.mark.parametrize("leak", ["fee", "notes"])
+def test_a_column_that_gives_the_label_away_is_named(run, leak):
+    rows = plants(300)
+    first, words = rows["label"] == rows["label"][0], parcels(300)["note"]
+    columns = {
+        "fee": first * np.arange(1, 301) % 1009,
+        "notes": words + pl.Series(np.where(first, " refund", "")),
+    }
+    with pytest.warns(UserWarning, match=f'given away by "{leak}"'):
+        run(rows.with_columns(columns[leak].alias(leak)))
+
+
+def test_compare_chooses_by_a_score_that_parts_the_models(tmp_path):
+    found = nearwise.compare(customers(1500), models="knn,logistic", k="1,45", plot=tmp_path / "c.svg")
+    assert (found.to_dict()["score"], found.chosen.model) == ("auc", "logistic")
+    assert "Precision against recall" in (tmp_path / "c.svg").read_text("utf-8")
+    for score, better in (("f1", max), ("logloss", min)):
+        found = nearwise.compare(customers(1500), models="knn,logistic", k="1,45", score=score)
+        assert found.chosen.scored(score) == better(each.scored(score) for each in found.results)
+        assert found.chosen.fit_options()["score"] == score
+    assert found.chosen.log_loss == pytest.approx(found.to_dict()["expected_log_loss"])
