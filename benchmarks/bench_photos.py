@@ -49,9 +49,9 @@ def amounts(count, form, *, aside=True):
     return list(scenes.amounts(swiss(aside=aside), count, form))
 
 
-def drawings(count, height):
+def drawings(count, height, *, aside=True):
     _, _, pixels, labels = mnist()
-    return list(scenes.drawn_amounts(pixels[1::2], labels[1::2], count, height))
+    return list(scenes.drawn_amounts(pixels[int(aside) :: 2], labels[int(aside) :: 2], count, height))
 
 
 def cropped(pairs):

@@ -41,6 +41,12 @@ def test_decimal_amounts():
     assert scored(amounts(100, scenes.decimal, aside=False))[1].mean() >= 0.9
 
 
+def test_a_large_drawing_keeps_its_clicked_point():
+    pairs = bench_photos.drawings(60, 360, aside=False)
+    for reading, (_, text) in zip(scored(pairs, rotate=0)[0], pairs, strict=True):
+        assert reading.text != text.replace(".", "") or "." not in text
+
+
 def test_strings_cropped_to_their_ink_read_as_with_a_margin():
     pairs = composed(100, 0, aside=False, length=2)
     assert scored(bench_photos.cropped(pairs))[1].mean() >= scored(pairs)[1].mean() - 0.02

@@ -1,5 +1,6 @@
 """Writing is read alike at any size that fits the page's pad, and when it is cropped to its ink."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -43,3 +44,10 @@ def test_a_drawing_is_read_at_any_size(reader, text, height):
 @pytest.mark.parametrize("height", [80, 250])
 def test_a_digit_at_the_edge_of_a_tight_crop_is_kept(reader, text, height):
     assert reader.read(scenes.cropped_to_ink(on_pad(text, height))).text == text
+
+
+def test_a_bold_digit_at_the_edge_of_a_tight_crop_is_no_shadow(reader, write):
+    bold = cv2.dilate(write("6"), np.ones((7, 7), np.uint8))
+    fine = cv2.erode(write("9"), np.ones((3, 3), np.uint8))
+    picture = scenes.cropped_to_ink((255 - 235 * np.hstack([bold, fine])).astype(np.uint8))
+    assert reader.read(picture).text == "69"

@@ -63,6 +63,15 @@ def test_a_point_may_be_raised(reader, write, height):
     assert reader.read(1 - np.hstack([write("3"), gap, write("96")])).text == "3.96"
 
 
+@pytest.mark.parametrize("printed", ["38˙6", "˙55"])
+def test_a_printed_point_may_stand_at_the_top_of_the_digits(reader, page, printed):
+    assert reader.read(page(scenes.typeset(printed))).text == printed.replace("˙", ".")
+
+
+def test_a_lone_dash_is_not_turned_into_a_one(reader, page):
+    assert reader.read(page(scenes.typeset("—"))).text == ""
+
+
 @pytest.mark.parametrize(
     ("symbols", "text"),
     [("7.795.-", "7.795"), ("253-4890", "2534890"), ("-5-", "-5"), ("1'250.5", "1'250.5")],

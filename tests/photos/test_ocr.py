@@ -122,6 +122,11 @@ def test_a_word_beside_a_number_is_not_read_into_it(page, word):
     assert nearwise.read(page(scenes.typeset(f"{word}  3086427")), ocr_model=MODEL).text == "3086427"
 
 
+@pytest.mark.parametrize("printed", ["3+4", "1e5"])
+def test_a_sign_that_both_readers_pass_over_leaves_a_doubt(page, printed):
+    assert nearwise.read(page(scenes.typeset(printed), size=(200, 800)), ocr_model=MODEL).images[0].doubtful
+
+
 def test_a_length_and_a_list_of_codes_still_choose_but_do_not_bend(page):
     picture = page("12", "02134", scenes.typeset("67.89"))
     assert nearwise.read(picture, ocr_model=MODEL, length=5).text == "02134"

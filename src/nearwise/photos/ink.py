@@ -65,14 +65,13 @@ class Ink:
         middle = np.median(centres, axis=0)
         reach = np.sort(np.abs(centres - middle).max(axis=1))[SAMPLE]
         (left, top), (right, bottom) = np.add.outer([-reach, reach + 1], middle).clip(0).astype(int).tolist()
-        pixels, level, upright = (each[top:bottom, left:right] for each in (self.pixels, *self.rules[:2]))
-        rules = Rules(level, upright, self.rules.doubtful)
-        return type(self)(pixels, rules, shift(-left, -top) @ self.from_photo)
+        pixels, level, upright = (each[top:bottom, left:right] for each in (self.pixels, *self.rules))
+        return type(self)(pixels, Rules(level, upright), shift(-left, -top) @ self.from_photo)
 
     def turned(self, quarters: int) -> Self:
         """Clockwise."""
         pixels, turn = warped(self.pixels, turning(90 * quarters))
-        level, upright = (np.rot90(rules, -quarters) for rules in self.rules[:2])
+        level, upright = (np.rot90(rules, -quarters) for rules in self.rules)
         return type(self)(
             pixels, Rules(upright, level) if quarters % 2 else Rules(level, upright), turn @ self.from_photo
         )
@@ -94,10 +93,10 @@ def _largest(photo: Photo) -> float:
     return float(min((MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / max(width, height)))
 
 
-def find_ink(photo: Photo, *, light: bool, entering: bool = False, margin: bool = False) -> Ink:
+def find_ink(photo: Photo, *, light: bool, margin: bool = False) -> Ink:
     """Each look measures the writing, which sets the next one's scale.
 
-    `light` ink is on a dark ground. `entering` is as for `erase_rules`. `margin` adds white paper around.
+    `light` ink is on a dark ground. `margin` adds white paper around.
     """
     scale, widest = first_scale(photo), np.inf
     for looks_left in (2, 1, 0):
@@ -106,7 +105,7 @@ def find_ink(photo: Photo, *, light: bool, entering: bool = False, margin: bool 
             room, white = min(view.shape[:2]) // 2, np.percentile(view, 95, axis=(0, 1)).ravel().tolist()
             view = cv2.copyMakeBorder(view, room, room, room, room, cv2.BORDER_CONSTANT, value=white)
             matrix = shift(room, room) @ matrix
-        pixels, rules = _ink_of(~view if light else view, widest, entering)
+        pixels, rules = _ink_of(~view if light else view, widest)
         pen = stroke_width(pixels)
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
         if not looks_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
@@ -128,9 +127,9 @@ def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
     return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
 
 
-def _ink_of(colours: Pixels, widest: float, entering: bool) -> tuple[Pixels, Rules]:
+def _ink_of(colours: Pixels, widest: float) -> tuple[Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
-    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), entering=entering)
+    dark, rules = erase_rules(dark, max(2 * noise, 0.75 * FAINTEST))
 
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
     steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)

@@ -134,11 +134,4 @@ def _joined(left: Floats, right: Floats, starts: Floats, stops: Floats) -> Integ
     """For each number of a line, from the left, the column that it overlaps most, or -1."""
     overlaps = np.minimum.outer(right, stops) - np.maximum.outer(left, starts)
     best, most = overlaps.argmax(axis=1), overlaps.max(axis=1)
-    if len(left) < 0.65 * len(starts) and len(starts) > 2:
-        # A note above or below a table takes the nearest free columns, so as not to push the others apart.
-        pitch = np.median(np.diff(starts + stops))
-        near = np.abs(left + right - (starts + stops)[best]) < 0.7 * pitch
-        steps = np.arange(near.sum())
-        best[near] = np.maximum.accumulate(best[near] - steps).clip(max=len(starts) - len(steps)) + steps
-        return np.where(near, best, -1)
     return np.where((most > 0) & (overlaps.argmax(axis=0)[best] == np.arange(len(left))), best, -1)

@@ -10,7 +10,7 @@ import numpy as np
 from nearwise.photos.decoding import Path, Pattern, Step, decode
 from nearwise.photos.lattice import Lattice, logistic
 from nearwise.photos.lines import HEIGHT, Line
-from nearwise.photos.model import DIGITS, LETTER
+from nearwise.photos.model import DIGITS
 from nearwise.photos.pixels import Floats
 from nearwise.photos.words import WORDY, WORDY_AMONG_WORDS, find_groups
 
@@ -22,8 +22,6 @@ LEAST_DIGITNESS = 0.45
 """The mean chance of being a digit that the characters of a number must have."""
 WORDLIKE, DESPITE_WORDLIKE = 1.6, 0.6
 """This little short of the evidence for a word, a number must be this confident."""
-HOLE = 20.0
-"""The further cost of passing over a letter or a blot in the middle of a number."""
 MINOR = 0.45
 """A short number below this share of the main one's size is a stray mark."""
 FITS = 5.0
@@ -147,25 +145,8 @@ def find_fields(lattices: Sequence[Lattice]) -> list[Field]:
             wordiness = min(group.wordiness for group in groups) - wordy
             field = Field(lattice, [group.span for group in groups], own, doubt, wordiness)
             word = wordiness > 0 or (wordiness > -WORDLIKE and field.share < DESPITE_WORDLIKE)
-            fields.append(
-                replace(field, kept=False) if word or not _is_plausible(field) else _without_holes(field)
-            )
+            fields.append(replace(field, kept=False) if word or not _is_plausible(field) else field)
     return _without_strays(fields)
-
-
-def _without_holes(number: Field) -> Field:
-    """A scribble between two digits is read as a doubtful digit: without it, they are another number."""
-    lattice, steps = number.lattice, number.paths[0].steps
-    inner = range(lattice.runs[number.digits[0].run][1], lattice.runs[number.digits[-1].run][0])
-    blots = [place for blot in number.blots for place in blot if place in inner]
-    if not blots and not any(step.symbol == LETTER and lattice.runs[step.run][0] in inner for step in steps):
-        return number
-    scores, skips = lattice.scores.copy(), lattice.skips.copy()
-    scores[[start in inner for start, _ in lattice.runs], LETTER] -= HOLE
-    skips[blots] -= HOLE
-    lattice = replace(lattice, scores=scores, skips=skips)
-    mended = replace(number, lattice=lattice, paths=decode(lattice, number.span))
-    return mended if mended.digits else number
 
 
 def _is_plausible(number: Field) -> bool:

@@ -76,10 +76,11 @@ def mark_scores(segments: Segments) -> Floats:
     )
     stretch, tail = np.log(height / width), height - 0.7 * pen
     straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
-    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, 0.38, 1.25)
+    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, -0.1, 1.25)
+    point -= 4 * _outside(middle, 0.38, 9)  # print may raise it to the top of the digits
     tick = straight - 25 * _outside(tail, 0.2, 0.55) - 4 * _outside(stretch, -0.1, 9)
     comma = tick - 14 * _outside(top, 0.62, 1.1) - 8 * _outside(bottom, 1.05, 2)
-    apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 1
+    apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 6 * _outside(stretch, 0.4, 9) - 1
     flat = -20 * _outside(width, 0.3, 1.3) - 5 * _outside(stretch, -9, -0.6) - 30 * _outside(tail, -1, 0.22)
     dash = straight + flat - 10 * _outside(middle, 0.3, 0.72)
     scores[small, :4] = (
@@ -97,12 +98,13 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
-    stacked = (others & ~tall & (np.abs(x - (left + right) / 2) < 0.2)).any(axis=1)
+    stacked = ((others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
     # A dot is paler than a stroke as wide, so its soft edge counts too.
     areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in small.tolist()])
     slight = _outside(np.log(areas / segments.line.stroke**2), DAB, 9)
-    near = 8 * (within - clearance) + 25 * _outside(clearance, min(segments.line.stroke / HEIGHT, 0.1), 1)
+    touching = _outside(clearance, min(0.7 * segments.line.stroke / HEIGHT, 0.1), 1)
+    near = 8 * (np.minimum(within, 0.2 - clearance) - clearance) + 25 * touching
     return np.asarray(-0.9 - near - 5 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import cv2
 import numpy as np
@@ -27,8 +26,6 @@ UNSEEN, OTHER_MARKS = 0.003, 0.03
 """The chance that a reader leaves to any text, and to one that has its digits but other marks."""
 WORD, NUMBER = 0.1, 0.6
 """Under the first share of digits and marks, doubtful writing is a word; over the second, a number."""
-PURE = 0.92
-"""With this share, a line that the built-in reader parted into words and numbers is one number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +40,13 @@ class Rereading:
         """The view's fields, or under a pattern the numbers that fit it, each with the likelier text."""
         fitted = fit_pattern([field for field in self.view.fields if field.kept], pattern) if pattern else []
         fields = [self._reread(field, pattern) for field in fitted]
-        for segments, found in groupby(self.view.fields, key=lambda field: field.lattice.segments):
-            parts = [part for part in found if not any(_overlap(part, field) for field in fitted)]
-            if len(parts) > 1 and not fitted:  # part of a number may have been taken for a word
-                groups = [group for part in parts for group in part.groups]
-                paths = decode(parts[0].lattice, range(len(segments)))
-                whole = self._reread(replace(parts[0], groups=groups, paths=paths, kept=False), pattern, PURE)
-                if whole.kept:
-                    fields.append(whole)
-                    continue
-            fields += [self._reread(part, pattern) for part in parts]
+        others = (part for part in self.view.fields if not any(_overlap(part, field) for field in fitted))
+        fields += [self._reread(part, pattern) for part in others]
         return [
             field for field in fields if not pattern or (field.kept and pattern.accepts(field.paths[0].text))
         ]
 
-    def _reread(self, field: Field, pattern: Pattern, least: float = 0) -> Field:
-        """The field with the likelier text. It is not kept unless `least` of it is digits and marks."""
+    def _reread(self, field: Field, pattern: Pattern) -> Field:
         checkpoint()
         answers = [self.recogniser.read(crop) for crop in self._crops(field)]
         numeric = sum(share for _, share in answers) / len(answers)
@@ -79,9 +67,9 @@ class Rereading:
         else:  # any scratch passes for one digit, so it takes a table or an empty page to make it a number
             enough = len(text) > 1 or len(self.view.walls.ends) > 0 or len(self.view.fields) == 1
             kept = enough and numeric > (WORD if agreed else NUMBER)
-        if not (text and kept and numeric >= least):
+        if not (text and kept):
             return replace(field, kept=False)
-        chance = agreement(agreed, _chance(text, theirs))
+        chance = agreement(agreed, _chance(text, theirs) * numeric)  # both may have passed over a sign
         return replace(field, paths=[_spelt(field, text), *field.paths], kept=True, agreement=chance)
 
     def _crops(self, field: Field) -> Iterator[Pixels]:

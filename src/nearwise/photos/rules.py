@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwise.photos.boxes import erase_boxes
 from nearwise.photos.pixels import Pixels, square, stroke_width
-from nearwise.photos.ruling import covered_by, other_hues, rules_among
+from nearwise.photos.ruling import covered_by, rules_among
 from nearwise.photos.tracing import line_element, straight, trace
 
 SEARCH_SIDE, LEAST_SIDE, COARSEST = 500, 60, 4
@@ -25,15 +25,10 @@ class Rules(NamedTuple):
 
     level: Pixels
     upright: Pixels
-    doubtful: bool = False
-    """Whether they are other than the lines that come in from outside the picture."""
 
 
-def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, entering: bool) -> tuple[Pixels, Rules]:
-    """`dark` without its rules. Above `floor` is a mark.
-
-    With `entering`, the rules are taken to be just the lines that come in from outside, as on ruled paper.
-    """
+def erase_rules(dark: Pixels, floor: float) -> tuple[Pixels, Rules]:
+    """`dark` without its rules. Above `floor` is a mark."""
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
     floor = max(floor, 2 * float(np.median(small[::4, ::4])))  # the darkest of each block is grainier
@@ -46,12 +41,8 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, entering: bool) 
     pen = float(np.percentile(small[small > floor], 97))
     if len(curved) > 30:  # the rules may be darker than the writing
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
-    foreign = other_hues(chains, small, colours, step, pen)
-    rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
-    sure = [chain for chain in rules if chain.spanning or chain.shade < pen / 3]
-    plain = [chain for chain in chains if chain in sure or (chain.at_side and chain.thin)]
-    doubtful = set(plain) != set(rules) and any(chain.at_side for chain in chains)
-    rules, layers = plain if entering else rules, []
+    rules = rules_among(chains, small, max(pen / 2, floor), pen)
+    layers = []
     for upright, slope in enumerate(slopes):
         shades = np.zeros_like(small.T if upright else small, order="C")
         for chain in rules:
@@ -66,7 +57,7 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, entering: bool) 
         unboxed = erase_boxes(dark, max(floor, pen / 4))
         if unboxed is not dark:
             dark, layers = unboxed, [(cv2.min(layer, unboxed), angle) for layer, angle in layers]
-    return _lifted(dark, layers, floor, pen) if layers else dark, Rules(found[0], found[1], doubtful)
+    return _lifted(dark, layers, floor, pen) if layers else dark, Rules(found[0], found[1])
 
 
 def _lifted(dark: Pixels, layers: list[tuple[Pixels, float]], floor: float, pen: float) -> Pixels:

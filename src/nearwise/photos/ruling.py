@@ -12,8 +12,6 @@ PALE = 0.65
 """A line with less than this share of the ink's darkness was not made by the pen."""
 SLENDER = 25
 """Few strokes of a digit are straight for this many times their width."""
-OTHER_HUE = 22
-"""Degrees. Blue and black differ by about 27, and blue and red by 50."""
 CLEAR = 0.05
 """Writing that is this share of the picture from all its sides was not cropped tight."""
 
@@ -26,57 +24,28 @@ def covered_by(dark: Pixels, chains: list[Chain]) -> Pixels:
     return cv2.dilate(lines, square(3)).view(np.bool_)
 
 
-def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
-    """The lines at the frame that differ in colour from the curved strokes. `dark` is shrunk by `step`."""
-    at_side = [chain for chain in chains if chain.at_side and chain.shade > PALE**2 * pen]
-    if (
-        colours.ndim == 2
-        or not at_side
-        or (strokes := (dark > 0.6 * pen) & ~covered_by(dark, chains)).sum() < 30
-    ):
-        return []
-    small = cv2.erode(colours, square(step), anchor=(0, 0))[::step, ::step]
-    paper = np.median(small[::8, ::8].reshape(-1, 3), axis=0)
-
-    def hue(pixels: Pixels) -> Pixels:
-        """How the light that the ink takes is shared among the channels."""
-        taken = np.maximum(np.log((paper + 10) / (np.median(pixels, axis=0) + 10)), 0.01)
-        return np.asarray(taken / np.linalg.norm(taken))
-
-    def own(chain: Chain) -> Pixels:
-        return hue((small.swapaxes(0, 1) if chain.upright else small)[chain.window][chain.pixels])
-
-    writing = hue(small[strokes])
-    return [chain for chain in at_side if own(chain) @ writing < np.cos(np.radians(OTHER_HUE))]
-
-
-def rules_among(
-    chains: list[Chain], dark: Pixels, foreign: list[Chain], solid: float, pen: float
-) -> list[Chain]:
-    """The straight lines that are not strokes of the writing. The `foreign` ones are of another colour."""
+def rules_among(chains: list[Chain], dark: Pixels, solid: float, pen: float) -> list[Chain]:
+    """The straight lines that are not strokes of the writing."""
     if not chains:
         return []
     entering = [chain for chain in chains if chain.spanning or (chain.at_side and chain.thin)]
     inner = _marks(dark > solid, covered_by(dark, entering))
-    loose = _is_loose(inner, dark.shape, 3 + CLEAR * min(dark.shape))
+    loose = _is_loose(inner, dark.shape)
     curved = _marks(dark > solid, covered_by(dark, chains))
     slender = [chain for chain in chains if chain.length > SLENDER * chain.thickness]
     pale = pen * (PALE if loose else PALE**2)
-
-    clear, squared = _is_loose(inner, dark.shape, 1), sum(chain.spanning for chain in slender) > 3
+    squared = sum(chain.spanning for chain in slender) > 3
 
     def in_family(chain: Chain) -> bool:
         return chain in slender and sum(map(chain.resembles, slender)) > 2
 
     def is_rule(chain: Chain) -> bool:
         size, written = _writing_near(chain, curved)
-        if chain in foreign and (chain.spanning or (chain in slender and chain.at_side)):
-            return True
         if chain in entering and loose and size > 5 * chain.thickness:
             return True
         if chain.spanning and (chain.shade < pale or in_family(chain)):
             return True
-        if chain.spanning and chain in slender and (squared or (_stands_apart(chain, inner) and clear)):
+        if chain.spanning and chain in slender and squared:
             return True
         strip = chain.length > (2.2 if chain.upright else 1.3) * dark.shape[chain.upright]
         if strip and chain.thin and (chain.spanning and written > 1 if chain.upright else written > 0.6):
@@ -105,21 +74,13 @@ def rules_among(
     ]
 
 
-def _is_loose(marks: Pixels, shape: tuple[int, ...], least: float) -> bool:
-    """Whether the large marks are over `least` from the frame, and one is more than a straight stroke."""
+def _is_loose(marks: Pixels, shape: tuple[int, ...]) -> bool:
+    """Whether the large marks stand clear of the frame, and one is more than a straight stroke."""
     sizes = marks[:, 2:4]
     large = marks[:, 4] > marks[:, 4].max(initial=0) / 2
     curved = (3 * sizes.min(axis=1) > sizes.max(axis=1)) & (marks[:, 4] < 0.7 * sizes.prod(axis=1))
     clearances = np.minimum(marks[:, :2], shape[::-1] - marks[:, :2] - sizes).min(axis=1)
-    return bool(curved[large].any() and np.mean(clearances[large] > least) > 0.7)
-
-
-def _stands_apart(chain: Chain, marks: Pixels) -> bool:
-    """Whether a line passes all the large marks without touching one."""
-    large = marks[marks[:, 4] > marks[:, 4].max(initial=0) / 4]
-    start, depth = (large[:, 0::2] if chain.upright else large[:, 1::2]).T[:2]
-    rows = chain.window[0]
-    return bool(((start > rows.stop + 3) | (start + depth < rows.start - 3)).all())
+    return bool(curved[large].any() and np.mean(clearances[large] > 3 + CLEAR * min(shape)) > 0.7)
 
 
 def _writing_near(chain: Chain, marks: Pixels) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """Read the ink the way up, and dark or light, that the evidence favours."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -118,19 +118,14 @@ def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
         inverse = find_ink(photo, light=others[0])
         if _is_better(other := _view(inverse.sample(), 0, model), upright):
             ink, upright, light = inverse, other, others[0]
-    # In a close crop, a stroke looks like a rule or a margin until the picture is read both ways.
-    ways = [
-        (ink.rules.doubtful, partial(find_ink, photo, light=light, entering=True)),
-        (upright.evidence(1) < POOR and is_filled(first), partial(find_ink, photo, light=False, margin=True)),
-    ]
     ink_chance = 1.0
-    for worth_trying, find in ways:
-        if worth_trying and upright.ink is ink and not upright.settled:
-            other = _view(find(), 0, model)
-            if other.text != upright.text:
-                ink_chance *= float(logistic(abs(other.evidence(1) - upright.evidence(1))))
-            if _is_better(other, upright):
-                ink, upright = other.ink, other
+    # In a close crop, a stroke looks like a rule or a margin until the picture is read both ways.
+    if upright.evidence(1) < POOR and is_filled(first) and upright.ink is ink and not upright.settled:
+        other = _view(find_ink(photo, light=False, margin=True), 0, model)
+        if other.text != upright.text:
+            ink_chance = float(logistic(abs(other.evidence(1) - upright.evidence(1))))
+        if _is_better(other, upright):
+            ink, upright = other.ink, other
     best, chance = _best_turn(upright, model) if may_turn else (upright, 1.0)
     if upright.ink is not ink:
         best = _view(ink.turned(best.quarters), best.quarters, model)
@@ -143,6 +138,7 @@ def _best_turn(upright: View, model: DigitModel) -> tuple[View, float]:
     level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
     turns = (2,) if level else (1, 2, 3)
     views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
+    views = [view for view in views if view is upright or view.text != "1"]  # any dash is a 1 on its side
     characters = max(len(view.steps) for view in views)
     scores = np.array(
         [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.2 for view in views]

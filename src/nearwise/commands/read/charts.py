@@ -51,7 +51,7 @@ def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:
             axes.imshow(digit.picture, cmap="gray", vmin=0, vmax=255, extent=(x, x + SIDE, y + SIDE, y))
             caption = f"{digit.label}: {percent(digit.confidence, 0)}\nelse {digit.runner_up}"
             axes.text(
-                x + SIDE / 2, y + SIDE + 2, caption, color=_colour(digit), fontsize=8, ha="center", va="top"
+                x + SIDE / 2, y + SIDE + 2, caption, color=_colour(digit), fontsize=7, ha="center", va="top"
             )
         axes.set(xlim=(0, ACROSS * (SIDE + 4)), ylim=(rows * 2 * SIDE, 0))
         axes.set_axis_off()
