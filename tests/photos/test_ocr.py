@@ -78,7 +78,7 @@ def test_the_file_is_downloaded_once_and_only_when_asked_for(hub, receipt):
     assert (second.stdout, second.stderr, hub.asked) == ("12.50\n", "", [])
 
 
-@pytest.mark.parametrize(("content", "said"), [(b"", "--ocr-model"), (b"another file", "checksum")])
+@pytest.mark.parametrize(("content", "said"), [(b"", "Forbidden. Try again"), (b"another file", "checksum")])
 def test_a_failed_or_false_download_is_explained(hub, receipt, content, said):
     hub.content = content
     result = run(receipt, "--ocr")

@@ -35,7 +35,8 @@ class Recogniser:
             sound = False
         if not sound:
             raise InputError(
-                f"{path} did not read a test line. Give PP-OCRv6's small recogniser as an ONNX file."
+                f"{path} did not read a test line. Give PP-OCRv6's small recogniser as an ONNX file. "
+                f"It needs OpenCV 5 or later, and this is {cv2.__version__}."
             )
 
     def read(self, line: Pixels) -> tuple[dict[str, float], float]:

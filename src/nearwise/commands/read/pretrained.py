@@ -41,6 +41,7 @@ def _published() -> Path:
         path = Path(hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False))
     except Exception as error:  # the client passes on the errors of its transports, which share no base
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        cause = cause.removesuffix(": None")  # a refusal that gives no reason
         raise InputError(
             f"{REPOSITORY} could not be downloaded: {cause}. "
             f"Try again, or fetch its {FILE} another way and name it with {option('ocr_model')}."
