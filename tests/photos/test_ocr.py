@@ -78,7 +78,7 @@ def test_the_file_is_downloaded_once_and_only_when_asked_for(hub, receipt):
     assert (second.stdout, second.stderr, hub.asked) == ("12.50\n", "", [])
 
 
-@pytest.mark.parametrize(("content", "said"), [(b"", "--ocr-model"), (b"another file", "checksum")])
+@pytest.mark.parametrize(("content", "said"), [(b"", "Forbidden. Try again"), (b"another file", "checksum")])
 def test_a_failed_or_false_download_is_explained(hub, receipt, content, said):
     hub.content = content
     result = run(receipt, "--ocr")
@@ -120,6 +120,11 @@ def test_boxes_lines_and_columns_are_those_of_the_built_in_reader(page, write):
 @pytest.mark.parametrize("word", ["Apt", "No", "Total"])
 def test_a_word_beside_a_number_is_not_read_into_it(page, word):
     assert nearwise.read(page(scenes.typeset(f"{word}  3086427")), ocr_model=MODEL).text == "3086427"
+
+
+@pytest.mark.parametrize("printed", ["3+4", "1e5"])
+def test_a_sign_that_both_readers_pass_over_leaves_a_doubt(page, printed):
+    assert nearwise.read(page(scenes.typeset(printed), size=(200, 800)), ocr_model=MODEL).images[0].doubtful
 
 
 def test_a_length_and_a_list_of_codes_still_choose_but_do_not_bend(page):
