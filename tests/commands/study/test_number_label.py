@@ -88,7 +88,7 @@ def test_too_few_rows_are_explained_without_an_interval():
 def test_a_study_is_in_the_labels_units_and_shows_the_worst_misses():
     test = flats(60, seed=1).with_columns(pl.col("label") + 5000 * (pl.int_range(60) == 41))
     test[2, "label"] = None
-    study = nearwise.study(flats(), test=test, **QUICK)
+    study = nearwise.study(flats(), test=test, task="regress", **QUICK)
     final, text = study.analyses.final, unescape(re.sub(r"(?s)<style.*</style>|<[^>]*>", " ", study.html()))
     assert f"Always guessing the mean gets an RMSE of {final.baseline.written('rmse')}." in text
     assert text.count("Predicted against true") == 2
