@@ -1,4 +1,7 @@
-"""Finding labels that were changed at random, beside cleanlab on LightGBM's held-out probabilities."""
+"""Finding labels that were changed at random, beside cleanlab on LightGBM's held-out probabilities.
+
+Also finding numbers whose decimal point was moved.
+"""
 
 import time
 import warnings
@@ -12,7 +15,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 import nearwise
 from benchmarks.harness import DATA, FULL, Row, mnist
 
-SHARE, SEED = 0.05, 1
+SHARE, SLIPPED, SEED = 0.05, 0.01, 1
+TUNED_ON = ("airbnb", "check-times", "computers", "corn-yield", "diamonds", "sacramento")
 DIGITS = 60_000 if FULL else 3_000
 
 
@@ -61,6 +65,41 @@ def compared(job, sets):
     return Row(f"`audit`, {job}", mine[:, 0].sum(), {"cleanlab + LightGBM": theirs[:, 0].sum()}, remark)
 
 
+def calibration(sets):
+    """How many of the suspects in each range of confidence were really changed."""
+    judged, start = [], time.perf_counter()
+    for table, labels in sets:
+        labels, wrong = changed(labels)
+        judged += [
+            (each.confidence, each.row - 1 in wrong) for each in nearwise.audit(table, labels).suspects
+        ]
+    bins = pd.DataFrame(judged).groupby(np.digitize(np.array(judged)[:, 0], [0.5, 0.7, 0.85, 0.95]))
+    remark = "; ".join(f"{len(some)} at {some[0].mean():.0%}: {some[1].mean():.0%}" for _, some in bins)
+    return Row("`audit`, confidences on the UCI tables", time.perf_counter() - start, remark=remark)
+
+
+def slipped(job, paths):
+    """Some labels of each table are made ten times too large or small."""
+    figures, start = [], time.perf_counter()
+    for path in paths:
+        random, table = np.random.default_rng(SEED), pd.read_csv(path)
+        true = table.pop(table.columns[-1]).to_numpy(float)
+        labels, wrong = true.copy(), random.choice(np.flatnonzero(true), round(SLIPPED * len(true)), False)
+        labels[wrong] *= random.choice([0.1, 10], len(wrong))
+        untouched, found = (nearwise.audit(table, each, task="regress").suspects for each in (true, labels))
+        mended = [np.isclose(each.suggested, true[each.row - 1]) for each in found if each.row - 1 in wrong]
+        f1, confidence = 2 * len(mended) / (len(found) + len(wrong)), sum(each.confidence for each in found)
+        figures.append((f1, len(untouched) / len(true), len(found), confidence, len(mended), sum(mended)))
+    f1, alarms, found, confidence, right, mended = np.array(figures).T
+    remark = (
+        f"F1 {f1.mean():.2f} ({', '.join(f'{each:.2f}' for each in f1)}); {found.sum():.0f} at "
+        f"{confidence.sum() / found.sum():.0%}: {right.sum() / found.sum():.0%}, of which "
+        f"{mended.sum() / right.sum():.1%} get their true value; untouched, {alarms.mean():.2%} are suspects, "
+        f"at most {alarms.max():.2%}"
+    )
+    return Row(f"`audit`, {job}", time.perf_counter() - start, remark=remark)
+
+
 def rows():
     warnings.simplefilter("ignore")
     pixels, digits = mnist()[:2]
@@ -68,6 +107,10 @@ def rows():
     for warm_up in (uci[0], (pixels[:DIGITS], digits[:DIGITS]), (usps[:, 1:], usps[:, 0])):
         ours(*warm_up)
     yield compared("the UCI tables", uci)
+    yield calibration(uci)
+    paths = {path.name.split(".")[0]: path for path in sorted((DATA / "regression").glob("*.csv.gz"))}
+    yield slipped("numbers that it was tuned on", [paths.pop(name) for name in TUNED_ON])
+    yield slipped("unseen numbers", paths.values())
     yield compared(f"{len(usps):,} USPS digits", [(usps[:, 1:], usps[:, 0])])
     yield compared(f"{DIGITS:,} MNIST digits", [(pixels[:DIGITS], digits[:DIGITS])])
     if not FULL:

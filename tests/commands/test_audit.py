@@ -4,8 +4,9 @@ import pytest
 
 import nearwise
 from nearwise.commands.audit.spacing import Spacing, linked_groups
-from nearwise.commands.audit.suspects import _listed as suspects
+from nearwise.commands.audit.suspects import suspects
 from nearwise.errors import InputError
+from nearwise.models.base import ModelOutput
 from nearwise.search.metric import Metric
 from tests.invented import plants, strokes
 
@@ -138,14 +139,48 @@ def test_chance_makes_no_near_duplicates_in_any_number_of_columns(columns):
     assert len(linked_groups(Spacing.of(rows, Metric()).links(), len(rows))) <= 1
 
 
-def test_overlapping_classes_alone_make_few_suspects_and_changed_labels_make_many():
+def suspects_of(labels, second):
+    """The suspects and their confidences, given the probabilities of the second class."""
+    output = ModelOutput(np.column_stack([1 - second, second]), confidence=np.abs(second - 0.5))
+    return suspects(labels, output)[:2]
+
+
+def test_overlap_alone_makes_few_suspects_and_changed_labels_make_many_with_true_confidences():
     random = np.random.default_rng(1)
     second = 1 / (1 + np.exp(-random.normal(0, 5, 4000)))
     labels = (random.random(4000) < second).astype(np.int32)
-    assert len(suspects(np.column_stack([1 - second, second]), labels)[0]) < 40
-    labels[:200], noisy = 1 - labels[:200], 0.05 + 0.9 * second
-    found = suspects(np.column_stack([1 - noisy, noisy]), labels)[0]
+    assert len(suspects_of(labels, second)[0]) < 40
+    labels[:200] = 1 - labels[:200]
+    found, confidences = suspects_of(labels, 0.05 + 0.9 * second)
     assert 2 * np.count_nonzero(found < 200) / (len(found) + 200) > 0.6
+    for some in (confidences > 0.8, confidences <= 0.8):
+        assert np.mean(found[some] < 200) == pytest.approx(confidences[some].mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("highest", [0.2, 1])
+def test_an_unlucky_outcome_is_no_wrong_label(highest):
+    """Even the safest rows fail at times, and the riskiest either mostly hold or always fail."""
+    random = np.random.default_rng(5)
+    values = random.normal(size=(3000, 3))
+    failed = random.random(3000) < np.where(values[:, 0] > 1, highest, 0.025)
+    assert len(nearwise.audit(values, failed).suspects) < 0.05 * failed.sum()
+
+
+def test_a_class_of_one_row_is_suspect_among_others_but_not_apart_from_them():
+    values, labels = VALUES.copy(), np.array(list("abc"))[CLASSES]
+    values[0], labels[:2] = 30, ["x", "y"]
+    found = nearwise.audit(values, labels)
+    assert ([each.label for each in found.suspects], found.outliers[0].label) == (["y"], "x")
+
+
+def test_rows_without_a_label_are_checked_for_duplicates_outliers_and_leaks(tmp_path):
+    values = VALUES.copy()
+    values[150], values[200, 5] = values[120], 60
+    table = frame(values, CLASSES).drop("label")
+    found = nearwise.audit(table, test=table[:1], output=tmp_path / "found.csv", plot=tmp_path / "found.png")
+    assert (found.duplicates[0].rows, found.outliers[0].row, len(found.leaks)) == ((121, 151), 201, 1)
+    assert (found.to_dict()["model"], found.error, found.suspects) == (None, None, [])
+    assert "have no label" in str(found)
 
 
 def test_labels_that_nothing_predicts_are_not_suspect():

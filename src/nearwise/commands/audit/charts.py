@@ -30,6 +30,10 @@ _TABLE_ROWS = 6
 _POINTS = 3000
 
 
+def empty_panel(title: str) -> Panel:
+    return Panel(title, lambda axes: axes.set_axis_off(), 0.3)
+
+
 def numbers_panel(suspects: Sequence[Suspect], dataset: Dataset, held: HeldOut) -> Panel:
     """Each label against its held-out answer. On logarithmic axes, a slipped digit is a fixed step."""
     answers, labels = np.full(len(dataset), np.nan), dataset.examples.labels
@@ -59,7 +63,7 @@ def numbers_panel(suspects: Sequence[Suspect], dataset: Dataset, held: HeldOut) 
 def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions: Int64s) -> list[Panel]:
     """`positions` gives each of the model's rows its place in the file."""
     if not suspects:
-        return [Panel("No label is suspect", lambda axes: axes.set_axis_off(), 0.3)]
+        return [empty_panel("No label is suspect")]
 
     def near(suspect: Suspect) -> Neighbourhood:
         row = int(np.searchsorted(positions, suspect.row - 1))

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from nearwise.commands.audit.charts import numbers_panel, suspect_panels
+from nearwise.commands.audit.charts import empty_panel, numbers_panel, suspect_panels
 from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect, written
 from nearwise.commands.charted import Charted
 from nearwise.errors import InputError
@@ -18,7 +19,7 @@ from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, listed, percent
 
 _SHOWN = 10
-_OVERLAP = 0.05  # with more disagreement than this left unexplained, many suspects had the right label
+_OVERLAP = 0.1  # of the error of guessing: with more left unexplained, slips hide among true exceptions
 _COLUMNS = {
     "finding": pl.String,
     "row": pl.Int64,
@@ -59,6 +60,11 @@ class Audit(Charted):
         return float(target.error(losses.mean()))
 
     @property
+    def _guessing(self) -> float:
+        """The error of always answering the commonest class."""
+        return float(1 - np.bincount(self.dataset.examples.labels).max() / len(self.dataset))
+
+    @property
     def frame(self) -> pl.DataFrame:
         """The table that the command writes: a row for each row of each finding."""
         rows = [{"finding": "suspect", **vars(each)} for each in self.suspects]
@@ -83,7 +89,7 @@ class Audit(Charted):
         ]
         if (error := self.error) is None:
             found[0] = "Suspect labels: not checked, since the rows have no label."
-        elif self.dataset.classes and error - len(self.suspects) / rows > _OVERLAP:
+        elif self.dataset.classes and error - len(self.suspects) / rows > _OVERLAP * self._guessing:
             found[0] += (
                 f" The classes overlap: {percent(error, 0)} of the held-out answers differ from their "
                 "label, so a wrong label is hard to tell from a true exception."
@@ -130,7 +136,7 @@ class Audit(Charted):
 
     def panels(self) -> list[Panel]:
         if self.validated is None:
-            return []
+            return [empty_panel("The rows have no label")]
         if not self.dataset.classes:
             return [numbers_panel(self.suspects, self.dataset, self.validated[1])]
         return suspect_panels(self.suspects, self.model, self.dataset.row_names.positions)

@@ -9,11 +9,11 @@ from nearwise.commands.audit.findings import DuplicateGroup, Label, Leak, Outlie
 from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.audit.result import Audit
 from nearwise.commands.audit.slips import slips
-from nearwise.commands.audit.spacing import linked_groups
+from nearwise.commands.audit.spacing import NEIGHBOURS, linked_groups
 from nearwise.commands.audit.suspects import suspects
 from nearwise.commands.audit.views import View, checksums, views_of
-from nearwise.commands.charted import examine
 from nearwise.commands.source import is_model_file
+from nearwise.commands.suitability import check_task
 from nearwise.errors import InputError
 from nearwise.files import check_output, tracking
 from nearwise.formats.writing import table_writer
@@ -21,12 +21,15 @@ from nearwise.models.base import HeldOut, model_class
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.models.settings import Settings
 from nearwise.models.streaming import rows_named
+from nearwise.report.canvas import check_chart
+from nearwise.runtime.process import running
 from nearwise.selection.auto import choose
 from nearwise.selection.planning import plan_validation
 from nearwise.selection.spreads import fit_intervals
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
+from nearwise.tables.infer.loading import load_training
 
 
 @AuditOptions.documents
@@ -39,17 +42,34 @@ def audit(data: object, labels: object = None, **keywords: object) -> Audit:
     if options.output is not None:
         check_output(options.output)
 
-    def work(dataset: Dataset) -> Audit:
-        test = None
+    if options.plot is not None:
+        check_chart(options.plot)
+    with running(options.threads, options.device):
+        dataset, test = _loaded(data, options), None
+        check_task(options, dataset.recipe)
         if options.test is not None:
             test = load_input(options.test, dataset.recipe, options.reading, options.table)
         result = audited(dataset, test, options.seed)
         if options.output is not None:
             with table_writer(options.output) as write:
                 write(result.frame)
-        return result
+    if options.plot is not None:
+        result.plot(options.plot)
+    return result
 
-    return examine(data, options, work, texts=True)
+
+def _loaded(data: object, options: AuditOptions) -> Dataset:
+    """The rows with the label that `fit` would take or, if it finds none, without one."""
+    try:
+        return load_training(data, options.reading, options.table, texts=True)
+    except InputError as error:
+        try:
+            dataset = load_training(data, options.reading, options.table, need_label=False, texts=True)
+        except InputError:
+            raise error from None
+        if dataset.labels is None:
+            progress.note(f"No label is checked. {error}")
+        return dataset
 
 
 def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
@@ -62,10 +82,12 @@ def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
             dataset.features, None if test is None else test.features, validated and validated[0]
         )
         rows = _Rows(dataset)
-        found = _duplicates(rows, views), _outliers(rows, views)
-        suspected = _suspects(rows, validated[1]) if validated else []
+        duplicates, outliers = _duplicates(rows, views), _outliers(rows, views)
+        suspected = _suspects(rows, validated[1], outliers) if validated else []
     leaks = [] if test is None else _leaks(rows, _Rows(test), views)
-    return Audit(dataset, validated, suspected, *found, leaks, None if test is None else len(test))
+    return Audit(
+        dataset, validated, suspected, duplicates, outliers, leaks, None if test is None else len(test)
+    )
 
 
 def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
@@ -102,13 +124,17 @@ class _Rows:
         return self.dataset.classes[int(label)] if self.dataset.classes else float(label)
 
 
-def _suspects(rows: _Rows, held: HeldOut) -> list[Suspect]:
-    labels = rows.dataset.examples.labels[held.rows]
-    found, confidences, suggestions = (suspects if rows.dataset.classes else slips)(labels, held.output)
+def _suspects(rows: _Rows, held: HeldOut, outliers: list[Outlier]) -> list[Suspect]:
+    """An outlier of a class too small to learn is none: it may be just what that class looks like."""
+    classes, labels = rows.dataset.classes, rows.dataset.examples.labels[held.rows]
+    tiny = [name for place, name in enumerate(classes) if np.count_nonzero(labels == place) < NEIGHBOURS]
+    apart = {each.row for each in outliers if each.label in tiny}
+    found, confidences, suggestions = (suspects if classes else slips)(labels, held.output)
     listed = zip(held.rows[found], labels[found], suggestions, confidences.tolist(), strict=True)
     return [
         Suspect(rows.number(row), rows.id(row), rows.named(label), rows.named(suggested), confidence)
         for row, label, suggested, confidence in listed
+        if rows.number(row) not in apart
     ]
 
 
