@@ -36,7 +36,7 @@ def test_amounts_are_numbers_and_codes_are_classes(seed):
         random.negative_binomial(1.2, 0.2, 2000),
         random.normal(60, 15, 700).clip(0, 100).astype(int),
         random.normal(size=15).round(2),
-        [f"${price:,}" for price in random.integers(500, 9000, 60)],
+        [f"${price:,}.00" for price in random.integers(500, 9000, 60)],
     ]
     assert [task_of(labels, seed) for labels in amounts] == ["regress"] * 5
     assert task_of(random.integers(101, size=600), seed, follows=True) == "regress"
@@ -79,7 +79,7 @@ def test_each_model_states_its_error_and_survives_saving_and_shuffling(model, tm
     low, high = stated["rmse_interval"]
     assert low < found.errors["rmse"] < high < stated["baseline_rmse"] / 2
     assert 0.86 < found.errors["covered"] < 0.95
-    assert [each["column"] for each in stated["importance"]][0] == "area"
+    assert stated["importance"][0]["column"] == "area"
     errors = found.labels - NEW["price"].to_numpy()
     assert found.errors["mae"] == pytest.approx(np.abs(errors).mean(), 1e-6)
     assert found.errors["r2"] == pytest.approx(1 - np.mean(errors**2) / NEW["price"].var(ddof=0), 1e-6)
@@ -137,7 +137,7 @@ def test_a_label_that_is_never_negative_gets_no_negative_answer_or_bound(model):
 @pytest.mark.parametrize("model", ["blend", "forest"])
 def test_a_few_wild_labels_do_not_ruin_the_other_answers(model):
     rows = houses(800)
-    rows[:3, "price"] = 999_999_999
+    rows[[0, 1, 2], "price"] = 999_999_999
     with pytest.warns(UserWarning, match="far beyond the rest|guessing the mean") as caught:
         wild = nearwise.fit(rows, "price", model=model).predict(NEW).errors["mae"]
     assert "3 labels lie far beyond the rest, such as 999,999,999" in str(caught[0].message)
@@ -168,10 +168,11 @@ def test_reasons_are_in_the_labels_units(model):
 def test_text_dates_categories_and_gaps_all_teach():
     def delays(rows, seed):
         table = parcels(rows, seed)
-        torn, night = table["note"].str.contains("torn"), table["sent"].dt.hour() < 6
+        torn, night = table["note"].str.contains("torn").cast(int), (table["sent"].dt.hour() < 6).cast(int)
         weight = table["weight"].scatter(range(0, rows, 5), None)
         return table.with_columns(
-            weight=weight, label=30 * torn + 20 * night + 10 * weight.is_null() + table["weight"] / 10
+            weight=weight,
+            label=30 * torn + 20 * night + 10 * weight.is_null().cast(int) + table["weight"] / 10,
         )
 
     found = nearwise.fit(delays(900, 0), time="sent").predict(delays(300, 1), why=True)
@@ -185,7 +186,7 @@ def test_a_shift_or_worse_labels_withdraw_what_was_stated():
     for change, withdrawn in [(pl.col("area") / 2, True), (pl.col("door") + 40, False)]:
         with pytest.warns(UserWarning, match="unlike the training rows"):
             assert fitted.predict(NEW.drop("price").with_columns(change)).withdrawn == withdrawn
-    with pytest.warns(UserWarning, match="the RMSE is .* intervals hold"):
+    with pytest.warns(UserWarning, match=r"the RMSE is .* intervals hold"):
         assert fitted.predict(NEW.with_columns(pl.col("price") * 1.1)).to_dict()["expected_rmse"] is None
 
 
@@ -201,7 +202,7 @@ def test_a_shift_or_worse_labels_withdraw_what_was_stated():
     ],
 )
 def test_an_option_for_classes_is_refused(options):
-    with pytest.raises(InputError, match="classes.*task='classify'"):
+    with pytest.raises(InputError, match=r"classes.*task='classify'"):
         nearwise.predict(houses(60), NEW, label="price", **options)
 
 

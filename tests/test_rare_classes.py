@@ -78,9 +78,12 @@ def test_the_riskiest_rows_are_told_why_they_are_at_risk(fitted):
 
 
 def test_free_text_is_cited_by_the_words_that_mattered():
-    new = parcels(200, 1).filter(pl.col("note").str.starts_with("torn"), pl.col("sent").dt.hour() > 6)
-    why = nearwise.fit(parcels(1000)).predict(new, why=True).frame["why"]
-    assert why.str.starts_with("note=torn").all()
+    def notes(rows, seed):
+        table = parcels(rows, seed).select("weight", "note")
+        return table.with_columns(label=pl.col("note").str.contains("torn") & (pl.col("weight") > 0.7))
+
+    why = nearwise.fit(notes(1000, 0)).predict(notes(100, 1).filter("label")[:12], why=True).frame["why"]
+    assert why.str.extract("note=([^;]*)").to_list() == ["torn"] * 12
 
 
 @pytest.mark.parametrize("model", ["blend", "learned", "knn", "linear", "logistic", "forest"])

@@ -28,7 +28,7 @@ def test_the_routes_answer_as_predict_does(client, prices):
 def test_the_page_gives_a_number_with_its_interval_and_reasons(visit, client, prices, tmp_path):
     page = visit(client(prices))
     expect(page.locator("#about")).to_contain_text("What drives it most: area (")
-    page.get_by_label("area").fill("190")
+    page.get_by_label("area", exact=True).fill("190")
     page.get_by_role("button", name="Label this row").click()
     expect(page.locator("#answer .verdict")).to_contain_text("90% likely to be from 3")
     expect(page.locator("#answer .why tbody tr").first).to_contain_text("area190+1")

@@ -51,7 +51,7 @@ class _TableEstimator(BaseEstimator):
         rows, y = self._rows(X, reset=True), column_or_1d(y, warn=True)
         check_consistent_length(rows, y)
         assert_all_finite(y, input_name="y")
-        weights = _check_sample_weight(sample_weight, y, np.float64, ensure_non_negative=True)
+        weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
         if len(kept := np.flatnonzero(weights)) == len(y):
             return rows, y, weights
         return _safe_indexing(rows, kept), y[kept], weights[kept]

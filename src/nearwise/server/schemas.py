@@ -127,7 +127,7 @@ class Cause(Document):
     column: str
     value: str
     weight: float
-    """Its share of the columns' effects. It is negative if it speaks against `why_for`, or lowers a number."""
+    """Its share of the columns' effects: negative if it speaks against `why_for`, or lowers a number."""
     effect: float | None = None
     """What it adds to a number."""
 

@@ -51,7 +51,7 @@ class Tables:
         return self._labelled(self._read(upload, options), Answers(self.fitted.classifier, options.answers))
 
     def predict_for_page(self, upload: Upload, options: PredictOptions) -> Labelled:
-        """The answers with their confidence or interval, and the input's values. The summary has the first few."""
+        """The answers with their confidence or interval, and the input's values. The summary has a few."""
         legible = has_form(self.fitted.classifier.recipe)
         rows = self._read(upload, options, with_values=legible)
         asked = replace(options.answers, truth=any(batch.labels is not None for batch in rows))

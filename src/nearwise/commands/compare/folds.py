@@ -126,8 +126,7 @@ class CrossValidation:
         model, held = model_class(settings.model, examples.task).fit_validated(
             plan, settings, confidence=True
         )
-        self._held_out = {at: held.output.take(split.test) for at, split in enumerate(self.data.splits)}
-        self._calibrate()
+        self._score(0, {at: held.output.take(split.test) for at, split in enumerate(self.data.splits)})
         return model
 
     def _validate(self, advance: progress.Advance) -> None:
@@ -142,12 +141,16 @@ class CrossValidation:
                         kept[at][position] = output
                 advance(1)
         for at, raw in enumerate(filter(None, kept)):
-            self.calibration = self.assessor.calibration(self._answered(raw))
-            self._held_out = {position: self._calibrated(output) for position, output in raw.items()}
-            cut = self.assessor.cut_for(self._answered(self._held_out)).decision.cut
-            decision = self.decisions[at] = replace(self.decisions[at], cut=cut)
-            for position, output in self._held_out.items():
-                self.scores[at].add(position, decision.answers(output), output, raw[position])
+            self._score(at, raw)
+
+    def _score(self, at: int, raw: dict[int, ModelOutput]) -> None:
+        """Calibrate and cut a candidate's held-out outputs as `fit` would the model, and score them."""
+        self.calibration = self.assessor.calibration(self._answered(raw))
+        self._held_out = {position: self._calibrated(output) for position, output in raw.items()}
+        cut = self.assessor.cut_for(self._answered(self._held_out)).decision.cut
+        decision = self.decisions[at] = replace(self.decisions[at], cut=cut)
+        for position, output in self._held_out.items():
+            self.scores[at].add(position, decision.answers(output), output, raw[position])
 
     @cached_property
     def assessor(self) -> Assessor:
