@@ -12,7 +12,7 @@ import nearwise
 from benchmarks.bench_blend import lightgbm
 from benchmarks.harness import DATA, Row, mnist
 from benchmarks.labelled_tables import BUSINESS, UCI, business, uci
-from benchmarks.trust_sources import CASES, SOURCES, trial
+from benchmarks.trust_sources import CASES, NUMBER_CASES, NUMBER_SOURCES, SOURCES, number_trial, trial
 
 SEEDS = int(os.environ.get("NEARWISE_SEEDS", 20))
 BY_DATE = ("flights", "hotel")
@@ -126,6 +126,21 @@ def simulated(source):
     return Row(f"Made-up rows: {source}", time.perf_counter() - start, remark=remark)
 
 
+def simulated_numbers(source):
+    start, cases = time.perf_counter(), [model for each, model in NUMBER_CASES if each == source]
+    trials = [number_trial(source, model, seed, fresh=10_000)[:2] for model in cases for seed in range(SEEDS)]
+    missed = sum(
+        not stated["rmse_interval"][0] <= found["rmse"] <= stated["rmse_interval"][1]
+        for stated, found in trials
+    )
+    covered = [found["covered"] for _, found in trials]
+    remark = (
+        f"of {len(trials)} fits, the interval of the RMSE misses {missed}; "
+        f"90% intervals hold {np.mean(covered):.1%} ({min(covered):.1%} to {max(covered):.1%})"
+    )
+    return Row(f"Made-up numbers: {source}", time.perf_counter() - start, remark=remark)
+
+
 def rows():
     warnings.simplefilter("ignore")
     tally, figures = Counter(), {"gap": [], "loss": [], "peer": [], "copies": []}
@@ -150,3 +165,4 @@ def rows():
     yield from digits()
     yield from rare_loans()
     yield from map(simulated, SOURCES)
+    yield from map(simulated_numbers, NUMBER_SOURCES)

@@ -16,14 +16,20 @@ TABLE_MODELS = ("auto", "learned", "boosting", "knn", "linear", "logistic", "for
 CASES = [(source, model) for source in SOURCES for model in TABLE_MODELS] + [
     (source, "shape") for source in SOURCES if source not in DATED
 ]
+NUMBER_SOURCES = tuple("heavy tails" if source == "rare class" else source for source in SOURCES)
+NUMBER_CASES = [(source, model) for source in NUMBER_SOURCES for model in TABLE_MODELS if model != "logistic"]
 
 
-def _table(source, count, random, days):
-    """Five numbers, of which up to three set the odds."""
+def _table(source, count, random, days, numbers=False):
+    """Five numbers, of which up to three set the odds, or the label if that is a number too."""
     x, days = random.normal(size=(count, 5)), np.linspace(*days, count, endpoint=False).astype(int)
     turning = np.where(days // 25 % 2, -1, 1) * DATED.get(source, 0) * x[:, 2]
     odds = 2.5 * x[:, 0] + 1.5 * x[:, 1] + turning - 5 * (source == "rare class")
-    table = pl.DataFrame(x).with_columns(label=np.where(odds + random.logistic(size=count) > 0, "a", "b"))
+    value = odds + random.logistic(size=count)
+    label = (
+        np.exp(value / 5) if source == "heavy tails" else value if numbers else np.where(value > 0, "a", "b")
+    )
+    table = pl.DataFrame(x).with_columns(label=label)
     return table.with_columns(day=np.datetime64("2020-01-01") + days) if source in DATED else table
 
 
@@ -36,14 +42,15 @@ def _pictures(source, rows, random):
     return pixels.with_columns(label=np.where(asked ^ slips, "a", "b"))
 
 
-def rows_of(source, model, count, fresh, seed):
+def rows_of(source, model, count, fresh, seed, numbers=False):
     """Training rows that `count` independent ones gave rise to, the options for them, and `fresh` rows."""
     random = np.random.default_rng(seed)
     if model == "shape":
         parts = np.split(random.permutation(5000)[: count + fresh], [count])
         training, new = (_pictures(source, part, random) for part in parts)
     else:
-        training, new = _table(source, count, random, (0, 200)), _table(source, fresh, random, (200, 250))
+        training = _table(source, count, random, (0, 200), numbers)
+        new = _table(source, fresh, random, (200, 250), numbers)
     if source not in ("grouped", "copied", "nearly copied"):
         return training, {}, new
     originals = random.permutation(np.repeat(np.arange(count), random.integers(1, 5, count)))
@@ -96,3 +103,13 @@ def trial(source, model, seed, *, count=1200, fresh=3000, compare=False):
             models = fitted.settings.model
             compared = nearwise.compare(training, label="label", models=models, **options).to_dict()
         return Trial(fitted.to_dict(), fitted.predict(new).wrong, len(new), rate, answered, wrong, compared)
+
+
+def number_trial(source, model, seed, *, count=1200, fresh=3000, compare=False):
+    """What `fit` states, what fresh rows get, and what `compare` states."""
+    training, options, new = rows_of(source, model, count, fresh, seed, numbers=True)
+    with warnings.catch_warnings(action="ignore"):
+        fitted, compared = nearwise.fit(training, "label", model=model, **options), None
+        if compare:
+            compared = nearwise.compare(training, models=fitted.settings.model, **options).to_dict()
+        return fitted.to_dict(), fitted.predict(new).errors, compared

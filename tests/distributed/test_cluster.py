@@ -18,7 +18,7 @@ from nearwise import progress
 from nearwise.distributed import cluster as reaching
 from nearwise.distributed.cluster import _own_version, _task
 from nearwise.errors import InputError
-from tests.invented import plants, strokes
+from tests.invented import houses, plants, strokes
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
@@ -87,6 +87,16 @@ def test_any_number_of_shards_gives_the_local_bytes(client, job):
         ("model.nw", 13),
     ]:
         assert answers(source, "later.csv", votes=True, client=client, shards=shards) == local, shards
+
+
+@pytest.mark.parametrize(("model", "shards"), [("blend", None), ("knn", 3)])
+def test_numbers_and_their_intervals_are_the_local_ones(client, model, shards):
+    fitted, asked = nearwise.fit(houses(300), "price", model=model), {"interval": 0.9, "why": True}
+    local, spread = (
+        fitted.predict(houses(90, 1), **asked, **how) for how in ({}, {"client": client, "shards": shards})
+    )
+    assert spread.frame.equals(local.frame)
+    assert spread.errors == pytest.approx(local.errors)
 
 
 def test_shards_may_hold_fewer_rows_than_k(client):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nearwise
 from nearwise.models.classifier import FORMAT
-from tests.invented import parcels, plants, strokes
+from tests.invented import houses, parcels, plants, strokes
 
 JOBS = {
     "knn": (plants, 36, {"weights": "distance"}),
@@ -19,6 +19,8 @@ JOBS = {
     "learned": (plants, 36, {}),
     "boosting": (plants, 36, {}),
     "blend": (parcels, 120, {}),
+    **{f"{model}-numbers": (houses, 70, {"label": "price"}) for model in ("knn", "linear", "forest")},
+    "blend-numbers": (houses, 150, {"label": "price", "score": "mae"}),
 }
 
 
@@ -27,9 +29,14 @@ def new_rows(model):
     return JOBS[model][0](6, 1)
 
 
+def asked(job):
+    """The options that give the most figures."""
+    return {"interval": 0.8} if job.endswith("numbers") else {"proba": True}
+
+
 if __name__ == "__main__":
     folder, lines = Path(__file__).with_name(f"format-{FORMAT}"), []
-    for model, (make, rows, options) in JOBS.items():
-        fitted = nearwise.fit(make(rows), model=model, output=folder / f"{model}.nw", **options)
-        lines.append(f'"{model}": {json.dumps(fitted.predict(new_rows(model), proba=True).frame.rows())}')
+    for job, (make, rows, options) in JOBS.items():
+        fitted = nearwise.fit(make(rows), model=job.split("-")[0], output=folder / f"{job}.nw", **options)
+        lines.append(f'"{job}": {json.dumps(fitted.predict(new_rows(job), **asked(job)).frame.rows())}')
     (folder / "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -18,7 +18,7 @@ from nearwise.models.classifier import FORMAT
 from nearwise.models.registry import MODELS
 from nearwise.models.storage import archive
 from tests.invented import plants, strokes
-from tests.models.make_model_files import new_rows
+from tests.models.make_model_files import asked, new_rows
 
 FILES = sorted(f"{file.parent.name}/{file.stem}" for file in Path(__file__).parent.glob("format-*/*.nw"))
 
@@ -54,8 +54,10 @@ def path(tmp_path):
 def test_files_of_every_format_give_the_answers_that_they_gave(name):
     file = saved(name)
     expected = json.loads(file.with_name("answers.json").read_text())[file.stem]
-    frame = nearwise.predict(file, new_rows(file.stem), proba=True).frame
-    assert frame.rows() == [pytest.approx(tuple(row), abs=1e-6) for row in expected]
+    frame = nearwise.predict(file, new_rows(file.stem), **asked(file.stem)).frame
+    assert frame.rows() == [
+        pytest.approx(tuple(row), abs=0.02 if "numbers" in name else 1e-6) for row in expected
+    ]
 
 
 def test_every_model_has_a_file_of_the_current_format():
@@ -177,9 +179,9 @@ def test_a_hostile_file_is_refused_or_answers_in_good_order(path, file):
         rewritten(path, {key: value for key, value in (content | {name: data}).items() if value is not None})
         try:
             with suppress(InputError), warnings.catch_warnings(action="ignore"):
-                prediction = nearwise.predict(path, rows, proba=True, votes=model in ("knn", "shape"))
+                prediction = nearwise.predict(path, rows, votes=model in ("knn", "shape"), **asked(model))
                 assert prediction.frame.height == 6
-                assert np.isfinite(prediction.frame.select("^proba_.*$").to_numpy()).all()
+                assert np.isfinite(prediction.frame.select("^proba_.*|price|low|high$").to_numpy()).all()
                 assert repr(prediction.model).encode()
                 answered += 1
         except Exception as error:

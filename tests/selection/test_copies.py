@@ -145,3 +145,26 @@ def test_the_titanic_s_passengers_repeat_by_chance_until_some_are_copied(data):
     passengers = load_training(data / "tables/titanic/train.csv", options=ColumnOptions("Survived")).examples
     assert with_copies_grouped(passengers).groups is None
     assert with_copies_grouped(copied(passengers, 1 / 3)).groups is not None
+
+
+def test_orders_from_a_catalogue_whose_labels_sometimes_differ_are_no_copies():
+    random = np.random.default_rng(0)
+    products = random.integers(300, size=3000)
+    labels = (products % 2 == 0) ^ (random.random(3000) < 0.02)
+    assert with_copies_grouped(examples_of(random.normal(size=(300, 3))[products], labels)).groups is None
+
+
+def test_a_rare_class_that_was_filled_up_with_copies_counts_as_rare():
+    random = np.random.default_rng(0)
+    rows = np.r_[:1000, random.integers(60, size=880)]
+    expectation = trained(
+        examples_of(random.normal(size=(1000, 4))[rows], rows < 60), Settings("boosting")
+    ).expectation
+    assert expectation.error == pytest.approx(0.06, abs=0.01)
+
+
+def test_a_class_whose_columns_are_proportional_was_not_oversampled():
+    random = np.random.default_rng(0)
+    cubes = np.arange(900) % 3 == 0
+    sides = random.uniform(1, 100, (900, 1)) * np.where(cubes[:, None], 1, random.uniform(0.3, 3, (900, 3)))
+    assert plan_validation(examples_of(sides.round(2), cubes), 0).oversampled is None

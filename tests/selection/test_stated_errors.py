@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import binom
 
-from benchmarks.trust_sources import CASES, DATED, trial
+from benchmarks.trust_sources import CASES, DATED, NUMBER_CASES, number_trial, trial
 
 
 @pytest.mark.parametrize(("source", "model"), CASES)
@@ -22,3 +22,14 @@ def test_the_stated_error_and_the_promise_hold_and_compare_agrees(source, model)
     assert low <= found.compared["chosen"]["error"] <= high
     low, high = found.compared["error_interval"]
     assert low <= found.stated["expected_error"] <= high
+
+
+@pytest.mark.parametrize(("source", "model"), NUMBER_CASES)
+def test_the_stated_rmse_and_the_intervals_hold_and_compare_agrees(source, model):
+    stated, found, compared = number_trial(source, model, seed=0, count=600, fresh=2000, compare=True)
+    low, high = stated["rmse_interval"]
+    noise = 0.12 if source == "heavy tails" else 0.04  # two standard errors of the fresh rows' RMSE
+    assert low * (1 - noise) <= found["rmse"] <= high * (1 + noise)
+    assert high < (2 if source in ("heavy tails", *DATED) else 1.4) * low
+    assert 0.85 < found["covered"] < 0.96
+    assert low <= compared["expected_rmse"] <= high

@@ -7,7 +7,7 @@ import pytest
 
 import nearwise
 from nearwise.models.registry import MODELS
-from tests.invented import plants, strokes
+from tests.invented import parcels, plants, strokes
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -55,6 +55,22 @@ def test_rows_in_date_order_whose_later_part_is_harder_get_the_error_of_later_ro
     document = fitted.to_dict()
     assert document["expected_error"] > 0.3 > 0.2 > document["earlier_error"]
     assert "on later rows" in repr(fitted)
+
+
+def test_a_date_of_birth_does_not_hide_the_drift():
+    born = np.datetime64("1950-01-01") + np.random.default_rng(0).integers(18_000, size=1500)
+    assert (
+        nearwise.fit(dated(1500, True).with_columns(born=born), model="boosting").to_dict()["expected_error"]
+        > 0.3
+    )
+
+
+def test_a_first_period_that_teaches_nothing_does_not_swell_the_error():
+    def notes(rows, seed):
+        table = parcels(rows, seed)
+        return table.select("sent", "weight", "note", label=pl.col("note").str.contains("torn"))
+
+    assert nearwise.fit(notes(900, 0), time="sent").to_dict()["expected_error"] < 0.05
 
 
 def test_rows_that_are_no_harder_later_keep_the_usual_error():
@@ -124,3 +140,8 @@ def test_later_dates_are_no_shifted_column():
     rows = dated(1500, False)
     earlier = rows[:1000].sample(fraction=1, shuffle=True, seed=0)
     assert nearwise.predict(earlier, rows[1000:], model="linear").shifted == []
+
+
+def test_a_forest_parts_huge_numbers():
+    values = np.random.default_rng(0).normal(size=(300, 1))
+    assert nearwise.fit(values * 1e40, values[:, 0] > 0.3, model="forest").to_dict()["expected_error"] < 0.03

@@ -50,10 +50,10 @@ def test_numeric_labels_match_by_value_and_unlabelled_rows_are_counted(csv, said
     assert "Left out 2 rows with no label" in said.notes
 
 
-def test_a_measurement_is_no_label(csv, said):
-    with pytest.raises(InputError, match="looks like a measurement"):
-        load(csv(x=X, label=np.arange(30) / 7))
-    load(csv(x=X, label=np.arange(30) * 17))
+def test_a_measurement_is_a_number_unless_classes_are_asked_for(csv, said):
+    for label in (np.arange(30) / 7, np.arange(30) * 17):
+        assert np.array_equal(load(csv(x=X, label=label)).labels, label)
+    load(csv(x=X, label=np.arange(30) * 17), task="classify")
     assert "30 different values in 30 rows" in said.warnings
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from nearwise.kernels import octets
 from nearwise.kernels.arrays import Floats, Int64s, Singles
 from nearwise.kernels.growing import FIELDS, LEFT, START, STOP, Bytes, grow_whole, workspace
-from nearwise.models.base import Model, ModelOutput, Schema, lead, row_weights
+from nearwise.models.base import Model, ModelOutput, Schema, class_weights, lead
 from nearwise.models.binning import Bins
 from nearwise.models.design import Design
 from nearwise.models.plan import Plan
@@ -40,10 +40,12 @@ class ForestModel(Model):
             random.permutation(Plan.of(replace(examples, groups=None, times=None)).order)
         )
         design, schema = _design(examples.features), Schema.of(examples)
-        matrix, weights = design.ordinal(examples.features), row_weights(examples, settings)
-        importance = (np.ones(len(matrix)) if weights is None else weights).astype(np.float32)
+        matrix, weights = design.ordinal(examples.features), class_weights(examples, settings)
+        importance = (np.ones(len(matrix)) if weights is None else weights[examples.labels]).astype(
+            np.float32
+        )
         bins = Bins.learn(matrix)
-        grow = partial(_grow, bins, bins.of(matrix), examples.labels, importance, schema.target)
+        grow = partial(_grow, bins, bins.of(matrix), examples, importance, schema.target)
         batches = pool.spans(TREES, min(_ROWS_A_BATCH, len(matrix) * TREES // 4), len(matrix))
         trees = pool.run(lambda job: grow(*job), list(zip(batches, random.spawn(len(batches)), strict=True)))
         return cls(settings, schema, design, Trees.joined(trees))
@@ -98,15 +100,17 @@ def _design(features: Features) -> Design:
 def _grow(
     bins: Bins,
     binned: Bytes,
-    labels: Labels,
+    examples: Examples,
     weights: Singles,
     target: Target,
     batch: slice,
     random: np.random.Generator,
 ) -> Trees:
-    (columns, rows), trees = binned.shape, batch.stop - batch.start
+    """The rows' own weights set how often they are drawn, and `weights` what each then counts."""
+    (columns, rows), trees, labels = binned.shape, batch.stop - batch.start, examples.labels
+    odds = None if examples.weights is None else examples.weights / examples.weights.sum()
     times = np.bincount(
-        (random.integers(rows, size=(trees, rows)) + rows * np.arange(trees)[:, None]).ravel()
+        (random.choice(rows, (trees, rows), p=odds) + rows * np.arange(trees)[:, None]).ravel()
     )
     taken = np.flatnonzero(times)
     tree, drawn = np.divmod(taken.astype(np.int32), np.int32(rows))

@@ -79,7 +79,7 @@ class _Repeats:
     def are_copies(self) -> bool:
         """Where neither the labels nor the columns explain the repeats, they are taken for copies."""
         repeated = np.mean(self.sizes > 1)
-        if repeated < _NEGLIGIBLE or len(self.space.distinct) <= min(FEWEST_CLUSTERS, len(self.rows) // 3):
+        if repeated < _NEGLIGIBLE or len(self.space.distinct) <= min(FEWEST_CLUSTERS, len(self.rows) // 5):
             return False
         if self._multiplied():
             return True
@@ -94,14 +94,9 @@ class _Repeats:
         if found < usual + _NEGLIGIBLE or evidence < _DEVIATIONS**2:
             return False
         # Where hardly a row stands alone, so will hardly a new one, unless the labels agree as copies' do.
-        alike = (
-            np.bincount(
-                self.kinds,
-                self.labels != self.labels[np.unique(self.kinds, return_index=True)[1]][self.kinds],
-            )
-            == 0
-        )
-        if repeated > 1 - _NEGLIGIBLE and alike.mean() < 1 - _NOTICEABLE:
+        firsts = np.unique(self.kinds, return_index=True)[1]
+        disputed = np.bincount(self.kinds, self.labels != self.labels[firsts][self.kinds]) > 0
+        if repeated > 1 - _NEGLIGIBLE and disputed.mean() > _NOTICEABLE:
             return False
         chance = self._share_by_chance()
         unexplained = np.mean((self.sizes > 1) * (1 - chance) ** (1 if many else self.sizes - 1))

@@ -54,6 +54,18 @@ def test_only_a_shift_that_bears_on_the_answers_withdraws_the_error(name, column
     assert (prediction.to_dict()["expected_error"] is None) == (column == "x")
 
 
+@pytest.mark.parametrize("column", ["paid", "shop"])
+def test_losing_the_gaps_or_the_rare_categories_that_decide_withdraws_the_error(column):
+    random = np.random.default_rng(0)
+    shops, age = random.choice(np.r_[:15, :60], 2000), random.integers(18, 80, 2000)
+    values = {"paid": np.where(shops < 15, age / 3, np.nan), "shop": np.char.add("s", shops.astype(str))}[
+        column
+    ]
+    rows = pl.DataFrame({column: values, "age": age[::-1]})
+    model = nearwise.fit(rows, (shops < 15) ^ (random.random(2000) < 0.05))
+    assert said(model, rows.with_columns(pl.lit(values[shops.argmin()]).alias(column)))[0].withdrawn
+
+
 def test_older_accounts_do_not_put_the_answers_about_churn_in_doubt(data):
     model = nearwise.fit(data / "business/churn/train.csv.gz", "churn")
     new = pl.read_csv(data / "business/churn/test.csv.gz").drop("churn")
