@@ -94,8 +94,8 @@ def slipped(job, paths):
     remark = (
         f"F1 {f1.mean():.2f} ({', '.join(f'{each:.2f}' for each in f1)}); {found.sum():.0f} at "
         f"{confidence.sum() / found.sum():.0%}: {right.sum() / found.sum():.0%}, of which "
-        f"{mended.sum() / right.sum():.1%} get their true value; untouched, {alarms.mean():.2%} are suspects, "
-        f"at most {alarms.max():.2%}"
+        f"{mended.sum() / right.sum():.1%} get their true value; untouched, "
+        f"{alarms.mean():.2%} are suspects, at most {alarms.max():.2%}"
     )
     return Row(f"`audit`, {job}", time.perf_counter() - start, remark=remark)
 

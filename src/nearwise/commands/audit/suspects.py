@@ -17,7 +17,7 @@ from nearwise.search.space import spread
 
 # These two were chosen on half of the UCI tables and on digits, with and without changed labels.
 _DEVIATIONS = 2.0  # of caution, in choosing the rows that show the share of wrong labels
-_LEAST_CHANCE = 0.25  # a label less likely than this to be wrong is not worth a look
+_LEAST_CHANCE = 0.2  # a label less likely than this to be wrong is not worth a look
 
 _MOST_NOISE = 0.6  # of the error of guessing: a model whose surest answers are worse cannot judge a label
 _POWERS = 0.1, 12.0
