@@ -1,4 +1,4 @@
-"""The likeliest suspects, each beside its nearest rows, or among all the numbers."""
+"""The likeliest suspects, each beside its nearest rows. Numbers are also drawn all together."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 from nearwise.commands.audit.findings import Suspect
 from nearwise.commands.explain.charts import neighbourhood_panel
 from nearwise.commands.explain.mistakes import Mistake, mistakes_panel
-from nearwise.commands.explain.neighbourhood import Neighbourhood
+from nearwise.commands.explain.neighbourhood import Neighbourhood, written
 from nearwise.kernels.arrays import Int64s
 from nearwise.models.base import HeldOut
 from nearwise.models.explaining.training_rows import TrainingRows
@@ -62,8 +62,6 @@ def numbers_panel(suspects: Sequence[Suspect], dataset: Dataset, held: HeldOut) 
 
 def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions: Int64s) -> list[Panel]:
     """`positions` gives each of the model's rows its place in the file."""
-    if not suspects:
-        return [empty_panel("No label is suspect")]
 
     def near(suspect: Suspect) -> Neighbourhood:
         row = int(np.searchsorted(positions, suspect.row - 1))
@@ -75,14 +73,14 @@ def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions
     if model.schema.image is None:
         return [
             replace(
-                neighbourhood_panel(each.row, near(each), str(each.suggested)),
-                title=f"Row {each.row} is labelled {shortened(str(each.label), 14)}, "
-                f"but is like {shortened(str(each.suggested), 14)}",
+                neighbourhood_panel(each.row, near(each), each.suggested),
+                title=f"Row {each.row} is labelled {shortened(written(each.label), 14)}, "
+                f"but is like {shortened(written(each.suggested), 14)}",
             )
             for each in suspects[:_TABLE_ROWS]
         ]
     lines = [
-        Mistake(each.row - 1, str(each.label), str(each.suggested), near(each))
+        Mistake(each.row - 1, written(each.label), written(each.suggested), near(each))
         for each in suspects[:_PICTURES]
     ]
     return [

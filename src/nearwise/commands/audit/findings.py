@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-Label = str | float
-"""A class or a number."""
+from nearwise.commands.explain.neighbourhood import Label
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,6 @@ class Leak:
     identical: bool
 
 
-def written(label: Label | None) -> str | None:
+def in_full(label: Label | None) -> str | None:
     """A number keeps all its digits, so that it can be found in the file."""
     return f"{label:,.12g}" if isinstance(label, float) else label

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearwise.commands.audit.charts import empty_panel, numbers_panel, suspect_panels
-from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect, written
+from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect, in_full
 from nearwise.commands.charted import Charted
 from nearwise.errors import InputError
 from nearwise.models.base import HeldOut
@@ -106,17 +106,17 @@ class Audit(Charted):
     def tables(self) -> list[TableBlock]:
         """The first few findings of each kind, in the order of `sentences`."""
         suspects = [
-            {"Row": each.row, "ID": each.id, "Label": written(each.label)}
-            | {"Suggested": written(each.suggested), "Confidence": percent(each.confidence)}
+            {"Row": each.row, "ID": each.id, "Label": in_full(each.label)}
+            | {"Suggested": in_full(each.suggested), "Confidence": percent(each.confidence)}
             for each in self.suspects
         ]
         duplicates = [
             {"Rows": listed(list(map(str, group.rows))), "Kind": _kind(group)}
-            | {"Labels": listed([written(label) or "" for label in dict.fromkeys(group.labels)]) or None}
+            | {"Labels": listed([in_full(label) or "" for label in dict.fromkeys(group.labels)]) or None}
             for group in self.duplicates
         ]
         outliers = [
-            {"Row": each.row, "ID": each.id, "Label": written(each.label)}
+            {"Row": each.row, "ID": each.id, "Label": in_full(each.label)}
             | {"Times as far": f"{each.score:,.1f}"}
             for each in self.outliers
         ]
@@ -137,9 +137,11 @@ class Audit(Charted):
     def panels(self) -> list[Panel]:
         if self.validated is None:
             return [empty_panel("The rows have no label")]
-        if not self.dataset.classes:
-            return [numbers_panel(self.suspects, self.dataset, self.validated[1])]
-        return suspect_panels(self.suspects, self.model, self.dataset.row_names.positions)
+        panels = (
+            [] if self.dataset.classes else [numbers_panel(self.suspects, self.dataset, self.validated[1])]
+        )
+        panels += suspect_panels(self.suspects, self.model, self.dataset.row_names.positions)
+        return panels or [empty_panel("No label is suspect")]
 
     def to_dict(self) -> dict[str, Any]:
         kinds = ("suspects", "duplicates", "outliers", "leaks")

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nearwise import progress
-from nearwise.commands.audit.findings import DuplicateGroup, Label, Leak, Outlier, Suspect
+from nearwise.commands.audit.findings import DuplicateGroup, Leak, Outlier, Suspect
 from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.audit.result import Audit
 from nearwise.commands.audit.slips import slips
 from nearwise.commands.audit.spacing import NEIGHBOURS, linked_groups
 from nearwise.commands.audit.suspects import suspects
 from nearwise.commands.audit.views import View, checksums, views_of
+from nearwise.commands.explain.neighbourhood import Label, label_of
 from nearwise.commands.source import is_model_file
 from nearwise.commands.suitability import check_task
 from nearwise.errors import InputError
@@ -118,10 +119,9 @@ class _Rows:
         return None if ids is None else ids[int(row)]
 
     def label(self, row: int) -> Label | None:
-        return None if self.dataset.labels is None else self.named(self.dataset.labels[row])
-
-    def named(self, label: float) -> Label:
-        return self.dataset.classes[int(label)] if self.dataset.classes else float(label)
+        return (
+            None if self.dataset.labels is None else label_of(self.dataset.labels[row], self.dataset.classes)
+        )
 
 
 def _suspects(rows: _Rows, held: HeldOut, outliers: list[Outlier]) -> list[Suspect]:
@@ -132,8 +132,8 @@ def _suspects(rows: _Rows, held: HeldOut, outliers: list[Outlier]) -> list[Suspe
     found, confidences, suggestions = (suspects if classes else slips)(labels, held.output)
     listed = zip(held.rows[found], labels[found], suggestions, confidences.tolist(), strict=True)
     return [
-        Suspect(rows.number(row), rows.id(row), rows.named(label), rows.named(suggested), confidence)
-        for row, label, suggested, confidence in listed
+        Suspect(rows.number(row), rows.id(row), label_of(label, classes), label_of(likely, classes), chance)
+        for row, label, likely, chance in listed
         if rows.number(row) not in apart
     ]
 
