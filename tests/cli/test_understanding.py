@@ -160,7 +160,7 @@ def test_a_study_of_many_pictures_samples_says_so_and_shows_true_mistakes(digits
     assert analyses.mistakes
     for mistake in analyses.mistakes:
         assert str(truth[int(mistake.row)]) == mistake.truth != mistake.answer
-        assert tuple(map(str, training[mistake.neighbourhood.rows])) == mistake.neighbourhood.classes
+        assert tuple(map(str, training[mistake.neighbourhood.rows])) == mistake.neighbourhood.labels
 
 
 @pytest.mark.parametrize("option", ["--groups", "--time"])

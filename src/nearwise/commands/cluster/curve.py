@@ -82,7 +82,9 @@ def kmeans_curve(
         raise InputError(f"The numbers are too large to square. Give {progress.option('scale', True)}.")
     # Past the distinct rows nothing is left to split, so the curve ends with a step there.
     wanted = {min(k, len(rows)) for k in ks}
-    sparse = features.categorical.any() and rows.size > max(_SPARSE_CELLS, _SPARSITY * np.count_nonzero(rows))
+    sparse = features.categorical.any() and rows.size > max(
+        _SPARSE_CELLS, _SPARSITY * int(np.count_nonzero(rows))
+    )
     found = sweep(SparseRows(rows) if sparse else Rows(rows), counts, sorted({1, *wanted}), seed)
     total, found = found[0].sse, found[-len(wanted) :]
     sample = of_row[np.random.default_rng(seed).permutation(len(of_row))[:SILHOUETTE_ROWS]]
