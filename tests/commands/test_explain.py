@@ -39,7 +39,9 @@ def test_every_model_names_the_columns_and_rows_behind_predicts_answer(table, mo
     assert [(each.row, each.answer) for each in found] == [(2, "late"), (1, "late")]
     assert [each.why[0][:2] for each in found] == [("sent", "2023-12-01"), ("colour", "red")]
     assert found[1].probabilities["late"] == pytest.approx(frame["proba_late"][0])
-    assert [why.split("; ")[0] for why in frame["why"]] == ["colour=red", "sent=2023-12-01"]
+    assert frame["why"].str.ends_with(" (for late)").all()  # the other class is rare
+    reasons = frame["why"].str.strip_suffix(" (for late)")
+    assert [why.split("; ")[0] for why in reasons] == ["colour=red", "sent=2023-12-01"]
 
     neighbours = found.neighbours
     shown = ["id", "colour", "noise", "sent", "label"]
@@ -90,4 +92,4 @@ def test_free_text_can_be_the_reason():
     angry = np.arange(200) % 2 == 0
     notes = [f"order {row} was {'awful' if bad else 'lovely'} today" for row, bad in enumerate(angry)]
     rows = pl.DataFrame({"comment": notes, "size": random.normal(size=200), "label": angry})
-    assert nearwise.fit(rows).explain(rows).why[0][:2] == ("comment", "order 0 was awful today")
+    assert nearwise.fit(rows).explain(rows).why[0][:2] == ("comment", "awful")
