@@ -118,3 +118,10 @@ def test_compare_chooses_by_a_score_that_parts_the_models(tmp_path):
         assert found.chosen.scored(score) == better(each.scored(score) for each in found.results)
         assert found.chosen.fit_options()["score"] == score
     assert found.chosen.log_loss == pytest.approx(found.to_dict()["expected_log_loss"])
+
+
+def test_a_study_says_how_well_rows_are_ranked_and_what_drives_that():
+    study = nearwise.study(customers(1200), models="logistic", clusters=2)
+    assert {each["column"] for each in study.to_dict()["importance"][:3]} == CAUSES
+    assert 'Of the twentieth of rows that are likeliest "leaves"' in str(study)
+    assert "Precision against recall" in study.html()

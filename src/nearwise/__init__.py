@@ -1,4 +1,4 @@
-"""Label handwritten digits and table rows by their nearest examples."""
+"""Predict classes and numbers for table rows, and label digits, by their nearest examples."""
 
 from importlib import import_module
 

@@ -54,7 +54,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="nearwise", message="%(package)s %(version)s")
 def app() -> None:
-    """Label handwritten digits and table rows by their nearest examples.
+    """Predict classes and numbers for table rows, and label digits, by their nearest examples.
 
     \b
       nearwise predict train.csv test.csv -o out.csv

@@ -94,7 +94,7 @@ def compare(**given: object) -> Result:
 @_command(DescribeOptions)
 @_data
 def describe(**given: object) -> Result:
-    """Show classes, columns, gaps, duplicates and sample pictures.
+    """Show the label, columns, gaps, duplicates and sample pictures.
 
     It also finds identical rows with different labels, and a column that gives the label away.
     """
@@ -104,7 +104,7 @@ def describe(**given: object) -> Result:
 @_command(RankOptions)
 @_data
 def rank(**given: object) -> Result:
-    """Show which columns tell the classes apart.
+    """Show which columns say most about the label.
 
     Each column is tested against the label by chi-square. For pictures, --plot draws a heat map.
     """
@@ -166,8 +166,8 @@ def neighbours(data: str, input: str | None, output: str | None, **given: object
 def audit(**given: object) -> Result:
     """Find wrong labels, duplicates, outliers and leaks.
 
-    Each row of labelled DATA is answered by a model that has not seen it; several files are pooled. --plot
-    shows the likeliest suspects beside their neighbours.
+    Where DATA has labels, each row is answered by a model that has not seen it; several files are pooled.
+    --plot shows the likeliest suspects beside their neighbours.
     """
     return nearwise.audit(**given)
 

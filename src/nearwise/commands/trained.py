@@ -7,13 +7,12 @@ from typing import Any
 from nearwise.files import PathLike
 from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
+from nearwise.models.importance import by_name, weightiest
 from nearwise.models.settings import Settings
 from nearwise.models.trust.expectation import Expectation
 from nearwise.report.blocks import Block
 from nearwise.report.document import Result
-from nearwise.wording import counted, listed, percent
-
-_WEIGHTY, _COLUMNS_NAMED = 0.03, 5
+from nearwise.wording import counted
 
 
 def unused(settings: Settings) -> list[str]:
@@ -41,7 +40,7 @@ class Trained(Result):
     @property
     def importance(self) -> list[dict[str, Any]]:
         """Each `column` and its `weight` on held-out rows, the weightiest first. Pictures have none."""
-        return self.classifier.importance
+        return by_name(self.classifier.model.schema.names, self.classifier.importances)
 
     def save(self, path: PathLike) -> None:
         self.classifier.save(path)
@@ -55,9 +54,8 @@ class Trained(Result):
         yield f"Learned {learned} from {taken} of {size}."
         if expectation := self.classifier.expectation:
             yield from filter(None, [expectation.in_words, expectation.advice])
-        if weighty := [each for each in self.importance if each["weight"] >= _WEIGHTY][:_COLUMNS_NAMED]:
-            named = [f"{each['column']} ({percent(each['weight'], 0)})" for each in weighty]
-            yield f"What drives it most: {listed(named)}."
+        if drivers := weightiest(self.importance):
+            yield f"What drives it most: {drivers}."
 
     def summary(self) -> dict[str, Any]:
         """The model and the options that made it, with None for those that it has no use for."""

@@ -1,7 +1,6 @@
 """Everything that it takes to label an input, and the model file that holds it."""
 
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -55,16 +54,6 @@ class Classifier:
     @cached_property
     def explainer(self) -> Explainer:
         return Explainer(self.model, self.training)
-
-    @property
-    def importance(self) -> list[dict[str, Any]]:
-        """Each `column` with its `weight`, the weightiest first."""
-        weights: defaultdict[str, float] = defaultdict(float)
-        if self.importances is not None:
-            for name, weight in zip(self.model.schema.names, self.importances.tolist(), strict=True):
-                weights[name] += weight
-        ranked = sorted(weights, key=lambda name: -weights[name])
-        return [{"column": name, "weight": round(weights[name], 4)} for name in ranked]
 
     @property
     def known_intervals(self) -> Intervals:

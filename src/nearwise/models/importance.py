@@ -1,12 +1,18 @@
 """What drives a model as a whole: how far each column moves held-out answers towards their true labels."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.plan import sample
 from nearwise.models.target import Labels, Target
+from nearwise.wording import listed, percent
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 600, 60, 60_000
+_WEIGHTY, _NAMED = 0.03, 5
 
 
 def witnesses(target: Target, labels: Labels, keys: Labels, columns: int, share: float = 1) -> Int64s:
@@ -27,3 +33,24 @@ def importances(target: Target, labels: Labels, effects: Floats) -> Floats:
     gains = np.maximum((weights[:, None] * effects).sum(axis=0), 0)
     shares: Floats = gains / (gains.sum() or 1)
     return shares.round(4)
+
+
+def by_name(names: Sequence[str], weights: Floats | None) -> list[dict[str, Any]]:
+    """Each `column` with its `weight`, the weightiest first. A column may also be among the texts."""
+    sums: defaultdict[str, float] = defaultdict(float)
+    for name, weight in () if weights is None else zip(names, weights.tolist(), strict=True):
+        sums[name] += weight
+    return [
+        {"column": name, "weight": round(sums[name], 4)}
+        for name in sorted(sums, key=lambda name: -sums[name])
+    ]
+
+
+def weightiest(importance: Sequence[Mapping[str, Any]]) -> str:
+    """The few columns worth naming, in words. Blank if there are none."""
+    named = [
+        f"{each['column']} ({percent(each['weight'], 0)})"
+        for each in importance
+        if each["weight"] >= _WEIGHTY
+    ]
+    return listed(named[:_NAMED]) if named else ""

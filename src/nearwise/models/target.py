@@ -282,11 +282,13 @@ class Numbers(Standardised):
 
 
 def quantile_bins(values: Floats, count: int) -> Int32s:
-    """Numbers the values from 0, lowest first, in at most `count` bins that are about equally full."""
-    if count < 2:
-        return np.zeros(len(values), np.int32)
-    ends = np.unique(np.quantile(values, np.arange(1, count) / count, method="lower"))
-    return ends.searchsorted(values).astype(np.int32)
+    """Numbers the values, lowest first, in at most `count` bins that are about equally full.
+
+    A value is placed by its middle row, so a very common one shares with few others.
+    """
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    bins = (2 * counts.cumsum() - counts) * max(count, 1) // (2 * len(values))
+    return np.cumsum(np.diff(bins, prepend=bins[:1]) > 0, dtype=np.int32)[places]
 
 
 def softmax(logits: Real) -> Real:

@@ -59,7 +59,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
     app = FastAPIOffline(
         title="nearwise",
         version=version("nearwise"),
-        summary="Label handwritten digits and table rows by their nearest examples.",
+        summary="Predict classes and numbers for table rows, and label digits, by their nearest examples.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={

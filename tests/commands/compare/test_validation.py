@@ -147,11 +147,12 @@ def test_leave_one_out_skips_slow_models_unless_they_are_named():
 
 def test_differences_are_tested_with_the_correction_for_overlapping_splits():
     labels = np.arange(500, dtype=np.int32) % 2
-    examination = HeldOutRows(labels, Validation(splits=30).split(examples_of(labels[:, None], labels)))
+    examples = examples_of(labels[:, None], labels)
+    examination = HeldOutRows(examples, Validation(splits=30).split(examples))
     random = np.random.default_rng(0)
     good, near, bad = marks = [Scores(examination) for _ in range(3)]
     for each, rate in zip(marks, (0.1, 0.13, 0.2), strict=True):
-        each.wrong = random.random(len(examination.rows)) < rate
+        each.row_losses = random.random(len(examination.rows)) < rate
     assert stats.ttest_rel(good.losses("error"), near.losses("error")).pvalue < 0.01
     assert (near.differs_from(good, "error"), bad.differs_from(good, "error")) == (False, True)
 

@@ -1,7 +1,7 @@
 """The analyses that make up a study, each on as many rows as it can afford."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.rank.result import Ranked
 from nearwise.commands.study.mistakes import worst_mistakes
 from nearwise.models.base import Effort, model_class
+from nearwise.models.importance import by_name
 from nearwise.models.plan import sample
 from nearwise.models.splits import Validation
 from nearwise.models.target import Target
@@ -60,6 +61,12 @@ class Analyses:
     @property
     def dataset(self) -> Dataset:
         return self.description.dataset
+
+    @property
+    def importance(self) -> list[dict[str, Any]]:
+        """That of the default model, which the audit has fitted."""
+        validated = self.audit.validated
+        return by_name(validated[0].schema.names, validated[1].importances) if validated else []
 
     @property
     def samples(self) -> dict[str, int]:

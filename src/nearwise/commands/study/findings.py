@@ -17,6 +17,7 @@ from nearwise.commands.study.phrases import (
     spoken,
     title_of,
 )
+from nearwise.models.importance import weightiest
 from nearwise.report.blocks import Finding
 from nearwise.report.names import short_names
 from nearwise.wording import counted, listed, percent, rough
@@ -24,7 +25,7 @@ from nearwise.wording import counted, listed, percent, rough
 
 def findings(analyses: Analyses) -> list[Finding]:
     errors = _mistakes if analyses.final.classes else _misses
-    parts = (_leaks, _accuracy, _unseen, _test, _columns, _groups, errors, _flaws, _leaked_rows)
+    parts = (_leaks, _accuracy, _unseen, _test, _drivers, _columns, _groups, errors, _flaws, _leaked_rows)
     return [finding for part in parts for finding in part(analyses)]
 
 
@@ -56,7 +57,8 @@ def _accuracy(analyses: Analyses) -> Iterator[Finding]:
         sampled = "" if final is comparison else f" on a sample, against {achieved(chosen, score)}"
         detail += f" Next comes {spoken(others[0])}, with {achieved(others[0], score)}{sampled}."
     guess = "the median" if score == "mae" else final.expectation.GUESS
-    detail += f" Always guessing {guess} gets {achieved(final.baseline, score)}."
+    guessing = f"Always guessing {guess}" if score not in ("f1", "logloss") else "Guessing"
+    detail += f" {guessing} gets {achieved(final.baseline, score)}."
     if not final.classes:
         headline = (
             f"The best model is off by {final.chosen.written('mae')} on average on held-out rows, "
@@ -70,6 +72,8 @@ def _accuracy(analyses: Analyses) -> Iterator[Finding]:
         )
         detail += f" By plain accuracy, the chosen model gets {right(final.chosen.error)} right."
     yield Finding(headline, detail)
+    if ranking := final.expectation.ranking:
+        yield Finding(ranking, "The gains chart shows what any other share of the rows would hold.")
     yield from map(beware, final.warnings)
 
 
@@ -129,6 +133,14 @@ def _rmse_chance(predictions: Predictions) -> float:
     """The standard error of an RMSE."""
     squares = (predictions.truth - predictions.answers) ** 2
     return float(squares.std() / (2 * np.sqrt(squares.sum()) or 1))
+
+
+def _drivers(analyses: Analyses) -> Iterator[Finding]:
+    if drivers := weightiest(analyses.importance):
+        yield Finding(
+            f"What drives the default model most: {drivers}.",
+            "That is each column's share in moving held-out answers towards their true labels.",
+        )
 
 
 def _columns(analyses: Analyses) -> Iterator[Finding]:

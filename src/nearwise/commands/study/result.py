@@ -79,6 +79,7 @@ class Study(Charted):
             "link": found.linked and found.linked.to_dict(),
             "compare": Compared(found.comparison, None, found.dataset).to_dict(),
             "chosen": found.final.chosen.document(),
+            "importance": found.importance,
             "unseen_groups": found.unseen and _errors(found.unseen),
             "unseen_groups_compare": found.unseen_rivals
             and Compared(found.unseen_rivals, None, found.dataset).to_dict(),

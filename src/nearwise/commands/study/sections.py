@@ -12,6 +12,7 @@ from nearwise.commands.compare.charts import (
     reliability_panel,
 )
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison
+from nearwise.commands.compare.gains import gains_panels
 from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.compare.result import results_table
 from nearwise.commands.explain.mistakes import mistakes_panel
@@ -21,9 +22,11 @@ from nearwise.commands.study.findings import beware, findings
 from nearwise.commands.study.phrases import commonest_mistakes, gets, right, spoken
 from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
+from nearwise.report.plots import MOST_BARS, bars
 from nearwise.wording import capitalised, counted, listed
 
 _MOST_COLUMNS = 1000  # a longer table would be most of the file
+_LEAST_WEIGHT = 0.01
 
 
 def sections(
@@ -32,6 +35,7 @@ def sections(
     """`notes` and `warnings` are those that were given while the data was read and studied."""
     answers = (
         {
+            "Gains": _gains(analyses.final),
             "Confusion": _confusion(analyses),
             "Confidence": _confidence(analyses),
             "Worst mistakes": _mistakes(analyses),
@@ -87,6 +91,14 @@ def _ranking(analyses: Analyses) -> Iterator[Block]:
         text = " ".join(["Each column was tested against the label by chi-square.", *ranked.remarks()])
     yield from _explained(text, ranked.panels())
     yield ranked.table().titled("Chi-square, p and Cramér's V", folded=True)
+    if weighty := [each for each in analyses.importance if each["weight"] >= _LEAST_WEIGHT][:MOST_BARS]:
+        names, weights = ([each[key] for each in weighty] for key in ("column", "weight"))
+        panel = bars("What drives the default model", names, weights, [percent(each, 0) for each in weights])
+        text = (
+            "A test takes one column at a time. The model sees them together, and free text too, so columns "
+            "that carry the same fact share their weight. It is measured on held-out rows."
+        )
+        yield from _explained(text, [panel])
 
 
 def _groups(analyses: Analyses) -> Iterator[Block]:
@@ -193,6 +205,16 @@ def _neighbours(comparison: Comparison) -> Iterator[Block]:
         if comparison.score in ("error", "rmse"):
             text += " Training error flatters, since a row is its own neighbour."
         yield from _explained(text, panels)
+
+
+def _gains(final: Comparison) -> Iterator[Block]:
+    if panels := gains_panels(final):
+        yield (
+            f'The rows were ranked by their chance of "{final.expectation.positive}", by {spoken(final.chosen)}. '
+            "The first curve shows how many of them are found by acting on the top of that list. "
+            "The second shows how many of the rows acted on are then the right ones."
+        )
+        yield Charts(panels)
 
 
 def _confusion(analyses: Analyses) -> Iterator[Block]:

@@ -93,15 +93,18 @@ class Expectation:
                 " on later rows: the latest of the training rows, by their dates, proved harder than "
                 f"rows held out at random ({self.written(self.earlier_error)})."
             )
-        return " ".join([*self._ranking(), sentence, *self._remarks()])
+        return " ".join([self.ranking, sentence, *self._remarks()]).lstrip()
 
-    def _ranking(self) -> Iterator[str]:
-        if self.positive is not None and self.auc is not None:
-            name, top = f'"{self.positive}"', percent(self.top_precision, 0)
-            yield (
-                f"Of the twentieth of rows that are likeliest {name}, {top} are, "
-                f"against {percent(self.positive_share, 1)} of all rows (AUC {self.auc:.3f})."
-            )
+    @property
+    def ranking(self) -> str:
+        """How well the class that is looked for is ranked, in words. Blank if there is none."""
+        if self.positive is None or self.auc is None:
+            return ""
+        return (
+            f'Of the twentieth of rows that are likeliest "{self.positive}", '
+            f"{percent(self.top_precision, 0)} are, against {percent(self.positive_share, 1)} of all rows "
+            f"(AUC {self.auc:.3f})."
+        )
 
     def _remarks(self) -> Iterator[str]:
         if self.baseline is not None:
