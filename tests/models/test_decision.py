@@ -12,7 +12,7 @@ from nearwise.models.settings import Settings
 
 SECOND = np.array([0.1, 0.3, 0.45, 0.6, 0.95])
 VIEW = ModelOutput(np.c_[1 - SECOND, SECOND], confidence=np.abs(SECOND - 0.5), novelty=np.arange(5.0))
-CALIBRATED = Decision(0.4, (0.1, 0.2), (("a", 0.01),), (0.2, None), 3.0)
+CALIBRATED = Decision(0.4, (0.1, 0.2), (("a", 0.01),), None, (0.2, None), 3.0)
 
 
 def test_a_cutoff_belongs_to_the_second_class_and_a_bands_ends_are_answered():

@@ -100,7 +100,7 @@ def test_each_round_takes_a_newton_step_in_each_leaf_and_held_out_rows_follow(ou
     )
     scores, trees = np.zeros((outputs, 300), np.float32), np.zeros((4, 11, FIELDS), np.int32)
     boost_rounds(
-        *(binned, targets, scores, softmax, np.float32(rate), np.float32(l2), np.float32(100), 2),
+        *(binned, targets, np.ones(count, np.float32), scores, softmax, *np.float32([rate, l2, 0, 100]), 2),
         *(random.random(400, np.float32), mixes(4, outputs, random).reshape(-1, 8)),
         *(trees, np.zeros((4, outputs + 1, 11), np.float32)),
         *(np.empty(shape, np.float32) for shape in ((outputs, count), count, count)),

@@ -50,13 +50,13 @@ def test_a_table_gets_the_blend_and_its_expected_error(caplog):
         classifier = trained(noisy(0), Settings())
     model, expected = classifier.model, classifier.expectation.error
     assert (model.settings, expected) == (Settings("blend"), pytest.approx(0.16, abs=0.04))
-    assert f"{model.summary}. Expect about {expected:.1%} wrong" in caplog.text
+    assert model.summary in caplog.text
+    assert f"Expect about {expected:.1%} wrong" in classifier.expectation.in_words
 
 
-def test_a_few_rows_all_right_do_not_promise_perfection(caplog):
-    with caplog.at_level("INFO", "nearwise"):
-        trained(examples_of(np.r_[0:10, 50:60], np.arange(20) // 10), KNN)
-    assert "0.00% wrong (0.00% to 16.11%)" in caplog.text
+def test_a_few_rows_all_right_do_not_promise_perfection():
+    classifier = trained(examples_of(np.r_[0:10, 50:60], np.arange(20) // 10), KNN)
+    assert "0.00% wrong (0.00% to 16.11%)" in classifier.expectation.in_words
 
 
 def test_scaling_is_chosen_only_where_it_helps():

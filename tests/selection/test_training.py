@@ -23,15 +23,12 @@ def test_every_model_states_its_error_beside_guessing_and_the_file_keeps_it(mode
 
 
 def test_a_model_that_only_guesses_is_called_out():
-    random = np.random.default_rng(0)
+    labels = np.choose(np.arange(600) % 20, ["bad", "odd"] + ["good"] * 18)
     with pytest.warns(UserWarning, match="guessing|hardly") as caught:
-        fitted = nearwise.fit(
-            random.normal(size=(600, 3)), np.where(np.arange(600) % 20, "good", "bad"), k=15
-        )
-    assert fitted.to_dict()["rarely_found"] == {"bad": 0}
-    assert ["not clearly better" in str(caught[0].message), '0.0% of "bad"' in str(caught[1].message)] == [
-        True
-    ] * 2
+        fitted = nearwise.fit(np.random.default_rng(0).normal(size=(600, 3)), labels, k=15)
+    assert fitted.to_dict()["rarely_found"] == {"bad": 0, "odd": 0}
+    assert "not clearly better" in str(caught[0].message)
+    assert '0.0% of "bad"' in str(caught[1].message)
 
 
 def test_the_error_is_measured_at_the_cutoff_and_dropped_when_that_moves():

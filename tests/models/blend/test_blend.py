@@ -110,7 +110,7 @@ def test_the_latest_rows_are_learned_from_too():
     values = np.arange(200.0)
     examples = replace(examples_of(values, values >= 180), times=np.arange(200))
     model, held = validated(examples)
-    assert held.rows.min() == 40
+    assert held.rows.min() == 80  # the first fold, of 40 rows, knows too little
     assert model.predict(features_of([10.0, 195.0])).probabilities.argmax(axis=1).tolist() == [0, 1]
 
 

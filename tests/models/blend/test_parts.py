@@ -38,18 +38,18 @@ def test_one_fit_is_kernel_ridge_regression_about_the_prior():
     prior = np.bincount(labels) / 600
     expected = shares(rows, queries) @ (np.eye(3)[labels] - prior) + prior
     np.testing.assert_allclose(
-        KernelFit.fit(rows, labels, Classes(tuple("abc")), KERNEL).scores(queries), expected, atol=1e-4
+        KernelFit.fit(rows, labels, Classes(tuple("abc")), None, KERNEL).scores(queries), expected, atol=1e-4
     )
 
 
 def test_a_local_fit_is_the_same_on_the_nearest_rows(monkeypatch):
     monkeypatch.setattr(kernel_fit, "WHOLE", 0)
     rows, query, labels = points(200, 0), points(1, 1), np.arange(200, dtype=np.int32) % 3
-    near = cdist(query, rows)[0].argsort()[: kernel_fit.NEIGHBOURS]
+    near = cdist(query, rows)[0].argsort()[: kernel_fit.NEIGHBOURS["classify"]]
     targets = np.eye(3)[labels[near]]
     expected = shares(rows[near], query) @ (targets - targets.mean(axis=0)) + targets.mean(axis=0)
     np.testing.assert_allclose(
-        KernelFit.fit(rows, labels, Classes(tuple("abc")), KERNEL).scores(query), expected, atol=1e-9
+        KernelFit.fit(rows, labels, Classes(tuple("abc")), None, KERNEL).scores(query), expected, atol=1e-9
     )
 
 

@@ -66,7 +66,10 @@ def compare_and_keep(
             contest = _Contest.run(plan, experiment, [period], test)  # splits that the user has set stay
             words = "the latest quarter by date, predicted from earlier rows"
             later = contest.assessor.expectation(plan.weighed(contest.held))
-            expectation = replace(later, earlier_error=expectation.earlier_error)
+            assert later.interval
+            # The best of several on so few rows was lucky, so the interval reaches as high as before.
+            interval = later.interval[0], max(later.highest, expectation.highest)
+            expectation = replace(later, interval=interval, earlier_error=expectation.earlier_error)
     if plan.copies:
         words += ", with copies of a row held out together"
 

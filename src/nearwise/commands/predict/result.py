@@ -103,7 +103,9 @@ class Prediction(Rows, Generic[Source]):
     def shift(self) -> Shift:
         """How the input is unlike the training rows."""
         classifier = self.model.classifier
-        return classifier.reference.shift(self._count.survey, classifier.model.schema, classifier.predict)
+        return classifier.reference.shift(
+            self._count.survey, classifier.model.schema, classifier.predict, classifier.importances
+        )
 
     @cached_property
     def _contradictions(self) -> list[str]:
@@ -116,8 +118,7 @@ class Prediction(Rows, Generic[Source]):
         A column that has moved leaves them standing if it costs less than the error is uncertain by.
         """
         expected, rates = self.model.classifier.expectation, self.model.classifier.decision.max_error
-        # Any usual value would change some answers too, so about half of that cost is no rise at all.
-        room = min([2 * expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
+        room = min([expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
         return bool(self._contradictions or self.shift.rows or self.shift.cost > room)
 
     @property

@@ -23,7 +23,7 @@ from nearwise.commands.study.phrases import commonest_mistakes, gets, right, spo
 from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
 from nearwise.report.plots import MOST_BARS, bars
-from nearwise.wording import capitalised, counted, listed
+from nearwise.wording import capitalised, counted, listed, percent
 
 _MOST_COLUMNS = 1000  # a longer table would be most of the file
 _LEAST_WEIGHT = 0.01
@@ -210,7 +210,7 @@ def _neighbours(comparison: Comparison) -> Iterator[Block]:
 def _gains(final: Comparison) -> Iterator[Block]:
     if panels := gains_panels(final):
         yield (
-            f'The rows were ranked by their chance of "{final.expectation.positive}", by {spoken(final.chosen)}. '
+            f"The rows were ranked by their chance of the class, as {spoken(final.chosen)} gives it. "
             "The first curve shows how many of them are found by acting on the top of that list. "
             "The second shows how many of the rows acted on are then the right ones."
         )

@@ -165,11 +165,9 @@ class Expectation:
                 return {label: checked(share) for label, share in value.items()}
             if name.endswith("interval"):
                 return checked(value[0]), checked(value[1])
-            return (
-                str(value)
-                if name == "positive"
-                else checked(value, math.inf if name == "log_loss" else cls.LARGEST)
-            )
+            if name == "positive":
+                return value.encode().decode()
+            return checked(value, math.inf if name == "log_loss" else cls.LARGEST)
 
         given = {name: document[key] for key, name in cls.KEYS.items() if document.get(key) is not None}
         return cls(**{name: read(name, value) for name, value in given.items()}) if "error" in given else None

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats
 from nearwise.models.base import ModelOutput, Schema
 from nearwise.models.fingerprints import KnownRows, fingerprints
 from nearwise.models.storage.arrays import Arrays
@@ -16,6 +17,7 @@ from nearwise.tables.features import Features
 from nearwise.wording import counted, listed, percent
 
 _TRIED_ROWS, _TRIED_CELLS = 500, 100_000
+_NOISE = 0.03  # the importance that columns of noise get by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,13 @@ class Reference:
             _sample(thinned(features)) if self.columns else None,
         )
 
-    def shift(self, survey: Survey, schema: Schema, predict: Callable[[Features], ModelOutput]) -> Shift:
+    def shift(
+        self,
+        survey: Survey,
+        schema: Schema,
+        predict: Callable[[Features], ModelOutput],
+        importances: Floats | None,
+    ) -> Shift:
         unusual = self.outputs.excesses(survey.outputs) if self.outputs and survey.outputs else {}
         if not (self.columns and survey.columns and survey.rows):
             return Shift({}, unusual)
@@ -95,6 +103,9 @@ class Reference:
                 cost = float(np.mean(beliefs.max(axis=1) - beliefs[np.arange(len(answers)), answers]))
             else:
                 cost = float(np.mean(schema.target.losses(answers, usual.values)))
+            # A model heeds noise a little, and then a usual value misleads it as much as a moved one.
+            if importances is not None and importances[list(found)].sum() < _NOISE:
+                cost /= 2
         return Shift({schema.names[place]: way for place, way in found.items()}, unusual, cost)
 
     def training_rows(self, features: Features) -> NDArray[np.bool_] | None:

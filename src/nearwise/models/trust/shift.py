@@ -118,9 +118,10 @@ class ColumnSummary:
         for column in columns:
             cuts, passed = self.cuts[column], self.counts.passed[column]
             if features.categorical[column]:  # the rarer categories share the rest of the rows
-                others = np.setdiff1d(np.arange(len(features.columns[column].categories)), cuts)
-                rest = (self.counts.rows[column] - passed[:-1].sum()) / max(len(others), 1)
-                choices, counts = np.append(cuts, others), np.append(passed[:-1], rest.repeat(len(others)))
+                choices = np.arange(len(features.columns[column].categories), dtype=np.float64)
+                counted = np.equal.outer(choices, cuts)
+                rest = (self.counts.rows[column] - passed[:-1].sum()) / max(len(choices) - len(cuts), 1)
+                counts = np.where(counted.any(axis=1), counted @ passed[:-1], rest)
             else:  # each count includes those before it, and the last is of gaps
                 choices, counts = (
                     np.append(cuts, np.nan),
