@@ -38,6 +38,16 @@ def test_only_a_ranking_no_better_than_chance_is_warned_of():
         nearwise.fit(customers(1000).drop(CAUSES))
 
 
+def test_the_auc_is_that_of_later_rows_if_those_are_harder_to_rank():
+    random, days = np.random.default_rng(0), np.arange(3000) // 20
+    late = random.random(3000) < np.where(random.random(150) < 0.3, 0.4, 0.02)[days]  # whole days are bad
+    rows = pl.DataFrame(
+        {"day": np.datetime64("2024-01-01") + days, "x": random.normal(size=3000), "label": late}
+    )
+    with pytest.warns(UserWarning, match="better than chance"):
+        assert "on later rows" in str(nearwise.fit(rows))
+
+
 def test_the_auc_of_a_long_input_comes_from_a_sample(fitted, monkeypatch):
     exact = fitted.predict(NEW).auc
     monkeypatch.setattr(count, "_MOST_CHANCES", 4000)

@@ -18,7 +18,7 @@ from nearwise.models.trust.median import MedianFit
 from nearwise.options.validation import Score
 from nearwise.selection.bound import design_effect
 from nearwise.selection.max_error import with_limits
-from nearwise.selection.ranking import with_ranking
+from nearwise.selection.ranking import ranks_worse, with_ranking
 from nearwise.tables.features import Examples
 
 _Z = 1.96  # for 95% confidence
@@ -110,8 +110,11 @@ class Assessor:
         """
         expected, ahead = self.expectation(usual), self.expectation(later)
         (before, variance), (after, other) = map(self._mean_miss, (usual, later))
-        if after - before > _Z * math.sqrt(variance + other):
+        if after - before > _Z * math.sqrt(variance + other) or ranks_worse(ahead, expected):
             return replace(ahead, earlier_error=expected.error)
+        if expected.auc_interval and ahead.auc_interval:
+            lowest = min(expected.auc_interval[0], ahead.auc_interval[0])
+            expected = replace(expected, auc_interval=(lowest, expected.auc_interval[1]))
         assert expected.interval
         return replace(expected, interval=(expected.interval[0], max(expected.highest, ahead.highest)))
 

@@ -44,3 +44,10 @@ def with_ranking(
         top_precision=rounded(top),
         f1=None if decision.cut is None else rounded(f1_of(own, called, held.weights)),
     )
+
+
+def ranks_worse(one: Expectation, other: Expectation) -> bool:
+    """Whether its AUC is lower by more than chance explains."""
+    if not (one.auc_interval and other.auc_interval and one.auc is not None and other.auc is not None):
+        return False
+    return other.auc - one.auc > math.hypot(one.auc_interval[1] - one.auc, other.auc - other.auc_interval[0])

@@ -25,7 +25,7 @@ from nearwise.wording import counted, listed, percent, rough
 
 def findings(analyses: Analyses) -> list[Finding]:
     errors = _mistakes if analyses.final.classes else _misses
-    parts = (_leaks, _accuracy, _unseen, _test, _drivers, _columns, _groups, errors, _flaws, _leaked_rows)
+    parts = (_leaks, _accuracy, _unseen, _test, _columns, _drivers, _groups, errors, _flaws, _leaked_rows)
     return [finding for part in parts for finding in part(analyses)]
 
 

@@ -48,7 +48,7 @@ class Expectation:
     rarely_found: Mapping[str, float] = field(default_factory=dict)
     """The classes that are hardly ever found, with the share of their rows that is."""
     earlier_error: float | None = None
-    """Where `error` is that of later rows: the lower one of rows held out at random."""
+    """Where `error` is that of later rows: that of rows held out at random."""
     auc: float | None = None
     """That of the `positive` class against the rest or, without one, the mean over the classes."""
     auc_interval: tuple[float, float] | None = None
@@ -89,10 +89,11 @@ class Expectation:
         if self.earlier_error is None:
             sentence += " on rows like these."
         else:
-            sentence += (
-                " on later rows: the latest of the training rows, by their dates, proved harder than "
-                f"rows held out at random ({self.written(self.earlier_error)})."
-            )
+            sentence += " on later rows: the latest of the training rows, by their dates, proved harder"
+            if self.earlier_error < self.error:
+                sentence += f" than rows held out at random ({self.written(self.earlier_error)})."
+            else:
+                sentence += " to rank than rows held out at random."
         return " ".join([self.ranking, sentence, *self._remarks()]).lstrip()
 
     @property
