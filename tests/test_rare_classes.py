@@ -38,14 +38,14 @@ def test_only_a_ranking_no_better_than_chance_is_warned_of():
         nearwise.fit(customers(1000).drop(CAUSES))
 
 
-def test_the_auc_is_that_of_later_rows_if_those_are_harder_to_rank():
-    random, days = np.random.default_rng(0), np.arange(3000) // 20
-    late = random.random(3000) < np.where(random.random(150) < 0.3, 0.4, 0.02)[days]  # whole days are bad
-    rows = pl.DataFrame(
-        {"day": np.datetime64("2024-01-01") + days, "x": random.normal(size=3000), "label": late}
+@pytest.mark.filterwarnings("ignore:The input is unlike")
+def test_the_auc_is_that_of_later_rows_if_those_are_harder_to_rank(data):
+    """Flights of one day are late together, which flatters rows that are held out at random."""
+    found = nearwise.predict(
+        *(data / f"business/flights/{part}.csv.gz" for part in ("train", "test")), label="late"
     )
-    with pytest.warns(UserWarning, match="better than chance"):
-        assert "on later rows" in str(nearwise.fit(rows))
+    assert found.model.to_dict()["expected_auc"] == pytest.approx(found.auc, abs=0.04)
+    assert "proved harder to rank" in str(found.model)
 
 
 def test_the_auc_of_a_long_input_comes_from_a_sample(fitted, monkeypatch):

@@ -68,11 +68,12 @@ def _costs(
     check = 20 + columns * itemsize / 16
     listing = 100 + k * (check + 10)
     column = rows * ISA.nanoseconds * (2 if kind == MANHATTAN else 1)
-    besides = rows * 0.3 / ISA.lanes + listing * (1 + log2(rows + 1) / 3)
+    besides = rows * 0.3 / ISA.lanes + listing * (1 + log2(rows + 1) / 3 * rows / (rows + 500))
     packing = 3e5 + rows * (50 + columns * (0.3 if whole else 1.0))
     exact = 1.2 + columns * (0.015 if whole else 0.1 if kind == COSINE else 0.05)
+    unbounded = 2 * min(max(rows - 128, 0), 900)  # many of the first rows are sorted, for want of a bound
     methods = {
-        "direct": (0.0, rows * exact + listing * (0.5 if k <= 32 else 3)),
+        "direct": (0.0, rows * exact + unbounded + listing * (0.5 if k <= 32 else 3)),
         "floats": (packing + rows * columns * 1.5, rows * columns * 0.24 / ISA.lanes + besides),
     }
     if columns <= WIDEST_BYTES:
