@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nearwise.kernels.arrays import Floats, Int64s
-from nearwise.models.plan import sample
+from nearwise.models.base import Model, fit_model
+from nearwise.models.plan import Plan, sample
 from nearwise.models.target import Labels, Target
 from nearwise.wording import listed, percent
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 600, 60, 60_000
+_TEACHERS = 1500  # enough to show which columns matter, in a fraction of the time of a fit
 _WEIGHTY, _NAMED = 0.03, 5
 
 
@@ -33,6 +36,22 @@ def importances(target: Target, labels: Labels, effects: Floats) -> Floats:
     gains = np.maximum((weights[:, None] * effects).sum(axis=0), 0)
     shares: Floats = gains / (gains.sum() or 1)
     return shares.round(4)
+
+
+def refitted_importances(plan: Plan, model: Model) -> Floats | None:
+    """Those of a model like this one, fitted to a sample of the last fold's training rows."""
+    split, examples, target = plan.folds()[-1], plan.examples, model.schema.target
+    count = np.clip(len(split.train) // 2, _TEACHERS / 10, _TEACHERS)
+    teachers = sample(target.strata(examples.labels[split.train]), plan.keys[split.train], count, least=40)[0]
+    asked = witnesses(
+        target, examples.labels[split.test], plan.keys[split.test], len(model.schema.names), 0.5
+    )
+    taught, held = examples.take(split.train[teachers]), examples.take(split.test[asked])
+    k = model.settings.k
+    like = fit_model(taught, replace(model.settings, k=k if k == "auto" else min(k, len(taught))))
+    answers = held.labels if target.names else like.predict(held.features).answers
+    effects = like.contributions(held.features, answers)
+    return None if effects is None else importances(target, held.labels, effects)
 
 
 def by_name(names: Sequence[str], weights: Floats | None) -> list[dict[str, Any]]:

@@ -22,8 +22,8 @@ def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals
 
     Each held-out row gets its spread from the trees of the other folds.
     """
-    places = np.argsort(np.argsort(plan.order)[held.rows])
-    places = np.random.default_rng(plan.seed).permutation(places)
+    order = np.argsort(plan.order)[held.rows].argsort()
+    places = np.random.default_rng(plan.seed).permutation(order)  # whatever the order of the file
     examples, answers = plan.examples.take(held.rows[places]), held.output.answers[places]
     errors = examples.labels - answers
     unit = max(float(np.median(np.abs(errors))), float(np.abs(errors).mean()) / 10, 1e-300)
@@ -38,15 +38,8 @@ def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals
     logs, trees = np.zeros(len(sizes)), None
     if len(sizes) >= _FEWEST_ROWS and len(splits) > 1 and sizes.any():
         folds = [
-            Fold(
-                rows[each.train],
-                sizes[each.train],
-                rows[each.test],
-                sizes[each.test],
-                Standardised(),
-                len(each.test),
-            )
-            for each in splits
+            Fold(rows[own], sizes[own], rows[other], sizes[other], Standardised(), len(other))
+            for own, other in ((split.train, split.test) for split in splits)
         ]
         boosted = boost(folds, rows, _as_they_are, plan.seed, ROUGH)
         logs[np.concatenate([each.test for each in splits])] = np.vstack(boosted.held_out)[:, 0]

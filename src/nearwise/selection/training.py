@@ -6,12 +6,11 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut, Model, cross_validated, fit_model, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.fingerprints import KnownRows
-from nearwise.models.importance import importances, witnesses
+from nearwise.models.importance import refitted_importances
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.plan import SAMPLE, Plan, sample
 from nearwise.models.settings import Settings
@@ -29,7 +28,6 @@ from nearwise.tables.features import Examples
 from nearwise.tables.recipe import Recipe
 
 _ROWS_FOR_AN_ERROR = 1500  # they tell an error of 10% to within 1.5 points, and add little to a large job
-_TEACHERS = 2000  # enough to show which columns matter, in a fraction of the time of a fit
 _SEASONS = 6  # the periods over which a column's drift is measured; of a year, one is the height of summer
 
 
@@ -58,12 +56,12 @@ def train(
         progress.note(max_error.outcome(found.decision, found.held, examples.labels[found.held.rows]))
     for warning in found.expectation.warnings(weighted=bool(settings.class_weight)):
         progress.warn(warning)
-    intervals, held = (
-        (None, found.held) if examples.classes else fit_intervals(plan, found.held, model.schema.numbers)
-    )
+    intervals, held = None, found.held
+    if not examples.classes:
+        intervals, held = fit_intervals(plan, held, model.schema.numbers)
     weights = found.held.importances
     if weights is None and not examples.features.image:
-        weights = _importances(plan, model)
+        weights = refitted_importances(plan, model)
     reference = replace(reference, outputs=OutputSummary.of(held.output))
     stated = found.calibration, found.expectation, reference
     return Classifier(
@@ -101,10 +99,9 @@ def fit_and_assess(
             model, held = chosen.model, chosen.held_out
         period = plan.last_period()
         later = plan.weighed(cross_validated(kind, plan, model.settings, [period])) if period else None
+    assessor = Assessor.of(plan.examples, kind, asked, decision, score)
     try:
-        return model, Assessor.of(plan.examples, kind, asked, decision, score).assess(
-            plan.weighed(held), later
-        )
+        return model, assessor.assess(plan.weighed(held), later)
     except InputError as error:
         if plan.barred is None:
             raise
@@ -112,26 +109,6 @@ def fit_and_assess(
             f"{error} {plan.barred.sum():,} rows went to choosing the settings; "
             "those that you give yourself cost none."
         ) from None
-
-
-def _importances(plan: Plan, model: Model) -> Floats | None:
-    """Those of a model like this one, fitted to a sample of the last fold's training rows."""
-    split, examples, target = plan.folds()[-1], plan.examples, model.schema.target
-    strata = target.strata(examples.labels[split.train])
-    taught = examples.take(split.train[sample(strata, plan.keys[split.train], _TEACHERS, least=100)[0]])
-    held = examples.take(
-        split.test[
-            witnesses(
-                target, examples.labels[split.test], plan.keys[split.test], len(examples.features.columns)
-            )
-        ]
-    )
-    k = model.settings.k if model.settings.k == "auto" else min(model.settings.k, len(taught))
-    like = fit_model(taught, replace(model.settings, k=k))
-    effects = like.contributions(
-        held.features, held.labels if target.names else like.predict(held.features).answers
-    )
-    return None if effects is None else importances(target, held.labels, effects)
 
 
 def _check_measurable(plan: CheckedPlan) -> None:
