@@ -18,14 +18,19 @@ MODELS = ("blend", "learned", "boosting", "knn", "linear", "forest")
 NEW = houses(1500, 1)
 
 
-def task_of(labels, seed=0, follows=False):
-    """With `follows`, a column rises with the label. Otherwise each label has its own place."""
-    random, places = np.random.default_rng(seed), np.unique(labels, return_inverse=True)[1]
-    centres = (
-        np.arange(places.max() + 1) / places.std() if follows else 5 * random.normal(size=places.max() + 1)
-    )
-    rows = {"a": centres[places] + random.normal(size=len(places)), "b": random.normal(size=len(places))}
-    return load_training(pl.DataFrame(rows | {"label": labels})).recipe.task
+def task_of(labels, seed=0, place=lambda ranks, random: 0):
+    """A column holds noise, added to the `place` of each label's rank."""
+    random, ranks = np.random.default_rng(seed), np.unique(labels, return_inverse=True)[1]
+    a, b = random.normal(size=(2, len(ranks)))
+    return load_training(pl.DataFrame({"a": a + place(ranks, random), "b": b, "label": labels})).recipe.task
+
+
+def in_order(ranks, random):
+    return ranks / ranks.std()
+
+
+def anywhere(ranks, random):
+    return 5 * random.normal(size=ranks.max() + 1)[ranks]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -35,11 +40,16 @@ def test_amounts_are_numbers_and_codes_are_classes(seed):
         random.lognormal(8, 1, 500).astype(int),
         random.negative_binomial(1.2, 0.2, 2000),
         random.normal(60, 15, 700).clip(0, 100).astype(int),
+        [f"\u20b9{price}" for price in random.integers(500, 9000, 60)],
+        ["0850", *map(str, random.integers(500, 9000, 300))],
         random.normal(size=15).round(2),
         [f"${price:,}.00" for price in random.integers(500, 9000, 60)],
     ]
-    assert [task_of(labels, seed) for labels in amounts] == ["regress"] * 5
-    assert task_of(random.integers(101, size=600), seed, follows=True) == "regress"
+    assert [task_of(labels, seed) for labels in amounts] == ["regress"] * 7
+    ages = random.integers(18, 78, 600)
+    bands = pl.DataFrame({"band": np.char.add("band ", (ages // 10).astype(str)), "label": ages})
+    assert load_training(bands).recipe.task == "regress"
+    assert task_of(random.integers(101, size=600), seed, in_order) == "regress"
     sizes = random.permutation(1 / np.arange(1, 61))
     codes = [
         random.integers(10, size=500),
@@ -50,7 +60,7 @@ def test_amounts_are_numbers_and_codes_are_classes(seed):
         [f"{code:05}" for code in random.integers(3000, size=300)],
     ]
     with pytest.warns(UserWarning, match="like a measurement or an ID"):
-        assert [task_of(labels, seed) for labels in codes] == ["classify"] * 6
+        assert [task_of(labels, seed, anywhere) for labels in codes] == ["classify"] * 6
 
 
 def test_it_says_which_task_it_took_and_can_be_overruled(caplog):
@@ -142,6 +152,41 @@ def test_a_few_wild_labels_do_not_ruin_the_other_answers(model):
         wild = nearwise.fit(rows, "price", model=model).predict(NEW).errors["mae"]
     assert "3 labels lie far beyond the rest, such as 999,999,999" in str(caught[0].message)
     assert wild < 1.2 * nearwise.fit(houses(800), "price", model=model).predict(NEW).errors["mae"]
+
+
+@pytest.mark.parametrize(("share", "usual"), [(0.3, 0), (0.04, 0), (0.04, 10)])
+def test_labels_that_are_mostly_zero_or_have_a_dearer_kind_are_all_learned(share, usual):
+    random = np.random.default_rng(0)
+    dear, x = random.random(2000) < share, random.normal(size=2000)
+    rows = pl.DataFrame({"dear": dear, "x": x, "label": np.where(dear, 150, usual) * np.exp(x / 10)})
+    assert nearwise.fit(rows[:1000]).predict(rows[1000:]).errors["r2"] > 0.98
+
+
+def test_one_slipped_digit_does_not_make_a_model_look_useless():
+    rows = houses(400)
+    rows[0, "price"] *= 20
+    with pytest.warns(UserWarning, match="1 label lies far beyond") as caught:
+        found = nearwise.fit(rows, "price").predict(NEW)
+    assert (len(caught), found.errors["r2"] > 0.95) == (1, True)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.filterwarnings("ignore")
+def test_one_row_is_enough_to_answer(model):
+    assert nearwise.fit([[1.0]], [7.5], task="regress", model=model).predict([[2.0]]).labels == pytest.approx(
+        [7.5]
+    )
+
+
+def test_intervals_hold_for_a_list_of_prices_without_noise():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame(
+        {"plan": random.choice(list("abcde"), 2000), "months": random.choice([1, 3, 6, 12], 2000)}
+    )
+    rows = rows.with_columns(
+        label=pl.col("plan").rank("dense") ** 2 * pl.col("months") * 4.99, age=random.random(2000)
+    )
+    assert nearwise.fit(rows[:1000]).predict(rows[1000:]).errors["covered"] > 0.9
 
 
 def test_the_score_mae_aims_at_the_median(tmp_path):

@@ -35,7 +35,7 @@ def test_a_model_that_ranks_well_is_judged_by_that(fitted):
 
 def test_only_a_ranking_no_better_than_chance_is_warned_of():
     with pytest.warns(UserWarning, match='does not rank the rows of "leaves" clearly better than chance'):
-        nearwise.fit(customers(1000).drop(CAUSES))
+        assert "drives" not in str(nearwise.fit(customers(1000).drop(CAUSES)))
 
 
 @pytest.mark.filterwarnings("ignore:The input is unlike")
@@ -71,8 +71,9 @@ def test_any_class_can_be_looked_for():
         nearwise.fit(strokes(90), score="f1")
     with pytest.raises(InputError, match='There is no class "maybe"'):
         nearwise.fit(customers(90), positive="maybe")
-    with pytest.raises(InputError, match="finds its own cut"):
-        nearwise.fit(customers(90), score="f1", cutoff=0.2)
+    for option in ({"cutoff": 0.2}, {"max_error": 0.1}):
+        with pytest.raises(InputError, match="finds its own cut"):
+            nearwise.fit(customers(90), score="f1", **option)
 
 
 def test_the_riskiest_rows_are_told_why_they_are_at_risk(fitted):
@@ -107,7 +108,7 @@ def test_importance_puts_the_causes_first_and_is_saved(model, tmp_path):
 @pytest.mark.parametrize(
     "run", [nearwise.fit, lambda rows: nearwise.compare(rows, models="boosting", folds=2)]
 )
-@pytest.mark.parametrize("leak", ["fee", "notes"])
+@pytest.mark.parametrize("leak", ["fee", "notes", "reason"])
 def test_a_column_that_gives_the_label_away_is_named(run, leak):
     rows = plants(300)
     first, words = rows["label"] == rows["label"][0], parcels(300)["note"]
@@ -115,6 +116,9 @@ def test_a_column_that_gives_the_label_away_is_named(run, leak):
         "fee": first * np.arange(1, 301) % 1009,
         "notes": words + pl.Series(np.where(first, " refund", "")),
     }
+    columns["reason"] = pl.Series(
+        [f"r{at % 40 if at % 9 else at}" if own else "" for at, own in enumerate(first)]
+    )
     with pytest.warns(UserWarning, match=f'given away by "{leak}"'):
         run(rows.with_columns(columns[leak].alias(leak)))
 

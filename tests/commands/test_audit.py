@@ -8,7 +8,7 @@ from nearwise.commands.audit.suspects import suspects
 from nearwise.errors import InputError
 from nearwise.models.base import ModelOutput
 from nearwise.search.metric import Metric
-from tests.invented import plants, strokes
+from tests.invented import houses, plants, strokes
 
 RANDOM = np.random.default_rng(0)
 CLASSES = np.arange(300) % 3
@@ -187,3 +187,10 @@ def test_labels_that_nothing_predicts_are_not_suspect():
     found = nearwise.audit(VALUES, np.random.default_rng(2).integers(2, size=300))
     assert found.suspects == []
     assert "The classes overlap" in found.sentences()[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slipped_price_casts_no_suspicion_on_the_rows_around_it(seed):
+    rows = houses(400, seed)
+    rows[[5, 50], "price"] = rows["price"][[5, 50]] * 10
+    assert sorted(each.row for each in nearwise.audit(rows, label="price").suspects) == [6, 51]

@@ -50,7 +50,8 @@ def opened_source(source: object, options: LearningOptions, input: object = None
         if (sought := classifier.recipe.classes.index(positive)) != decision.sought:
             decision = replace(decision, sought=sought, usual=None)
     decision.check(classifier.model.settings, classifier.recipe.classes)
-    if decision.cutoff != classifier.decision.cutoff:  # the error was measured at the other cut
+    if decision.cutoff != classifier.decision.cutoff or (decision.cut is not None and decision.band):
+        # The figures were measured at another cut.
         classifier = replace(classifier, expectation=None)
     return replace(classifier, decision=decision)
 

@@ -18,7 +18,7 @@ _IS_GAP = pl.first().str.to_lowercase().is_in(GAPS)
 TRUTHS = {"true": "1", "false": "0"}
 
 # These patterns serve both Python's and Polars' regular expressions.
-_DRESS = "[\\s$\u20ac\u00a3\u00a5]"
+_DRESS = "[\\s$\u00a2-\u00a5\u0e3f\u20a0-\u20c0]"  # spaces and currency signs
 _DRESSED = f"^{_DRESS}+|({_DRESS}|%)+$"
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _SPACES = " '\u00a0\u202f\u2019"

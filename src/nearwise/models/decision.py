@@ -68,8 +68,9 @@ class Decision(DecisionOptions):
         f1 = progress.option("score", "f1")
         if score == "f1" and sought is None:
             raise InputError(f"{f1} is that of one class. Name it with {progress.option('positive')}.")
-        if score == "f1" and self.cutoff is not None:
-            raise InputError(f"{f1} finds its own cut. Leave out {progress.option('cutoff')}.")
+        for name, value in self.values().items() if score == "f1" else ():
+            if name != "positive" and value not in (None, ()):
+                raise InputError(f"{f1} finds its own cut, for all rows. Leave out {progress.option(name)}.")
         return replace(self, sought=sought)
 
     def default_score(self, examples: Examples, class_weight: str | None) -> Score:

@@ -15,6 +15,7 @@ from nearwise.wording import listed, percent
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 600, 60, 60_000
 _TEACHERS = 1500  # enough to show which columns matter, in a fraction of the time of a fit
+_DEVIATIONS = 2.0
 _WEIGHTY, _NAMED = 0.03, 5
 
 
@@ -25,7 +26,7 @@ def witnesses(target: Target, labels: Labels, keys: Labels, columns: int, share:
 
 
 def importances(target: Target, labels: Labels, effects: Floats) -> Floats:
-    """Shares that sum to 1, or are all 0. A class's `effects` are those for the row's true class.
+    """Shares that sum to 1, or all 0 for a model that only guesses. `effects` are for the true class.
 
     A column that fits only noise speaks for the truth as often as against it, and gets about nothing.
     """
@@ -33,7 +34,10 @@ def importances(target: Target, labels: Labels, effects: Floats) -> Floats:
         weights = 1 / np.bincount(labels)[labels]
     else:  # by rank, so that no wild label decides
         weights = np.sort(labels).searchsorted(labels) - np.sort(-labels).searchsorted(-labels) + 0.0
-    gains = np.maximum((weights[:, None] * effects).sum(axis=0), 0)
+    effects = weights[:, None] * effects
+    gains, totals = np.maximum(effects.sum(axis=0), 0), effects.sum(axis=1)
+    if totals.sum() <= _DEVIATIONS * totals.std() * len(totals) ** 0.5:
+        gains[:] = 0
     shares: Floats = gains / (gains.sum() or 1)
     return shares.round(4)
 

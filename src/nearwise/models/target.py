@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Bools, Floats, Int32s, Singles
+from nearwise.kernels.arrays import Bools, Floats, Int32s, Int64s, Singles
 from nearwise.tables.features import Examples
 
 Labels = NDArray[Any]
@@ -20,7 +20,8 @@ MOST_CODES = 6
 """A step that costs time for each class works on at most this many mixtures of the classes."""
 
 
-_FENCE = 3.0  # a number is wild so many times as far from the median as the 90th percentile, in logarithms
+_GAP = 3.0  # by which one number must be further out than all others to be wild
+_WILD_VALUES, _WILD_SHARE = 10, 0.05  # the most that may be wild
 
 
 class Target(ABC):
@@ -217,20 +218,17 @@ class Numbers(Standardised):
     centres: tuple[float, float] = (0.0, 0.0)
     scales: tuple[float, float] = (1.0, 1.0)
     signed: bool = True
-    """Whether any label is negative."""
+    """Whether any of that range is negative."""
 
     @classmethod
     def learn(cls, labels: Floats) -> Self:
-        """Each distinct value counts once in the range, so that a common 0 or sentinel does not set it."""
         values, counts = np.unique(labels, return_counts=True)
-        signed = bool(values[0] < 0)
-        pivot = float(np.median(values)) if signed else 0.0
-        sizes = np.abs(values - pivot)[values != pivot]
+        tame = _tame(values, counts)
+        # Each different value counts once, so that a common 0 does not set the scale.
+        signed = bool(tame[0] < 0)
+        pivot = float(np.median(tame)) if signed else 0.0
+        sizes = np.abs(tame - pivot)[tame != pivot]
         knee = float(np.quantile(sizes, 0.75 if signed else 0.02, method="lower")) if len(sizes) else 1.0
-        logs = np.arcsinh((values - pivot) / knee)
-        lower, middle, upper = np.quantile(logs, [0.1, 0.5, 0.9])
-        reach = _FENCE * max(upper - middle, middle - lower)
-        tame = values[np.abs(logs - middle) <= reach * (1 + 1e-9)]
         blank = cls(float(tame[0]), float(tame[-1]), pivot, knee, signed=signed)
         both = blank._both(values)
         centres = np.average(both, axis=0, weights=counts)
@@ -279,6 +277,21 @@ class Numbers(Standardised):
         both = fitted * self.scales + self.centres
         logs = both[:, 1].clip(*self._both(np.array([self.low, self.high]))[:, 1])
         return np.column_stack([both[:, 0], self.pivot + self.knee * np.sinh(logs)])
+
+
+def _tame(values: Floats, counts: Int64s) -> Floats:
+    """These different values, but for a few that a wide gap parts from the rest, as a slip or a sentinel is.
+
+    The more rows lie beyond a gap, the wider it must be: they may be a dearer kind, which can be learned.
+    """
+    median = values[counts.cumsum().searchsorted(counts.sum() / 2)]
+    order = np.argsort(-np.abs(values - median), kind="stable")[
+        : min(_WILD_VALUES + 1, (len(values) + 1) // 2)
+    ]
+    beyond, apart = counts[order].cumsum()[:-1], np.abs(values - median)[order]
+    usual = np.maximum(apart[1:], abs(median) * (beyond > 1))
+    gaps = (apart[:-1] > _GAP * np.sqrt(beyond) * usual) & (beyond <= _WILD_SHARE * counts.sum())
+    return np.delete(values, order[: np.flatnonzero(gaps).max(initial=-1) + 1])
 
 
 def quantile_bins(values: Floats, count: int) -> Int32s:

@@ -178,6 +178,7 @@ class _NumberAssessor(Assessor):
             (rounded(low * math.sqrt(held.learned_from)), rounded(high)),
             rounded(math.sqrt(guessed)),
             mae=rounded(self._mean_miss(held)[0]),
+            baseline_mae=rounded(self._mean(np.abs(truth - np.median(truth)), held)[0]),
         )
 
     def _mean_miss(self, held: HeldOut) -> tuple[float, float]:

@@ -46,6 +46,7 @@ class Summary(Document):
     rmse_interval: tuple[float, float] | None = None
     expected_mae: float | None = None
     baseline_rmse: float | None = None
+    baseline_mae: float | None = None
     earlier_rmse: float | None = None
 
 

@@ -59,7 +59,8 @@ def learn_classes(
         progress.warn(
             f'The label "{name}" has {len(classes):,} different values in {len(table):,} rows, like a '
             f"measurement or an ID. Each value is taken as a class; "
-            f"{progress.option('label')} names another column."
+            f"{progress.option('label')} names another column. An amount must be written "
+            f"without units, and may need {progress.option('task', 'regress')}."
         )
     places = {label: position for position, label in enumerate(classes)}
     labels = np.array([places.get(text, NO_LABEL) for text in texts], np.int32)[rows]

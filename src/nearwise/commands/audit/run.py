@@ -92,7 +92,27 @@ def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
 
 
 def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
-    """The default model, and its answer for every row. A row's copies are held out with it."""
+    """The default model, and its answer for every row.
+
+    A slipped number spoils the answers for the rows around it, so the model is fitted again without it.
+    """
+    model, held = _validated(examples, seed)
+    if examples.classes:
+        return model, held
+    found, _, likely = slips(examples.labels[held.rows], held.output)
+    labels = examples.labels.copy()
+    rows = held.rows[found]
+    # A label that only looks small may be such a neighbour, and does little harm.
+    labels[rows] = np.where(np.abs(likely) < np.abs(labels[rows]), likely, labels[rows])
+    return (
+        (model, held)
+        if (labels == examples.labels).all()
+        else _validated(replace(examples, labels=labels), seed)
+    )
+
+
+def _validated(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
+    """A row's copies are held out with it."""
     plan = replace(plan_validation(examples, seed), wanted=len(examples))
     if plan.oversampled is not None:
         progress.warn(f"{plan.oversampling} Audit the rows as they were before that.")

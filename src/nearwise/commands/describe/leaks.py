@@ -87,10 +87,12 @@ def _leaks(examples: Examples) -> dict[str, float]:
 def accuracy_alone(examples: Examples, position: int) -> float:
     """The share of rows labelled rightly by the other rows of the same value in one column.
 
-    A number that occurs once takes the class of the nearest other number.
+    A number that occurs once takes the class of the nearest other number, and such categories count as one.
     No row votes for itself, so an ID scores nothing.
     """
     values, codes = np.unique(examples.features.values[:, position], return_inverse=True)
+    if examples.features.columns[position].kind == "category":
+        codes = np.where(np.bincount(codes)[codes] == 1, len(values), codes)
     table = contingency(codes, examples.labels, len(examples.classes) + 1)  # the spare class is a runner-up
     second, top = np.sort(table, axis=1)[:, -2:].T
     right = top[top - 1 > second].sum()

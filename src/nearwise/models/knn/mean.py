@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise.errors import InputError
 from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.base import ModelOutput
 from nearwise.models.knn.model import KnnModel
@@ -96,6 +97,8 @@ class KnnMean(KnnModel):
 
     def _each_k(self, queries: NDArray[Any], ks: Sequence[int], own: Int64s | None) -> Iterator[ModelOutput]:
         """`own` gives each query's training row, which is then left out."""
+        if own is not None and len(self.rows) < 2:
+            raise InputError("These rows are too few to hold any out.")
         means, nearest = np.empty((len(ks), len(queries))), np.empty(len(queries))
         totals, duplicates = self._totals, self.index.duplicates
 

@@ -11,6 +11,7 @@ from nearwise.wording import listed, percent, rough
 
 TOP = 0.05
 """The share of the rows that someone who ranks them is taken to act on."""
+_CLEAR_LEAD = 0.85
 HARDLY_EVER = 0.2
 """A class is hardly ever found if under this share of its rows are."""
 
@@ -125,18 +126,22 @@ class Expectation:
             f"or set a cut with {option('score', 'f1')}."
         )
 
+    @property
+    def _may_only_guess(self) -> bool:
+        return bool(
+            self.balanced_accuracy is None
+            and self.interval
+            and self.baseline
+            and self.highest >= self.baseline
+        )
+
     def warnings(self, *, weighted: bool) -> Iterator[str]:
         """`weighted` says whether class weights were given."""
         if self.positive is not None and self.auc_interval:
             if self.auc_interval[0] <= 0.5:
                 yield f'The model does not rank the rows of "{self.positive}" clearly better than chance.'
             return
-        if (
-            self.balanced_accuracy is None
-            and self.interval
-            and self.baseline
-            and self.interval[1] >= self.baseline
-        ):
+        if self._may_only_guess:
             yield f"The model is not clearly better than always guessing {self.GUESS}."
         if self.rarely_found:
             found = [f'{percent(share, 1)} of "{name}"' for name, share in self.rarely_found.items()]
@@ -183,12 +188,20 @@ class NumberExpectation(Expectation):
         "rmse_interval": "interval",
         "expected_mae": "mae",
         "baseline_rmse": "baseline",
+        "baseline_mae": "baseline_mae",
         "earlier_rmse": "earlier_error",
     }
     LARGEST = 1e150
     GUESS = "the mean"
 
     mae: float = 0.0
+    baseline_mae: float = 0.0
+    """That of always guessing the median."""
+
+    @property
+    def _may_only_guess(self) -> bool:
+        """One large error swells every RMSE, and hides a lead that the MAE still shows."""
+        return super()._may_only_guess and self.mae > _CLEAR_LEAD * self.baseline_mae
 
     @property
     def room(self) -> float:

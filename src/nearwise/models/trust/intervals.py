@@ -19,6 +19,7 @@ from nearwise.tables.features import Features
 USUAL_LEVEL = 0.9
 
 _TAILS = (0.5, 0.35, 0.65, 0.2, 0.8, 0.05, 0.95)  # the shares of the misses that may fall below the interval
+_LEAST_REACH = 0.001  # of the labels' spread. Smaller errors are those of stopping a fit, and do not repeat
 _PREFIX = "spread_"
 
 
@@ -71,10 +72,9 @@ class Intervals:
 
     def bounds(self, output: ModelOutput, level: float) -> tuple[Floats, Floats]:
         assert output.spreads is not None
-        low, high = self.reach(level)
-        return self.target.bounded(
-            output.answers + low * output.spreads
-        ), output.answers + high * output.spreads
+        (low, high), least = self.reach(level), _LEAST_REACH * self.target.scales[0]
+        below, above = (np.maximum(abs(each) * output.spreads, least) for each in (low, high))
+        return self.target.bounded(output.answers - below), output.answers + above
 
     def arrays(self) -> Arrays:
         own = {"ratios": self.ratios, "unit": np.array([self.unit]), "growth": np.array([self.growth])}

@@ -74,7 +74,7 @@ def _last_resort(inference: TypeInference, found: dict[str, ColumnSpec]) -> dict
         if names := [name for name in found if found[name].why == why and not naming.says_key(name, source)]:
             if why == CONSTANT:
                 progress.warn(
-                    f"The rows of {source.name} are all alike, so nothing tells their classes apart."
+                    f"The rows of {source.name} are all alike, so nothing tells their labels apart."
                 )
             return replace(inference, roles=replace(inference.roles, columns=frozenset(names))).specs(names)
     reasons = naming.listing(f"{name} is {spec.why}" for name, spec in found.items())
