@@ -42,13 +42,18 @@ class Schedule(NamedTuple):
 
 CLASSES = Schedule()
 NUMBERS = Schedule(
-    rate=0.13, most_rounds=1600, least_gain=0.0007, negligible=1e-6, sample=30, l2=2.0, least_weight=3.0
+    rate=0.1,
+    most_rounds=1600,
+    least_gain=0.0005,
+    negligible=1e-6,
+    sample=40,
+    l2=2.0,
+    least_weight=3.0,
 )
-ROUGH = NUMBERS._replace(
-    rate=0.15, most_rounds=160, least_gain=0.002, sample=20, leaves=0.6, l2=10.0, least_weight=20.0
-)
+ROUGH = Schedule(most_rounds=160, negligible=1e-6, leaves=0.6, l2=10.0, least_weight=20.0)
 """For labels that are mostly noise."""
 
+_LAST_SAY, _LAST_ROUNDS = 2, 1.25  # a booster of all the rows counts double, and keeps more of its rounds
 _PATIENCE = 2  # jobs
 _SURE_FROM = 50_000  # the least gain shrinks beyond so many rows, where a small one is no longer chance
 _LEAST_SHARE = 1 / 12  # of the rows, that a tree sees
@@ -96,8 +101,13 @@ def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int, schedule:
 
     found = pool.run(answers, range(len(asked)))
     # In time order the first folds know little of the past.
-    kept = [booster.trees(best + 1) for booster in boosters if 3 * len(booster.fold.rows) >= 2 * most]
-    trees = Trees.joined([each._replace(shares=each.shares / len(kept)) for each in kept])
+    kept = [booster for booster in boosters if 3 * len(booster.fold.rows) >= 2 * most]
+    lasts = [not len(booster.fold.held) for booster in kept]
+    parts, says = [], np.where(lasts, _LAST_SAY, 1)
+    for booster, last, say in zip(kept, lasts, says, strict=True):
+        own_trees = booster.trees(round((best + 1) * (_LAST_ROUNDS if last else 1)))
+        parts.append(own_trees._replace(shares=own_trees.shares * say / says.sum()))
+    trees = Trees.joined(parts)
     return Boosted(trees, [each for each, _ in found], [each for _, each in found])
 
 
