@@ -181,6 +181,13 @@ def test_colour_shows_ink_as_bright_as_its_paper(reader, write):
     assert reader.read(coloured(write("2805"), (255, 170, 120), paper=(190, 190, 190))).text == "2805"
 
 
+def test_colour_tells_a_rule_from_a_stroke_in_a_close_crop(reader, write):
+    ink = write("3", scale=5)[25:-25, 8:-18]
+    rule = np.zeros_like(ink)
+    rule[:, 22:25] = 1
+    assert reader.read(np.minimum(coloured(ink, (200, 60, 60)), coloured(rule, (50, 80, 190)))).text == "3"
+
+
 @pytest.mark.parametrize("end", [70, 125])
 def test_a_rule_that_ends_inside_a_close_crop_is_no_stroke(reader, page, end):
     assert reader.read(cv2.line(page("0", size=(150, 150)), (0, 40), (end, 41), 110, 1)).text == "0"
@@ -197,9 +204,11 @@ def test_a_bold_digit_among_fine_ones_is_no_punched_hole(reader, write):
     assert reader.read(1 - np.hstack([write("27"), bold, write("49")])).text == "27049"
 
 
-def test_a_slanting_margin_is_no_digit(reader, page):
+def test_a_slanting_margin_and_a_spiral_binding_are_no_digits(reader, page):
     picture = page("2805")
     cv2.fillPoly(picture, [np.array([[560, 0], [535, 0], [552, 360], [560, 360]])], 15)
+    for y in range(20, 360, 40):
+        cv2.ellipse(picture, (40, y), (22, 10), 0, 0, 360, 30, 5)
     assert reader.read(picture).text == "2805"
 
 

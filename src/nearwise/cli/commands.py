@@ -31,8 +31,6 @@ from nearwise.wording import percent
 COMMANDS: dict[str, Command] = {}
 """By name, in the order of `nearwise --help`."""
 
-_DOUBTFUL = 0.5  # a reading less sure than this is more often wrong than right
-
 _data = click.argument(
     "data", nargs=-1, required=True, callback=lambda _context, _argument, paths: list(paths)
 )
@@ -181,10 +179,12 @@ def read(images: tuple[str, ...], **given: object) -> None:
     --from.
     """
     result = nearwise.read(*images, **given)
+    from nearwise.photos.reading import SURE  # needs the extra, which the call above has checked
+
     for reading in result.images if len(result.images) == 1 else ():
         if reading.rotation and given["rotate"] in (None, "auto"):
             progress.note(f"Turned the picture {reading.rotation} degrees clockwise. --rotate 0 prevents it.")
-        doubts = [one for one in reading.numbers if one.confidence < _DOUBTFUL and "?" not in one.text]
+        doubts = [one for one in reading.numbers if one.confidence < SURE and "?" not in one.text]
         if doubts:
             doubt = f"{len(doubts)} of the {len(reading.numbers)} numbers read are doubtful"
             if len(reading.numbers) == 1:

@@ -1,4 +1,4 @@
-"""Erase what is not writing: dust, blobs, dotted grids, the remains of rules."""
+"""Erase what is not writing: dust, blobs, dotted grids, bindings, underlines, the remains of rules."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -21,6 +21,8 @@ FAINT_DOT = 0.5
 """A dot with less than this share of the darkness of the writing beside it is dust."""
 BOLD = 2.5
 """A blob this many pens thick is a punched hole; if it is pale or at the frame, a shadow or a finger."""
+RINGS, AT_SIDE, RING = 6, 0.2, 0.012
+"""A binding has this many rings. They are within this share of the picture from a side, and this large."""
 ON_RULE = 0.85
 """A mark with this share of its pixels on a rule is what is left of that rule."""
 
@@ -66,9 +68,9 @@ def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
     marks = _Marks.of(ink, dark, rules)
     if not len(marks.labels):
         return ink
-    clutter = (marks.ruled > ON_RULE) | _blobs(marks)
+    clutter = (marks.ruled > ON_RULE) | _binding(marks) | _blobs(marks)
     clutter |= np.isin(marks.labels, _frames((ink > SOLID).view(np.uint8), marks.owners))
-    clutter |= _stray_dots(marks, ~clutter)
+    clutter |= _stray_dots(marks, ~clutter) | _underlines(marks)
     if not clutter.any():
         return ink
     erased = np.isin(marks.owners, marks.labels[clutter], kind="table").view(np.uint8)
@@ -102,6 +104,19 @@ def _blobs(marks: _Marks) -> Flags:
     pale = marks.peaks < 0.7 * marks.peaks.max()
     solid = (stats[:, 4] > 0.72 * marks.sizes**2) & (marks.sizes > 12 * pen)  # a bold 0 is neither
     return np.asarray(solid | (widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
+
+
+def _underlines(marks: _Marks) -> Flags:
+    """Flat strokes just under upright marks and wider than them. Under a wide one, it may be a turned 1."""
+    left, top, width, height, area = marks.stats.T
+    flat = (width > 4 * height) & (width > 12)
+    found = np.zeros_like(flat)
+    for mark in np.flatnonzero(flat):
+        gaps = top[mark] - top - height
+        over = (np.abs(left + width / 2 - left[mark] - width[mark] / 2) < width[mark] / 2) & ~flat
+        over &= (gaps > 0.04 * height) & (gaps < 0.5 * height) & (area > area[mark] / 8)
+        found[mark] = over.any() and (width[over] < np.minimum(height[over], width[mark] / 1.2)).mean() > 0.5
+    return np.asarray(found)
 
 
 def _stray_dots(marks: _Marks, kept: Flags) -> Flags:
@@ -143,3 +158,27 @@ def _evenly_spaced(centres: Floats, sizes: Pixels, widest: float, ways: int = 1)
     ends[ends.sum(axis=1) < 2 * ways] = False
     found[near[ends]] = found[ends.any(axis=1)] = True
     return found
+
+
+def _binding(marks: _Marks) -> Flags:
+    """Identical marks along most of one side, and all in line with them, on a page that has others."""
+    shape, measures = marks.owners.shape, marks.stats[:, 2:5]
+    places = marks.centres / shape[::-1]
+    for axis, side in ((0, 0), (0, 1), (1, 0), (1, 1)):
+        near = np.abs(places[:, axis] - side) < AT_SIDE
+        near &= marks.sizes > RING * max(shape)
+        if near.sum() < RINGS:
+            continue
+        usual = np.array([typical(measure, measures[near, 2], 0.5) for measure in measures[near].T])
+        rings = np.flatnonzero(near & (np.abs(measures - usual) <= 2 + 0.2 * usual).all(axis=1))
+        rings = rings[_evenly_spaced(marks.centres[rings], measures[rings, 0], max(shape) / RINGS)]
+        # A column of one digit is regular too, but a ring is solid, or reaches in from the side.
+        reach, breadth, area = usual[axis], usual[1 - axis], usual[2]
+        ringlike = (area > 0.55 * reach * breadth and min(reach, breadth) > 0.5 * max(reach, breadth)) or (
+            reach > (1.1 if axis == 0 else 2) * breadth and breadth > 0.2 * reach
+        )
+        if ringlike and len(rings) >= RINGS and np.ptp(places[rings, 1 - axis]) > 0.65:
+            beside = np.abs(marks.centres[:, axis] - np.median(marks.centres[rings, axis])) < reach
+            if not beside.all():
+                return np.asarray(beside)
+    return np.zeros(len(places), np.bool_)

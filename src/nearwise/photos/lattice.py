@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 
 import numpy as np
 
 from nearwise.photos.lines import HEIGHT, Line
 from nearwise.photos.model import BRACKET, DIGITS, MISCUT, DigitModel, stacked
-from nearwise.photos.pixels import Floats, Pixels
+from nearwise.photos.pixels import SOLID, Floats, Pixels
 from nearwise.photos.punctuation import mark_scores
 from nearwise.photos.redrawing import as_digit, jittered
 from nearwise.photos.segments import Segments, runs, segment_line
@@ -30,6 +30,8 @@ TORN, UNLIKE = 0.05, 0.5
 """A piece is looked at again if its second symbol has these odds, unless it is this far from any example."""
 BARE = 1.5
 """A piece no wider than this many pens, with their soft edges, is one upright stroke."""
+LEAST_BOW = 0.06
+"""How far the middle of a bracket lies off the line between its ends, as a share of its height."""
 
 # Fitted by maximum likelihood on the pictures kept for tuning and on strings made from them, then rounded.
 # Those for brackets, letters, and wide, tangled or scattered pieces, which are rare there, were not fitted.
@@ -37,19 +39,21 @@ BARE = 1.5
 PIECE_WEIGHTS = {
     "piece": 2.9,
     "log probability": 1.6,
-    "novelty": -23.0,
+    "novelty": -26.0,
     "low": -18.0,
     "wide": -1.5,
     "adrift": -24.6,
     "one": 1.7,
     "crowded one": -2.0,
-    "cut": -1.5,
+    "cut": -1.3,
+    "cut apart": -3.9,
     "cut one": -1.3,
     "short": -2.3,
     "tangled": -1.0,
     "tangled one": -6.0,
     "scattered": -0.3,
     "bracket": 1.5,
+    "paired bracket": 8.0,
     "thin": -5.4,
     "not digit": -3.6,
 }
@@ -175,15 +179,40 @@ def piece_terms(
         "one": np.asarray(symbols == 1, np.float64),
         "crowded one": (1 - 10 * np.minimum(gaps[start], gaps[stop]).clip(0, 0.1)) * (symbols == 1),
         "cut": cut,
+        "cut apart": cut * _beyond(_usual_gap(segments), 0.2),
         "cut one": cut * (symbols == 1),
         "short": _beyond(-pen, -1.8) * (symbols != 1),
         "tangled": _beyond(pen / (bottom - top), 4.2),
         "tangled one": _beyond(pen - (bottom - top) - 2 * (right - left), 0.3) * (symbols == 1),
         "scattered": _beyond(fresh.sum(axis=1, keepdims=True) - np.where(symbols == 1, 1, 3), 0),
         "bracket": np.asarray(symbols == BRACKET, np.float64),
+        "paired bracket": np.isin(start, _paired_brackets(segments))
+        * (stop == start + 1)
+        * (symbols == BRACKET),
         "thin": _beyond(-pen / (bottom - top), -0.9),
         "not digit": np.asarray(symbols >= DIGITS, np.float64),
     }
+
+
+def _usual_gap(segments: Segments) -> Floats:
+    """Where a writer leaves wide gaps, digits seldom touch."""
+    gaps = segments.gaps[segments.marks[1:] != segments.marks[:-1]] / HEIGHT
+    return np.asarray(min(np.median(gaps), 0.6) if len(gaps) > 2 else 0.0)
+
+
+def _paired_brackets(segments: Segments) -> list[int]:
+    """A shallow bracket passes for a 1, unless a few marks on there is one bowed the other way."""
+    widths, heights = (segments.boxes[:, 2:] - segments.boxes[:, :2]).T
+    alone = np.bincount(segments.marks)[segments.marks] == 1
+    narrow = np.flatnonzero(alone & (heights > 0.9 * HEIGHT) & (widths < 0.6 * heights)).tolist()
+    bows = {}
+    for place in narrow if len(narrow) > 1 else ():
+        y, x = np.nonzero(segments.ink(place, place + 1) > SOLID)
+        curve = np.polyfit(y, x, 2)
+        if np.std(x - np.polyval(curve, y)) < 0.5 * segments.line.stroke:
+            bows[place] = curve[0] * heights[place] / 4
+    pairs = [(a, b) for a, b in combinations(bows, 2) if b > a + 2 and min(bows[a], -bows[b]) > LEAST_BOW]
+    return [place for pair in pairs for place in pair]
 
 
 def skip_terms(segments: Segments) -> dict[str, Floats]:

@@ -10,18 +10,7 @@ from nearwise.photos import pixels
 from nearwise.photos.clutter import MOST_MARKS, SMALLEST
 from nearwise.photos.fields import is_table, split_row
 from nearwise.photos.grid import NO_WALLS, Walls, rows_at
-from nearwise.photos.pixels import (
-    FILLS,
-    SOLID,
-    Floats,
-    Integers,
-    Matrix,
-    Pixels,
-    shift,
-    square,
-    turning,
-    warped,
-)
+from nearwise.photos.pixels import FILLS, SOLID, Floats, Integers, Matrix, Pixels, shift, square
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
@@ -155,9 +144,8 @@ def _levelled(boxes: Boxes) -> Boxes:
 def _writing_height(boxes: Boxes) -> float:
     """The usual height of the larger marks."""
     widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
-    larger = heights >= 0.33 * np.percentile(
-        heights, 95, method="higher"
-    )  # a tail may more than double a 7 or a 9
+    # A tail may more than double a 7 or a 9.
+    larger = heights >= 0.33 * np.percentile(heights, 95, method="higher")
     return pixels.typical(heights[larger], np.hypot(widths, heights)[larger], 0.4)
 
 
@@ -239,9 +227,9 @@ def _straighten(ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usua
         crop, stroke = cv2.dilate(crop, pixels.disc(extra + 1)), stroke + extra * scale
     small = pixels.resized(crop, scale)
     tall = stacks[stacks[:, 3] - stacks[:, 1] >= 0.6 * size]
-    turn = turning(-_tilt(tall, size))
+    turn = pixels.turning(-_tilt(tall, size))
     lean = np.array([[1, _slant(small, turn), 0], [0, 1, 0], [0, 0, 1]])
-    level, matrix = warped(small, lean @ turn)
+    level, matrix = pixels.warped(small, lean @ turn)
     x, y, width, height = cv2.boundingRect(level)
     to_line = shift(-x, -y) @ matrix @ pixels.scaling(crop.shape, small.shape) @ shift(-left, -top)
     outside = (tall[:, :2] <= 0).any(axis=1) | (tall[:, 2:] >= ink.shape[::-1]).any(axis=1)

@@ -45,9 +45,9 @@ def as_written(symbols: str) -> tuple[str, float]:
     """The text of some digits and marks, and the log of its prior odds.
 
     Marks after the last digit only close an amount, and dashes between digits only group them.
-    No number starts with an apostrophe or a slash.
+    No number starts with an apostrophe.
     """
-    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS).lstrip("'/"))
+    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS).lstrip("'"))
     return text, next((score for form, score in _FORMS if form.fullmatch(text)), UNUSUAL)
 
 
@@ -77,7 +77,7 @@ def mark_scores(segments: Segments) -> Floats:
     stretch, tail = np.log(height / width), height - 0.7 * pen
     straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
     point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, -0.1, 1.25)
-    point -= 4 * _outside(middle, 0.38, 9)  # print may raise it to the top of the digits
+    point -= 6 * _outside(middle, 0.5, 9)  # print may raise it to the top of the digits
     tick = straight - 25 * _outside(tail, 0.2, 0.55) - 4 * _outside(stretch, -0.1, 9)
     comma = tick - 14 * _outside(top, 0.62, 1.1) - 8 * _outside(bottom, 1.05, 2)
     apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 6 * _outside(stretch, 0.4, 9) - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwise.photos.boxes import erase_boxes
 from nearwise.photos.pixels import Pixels, square, stroke_width
-from nearwise.photos.ruling import covered_by, rules_among
+from nearwise.photos.ruling import covered_by, other_hues, rules_among
 from nearwise.photos.tracing import line_element, straight, trace
 
 SEARCH_SIDE, LEAST_SIDE, COARSEST = 500, 60, 4
@@ -27,7 +27,7 @@ class Rules(NamedTuple):
     upright: Pixels
 
 
-def erase_rules(dark: Pixels, floor: float) -> tuple[Pixels, Rules]:
+def erase_rules(dark: Pixels, colours: Pixels, floor: float) -> tuple[Pixels, Rules]:
     """`dark` without its rules. Above `floor` is a mark."""
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
@@ -41,7 +41,8 @@ def erase_rules(dark: Pixels, floor: float) -> tuple[Pixels, Rules]:
     pen = float(np.percentile(small[small > floor], 97))
     if len(curved) > 30:  # the rules may be darker than the writing
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
-    rules = rules_among(chains, small, max(pen / 2, floor), pen)
+    foreign = other_hues(chains, small, colours, step, pen)
+    rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
     layers = []
     for upright, slope in enumerate(slopes):
         shades = np.zeros_like(small.T if upright else small, order="C")

@@ -74,10 +74,8 @@ def trace(dark: Pixels, floor: float, *, upright: bool) -> tuple[float, list[Cha
     # Measuring each line against its own ridge parts it from its blurred flanks and from the paper's texture.
     ridges = (opened > floor) & (opened > cv2.dilate(opened, np.ones((5, 1), np.uint8)) // 2)
     _, owners, stats, _ = cv2.connectedComponentsWithStats(ridges.view(np.uint8))
-    peaks, chains = (
-        cv2.dilate(dark, np.ones((5, 1), np.uint8)),
-        [],
-    )  # the flank of a stroke is not a pale line
+    peaks = cv2.dilate(dark, np.ones((5, 1), np.uint8))  # the flank of a stroke is not a pale line
+    chains = []
     for label, (x, y, length, rise, _) in enumerate(stats[1:].tolist(), 1):
         window = slice(y, y + rise), slice(x, x + length)
         pixels = owners[window] == label
