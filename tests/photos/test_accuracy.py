@@ -41,6 +41,11 @@ def test_decimal_amounts():
     assert scored(amounts(100, scenes.decimal, aside=False))[1].mean() >= 0.9
 
 
+def test_a_crumb_of_a_faded_stroke_is_seldom_a_point():
+    readings, _ = scored(amounts(200, scenes.whole, aside=False))
+    assert sum("." in reading.text for reading in readings) <= 3
+
+
 def test_a_large_drawing_keeps_its_clicked_point():
     pairs = bench_photos.drawings(60, 360, aside=False)
     for reading, (_, text) in zip(scored(pairs, rotate=0)[0], pairs, strict=True):

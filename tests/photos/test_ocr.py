@@ -153,4 +153,5 @@ def test_a_doubtful_reading_names_the_option_which_then_mends_it(squeezed):
     (image,) = json.loads(both.stdout)["images"]
     assert image["text"] == "".join(digit["label"] for digit in image["digits"]) == "308649"
     assert image["confidence"] < 0.9  # the readers disagree
-    assert both.stderr == ""
+    assert "--ocr" not in both.stderr
+    assert "The confidence is only" in both.stderr

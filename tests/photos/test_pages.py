@@ -125,6 +125,12 @@ def test_leaves_out_brackets_and_closing_marks(reader, page, text, digits):
     assert reader.read(page(typeset(text))).text == digits
 
 
+def test_shallow_brackets_are_no_ones(reader, page, write):
+    bracket = cv2.ellipse(np.zeros((85, 22), np.float32), (16, 42), (9, 34), 0, 100, 260, 1, 4)
+    ink = np.hstack([bracket, write("627")[:85], bracket[:, ::-1], write("2534")[:85]])
+    assert reader.read(page(ink)).text == "6272534"
+
+
 def test_reads_only_the_code_of_an_envelope_on_a_desk(reader, page, write):
     town, code = typeset("Denver  "), write("80237")
     envelope = page(

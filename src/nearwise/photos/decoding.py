@@ -88,16 +88,13 @@ def decode(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[P
     """The best path for each of the likeliest texts of a span of segments, best first."""
     ahead = best_scores(lattice, span, lattice.scores.max(axis=1))
     margin = FORCED if pattern else HOPELESS
-    moves = _moves(lattice, span, pattern)
+    moves = _moves(lattice, span, pattern, ahead, margin)
     least = ahead[span.start] - margin
     arrived: dict[int, dict[str, Path]] = {place: {} for place in ahead}
     arrived[span.start][""] = Path(0.0, "", ())
     for start in span:
-        useful = [
-            (stop, move) for stop, move in moves[start] if move.score + ahead[stop] > ahead[start] - margin
-        ]
         for score, text, steps, marks in _best(arrived.pop(start), pattern):
-            for stop, (gain, symbol, step, mark) in useful:
+            for stop, (gain, symbol, step, mark) in moves[start]:
                 if score + gain + ahead[stop] > least:
                     rival = arrived[stop].get(longer := text + symbol)
                     if rival.score < score + gain if rival else pattern.may_start(longer):
@@ -110,8 +107,10 @@ def decode(lattice: Lattice, span: range, pattern: Pattern = ANYTHING) -> list[P
     return sorted(texts.values(), reverse=True)
 
 
-def _moves(lattice: Lattice, span: range, pattern: Pattern) -> dict[int, list[tuple[int, Path]]]:
-    """For each segment, the paths of one step from it, and where each ends. A code has no punctuation."""
+def _moves(
+    lattice: Lattice, span: range, pattern: Pattern, ahead: dict[int, float], margin: float
+) -> dict[int, list[tuple[int, Path]]]:
+    """For each segment, the useful paths of one step from it, and their ends. A code has no punctuation."""
     moves = {start: [(start + 1, Path(float(lattice.skips[start]), "", ()))] for start in span}
     for start, mark in np.argwhere(lattice.marks > lattice.skips[:, None] - HOPELESS).tolist():
         if start in span:
@@ -120,7 +119,7 @@ def _moves(lattice: Lattice, span: range, pattern: Pattern) -> dict[int, list[tu
     for run, (start, stop) in enumerate(lattice.runs):
         if start in span and stop <= span.stop:
             gains = lattice.scores[run].tolist()
-            least = max(gains) - FORCED
+            least = max(max(gains) - FORCED, ahead[start] - ahead[stop] - margin)
             moves[start] += [
                 (stop, Path(gain, str(symbol) if symbol < DIGITS else "", (Step(run, symbol),)))
                 for symbol, gain in enumerate(gains)

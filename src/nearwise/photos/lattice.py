@@ -53,7 +53,7 @@ PIECE_WEIGHTS = {
     "tangled one": -6.0,
     "scattered": -0.3,
     "bracket": 1.5,
-    "paired bracket": 8.0,
+    "paired bracket": 10.0,
     "thin": -5.4,
     "not digit": -3.6,
 }

@@ -20,7 +20,7 @@ SPECKLED = 30
 """So is one with more marks than this to each height of its length."""
 BOLDEST = 0.36
 """Strokes wider than this many heights are patches of shadow or paper."""
-FINEST = 3.0
+FINEST = 2.5
 """A finer pen is widened to this many pixels of a `Line`, so that its points outlast the scaling."""
 SCRAP = 0.4
 """A mark at the side of the frame, narrower than this many heights, is part of a neighbour."""

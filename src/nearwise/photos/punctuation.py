@@ -16,8 +16,11 @@ NEVER = -30.0
 """The score of a mark that a segment cannot be."""
 DAB = -0.4
 """The log of the area that a touch of the pen leaves, in squares of its width. A disc's is -0.24."""
+FADED, BLURRED = 90, 0.55
+"""Ink above this, of 255, across a gap of more than this many pens, is a faded stroke and not just blur."""
 TALL = 0.55
 """The least height of the segments that show where the line is, in heights of the writing."""
+
 _SIGNED = "-?(?:{})".format
 _FORMS = [
     (re.compile(form), score)
@@ -76,7 +79,8 @@ def mark_scores(segments: Segments) -> Floats:
     )
     stretch, tail = np.log(height / width), height - 0.7 * pen
     straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
-    point = -20 * _outside(np.maximum(width, height) - pen, -1, 0.16) - 14 * _outside(middle, -0.1, 1.25)
+    longest = pen + np.minimum(0.09 + (np.minimum(width, height) - pen) / 2, 0.16)  # a point is round
+    point = -20 * _outside(np.maximum(width, height) - longest, -1, 0) - 14 * _outside(middle, -0.1, 1.25)
     point -= 6 * _outside(middle, 0.5, 9)  # print may raise it to the top of the digits
     tick = straight - 25 * _outside(tail, 0.2, 0.55) - 4 * _outside(stretch, -0.1, 9)
     comma = tick - 14 * _outside(top, 0.62, 1.1) - 8 * _outside(bottom, 1.05, 2)
@@ -109,13 +113,18 @@ def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.boo
 
 
 def _clearance(segments: Segments, place: int) -> float:
-    """How far a segment is from any other, up to a fifth of the height."""
+    """How far a segment is from any other, up to a fifth of the height. A faded stroke is no gap."""
     reach = HEIGHT // 5
     left, top, right, bottom = segments.boxes[place]
     window = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
-    owners = np.where(segments.line.ink[window] > SOLID, segments.owners[window], -1)
+    ink = segments.line.ink[window]
+    owners = np.where(ink > SOLID, segments.owners[window], -1)
+    others = (owners >= 0) & (owners != place)
     distances = cv2.distanceTransform((owners != place).view(np.uint8), cv2.DIST_L2, 3)
-    return float(distances[(owners >= 0) & (owners != place)].min(initial=reach) / HEIGHT)
+    gap = float(distances[others].min(initial=reach))
+    strokes = np.asarray(cv2.connectedComponents((ink > FADED).view(np.uint8))[1])
+    joined = np.isin(strokes[others], strokes[owners == place]).any()
+    return 0.0 if joined and gap > BLURRED * segments.line.stroke else gap / HEIGHT
 
 
 def _slash(segments: Segments, place: int, height: float) -> float:
