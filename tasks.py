@@ -6,6 +6,7 @@ Each makes `.venv` and installs what it needs there, from the locked versions in
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -79,11 +80,15 @@ def wheels():
     install(DEV)
     resolve = f"uv pip compile --quiet --only-binary :all: pyproject.toml --extra all --group dev -c {DEV}"
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
-    for platform, pythons in PLATFORMS.items():
-        print(f"Resolving for {platform}, Python {', '.join(pythons)}", flush=True)
-        for python in pythons:
-            target = ["--python-platform", platform, "--python-version", python]
-            run(*resolve.split(), *target, env=environment, stdout=subprocess.DEVNULL)
+
+    def check(platform, python):
+        target = ["--python-platform", platform, "--python-version", python]
+        run(*resolve.split(), *target, env=environment, stdout=subprocess.DEVNULL)
+        return f"Resolved for {platform}, Python {python}"
+
+    targets = [(platform, python) for platform, pythons in PLATFORMS.items() for python in pythons]
+    with ThreadPoolExecutor(5) as pool:  # the time goes on waiting for the index
+        print(*pool.map(check, *zip(*targets, strict=True)), sep="\n")
 
 
 if __name__ == "__main__":

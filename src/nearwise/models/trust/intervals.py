@@ -24,9 +24,13 @@ _PREFIX = "spread_"
 
 
 def spread_rows(features: Features, values: Floats, target: Numbers) -> Singles:
-    """What a row's likely error is told from: its answer, and its columns as they are."""
+    """What a row's likely error is told from: its answer, and its columns but for any dates.
+
+    Trees would take all later dates to be as easy as the last few were.
+    """
     rows = np.empty((len(values), 1 + len(features.columns)), np.float32)
     rows[:, 0], rows[:, 1:] = target.matrix(values)[:, 1], features.values.astype(float).clip(-1e38, 1e38)
+    rows[:, [False, *(column.date for column in features.columns)]] = 0
     return rows
 
 
