@@ -32,6 +32,7 @@ _TOTAL, _MEAN, _BELOW, _WITH_GAPS = range(GAP + 1, GAP + 5)  # lines of `sums`, 
 _RANDOM = 4  # of `words`, after a bit for each bin that has rows
 _MADE, _PLANNED, _SPLIT = range(5, 8)  # of `words`: how far a paused `grow` has come
 _WORK = 1 << 24  # rows times columns tried, after which `grow` pauses: a few hundredths of a second
+_LOOKS = 4  # for each column that a full-grown tree is to try
 _ONE = np.float32(1)
 _int = cast(type[int], np.int64)  # in a kernel, `int` would leave an unsigned number unsigned
 
@@ -60,10 +61,13 @@ def _gain(sums: Singles, left: int, least: np.float32) -> np.float32:
 
 @inlined
 def _plan_split(
-    bins: Bytes, drawn: Int32s, stats: Singles, nodes: Int32s, node: int, tried: int, least: np.float32,
-    sums: Singles, words: Words, order: Int32s,
+    bins: Bytes, drawn: Int32s, stats: Singles, nodes: Int32s, node: int, tried: int, looks: int,
+    least: np.float32, sums: Singles, words: Words, order: Int32s,
 ) -> np.float32:  # fmt: skip
-    """Note the best split on `tried` random columns that vary. Returns its worth, or below 0 for none."""
+    """Note the best split on `tried` random columns that vary. Returns its worth, or below 0 for none.
+
+    Once there is a split, it `looks` at no more than so many columns: in a sparse table few vary.
+    """
     start, stop, best = np.uint32(nodes[node, START]), np.uint32(nodes[node, STOP]), -_ONE
     octets.clear(sums, _TOTAL)
     octets.clear(sums, _MEAN)
@@ -76,7 +80,7 @@ def _plan_split(
     octets.add(sums, _MEAN, sums, _TOTAL, _ONE / sums[_TOTAL, 0])
 
     place = 0
-    while mixed and tried > 0 and place < len(order):
+    while mixed and tried > 0 and place < len(order) and (place < looks or best < 0):
         other = place + random_below(words, len(order) - place)
         column = np.uint32(order[other])
         order[other], order[place] = order[place], column
@@ -130,6 +134,7 @@ def grow(
     about `least`, or less, is worth only part of its gain.
     """
     count, planned, node, work = roots + _int(words[_MADE]), _int(words[_PLANNED]), _int(words[_SPLIT]) - 1, 0
+    looks = len(order) if best_first else _LOOKS * tried
     while True:
         while planned < count:
             if work > _WORK and not best_first:
@@ -139,7 +144,7 @@ def grow(
             nodes[planned, LEFT] = 0
             if count + 2 <= len(nodes):
                 gains[planned] = _plan_split(
-                    bins, drawn, stats, nodes, planned, tried, least, sums, words, order
+                    bins, drawn, stats, nodes, planned, tried, looks, least, sums, words, order
                 )
             planned += 1
         node = 0 if best_first else node + 1

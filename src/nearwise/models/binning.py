@@ -34,14 +34,18 @@ class Bins:
         edges = np.full((rows.shape[1], GAP + 1), _LARGEST, np.float32)
         sample = rows[: min(EDGE_ROWS, max(2000, _SAMPLE_CELLS // rows.shape[1]))].T.copy()
         sample.sort(axis=1)
-        for own, column in zip(edges, sample, strict=True):
-            steps = np.flatnonzero(column[:-1] < column[1:])
-            if len(steps) >= GAP:
-                # By the mean of the ranks of rows and of values, so that a common value wastes few bins.
-                ranks = steps / steps[-1] + np.arange(len(steps)) / (len(steps) - 1)
-                steps = steps[np.unique(ranks.searchsorted(np.arange(1, GAP) * 2 / GAP))]
-            halfway = column[steps] / 2 + column[steps + 1] / 2
-            own[: len(steps)] = np.where(halfway < column[steps + 1], halfway, column[steps])
+        rises = sample[:, :-1] < sample[:, 1:]
+        for own in (rises[at] for at in np.flatnonzero(rises.sum(axis=1) >= GAP)):
+            # By the mean of the ranks of rows and of values, so that a common value wastes few bins.
+            steps = np.flatnonzero(own)
+            ranks = steps / steps[-1] + np.arange(len(steps)) / (len(steps) - 1)
+            own[:] = False
+            own[steps[ranks.searchsorted(np.arange(1, GAP) * 2 / GAP)]] = True
+        columns, steps = np.nonzero(rises)
+        below, above = sample[columns, steps], sample[columns, steps + 1]
+        halfway = below / 2 + above / 2
+        places = np.arange(len(columns)) - columns.searchsorted(columns)
+        edges[columns, places] = np.where(halfway < above, halfway, below)
         return cls(edges)
 
     def of(self, rows: Singles) -> Bytes:

@@ -86,7 +86,7 @@ def fit_and_assess(
         plan = replace(plan, wanted=max_error.rows_wanted(decision), barred=barred)
     elif score == "balanced":  # rare classes need their rows; neighbours can draw those without the rest
         plan = replace(plan, wanted=SAMPLE if issubclass(kind, IndexedModel) else 4 * SAMPLE, evenly=True)
-    elif score == "error" and decision.sought is None and not kind.is_calibrated(asked):
+    elif score in ("error", "auc") and not kind.is_calibrated(asked):
         plan = replace(plan, wanted=_ROWS_FOR_AN_ERROR)
 
     model: Model
