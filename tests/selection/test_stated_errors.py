@@ -33,3 +33,14 @@ def test_the_stated_rmse_and_the_intervals_hold_and_compare_agrees(source, model
     assert high < (2 if source in ("heavy tails", *DATED) else 1.4) * low
     assert 0.85 < found["covered"] < 0.96
     assert low <= compared["expected_rmse"] <= high
+
+
+@pytest.mark.parametrize("seed", [6, 7])
+def test_no_promise_is_made_that_the_latest_rows_break(seed):
+    """The learned distance tells the period from the date, which does not help with later rows."""
+    assert not trial("changing", "learned", seed).broken
+
+
+def test_the_interval_of_the_rmse_reaches_up_to_a_heavy_tail():
+    trials = [number_trial("heavy tails", "linear", seed, fresh=10_000) for seed in range(40)]
+    assert sum(found["rmse"] > stated["rmse_interval"][1] for stated, found, _ in trials) <= 2

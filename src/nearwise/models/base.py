@@ -122,6 +122,10 @@ class HeldOut:
             raise InputError("These rows are too few to hold any out.")
         return HeldOut(draw.rows, ModelOutput.joined(list(outputs)), draw.weights, draw.learned_from)
 
+    def units(self, examples: Examples) -> Int64s:
+        """Give one number to the answers that tend to be wrong together: those for one group, or one row."""
+        return self.rows if examples.groups is None else examples.groups[self.rows]
+
 
 class Effort(IntEnum):
     """What `Model.cross_predict` spends on each split."""

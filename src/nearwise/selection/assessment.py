@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int64s
+from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut, Model, balanced
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import f1_cut, rounded
@@ -22,6 +22,7 @@ from nearwise.selection.ranking import ranks_worse, with_ranking
 from nearwise.tables.features import Examples
 
 _Z = 1.96  # for 95% confidence
+_UNSEEN_ERROR = 2  # times the largest square; with it, simulated heavy tails pass the bound 3% of the time
 _ROWS_OF_A_CLASS = 10  # with fewer held out, missing nearly all of them may be bad luck
 
 
@@ -37,6 +38,8 @@ class Assessment:
 
 @dataclass(frozen=True, eq=False)
 class Assessor:
+    """Assesses one model's held-out answers for these examples."""
+
     examples: Examples
     kind: type[Model] | None
     """None where the answers are to be taken as they are, like those of a user's own estimator."""
@@ -52,28 +55,30 @@ class Assessor:
         return (Assessor if examples.classes else _NumberAssessor)(examples, kind, asked, decision, score)
 
     def assess(self, held: HeldOut, later: HeldOut | None = None) -> Assessment:
-        """If the `later` rows of a dated table are harder than the others, they set everything."""
-        calibration = self.calibration(held)
-        held = _calibrated(held, calibration)
-        cutting = self.cut_for(held)
-        expected = cutting.expectation(held)
+        """Assess the `held` rows or, if a dated table's `later` rows are clearly harder, those."""
+        calibration, calibrated, assessor = self._prepared(held)
+        expected = assessor.expectation(calibrated)
         if later:
-            own = self.calibration(later)
-            expected = cutting.over_time(held, later := _calibrated(later, own))
+            own_calibration, own, own_assessor = self._prepared(later)
+            expected = assessor.over_time(calibrated, own)
             if expected.earlier_error is not None:
-                calibration, held, cutting = (
-                    own,
-                    replace(later, importances=held.importances),
-                    self.cut_for(later),
-                )
-                expected = replace(cutting.expectation(later), earlier_error=expected.earlier_error)
-        decision = cutting.decision
+                calibration, assessor = own_calibration, own_assessor
+                calibrated, later = replace(own, importances=held.importances), None
+                expected = replace(assessor.expectation(own), earlier_error=expected.earlier_error)
+        decision = assessor.decision
         if decision.max_error:
-            decision = with_limits(decision, held, self.examples, self._units(held))
-        return Assessment(held, calibration, expected, decision)
+            later = later and _calibrated(later, calibration)
+            decision = with_limits(decision, self.examples, calibrated, later)
+        return Assessment(calibrated, calibration, expected, decision)
+
+    def _prepared(self, held: HeldOut) -> tuple[Calibration | MedianFit | None, HeldOut, Self]:
+        """The calibration that these answers call for, the answers after it, and the assessor for those."""
+        calibration = self.calibration(held)
+        calibrated = _calibrated(held, calibration)
+        return calibration, calibrated, self.cut_for(calibrated)
 
     def cut_for(self, held: HeldOut) -> Self:
-        """The same, with what its decision takes from these calibrated answers about the sought class."""
+        """An assessor whose decision has the sought class's cut and usual probability from these answers."""
         if (sought := self.decision.sought) is None:
             return self
         chances, cut = held.output.probabilities[:, sought], None
@@ -83,7 +88,7 @@ class Assessor:
         return replace(self, decision=replace(self.decision, cut=cut, usual=usual))
 
     def calibration(self, held: HeldOut) -> Calibration | MedianFit | None:
-        """None where the model's own probabilities stand.
+        """Fit the calibration, or give None where the model's own probabilities stand.
 
         With class weights or the balanced score, probabilities are those for equally common classes. The
         balanced score also moves the cut, so that the most probable class is the best answer by that score.
@@ -97,14 +102,12 @@ class Assessor:
         cut = aimed and self.score == "balanced"
         truth, weights = self.examples.labels[held.rows], held.weights
         if cut or self.asked.class_weight:
-            evened = np.minimum(1, np.bincount(truth) / ROWS_FOR_A_BIAS) * balanced(
-                np.bincount(truth, weights)
-            )
-            weights = weights * evened[truth]
+            trusted = np.minimum(1, np.bincount(truth) / ROWS_FOR_A_BIAS)
+            weights = weights * (trusted * balanced(np.bincount(truth, weights)))[truth]
         return Calibration.fit(held.output.probabilities, truth, weights, biased=cut)
 
     def over_time(self, usual: HeldOut, later: HeldOut) -> Expectation:
-        """That of the later rows, if they are the worse by more than chance explains.
+        """The later rows' expectation if they are worse by more than chance explains, else the usual one.
 
         They are few, and may be worse without showing it. So the interval reaches up to theirs in any case.
         """
@@ -119,7 +122,7 @@ class Assessor:
         return replace(expected, interval=(expected.interval[0], max(expected.highest, ahead.highest)))
 
     def expectation(self, held: HeldOut) -> Expectation:
-        """For answers that are already calibrated."""
+        """The expected error and its interval, from answers that are already calibrated."""
         error, worth = self._error(held)
         slack = _Z**2 / worth  # Wilson's interval
         middle, half = error + slack / 2, math.sqrt(slack * error * (1 - error) + slack**2 / 4)
@@ -140,7 +143,7 @@ class Assessor:
             float(recall[sizes > 0].mean()) if self.score == "balanced" else None,
             {classes[at]: float(recall[at]) for at in missed[np.argsort(recall[missed], kind="stable")]},
         )
-        return with_ranking(expected, self.examples, held, self.decision, self._units(held))
+        return with_ranking(expected, self.examples, held, self.decision)
 
     def _mean_miss(self, held: HeldOut) -> tuple[float, float]:
         """The figure by which two sets of rows are told apart, and its variance."""
@@ -151,12 +154,8 @@ class Assessor:
         """The mean loss, and how many independent rows the held-out ones are worth."""
         truth, weights = self.examples.labels[held.rows], held.weights
         losses = Target.of(self.examples).losses(self.decision.answers(held.output), truth)
-        worth = weights.sum() ** 2 / (weights**2).sum() / design_effect(losses > 0, self._units(held))
+        worth = weights.sum() ** 2 / (weights**2).sum() / design_effect(losses > 0, held.units(self.examples))
         return round(float(np.average(losses, weights=weights)), 12), float(worth)
-
-    def _units(self, held: HeldOut) -> Int64s:
-        """Numbers the answers that tend to be wrong together: those for one group, or for the same row."""
-        return held.rows if self.examples.groups is None else self.examples.groups[held.rows]
 
 
 class _NumberAssessor(Assessor):
@@ -167,11 +166,16 @@ class _NumberAssessor(Assessor):
         return MedianFit.fit(held.output, truth[held.rows], held.weights, Numbers.learn(truth))
 
     def expectation(self, held: HeldOut) -> NumberExpectation:
-        """The mean square is taken as a scaled chi-square, so a few large errors give a long upper arm."""
+        """The interval's upper end allows for one more row that errs far more than any held-out one.
+
+        Where errors have a heavy tail, a sample seldom holds the largest of them.
+        """
         truth = self.examples.labels[held.rows]
-        square, variance = self._mean((held.output.answers - truth) ** 2, held)
-        skew = variance / (9 * square**2) if square else 0  # Wilson and Hilferty's approximation
-        low, high = (math.sqrt(square / max(1 - skew + z * math.sqrt(skew), 0.1) ** 3) for z in (_Z, -_Z))
+        squares = (held.output.answers - truth) ** 2
+        square, variance = self._mean(squares, held)
+        unseen = _UNSEEN_ERROR * float(squares.max()) / len(squares)
+        low = _root_bound(square, variance, _Z)
+        high = _root_bound(square + unseen, variance + unseen**2, -_Z)
         guessed = self._mean((Target.of(self.examples).baseline(self.examples.labels) - truth) ** 2, held)[0]
         return NumberExpectation(
             rounded(math.sqrt(square)),
@@ -188,8 +192,15 @@ class _NumberAssessor(Assessor):
         """The weighted mean, and its variance as for a cluster sample."""
         shares = held.weights / held.weights.sum()
         mean = float(shares @ values)
-        sums = np.bincount(np.unique(self._units(held), return_inverse=True)[1], shares * (values - mean))
+        units = np.unique(held.units(self.examples), return_inverse=True)[1]
+        sums = np.bincount(units, shares * (values - mean))
         return mean, float(sums @ sums) * len(sums) / (len(sums) - 1) if len(sums) > 1 else mean**2
+
+
+def _root_bound(square: float, variance: float, z: float) -> float:
+    """A bound on an RMSE whose square is a scaled chi-square, by Wilson and Hilferty's approximation."""
+    skew = variance / (9 * square**2) if square else 0
+    return math.sqrt(square / max(1 - skew + z * math.sqrt(skew), 0.1) ** 3)
 
 
 def _calibrated(held: HeldOut, calibration: Calibration | MedianFit | None) -> HeldOut:

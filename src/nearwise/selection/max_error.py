@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Int64s
+from nearwise.kernels.arrays import Bools
 from nearwise.models.base import HeldOut
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.selection.bound import RISK, ErrorBound
@@ -18,6 +18,7 @@ from nearwise.wording import percent
 TYPICAL = 0.999
 """A row is unlike any training row if it is more novel than this share of the held-out rows."""
 
+_Z = 1.64  # chance exceeds a count by so many deviations one time in twenty
 _ENOUGH_ERRORS = 300  # more rows than would hold this many at the rate hardly move the threshold
 
 
@@ -28,6 +29,7 @@ def rows_wanted(decision: Decision) -> float:
 
 
 def outcome(decision: Decision, held: HeldOut, truth: NDArray[np.int32]) -> str:
+    """What the limits do to the held-out rows, in words."""
     verdict = decision.decide(held.output)
     wrong = np.count_nonzero((verdict.labels != truth)[verdict.answered])
     return (
@@ -37,33 +39,50 @@ def outcome(decision: Decision, held: HeldOut, truth: NDArray[np.int32]) -> str:
     )
 
 
-def with_limits(decision: Decision, held: HeldOut, examples: Examples, groups: Int64s) -> Decision:
-    """Each rate covers its own answers and gets an equal part of the risk, so that all hold together."""
-    output, truth, classes = held.output, examples.labels[held.rows], examples.classes
-    assert output.novelty is not None
-    most_novelty = float(np.quantile(output.novelty, TYPICAL, method="higher"))
+def with_limits(decision: Decision, examples: Examples, held: HeldOut, later: HeldOut | None) -> Decision:
+    """Add the thresholds that keep each rate. A rate gets an equal part of the risk, so all hold together.
+
+    Where the `later` rows of a dated table break a rate under its threshold, they must prove it as well.
+    """
+    assert held.output.novelty is not None
+    most_novelty = float(np.quantile(held.output.novelty, TYPICAL, method="higher"))
     decision = replace(decision, thresholds=(), most_novelty=most_novelty)
-    verdict = decision.decide(output)
-    confidence, wrong = confidence_in(verdict.labels, output), verdict.labels != truth
-    rates = dict(decision.max_error)
+    classes, rates = examples.classes, dict(decision.max_error)
     floors = np.full(len(classes), -np.inf)
     for name, rate in rates.items():
         covered = np.array([label not in rates if name is None else label == name for label in classes])
         if not covered.any():
             continue
-        rows = verdict.answered & covered[verdict.labels]
-        bound = ErrorBound(confidence[rows], wrong[rows], groups[rows], RISK / len(rates))
-        floor = bound.threshold(rate)
-        if floor is None:
-            raise _unattainable(name, rate, bound)
+        usual = _bound(decision, examples, held, covered)
+        floor = _threshold(usual, name, rate, "held-out answers")
+        if later and _breaks(latest := _bound(decision, examples, later, covered), usual, floor, rate):
+            floor = max(floor, _threshold(latest, name, rate, "answers for the latest rows"))
         floors[covered] = floor
-    return replace(
-        decision, thresholds=tuple(None if floor == -np.inf else floor for floor in floors.tolist())
-    )
+    thresholds = tuple(None if floor == -np.inf else floor for floor in floors.tolist())
+    return replace(decision, thresholds=thresholds)
 
 
-def _unattainable(name: str | None, rate: float, bound: ErrorBound) -> InputError:
-    prefix, answers = ("", "held-out answers") if name is None else (f"{name}=", f'held-out answers "{name}"')
+def _bound(decision: Decision, examples: Examples, held: HeldOut, covered: Bools) -> ErrorBound:
+    """The evidence on a rate: the held-out answers that are given, and are of a `covered` class."""
+    verdict = decision.decide(held.output)
+    confidence = confidence_in(verdict.labels, held.output)
+    wrong = verdict.labels != examples.labels[held.rows]
+    rows, risk = verdict.answered & covered[verdict.labels], RISK / len(decision.max_error)
+    return ErrorBound(confidence[rows], wrong[rows], held.units(examples)[rows], risk)
+
+
+def _breaks(latest: ErrorBound, usual: ErrorBound, floor: float, rate: float) -> bool:
+    """Whether the latest answers above the floor exceed the rate, and err more than the usual ones do."""
+    wrong, before = (each.wrong[each.confidence > floor] for each in (latest, usual))
+    expected = len(wrong) * before.mean()
+    return bool(wrong.sum() > max(rate * len(wrong), expected + _Z * math.sqrt(expected)))
+
+
+def _threshold(bound: ErrorBound, name: str | None, rate: float, answers: str) -> float:
+    """The threshold for the rate of the class `name`, or an error that says why these `answers` give none."""
+    if (floor := bound.threshold(rate)) is not None:
+        return floor
+    prefix, answers = ("", answers) if name is None else (f"{name}=", f'{answers} "{name}"')
     given, needed, lowest = len(bound.wrong), bound.rows_needed(rate), bound.lowest_rate()
     because = ", since a group's rows tend to be wrong together" if bound.redundancy > 2 else ""
     cause = (
@@ -73,7 +92,7 @@ def _unattainable(name: str | None, rate: float, bound: ErrorBound) -> InputErro
     )
     asked = progress.option("max_error", rate if name is None else f"{name}={rate:g}")
     remedy = "" if lowest is None else f"The lowest rate that they support is {prefix}{lowest:g}. "
-    return InputError(
+    raise InputError(
         f"{asked} cannot be promised with {1 - RISK:.0%} confidence: {cause}. "
         f"{remedy}Allow more error, or give more training rows."
     )

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearwise.kernels.arrays import Int64s
 from nearwise.models.base import HeldOut
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import auc, f1_of, found_by_rank, loss, rounded
@@ -15,10 +14,8 @@ from nearwise.tables.features import Examples
 _Z = 1.96  # for 95% confidence
 
 
-def with_ranking(
-    expected: Expectation, examples: Examples, held: HeldOut, decision: Decision, units: Int64s
-) -> Expectation:
-    """`units` numbers the answers that tend to be wrong together."""
+def with_ranking(expected: Expectation, examples: Examples, held: HeldOut, decision: Decision) -> Expectation:
+    """Add the log loss, the AUC and the figures about any class that is looked for."""
     truth, scores, sought = examples.labels[held.rows], held.output.class_scores, decision.sought
     expected = replace(expected, log_loss=loss("logloss", truth, held.output, held.weights))
     area = auc(truth, scores, sought)
@@ -28,10 +25,9 @@ def with_ranking(
     _, taken, found = found_by_rank(own, scores[:, sought], held.weights)
     top = np.interp(TOP * taken[-1], np.append(0, taken), np.append(0, found)) / (TOP * taken[-1])
     # Hanley and McNeil's standard error, with a group counted once in each class.
-    ones, others = (len(np.unique(units[side])) for side in (own, ~own))
-    mild = (area * min(ones, others) + 1) / (
-        min(ones, others) + 2
-    )  # a few rows in perfect order prove little
+    ones, others = (len(np.unique(held.units(examples)[side])) for side in (own, ~own))
+    fewer = min(ones, others)
+    mild = (area * fewer + 1) / (fewer + 2)  # a few rows in perfect order prove little
     pairs = (ones - 1) * (mild / (2 - mild) - mild**2) + (others - 1) * (2 * mild**2 / (1 + mild) - mild**2)
     half = _Z * math.sqrt((mild * (1 - mild) + pairs) / (ones * others))
     called = decision.answers(held.output) == sought
@@ -47,7 +43,7 @@ def with_ranking(
 
 
 def ranks_worse(one: Expectation, other: Expectation) -> bool:
-    """Whether its AUC is lower by more than chance explains."""
+    """Whether one AUC is below the other by more than chance explains."""
     if not (one.auc_interval and other.auc_interval and one.auc is not None and other.auc is not None):
         return False
     return other.auc - one.auc > math.hypot(one.auc_interval[1] - one.auc, other.auc - other.auc_interval[0])
