@@ -76,10 +76,10 @@ class AffineModel(Model):
         slopes = self.weights[:, :-1]
         if not self.schema.classes:
             answers = np.zeros(len(features), np.int32)
+        elif len(self.schema.classes) == 2:
+            slopes = np.vstack([-slopes, slopes])
         else:
-            slopes = (
-                np.vstack([-slopes, slopes]) if len(self.schema.classes) == 2 else slopes - slopes.mean(0)
-            )
+            slopes = slopes - slopes.mean(0)
         sources, width = self.design.sources(), len(features.columns)
         spans = pool.spans(len(features), _CELLS_A_JOB, self.design.width)
         terms = (self.design.matrix(features.take(span)) * slopes[answers[span]] for span in spans)

@@ -44,7 +44,7 @@ class Schema:
 
     @property
     def names(self) -> list[str]:
-        """Of the columns, then of the texts. A column may be read in both ways."""
+        """The names of the columns, then of the texts. A column may be read in both ways."""
         return [*(column.name for column in self.columns), *self.texts]
 
     @property
@@ -59,7 +59,7 @@ class ModelOutput:
     """What a model makes of some rows. A row's part is the same whatever other rows came with it."""
 
     probabilities: Floats
-    """Rows by classes, of which numbers have none."""
+    """Rows by classes. It has no columns where the label is a number."""
     votes: Floats | None = None
     """Rows by classes, from the neighbour models."""
     scores: Floats | None = None
@@ -67,7 +67,7 @@ class ModelOutput:
     confidence: Floats | None = None
     """Only when asked for. Continuous, and higher where the answer is safer."""
     novelty: Floats | None = None
-    """With `confidence`, or where it costs nothing. Higher for a row that is less like any training row."""
+    """Higher for a row less like any training row. Given with `confidence`, or where it costs nothing."""
     values: Floats | None = None
     """The answers, where they are numbers."""
     spreads: Floats | None = None
@@ -87,11 +87,9 @@ class ModelOutput:
         """Rows by classes, to rank by. Raw scores keep their order where probabilities are clipped."""
         if self.scores is None:
             return self.probabilities
-        return (
-            self.scores
-            if self.scores.shape == self.probabilities.shape
-            else np.hstack([-self.scores, self.scores])
-        )
+        if self.scores.shape == self.probabilities.shape:
+            return self.scores
+        return np.hstack([-self.scores, self.scores])
 
     @staticmethod
     def joined(parts: Sequence["ModelOutput"]) -> "ModelOutput":
@@ -111,10 +109,11 @@ class HeldOut:
     """Their positions among the examples."""
     output: ModelOutput
     weights: Floats
+    """How many rows each stands for."""
     learned_from: float = 1.0
-    """This and `weights` are as in `Draw`."""
+    """The share of the training rows that the models giving the answers had."""
     importances: Floats | None = None
-    """For each column, then each text, where a model has measured them on the way."""
+    """The importance of each column, then each text, if the model measured those as it was fitted."""
 
     @staticmethod
     def of(draw: Draw, outputs: Iterable[ModelOutput]) -> "HeldOut":
@@ -128,7 +127,7 @@ class HeldOut:
 
 
 class Effort(IntEnum):
-    """What `Model.cross_predict` spends on each split."""
+    """How much time `Model.cross_predict` spends on each split."""
 
     LITTLE = auto()
     """The splits share most of the work."""
@@ -186,7 +185,7 @@ class Model(ABC):
     def fit_validated(
         cls, plan: Plan, settings: Settings, *, confidence: bool = False
     ) -> tuple[Self, HeldOut]:
-        """`fit` to all the plan's rows, with the held-out answers that it wants, or an `InputError`."""
+        """Fit to all the plan's rows, and give held-out answers. Raises `InputError` if there are none."""
         model = cls.fit(plan.examples, settings)
         return model, cross_validated(cls, plan, model.settings, plan.folds())
 
@@ -199,13 +198,13 @@ class Model(ABC):
         return self.settings.in_words
 
     def contributions(self, features: Features, answers: Labels) -> Floats | None:
-        """Rows by columns, then texts: what each adds to a number, or says for the class in any unit."""
+        """Rows by columns, then texts: what each adds to the answer. For a class, the unit is arbitrary."""
         return None
 
     def telling_words(
         self, name: str, texts: NDArray[np.object_], answers: Labels, signs: Floats
     ) -> list[str]:
-        """For each text of a column, the words that speak most for its answer or, by its sign, against."""
+        """For each text, the words that speak most for its answer or, with a negative sign, against it."""
         raise NotImplementedError
 
     @classmethod

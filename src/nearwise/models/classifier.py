@@ -18,7 +18,7 @@ from nearwise.models.explaining.explainer import Explainer
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import Archive, Stamp, write_archive
-from nearwise.models.storage.arrays import Arrays, checked
+from nearwise.models.storage.arrays import Arrays, optional
 from nearwise.models.target import Classes, Numbers, Target
 from nearwise.models.trust.calibration import Calibration
 from nearwise.models.trust.expectation import Expectation
@@ -49,7 +49,7 @@ class Classifier:
     intervals: Intervals | None = None
     """For numbers, where rows could be held out."""
     importances: Floats | None = None
-    """For each column, then each text."""
+    """The importance of each column, then each text."""
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -134,17 +134,14 @@ class Classifier:
             origin,
             TrainingRows.restore(arrays),
             intervals,
-            checked(arrays, "importances", np.float64, (len(schema.names),), 0, 1)
-            if "importances" in arrays
-            else None,
+            optional(arrays, "importances", np.float64, (len(schema.names),), 0, 1),
         )
 
 
 def _check_room(path: Path, size: int) -> None:
-    """Say so at once, and not after writing most of a huge model."""
-    if (path.is_file() or not path.exists()) and size > (
-        free := shutil.disk_usage(path.resolve().parent).free
-    ):
+    """Refuse a model that its disk cannot hold at once, and not after writing most of it."""
+    is_file = path.is_file() or not path.exists()
+    if is_file and size > (free := shutil.disk_usage(path.resolve().parent).free):
         raise InputError(
             f"{path} would take {size / 1e6:,.0f} MB, and its disk has {free / 1e6:,.0f} MB free. "
             "Free some space, or write to another disk."

@@ -59,7 +59,7 @@ class Decision(DecisionOptions):
     """The mean probability of that class among held-out rows."""
 
     def settled(self, examples: Examples, score: Score | None) -> Self:
-        """Find the class that is looked for."""
+        """Find the class that is looked for, and refuse options that do not go with the F1 score."""
         classes = examples.classes
         counts = np.bincount(examples.labels, minlength=2).tolist() if len(classes) == 2 else []
         sought = None if self.positive is None else classes.index(self.positive)
@@ -74,9 +74,9 @@ class Decision(DecisionOptions):
         return replace(self, sought=sought)
 
     def default_score(self, examples: Examples, class_weight: str | None) -> Score:
-        """Whoever asks for rare classes to count alike means that of the choice too.
+        """The score by which to choose a model. With class weights, it is the balanced one.
 
-        Where one is looked for, models make about as many mistakes as guessing, and AUC parts them better.
+        Where a rare class is looked for, models err about as often as guessing does, so AUC is used.
         """
         if not examples.classes:
             return "rmse"
@@ -87,9 +87,8 @@ class Decision(DecisionOptions):
         """What each row's reasons are for: its answer, or the sought class if far likelier than usual."""
         answers = self.answers(output)
         if self.sought is not None and self.usual is not None:
-            answers = np.where(
-                output.probabilities[:, self.sought] > _LIKELIER * self.usual, np.int32(self.sought), answers
-            )
+            likelier = output.probabilities[:, self.sought] > _LIKELIER * self.usual
+            answers = np.where(likelier, np.int32(self.sought), answers)
         return answers
 
     @property
@@ -177,16 +176,14 @@ class Decision(DecisionOptions):
             raise ValueError("an error rate is not a fraction")
         thresholds = tuple(map(optional, document["thresholds"]))
         positive, sought = document.get("positive"), document.get("sought")
-        if positive not in (None, *classes) or not (
-            sought is None or (type(sought) is int and 0 <= sought < len(classes))
-        ):
+        known = sought is None or (type(sought) is int and 0 <= sought < len(classes))
+        if positive not in (None, *classes) or not known:
             raise ValueError("the class that is looked for is none of its classes")
         cut, usual = (None if sought is None else optional(document[name]) for name in ("cut", "usual"))
         found = thresholds, optional(document["reach"]), sought, cut, usual
         decision = cls(optional(document["cutoff"]), band, rates, positive, *found)
-        if len(thresholds) != (len(classes) if rates else 0) or (decision.most_novelty is None) == bool(
-            rates
-        ):
+        limited = decision.most_novelty is not None
+        if limited != bool(rates) or len(thresholds) != (len(classes) if limited else 0):
             raise ValueError("the confidence thresholds do not match the classes")
         decision.check_classes(classes)
         return decision

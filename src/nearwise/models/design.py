@@ -29,7 +29,7 @@ def blocks(rows: int, width: int) -> list[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Its columns are the numbers, then a flag for each that had gaps, then the categories' indicators.
+    """The matrix's columns are the numbers, a flag for each that had gaps, and the categories' indicators.
 
     A number is centred and divided by its standard deviation, and a gap takes the mean. A picture's pixels
     share one divisor, the largest magnitude. A category that the training rows lack has no indicator.
@@ -113,7 +113,7 @@ class Design:
             start += count
 
     def ordinal(self, features: Features) -> NDArray[np.float32]:
-        """For trees, which need no indicators: a gap stays NaN, and a category is its rank, unseen last."""
+        """A matrix for trees, without indicators: a gap stays NaN, a category is its rank, unseen last."""
         matrix = zeros(len(features), len(self.columns), np.float32)
 
         def fill(span: slice) -> None:
@@ -169,7 +169,7 @@ def by_source(values: Floats, sources: Int64s, width: int) -> Floats:
 
 
 def zeros(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Refuse at once a matrix that would leave a solver no room for its own copy."""
+    """A matrix of zeros. One that would leave a solver no room for its own copy is refused at once."""
     needed = 2 * rows * width * np.dtype(dtype).itemsize
     if needed > _SURELY_FITS:
         import psutil

@@ -36,16 +36,13 @@ class ForestModel(Model):
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
         random = np.random.default_rng(settings.seed)
-        examples = examples.take(
-            random.permutation(Plan.of(replace(examples, groups=None, times=None)).order)
-        )
+        order = Plan.of(replace(examples, groups=None, times=None)).order
+        examples = examples.take(random.permutation(order))
         design, schema = _design(examples.features), Schema.of(examples)
         matrix, weights = design.ordinal(examples.features), class_weights(examples, settings)
-        importance = (np.ones(len(matrix)) if weights is None else weights[examples.labels]).astype(
-            np.float32
-        )
+        weights = np.ones(len(matrix)) if weights is None else weights[examples.labels]
         bins = Bins.learn(matrix)
-        grow = partial(_grow, bins, bins.of(matrix), examples, importance, schema.target)
+        grow = partial(_grow, bins, bins.of(matrix), examples, weights.astype(np.float32), schema.target)
         batches = pool.spans(TREES, min(_ROWS_A_BATCH, len(matrix) * TREES // 4), len(matrix))
         trees = pool.run(lambda job: grow(*job), list(zip(batches, random.spawn(len(batches)), strict=True)))
         return cls(settings, schema, design, Trees.joined(trees))
@@ -106,12 +103,11 @@ def _grow(
     batch: slice,
     random: np.random.Generator,
 ) -> Trees:
-    """The rows' own weights set how often they are drawn, and `weights` what each then counts."""
+    """Grow a batch of trees. Rows are drawn by the examples' weights, and then count by `weights`."""
     (columns, rows), trees, labels = binned.shape, batch.stop - batch.start, examples.labels
     odds = None if examples.weights is None else examples.weights / examples.weights.sum()
-    times = np.bincount(
-        (random.choice(rows, (trees, rows), p=odds) + rows * np.arange(trees)[:, None]).ravel()
-    )
+    resamples = random.choice(rows, (trees, rows), p=odds)
+    times = np.bincount((resamples + rows * np.arange(trees)[:, None]).ravel())
     taken = np.flatnonzero(times)
     tree, drawn = np.divmod(taken.astype(np.int32), np.int32(rows))
     if target.names:
@@ -138,20 +134,16 @@ def _grow(
     leaf = leaf.cumsum() - 1  # the leaves are numbered in the order of their rows
     sizes = np.bincount(leaf, stats[:, 0])
     if isinstance(target, Numbers):
-        links, shares = (
-            np.arange(len(sizes)),
-            (np.bincount(leaf, stats[:, 0] * target.tamed(labels)[drawn]) / sizes)[:, None],
-        )
+        means = np.bincount(leaf, stats[:, 0] * target.tamed(labels)[drawn]) / sizes
+        links, shares = np.arange(len(sizes)), means[:, None]
     else:
         links, shares = _class_shares(leaf, labels[drawn], stats[:, 0], target.width)
-    own = leaf[starts]
-    return Trees.of(
-        Grown(nodes, np.arange(trees)), bins.edges, links[own], shares, sizes[own].astype(np.float32)
-    )
+    grown, own = Grown(nodes, np.arange(trees)), leaf[starts]
+    return Trees.of(grown, bins.edges, links[own], shares, sizes[own].astype(np.float32))
 
 
 def _class_shares(leaf: Int64s, labels: Labels, weights: Singles, classes: int) -> tuple[Int64s, Floats]:
-    """Each leaf's row of the shares, and those. The first rows, one for each class, serve all pure leaves."""
+    """Each leaf's row in a table of class shares, and that table. Pure leaves share one row a class."""
     links = np.empty(leaf[-1] + 1, np.int64)
     links[leaf] = labels
     mixed = np.unique(leaf[labels != links[leaf]])

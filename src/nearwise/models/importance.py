@@ -26,7 +26,7 @@ def witnesses(target: Target, labels: Labels, keys: Labels, columns: int, share:
 
 
 def importances(target: Target, labels: Labels, effects: Floats) -> Floats:
-    """Shares that sum to 1, or all 0 for a model that only guesses. `effects` are for the true class.
+    """Each column's share of the `effects` towards the true labels, or all 0 for a model that only guesses.
 
     A column that fits only noise speaks for the truth as often as against it, and gets about nothing.
     """
@@ -43,13 +43,12 @@ def importances(target: Target, labels: Labels, effects: Floats) -> Floats:
 
 
 def refitted_importances(plan: Plan, model: Model) -> Floats | None:
-    """Those of a model like this one, fitted to a sample of the last fold's training rows."""
+    """The importances of a model like this one, fitted to a sample of the last fold's training rows."""
     split, examples, target = plan.folds()[-1], plan.examples, model.schema.target
     count = np.clip(len(split.train) // 2, _TEACHERS / 10, _TEACHERS)
-    teachers = sample(target.strata(examples.labels[split.train]), plan.keys[split.train], count, least=40)[0]
-    asked = witnesses(
-        target, examples.labels[split.test], plan.keys[split.test], len(model.schema.names), 0.5
-    )
+    labels, width = examples.labels, len(model.schema.names)
+    teachers = sample(target.strata(labels[split.train]), plan.keys[split.train], count, least=40)[0]
+    asked = witnesses(target, labels[split.test], plan.keys[split.test], width, 0.5)
     taught, held = examples.take(split.train[teachers]), examples.take(split.test[asked])
     k = model.settings.k
     like = fit_model(taught, replace(model.settings, k=k if k == "auto" else min(k, len(taught))))
@@ -63,17 +62,11 @@ def by_name(names: Sequence[str], weights: Floats | None) -> list[dict[str, Any]
     sums: defaultdict[str, float] = defaultdict(float)
     for name, weight in () if weights is None else zip(names, weights.tolist(), strict=True):
         sums[name] += weight
-    return [
-        {"column": name, "weight": round(sums[name], 4)}
-        for name in sorted(sums, key=lambda name: -sums[name])
-    ]
+    ranked = sorted(sums, key=lambda name: -sums[name])
+    return [{"column": name, "weight": round(sums[name], 4)} for name in ranked]
 
 
 def weightiest(importance: Sequence[Mapping[str, Any]]) -> str:
     """The few columns worth naming, in words. Blank if there are none."""
-    named = [
-        f"{each['column']} ({percent(each['weight'], 0)})"
-        for each in importance
-        if each["weight"] >= _WEIGHTY
-    ]
-    return listed(named[:_NAMED]) if named else ""
+    weighty = [each for each in importance if each["weight"] >= _WEIGHTY][:_NAMED]
+    return listed([f"{each['column']} ({percent(each['weight'], 0)})" for each in weighty]) if weighty else ""

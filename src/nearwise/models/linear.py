@@ -33,10 +33,10 @@ class LinearModel(AffineModel):
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings) -> Self:
-        design, importance = Design.learn(examples.features), row_weights(examples, settings)
-        importance = np.ones(len(examples)) if importance is None else importance
+        design, counts = Design.learn(examples.features), row_weights(examples, settings)
+        counts = np.ones(len(examples)) if counts is None else counts
         with blas_threads(len(examples) * design.width):
-            weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, importance)
+            weights = (_fit_wide if design.width > len(examples) else _fit_tall)(design, examples, counts)
         return cls(settings, Schema.of(examples), design, weights)
 
     @classmethod
@@ -161,11 +161,12 @@ def _solve(gram: Floats, moments: Floats, penalties: Floats | float = 1.0) -> Fl
     return np.ascontiguousarray(_ridge(gram, ridges, moments).T)
 
 
-def _fit_tall(design: Design, examples: Examples, importance: Floats) -> Floats:
+def _fit_tall(design: Design, examples: Examples, counts: Floats) -> Floats:
+    """The weights of least squares, where each row's squared error is taken `counts` times."""
     gram = zeros(design.width + 1, design.width + 1, np.float64)
     moments = np.zeros((design.width + 1, _targets(examples.take(slice(0))).shape[1]))
     for span in spans(len(examples), _ROWS_A_PRODUCT):
-        part, roots = examples.take(span), np.sqrt(importance[span, None])
+        part, roots = examples.take(span), np.sqrt(counts[span, None])
         rows = design.matrix(part.features, ones=True)
         rows *= roots
         gram += rows.T @ rows
@@ -173,11 +174,11 @@ def _fit_tall(design: Design, examples: Examples, importance: Floats) -> Floats:
     return _solve(gram, moments)
 
 
-def _fit_wide(design: Design, examples: Examples, importance: Floats) -> Floats:
+def _fit_wide(design: Design, examples: Examples, counts: Floats) -> Floats:
     """The same weights from the rows' Gram matrix, which is the smaller one."""
     matrix, targets = design.matrix(examples.features), _targets(examples)
-    means, mean_target = importance @ matrix / importance.sum(), importance @ targets / importance.sum()
-    roots = np.sqrt(importance)[:, None]
+    means, mean_target = counts @ matrix / counts.sum(), counts @ targets / counts.sum()
+    roots = np.sqrt(counts)[:, None]
     matrix -= means
     matrix *= roots
     slopes = matrix.T @ _ridge(matrix @ matrix.T, _RIDGE * matrix.shape[1], (targets - mean_target) * roots)

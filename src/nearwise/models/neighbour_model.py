@@ -12,7 +12,7 @@ from nearwise.models.base import Effort, HeldOut, Model, ModelOutput, Schema, cr
 from nearwise.models.plan import Plan
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Split
-from nearwise.models.storage.arrays import Arrays, checked, shaped
+from nearwise.models.storage.arrays import Arrays, checked, optional, shaped
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.neighbours import Neighbours
@@ -23,13 +23,13 @@ Search = Callable[[NDArray[Any], int], Neighbours]
 
 
 class NeighbourModel(Model):
-    """It keeps its training rows, counts votes, and can name the rows behind an answer."""
+    """A model that keeps its training rows, counts votes, and can name the rows behind an answer."""
 
     has_neighbours = True
 
     @classmethod
     def is_calibrated(cls, asked: Settings) -> bool:
-        """A k that the user gave yields the shares of the vote."""
+        """If the user gave k, the probabilities stay the plain shares of the vote."""
         return asked.k == "auto"
 
     @property
@@ -76,7 +76,7 @@ class NeighbourModel(Model):
 
 
 class IndexedModel(NeighbourModel):
-    """Its answers come from one search of its training rows, which can be shared out or reused."""
+    """A model whose answers come from one search of its training rows, which can be shared out or reused."""
 
     @classmethod
     def fit_validated(
@@ -90,7 +90,7 @@ class IndexedModel(NeighbourModel):
         return Effort.LITTLE
 
     def held_out(self, plan: Plan, *, confidence: bool = False) -> HeldOut:
-        """Independent rows are left out one at a time, which needs no other fit."""
+        """Held-out answers. Independent rows are left out one at a time, which needs no other fit."""
         if not plan.independent:
             return cross_validated(type(self), plan, self.settings, plan.folds())
         draw = plan.draw()
@@ -122,7 +122,7 @@ class IndexedModel(NeighbourModel):
 
 
 def stand_in(examples: Examples) -> NeighbourModel:
-    """Finds the nearest rows for a model without neighbours. Like those, it takes gaps and ignores units."""
+    """A model to find nearest rows for one without neighbours. It takes gaps and ignores units."""
     table = not examples.features.image
     model = fit_model(examples, Settings("knn", metric="gower" if table else "auto", scale=table))
     assert isinstance(model, NeighbourModel)
@@ -138,8 +138,6 @@ def restored_examples(schema: Schema, arrays: Arrays) -> Examples:
     """The training rows of a model file."""
     kind, ends = (np.int32, (0, len(schema.classes) - 1)) if schema.classes else (np.float64, ())
     labels = checked(arrays, "labels", kind, (None,), *ends)
-    weights = None
-    if "row_weights" in arrays:
-        weights = checked(arrays, "row_weights", np.float64, (len(labels),), 5e-324)
+    weights = optional(arrays, "row_weights", np.float64, (len(labels),), 5e-324)
     values = shaped(arrays, "rows", np.number, (len(labels), len(schema.columns)))
     return Examples(Features(values, schema.columns, schema.image), labels, schema.classes, weights=weights)

@@ -24,7 +24,7 @@ _ODD = np.uint64(2**32 + 15)  # any odd factor keeps different hashes different
 
 
 class Draw(NamedTuple):
-    """The rows to answer."""
+    """The training rows that are drawn to get a held-out answer."""
 
     rows: Int64s
     weights: Floats
@@ -37,10 +37,10 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """It depends on what the rows hold, and never on their order in the file."""
+    """Says how rows are held out. That depends on what they hold, and never on their order in the file."""
 
     examples: Examples
-    """Their groups are the user's, joined with any groups of copies."""
+    """The training rows. Their groups are the user's, joined with any groups of copies."""
     hashes: Hashes
     seed: int = 0
     wanted: float = SAMPLE
@@ -48,7 +48,7 @@ class Plan:
     evenly: bool = False
     """Whether to draw alike from all classes."""
     barred: Bools | None = None
-    """The rows that may teach, but not be answered."""
+    """Marks the rows that may be learned from, but get no held-out answer."""
 
     @classmethod
     def of(cls, examples: Examples, seed: int = 0, wanted: float = SAMPLE) -> Self:
@@ -67,7 +67,7 @@ class Plan:
 
     @cached_property
     def groups(self) -> Int64s | None:
-        """The groups, numbered from 0 by what they hold."""
+        """Each row's group. Groups are numbered from 0 in the order of their contents' hashes."""
         if self.examples.groups is None:
             return None
         groups = np.unique(self.examples.groups, return_inverse=True)[1]
@@ -77,11 +77,10 @@ class Plan:
 
     @cached_property
     def order(self) -> Int64s:
-        """The rows in an order that any order of the file gives."""
-        others = [
-            each for each in (self.examples.weights, self.examples.times, self.groups) if each is not None
-        ]
-        return np.lexsort([self.keys, *others]) if others else np.argsort(self.keys)
+        """The rows, sorted by their content, so that the order of the file does not matter."""
+        given = [self.keys, self.examples.weights, self.examples.times, self.groups]
+        keys = [each for each in given if each is not None]
+        return np.lexsort(keys) if len(keys) > 1 else np.argsort(self.keys)
 
     def splits(self, validation: Validation) -> Sequence[Split]:
         order, examples = self.order, replace(self.examples.select([]), groups=self.groups)
@@ -101,7 +100,7 @@ class Plan:
         return splits[-max(least, math.ceil(len(splits) * min(share, 1))) :]
 
     def draw(self, splits: Sequence[Split] = (), *, refits: bool = False) -> Draw:
-        """Rows from the splits' `test` parts. If each split `refits` a model, few are used, but whole."""
+        """Draw from the splits' `test` rows. If each split `refits` a model, take all those of a few."""
         count = len(self.examples)
         if refits and self.examples.times is None:
             splits = self.enough(splits)
@@ -122,7 +121,7 @@ def sample(
 ) -> tuple[Int64s, Floats]:
     """The positions of about `size` rows, rising, and how many rows each of them stands for.
 
-    They are evenly spaced within each stratum in the order of `keys`, and at `least` so many come from each.
+    They are evenly spaced within each stratum in the order of `keys`, and each stratum gives `least` or more.
     """
     if len(strata) <= size:
         return np.arange(len(strata)), np.ones(len(strata))

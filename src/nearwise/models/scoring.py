@@ -75,20 +75,19 @@ def loss(score: Score, truth: Labels, output: ModelOutput, weights: Floats) -> f
         return rounded(np.average(log_losses(truth, output.probabilities), weights=weights))
     if output.values is None:
         return rounded(np.average(output.answers != truth, weights=weights))
-    return rounded(
-        np.average(np.abs(output.values - truth) ** (2 if score == "rmse" else 1), weights=weights)
-    )
+    power = 2 if score == "rmse" else 1
+    return rounded(np.average(np.abs(output.values - truth) ** power, weights=weights))
 
 
 def log_losses(truth: Labels, probabilities: Floats) -> Floats:
-    """For each row. A class that the model lacks has the least probability."""
+    """Each row's log loss. A class that the model lacks has the least probability."""
     known = truth < probabilities.shape[1]
     own = probabilities[np.arange(len(truth)), truth * known] * known
     return np.asarray(-np.log(np.maximum(own, _LEAST_PROBABILITY)))
 
 
 def found_by_rank(sought: Bools, chances: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each different chance, the highest first; the weight of the rows from it up; and that of the sought."""
+    """The distinct chances, highest first, and the weight at or above each: of all rows, and of `sought`."""
     order = np.argsort(-chances, kind="stable")
     ends = np.flatnonzero(np.diff(chances[order], append=-np.inf))
     return chances[order][ends], np.cumsum(weights[order])[ends], np.cumsum((weights * sought)[order])[ends]
@@ -116,6 +115,7 @@ def f1_of(sought: Bools, called: Bools, weights: Floats | None = None) -> float:
 
 
 def rounded(value: SupportsFloat) -> float:
+    """Drop the last digits, which depend on the order of a sum."""
     return float(f"{float(value):.12g}")
 
 

@@ -30,7 +30,7 @@ class Split:
 
 @dataclass(frozen=True)
 class LeaveOneOut(Sequence[Split]):
-    """A split for each row, made only when asked for: the sweep needs none of them."""
+    """A split for each row. They are made only when asked for, since neighbours need none of them."""
 
     rows: int
 
@@ -56,7 +56,7 @@ def fewest_training_rows(splits: Sequence[Split]) -> int:
 @dataclass(frozen=True)
 class Validation(ValidationOptions):
     def split(self, examples: Examples) -> Sequence[Split]:
-        """No group is on both sides of a split, and with times only earlier rows predict later ones."""
+        """Split the rows. No group is on both sides, and with times only earlier rows predict later ones."""
         labels, groups, times = Target.of(examples).strata(examples.labels), examples.groups, examples.times
         if groups is not None:
             groups = np.unique(groups, return_inverse=True)[1]

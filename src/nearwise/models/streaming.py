@@ -59,8 +59,8 @@ def predict_batches(
     votes: bool = False,
     why: bool = False,
 ) -> Iterator[PredictedBatch]:
-    """`by` stands in for the model's own `predict`. `votes` asks for those that it leaves out."""
-    model, recipe = classifier.model, classifier.recipe
+    """Answer each batch. `by` stands in for the model's `predict`; `votes` adds the neighbours' votes."""
+    model, recipe, decision = classifier.model, classifier.recipe, classifier.decision
     for group in regrouped(batches, min(most_rows, max(1, _MOST_CELLS // model.schema.target.width))):
         features, whole, start = group[0].features, None, 0
         if features.image != recipe.image and not model.reads_pictures:
@@ -82,10 +82,8 @@ def predict_batches(
                 known = reference.training_rows(rows.features) if features.image == recipe.image else None
                 batch = replace(batch, output=part, survey=reference.survey(rows.features, part), known=known)
                 if why:
-                    decision = classifier.decision
-                    reasons = classifier.explainer.frame(
-                        rows.features, decision.explained(part), named=decision.sought is not None
-                    )
+                    answers, named = decision.explained(part), decision.sought is not None
+                    reasons = classifier.explainer.frame(rows.features, answers, named=named)
                     batch = replace(batch, explained=reasons)
             yield batch
             start += len(rows)
@@ -113,7 +111,7 @@ def rows_named(*datasets: Dataset) -> Iterator[None]:
 
 
 def _cut(batch: Dataset, size: int) -> Iterator[Dataset]:
-    """Row numbers count from the start of the batch, so only its last piece moves that start on."""
+    """Cut a batch into pieces. Row numbers count from its start, so only the last piece moves them on."""
     *earlier, last = spans(len(batch), size) or [slice(0)]
     for piece in map(batch.take, earlier):
         yield replace(piece, row_names=replace(piece.row_names, span=0), share=0)

@@ -19,12 +19,13 @@ Real = TypeVar("Real", Singles, Floats)
 MOST_CODES = 6
 """A step that costs time for each class works on at most this many mixtures of the classes."""
 
-
 _GAP = 3.0  # by which one number must be further out than all others to be wild
 _WILD_VALUES, _WILD_SHARE = 10, 0.05  # the most that may be wild
 
 
 class Target(ABC):
+    """The kind of label that a model predicts: `Classes` or `Numbers`."""
+
     task: ClassVar[str]
     softmax: ClassVar[bool]
     """Whether a model's scores are logits, fitted by the log loss, or else fitted by the squared error."""
@@ -47,15 +48,15 @@ class Target(ABC):
         return self.width
 
     def widened(self, scores: Real) -> Real:
-        """From a model's `outputs` scores to one for each column of `matrix`."""
+        """Turn a model's `outputs` scores into one for each column of `matrix`."""
         return scores
 
     def fitted(self, scores: Real) -> Real:
-        """From those to the rows of `matrix` that they foretell."""
+        """Turn `widened` scores into the rows of `matrix` that they predict."""
         return scores
 
     def clipped(self, fitted: Real) -> Real:
-        """The nearest rows that `matrix` could hold."""
+        """Bring predicted rows of `matrix` within the range that its values can take."""
         return fitted
 
     @abstractmethod
@@ -74,11 +75,11 @@ class Target(ABC):
 
     @abstractmethod
     def encoded(self, labels: Labels) -> Singles:
-        """`matrix` times `codes`."""
+        """The labels in few columns: their `matrix` times the `codes`."""
 
     @abstractmethod
     def strata(self, labels: Labels) -> Int32s:
-        """Numbers the kinds of label that each fold and each sample should hold in due proportion."""
+        """Each label's stratum. A fold or a sample should hold the strata in due proportion."""
 
     @abstractmethod
     def learnable(self, labels: Labels, taught: Labels) -> Bools:
@@ -167,7 +168,7 @@ class Classes(Target):
 
 @dataclass(frozen=True)
 class Standardised(Target):
-    """A label is a value near 0, which is fitted as it is."""
+    """A label is a value that is already standardised, and is fitted as it is."""
 
     task, softmax, names = "regress", False, ()
 
@@ -212,7 +213,7 @@ class Numbers(Standardised):
 
     low: float
     high: float
-    """With `low`, the range of the labels that are not wild. A wild one is fitted as if it lay at an end."""
+    """`low` and `high` bound the labels but for wild outliers, which are fitted as if they lay at an end."""
     pivot: float
     knee: float
     centres: tuple[float, float] = (0.0, 0.0)
@@ -239,11 +240,10 @@ class Numbers(Standardised):
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> Self:
-        """Raises KeyError, TypeError or ValueError unless it could be the fields of one."""
+        """Raises KeyError, TypeError or ValueError unless the document holds possible fields."""
         low, high, pivot, knee = (float(document[name]) for name in ("low", "high", "pivot", "knee"))
-        (centre, log_centre), (scale, log_scale) = (
-            map(float, document[name]) for name in ("centres", "scales")
-        )
+        centre, log_centre = map(float, document["centres"])
+        scale, log_scale = map(float, document["scales"])
         if not (np.abs([low, high, pivot, centre, log_centre]).max() < 1e50 and low <= high):
             raise ValueError("the range of its labels is impossible")
         if not all(0 < each < 1e50 for each in (knee, scale, log_scale)):
@@ -262,7 +262,7 @@ class Numbers(Standardised):
         return values if self.signed else np.maximum(values, 0.0)
 
     def rounded(self, values: Floats) -> Floats:
-        """To about a millionth of a small label or of their spread. Further digits are noise."""
+        """Round to about a millionth of a small label or of their spread. Further digits are noise."""
         return values.round(6 - math.floor(math.log10(min(self.knee, self.scales[0])))) + 0.0
 
     def _both(self, labels: Floats) -> Floats:
@@ -280,22 +280,21 @@ class Numbers(Standardised):
 
 
 def _tame(values: Floats, counts: Int64s) -> Floats:
-    """These different values, but for a few that a wide gap parts from the rest, as a slip or a sentinel is.
+    """Drop from the distinct values any few that a wide gap parts from the rest: slips and sentinels.
 
     The more rows lie beyond a gap, the wider it must be: they may be a dearer kind, which can be learned.
     """
     median = values[counts.cumsum().searchsorted(counts.sum() / 2)]
-    order = np.argsort(-np.abs(values - median), kind="stable")[
-        : min(_WILD_VALUES + 1, (len(values) + 1) // 2)
-    ]
-    beyond, apart = counts[order].cumsum()[:-1], np.abs(values - median)[order]
+    distances = np.abs(values - median)
+    order = np.argsort(-distances, kind="stable")[: min(_WILD_VALUES + 1, (len(values) + 1) // 2)]
+    beyond, apart = counts[order].cumsum()[:-1], distances[order]
     usual = np.maximum(apart[1:], abs(median) * (beyond > 1))
     gaps = (apart[:-1] > _GAP * np.sqrt(beyond) * usual) & (beyond <= _WILD_SHARE * counts.sum())
     return np.delete(values, order[: np.flatnonzero(gaps).max(initial=-1) + 1])
 
 
 def quantile_bins(values: Floats, count: int) -> Int32s:
-    """Numbers the values, lowest first, in at most `count` bins that are about equally full.
+    """Give each value its bin, lowest first, among at most `count` bins that are about equally full.
 
     A value is placed by its middle row, so a very common one shares with few others.
     """

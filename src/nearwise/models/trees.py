@@ -39,7 +39,7 @@ class Grown(NamedTuple):
 
     @classmethod
     def of_single_trees(cls, nodes: Int32s, counts: Int64s) -> Self:
-        """From the nodes of trees that were grown one at a time, end to end, and how many each tree has."""
+        """Join trees that were grown one at a time, given their nodes end to end and how many each has."""
         roots = np.cumsum(counts) - counts
         starts = np.repeat(roots, counts).astype(np.int32)
         nodes[:, PLACE] += starts
@@ -76,9 +76,8 @@ class Trees(NamedTuple):
         linked, before, sizes = np.empty(count, np.int32), np.zeros(count + 1), np.empty(count, np.float32)
         linked[places], linked[ends] = nodes[inner[:, LEFT] + 1, PLACE], links
         before[ends + 1] = weights
-        before = (
-            before.cumsum()
-        )  # a subtree's nodes lie together, so its weight is a difference of these sums
+        # A subtree's nodes lie together, so its weight is a difference of these sums.
+        before = before.cumsum()
         sizes[nodes[:, PLACE]] = before[nodes[:, PLACE] + nodes[:, SIZE]] - before[nodes[:, PLACE]]
         return cls(nodes[grown.roots, PLACE], columns, thresholds, gaps_left, linked, shares, sizes)
 
@@ -99,9 +98,8 @@ class Trees(NamedTuple):
         for values in self.shares.T[: octets.WIDTH]:
             means = _node_means(columns, links, sizes, values.copy())
             gains += (means[inner + 1] - means[self.links[inner]]) ** 2
-        return np.bincount(
-            self.columns[inner], gains * left * right / np.maximum(left + right, 1), width
-        ).astype(np.float64)
+        variances = gains * left * right / np.maximum(left + right, 1)
+        return np.bincount(self.columns[inner], variances, width).astype(np.float64)
 
     def totals(self, rows: NDArray[np.float32]) -> Floats:
         """For each row, the sum of the leaves that it reaches."""
@@ -124,9 +122,8 @@ class Trees(NamedTuple):
             own = np.flatnonzero(answers == answer)
             means = _node_means(columns, links, sizes, self.shares @ scoring[answer])
             blocks = [rows[own[span]] for span in pool.spans(len(own), ROWS_A_JOB // 4)]
-            credits[own] = np.vstack(
-                pool.run(partial(_credits, roots, columns, thresholds, gaps_left, links, means), blocks)
-            )
+            credit = partial(_credits, roots, columns, thresholds, gaps_left, links, means)
+            credits[own] = np.vstack(pool.run(credit, blocks))
         return credits
 
     @classmethod
@@ -134,6 +131,7 @@ class Trees(NamedTuple):
         """Check a file's trees over rows of `width` columns. The caller has checked the `shares`."""
         columns = checked(arrays, "columns", np.int32, (None,), LEAF, width - 1)
         nodes = len(columns)
+        arrays = {"sizes": np.ones(nodes, np.float32), **arrays}  # without any, both sides count alike
         trees = cls(
             checked(arrays, "roots", np.int32, (None,), 0, nodes - 1),
             columns,
@@ -141,10 +139,7 @@ class Trees(NamedTuple):
             checked(arrays, "gaps_left", np.bool_, (nodes,)),
             checked(arrays, "links", np.int32, (nodes,), 0),
             shares,
-            # A file without sizes counts both sides of a split alike.
-            checked(arrays, "sizes", np.float32, (nodes,), 0)
-            if "sizes" in arrays
-            else np.ones(nodes, np.float32),
+            checked(arrays, "sizes", np.float32, (nodes,), 0),
         )
         # Every step goes forward and stays within its own tree, so a walk is short and ends at a leaf.
         inner = np.flatnonzero(columns != LEAF)

@@ -28,6 +28,8 @@ _WORK, _VOTES = 2e11, 1e6
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """The chosen settings, with any work that went into the choice and can be reused."""
+
     settings: Settings
     model: IndexedModel | None = None
     """Fitted on all the examples, where choosing had to fit it anyway."""
@@ -48,13 +50,11 @@ class _Scorer:
     score: Score
 
     def loss(self, candidate: _Candidate) -> tuple[float, float]:
-        """Equal scores fall to the error. Votes are yet to be calibrated, so their log loss would mislead."""
+        """The score's loss, then the error for ties. Raw votes would make the log loss mislead."""
         if self.score == "logloss":
             return self.smooth_loss(candidate), 0
-        own, error = (
-            loss(each, self.truth, candidate.output, self.weights) for each in (self.score, "error")
-        )
-        return own, error
+        answers = self.truth, candidate.output, self.weights
+        return loss(self.score, *answers), loss("error", *answers)
 
     def smooth_loss(self, candidate: _Candidate) -> float:
         """For classes, the Brier score. It ranks scalings with less noise than a count does."""
@@ -67,7 +67,7 @@ class _Scorer:
 
 
 def choose(plan: Plan, settings: Settings, score: Score = "error") -> Selection:
-    """Leave rows out one at a time or, given groups or times, in folds."""
+    """Choose by leaving rows out one at a time or, given groups or times, in folds."""
     examples = plan.examples
     pictures = examples.features.image is not None and bool(examples.classes)
     if settings.open and not pictures:

@@ -27,7 +27,7 @@ _CELLS = 1 << 21  # in the sample of rows from which the columns' frequencies ar
 @dataclass(frozen=True, eq=False)
 class Copies:
     kinds: Int64s | None = None
-    """Numbers the rows alike where they are copies of each other. None if there are no copies to speak of."""
+    """A number for each row, shared by copies of each other. None if there are no copies to speak of."""
     near: bool = False
     """Whether some of those differ a little."""
     mixed: bool = False
@@ -37,7 +37,7 @@ class Copies:
 
 
 def find_copies(plan: Plan) -> Copies:
-    """Repeats within one of the user's groups are held out together anyway, and count for nothing here."""
+    """Judge the repeated rows. Those within one of the user's groups are held out together, so ignored."""
     # Two numbers count as the same label if they lie in the same tenth of all.
     examples = replace(plan.examples, labels=Target.of(plan.examples).strata(plan.examples.labels))
     _, firsts, kinds = np.unique(plan.hashes, return_index=True, return_inverse=True)
@@ -77,7 +77,7 @@ class _Repeats:
         return np.sort(self.labels * np.int64(len(self.space.distinct)) + self.kinds)
 
     def are_copies(self) -> bool:
-        """Where neither the labels nor the columns explain the repeats, they are taken for copies."""
+        """Repeats are copies unless the columns or the labels show that chance could have made them."""
         repeated = np.mean(self.sizes > 1)
         if repeated < _NEGLIGIBLE or len(self.space.distinct) <= min(FEWEST_CLUSTERS, len(self.rows) // 5):
             return False
@@ -116,7 +116,10 @@ class _Repeats:
         return bool(np.maximum(roots[2:-1] ** 2 - most**2, 0).sum() > _NEGLIGIBLE * len(self.rows))
 
     def _share_by_chance(self) -> float:
-        """The most repeats that can be chance, by how often they disagree beside the nearest other rows."""
+        """The largest share of the repeats that can be chance.
+
+        Chance repeats disagree on the label about as often as the nearest other rows do, and copies never.
+        """
         repeated = np.lexsort((self.labels, self.kinds))
         repeated = repeated[self.sizes[repeated] > 1]
         judged = repeated[:: -(-len(repeated) // _JUDGED)]
@@ -149,7 +152,7 @@ def _twins_by_chance(features: Features, rows: Int64s) -> Floats:
 
 
 def _links(examples: Examples, vicinity: Vicinity) -> Int64s:
-    """The near-copies. A cluster that holds all the rows of a class is that class, and no copy."""
+    """The pairs of near-copies. A cluster that holds all the rows of a class is that class, and no copy."""
     links, labels = vicinity.links(len(examples)), examples.labels[vicinity.rows]
     alike = np.bincount(links[0], labels[links[0]] == labels[links[1]], len(labels))
     sizes = np.bincount(examples.labels)[labels]

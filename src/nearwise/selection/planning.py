@@ -25,13 +25,14 @@ class CheckedPlan(Plan):
 
     copies: bool = False
     """Whether the groups hold copies together."""
-    worth: Floats | None = None
+    error_weights: Floats | None = None
     """How much each row counts in an error: its weight, or its share among its copies."""
     oversampled: Bools | None = None
     """The rows that were interpolated from others. Nothing can be held out from those."""
 
     @cached_property
     def dates(self) -> Int64s:
+        """The positions of the columns of dates."""
         return np.flatnonzero([column.date for column in self.examples.features.columns])
 
     @cached_property
@@ -54,7 +55,10 @@ class CheckedPlan(Plan):
         return np.unique(np.nan_to_num(max(filled, key=merit), nan=-1e300), return_inverse=True)[1]
 
     def weighed(self, held: HeldOut) -> HeldOut:
-        return held if self.worth is None else replace(held, weights=held.weights * self.worth[held.rows])
+        """The same answers, each counting as much as its row should in an error."""
+        if self.error_weights is None:
+            return held
+        return replace(held, weights=held.weights * self.error_weights[held.rows])
 
     def last_period(self) -> Split | None:
         """The latest rows of a dated table, less those whose group began earlier, and the rows before them.
@@ -81,18 +85,19 @@ class CheckedPlan(Plan):
 
 
 def plan_validation(examples: Examples, seed: int) -> CheckedPlan:
-    plan = CheckedPlan(examples, fingerprints(examples.features), seed, worth=examples.weights)
+    """Look for copies and oversampled rows, and plan to hold a row's copies out with it."""
+    plan = CheckedPlan(examples, fingerprints(examples.features), seed, error_weights=examples.weights)
     copies = find_copies(plan)
     if (groups := copies.kinds) is None:
         return replace(plan, oversampled=copies.oversampled)
-    if not copies.mixed and plan.worth is None:  # copies of a rare class's rows do not make it common
-        plan = replace(plan, worth=1 / np.bincount(groups)[groups])
+    if not copies.mixed and plan.error_weights is None:  # copies of a rare class's rows do not make it common
+        plan = replace(plan, error_weights=1 / np.bincount(groups)[groups])
     repeats = len(examples) - groups.max() - 1
     if plan.groups is not None:  # the user's groups are joined wherever they hold copies of one row
         first = plan.groups.max() + 1
         groups = components(np.stack([plan.groups, first + groups]), first + groups.max() + 1)[plan.groups]
     if not groups.any():  # nothing could be held out
-        return replace(plan, worth=examples.weights)
+        return replace(plan, error_weights=examples.weights)
     progress.note(
         f"{repeats:,} of the {len(examples):,} rows are copies {'or near-copies ' if copies.near else ''}"
         "of others, which is more than chance explains. Copies are held out together."

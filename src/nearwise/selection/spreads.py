@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Singles
+from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut
 from nearwise.models.blend.boosting import ROUGH, boost
 from nearwise.models.blend.folds import Fold, inner_splits
@@ -38,10 +38,10 @@ def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals
     logs, trees = np.zeros(len(sizes)), None
     if len(sizes) >= _FEWEST_ROWS and len(splits) > 1 and sizes.any():
         folds = [
-            Fold(rows[own], sizes[own], rows[other], sizes[other], Standardised(), len(other))
-            for own, other in ((split.train, split.test) for split in splits)
+            Fold(rows[s.train], sizes[s.train], rows[s.test], sizes[s.test], Standardised(), len(s.test))
+            for s in splits
         ]
-        boosted = boost(folds, rows, _as_they_are, plan.seed, ROUGH)
+        boosted = boost(folds, rows, lambda encoded: encoded, plan.seed, ROUGH)
         logs[np.concatenate([each.test for each in splits])] = np.vstack(boosted.held_out)[:, 0]
         slope = min(max(_slope(logs, sizes), 0), _MOST_SLOPE)
         logs *= slope
@@ -52,11 +52,7 @@ def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals
     return intervals, replace(held, output=replace(held.output, spreads=spreads))
 
 
-def _as_they_are(rows: Singles) -> Singles:
-    return rows
-
-
 def _slope(foretold: Floats, sizes: Floats) -> float:
-    """That of a line through 0. It is 0 unless it exceeds its standard error."""
+    """The slope of a line through the origin, or 0 if it is within its standard error."""
     covariance, variance = float(foretold @ sizes), float(foretold @ foretold)
     return covariance / variance if abs(covariance) > sizes.std() * variance**0.5 + 1e-6 else 0.0

@@ -6,6 +6,7 @@ import numpy as np
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Bools
 from nearwise.models.base import HeldOut, Model, cross_validated, fit_model, model_class
 from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
@@ -59,20 +60,23 @@ def train(
     intervals, held = None, found.held
     if not examples.classes:
         intervals, held = fit_intervals(plan, held, model.schema.numbers)
-    weights = found.held.importances
-    if weights is None and not examples.features.image:
-        weights = refitted_importances(plan, model)
+    importances = found.held.importances
+    if importances is None and not examples.features.image:
+        importances = refitted_importances(plan, model)
     reference = replace(reference, outputs=OutputSummary.of(held.output))
     stated = found.calibration, found.expectation, reference
     return Classifier(
-        recipe, model, found.decision, len(examples), *stated, intervals=intervals, importances=weights
+        recipe, model, found.decision, len(examples), *stated, intervals=intervals, importances=importances
     )
 
 
 def fit_and_assess(
     plan: CheckedPlan, asked: Settings, decision: Decision, score: Score
 ) -> tuple[Model, Assessment]:
-    """Raises `InputError` if these rows cannot tell the model's error, or cannot support `max_error`."""
+    """Fit a model, and assess it on held-out rows.
+
+    Raises `InputError` if these rows cannot tell the model's error, or cannot support `max_error`.
+    """
     _check_measurable(plan)
     choosing = plan
     if decision.max_error:  # a promised error is measured on rows that had no part in the choice
@@ -122,23 +126,25 @@ def _check_measurable(plan: CheckedPlan) -> None:
         raise InputError("Most rows are the only example of their class, so none is left to answer them.")
 
 
-def _with_their_groups(plan: Plan, held: HeldOut) -> np.typing.NDArray[np.bool_]:
+def _with_their_groups(plan: Plan, held: HeldOut) -> Bools:
+    """Mark the held-out rows, and the other rows of their groups."""
     groups = np.arange(len(plan.examples)) if plan.groups is None else plan.groups
     return np.isin(groups, groups[held.rows])
 
 
 def _columns(plan: CheckedPlan) -> ColumnSummary | None:
-    """Dates are bound to move on, and other columns may move as far as they did in any period."""
+    """Summarise the training columns, so that a shifted input can be noticed.
+
+    Dates are bound to move on, and other columns may move as far as they did in any period.
+    """
     features = plan.examples.features
     if features.image:
         return None
     rows = np.arange(len(features))
-    if plan.copies and plan.worth is not None:
+    if plan.copies and plan.error_weights is not None:
         rows = np.unique(plan.hashes, return_index=True)[1]
-    rows = rows[
-        sample(np.zeros(len(rows), np.int32), plan.hashes[rows], sample_size(len(features.columns)))[0]
-    ]
-    summary = ColumnSummary.of(features.take(rows))
+    drawn, _ = sample(np.zeros(len(rows), np.int32), plan.hashes[rows], sample_size(len(features.columns)))
+    summary = ColumnSummary.of(features.take(rows[drawn]))
     if plan.moments is not None:
         for period in filter(len, np.array_split(np.lexsort((plan.hashes, plan.moments)), _SEASONS)):
             moved = np.abs(summary.counts.effect(summary.count(features.take(period))))

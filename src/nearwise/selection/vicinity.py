@@ -41,7 +41,7 @@ class Vicinity:
     distances: Floats
 
     def links(self, rows: int) -> Int64s:
-        """The pairs of places that are near-copies, as two lines. The table has so many `rows`."""
+        """The pairs of places that are near-copies, as a 2 x n array. `rows` counts the whole table's."""
         radii = spacing.copy_radii(self.distances, _CHANCE, self.points.shape[1])
         counts = (self.distances <= radii[:, None]).sum(axis=1)
         last, following = np.take_along_axis(self.distances, counts[:, None] - [1, 0], 1).T
@@ -57,6 +57,8 @@ class Vicinity:
 
 @dataclass(frozen=True, eq=False)
 class PlainSpace:
+    """A table's rows as points, with no regard to the label."""
+
     features: Features
     distinct: Int64s
     """One row of each kind, in a random order that comes from their content."""
@@ -80,7 +82,7 @@ class PlainSpace:
         return min(_NEIGHBOURS, len(self.distinct) // FEWEST_CLUSTERS)
 
     def points(self, rows: Int64s) -> Matrix:
-        """Numbers are standardised, and two categories or texts are at least 1 apart."""
+        """These rows' points. Numbers are standardised, and two categories or texts are 1 or more apart."""
         some = self.features.take(rows)
         if some.image and some.values.dtype == np.uint8:
             return some.values
@@ -122,9 +124,8 @@ class PlainSpace:
         points = self.points(patches.ravel())
         found = [_nearest(each, each, self.neighbours + 1) for each in np.split(points, count)]
         nearest = np.vstack([places + at * patches.shape[1] for at, (places, _) in enumerate(found)])
-        return Vicinity(
-            patches.ravel(), points, nearest[:, 1:], np.vstack([each[:, 1:] for _, each in found])
-        )
+        distances = np.vstack([each for _, each in found])
+        return Vicinity(patches.ravel(), points, nearest[:, 1:], distances[:, 1:])
 
     def nearest_other(self, rows: Int64s) -> Int64s:
         """For each of a few of the `distinct` rows, the nearest of the others."""
@@ -134,7 +135,7 @@ class PlainSpace:
 
 
 def _nearest(queries: Matrix, points: Matrix, k: int) -> tuple[Int64s, Floats]:
-    """By brute force: every fit glances at its rows, and most would otherwise never compile a search."""
+    """The k nearest points, by brute force in NumPy: most fits would otherwise compile no search."""
     points = points.astype(np.float64)
     squares = np.einsum("ij,ij->i", points, points)
 
@@ -146,7 +147,6 @@ def _nearest(queries: Matrix, points: Matrix, k: int) -> tuple[Int64s, Floats]:
         return np.take_along_axis(places, keys.argsort(), 1), np.sqrt(np.maximum(np.sort(keys), 0))
 
     with one_blas_thread():
-        places, distances = zip(
-            *pool.run(search, pool.spans(len(queries), 1 << 19, len(points))), strict=True
-        )
+        found = pool.run(search, pool.spans(len(queries), 1 << 19, len(points)))
+    places, distances = zip(*found, strict=True)
     return np.vstack(places), np.vstack(distances)

@@ -22,18 +22,18 @@ from nearwise.runtime import pool
 
 
 class Schedule(NamedTuple):
-    """How boosting proceeds. The values were chosen on the tuning tables that docs/tables.md names."""
+    """How boosting proceeds. The values were chosen on the benchmark's tuning tables."""
 
     rate: float = 0.15
     most_rounds: int = 800
     least_gain: float = 0.002
-    """The share of the held-out loss that the last jobs must gain..."""
+    """Boosting stops unless the last few rounds lower the held-out loss by this share."""
     negligible: float = 1e-4
-    """...and the amount, which tells where the loss nears 0."""
+    """They must gain this amount besides, which matters where the loss nears 0."""
     sample: float = 20
     """A tree sees this times the square root of the rows, and at most half of them."""
     leaves: float = 1.6
-    """A tree has this times the cube root of the rows."""
+    """A tree's leaves number this times the cube root of the rows."""
     l2: float = 0.3
     """Added to a leaf's curvature, so that a leaf of few or settled rows takes a short step."""
     least_weight: float = 0.0
@@ -42,19 +42,13 @@ class Schedule(NamedTuple):
 
 CLASSES = Schedule()
 NUMBERS = Schedule(
-    rate=0.1,
-    most_rounds=1600,
-    least_gain=0.0005,
-    negligible=1e-6,
-    sample=40,
-    l2=2.0,
-    least_weight=3.0,
+    rate=0.1, most_rounds=1600, least_gain=0.0005, negligible=1e-6, sample=40, l2=2.0, least_weight=3.0
 )
 ROUGH = Schedule(most_rounds=160, negligible=1e-6, leaves=0.6, l2=10.0, least_weight=20.0)
 """For labels that are mostly noise."""
 
 _LAST_SAY, _LAST_ROUNDS = 2, 1.25  # a booster of all the rows counts double, and keeps more of its rounds
-_PATIENCE = 2  # jobs
+_PATIENCE = 2  # the jobs over which the gain is measured
 _SURE_FROM = 50_000  # the least gain shrinks beyond so many rows, where a small one is no longer chance
 _LEAST_SHARE = 1 / 12  # of the rows, that a tree sees
 _MOST_LEAVES = 64  # a node's number fits a byte
@@ -69,15 +63,15 @@ View = Callable[[Singles], Singles]
 @dataclass(frozen=True, eq=False)
 class Boosted:
     trees: Trees
-    """Their totals are the target's `outputs`."""
+    """The final model's trees. Their totals are the target's `outputs`."""
     fold_trees: list[Trees]
-    """Those of each fold that holds rows out."""
+    """The trees of each fold that holds rows out."""
     held_out: list[Floats]
     """Their scores for those rows."""
 
 
 def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int, schedule: Schedule) -> Boosted:
-    """`rows` are all the training rows. Any fold that holds nothing out comes last."""
+    """Boost on each fold. `rows` are all the training rows, and folds that hold nothing out come last."""
     bins = Bins.learn(view(rows[:EDGE_ROWS]))
     most = max(len(fold.rows) for fold in folds)
     seeds = np.random.SeedSequence(seed).generate_state(len(folds)).tolist()
@@ -88,9 +82,8 @@ def boost(folds: Sequence[Fold], rows: Singles, view: View, seed: int, schedule:
         for _ in range(jobs):
             pool.run(_Booster.advance, boosters[::-1])
             advance(1)
-            if judges and _stalled(
-                np.sum([booster.losses for booster in asked], axis=0) / judges, most, schedule
-            ):
+            losses = np.sum([booster.losses for booster in asked], axis=0)
+            if judges and _stalled(losses / judges, most, schedule):
                 break
     *own, best = best_for_others([each.losses for each in asked]) if judges else [jobs - 1] * (len(asked) + 1)
 
@@ -121,15 +114,12 @@ class _Booster:
     """One fold's trees, and the scores that they give its rows so far."""
 
     def __init__(self, fold: Fold, bins: Bins, view: View, seed: int, schedule: Schedule) -> None:
-        self.schedule, self.importance = schedule, fold.importance
+        self.schedule, self.weights = schedule, fold.row_weights
         self.fold, self.bins, self.random = fold, bins, np.random.default_rng(seed)
         self.judges = fold.head()
-        self.binned = np.hstack([bins.of(view(rows)) for rows in (fold.rows, self.judges.held)])
-        self.columns = np.arange(len(self.binned))
+        self.columns = fold.most_relevant(WIDE)
         """The encoded columns that its trees may test."""
-        if len(self.columns) > WIDE:
-            self.columns = np.argsort(-fold.relevance, kind="stable")[:WIDE]
-            self.binned = self.binned[self.columns]
+        self.binned = np.hstack([bins.of(view(rows)) for rows in (fold.rows, self.judges.held)])[self.columns]
         self.targets = fold.target.matrix(fold.labels)[:, -fold.target.outputs :].T.copy()
         self.prior = fold.target.prior(fold.labels, fold.weights)
         self.scores = np.repeat(self.prior[:, None], self.binned.shape[1], axis=1)
@@ -140,6 +130,7 @@ class _Booster:
         """After each job, the summed loss of the fold's judges."""
 
     def advance(self) -> None:
+        """Do one job: grow a few more trees, and note the judges' loss."""
         (outputs, rows), columns, schedule = self.targets.shape, len(self.columns), self.schedule
         nodes = 2 * min(_MOST_LEAVES, max(4, round(schedule.leaves * rows ** (1 / 3)))) - 1
         trees = np.zeros((_ROUNDS_A_JOB, nodes, FIELDS), np.int32)
@@ -153,20 +144,19 @@ class _Booster:
             np.empty(nodes, np.float32),
             *workspace(columns, int(self.random.integers(2**63))),
         )
-        rate, l2, least, size = np.array(
-            [schedule.rate, schedule.l2, schedule.least_weight, sample], np.float32
-        )
+        rate, l2, least, size = map(np.float32, (schedule.rate, schedule.l2, schedule.least_weight, sample))
         rule = (self.fold.target.softmax, rate, l2, least, size, math.ceil(columns**_COLUMNS), self.luck)
         for span in pool.spans(_ROUNDS_A_JOB, 1 << 22, self.scores.size):
             pool.checkpoint()
             mixed = mixes(span.stop - span.start, outputs, self.random).reshape(-1, octets.WIDTH)
             rounds = (mixed, trees[span], steps[span])
-            boost_rounds(self.binned, self.targets, self.importance, self.scores, *rule, *rounds, *room)
+            boost_rounds(self.binned, self.targets, self.weights, self.scores, *rule, *rounds, *room)
         self.grown.append((trees, steps))
         losses = self.fold.target.fit_losses(self.scores[:, rows:], self.judges.held_labels)
         self.losses.append(float(losses[self.fold.jury].sum(dtype=np.float64)))
 
     def trees(self, jobs: int) -> Trees:
+        """The trees of the first so many jobs."""
         nodes, steps = (np.concatenate(parts) for parts in zip(*self.grown[:jobs], strict=True))
         steps[0, :-1] += self.prior[:, None]
         nodes[:, :, COLUMN] = self.columns[nodes[:, :, COLUMN]]

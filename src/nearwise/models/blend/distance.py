@@ -20,7 +20,7 @@ from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.models.target import Real
 from nearwise.runtime import pool
 
-# Chosen on the tuning tables that docs/tables.md names.
+# Chosen on the benchmark's tuning tables.
 SAMPLE = 750
 """The rows of a fold that teach its distance."""
 JUDGES = 500
@@ -129,9 +129,8 @@ def _root(matrix: Floats) -> Floats:
 
 def squared_error(scores: Real, fold: Fold) -> float:
     """The summed squared error of these scores for the fold's held-out rows."""
-    return float(
-        ((fold.target.clipped(scores) - fold.target.matrix(fold.held_labels)) ** 2).sum(dtype=np.float64)
-    )
+    errors = fold.target.clipped(scores) - fold.target.matrix(fold.held_labels)
+    return float((errors**2).sum(dtype=np.float64))
 
 
 def learn_stretches(folds: Sequence[Fold], rows: Singles, hints: Sequence[Floats]) -> list[Stretch]:
@@ -148,9 +147,8 @@ def learn_stretches(folds: Sequence[Fold], rows: Singles, hints: Sequence[Floats
         starts = [fold.relevance if rows.shape[1] > WIDE else np.ones(rows.shape[1]) for fold in folds]
     steps, losses = [list(map(Stretch.by_column, starts, (fold.rows for fold in folds)))], []
     for step in range(_STEPS + 1):
-        results = pool.run(
-            lambda at: _step(samples[at], steps[-1][at], len(steps) > _STEPS), range(len(folds))
-        )
+        jobs = [(*pair, step == _STEPS) for pair in zip(samples, steps[-1], strict=True)]
+        results = pool.run(lambda job: _step(*job), jobs)
         losses.append([loss for loss, _ in results])
         if step and sum(losses[-1]) >= (1 - _LEAST_GAIN) * sum(losses[-2]):
             break

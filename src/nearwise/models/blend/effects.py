@@ -10,14 +10,14 @@ from nearwise.models.target import Labels, Numbers, Target
 
 
 def effects(parts: Parts, rows: Singles, answers: Labels) -> Floats:
-    """Rows by encoded columns."""
+    """Rows by encoded columns: what each adds to the row's answer."""
     if isinstance(target := parts.neighbours.target, Numbers):
         return _on_numbers(parts, target, rows)
     return _on_classes(parts, target, rows, answers)
 
 
 def _on_classes(parts: Parts, target: Target, rows: Singles, answers: Int32s) -> Floats:
-    """On the answer's logit, measured from the mean of all the classes' logits."""
+    """The effects on the answer's logit, measured from the mean of all the classes' logits."""
     (near, boosted), sums = ClassMixer().slopes(parts.weights), np.zeros(rows.shape)
     if parts.trees:
         scoring = (np.eye(target.width) - 1 / target.width)[:, -target.outputs :]
@@ -28,7 +28,7 @@ def _on_classes(parts: Parts, target: Target, rows: Singles, answers: Int32s) ->
 
 
 def _on_numbers(parts: Parts, target: Numbers, rows: Singles) -> Floats:
-    """In the label's units, measured from a typical row. Each term's move is shared among the columns."""
+    """The effects in the label's units, from a typical row. Each term's move is shared among the columns."""
     sums = np.zeros(rows.shape)
     for term in np.flatnonzero(parts.weights[:-1]):
         source, output = divmod(int(term), target.outputs)
@@ -39,9 +39,8 @@ def _on_numbers(parts: Parts, target: Numbers, rows: Singles) -> Floats:
             credits = (rows - parts.trend.centre) * parts.trend.slopes[:, output]
         else:
             assert parts.trees
-            credits = parts.trees.contributions(
-                parts.encoding.with_gaps(rows), outputs, np.eye(target.outputs)
-            )
+            seen = parts.encoding.with_gaps(rows)
+            credits = parts.trees.contributions(seen, outputs, np.eye(target.outputs))
         totals = credits.sum(axis=1, keepdims=True)
         totals[np.abs(totals) < 1e-3] = 1e-3
         ends = (target.values(np.tile(each, 2))[:, output, None] for each in (totals, 0 * totals))

@@ -25,7 +25,7 @@ _ROWS_A_JOB = 8192
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """Its columns are the numbers and parts of dates, a flag for each with gaps, then categories' indicators.
+    """The columns are numbers and parts of dates, a flag for each with gaps, and categories' indicators.
 
     A number becomes the mean of its rank and its softly clipped distance from the median. That keeps its
     order, and stops outliers and long tails from ruling a distance. A gap takes the median.
@@ -69,11 +69,8 @@ class Encoding:
 
     def matrix(self, features: Features) -> Singles:
         matrix = zeros(len(features), self.width, np.float32)
-        size = min(_ROWS_A_JOB, 1 + 2**22 // (1 + self.width))
-        pool.run(
-            lambda span: self._fill(with_calendar(features.take(span)), matrix[span]),
-            pool.spans(len(features), size),
-        )
+        spans = pool.spans(len(features), min(_ROWS_A_JOB, 1 + 2**22 // (1 + self.width)))
+        pool.run(lambda span: self._fill(with_calendar(features.take(span)), matrix[span]), spans)
         return matrix
 
     def with_gaps(self, rows: Singles) -> Singles:

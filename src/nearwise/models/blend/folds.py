@@ -31,25 +31,22 @@ class Fold:
     held_labels: Labels
     target: Target
     judges: int
-    """Only so many of the `held` rows have a say in choices. The rest are of classes that `labels` lack."""
+    """How many of the first `held` rows have a say in choices. The rest are of classes not in `labels`."""
     weights: Floats | None = None
     held_weights: Floats | None = None
 
     @property
-    def importance(self) -> Singles:
+    def row_weights(self) -> Singles:
         """The `weights`, or 1 for each row."""
-        return (
-            np.ones(len(self.rows), np.float32) if self.weights is None else self.weights.astype(np.float32)
-        )
+        return np.asarray(np.ones(len(self.rows)) if self.weights is None else self.weights, np.float32)
 
     @property
     def jury(self) -> Int64s:
         """The judges' places among the held rows, each about as many times as its weight."""
         if self.held_weights is None:
             return np.arange(self.judges)
-        return np.cumsum(self.held_weights[: self.judges]).searchsorted(
-            np.arange(0.5, self.held_weights[: self.judges].sum())
-        )
+        weights = self.held_weights[: self.judges]
+        return np.cumsum(weights).searchsorted(np.arange(0.5, weights.sum()))
 
     @cached_property
     def relevance(self) -> Floats:
@@ -59,8 +56,13 @@ class Fold:
         between = ((targets.T @ centred) ** 2 / np.maximum((targets**2).sum(axis=0), 1)[:, None]).sum(axis=0)
         return np.asarray(between / (np.einsum("ij,ij->j", centred, centred) + 1e-3), np.float64)
 
+    def most_relevant(self, count: int) -> Int64s:
+        """All the columns or, if there are more than `count`, so many of the highest `relevance`."""
+        width = self.rows.shape[1]
+        return np.argsort(-self.relevance, kind="stable")[:count] if width > count else np.arange(width)
+
     def head(self, rows: int | None = None, judges: int | None = None) -> "Fold":
-        """The same with at most so many rows to learn from, and so many of its judges alone held out."""
+        """A smaller fold: the first `rows` to learn from, and the first `judges` as its only held rows."""
         taught, asked = slice(rows), slice(min(self.judges, judges or self.judges))
         held = self.held[asked], self.held_labels[asked]
         weights = None if self.weights is None else self.weights[taught]

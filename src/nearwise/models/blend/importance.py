@@ -26,9 +26,8 @@ def blend_importances(parts: Parts, folds: Sequence[FoldParts], sources: Labels,
         fold, stand_in = own.fold, replace(parts, trees=own.trees if parts.trees else None, trend=own.trend)
         if own.stretch and Part.NEIGHBOURS in parts.used:
             few = fold.head(_TEACHERS)
-            fit = KernelFit.fit(
-                own.stretch.points(few.rows), few.labels, target, few.weights, parts.neighbours.kernel
-            )
+            points = own.stretch.points(few.rows)
+            fit = KernelFit.fit(points, few.labels, target, few.weights, parts.neighbours.kernel)
             stand_in = replace(stand_in, stretch=own.stretch, neighbours=fit)
         rows = witnesses(target, fold.held_labels, np.arange(len(fold.held)), len(sources), 1 / len(folds))
         return fold.held_labels[rows], effects(stand_in, fold.held[rows], fold.held_labels[rows])

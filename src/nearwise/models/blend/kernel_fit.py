@@ -23,7 +23,7 @@ LONGEST = 2040
 WHOLE = 4000
 """Up to this many rows one fit serves every query. Its time grows as the cube."""
 NEIGHBOURS = {"classify": 48, "regress": 28}
-"""In a local fit, whose time also grows as the cube. More answered no better."""
+"""The neighbours in a local fit, whose time also grows as the cube. More gave no better answers."""
 
 _BLOCK_CELLS = 1 << 18  # of a kernel matrix, which then stays in the processor's cache
 
@@ -39,12 +39,10 @@ USUAL = Kernel(3, 0.03)
 
 
 def distances(first: Singles, second: Singles) -> Singles:
-    """Between all pairs of points. Two more columns let the one product add the squared lengths too."""
+    """The distances of all pairs of points. Two more columns let one product add the squared lengths."""
     own, others = (np.einsum("ij,ij->i", each, each)[:, None] for each in (first, second))
-    left, right = (
-        np.hstack([-2 * first, own, np.ones_like(own)]),
-        np.hstack([second, np.ones_like(others), others]),
-    )
+    left = np.hstack([-2 * first, own, np.ones_like(own)])
+    right = np.hstack([second, np.ones_like(others), others])
     squares: Singles = left @ right.T
     return np.sqrt(squares, out=squares)
 
@@ -111,10 +109,8 @@ class KernelFit:
         """About the mean of the target's `matrix` among rows like each query."""
         if self.coefficients is None:
             return self.local_scores(self.neighbours(queries), self.kernel)
-        coefficients, scores = (
-            self.coefficients.astype(np.float64),
-            np.empty((len(queries), self.target.width)),
-        )
+        coefficients = self.coefficients.astype(np.float64)
+        scores = np.empty((len(queries), self.target.width))
 
         def answer(span: slice) -> None:
             sums = likeness(distances(queries[span], self.points), self.kernel) @ coefficients
@@ -124,7 +120,7 @@ class KernelFit:
         return scores
 
     def neighbours(self, queries: Singles) -> Neighbours:
-        """The points are in random order, so cutting ties by row favours no class."""
+        """Each query's nearest points. Those are in random order, so cutting ties favours no class."""
         k = min(NEIGHBOURS[self.target.task], len(self.points))
         rows, keys = self.index.nearest(queries, k)
         return Neighbours(np.arange(len(queries) + 1) * k, rows.ravel(), keys.ravel())

@@ -10,7 +10,7 @@ from nearwise.models.blend.folds import Fold, best_for_others
 from nearwise.models.blend.kernel_fit import USUAL, WHOLE, Kernel, KernelFit, distances, likeness, solve
 from nearwise.runtime import pool
 
-# From trusting every label to smoothing noisy ones. Chosen on the tuning tables of docs/tables.md.
+# From trusting every label to smoothing noisy ones. Chosen on the benchmark's tuning tables.
 _KERNELS = (USUAL, Kernel(3, 0.003), Kernel(3, 0.2), Kernel(0.5, 0.02), Kernel(0.5, 0.5))
 _OUTCLASSED = 4  # with so many times the trees' squared error, neighbours would get no weight
 _LOCAL_JUDGES = 400  # fewer, since each costs a fit for every kernel
@@ -21,13 +21,13 @@ class Learned:
     stretch: Stretch
     kernel: Kernel
     stretches: list[Stretch]
-    """Each fold's own."""
+    """Each fold's own stretch."""
     held_out: list[Floats]
     """Each fold's scores for its held-out rows."""
 
 
 def learn(folds: Sequence[Fold], rows: Singles, rival: Boosted | None) -> Learned | None:
-    """Choose on the folds, for a model of all the `rows`. None if the `rival` plainly outclasses it."""
+    """Choose a distance and a kernel for all the `rows`. None if the `rival` trees are plainly better."""
     hints = pool.run(lambda trees: trees.importances(rows.shape[1]), rival.fold_trees) if rival else []
     *stretches, stretch = learn_stretches(folds, rows, hints)
     if not folds:
@@ -57,11 +57,8 @@ class _Trial:
             scores = [self.local.local_scores(found, kernel) for kernel in _KERNELS]
         else:
             teachers, targets = self.points[: len(judges.rows)], fold.target.matrix(judges.labels)
-            among, apart, prior = (
-                distances(teachers, teachers),
-                distances(queries, teachers),
-                targets.mean(axis=0),
-            )
+            among, apart = distances(teachers, teachers), distances(queries, teachers)
+            prior = targets.mean(axis=0)
             scores = [
                 likeness(apart, kernel) @ solve(likeness(among, kernel), targets - prior, kernel) + prior
                 for kernel in _KERNELS
@@ -71,6 +68,5 @@ class _Trial:
     def scores(self, kernel: Kernel) -> Floats:
         if self.local:
             return self.local.local_scores(self.local.neighbours(self.queries), kernel)
-        return KernelFit.fit(
-            self.points, self.fold.labels, self.fold.target, self.fold.weights, kernel
-        ).scores(self.queries)
+        fold = self.fold
+        return KernelFit.fit(self.points, fold.labels, fold.target, fold.weights, kernel).scores(self.queries)

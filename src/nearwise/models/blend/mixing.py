@@ -38,6 +38,7 @@ class Mixer(ABC):
         """The weights of least loss that use only these parts, and that loss."""
 
     def among(self, parts: Part) -> Bools:
+        """Mark the terms that come from these parts."""
         return np.array([bool(source & parts) for source in self.SOURCES])
 
     def used(self, weights: Floats) -> Part:
@@ -53,12 +54,10 @@ class Mixer(ABC):
 
         def fitted_without(left_out: int) -> Floats:
             others = [(answers[at], fold, fold.jury) for at, fold in enumerate(folds) if at != left_out]
-            labels = np.concatenate(
-                [np.empty(0, np.int32), *(fold.held_labels[jury] for _, fold, jury in others)]
-            )
-            if not len(labels):  # nothing to go by; neighbours can learn a class from one example
+            if not any(len(jury) for *_, jury in others):  # neighbours can learn a class from one example
                 parts = Part.NEIGHBOURS if Part.NEIGHBOURS in choices else choices[0]
-                return self.fit(np.empty((len(self.SOURCES), 0, 2)), labels, parts)[0]
+                return self.fit(np.empty((len(self.SOURCES), 0, 2)), np.empty(0, np.int32), parts)[0]
+            labels = np.concatenate([fold.held_labels[jury] for _, fold, jury in others])
             terms = np.concatenate([each[:, jury] for each, _, jury in others], axis=1)
             fits = [self.fit(terms, labels, parts) for parts in choices]
             least = min(loss for _, loss in fits)
@@ -79,9 +78,7 @@ class ClassMixer(Mixer):
 
     _ALONE = (1.0, 0.6, 1.0)  # each part's usual weights by itself, which a few rows hardly move
     _FIRMNESS = 2.0  # the penalty on moving them, in units of one row's log loss
-    _LEAST_SHARE = (
-        0.001  # of its usual weight, so that a part still orders the classes where it proves useless
-    )
+    _LEAST_SHARE = 0.001  # of its usual weight, so that a useless part still orders the classes
     _FLOOR = 0.02  # a score is too noisy to tell smaller shares apart
 
     def terms(self, near: Floats | None, boosted: Floats | None) -> Floats:
@@ -116,9 +113,8 @@ class ClassMixer(Mixer):
             weighted = terms * probabilities
             means = weighted.sum(axis=2)
             slope = (means - right).sum(axis=1) + firmness * (weights - usual)
-            curve = (
-                np.einsum("aij,bij->ab", weighted, terms) - means @ means.T + firmness * np.eye(len(usual))
-            )
+            curve = np.einsum("aij,bij->ab", weighted, terms) - means @ means.T
+            curve += firmness * np.eye(len(usual))
             free = allowed & ((weights > least) | (slope < 0))
             step = np.zeros(len(usual))
             step[free] = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
@@ -134,10 +130,10 @@ class ClassMixer(Mixer):
 
 @dataclass(frozen=True)
 class NumberMixer(Mixer):
-    """The kernel, the trend and the trees each give a value, and one by way of the logarithm. Last comes 1.
+    """The kernel, the trend and the trees each give two terms: a value, and one by way of the logarithm.
 
-    Their sum has two outputs, both standardised: the answer, and the same by way of the logarithms alone,
-    which is nearer the median.
+    The last term is a constant. The sum has two outputs, both standardised: the answer, and the same by way
+    of the logarithms alone, which is nearer the median.
     """
 
     SOURCES = (*[Part.NEIGHBOURS] * 4, Part.TREES, Part.TREES, Part(0))

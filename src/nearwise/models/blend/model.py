@@ -81,9 +81,8 @@ class BlendModel(NeighbourModel):
         if features.image:
             return model, held
         with one_blas_thread():
-            return model, replace(
-                held, importances=blend_importances(parts, folds, model.sources, model._width)
-            )
+            importances = blend_importances(parts, folds, model.sources, model._width)
+        return model, replace(held, importances=importances)
 
     @classmethod
     def effort(cls, examples: Examples, settings: Settings) -> Effort:
@@ -126,9 +125,8 @@ class BlendModel(NeighbourModel):
             return ModelOutput(probabilities)
         # Rows that reach the same leaves have one lead. Of those, the more typical is the safer.
         novelty = self.parts.encoding.novelty(features)
-        return ModelOutput(
-            probabilities, confidence=lead(probabilities) + 1e-6 / (1 + novelty), novelty=novelty
-        )
+        margins = lead(probabilities) + 1e-6 / (1 + novelty)
+        return ModelOutput(probabilities, confidence=margins, novelty=novelty)
 
     @cached_property
     def _bonus(self) -> Floats:
@@ -150,9 +148,8 @@ class BlendModel(NeighbourModel):
 
     def nearest(self, features: Features, count: int) -> tuple[Int64s, Floats]:
         """Equally far rows come in one order however the file was ordered. Copies may be listed once."""
-        points, keys = self.parts.neighbours.index.nearest(
-            self.queries(features), min(count, len(self._firsts))
-        )
+        count = min(count, len(self._firsts))
+        points, keys = self.parts.neighbours.index.nearest(self.queries(features), count)
         return self._firsts[points], _METRIC.distances(keys)
 
     @cached_property
@@ -177,9 +174,8 @@ class BlendModel(NeighbourModel):
 
     def contributions(self, features: Features, answers: Labels) -> Floats:
         with one_blas_thread():
-            return by_source(
-                effects(self.parts, self.parts.encoded(features), answers), self.sources, self._width
-            )
+            found = effects(self.parts, self.parts.encoded(features), answers)
+        return by_source(found, self.sources, self._width)
 
     def telling_words(
         self, name: str, texts: NDArray[np.object_], answers: Labels, signs: Floats

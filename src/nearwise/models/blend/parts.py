@@ -29,10 +29,10 @@ class Parts:
     neighbours: KernelFit
     """Without weight in the mix, it still names the nearest rows."""
     trend: Trend | None
-    """For numbers, it goes with the neighbours."""
+    """Only for numbers, and only where the neighbours have weight."""
     trees: Trees | None
     weights: Floats
-    """Of the mix's terms."""
+    """The weight of each of the mixer's terms."""
 
     @cached_property
     def mixer(self) -> Mixer:
@@ -57,13 +57,14 @@ class Parts:
             totals = pool.run(lambda span: trees.totals(self.encoding.with_gaps(rows[span])), spans)
             boosted = self.neighbours.target.widened(np.concatenate(totals))
         if Part.NEIGHBOURS in self.used:
-            near = beside(self.neighbours.scores(self.stretch.points(rows)), self.trend, rows)
+            near = with_trend(self.neighbours.scores(self.stretch.points(rows)), self.trend, rows)
         if near is None and boosted is None:  # nothing beat guessing the mean
             boosted = np.zeros((len(rows), self.neighbours.target.width))
         return mixed(self.mixer.terms(near, boosted), self.weights)
 
 
-def beside(near: Floats, trend: Trend | None, rows: Singles) -> Floats:
+def with_trend(near: Floats, trend: Trend | None, rows: Singles) -> Floats:
+    """The neighbours' scores, followed by those of any trend."""
     return np.hstack([near, trend.scores(rows)]) if trend else near
 
 

@@ -77,16 +77,12 @@ class Rates:
         """See `Model.telling_words`."""
         at, target = self.schema.texts.index(name), self.schema.target
         vocabulary, rates = self.vocabularies[at], self.tables[len(self._crowded) + at][:, :-1]
-        aims = (
-            target.encoded(answers) - target.codes.mean(axis=0) if target.names else np.ones((len(texts), 2))
-        )
+        aims = np.ones((len(texts), target.width))
+        if target.names:
+            aims = target.encoded(answers) - target.codes.mean(axis=0)
         terms = vocabulary.matrix(texts)
-        return [
-            vocabulary.cited(text, own, sign * (rates[own] @ aim))
-            for text, own, aim, sign in zip(
-                texts, np.split(terms.indices, terms.indptr[1:-1]), aims, signs, strict=True
-            )
-        ]
+        rows = zip(texts, np.split(terms.indices, terms.indptr[1:-1]), aims, signs, strict=True)
+        return [vocabulary.cited(text, own, sign * (rates[own] @ aim)) for text, own, aim, sign in rows]
 
     def arrays(self) -> Arrays:
         """Terms are lines of UTF-8, and a tab ends each vocabulary."""
@@ -96,9 +92,8 @@ class Rates:
 
     @classmethod
     def restore(cls, schema: Schema, arrays: Arrays) -> Self:
-        lists = (
-            checked(arrays, "terms", np.uint8, (None,)).tobytes().decode(errors="replace").split("\t")[:-1]
-        )
+        text = checked(arrays, "terms", np.uint8, (None,)).tobytes().decode(errors="replace")
+        lists = text.split("\t")[:-1]
         if len(lists) != len(schema.texts):
             raise InputError("its words do not match its columns of text")
         blank = cls(schema, tuple(Vocabulary(tuple(terms.split("\n")[:-1])) for terms in lists))
@@ -113,7 +108,7 @@ def _width(schema: Schema) -> int:
 
 
 class RateLearner:
-    """A training row gets its rates from other folds. Its own label would make them look too telling."""
+    """Learns rates. A training row gets its own from other folds, or they would look too telling."""
 
     def __init__(self, examples: Examples, splits: Sequence[Split]) -> None:
         """The rows must be in random order."""

@@ -15,7 +15,7 @@ from nearwise.models.blend.folds import FOLDS, Fold, inner_splits
 from nearwise.models.blend.kernel_fit import KernelFit
 from nearwise.models.blend.learned import learn
 from nearwise.models.blend.mixing import Mixer, Part
-from nearwise.models.blend.parts import FoldParts, Parts, beside
+from nearwise.models.blend.parts import FoldParts, Parts, with_trend
 from nearwise.models.blend.rates import RateLearner
 from nearwise.models.blend.trend import Trend
 from nearwise.models.plan import Plan
@@ -38,11 +38,11 @@ class Blended(NamedTuple):
     rows: Int64s
     """As many held-out rows as the plan wants."""
     scores: Floats
-    """Theirs."""
+    """The mix's sum for those rows."""
 
 
 def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> Blended:
-    """The rows must be in random order."""
+    """Fit the parts, and weigh those among the `choices`. The rows must be in random order."""
     target, splits = Target.of(examples), inner_splits(examples, plan.seed)
     encoding, learner = Encoding.learn(examples.features), RateLearner(examples, splits)
     rows = encoding.matrix(examples.features)
@@ -70,7 +70,7 @@ def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> Blende
             trend(folds[at]) if learned else None,
             boosted.fold_trees[at] if boosted else None,
         )
-        near = beside(learned.held_out[at], own.trend, own.fold.held) if learned else None
+        near = with_trend(learned.held_out[at], own.trend, own.fold.held) if learned else None
         return own, mixer.terms(near, boosted.held_out[at] if boosted else None)
 
     mixer = Mixer.of(target)
@@ -82,9 +82,8 @@ def fit_parts(examples: Examples, choices: Sequence[Part], plan: Plan) -> Blende
         stretch, line = learned.stretch, trend(_whole(examples, rows, target))
         neighbours = KernelFit.fit(stretch.points(rows), *labelled, learned.kernel)
     else:
-        stretch = Stretch.by_column(
-            trees.importances(rows.shape[1]) if trees else np.ones(rows.shape[1]), rows
-        )
+        width = rows.shape[1]
+        stretch = Stretch.by_column(trees.importances(width) if trees else np.ones(width), rows)
         neighbours = KernelFit(stretch.points(rows), *labelled)
     parts = Parts(encoding, learner.rates, stretch, neighbours, line, trees, weights)
     return Blended(parts, [own for own, _ in found], asked, np.vstack([np.empty((0, target.width)), *scores]))
@@ -111,14 +110,12 @@ def _cut(
         learnable = target.learnable(labels[asked], labels[taught])
         asked = asked[np.argsort(~learnable, kind="stable")]
         weights = () if examples.weights is None else (examples.weights[taught], examples.weights[asked])
-        return Fold(
-            own, labels[taught], rows[asked], labels[asked], target, int(learnable.sum()), *weights
-        ), asked
+        judges = int(learnable.sum())
+        return Fold(own, labels[taught], rows[asked], labels[asked], target, judges, *weights), asked
 
     # In time order, a first fold knows too little of the past to tell how a model of all of it will do.
-    splits = [
-        each for each in splits if 3 * len(each.train) >= len(splits[-1].train) or examples.times is None
-    ]
+    if examples.times is not None:
+        splits = [each for each in splits if 3 * len(each.train) >= len(splits[-1].train)]
     splits = plan.enough(splits, least=2) if splits else []
     made = pool.run(fold, range(len(splits)))
     judged = np.concatenate([labels[:0], *(each.head().held_labels for each, _ in made)])

@@ -24,13 +24,9 @@ class Trend:
     def fit(cls, fold: Fold) -> Self:
         """Ridge regression on the fold's most relevant columns."""
         width = fold.rows.shape[1]
-        columns = (
-            np.argsort(-fold.relevance, kind="stable")[:_MOST_COLUMNS]
-            if width > _MOST_COLUMNS
-            else slice(None)
-        )
+        columns = fold.most_relevant(_MOST_COLUMNS)
         fold = fold.head(_MOST_CELLS // min(width, _MOST_COLUMNS))
-        targets, weights = fold.target.matrix(fold.labels), fold.importance.astype(np.float64)
+        targets, weights = fold.target.matrix(fold.labels), fold.row_weights.astype(np.float64)
         centre, level = (weights @ each / weights.sum() for each in (fold.rows, targets))
         rows = (fold.rows - centre)[:, columns] * np.sqrt(weights)[:, None]
         slopes = np.zeros((width, len(level)))
@@ -48,6 +44,5 @@ class Trend:
     @classmethod
     def restore(cls, arrays: Arrays, width: int, outputs: int) -> Self:
         shapes = {"centre": (width,), "slopes": (width, outputs), "level": (outputs,)}
-        return cls(
-            *(checked(arrays, f"trend_{name}", np.float64, shapes[name], -1e9, 1e9) for name in shapes)
-        )
+        parts = (checked(arrays, f"trend_{name}", np.float64, shapes[name], -1e9, 1e9) for name in shapes)
+        return cls(*parts)

@@ -64,28 +64,21 @@ class Explainer:
             # Rounded, so that the last bits, which a batch's size can reach, do not order equal columns.
             weights = (effects / np.maximum(np.abs(effects).sum(axis=1, keepdims=True), 1e-300)).round(4)
             sizes = np.abs(weights) if against or numeric else weights
+            texts = part.texts.items() if self.model.reads_text else ()
             words = [
-                self.model.telling_words(name, texts, answers[span], np.sign(effects[:, at]))
-                for at, (name, texts) in enumerate(
-                    part.texts.items() if self.model.reads_text else (), len(part.columns)
-                )
+                self.model.telling_words(name, strings, answers[span], np.sign(effects[:, at]))
+                for at, (name, strings) in enumerate(texts, len(part.columns))
             ]
             best = np.argsort(-sizes, axis=1, kind="stable")[:, :most]
             for row, columns in enumerate(best.tolist()):
                 weighty = [at for at in columns if sizes[row, at] >= _LEAST_WEIGHT] or columns[:1]
                 if not numeric:
                     weighty.sort(key=(-weights[row]).__getitem__)
-                found.append(
-                    [
-                        Cause(
-                            *_cell(part, words, row, at),
-                            float(weights[row, at]),
-                            float(f"{effects[row, at]:.4g}") if numeric else None,
-                        )
-                        for at in weighty
-                        if sizes[row, at] > 0
-                    ]
-                )
+                causes = []
+                for at in (at for at in weighty if sizes[row, at] > 0):
+                    effect = float(f"{effects[row, at]:.4g}") if numeric else None
+                    causes.append(Cause(*_cell(part, words, row, at), float(weights[row, at]), effect))
+                found.append(causes)
         return found
 
     def frame(self, features: Features, answers: Labels, *, named: bool) -> pl.DataFrame:
@@ -94,15 +87,12 @@ class Explainer:
         why = ["; ".join(map(str, row)) or None for row in causes]
         if named:
             classes = self.model.schema.classes
-            why = [
-                text and f"{text} (for {classes[answer]})" for text, answer in zip(why, answers, strict=True)
-            ]
+            why = [text and f"{text} (for {classes[at]})" for text, at in zip(why, answers, strict=True)]
         like: list[str | None] = [None] * len(features)
         if self.neighbour_model is not None:
             rows = self.neighbour_model.nearest(features, SHOWN)[0]
-            names = (
-                self.training.ids_of(rows.ravel()) or self.training.numbers(rows.ravel()).astype(str).tolist()
-            )
+            flat = rows.ravel()
+            names = self.training.ids_of(flat) or self.training.numbers(flat).astype(str).tolist()
             like = ["; ".join(names[span]) for span in spans(len(names), rows.shape[1])]
         return pl.DataFrame({"why": why, "like": like}, {"why": pl.String, "like": pl.String})
 

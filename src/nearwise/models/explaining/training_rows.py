@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Int64s
 from nearwise.models.base import Model
-from nearwise.models.storage.arrays import Arrays, checked, shaped
+from nearwise.models.storage.arrays import Arrays, checked, optional, shaped
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.features import Examples
 
@@ -54,10 +54,8 @@ class TrainingRows:
 
     @classmethod
     def restore(cls, arrays: Arrays) -> Self:
-        rows, positions, ids = len(arrays.get("labels", ())), None, None
-        if "row_positions" in arrays:
-            positions = checked(arrays, "row_positions", np.int64, (rows,), 0)
+        rows, ids = len(arrays.get("labels", ())), None
         if "row_ids" in arrays:
             text = shaped(arrays, "row_ids", np.uint8, (None,))
             ids = text, checked(arrays, "row_id_starts", np.int64, (rows + 1,), 0, len(text))
-        return cls(positions, ids)
+        return cls(optional(arrays, "row_positions", np.int64, (rows,), 0), ids)

@@ -26,7 +26,7 @@ GAP = 0.1
 DEVIATIONS = 2.0
 """Where Gower's distance is scaled, this many standard deviations count as much as a differing category.
 
-This and `GAP` were chosen by validation on the tables of docs/estimators.md.
+This and `GAP` were chosen by validation on public tables.
 """
 
 _ONE_HOT = ("euclidean", "cosine")
@@ -67,7 +67,7 @@ class FittedMetric:
     categorical: NDArray[np.bool_]
     weights: Floats
     centres: Floats
-    """Where a gap stands for Gower and Hamming; the origin for cosine."""
+    """For Gower and Hamming, the value that stands for a gap. For cosine, the origin."""
     marked: NDArray[np.bool_]
     """The columns whose gaps are marked in a further column."""
     indicators: Int64s
@@ -144,11 +144,8 @@ class FittedMetric:
             self._check(features)
         elif self.plain:
             return values
-        shape, dtype = (
-            (len(values), self.width),
-            np.dtype(np.float64) if gappy or self._moved else values.dtype,
-        )
-        matrix = allocate(shape, dtype)
+        shape = len(values), self.width
+        matrix = allocate(shape, np.dtype(np.float64) if gappy or self._moved else values.dtype)
         for block in _blocks(*shape):
             part = values[block]
             missing = np.isnan(part)

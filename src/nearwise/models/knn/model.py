@@ -87,12 +87,11 @@ class KnnModel(IndexedModel):
 
     @cached_property
     def _counts(self) -> ClassCounts:
-        return ClassCounts.of(
-            self.examples.labels, len(self.examples.classes), self.index.duplicates, self.examples.weights
-        )
+        examples = self.examples
+        return ClassCounts.of(examples.labels, len(examples.classes), self.index.duplicates, examples.weights)
 
     @cached_property
-    def _uncollapsed(self) -> ClassCounts:
+    def _uncollapsed_counts(self) -> ClassCounts:
         return ClassCounts.of(self.examples.labels, len(self.examples.classes), None, self.examples.weights)
 
     def with_k(self, k: int) -> Self:
@@ -138,15 +137,14 @@ class KnnModel(IndexedModel):
 
     def tally(self, queries: Features | Int64s, ks: Sequence[int], *, votes: bool = True) -> Tally:
         """Vote at several values of k on new rows or, given their positions, on training rows left out."""
+        index, rule = self.index, self._rule(ks)
         if isinstance(queries, Features):
-            return vote(self.index, self.queries(queries), self._counts, self._rule(ks), votes=votes)
-        return vote(
-            self.index, self._own_queries(queries), self._counts, self._rule(ks), queries, votes=votes
-        )
+            return vote(index, self.queries(queries), self._counts, rule, votes=votes)
+        return vote(index, self._own_queries(queries), self._counts, rule, queries, votes=votes)
 
     def predict_with(self, search: Search, features: Features, *, confidence: bool = False) -> ModelOutput:
         ks = self.ks(confidence, len(self.rows))
-        tally = Tally(len(features), self._uncollapsed, self._rule(ks))
+        tally = Tally(len(features), self._uncollapsed_counts, self._rule(ks))
         tally.count(np.arange(len(features)), search(self.queries(features), ks[-1]))
         if tally.undecided.any():
             raise ValueError(f"Each query needs {ks[-1]} neighbours.")
@@ -162,7 +160,7 @@ class KnnModel(IndexedModel):
         tally.count(np.zeros(1, np.int64), replace(found, rows=each))
         votes = tally.votes[0, 0]
         if self.settings.class_weight:
-            votes = votes * balanced(self._uncollapsed.totals)[self.examples.labels[found.rows]]
+            votes = votes * balanced(self._uncollapsed_counts.totals)[self.examples.labels[found.rows]]
         return found.rows, self.distances(found.keys), votes
 
     def ks(self, confidence: bool, voters: int) -> list[int]:
@@ -171,9 +169,8 @@ class KnnModel(IndexedModel):
         return [k, max(k, min(k + HORIZON, voters))] if confidence else [k]
 
     def _rule(self, ks: Sequence[int]) -> VotingRule:
-        return VotingRule(
-            ks, self.settings.weights, self.settings.class_weight, self.fitted_metric.metric.squared
-        )
+        settings = self.settings
+        return VotingRule(ks, settings.weights, settings.class_weight, self.fitted_metric.metric.squared)
 
     def novelty(self, tally: Tally) -> Floats:
         """The distance to the nearest training row."""
@@ -209,11 +206,9 @@ class KnnModel(IndexedModel):
         if settings.metric == "auto" or settings.k == "auto" or not 1 <= settings.k <= len(values):
             raise InputError("its k or its metric does not suit its rows")
         fitted_metric = FittedMetric.restore(settings.metric, schema.columns, arrays)
-        as_given = fitted_metric.plain and "searched" not in arrays
-        rows = (
-            values if as_given else shaped(arrays, "searched", np.number, (len(values), fitted_metric.width))
-        )
-        return cls(settings, schema, examples, fitted_metric, rows)
+        if "searched" in arrays or not fitted_metric.plain:
+            values = shaped(arrays, "searched", np.number, (len(values), fitted_metric.width))
+        return cls(settings, schema, examples, fitted_metric, values)
 
 
 def _each_k(tally: Tally) -> Iterator[ModelOutput]:

@@ -136,8 +136,7 @@ def sweep(
         tallies: dict[int, Tally] = {}
         with progress.task("Validating neighbours", len(batch)) as advance:
             for labelled, positions in alike(batch):
-                tallies.update(
-                    zip(positions, labelled.tallies([batch[i] for i in positions], rule, votes), strict=True)
-                )
+                found = labelled.tallies([batch[i] for i in positions], rule, votes)
+                tallies.update(zip(positions, found, strict=True))
                 advance(len(positions))
         yield from ((split.test, tallies[position]) for position, split in enumerate(batch))

@@ -55,10 +55,8 @@ class ClassCounts:
         starts = entries = np.empty(0, np.int64)
         if duplicates is not None and (duplicates != np.arange(len(duplicates))).any():
             pairs, entries = np.unique(duplicates * classes + labels, return_inverse=True)
-            starts, labels = (
-                np.searchsorted(pairs // classes, np.arange(len(duplicates) + 1)),
-                pairs % classes,
-            )
+            starts = np.searchsorted(pairs // classes, np.arange(len(duplicates) + 1))
+            labels = pairs % classes
         unweighed = ClassCounts(starts, entries, np.asarray(labels, np.int32), np.empty(0), np.zeros(classes))
         return unweighed.weighed(weights)
 

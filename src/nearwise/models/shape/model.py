@@ -93,10 +93,8 @@ class ShapeModel(IndexedModel):
 
     def joined(self, other: Self) -> Self:
         """The model that fitting on both models' rows would give. They must have one schema."""
-        both: dict[str, Any] = {
-            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW
-        }
-        return replace(self, **both)
+        both = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW}
+        return replace(self, **both)  # type: ignore[arg-type]
 
     @property
     def k(self) -> int:
@@ -198,9 +196,8 @@ class ShapeModel(IndexedModel):
         distances = self.distances(found.keys)
         starts, queries, labels = found.offsets[:-1], found.query_indices, self.labels[found.rows]
         # Where only one class is listed, any other is at least as far as the last row.
-        rivals = np.where(
-            labels != labels[starts][queries], distances, distances[found.offsets[1:] - 1][queries]
-        )
+        farthest = distances[found.offsets[1:] - 1]
+        rivals = np.where(labels != labels[starts][queries], distances, farthest[queries])
         gaps = 1 - (distances[starts] + 1e-9) / (np.minimum.reduceat(rivals, starts) + 1e-9)
         return self._scores(found, self._first), self._sums(found, None), gaps, distances[starts]
 

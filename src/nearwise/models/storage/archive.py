@@ -109,10 +109,8 @@ class Archive:
     def arrays(self, *, verify: bool) -> Arrays:
         """Large arrays are read-only views of the file. Without `verify`, the largest are not summed."""
         names = [name for name in self._members if name.endswith(".npy")]
-        contents = pool.run(lambda name: self._content(self._members[name], verify=verify), names)
-        return {
-            name.removesuffix(".npy"): _array(name, each) for name, each in zip(names, contents, strict=True)
-        }
+        arrays = pool.run(lambda name: _array(name, self._content(self._members[name], verify=verify)), names)
+        return {name.removesuffix(".npy"): array for name, array in zip(names, arrays, strict=True)}
 
     def _content(self, member: zipfile.ZipInfo, *, verify: bool) -> memoryview:
         if member.compress_type != zipfile.ZIP_STORED:

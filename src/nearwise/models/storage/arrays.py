@@ -39,3 +39,8 @@ def checked(
     if not all(np.isfinite(end) and low <= end <= high for end in ends):
         raise InputError(f'the array "{name}" has a value out of range')
     return np.ascontiguousarray(array)
+
+
+def optional(arrays: Arrays, name: str, dtype: type[np.generic], shape: Shape, *ends: float) -> Any:
+    """The `checked` array, or None if the file has none of this name."""
+    return checked(arrays, name, dtype, shape, *ends) if name in arrays else None

@@ -12,7 +12,7 @@ from nearwise.models.storage.arrays import Arrays, checked
 from nearwise.models.target import Labels, softmax
 
 ROWS_FOR_A_BIAS = 5
-"""A class with fewer is hardly learned when one is held out, and would skew the others."""
+"""A class with fewer rows gets no bias: it is hardly learned, and would skew the other classes."""
 
 _FLOORS = (1e-12, 1e-3, 0.03, 0.3)  # from a model that is rightly sure, to one neighbour's vote
 _POWERS = 0.02, 50.0
@@ -92,8 +92,6 @@ def _descend(logs: Floats, targets: Floats, movable: NDArray[np.bool_]) -> tuple
         if movable.any():
             change = np.log(wanted / ((shares * weights).sum(axis=1) + 1e-300)).clip(-1, 1)
             change = (change - change[movable].mean()) * movable
-            step, biases = (
-                max(step, np.abs(change).max()),
-                (biases + change).clip(-_LARGEST_BIAS, _LARGEST_BIAS),
-            )
+            step = max(step, np.abs(change).max())
+            biases = (biases + change).clip(-_LARGEST_BIAS, _LARGEST_BIAS)
     return float((weights * np.log(totals)).sum() - (targets * logits).sum()), power, biases

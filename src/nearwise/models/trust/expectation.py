@@ -18,7 +18,7 @@ HARDLY_EVER = 0.2
 
 @dataclass(frozen=True)
 class Expectation:
-    """Measured on held-out training rows. A model file of format 1 holds only the error."""
+    """A model's figures on held-out training rows. A model file of format 1 holds only the error."""
 
     KEYS: ClassVar[Mapping[str, str]] = {
         "expected_error": "error",
@@ -49,9 +49,9 @@ class Expectation:
     rarely_found: Mapping[str, float] = field(default_factory=dict)
     """The classes that are hardly ever found, with the share of their rows that is."""
     earlier_error: float | None = None
-    """Where `error` is that of later rows: that of rows held out at random."""
+    """The error of rows held out at random. Given only where `error` is the higher one of later rows."""
     auc: float | None = None
-    """That of the `positive` class against the rest or, without one, the mean over the classes."""
+    """The AUC of the `positive` class against the rest or, without one, the mean over the classes."""
     auc_interval: tuple[float, float] | None = None
     log_loss: float | None = None
     positive: str | None = None
@@ -128,15 +128,12 @@ class Expectation:
 
     @property
     def _may_only_guess(self) -> bool:
-        return bool(
-            self.balanced_accuracy is None
-            and self.interval
-            and self.baseline
-            and self.highest >= self.baseline
-        )
+        if self.balanced_accuracy is not None or not (self.interval and self.baseline):
+            return False
+        return self.highest >= self.baseline
 
     def warnings(self, *, weighted: bool) -> Iterator[str]:
-        """`weighted` says whether class weights were given."""
+        """What should worry the user. `weighted` says whether class weights were given."""
         if self.positive is not None and self.auc_interval:
             if self.auc_interval[0] <= 0.5:
                 yield f'The model does not rank the rows of "{self.positive}" clearly better than chance.'
@@ -155,7 +152,7 @@ class Expectation:
 
     @staticmethod
     def document(expectation: "Expectation | None", task: str) -> dict[str, Any]:
-        """With no expectation, all the keys are null."""
+        """The figures as JSON. With no expectation, all the keys are null."""
         keys = Expectation.kind(task).KEYS
         return {key: expectation and getattr(expectation, name) for key, name in keys.items()}
 
@@ -181,7 +178,7 @@ class Expectation:
 
 @dataclass(frozen=True)
 class NumberExpectation(Expectation):
-    """Its errors are roots of mean squares, in the label's units."""
+    """The figures of a model of numbers. `error` is the RMSE, in the label's units."""
 
     KEYS: ClassVar[Mapping[str, str]] = {
         "expected_rmse": "error",
@@ -196,7 +193,7 @@ class NumberExpectation(Expectation):
 
     mae: float = 0.0
     baseline_mae: float = 0.0
-    """That of always guessing the median."""
+    """The MAE of always guessing the median."""
 
     @property
     def _may_only_guess(self) -> bool:

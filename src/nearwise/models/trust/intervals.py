@@ -36,13 +36,14 @@ def spread_rows(features: Features, values: Floats, target: Numbers) -> Singles:
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
+    """A row's spread is `unit * exp(growth * log(answer) + the trees' total)`. Its bounds are multiples."""
+
     target: Numbers
     ratios: Floats
     """The held-out rows' errors (label less answer) over their spreads, rising."""
     unit: float
     growth: float
     trees: Trees | None = None
-    """The logarithm of a row's spread in `unit`s is their total, plus `growth` times that of its answer."""
 
     def apply(self, features: Features, output: ModelOutput) -> ModelOutput:
         """Add each row's spread."""
@@ -50,9 +51,9 @@ class Intervals:
 
         def fill(span: slice) -> None:
             rows = spread_rows(features.take(span), output.answers[span], self.target)
-            logs[span] = self.growth * rows[:, 0].astype(np.float64) + (
-                self.trees.totals(rows)[:, 0] if self.trees else 0
-            )
+            logs[span] = self.growth * rows[:, 0].astype(np.float64)
+            if self.trees:
+                logs[span] += self.trees.totals(rows)[:, 0]
 
         pool.run(fill, pool.spans(len(features), ROWS_A_JOB // 2))
         return replace(output, spreads=self.unit * np.exp(logs.clip(-100, 100)))
@@ -62,7 +63,7 @@ class Intervals:
         return (len(self.ratios) - 1) / (len(self.ratios) + 1)
 
     def reach(self, level: float) -> tuple[float, float]:
-        """The ends of the narrowest of a few runs of `ratios` that hold a new one with this probability."""
+        """The bounds, in spreads: the narrowest of a few runs of `ratios` that hold this share of rows."""
         count, steps = len(self.ratios), math.ceil(round(level * (len(self.ratios) + 1), 9))
         if steps >= count:
             raise InputError(
@@ -94,8 +95,5 @@ class Intervals:
         if "shares" in own:
             trees = Trees.restore(own, 1 + columns, checked(own, "shares", np.float64, (None, 1), -100, 100))
         ratios = np.sort(checked(own, "ratios", np.float64, (None,), -1e100, 1e100))
-        unit, growth = (
-            checked(own, "unit", np.float64, (1,), 0, 1e50),
-            checked(own, "growth", np.float64, (1,)),
-        )
-        return cls(target, ratios, unit.item(), growth.item(), trees)
+        unit = checked(own, "unit", np.float64, (1,), 0, 1e50).item()
+        return cls(target, ratios, unit, checked(own, "growth", np.float64, (1,)).item(), trees)

@@ -67,7 +67,10 @@ class Shift:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A model file of format 1 has none of these. Pictures have no `columns`: single pixels say little."""
+    """Summaries of the training rows and of their held-out answers.
+
+    A model file of format 1 has none. Pictures have no `columns`, since single pixels say little.
+    """
 
     columns: ColumnSummary | None = None
     outputs: OutputSummary | None = None
@@ -94,10 +97,8 @@ class Reference:
         cost = math.inf if found else 0.0
         if found and max(found) < len(schema.columns):  # free text cannot be made up
             # Judge the answers by what the model would believe if those columns held usual values.
-            answers, usual = (
-                predict(survey.rows).answers,
-                predict(self.columns.restored(survey.rows, list(found))),
-            )
+            answers = predict(survey.rows).answers
+            usual = predict(self.columns.restored(survey.rows, list(found)))
             if usual.values is None:
                 beliefs = usual.probabilities
                 cost = float(np.mean(beliefs.max(axis=1) - beliefs[np.arange(len(answers)), answers]))

@@ -91,7 +91,7 @@ class ColumnSummary:
     """Quantiles of a number, or the codes of the commonest categories."""
     counts: Counts
     drift: Floats
-    """For each column, the further effect that is no surprise, since time itself brings it."""
+    """For each column, how far it moved between the training periods. That much more is no surprise."""
 
     @classmethod
     def of(cls, sample: Features) -> Self:
@@ -123,10 +123,8 @@ class ColumnSummary:
                 rest = (self.counts.rows[column] - passed[:-1].sum()) / max(len(choices) - len(cuts), 1)
                 counts = np.where(counted.any(axis=1), counted @ passed[:-1], rest)
             else:  # each count includes those before it, and the last is of gaps
-                choices, counts = (
-                    np.append(cuts, np.nan),
-                    np.append(np.diff(passed[:-1], prepend=0), passed[-1]),
-                )
+                choices = np.append(cuts, np.nan)
+                counts = np.append(np.diff(passed[:-1], prepend=0), passed[-1])
             if (counts := counts.clip(0)).any():
                 values[:, column] = random.choice(choices, len(values), p=counts / counts.sum())
         return replace(features, values=values)
@@ -144,10 +142,10 @@ class ColumnSummary:
             if not text and categorical[column]:
                 return "other categories"
             signs = set(np.sign(effect[column, :-1][moved[column, :-1]]).tolist())
-            ways = (
-                ("shorter", "longer", "other lengths") if text else ("smaller", "larger", "spread otherwise")
-            )
-            return ways[2 if len(signs) > 1 else signs != {1}]
+            if len(signs) > 1:
+                return "other lengths" if text else "spread otherwise"
+            down, up = ("shorter", "longer") if text else ("smaller", "larger")
+            return down if signs == {1} else up
 
         return {column: way(column) for column in np.flatnonzero(moved.any(axis=1)).tolist()}
 
@@ -181,7 +179,7 @@ def _count_columns(features: Features, cuts: Floats) -> Counts:
 
 @dataclass(frozen=True, eq=False)
 class OutputSummary:
-    """How doubtful and how novel the held-out rows were. Arrays are those two by tests."""
+    """How doubtful and how novel the held-out rows were. Arrays have a row for each of the two."""
 
     cuts: Floats
     counts: Counts
