@@ -1,10 +1,10 @@
-"""The commands of docs/study-mushrooms.md give the figures on that page."""
+"""The commands of the mushroom study in docs/studies.md give the figures on that page."""
 
 import pytest
 
-from tests.pages import DOCS, run_page
+from tests.pages import page_text, run_page
 
-PAGE = (DOCS / "study-mushrooms.md").read_text()
+PAGE = page_text("studies.md", "Mushrooms")
 STEPS = "describe rank published curve subsets link models coded unseen study"
 
 # KMeans(k, n_init=10, random_state=0) of scikit-learn 1.9 on the one-hot columns, for k = 1 to 30.
@@ -19,7 +19,7 @@ def page(data, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder := tmp_path_factory.mktemp("mushrooms"))
         (folder / "mushrooms.csv").symlink_to(data / "mushroom" / "mushrooms.csv")
-        return dict(zip(STEPS.split(), run_page("study-mushrooms.md"), strict=True))
+        return dict(zip(STEPS.split(), run_page("studies.md", "Mushrooms"), strict=True))
 
 
 def cells(values, form):

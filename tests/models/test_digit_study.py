@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.pages import DOCS, run_page
+from tests.pages import DOCS, page_text, run_page
 
 
 def test_the_digit_study(data, tmp_path, monkeypatch):
     """A small real pair stands in for Kaggle's files."""
     monkeypatch.chdir(tmp_path)
-    page, kaggle = (DOCS / "study-digits.md").read_text(), data / "kaggle-digits"
+    page, kaggle = page_text("studies.md", "Kaggle's digits"), data / "kaggle-digits"
     for file in (data / "mnist").glob("*.gz"):
         Path(file.name).symlink_to(file)
         assert hashlib.md5(gzip.decompress(file.read_bytes())).hexdigest() in page
     Path("train.csv").symlink_to(kaggle / "train.csv")
     Path("test.csv").symlink_to(kaggle / "test.csv.gz")
 
-    _, _, chosen, one, ten, _, careful, _ = run_page("study-digits.md")
+    _, _, chosen, one, ten, _, careful, _ = run_page("studies.md", "Kaggle's digits")
 
     truth, classic, best = (
         np.loadtxt(file, delimiter=",", skiprows=1)[:, 1]

@@ -1,4 +1,4 @@
-"""The published figures for the ZIP-code digits and the mushrooms, and those that docs/trust.md gives."""
+"""The published figures for the ZIP-code digits and the mushrooms, and the limits on error for digits."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import nearwise
 from nearwise.models.splits import Split, Validation
-from tests.pages import DOCS, run_page
+from tests.pages import page_text, run_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -22,7 +22,11 @@ def zip_study(data, tmp_path_factory):
         for name in ("zip.train.gz", "zip.test.gz"):
             (folder / name).symlink_to(data / "usps" / name)
         return dict(
-            zip(["split", "random", "band", "logistic", "ten"], run_page("study-zip.md"), strict=True)
+            zip(
+                ["split", "random", "band", "logistic", "ten"],
+                run_page("studies.md", "ZIP codes"),
+                strict=True,
+            )
         )
 
 
@@ -46,9 +50,8 @@ def test_a_hundred_random_splits_of_the_pool(zip_study):
     assert 0.012 <= min(errors[:2]) <= max(errors[:2]) <= 0.014 < min(errors[2:])
     assert 0.019 <= errors[-1] <= 0.022
     assert [close["k"] for close in zip_study["random"]["indistinguishable"]] == [1, 3, 5, 7, 9]
-    assert (
-        " | ".join(f"{100 * result['error']:.2f}" for result in results)
-        in (DOCS / "study-zip.md").read_text()
+    assert " | ".join(f"{100 * result['error']:.2f}" for result in results) in page_text(
+        "studies.md", "ZIP codes"
     )
 
 
