@@ -4,6 +4,7 @@ A column's tokens are its words, or its one category. A ridge regression of the 
 gives each token its rates, and a row gets their sum. For a category that is the usual target encoding.
 """
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
@@ -116,6 +117,7 @@ class RateLearner:
         blank = Rates(Schema.of(examples), vocabularies)
         self._tokens, self._splits = blank.tokens(examples.features), splits
         self._codes = blank.schema.target.encoded(examples.labels)
+        self._known: dict[bytes, list[Floats]] = {}
         self.rates = replace(blank, tables=tuple(self._tables(np.arange(len(examples)))))
 
     def cross_fitted(self, allowed: Int64s) -> Singles:
@@ -128,13 +130,17 @@ class RateLearner:
         return matrix
 
     def _tables(self, rows: Int64s) -> list[Floats]:
+        """The rates that these rows teach. They are kept, since each pair of folds asks for them twice."""
+
         def fit(tokens: "csr_array") -> Floats:
             taught = rows[:_TEXTS] if tokens.nnz > len(self._codes) else rows
             codes = self._codes[taught].astype(np.float64)
             targets = np.column_stack([_SCALE * (codes - codes.mean(axis=0)), np.ones(len(taught))])
             return _ridge(tokens[taught], targets)
 
-        return pool.run(fit, self._tokens)
+        if (key := hashlib.sha256(rows.data).digest()) not in self._known:
+            self._known[key] = pool.run(fit, self._tokens)
+        return self._known[key]
 
 
 def _ridge(tokens: "csr_array", targets: Floats) -> Floats:
