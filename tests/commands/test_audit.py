@@ -194,3 +194,11 @@ def test_a_slipped_price_casts_no_suspicion_on_the_rows_around_it(seed):
     rows = houses(400, seed)
     rows[[5, 50], "price"] = rows["price"][[5, 50]] * 10
     assert sorted(each.row for each in nearwise.audit(rows, label="price").suspects) == [6, 51]
+
+
+def test_a_column_that_gives_the_label_away_is_warned_of_but_not_again_in_a_study():
+    table = plants(120).with_columns(bed=pl.col("label").str.to_uppercase())
+    with pytest.warns(UserWarning, match='The label is given away by "bed"'):
+        nearwise.audit(table, label="label")
+    study = nearwise.study(table, label="label", models="knn", clusters=2)
+    assert sum("given away" in finding.headline for finding in study.findings) == 1

@@ -1,6 +1,8 @@
 import numpy as np
+import polars as pl
 import pytest
 
+import nearwise
 from nearwise.commands.describe.leaks import accuracy_alone, leaking_columns, mae_alone
 from nearwise.commands.describe.profile import (
     Duplicates,
@@ -59,3 +61,9 @@ def test_no_row_answers_itself_in_a_columns_mae():
     examples = Examples(features_of(values, categories={1: 5}), np.array([0.0, 8, 12, 30, 40]), ())
     assert mae_alone(examples, 0) == pytest.approx((10 + 4 + 4 + 0 + 10) / 5)
     assert mae_alone(examples, 1) == pytest.approx((12 + 4 + 0 + 18 + 28) / 5)
+
+
+def test_rows_that_differ_in_their_free_text_force_no_mistake_on_a_model_that_reads_it():
+    notes = [f"seen on walk number {row}" for row in range(60)]
+    table = pl.DataFrame({"size": [1, 2, 3] * 20, "note": notes, "label": ["a", "b"] * 30})
+    assert "so a model that does not read the free text gets at least 30" in str(nearwise.describe(table))

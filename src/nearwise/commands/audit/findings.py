@@ -34,7 +34,7 @@ class Outlier:
     id: str | None
     label: Label | None
     score: float
-    """How many times as far from its neighbours as the median row."""
+    """Its distance from its neighbours, as a multiple of the median row's."""
 
 
 @dataclass(frozen=True)
@@ -48,5 +48,5 @@ class Leak:
 
 
 def in_full(label: Label | None) -> str | None:
-    """A number keeps all its digits, so that it can be found in the file."""
+    """A label as text. A number keeps all its digits, so that it can be found in the file."""
     return f"{label:,.12g}" if isinstance(label, float) else label

@@ -19,7 +19,7 @@ from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, listed, percent
 
 _SHOWN = 10
-_OVERLAP = 0.1  # of the error of guessing: with more left unexplained, slips hide among true exceptions
+_OVERLAP = 0.1  # classes overlap if the mistakes that no suspect explains exceed this share of guessing's
 _COLUMNS = {
     "finding": pl.String,
     "row": pl.Int64,
@@ -35,6 +35,8 @@ _COLUMNS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Charted):
+    """The suspect labels, duplicates, outliers and leaked test rows of a data set."""
+
     dataset: Dataset
     validated: tuple[NeighbourModel, HeldOut] | None
     """The default model and its held-out answers, which name the suspects. None if there are no labels."""
@@ -79,7 +81,7 @@ class Audit(Charted):
         return frame.drop("id") if self.dataset.row_names.ids is None and not frame["id"].count() else frame
 
     def sentences(self) -> list[str]:
-        """One each on the suspects, the duplicates, the outliers and, given test rows, the leaks."""
+        """A sentence each on the suspects, the duplicates, the outliers and, given test rows, the leaks."""
         rows, groups = len(self.dataset), self.duplicates
         repeats = sum(len(group.rows) - 1 for group in groups)
         found = [
@@ -117,7 +119,7 @@ class Audit(Charted):
         ]
         outliers = [
             {"Row": each.row, "ID": each.id, "Label": in_full(each.label)}
-            | {"Times as far": f"{each.score:,.1f}"}
+            | {"Times as far as usual": f"{each.score:,.1f}"}
             for each in self.outliers
         ]
         leaks = [

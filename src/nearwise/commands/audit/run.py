@@ -1,6 +1,7 @@
 """`audit`: wrong labels, duplicates, outliers and leaks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from nearwise.commands.audit.slips import slips
 from nearwise.commands.audit.spacing import NEIGHBOURS, linked_groups
 from nearwise.commands.audit.suspects import suspects
 from nearwise.commands.audit.views import View, checksums, views_of
-from nearwise.commands.explain.neighbourhood import Label, label_of
-from nearwise.commands.source import is_model_file
+from nearwise.commands.describe.leaks import warn_of_leaks
+from nearwise.commands.explain.neighbourhood import label_of
 from nearwise.commands.suitability import check_task
 from nearwise.errors import InputError
 from nearwise.files import check_output, tracking
@@ -38,11 +39,8 @@ from nearwise.tables.infer.loading import load_training
 def audit(data: object, labels: object = None, **keywords: object) -> Audit:
     """Find the duplicates and outliers of `data`, and its rows whose label is probably wrong."""
     options = AuditOptions.parse({"labels": labels, **keywords})
-    if is_model_file(data):
-        raise InputError(f"{data} is a saved model. Audit its training data.")
     if options.output is not None:
         check_output(options.output)
-
     if options.plot is not None:
         check_chart(options.plot)
     with running(options.threads, options.device):
@@ -51,6 +49,8 @@ def audit(data: object, labels: object = None, **keywords: object) -> Audit:
         if options.test is not None:
             test = load_input(options.test, dataset.recipe, options.reading, options.table)
         result = audited(dataset, test, options.seed)
+        if result.validated:  # not in `audited`, since a study has a finding of its own for this
+            warn_of_leaks(dataset.examples, result.validated[1].importances)
         if options.output is not None:
             with table_writer(options.output) as write:
                 write(result.frame)
@@ -79,16 +79,12 @@ def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
         raise InputError(f"{dataset.name} has one row, and an audit compares rows. Give more.")
     with rows_named(dataset), progress.task("Auditing", None):
         validated = None if dataset.labels is None else _held_out(dataset.examples, seed)
-        views = views_of(
-            dataset.features, None if test is None else test.features, validated and validated[0]
-        )
-        rows = _Rows(dataset)
-        duplicates, outliers = _duplicates(rows, views), _outliers(rows, views)
-        suspected = _suspects(rows, validated[1], outliers) if validated else []
-    leaks = [] if test is None else _leaks(rows, _Rows(test), views)
-    return Audit(
-        dataset, validated, suspected, duplicates, outliers, leaks, None if test is None else len(test)
-    )
+        model, held = validated or (None, None)
+        views = views_of(dataset.features, None if test is None else test.features, model)
+        duplicates, outliers = _duplicates(dataset, views), _outliers(dataset, views)
+        suspected = _suspects(dataset, held, outliers) if held else []
+    leaks, test_rows = ([], None) if test is None else (_leaks(dataset, test, views), len(test))
+    return Audit(dataset, validated, suspected, duplicates, outliers, leaks, test_rows)
 
 
 def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
@@ -102,17 +98,15 @@ def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
     found, _, likely = slips(examples.labels[held.rows], held.output)
     labels = examples.labels.copy()
     rows = held.rows[found]
-    # A label that only looks small may be such a neighbour, and does little harm.
+    # Only labels that look too large are mended. One that looks too small may just lie beside such a slip.
     labels[rows] = np.where(np.abs(likely) < np.abs(labels[rows]), likely, labels[rows])
-    return (
-        (model, held)
-        if (labels == examples.labels).all()
-        else _validated(replace(examples, labels=labels), seed)
-    )
+    if (labels == examples.labels).all():
+        return model, held
+    return _validated(replace(examples, labels=labels), seed)
 
 
 def _validated(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
-    """A row's copies are held out with it."""
+    """Fit the default model, and answer every row by a fit that saw neither it nor its copies."""
     plan = replace(plan_validation(examples, seed), wanted=len(examples))
     if plan.oversampled is not None:
         progress.warn(f"{plan.oversampling} Audit the rows as they were before that.")
@@ -125,72 +119,60 @@ def _validated(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
     return model, held if examples.classes else fit_intervals(plan, held, model.schema.numbers)[1]
 
 
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    """What a finding says of a row."""
-
-    dataset: Dataset
-
-    def number(self, row: int) -> int:
-        return int(self.dataset.row_names.positions[row]) + 1
-
-    def id(self, row: int) -> str | None:
-        ids = self.dataset.row_names.ids
-        return None if ids is None else ids[int(row)]
-
-    def label(self, row: int) -> Label | None:
-        return (
-            None if self.dataset.labels is None else label_of(self.dataset.labels[row], self.dataset.classes)
-        )
+def _named(dataset: Dataset, row: int) -> tuple[int, str | None, Any]:
+    """A row's number in its file, and its ID and its label if it has them."""
+    names, labels = dataset.row_names, dataset.labels
+    return (
+        int(names.positions[row]) + 1,
+        None if names.ids is None else names.ids[int(row)],
+        None if labels is None else label_of(labels[row], dataset.classes),
+    )
 
 
-def _suspects(rows: _Rows, held: HeldOut, outliers: list[Outlier]) -> list[Suspect]:
-    """An outlier of a class too small to learn is none: it may be just what that class looks like."""
-    classes, labels = rows.dataset.classes, rows.dataset.examples.labels[held.rows]
+def _suspects(dataset: Dataset, held: HeldOut, outliers: list[Outlier]) -> list[Suspect]:
+    """The probably wrong labels. An outlier of a tiny class is spared: that class may just look like it."""
+    classes, labels = dataset.classes, dataset.examples.labels[held.rows]
     tiny = [name for place, name in enumerate(classes) if np.count_nonzero(labels == place) < NEIGHBOURS]
-    apart = {each.row for each in outliers if each.label in tiny}
-    found, confidences, suggestions = (suspects if classes else slips)(labels, held.output)
-    listed = zip(held.rows[found], labels[found], suggestions, confidences.tolist(), strict=True)
-    return [
-        Suspect(rows.number(row), rows.id(row), label_of(label, classes), label_of(likely, classes), chance)
-        for row, label, likely, chance in listed
-        if rows.number(row) not in apart
-    ]
+    spared = {each.row for each in outliers if each.label in tiny}
+    places, chances, suggestions = (suspects if classes else slips)(labels, held.output)
+    found = (
+        Suspect(*_named(dataset, row), label_of(likely, classes), chance)
+        for row, likely, chance in zip(held.rows[places], suggestions, chances.tolist(), strict=True)
+    )
+    return [each for each in found if each.row not in spared]
 
 
-def _duplicates(rows: _Rows, views: list[View]) -> list[DuplicateGroup]:
-    """Groups whose labels conflict come first."""
-    features, kinds, groups = rows.dataset.features, views[0].spacing.kinds, []
+def _duplicates(dataset: Dataset, views: list[View]) -> list[DuplicateGroup]:
+    """The groups of rows that are copies or near-copies in any view, first those whose labels conflict."""
+    features, groups = dataset.features, []
     links = np.hstack([view.spacing.links() for view in views])
     words = checksums(features, list(features.texts))[links]
-    for group in linked_groups(links[:, words[0] == words[1]], len(kinds)):
-        numbers, ids = tuple(map(rows.number, group)), tuple(map(rows.id, group))
-        labels = tuple(map(rows.label, group))
-        groups.append(DuplicateGroup(numbers, ids, labels, not np.ptp(kinds[group]), len(set(labels)) > 1))
+    for group in linked_groups(links[:, words[0] == words[1]], len(dataset)):
+        numbers, ids, labels = zip(*(_named(dataset, row) for row in group), strict=True)
+        identical = not np.ptp(views[0].spacing.of_row[group])
+        groups.append(DuplicateGroup(numbers, ids, labels, identical, len(set(labels)) > 1))
     return sorted(groups, key=lambda group: not group.conflict)
 
 
-def _outliers(rows: _Rows, views: list[View]) -> list[Outlier]:
-    scores = np.zeros(len(rows.dataset))
-    for view in views:
-        found, times = view.spacing.outliers()
-        scores[found] = np.maximum(scores[found], times)
+def _outliers(dataset: Dataset, views: list[View]) -> list[Outlier]:
+    """The rows that are far from all others in any view, the farthest first."""
+    scores = np.max([view.spacing.remoteness() for view in views], axis=0)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
-    return [Outlier(rows.number(row), rows.id(row), rows.label(row), float(scores[row])) for row in order]
+    return [Outlier(*_named(dataset, row), float(scores[row])) for row in order]
 
 
-def _leaks(training: _Rows, test: _Rows, views: list[View]) -> list[Leak]:
-    features, found = test.dataset.features, dict[int, Leak]()
-    usable = [view for view in views if view.any_size or features.image == training.dataset.features.image]
+def _leaks(training: Dataset, test: Dataset, views: list[View]) -> list[Leak]:
+    """The test rows that are copies or near-copies of a training row in any view."""
+    usable = [view for view in views if view.any_size or test.features.image == training.features.image]
     if not usable:
-        raise InputError(f"The pictures of {test.dataset.name} are not of the training size. Scale them.")
-    names = list(training.dataset.features.texts)
-    words, known = checksums(features, names), checksums(training.dataset.features, names)
+        raise InputError(f"The pictures of {test.name} are not of the training size. Scale them.")
+    names, found = list(training.features.texts), dict[int, Leak]()
+    words, known = checksums(test.features, names), checksums(training.features, names)
     for view in usable:
-        with rows_named(test.dataset):
-            leaked = view.spacing.leaks(view.embed(features))
+        with rows_named(test):
+            leaked = view.spacing.leaks(view.embed(test.features))
         for row, source, distance in zip(*leaked, strict=True):
             if row not in found and words[row] == known[source]:
                 identical = view is views[0] and not distance
-                found[row] = Leak(test.number(row), test.id(row), training.number(source), identical)
+                found[row] = Leak(*_named(test, row)[:2], _named(training, source)[0], identical)
     return [found[row] for row in sorted(found)]

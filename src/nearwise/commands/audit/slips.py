@@ -15,8 +15,8 @@ from nearwise.models.target import Numbers
 from nearwise.search.space import spread
 
 _FACTORS = np.array([1, 10, 0.1, 100, 0.01, 1000, 0.001])[:, None]  # the first leaves a label as it is
-_KINDS = np.array([0.4, 0.4, 0.04, 0.04, 0.02, 0.02, 0.08])  # each other factor's part, then any value's
-_COMMON = 0.05  # a value that more of the rows share, such as a 0 or a cap, is meant
+_SHARES = np.array([0.4, 0.4, 0.04, 0.04, 0.02, 0.02, 0.08])  # among slips: each factor, then replacement
+_COMMON = 0.05  # a value in more than this share of the rows, such as a 0 or a cap, is no slip
 _MOST_SLIPS = 0.1
 _FEWEST_ROWS, _MOST_ROWS = 20, 5000  # to fit the t on
 
@@ -24,8 +24,8 @@ _FEWEST_ROWS, _MOST_ROWS = 20, 5000  # to fit the t on
 def slips(labels: Floats, output: ModelOutput) -> tuple[Int64s, Floats, Floats]:
     """The rows that are more likely wrong than right, likeliest first; that chance; and the likely values."""
     assert output.spreads is not None
-    _, kinds, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    rows = np.flatnonzero(counts[kinds] <= _COMMON * len(labels))
+    _, of_row, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    rows = np.flatnonzero(counts[of_row] <= _COMMON * len(labels))
     if len(rows) < _FEWEST_ROWS:
         return rows[:0], np.empty(0), np.empty(0)
     knee, answers, meant = Numbers.learn(labels).knee, output.answers[rows], labels[rows] / _FACTORS
@@ -37,14 +37,18 @@ def slips(labels: Floats, output: ModelOutput) -> tuple[Int64s, Floats, Floats]:
     sizes /= np.median(sizes)
 
     def chances(parameters: Floats, some: Int64s | slice) -> Floats:
-        """For each factor and then for any value, the density of these rows' labels that it accounts for."""
+        """The density of these rows' labels under each factor and, last, as values that were replaced.
+
+        The `parameters` are the logarithms of the t's degrees of freedom, of its widths below and above and
+        of the share of slips; then the power of a row's likely error that scales its miss; and the centre.
+        """
         freedom, below, above, share = np.exp(parameters[:4])
         scales = sizes[some] ** parameters[4]
         errors = misses[:, some] / scales - parameters[5]
         errors /= np.where(errors < 0, below, above)
         t = np.exp(-(freedom + 1) / 2 * np.log1p(errors**2 / freedom) - betaln(0.5, freedom / 2))
         t *= slopes[:, some] / (scales * np.sqrt(freedom) * (below + above) / 2)
-        priors = np.append(1 - share, share * _KINDS)
+        priors = np.append(1 - share, share * _SHARES)
         return np.asarray(np.vstack([t, np.full(len(scales), 1 / reach)]) * priors[:, None])
 
     sample, shares = spread(_MOST_ROWS, len(rows)), np.log([1 / len(rows), _MOST_SLIPS])

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.commands.describe.profile import first_equal_rows
-from nearwise.kernels.arrays import Floats, Int64s, Matrix
+from nearwise.commands.describe.profile import distinct_rows
+from nearwise.kernels.arrays import Bools, Floats, Int64s, Matrix
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
 from nearwise.search.spacing import components, copy_radii, near_copies
@@ -23,62 +22,52 @@ _FEWEST_ROWS = 2 * NEIGHBOURS  # fewer show no usual spacing
 
 @dataclass(frozen=True, eq=False)
 class Spacing:
-    """The nearest others of each distinct row. Rows are counted among all, and `index` holds the distinct."""
+    """Each distinct row's nearest other distinct rows. Only those are in the `index`."""
 
     index: Index
-    distinct: Int64s
-    """The first row of each kind."""
-    kinds: Int64s
-    """For each row, its kind's place in `distinct`."""
+    firsts: Int64s
+    """For each distinct row, where it first occurs among all rows."""
+    of_row: Int64s
+    """For each of all rows, which distinct row it is."""
     nearest: Int64s
-    """Kinds by neighbours: other kinds."""
     distances: Floats
 
     @classmethod
     def of(cls, rows: Matrix, metric: Metric) -> Self:
-        distinct, kinds = np.unique(first_equal_rows(rows), return_inverse=True)
-        index = Index(rows if len(distinct) == len(rows) else rows[distinct], metric, collapse=False)
-        if len(distinct) < _FEWEST_ROWS:
-            return cls(
-                index, distinct, kinds, np.empty((len(distinct), 0), np.int64), np.empty((len(distinct), 0))
-            )
-        nearest, keys = index.nearest(index.rows, NEIGHBOURS + 1)  # each is its own nearest
-        return cls(index, distinct, kinds, nearest[:, 1:], metric.distances(keys[:, 1:]))
-
-    @cached_property
-    def _spacings(self) -> Floats:
-        spacings: Floats = self.distances.max(axis=1, initial=0)
-        return spacings
+        firsts, of_row = distinct_rows(rows)
+        index = Index(rows if len(firsts) == len(rows) else rows[firsts], metric, collapse=False)
+        others = NEIGHBOURS if len(firsts) >= _FEWEST_ROWS else 0
+        nearest, keys = index.nearest(index.rows, others + 1)  # each is its own nearest
+        return cls(index, firsts, of_row, nearest[:, 1:], metric.distances(keys[:, 1:]))
 
     @cached_property
     def _copy_radii(self) -> Floats:
-        """For each kind, the distance within which another row is too near to have been drawn apart."""
-        return copy_radii(self.distances, _FALSE_ALARMS / len(self.distinct), self.index.rows.shape[1])
+        """For each distinct row, the distance within which another is too near for chance."""
+        return copy_radii(self.distances, _FALSE_ALARMS / len(self.firsts), self.index.rows.shape[1])
 
     def links(self) -> Int64s:
-        """Pairs of rows that are copies or near-copies, as two lines. Copies link to the first."""
-        copies = np.arange(len(self.kinds)), self.distinct[self.kinds]
-        return np.hstack([copies, self.distinct[near_copies(self.nearest, self.distances, self._copy_radii)]])
+        """The pairs of rows that are copies or near-copies, as a matrix with a column for each pair."""
+        copies = np.arange(len(self.of_row)), self.firsts[self.of_row]
+        return np.hstack([copies, self.firsts[near_copies(self.nearest, self.distances, self._copy_radii)]])
 
     def leaks(self, queries: Matrix) -> tuple[Int64s, Int64s, Floats]:
         """The queries that are copies or near-copies of a row, those rows, and the distances between them."""
         nearest, keys = self.index.nearest(queries, 1)
-        kinds, distances = nearest[:, 0], self.index.metric.distances(keys[:, 0])
-        leaked = np.flatnonzero(distances <= self._copy_radii[kinds])
-        return leaked, self.distinct[kinds[leaked]], distances[leaked]
+        nearest, distances = nearest[:, 0], self.index.metric.distances(keys[:, 0])
+        leaked = np.flatnonzero(distances <= self._copy_radii[nearest])
+        return leaked, self.firsts[nearest[leaked]], distances[leaked]
 
-    def outliers(self) -> tuple[Int64s, Floats]:
-        """Rows that are far from all others, and how many times the usual spacing they have.
+    def remoteness(self) -> Floats:
+        """For an outlier, its spacing as a multiple of the usual one. For every other row, 0.
 
         The spacing must be far out among all the rows', and also beside that of the row's own neighbours:
         the rows of a long, thin tail are far apart, but all alike in that.
         """
-        spacings = self._spacings
+        spacings = self.distances.max(axis=1, initial=0)
         if not spacings.all():
-            return np.empty(0, np.int64), np.empty(0)
+            return np.zeros(len(self.of_row))
         far = _far_out(spacings) & _far_out(spacings / np.median(spacings[self.nearest], axis=1))
-        rows = np.flatnonzero(far[self.kinds])
-        return rows, spacings[self.kinds[rows]] / np.median(spacings)
+        return np.where(far, spacings / np.median(spacings), 0)[self.of_row]
 
 
 def linked_groups(links: Int64s, rows: int) -> list[Int64s]:
@@ -89,6 +78,6 @@ def linked_groups(links: Int64s, rows: int) -> list[Int64s]:
     return np.split(members, np.flatnonzero(np.diff(groups[members])) + 1) if len(members) else []
 
 
-def _far_out(values: Floats) -> NDArray[np.bool_]:
+def _far_out(values: Floats) -> Bools:
     lower, upper = np.quantile(values, [0.25, 0.75])
     return values > float(upper + _FENCE * (upper - lower))

@@ -16,11 +16,11 @@ from nearwise.models.base import ModelOutput
 from nearwise.search.space import spread
 
 # These two were chosen on half of the UCI tables and on digits, with and without changed labels.
-_DEVIATIONS = 2.0  # of caution, in choosing the rows that show the share of wrong labels
+_DEVIATIONS = 2.0  # the margin of the upper bound in `_noise`, in standard deviations
 _LEAST_CHANCE = 0.2  # a label less likely than this to be wrong is not worth a look
 
-_MOST_NOISE = 0.6  # of the error of guessing: a model whose surest answers are worse cannot judge a label
-_POWERS = 0.1, 12.0
+_MOST_NOISE = 0.6  # a model cannot judge labels if its surest answers err this share as often as guessing
+_POWERS = 0.1, 12.0  # the range of the power that sharpens the probabilities
 _MOST_CELLS = 1 << 19  # rows times classes that the power and the shares are fitted on
 
 
@@ -63,9 +63,9 @@ def suspects(labels: Int32s, output: ModelOutput) -> tuple[Int64s, Floats, Int32
 
 
 def _noise(disagree: Bools) -> float:
-    """How often even the surest of these answers, which come first, disagree with their labels.
+    """The rate at which even the surest answers disagree with their labels. The surest come first.
 
-    It counts as many of the surest as give the lowest upper bound on that rate.
+    It is measured on the first so many answers that give the lowest upper bound on that rate.
     """
     if not len(disagree):
         return 1.0

@@ -15,7 +15,7 @@ from nearwise.tables.features import Column, Features
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The rows under one distance."""
+    """The rows under one distance. `any_size` says whether `embed` takes pictures of another size."""
 
     spacing: Spacing
     embed: Callable[[Features], Matrix]
@@ -23,7 +23,7 @@ class View:
 
 
 def views_of(features: Features, test: Features | None, model: NeighbourModel | None) -> list[View]:
-    """First a plain distance, in which every column counts, unlike in one that was learned from the labels.
+    """The views to look in. The first is a plain distance, since a learned one ignores some columns.
 
     Pictures are also compared by shape, which sees through a shift or another size, but not through noise.
     """

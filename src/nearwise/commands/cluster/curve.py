@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.kmeans import sweep
-from nearwise.commands.cluster.rows import Matrix, Rows, SparseRows, squares
-from nearwise.commands.describe.profile import first_equal_rows
+from nearwise.commands.cluster.rows import Rows, SparseRows, squares
+from nearwise.commands.describe.profile import distinct_rows
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Bools, Floats
+from nearwise.kernels.arrays import Bools, Floats, Int32s, Int64s, Matrix
 from nearwise.models.design import Design
 from nearwise.models.knn.metric import mixed
 from nearwise.runtime import pool
@@ -25,12 +24,14 @@ SHARPNESS = 3.0
 LEAST_DROP = 0.05
 """A step that removes a smaller share of the SSE makes no elbow, however flat the curve is after it."""
 
-# Skipping the zeros pays in a matrix of so many cells, and so many for each cell that is not 0.
+# Skipping the zeros pays from 100,000 cells, if fewer than one in 4 of them is not 0.
 _SPARSE_CELLS, _SPARSITY = 100_000, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """The clusters for one value of k."""
+
     k: int
     sse: float
     silhouette: float | None
@@ -47,7 +48,7 @@ class Curve:
     distinct: int
 
     def share(self, step: Step) -> float:
-        """SSEs on different columns are comparable only as shares of their totals."""
+        """A step's SSE as a share of the total, which can be compared between subsets of columns."""
         return step.sse / self.total if self.total else 0.0
 
     @property
@@ -69,37 +70,32 @@ def dominant_column(features: Features) -> str | None:
 
 
 def kmeans_curve(
-    features: Features, labels: NDArray[np.int32] | None, ks: Sequence[int], *, scale: bool, seed: int
+    features: Features, labels: Int32s | None, ks: Sequence[int], *, scale: bool, seed: int
 ) -> Curve:
-    """Categories become one indicator each. Numbers are standardised if `scale` or `mixed`."""
-    first, of_row, counts = np.unique(
-        first_equal_rows(features.values), return_inverse=True, return_counts=True
-    )
-    rows = _coordinates(features, first, scale)
+    """Run k-means for each k. Numbers are standardised if `scale` is set, or beside categories or gaps."""
+    firsts, of_row = distinct_rows(features.values)
+    rows, counts = _coordinates(features, firsts, scale), np.bincount(of_row)
     # Products lose digits far from 0, and one wild value would carry a mean far from all the other rows.
     rows -= np.median(rows[:: len(rows) // 1000 + 1], axis=0)
     if not np.isfinite(squares(rows) @ counts):
         raise InputError(f"The numbers are too large to square. Give {progress.option('scale', True)}.")
     # Past the distinct rows nothing is left to split, so the curve ends with a step there.
     wanted = {min(k, len(rows)) for k in ks}
-    sparse = features.categorical.any() and rows.size > max(
-        _SPARSE_CELLS, _SPARSITY * int(np.count_nonzero(rows))
-    )
+    large = features.categorical.any() and rows.size > _SPARSE_CELLS
+    sparse = large and rows.size > _SPARSITY * np.count_nonzero(rows)
     found = sweep(SparseRows(rows) if sparse else Rows(rows), counts, sorted({1, *wanted}), seed)
     total, found = found[0].sse, found[-len(wanted) :]
     sample = of_row[np.random.default_rng(seed).permutation(len(of_row))[:SILHOUETTE_ROWS]]
     sample, times = np.unique(sample, return_counts=True)
     silhouettes = _silhouettes(rows[sample], times, [clustering.groups[sample] for clustering in found])
     steps = (
-        Step(
-            len(clustering.centres), clustering.sse, silhouette, Groups.of(clustering.groups[of_row], labels)
-        )
-        for clustering, silhouette in zip(found, silhouettes, strict=True)
+        Step(len(each.centres), each.sse, silhouette, Groups.of(each.groups[of_row], labels))
+        for each, silhouette in zip(found, silhouettes, strict=True)
     )
     return Curve(tuple(steps), total, len(rows))
 
 
-def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> Matrix:
+def _coordinates(features: Features, rows: Int64s, scale: bool) -> Matrix:
     # Single precision is twice as fast, and enough for pixels and indicators, whose range is narrow.
     dtype = np.float32 if features.image or features.categorical.all() else np.float64
     if scale or mixed(features):
@@ -107,10 +103,8 @@ def _coordinates(features: Features, rows: NDArray[np.intp], scale: bool) -> Mat
     return features.values[rows].astype(dtype, copy=False)
 
 
-def _silhouettes(
-    rows: Matrix, counts: NDArray[np.int64], groupings: Sequence[NDArray[np.int32]]
-) -> list[float | None]:
-    """Of distinct rows that occur `counts` times.
+def _silhouettes(rows: Matrix, counts: Int64s, groupings: Sequence[Int32s]) -> list[float | None]:
+    """The mean silhouette of each grouping of distinct rows, which occur `counts` times.
 
     One product gives every row's summed distance to every cluster of several groupings: scikit-learn loops
     over the rows.

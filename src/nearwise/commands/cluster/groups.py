@@ -18,7 +18,7 @@ class Groups:
     commonest: NDArray[np.int64] | None = None
     """Each group's commonest class."""
     agreeing: NDArray[np.int64] | None = None
-    """Each group's rows of that class."""
+    """How many of each group's rows are of that class."""
 
     @classmethod
     def of(cls, keys: NDArray[np.integer], labels: NDArray[np.int32] | None) -> Self:
@@ -40,7 +40,7 @@ class Groups:
 
     @property
     def alone(self) -> int:
-        """The rows that are a group by themselves."""
+        """How many rows are a group by themselves."""
         return int((self.sizes == 1).sum())
 
     @property
@@ -50,7 +50,7 @@ class Groups:
 
     @property
     def sizeable(self) -> int:
-        """The groups that are more than a few stray rows."""
+        """How many groups are more than a few stray rows."""
         return int((self.sizes >= _SIZEABLE).sum())
 
     @property

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.commands.cluster.lloyd import Clustering, lloyd
-from nearwise.commands.cluster.rows import Matrix, Rows
-from nearwise.kernels.arrays import Floats
+from nearwise.commands.cluster.rows import Rows
+from nearwise.kernels.arrays import Floats, Int64s, Matrix
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
 
@@ -30,6 +30,8 @@ _CELLS_FOR_THREADS = 20_000  # a smaller run spends its time in Python, where th
 
 @dataclass(frozen=True, eq=False)
 class _Points:
+    """Weighted rows, and the ways to start and to improve a run of k-means on them."""
+
     rows: Rows
     weights: Floats
     random: np.random.Generator
@@ -54,13 +56,13 @@ class _Points:
         return np.concatenate([clustering.centres, self.rows.values[added]])
 
     def _drawn(self, k: int, random: np.random.Generator) -> Matrix:
-        """Greedy k-means++."""
+        """Draw k centres by greedy k-means++."""
         first = _draw(self.weights, 1, random)
         others = self._added(self._distances(first)[0], k - 1, 2 + int(math.log(k)), random)
         return self.rows.values[[*first, *others]]
 
     def _added(self, errors: Matrix, count: int, tries: int, random: np.random.Generator) -> list[int]:
-        """Rows for further centres: each lowers the SSE most, among some drawn where the error is."""
+        """Choose rows for further centres. Each is the best of `tries` rows, drawn by their error."""
         added = []
         for _ in range(count):
             pool.checkpoint()
@@ -116,6 +118,7 @@ def _best(clusterings: Sequence[Clustering]) -> Clustering:
 
 
 def _compete(points: _Points, ks: Sequence[int], advance: progress.Advance) -> list[Clustering]:
+    """The best clustering for each k, from a pass up the values of k, one down and one up again."""
     found: dict[int, Clustering] = {}
     for k in ks:
         # A few centres can lie quite differently from one k to the next, so small k get more fresh starts.
@@ -133,7 +136,7 @@ def _compete(points: _Points, ks: Sequence[int], advance: progress.Advance) -> l
     return list(found.values())
 
 
-def sweep(rows: Rows, weights: NDArray[np.int64], ks: Sequence[int], seed: int) -> list[Clustering]:
+def sweep(rows: Rows, weights: Int64s, ks: Sequence[int], seed: int) -> list[Clustering]:
     """Cluster distinct rows that lie around 0 and occur `weights` times, for each of the ascending `ks`."""
     points = _Points(rows, weights.astype(np.float64), np.random.default_rng(seed))
     sample = points.sample(max(SAMPLE_ROWS, 100 * ks[-1]))

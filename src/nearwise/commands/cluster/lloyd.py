@@ -7,10 +7,9 @@ thread. A sweep makes hundreds of runs, in most rounds of which few rows move.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.commands.cluster.rows import Matrix, Rows, squares
-from nearwise.kernels.arrays import Floats
+from nearwise.commands.cluster.rows import Rows, squares
+from nearwise.kernels.arrays import Floats, Int32s, Matrix
 from nearwise.kernels.compiler import kernel
 from nearwise.runtime import pool
 
@@ -22,7 +21,7 @@ _TOLERANCE = 1e-5  # the share of the SSE that moving the centres would still re
 @dataclass(frozen=True, eq=False)
 class Clustering:
     centres: Matrix
-    groups: NDArray[np.int32]
+    groups: Int32s
     errors: Floats
     """Each row's squared distance from its centre."""
     sse: float
@@ -30,7 +29,7 @@ class Clustering:
 
 @kernel
 def _regroup(
-    rows: Matrix, weights: Floats, products: Matrix, halves: Matrix, groups: NDArray[np.int32], sums: Floats
+    rows: Matrix, weights: Floats, products: Matrix, halves: Matrix, groups: Int32s, sums: Floats
 ) -> None:
     """Move each row to its nearest centre. `products` is centres by rows; `halves` are half their squares.
 
@@ -73,7 +72,7 @@ def _recentre(sums: Floats, centres: Matrix, halves: Matrix) -> float:
 
 
 def lloyd(rows: Rows, weights: Floats, start: Matrix) -> Clustering:
-    """Iterate on this thread. A centre that no row is nearest to stays where it is."""
+    """Run k-means from `start`, on this thread. A centre that no row is nearest to stays where it is."""
     centres = start.astype(rows.values.dtype, order="C")
     halves, groups = squares(centres) / 2, np.full(len(rows), -1, np.int32)
     sums = np.zeros((len(centres), centres.shape[1] + 2))

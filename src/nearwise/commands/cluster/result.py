@@ -23,6 +23,11 @@ from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
+_LEGEND = (
+    "The SSE is the spread left inside the clusters, and Share compares it with that of one cluster. "
+    "The silhouette nears 1 for clusters that stand well apart."
+)
+
 
 def group_table(groups: Groups, kinds: Kinds) -> TableBlock:
     rows: list[dict[str, object]] = [
@@ -39,7 +44,7 @@ class Clustered(Charted):
     dataset: Dataset
     kinds: Kinds
     curves: dict[Top, Curve]
-    """For each subset of columns, the widest last."""
+    """The curve of each subset of columns, the widest last."""
     columns: dict[Top, list[str]]
     """The columns of each subset but "all", best first."""
     asked: int
@@ -55,7 +60,7 @@ class Clustered(Charted):
         scale: bool,
         seed: int,
     ) -> "Clustered":
-        """`ranking` is needed for any subset but "all"."""
+        """Run k-means on each subset of columns. Any subset but "all" needs the `ranking`."""
         curves: dict[Top, Curve] = {}
         columns: dict[Top, list[str]] = {}
         kinds = Kinds.of(dataset)
@@ -114,7 +119,7 @@ class Clustered(Charted):
         rated = [(step.silhouette, step.k) for step in steps if step.silhouette is not None]
         silhouette, k = max(rated, default=(0, 0))
         first, last = steps[0].k, steps[-1].k
-        text = f"There is no elbow from k = {first} to {last}: k-means marks no number of clusters."
+        text = f"There is no elbow from k = {first} to {last}: k-means suggests no number of clusters."
         if silhouette >= 0.5:  # Kaufman and Rousseeuw's bar for a reasonable structure
             text += f" The silhouette is best at k = {k} ({silhouette:.2f})."
         return text
@@ -136,6 +141,8 @@ class Clustered(Charted):
 
     def blocks(self) -> Iterator[Block]:
         yield self.table()
+        purity = f" Purity is the share of rows that are of their cluster's commonest {self.kinds.noun}."
+        yield _LEGEND if self.kinds.labels is None else _LEGEND + purity
         if self._single:
             yield group_table(self.curve.steps[0].groups, self.kinds)
         yield from self.remarks()
@@ -183,9 +190,8 @@ class Linked(Charted):
     def of(dataset: Dataset, linker: Linker, radius: float) -> "Linked":
         kinds = Kinds.of(dataset)
         levels = linker.levels(linker.around(radius), kinds.labels)
-        return Linked(
-            dataset, kinds, linker.in_words, next(level for level in levels if level.radius == radius), levels
-        )
+        (asked,) = (level for level in levels if level.radius == radius)
+        return Linked(dataset, kinds, linker.in_words, asked, levels)
 
     @property
     def groups(self) -> int:
@@ -228,7 +234,7 @@ class Linked(Charted):
         yield f"The distance is {self.distance}."
         yield from self.kinds.remarks()
         yield group_table(self.level.groups, self.kinds)
-        yield self.table()
+        yield self.table().titled("The groups at other linking distances, R")
 
     def panels(self) -> list[Panel]:
         groups = group_panels(self.level.groups, self.dataset.features, self.kinds)

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels import octets
-from nearwise.kernels.arrays import Floats, Singles
+from nearwise.kernels.arrays import Floats, Int32s, Matrix, Singles
 from nearwise.kernels.compiler import kernel
 from nearwise.models.design import blocks
 
-Matrix = NDArray[np.floating[Any]]
 Places = NDArray[np.uint32]
 
 _TILE = 256  # rows whose sums stay in the first cache
@@ -35,18 +33,18 @@ class Rows:
         return squares(self.values)
 
     def products(self, centres: Matrix, span: slice) -> Matrix:
-        """Centres by rows."""
+        """The dot product of each centre with each row of the span, as a matrix of centres by rows."""
         return centres @ self.values[span].T
 
     def distances(self, centres: Matrix) -> Matrix:
-        """Squared, as centres by rows. Quick, but not exact."""
+        """The squared distances, as centres by rows. They come from dot products, so they are not exact."""
         distances = self.products(-2 * centres, slice(0, len(self)))
         distances += self.squares
         distances += squares(centres)[:, None]
         np.maximum(distances, 0, out=distances)
         return distances
 
-    def errors(self, centres: Matrix, groups: NDArray[np.int32]) -> Floats:
+    def errors(self, centres: Matrix, groups: Int32s) -> Floats:
         """Each row's squared distance from its own centre."""
         parts = [squares(self.values[span] - centres[groups[span]]) for span in blocks(*self.values.shape)]
         return np.concatenate(parts, dtype=np.float64)
@@ -66,13 +64,13 @@ class SparseRows(Rows):
         starts, columns, values = self._entries
         return _products(starts[span.start : span.stop + 1], columns, values, centres)
 
-    def errors(self, centres: Matrix, groups: NDArray[np.int32]) -> Floats:
+    def errors(self, centres: Matrix, groups: Int32s) -> Floats:
         return _errors(*self._entries, centres, groups)
 
 
 @kernel
 def _products(starts: Places, columns: Places, values: Matrix, centres: Matrix) -> Matrix:
-    """Eight centres at a time."""
+    """`Rows.products` for sparse rows. A vector register holds the sums for eight centres at a time."""
     count = len(starts) - 1
     products = np.empty((len(centres), count), centres.dtype)
     table: Singles = np.zeros((centres.shape[1], octets.WIDTH), np.float32)
@@ -96,10 +94,11 @@ def _products(starts: Places, columns: Places, values: Matrix, centres: Matrix) 
 
 
 @kernel
-def _errors(
-    starts: Places, columns: Places, values: Matrix, centres: Matrix, groups: NDArray[np.int32]
-) -> Floats:
-    """Where a row is 0, the centre's own squares count. Sums in one order leave exactly 0 on a centre."""
+def _errors(starts: Places, columns: Places, values: Matrix, centres: Matrix, groups: Int32s) -> Floats:
+    """`Rows.errors` for sparse rows. Where a row is 0, its error is the centre's own square.
+
+    `norms` and `covered` are summed in the same order, so a row that lies on its centre gets exactly 0.
+    """
     norms, errors = np.zeros(len(centres)), np.empty(len(groups))
     for centre in range(len(centres)):
         for column in range(centres.shape[1]):

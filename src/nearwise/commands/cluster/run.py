@@ -1,6 +1,7 @@
 """`cluster`: groups in the rows."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import count
 
 import polars as pl
@@ -27,22 +28,10 @@ from nearwise.tables.infer.loading import open_training
 def cluster(data: object, labels: object = None, **keywords: object) -> Clustered | Linked:
     """Find groups in `data`: by k-means for each k of `clusters`, or by joining rows within `link`."""
     options = ClusterOptions.parse({"labels": labels, **keywords})
-    radius, output = options.grouping.link, options.output
+    output = options.output
     if output is not None:
         check_output(output)
-
-    def work(dataset: Dataset) -> Clustered | Linked:
-        if not options.scale and (name := dominant_column(dataset.features)):
-            progress.warn(
-                f'Column "{name}" varies so much that the others hardly count. '
-                f"{option('scale', True)} evens them out."
-            )
-        if radius is None:
-            return _kmeans(dataset, options)
-        with rows_named(dataset):
-            return Linked.of(dataset, Linker(dataset.features, options.metric, options.scale), radius)
-
-    result = examine(data, options, work, need_label=options.top != ("all",))
+    result = examine(data, options, partial(_grouped, options=options), need_label=options.top != ("all",))
     if output is not None:
         name = group_column(result.dataset)
         if name != "group":
@@ -54,7 +43,7 @@ def cluster(data: object, labels: object = None, **keywords: object) -> Clustere
 
 
 def subsets(tops: Iterable[Top], dataset: Dataset) -> tuple[Top, ...]:
-    """A subset of as many columns as there are, or more, is all of them."""
+    """The distinct sizes of subsets. One that holds every column becomes "all"."""
     width = len(dataset.features.columns)
     return tuple(dict.fromkeys("all" if top == "all" or top >= width else top for top in tops))
 
@@ -85,7 +74,15 @@ def _as_typed(
     return cells
 
 
-def _kmeans(dataset: Dataset, options: ClusterOptions) -> Clustered:
+def _grouped(dataset: Dataset, options: ClusterOptions) -> Clustered | Linked:
+    if not options.scale and (name := dominant_column(dataset.features)):
+        progress.warn(
+            f'Column "{name}" varies so much that the others hardly count. '
+            f"{option('scale', True)} evens them out."
+        )
+    if (radius := options.grouping.link) is not None:
+        with rows_named(dataset):
+            return Linked.of(dataset, Linker(dataset.features, options.metric, options.scale), radius)
     ks, tops = options.grouping.clusters, subsets(options.top, dataset)
     ranking = None if tops == ("all",) else rank_columns(dataset.examples, options.method)
     if mixed(dataset.features):

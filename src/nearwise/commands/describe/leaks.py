@@ -1,6 +1,8 @@
 """The columns that give the label away."""
 
+import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -20,23 +22,19 @@ A copy of the label with a few slips passes it. The mushrooms' odour, a fair pre
 # Leaks are looked for among the best-ranked columns, on evenly spaced rows, so that the time is bounded.
 _LEAK_COLUMNS, _LEAK_ROWS, _TEXT_ROWS = 20, 100_000, 3000
 _FEWEST_ROWS = 20  # fewer may all agree by chance
-_WEIGHTY = 0.15  # of the importance, which a few columns that give it away may share
+_WEIGHTY = 0.15  # the least importance of a column that is tried: several giveaways may share the whole
 
 
 def warn_of_leaks(examples: Examples, importances: Floats | None) -> None:
-    """A column that gives the label away takes much of a model's weight, so only such are tried."""
+    """Warn of columns that give the label away. With `importances`, only the weighty are tried."""
     features = examples.features
     if features.image or len(features.columns) + len(features.texts) < 2:  # a lone column is the job itself
         return
     if importances is not None:
-        weighty = np.flatnonzero(importances >= _WEIGHTY).tolist()
-        texts = {
-            name: own
-            for at, (name, own) in enumerate(features.texts.items(), len(features.columns))
-            if at in weighty
-        }
-        kept = features.select([at for at in weighty if at < len(features.columns)])
-        examples = replace(examples, features=replace(kept, texts=texts))
+        columns, texts = np.split(importances >= _WEIGHTY, [len(features.columns)])
+        kept = features.select(np.flatnonzero(columns).tolist())
+        kept = replace(kept, texts=dict(compress(features.texts.items(), texts)))
+        examples = replace(examples, features=kept)
     if names := [f'"{name}"' for name in leaking_columns(examples)]:
         progress.warn(
             f"The label is given away by {listed(names)}. If that is filled in only once the label is known, "
@@ -46,17 +44,21 @@ def warn_of_leaks(examples: Examples, importances: Floats | None) -> None:
 
 def leaking_columns(examples: Examples) -> dict[str, float]:
     """The columns and texts that all but determine the label, each with its accuracy or, for numbers, MAE."""
-    examples = examples.take(slice(None, None, -(-len(examples) // _LEAK_ROWS)))
+    examples = _thinned(examples, _LEAK_ROWS)
     if not np.ptp(examples.labels) or len(examples) < _FEWEST_ROWS:
         return {}
     found = _leaks(examples)
     if examples.features.texts:
-        found |= _leaks(_by_their_words(examples.take(slice(None, None, -(-len(examples) // _TEXT_ROWS)))))
+        found |= _leaks(_by_their_words(_thinned(examples, _TEXT_ROWS)))
     return found
 
 
+def _thinned(examples: Examples, most: int) -> Examples:
+    return examples.take(slice(None, None, math.ceil(len(examples) / most)))
+
+
 def _by_their_words(examples: Examples) -> Examples:
-    """A column for each text: the class that its words foretell, or the number, learned from other rows."""
+    """Turn each text into a column: the label that its words predict, as learned from the other rows."""
     from nearwise.models.blend.folds import inner_splits
     from nearwise.models.blend.rates import RateLearner
 
@@ -72,6 +74,7 @@ def _by_their_words(examples: Examples) -> Examples:
 
 
 def _leaks(examples: Examples) -> dict[str, float]:
+    """`leaking_columns` without the texts."""
     labels, columns = examples.labels, examples.features.columns
     tried = (
         rank_columns(examples).order[:_LEAK_COLUMNS] if len(columns) > _LEAK_COLUMNS else range(len(columns))

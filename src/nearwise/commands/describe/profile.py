@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nearwise.commands.rank.ranking import contingency
 from nearwise.formats.cells import BLANKS
 from nearwise.formats.table import Table
+from nearwise.kernels.arrays import Int64s
 from nearwise.models.fingerprints import fingerprints
 from nearwise.tables.features import Column, Features
 
@@ -20,7 +21,7 @@ class Profile:
     gaps: int
     distinct: int
     spread: tuple[float, float, float] | None = None
-    """Least, median and greatest of numbers."""
+    """For a column of numbers: the least, the median and the greatest."""
     commonest: tuple[tuple[str, int], ...] = ()
     """A few categories, with their counts."""
 
@@ -61,21 +62,21 @@ def count_gaps(table: Table, name: str) -> int:
     return int(table.text(name).alias("").str.to_lowercase().is_in(BLANKS).sum())
 
 
-def first_equal_rows(values: NDArray[Any]) -> NDArray[np.int64]:
-    """For each row, find the first with the same values."""
-    _, firsts, kinds = np.unique(fingerprints(Features(values, ())), return_index=True, return_inverse=True)
-    return firsts[kinds]
+def distinct_rows(values: NDArray[Any]) -> tuple[Int64s, Int64s]:
+    """Where each distinct row first occurs, in order; and for every row, which of those it equals."""
+    _, firsts, of_row = np.unique(fingerprints(Features(values, ())), return_index=True, return_inverse=True)
+    return np.unique(firsts[of_row], return_inverse=True)
 
 
 def find_duplicates(features: Features, labels: NDArray[Any] | None) -> Duplicates:
-    first = first_equal_rows(features.values)
-    copies = np.count_nonzero(first != np.arange(len(first)))
+    firsts, of_row = distinct_rows(features.values)
+    first, copies = firsts[of_row], len(of_row) - len(firsts)
     if labels is None or not len(odd := np.flatnonzero(labels != labels[first])):
-        return Duplicates(int(copies))
+        return Duplicates(copies)
     conflicting, example = np.isin(first, first[odd]), (int(first[odd[0]]), int(odd[0]))
     sets, own = np.unique(first[conflicting], return_inverse=True)[1], labels[conflicting]
     if labels.dtype.kind == "f":
         residuals = own - (np.bincount(sets, own) / np.bincount(sets))[sets]
-        return Duplicates(int(copies), len(own), 0, example, float(residuals.std()))
+        return Duplicates(copies, len(own), 0, example, float(residuals.std()))
     right = int(contingency(sets, own, labels.max() + 1).max(axis=1).sum())
-    return Duplicates(int(copies), len(own), len(own) - right, example)
+    return Duplicates(copies, len(own), len(own) - right, example)

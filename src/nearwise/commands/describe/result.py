@@ -10,13 +10,7 @@ from nearwise import progress
 from nearwise.commands.charted import Charted
 from nearwise.commands.describe.charts import count_bars, gap_bars, histogram, picture_panels
 from nearwise.commands.describe.leaks import leaking_columns
-from nearwise.commands.describe.profile import (
-    Duplicates,
-    Profile,
-    count_gaps,
-    find_duplicates,
-    profile,
-)
+from nearwise.commands.describe.profile import Duplicates, Profile, count_gaps, find_duplicates, profile
 from nearwise.commands.rank.kinds import Kinds
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
@@ -24,6 +18,7 @@ from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.display import display
 from nearwise.tables.features import Column
+from nearwise.tables.infer.column_types import FREE_TEXT
 from nearwise.wording import counted, figure, listed, percent, rough
 
 _QUANTILES = ("min", "lower_quartile", "median", "upper_quartile", "max")
@@ -34,9 +29,9 @@ class Description(Charted):
     dataset: Dataset
     classes: dict[str, int]
     numbers: dict[str, float]
-    """The figures of a label that is a number. It then has no `classes`."""
+    """The quartiles, mean and deviation of a label that is a number. `classes` is then empty."""
     profiles: dict[str, Profile]
-    """One for each column in use, except pixels."""
+    """The values of each column in use, except pixels."""
     left_out_gaps: dict[str, int]
     """The gaps in each column that is left out."""
     repeats: Duplicates
@@ -126,9 +121,11 @@ class Description(Charted):
             forced = f"at least {found.unavoidable:,} of them wrong"
             if found.least_rmse is not None:
                 forced = f"an RMSE of at least {rough(found.least_rmse)} on them"
+            has_text = any(spec.why == FREE_TEXT for spec in self.dataset.recipe.specs)
+            model = "a model that does not read the free text" if has_text else "any model"
             yield (
                 f"{found.conflicting:,} rows have an identical row with another label, such as rows {one} "
-                f"and {other}, so any model gets {forced}."
+                f"and {other}, so {model} gets {forced}."
             )
 
     def column_table(self) -> TableBlock:

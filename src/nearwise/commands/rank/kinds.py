@@ -23,7 +23,7 @@ class Kinds:
 
     @staticmethod
     def of(rows: Dataset | Examples) -> "Kinds":
-        """A band is named by its least and greatest label."""
+        """The classes or, for a number, bands that are named by their least and greatest label."""
         if rows.labels is None or rows.classes:
             return Kinds(rows.labels, rows.classes)
         bands = np.subtract(bins_of(rows.labels, BANDS), 1, dtype=np.int32)

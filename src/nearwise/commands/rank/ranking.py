@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
+from nearwise.kernels.arrays import Floats
 from nearwise.options.shared import Method, Top
 from nearwise.runtime import pool
 from nearwise.tables.features import Column, Examples
@@ -24,19 +25,19 @@ class Ranking:
 
     method: Method
     order: NDArray[np.intp]
-    chi2: NDArray[np.float64]
-    freedom: NDArray[np.float64]
-    p: NDArray[np.float64]
-    cramers_v: NDArray[np.float64]
-    """Always from the contingency table, whatever the method."""
-    strength: NDArray[np.float64]
+    chi2: Floats
+    freedom: Floats
+    p: Floats
+    cramers_v: Floats
+    """Cramér's V of each column's contingency table, whatever the method."""
+    strength: Floats
     """What the order follows: Cramér's V without the part of chi-square that chance can give so many cells.
 
     It is scaled by the number of classes alone, so it nears 1 only where the column determines the label.
     """
 
     def top(self, count: int) -> list[int]:
-        """The best columns, in the table's order."""
+        """The positions of the best columns, in the table's order."""
         return sorted(self.order[:count].tolist())
 
 
@@ -82,11 +83,7 @@ def _test(
     values: NDArray[Any], column: Column, labels: NDArray[np.intp], classes: int, method: Method
 ) -> tuple[float, float, float]:
     """Chi-square, its degrees of freedom, and Cramér's V."""
-    table = (
-        contingency(values, labels, classes)
-        if column.kind == "category"
-        else _binned(values, labels, classes)
-    )
+    table = (contingency if column.kind == "category" else _binned)(values, labels, classes)
     table = table[:, table.any(axis=0)]
     chi2 = _chi2(table, np.outer(table.sum(axis=1), table.sum(axis=0)) / len(labels))
     height, width = table.shape
@@ -104,14 +101,14 @@ def _test(
     return _chi2(totals, totals.sum() * rows / max(rows.sum(), 1)), width - 1, cramers_v
 
 
-def _chi2(observed: NDArray[np.number], expected: NDArray[np.float64]) -> float:
+def _chi2(observed: NDArray[np.number], expected: Floats) -> float:
     possible = expected > 0
     return float(((observed - expected)[possible] ** 2 / expected[possible]).sum())
 
 
 def _binned(values: NDArray[Any], labels: NDArray[np.intp], classes: int) -> NDArray[np.int64]:
     """The contingency table of numbers, in bins of about equal counts. Gaps get a bin of their own."""
-    if values.dtype == np.uint8:
+    if values.dtype == np.uint8:  # pixels are counted first and binned after, which needs no sort
         table = contingency(values, labels, classes)
         return np.add.reduceat(table, _bin_starts(table.sum(axis=1)))
     return contingency(bins_of(values), labels, classes)

@@ -35,7 +35,7 @@ class Ranked(Charted):
 
     @cached_property
     def names(self) -> list[str]:
-        """In the table's order, like the ranking's arrays."""
+        """The columns' names, in the table's order like the ranking's arrays."""
         return [column.name for column in self.examples.features.columns]
 
     @property
@@ -65,12 +65,11 @@ class Ranked(Charted):
                 f"{progress.option('method', 'chi2')} does not."
             )
         else:
-            settles = (
-                "the class. Numbers are" if self.examples.classes else "the label. It and other numbers are"
-            )
+            noun = "class" if self.examples.classes else "label"
             yield (
-                "The order is by strength: Cramér's V less what chance gives a column of so many values, "
-                f"scaled so that 1 settles {settles} binned. Each column is judged alone."
+                f"The order is by strength, from 0 for chance to 1 for a column that settles the {noun}. "
+                "It is Cramér's V, less what chance gives a column of so many values. "
+                "Numbers are cut into bins, and each column is judged alone."
             )
         if idle := int((self.ranking.strength == 0).sum()):
             some = counted(idle, "pixel" if self.examples.features.image else "column")
