@@ -117,3 +117,9 @@ def test_what_cannot_be_searched_says_why():
         nearwise.neighbours(nearwise.fit(plants(30), k=1), metric="cosine")
     with pytest.raises(InputError, match=r"row 2.*a gap"):
         nearwise.neighbours(ROWS, np.array([QUERIES[0], np.full(5, np.nan)]))
+
+
+def test_no_kept_column_is_lost_to_another_of_its_new_name():
+    wanted = pl.DataFrame({"size": [2.0], "rank_input": ["first"], "rank": ["second"]})
+    found = nearwise.neighbours(pl.DataFrame({"size": [1.0, 7.0]}), wanted, k=1, keep="rank_input,rank").frame
+    assert found.row(0)[4:] == ("first", "second")

@@ -31,7 +31,9 @@ RowsOutput = Annotated[
 
 
 @runtime_checkable
-class _Chosen(Protocol):
+class _Compared(Protocol):
+    """A result of `compare`, which cannot be imported here."""
+
     def fit_options(self) -> dict[str, object]: ...
 
 
@@ -45,7 +47,7 @@ class LearningOptions(DataOptions):
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
         """A result of `compare` may stand for the model. Any other option that is given outranks its own."""
-        if isinstance(chosen := given.get("model"), _Chosen):
+        if isinstance(chosen := given.get("model"), _Compared):
             others = {name: value for name, value in given.items() if name != "model" and value is not None}
             given = chosen.fit_options() | others
         return super().parse(given)

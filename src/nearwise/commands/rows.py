@@ -1,9 +1,9 @@
 """What the commands that answer an input row by row have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -26,43 +26,22 @@ _ROWS_SHOWN = 5
 _STEPS = 10**9  # a progress bar counts in whole steps, and a batch knows only its share of the input
 
 
-@dataclass(frozen=True)
-class RowSink:
-    """Takes frames of answers to a file, a function or memory."""
-
-    write: Write
-    _kept: list[pl.DataFrame]
-
-    @staticmethod
-    @contextmanager
-    def of(output: PathLike | Write | None) -> Iterator["RowSink"]:
-        kept: list[pl.DataFrame] = []
-        if output is None or callable(output):
-            yield RowSink(kept.append if output is None else output, kept)
-        else:
-            with table_writer(output) as write:
-                yield RowSink(write, kept)
-
-    def frame(self) -> pl.DataFrame | None:
-        """All the answers, if they were kept in memory. Unlike `concat`, `vstack` works after a fork."""
-        return reduce(pl.DataFrame.vstack, self._kept) if self._kept else None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Rows(Result):
-    """A result that is mainly a table, which may have been written and not kept."""
+class TableResult(Result):
+    """A result that is mainly a table."""
 
-    _frame: pl.DataFrame | None
+    _batches: Sequence[pl.DataFrame] | None
+    """The table's parts. There are none if they were written to an output instead."""
 
-    @property
+    @cached_property
     def frame(self) -> pl.DataFrame:
         """The table that the command writes."""
-        if self._frame is None:
+        if not self._batches:
             raise InputError(
                 f"The answers went to {progress.option('output')} batch by batch. "
                 "Leave it out to keep them in memory."
             )
-        return self._frame
+        return reduce(pl.DataFrame.vstack, self._batches)  # unlike `concat`, this works after a fork
 
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
@@ -70,9 +49,26 @@ class Rows(Result):
         return pandas.DataFrame(self.frame.to_dict(as_series=False))
 
     def _first_rows(self, left: int) -> Iterator[TableBlock]:
-        if self._frame is not None and len(self._frame):
-            title = f"The first {_ROWS_SHOWN} rows" if len(self._frame) > _ROWS_SHOWN else ""
-            yield TableBlock(self._frame.columns, self._frame.head(_ROWS_SHOWN).rows(), title, left=left)
+        if self._batches and len(self.frame):
+            title = f"The first {_ROWS_SHOWN} rows" if len(self.frame) > _ROWS_SHOWN else ""
+            yield TableBlock(self.frame.columns, self.frame.head(_ROWS_SHOWN).rows(), title, left=left)
+
+
+def writer_to(output: PathLike | Write) -> AbstractContextManager[Write]:
+    """Yield the function that takes each batch: the output itself, or one that writes to that file."""
+    return nullcontext(output) if callable(output) else table_writer(output)
+
+
+def named_apart(columns: Iterable[pl.Series], suffix: str, taken: Iterable[str] = ()) -> list[pl.Series]:
+    """The columns, with `suffix` added to each name that is `taken` or that an earlier column has."""
+    names, renamed = set(taken), []
+    for column in columns:
+        name = column.name
+        while name in names:
+            name += suffix
+        names.add(name)
+        renamed.append(column.alias(name))
+    return renamed
 
 
 def connected_to(dask: DaskOptions) -> AbstractContextManager["Cluster | None"]:
@@ -93,7 +89,7 @@ def connected_to(dask: DaskOptions) -> AbstractContextManager["Cluster | None"]:
 def shares_of(title: str) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with each share of an input that is done.
 
-    The first rows are often all of them. Until they are done, the search shows its own progress.
+    The bar starts at the first call. An input is often one batch, and the search's own bar then says more.
     """
     with ExitStack() as stack:
         advance: progress.Advance | None = None

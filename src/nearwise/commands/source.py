@@ -33,13 +33,16 @@ from nearwise.tables.labels import class_position
 from nearwise.wording import counted, figure
 
 
-def classifier_from(source: object, options: LearningOptions, input: object = None) -> Classifier:
-    opened = opened_source(source, options, input)
+def classifier_from(source: object, options: LearningOptions) -> Classifier:
+    opened = opened_source(source, options)
     return opened if isinstance(opened, Classifier) else learn(opened, options)
 
 
 def opened_source(source: object, options: LearningOptions, input: object = None) -> Classifier | Dataset:
-    """A model, or data that is still to be learned from. The `input` to come may show which is the label."""
+    """A model with any cut that the options ask for, or data that is still to be learned from.
+
+    A column of the data that the `input` lacks may be taken for the label.
+    """
     classifier = trained_classifier(source, options)
     if classifier is None:
         return training_data(source, options, input)
@@ -56,10 +59,10 @@ def opened_source(source: object, options: LearningOptions, input: object = None
     return replace(classifier, decision=decision)
 
 
-def trained_classifier(source: object, options: DataOptions, free: Collection[str] = ()) -> Classifier | None:
+def trained_classifier(source: object, options: DataOptions, own: Collection[str] = ()) -> Classifier | None:
     """A fitted or saved model, or None for data.
 
-    An option that would have made another model is refused, unless the command's use of it is `free` of that.
+    An option that would have fitted another model is refused, unless the command gives it its `own` meaning.
     """
     if isinstance(source, Trained):
         classifier = source.classifier
@@ -70,9 +73,8 @@ def trained_classifier(source: object, options: DataOptions, free: Collection[st
     if classifier.origin:
         reading(classifier.origin.path)
     check_task(options, classifier.recipe)
-    agrees = _agreements(classifier)
     for name, value in options.as_given().items():
-        if name in agrees and name not in free and not agrees[name](value):
+        if name not in own and not _agrees(classifier, name, value):
             raise InputError(
                 f"{option(name)} was settled when this model was fitted "
                 f"({classifier.model.settings.in_words}). Leave the option out, or fit again with it."
@@ -87,7 +89,7 @@ def is_model_file(source: object) -> TypeGuard[PathLike]:
 
 
 def paths_of(data: object) -> list[PathLike]:
-    """The files among the sources of data that is pooled."""
+    """The paths in `data`, which is one source or a list of sources to pool."""
     sources = data if isinstance(data, list | tuple) else [data]
     return [source for source in sources if isinstance(source, str | os.PathLike)]
 
@@ -149,28 +151,28 @@ def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:
     return Decision(asked.cutoff, asked.band, tuple(rates), positive)
 
 
-def _agreements(classifier: Classifier) -> dict[str, Callable[[Any], bool]]:
-    """For each option that shapes a model, a test of whether a value says what this model already does."""
-    recipe, decision = classifier.recipe, classifier.decision
+def _agrees(classifier: Classifier, name: str, value: Any) -> bool:
+    """Whether a fitted model can honour an option: it says what the model does, or shapes no model."""
+    recipe, decision, settings = classifier.recipe, classifier.decision, asdict(classifier.model.settings)
     used = {column.name for column in recipe.columns}
     numbers = {column.name for column in recipe.columns if column.kind == "number"}
-    return {
-        **{name: (own, "auto").__contains__ for name, own in asdict(classifier.model.settings).items()},
-        **dict.fromkeys(["label", "groups", "time"], lambda name: name not in used),
-        **dict.fromkeys(["labels", "score"], lambda _: False),
-        "task": ("auto", recipe.task).__contains__,
-        "columns": lambda names: set(names) == used,
-        "drop": lambda names: set(names) <= set(recipe.names) - used,
-        "categorical": lambda names: set(names) <= set(recipe.names) - numbers,
-        "encode": lambda code: (code == "alphabet") == any(one.reading == "alphabet" for one in recipe.used),
-        "max_error": lambda rates: (
-            set(decision_for(DecisionOptions(max_error=rates), recipe.classes).max_error)
+    tests: dict[str, Callable[[], bool]] = {
+        **dict.fromkeys(settings, lambda: value in (settings[name], "auto")),
+        **dict.fromkeys(["label", "groups", "time"], lambda: value not in used),
+        **dict.fromkeys(["labels", "score"], lambda: False),
+        # The promised error holds only for the cut that it was measured with.
+        **dict.fromkeys(
+            ["cutoff", "band"], lambda: not decision.max_error or value == getattr(decision, name)
+        ),
+        "task": lambda: value in (recipe.task, "auto"),
+        "columns": lambda: set(value) == used,
+        "drop": lambda: set(value) <= set(recipe.names) - used,
+        "categorical": lambda: set(value) <= set(recipe.names) - numbers,
+        "encode": lambda: (value == "alphabet") == any(one.reading == "alphabet" for one in recipe.used),
+        "max_error": lambda: (
+            set(decision_for(DecisionOptions(max_error=value), recipe.classes).max_error)
             == set(decision.max_error)
         ),
-        # The promised error holds only for the cut that it was measured with.
-        "cutoff": lambda cutoff: not decision.max_error or cutoff == decision.cutoff,
-        "positive": lambda name: (
-            decision.cut is None or class_position(recipe.classes, name) == decision.sought
-        ),
-        "band": lambda band: not decision.max_error or band == decision.band,
+        "positive": lambda: decision.cut is None or class_position(recipe.classes, value) == decision.sought,
     }
+    return name not in tests or tests[name]()

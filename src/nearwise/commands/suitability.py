@@ -2,27 +2,18 @@
 
 from nearwise.errors import InputError
 from nearwise.options.declaration import CommandOptions
-from nearwise.options.validation import SCORES
+from nearwise.options.validation import SCORES, DecisionOptions
 from nearwise.progress import option
 from nearwise.tables.recipe import Recipe
 
 _ONLY_FOR = {
-    "classify": (
-        "band",
-        "class_weight",
-        "classes",
-        "cutoff",
-        "max_error",
-        "positive",
-        "proba",
-        "scores",
-        "votes",
-    ),
+    "classify": (*DecisionOptions.declared(), "class_weight", "classes", "proba", "scores", "votes"),
     "regress": ("interval",),
 }
 
 
 def check_task(options: CommandOptions, recipe: Recipe) -> None:
+    """Refuse an option for classes where the label is a number, and the other way round."""
     other = "classify" if recipe.task == "regress" else "regress"
     given = options.as_given()
     unsuited = [option(name) for name in _ONLY_FOR[other] if given.get(name, False) is not False]

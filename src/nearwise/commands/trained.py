@@ -16,12 +16,14 @@ from nearwise.wording import counted
 
 
 def unused(settings: Settings) -> list[str]:
-    """The settings that their model has no use for."""
+    """The names of the settings that the chosen model has no use for."""
     return [name for name in Settings.PER_MODEL if name not in model_class(settings.model).options]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trained(Result):
+    """What a fitted model says about itself. Its subclass `Fitted` also predicts and explains."""
+
     classifier: Classifier
 
     @property

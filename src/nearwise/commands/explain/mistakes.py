@@ -26,7 +26,7 @@ class Mistake:
 
 
 def mistakes_panel(title: str, mistakes: Sequence[Mistake], wording: str = "{}, read\nas {}") -> Panel:
-    """A line for each picture: itself, framed, and then its nearest examples with their labels."""
+    """Draw each mistaken picture in a frame, followed by its nearest examples with their labels."""
     shown = (
         written(name) for each in mistakes for name in (each.truth, each.answer, *each.neighbourhood.labels)
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Floats, Int64s
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.report.blocks import TableBlock
@@ -31,24 +31,22 @@ class Neighbourhood:
     """One row and some training rows, nearest first."""
 
     query: Features
-    rows: NDArray[np.int64]
+    rows: Int64s
     features: Features
     labels: tuple[Label, ...]
-    distances: NDArray[np.float64]
-    differences: NDArray[np.float64] | None
-    """Neighbours by columns, as the distance weighs them; None for pictures."""
+    distances: Floats
+    differences: Floats | None
+    """How far each neighbour is from the query in each column, by the model's distance. None for pictures."""
     ids: list[str] | None = None
 
     @staticmethod
-    def of(
-        model: NeighbourModel, query: Features, rows: NDArray[np.int64], distances: NDArray[np.float64]
-    ) -> "Neighbourhood":
+    def of(model: NeighbourModel, query: Features, rows: Int64s, distances: Floats) -> "Neighbourhood":
         near = model.examples.take(rows)
         labels = tuple(label_of(each, near.classes) for each in near.labels)
         return Neighbourhood(query, rows, near.features, labels, distances, model.differences(rows, query))
 
     def named(self, training: TrainingRows) -> "Neighbourhood":
-        """Count and name the rows as their file does."""
+        """Give the rows their places and IDs in the training file, from which some may have been left out."""
         return replace(self, rows=training.numbers(self.rows) - 1, ids=training.ids_of(self.rows))
 
     @property

@@ -9,8 +9,8 @@ import polars as pl
 from nearwise.commands.charted import Charted
 from nearwise.commands.explain.charts import causes_panel, neighbourhood_panel, strength
 from nearwise.commands.explain.neighbourhood import Label, Neighbourhood, difference_table, written
+from nearwise.commands.rows import named_apart
 from nearwise.errors import InputError
-from nearwise.kernels.arrays import Floats
 from nearwise.models.base import Model
 from nearwise.models.explaining.explainer import Cause
 from nearwise.models.neighbour_model import IndexedModel
@@ -23,6 +23,8 @@ MOST_DRAWN = 8  # rows, whose charts fill about two pages
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Charted):
+    """The reasons for one row's class. `NumberExplanation` changes the wording for a number."""
+
     row: int
     answer: Any
     """A class's name, or a number."""
@@ -35,16 +37,17 @@ class Explanation(Charted):
     why_for: str | None
     """The answer, or a rare class that is far likelier than usual. None for a number."""
     model: Model
-    neighbourhood: Neighbourhood | None = None
+    neighbourhood: Neighbourhood | None
     """None where the training rows are not at hand, or are not to be shown."""
-    votes: Floats | None = None
+    votes: list[float]
+    """The vote of each row of the `neighbourhood`."""
 
     @property
     def tally(self) -> dict[str, float]:
         """Each class's votes, the most first."""
         tally: dict[str, float] = {}
-        if self.neighbourhood and self.votes is not None:
-            for name, vote in zip(self.neighbourhood.written, self.votes.tolist(), strict=True):
+        if self.neighbourhood:
+            for name, vote in zip(self.neighbourhood.written, self.votes, strict=True):
                 tally[name] = tally.get(name, 0) + vote
         return dict(sorted(tally.items(), key=lambda entry: (-entry[1], entry[0] != self.answer)))
 
@@ -62,12 +65,7 @@ class Explanation(Charted):
             "distance": near.distances,
             "vote": self.votes,
         }
-        for values in near.values():
-            name = values.name
-            while name in columns:
-                name += "_"
-            columns[name] = values
-        return pl.DataFrame(columns)
+        return pl.DataFrame(columns).hstack(named_apart(near.values(), "_", columns))
 
     @property
     def _no_rows(self) -> str:
@@ -83,7 +81,7 @@ class Explanation(Charted):
         return f'Row {self.row} {verdict} "{self.answer}", with a probability of {probability}.{truth}'
 
     def _cause_headings(self) -> tuple[str, str]:
-        """Of their table, and of its last column."""
+        """The title of the table of causes, and the heading of its last column."""
         return f'What weighed most, for "{self.why_for}" (+) and against it (-)', "Weight"
 
     def blocks(self) -> Iterator[Block]:
@@ -93,25 +91,25 @@ class Explanation(Charted):
             rows = [[cause.column, cause.value, strength(cause)] for cause in self.why]
             title, measure = self._cause_headings()
             yield TableBlock(["Column", "Value", measure], rows, title, left=2)
-        if self.neighbourhood and self.votes is not None:
-            yield from self._neighbour_blocks(self.neighbourhood, self.votes)
+        if self.neighbourhood:
+            yield from self._neighbour_blocks(self.neighbourhood)
         elif not self.model.has_neighbours:
             yield self._no_rows
 
-    def _tally_in_words(self, near: Neighbourhood, votes: Floats, voting: bool) -> str:
+    def _tally_in_words(self, near: Neighbourhood, voting: bool) -> str:
         if not voting:
             tally = ", ".join(f'{count:.0f} of class "{name}"' for name, count in self.tally.items())
             return f"Its nearest training rows, which do not decide the answer by a vote: {tally}."
         tally = ", ".join(f'{figure(round(count, 3))} for "{name}"' for name, count in self.tally.items())
-        return f"Votes of {counted(len(votes), 'neighbour')}: {tally}."
+        return f"Votes of {counted(len(self.votes), 'neighbour')}: {tally}."
 
-    def _neighbour_blocks(self, near: Neighbourhood, votes: Floats) -> Iterator[Block]:
+    def _neighbour_blocks(self, near: Neighbourhood) -> Iterator[Block]:
         model, voting = self.model, isinstance(self.model, IndexedModel)
-        yield self._tally_in_words(near, votes, voting)
+        yield self._tally_in_words(near, voting)
         if voting:
             if "k" not in model.options:
                 yield "The votes are the weights of a local fit. They sum to 1, and some may be negative."
-            elif len(votes) > int(model.settings.k):
+            elif len(self.votes) > int(model.settings.k):
                 yield "Rows tied at the last distance share the remaining votes."
         rows = [
             {
@@ -121,7 +119,7 @@ class Explanation(Charted):
                 "Distance": figure(near.distances[place]),
                 "Vote": figure(round(vote, 3)) if voting else None,
             }
-            for place, vote in enumerate(votes)
+            for place, vote in enumerate(self.votes)
         ]
         yield TableBlock.of(rows, left=0).abridged(30 if "k" in model.options else 15)
         if near.differences is not None:
@@ -136,7 +134,7 @@ class Explanation(Charted):
         return panels
 
     def _figures(self) -> dict[str, Any]:
-        """The keys that depend on the kind of label."""
+        """The part of the JSON document that differs between classes and numbers."""
         return {
             "probability": self.probabilities[self.answer],
             "probabilities": self.probabilities,
@@ -148,11 +146,10 @@ class Explanation(Charted):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        neighbours = []
-        if self.neighbourhood and self.votes is not None:
-            neighbours = [
-                self.neighbourhood.document(at) | {"vote": vote} for at, vote in enumerate(self.votes)
-            ]
+        near = self.neighbourhood
+        neighbours = (
+            [near.document(at) | {"vote": vote} for at, vote in enumerate(self.votes)] if near else []
+        )
         return {
             "row": self.row,
             "label": None if self.reason else self.answer,
@@ -178,7 +175,7 @@ class Explanations(Charted):
 
     @property
     def neighbours(self) -> pl.DataFrame:
-        """Every row's nearest training rows. The column `query` says whose they are."""
+        """Every row's nearest training rows. The column `query` gives the row that each is near to."""
         return pl.concat(each.neighbours for each in self.rows)
 
     def blocks(self) -> Iterator[Block]:

@@ -62,21 +62,17 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
     about = classifier.decision.explained(output)
     causes = explainer.causes(rows.features, about, _CAUSES, against=True)
     answers = verdict.labels if classes else classifier.model.schema.numbers.rounded(verdict.labels)
-    searched, found = explainer.neighbour_model if neighbours else None, []
+    intervals, found = _intervals(classifier, output), []
+    searched = explainer.neighbour_model if neighbours else None
     for place, position in enumerate(rows.row_names.positions.tolist()):
-        near = votes = None
+        near, votes, truth = None, np.empty(0), None
         if searched is not None:
             query = rows.features.take(slice(place, place + 1))
             voters, distances, votes = searched.voters(query)
             near = Neighbourhood.of(searched, query, voters, distances).named(classifier.training)
-        truth = None
-        if rows.labels is not None and has_label(rows.labels[place : place + 1]).all():
+        if rows.labels is not None and has_label(rows.labels[place]):
             truth = label_of(rows.labels[place], rows.classes)
-        kind = (
-            Explanation
-            if classes
-            else partial(NumberExplanation, interval=_interval(classifier, output, place))
-        )
+        kind = Explanation if classes else partial(NumberExplanation, interval=intervals[place])
         found.append(
             kind(
                 row=position + 1,
@@ -88,22 +84,23 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
                 why_for=classes[about[place]] if classes else None,
                 model=classifier.model,
                 neighbourhood=near,
-                votes=votes,
+                votes=votes.tolist(),
             )
         )
     return found
 
 
-def _interval(classifier: Classifier, output: ModelOutput, place: int) -> tuple[float, float] | None:
+def _intervals(classifier: Classifier, output: ModelOutput) -> Sequence[tuple[float, float] | None]:
+    """Each answer's interval at the usual level, or None if the model has none."""
     intervals = classifier.intervals
     if intervals is None or intervals.highest_level < USUAL_LEVEL:
-        return None
-    bounds = intervals.bounds(output.take(slice(place, place + 1)), USUAL_LEVEL)
-    low, high = intervals.target.rounded(np.concatenate(bounds)).tolist()
-    return low, high
+        return [None] * len(output.answers)
+    lows, highs = (intervals.target.rounded(ends).tolist() for ends in intervals.bounds(output, USUAL_LEVEL))
+    return list(zip(lows, highs, strict=True))
 
 
 def _chosen(rows: Dataset, numbers: Sequence[int]) -> Dataset:
+    """The rows that have these numbers in their file."""
     names = rows.row_names
     for number in np.setdiff1d(numbers, names.positions + 1).tolist():
         if number <= names.span:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from nearwise.commands.rows import named_apart
 from nearwise.kernels.arrays import Int64s, Matrix
 from nearwise.runtime.pool import spans
 from nearwise.search.index import Index
@@ -23,6 +24,7 @@ _SAMPLE = 128  # queries whose lists show how many rows a radius holds
 
 
 def _find(index: Index, queries: Matrix, k: int | None, radius: float) -> Neighbours:
+    """Each query's `k` nearest rows within `radius`. A Dask worker calls this with its own shard."""
     if k is None:
         return index.within(queries, radius)
     rows, keys = index.nearest(queries, min(k, len(index.rows)))
@@ -43,11 +45,11 @@ class Lister:
     names: pl.Series
     k: int | None
     radius: float
-    shards: "Shards | None" = None
+    shards: "Shards | None"
     """A cluster that searches in the index's place."""
 
     def frames(self, queries: Matrix, query_names: pl.DataFrame, *, own: bool) -> Iterator[pl.DataFrame]:
-        """With `own`, the queries are the index's rows, and none is listed as its own neighbour."""
+        """Yield the pairs. With `own`, the queries are the index's rows, and none is its own neighbour."""
         search = replace(self, k=self.k + 1)._search if own and self.k else self._search
         for block in self._blocks(queries, search):
             # The index knows its own rows only as the very array, and then searches them faster.
@@ -64,6 +66,7 @@ class Lister:
         return self.shards.find(find, queries, self.k, ties=False)
 
     def _blocks(self, queries: Matrix, search: Callable[[Matrix], Neighbours]) -> list[slice]:
+        """Cut the queries into blocks that each give at most about `_MOST_PAIRS` pairs."""
         each = min(self.k or ALL, len(self.names)) * (self.shards.count if self.shards and self.k else 1)
         if self.k is None and each * len(queries) > _MOST_PAIRS:
             sample = spread(min(_SAMPLE, len(queries), max(1, _MOST_PAIRS // each)), len(queries))
@@ -71,7 +74,7 @@ class Lister:
         return spans(len(queries), _MOST_PAIRS, each)
 
     def _frames(self, found: Neighbours, query_names: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """An empty frame still gives the output its header."""
+        """Yield the pairs as frames: at least one, so that an output without pairs still has its header."""
         queries, ranks = found.query_indices, _ranks(found)
         for span in spans(len(ranks), _PAIRS_A_FRAME) or [slice(0)]:
             name, *kept = query_names[queries[span]].get_columns()
@@ -81,6 +84,4 @@ class Lister:
                 "neighbour": self.names.gather(found.rows[span]),
                 "distance": self.index.metric.distances(found.keys[span]),
             }
-            for column in kept:
-                columns[f"{column.name}_input" if column.name in columns else column.name] = column
-            yield pl.DataFrame(columns)
+            yield pl.DataFrame(columns).hstack(named_apart(kept, "_input", columns))

@@ -1,8 +1,6 @@
 """`neighbours`: read, search and write batch by batch."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +10,7 @@ from nearwise.commands.neighbours.listing import Lister
 from nearwise.commands.neighbours.options import DEFAULT_K, NeighboursOptions
 from nearwise.commands.neighbours.result import Nearest
 from nearwise.commands.neighbours.searched import Searched, open_searched
-from nearwise.commands.rows import RowSink, connected_to, shares_of
+from nearwise.commands.rows import connected_to, shares_of, writer_to
 from nearwise.commands.source import is_model_file
 from nearwise.errors import InputError
 from nearwise.files import tracking
@@ -36,28 +34,29 @@ def neighbours(data: object, input: object = None, **keywords: object) -> Neares
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to search for.")
     k = DEFAULT_K if options.k is None and options.radius is None else options.k
     own, queries, pairs = input is None, 0, 0
-    with running(options.threads, options.device), ExitStack() as stack:
-        sink = stack.enter_context(RowSink.of(options.output))
-        cluster = stack.enter_context(connected_to(options.dask))
+    kept: list[pl.DataFrame] = []
+    with (
+        running(options.threads, options.device),
+        writer_to(kept.append if options.output is None else options.output) as write,
+        connected_to(options.dask) as cluster,
+    ):
         searched = open_searched(data, input, options)
         names = searched.names.frame()
         if options.k and options.k > len(names) - own:
             progress.note(f"There are only {counted(len(names) - own, 'row')} to list for each.")
-        lister = Lister(
-            searched.index, names.to_series(), k, np.inf if options.radius is None else options.radius
-        )
+        shards = None
         if cluster:
             from nearwise.distributed.shards import Shards
 
-            lister = replace(
-                lister, shards=Shards.of(cluster, searched.index, searched.origin, options.dask.shards)
-            )
+            shards = Shards.of(cluster, searched.index, searched.origin, options.dask.shards)
+        radius = np.inf if options.radius is None else options.radius
+        lister = Lister(searched.index, names.to_series(), k, radius, shards)
         for rows, row_names in [(searched.index.rows, names)] if own else _queries(searched, input, options):
             queries += len(rows)
             for frame in lister.frames(rows, row_names, own=own):
-                sink.write(frame)
+                write(frame)
                 pairs += len(frame)
-    return Nearest(sink.frame(), len(names), queries, pairs, searched.distance, k, options.radius)
+    return Nearest(kept, len(names), queries, pairs, searched.distance, k, options.radius)
 
 
 neighbors = neighbours

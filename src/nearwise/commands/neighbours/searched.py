@@ -28,11 +28,13 @@ from nearwise.tables.recipe import ColumnSpec, Recipe
 
 @dataclass(frozen=True, eq=False)
 class Searched:
+    """The rows to search, indexed, and the way to prepare queries for them."""
+
     recipe: Recipe
     names: RowNames
     index: Index
     embed: Callable[[Features], Matrix]
-    """From other rows to what the index is searched for."""
+    """Turns an input's rows into queries for the index."""
     distance: str
     """The metric's name, or that of a model with a distance of its own."""
     any_size: bool = False
@@ -52,7 +54,7 @@ class Searched:
 
 def open_searched(data: object, input: object, options: NeighboursOptions) -> Searched:
     # Here k is how many rows to list, which a model's own k does not settle.
-    classifier = trained_classifier(data, options, free=["k"])
+    classifier = trained_classifier(data, options, own=["k"])
     if classifier is not None:
         return _of_model(classifier)
     dataset = load_training(
@@ -68,7 +70,7 @@ def open_searched(data: object, input: object, options: NeighboursOptions) -> Se
 
 
 def _refuse_free_text(dataset: Dataset, options: NeighboursOptions) -> None:
-    """A plain distance tells only whether two texts are the same, so by texts alone all rows are 1 apart."""
+    """Refuse a table of nothing but free text: a plain distance would put all its rows 1 apart."""
     used = dataset.recipe.used
     unique = (spec.why == FREE_TEXT or len(spec.categories) == len(dataset) > 2 for spec in used)
     if all(unique) and not options.table.categorical:
@@ -80,7 +82,7 @@ def _refuse_free_text(dataset: Dataset, options: NeighboursOptions) -> None:
 
 
 def _only_vectors(dataset: Dataset) -> Dataset:
-    """Beside one column of vectors, other columns describe a row, and are not what it is searched by."""
+    """If the table has one column of vectors, keep only that: the other columns just describe the rows."""
     names, recipe = [column.name for column in dataset.features.columns], dataset.recipe
     vectors = [name.removesuffix("[0]") for name in names if name.endswith("[0]")]
     items = set(with_vectors(vectors, names))

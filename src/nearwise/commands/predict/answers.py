@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.commands.predict.options import AnswerOptions
+from nearwise.commands.rows import named_apart
 from nearwise.errors import InputError
 from nearwise.models.base import model_class
 from nearwise.models.classifier import Classifier
@@ -31,11 +32,15 @@ def check_votes(model: str) -> None:
 
 @dataclass(frozen=True)
 class Answers:
+    """Makes the table of answers for each batch, with the further columns that were `asked` for."""
+
     classifier: Classifier
     asked: AnswerOptions
 
     def __post_init__(self) -> None:
         model = self.classifier.model
+        if self.asked.votes:
+            check_votes(model.settings.model)
         if self.asked.interval:
             self.classifier.known_intervals.reach(self.asked.interval)  # refuses too high a level at once
         if self.asked.why and model.schema.image:
@@ -45,7 +50,7 @@ class Answers:
 
     @cached_property
     def _labels(self) -> pl.Series:
-        """Whole numbers where that spells every class as the training rows do."""
+        """The classes: as integers if that changes the spelling of none, and otherwise as text."""
         recipe = self.classifier.recipe
         words = pl.Series(recipe.label_title, recipe.classes, pl.String)
         numbers = words.cast(pl.Int64, strict=False)
@@ -55,7 +60,7 @@ class Answers:
         return pl.Series(name, self.classifier.model.schema.numbers.rounded(values))
 
     def _truth(self, rows: PredictedBatch, count: int) -> pl.Series:
-        """Classes come as text, since the input may have new ones. No label is a null."""
+        """The input's own labels, null where it has none. Classes are text, since some may be new."""
         if not rows.classes:
             return pl.Series(
                 "truth", np.full(count, np.nan) if rows.labels is None else rows.labels, nan_to_null=True
@@ -82,7 +87,6 @@ class Answers:
         if self.asked.truth:
             columns.append(self._truth(rows, len(names)))
         if self.asked.votes:
-            check_votes(self.classifier.model.settings.model)
             assert output.votes is not None
             columns.append(_tallies(output.votes, output.probabilities, classes))
         if self.asked.proba:
@@ -91,20 +95,9 @@ class Answers:
             columns += _each_class("score", scores(output), classes)
         if rows.explained is not None:
             columns += rows.explained.get_columns()
-        first, *kept = names.get_columns()
-        return _distinct([*columns, first, *kept], len(columns))
-
-
-def _distinct(columns: list[pl.Series], first: int) -> pl.DataFrame:
-    """Of two columns with one name, the earlier keeps it. Then the column at `first` moves to the front."""
-    named: dict[str, pl.Series] = {}
-    for position, column in enumerate(columns):
-        name = column.name
-        while name in named:
-            name += "_input" if position >= first else "_"
-        named[name] = column.alias(name)
-    ordered = list(named.values())
-    return pl.DataFrame([ordered.pop(first), *ordered])
+        columns = named_apart(columns, "_")
+        first, *kept = named_apart(names.get_columns(), "_input", (column.name for column in columns))
+        return pl.DataFrame([first, *columns, *kept])
 
 
 def _each_class(title: str, values: NDArray[np.float64], classes: tuple[str, ...]) -> list[pl.Series]:

@@ -19,27 +19,27 @@ from nearwise.models.trust.reference import Survey
 from nearwise.models.trust.shift import RISK
 from nearwise.progress import option
 from nearwise.tables.dataset import has_label
-from nearwise.wording import percent, rough
+from nearwise.wording import counted, percent, rough
 
-_MOST_CHANCES = 1 << 21
-_Z, _ROWS_FOR_A_MEAN = 2.33, 10  # a one-sided test at `RISK`, and the rows that it takes
+_MOST_CHANCES = 1 << 21  # the probabilities that are kept for the AUC: 16 MB
+_Z, _ROWS_FOR_A_MEAN = 2.33, 10  # the z of a one-sided test at `RISK`, and the fewest rows for that test
 
 
 @dataclass
 class Errors:
-    """Sums over the rows whose number is known."""
+    """Sums of the errors of numbers, over the rows whose label is known."""
 
     level: float = USUAL_LEVEL
-    """Of the intervals that `missed` is about."""
+    """The level of the intervals whose misses are counted."""
     rows: int = 0
     powers: Floats = field(default_factory=lambda: np.zeros(3))
-    """Of the errors' sizes: the first, second and fourth."""
+    """The sums of the absolute errors, of their squares and of their fourth powers."""
     moments: Floats = field(default_factory=lambda: np.zeros(2))
-    """The labels and their squares, measured from the training rows' mean."""
+    """The sums of the labels and of their squares, both measured from the training rows' mean."""
     missed: int | None = None
+    """How many labels lay outside their interval. None if the model has no intervals at that level."""
 
     def add(self, labels: Floats, output: ModelOutput, classifier: Classifier) -> None:
-        labels, output = labels[known := has_label(labels)], output.take(known)
         self.rows += len(labels)
         self.powers += (np.abs(labels - output.answers).clip(max=1e60)[:, None] ** [1, 2, 4]).sum(axis=0)
         self.moments += ((labels - classifier.model.schema.numbers.centres[0])[:, None] ** [1, 2]).sum(axis=0)
@@ -49,7 +49,7 @@ class Errors:
             self.missed = (self.missed or 0) + int(np.count_nonzero((labels < low) | (labels > high)))
 
     def scores(self) -> dict[str, float | None]:
-        """`r2` is None if the labels are all the same."""
+        """The RMSE, the MAE, R2 (None if all labels are the same) and the share inside their interval."""
         mae, square, _ = (self.powers / self.rows).tolist()
         mean, moment = (self.moments / self.rows).tolist()
         variance = moment - mean**2
@@ -60,18 +60,25 @@ class Errors:
             "covered": None if self.missed is None else 1 - self.missed / self.rows,
         }
 
+    def in_words(self) -> str:
+        rmse, mae, r2, covered = self.scores().values()
+        text = f"On {counted(self.rows, 'row')}: off by {rough(mae or 0)} on average, RMSE {rough(rmse or 0)}"
+        text += "." if r2 is None else f", R2 {r2:.3f}."
+        if covered is not None:
+            text += f" The {100 * self.level:g}% intervals hold {percent(covered, 1)} of the labels."
+        return text
+
     def contradictions(self, classifier: Classifier) -> Iterator[str]:
-        """Two standard errors are allowed for the noise of the held-out rows, beside that of these."""
+        """Sentences on an RMSE or intervals that are worse than stated, by more than chance explains."""
         if not (self.rows and classifier.expectation and classifier.intervals):
             return
         _, square, fourth = (self.powers / self.rows).tolist()
         noise = math.sqrt(max(fourth - square**2, 0) / self.rows)
         if self.rows >= _ROWS_FOR_A_MEAN and square - _Z * noise > classifier.expectation.highest**2:
             yield f"On the labelled rows, the RMSE is {rough(math.sqrt(square))}."
-        allowed = (
-            1 - self.level + 2 * math.sqrt(self.level * (1 - self.level) / len(classifier.intervals.ratios))
-        )
-        if self.missed and _exceeds(self.missed, self.rows, allowed):
+        # The intervals were set on a sample of held-out rows, so they may miss two standard errors more.
+        deviation = math.sqrt(self.level * (1 - self.level) / len(classifier.intervals.ratios))
+        if self.missed and _exceeds(self.missed, self.rows, 1 - self.level + 2 * deviation):
             held = percent(1 - self.missed / self.rows, 0)
             yield f"The {100 * self.level:g}% intervals hold {held} of the known labels."
 
@@ -81,14 +88,13 @@ class Chances:
     """The probabilities of the rows whose class is known."""
 
     rows: int = 0
-    log_loss: float = 0.0
-    """Their sum."""
+    summed_log_loss: float = 0.0
     _kept: list[tuple[Labels, Floats]] = field(default_factory=list)
     _step: int = 1
-    """To bound the memory, the AUC of a long input is that of every so-manyth row."""
+    """One row in this many is kept for the AUC. It doubles as the input grows, to bound the memory."""
 
     def add(self, labels: Labels, output: ModelOutput) -> None:
-        self.log_loss += float(log_losses(labels, output.probabilities).sum())
+        self.summed_log_loss += float(log_losses(labels, output.probabilities).sum())
         some = slice(-self.rows % self._step, None, self._step)
         self._kept.append((labels[some].copy(), output.class_scores[some].copy()))
         self.rows += len(labels)
@@ -111,17 +117,16 @@ class Count:
     matched: bool = False
     """Whether any known label is one that the model can give."""
     unmatched: str | None = None
+    """The warning about labels that are none of the model's classes."""
     survey: Survey = field(default_factory=Survey)
     training_rows: int | None = None
     new_scored: int = 0
-    """Like `new_wrong`, it counts only the rows that are not training rows."""
+    """The answered rows that have a label and are not training rows. `new_wrong` of them are wrong."""
     new_wrong: int = 0
-    labelled: int = 0
-    """Like `guessed_wrong`, it also counts the rows that are set aside, as the expected error does."""
     guessed_wrong: int = 0
+    """The wrong best guesses. Like the expected error, it includes the rows that are set aside."""
     chances: Chances = field(default_factory=Chances)
     errors: Errors = field(default_factory=Errors)
-    """It takes the place of the other counts of labels, where those are numbers."""
 
     def add(self, rows: PredictedBatch, verdict: Verdict, classifier: Classifier) -> None:
         assert rows.output is not None
@@ -131,52 +136,47 @@ class Count:
             self.training_rows = (self.training_rows or 0) + int(rows.known.sum())
         if rows.labels is None:
             return
-        if not (classes := len(classifier.recipe.classes)):
-            self.errors.add(rows.labels, rows.output, classifier)
-            self.new_scored += int(
-                np.count_nonzero(has_label(rows.labels) & (True if rows.known is None else ~rows.known))
-            )
-            return
         labelled = has_label(rows.labels)
-        self.matched |= bool((rows.labels[labelled] < classes).any())
-        self.unmatched = self.unmatched or rows.unmatched
-        self.chances.add(rows.labels[labelled], rows.output.take(labelled))
-        self.labelled += int(labelled.sum())
-        self.guessed_wrong += int((rows.labels != verdict.labels)[labelled].sum())
-        scored = labelled & verdict.answered
+        labels, output, scored = (
+            rows.labels[labelled],
+            rows.output.take(labelled),
+            labelled & verdict.answered,
+        )
         new = scored if rows.known is None else scored & ~rows.known
         self.new_scored += int(new.sum())
-        self.new_wrong += int((rows.labels != verdict.labels)[new].sum())
-        cells, counts = np.unique(
-            rows.labels[scored] * np.int64(classes) + verdict.labels[scored], return_counts=True
-        )
-        for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
-            self.pairs[rows.classes[cell // classes], rows.classes[cell % classes]] += count
+        if not (classes := len(classifier.recipe.classes)):
+            self.errors.add(labels, output, classifier)
+            return
+        self.matched |= bool((labels < classes).any())
+        self.unmatched = self.unmatched or rows.unmatched
+        self.chances.add(labels, output)
+        wrong = rows.labels != verdict.labels
+        self.guessed_wrong += int(wrong[labelled].sum())
+        self.new_wrong += int(wrong[new].sum())
+        cells = rows.labels[scored] * np.int64(classes) + verdict.labels[scored]
+        for cell, count in zip(*np.unique(cells, return_counts=True), strict=True):
+            self.pairs[rows.classes[cell // classes], rows.classes[cell % classes]] += int(count)
 
     def contradictions(self, classifier: Classifier) -> Iterator[str]:
         """The ways in which the known labels are worse than was stated, by more than chance explains."""
         yield from self.errors.contradictions(classifier)
         if not self.matched:
             return
-        decision, expectation = classifier.decision, classifier.expectation
-        if expectation and _exceeds(self.guessed_wrong, self.labelled, expectation.highest):
-            yield f"Of the labelled rows, {percent(self.guessed_wrong / self.labelled)} are wrong."
-        rates = dict(decision.max_error)
+        expectation, labelled = classifier.expectation, self.chances.rows
+        if expectation and _exceeds(self.guessed_wrong, labelled, expectation.highest):
+            yield f"Of the labelled rows, {percent(self.guessed_wrong / labelled)} are wrong."
+        rates = dict(classifier.decision.max_error)
+        answered, wrong = Counter[str | None](), Counter[str | None]()
+        for (truth, answer), count in self.pairs.items():
+            name = answer if answer in rates else None  # the rate of None is for all the other classes
+            answered[name] += count
+            wrong[name] += 0 if truth == answer else count
         for name, rate in rates.items():
-            under = {
-                (truth, answer): count
-                for (truth, answer), count in self.pairs.items()
-                if (answer if answer in rates else None) == name
-            }
-            rows, wrong = (
-                sum(under.values()),
-                sum(count for pair, count in under.items() if pair[0] != pair[1]),
-            )
-            if _exceeds(wrong, rows, rate):
+            if _exceeds(wrong[name], answered[name], rate):
                 answers = f"answers {name}" if name else "answers"
                 yield (
-                    f"{percent(wrong / rows)} of the {answers} are wrong, where {option('max_error')} allows "
-                    f"{percent(rate)}."
+                    f"{percent(wrong[name] / answered[name])} of the {answers} are wrong, "
+                    f"where {option('max_error')} allows {percent(rate)}."
                 )
 
 

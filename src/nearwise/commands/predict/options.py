@@ -50,8 +50,8 @@ class PredictOptions(LearningOptions):
     dask: DaskOptions
 
     def __post_init__(self) -> None:
-        added = [
-            name for name in (*AnswerOptions.declared(), "keep") if self.values()[name] and name != "proba"
-        ]
+        # With a template, `proba` adds no column: it says what the template's own column takes.
+        given = self.values()
+        added = [name for name in (*AnswerOptions.declared(), "keep") if given[name] and name != "proba"]
         if self.template is not None and added:
             raise InputError(f"{option('template')} sets the columns. Leave out {option(added[0])}.")

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
-    """A pandas frame's index, and its columns that the answers copy as text, for the rows answered."""
+class PandasInput:
+    """The answered rows of a pandas frame, with the columns that the answers repeat as text."""
 
     copied: "pandas.DataFrame"
     named: bool
-    """Whether the first of them names the rows."""
+    """Whether the first copied column holds the rows' IDs."""
 
     @classmethod
     def of(cls, frame: "pandas.DataFrame", batches: Sequence[RowNames]) -> Self:
@@ -34,7 +34,7 @@ class Origin:
         return cls(frame.iloc[rows, columns], named)
 
     def restored(self, answers: "pandas.DataFrame") -> "pandas.DataFrame":
-        """The name of the rows comes first among the answers' columns, and the kept columns last."""
+        """Give the answers this index, and put back the IDs (first) and kept columns (last) as they were."""
         answers.index = self.copied.index
         kept = range(answers.shape[1] - self.copied.shape[1] + self.named, answers.shape[1])
         for source, target in enumerate([0, *kept] if self.named else kept):

@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearwise.commands.predict.count import Count
-from nearwise.commands.predict.pandas_frames import Origin
-from nearwise.commands.rows import Rows
+from nearwise.commands.predict.pandas_frames import PandasInput
+from nearwise.commands.rows import TableResult
 from nearwise.commands.trained import Trained
 from nearwise.models.decision import REASONS
 from nearwise.models.scoring import Confusion
@@ -21,30 +21,29 @@ from nearwise.models.trust.expectation import Expectation
 from nearwise.models.trust.reference import Shift
 from nearwise.progress import option
 from nearwise.report.blocks import Block, confusion_tables
-from nearwise.wording import counted, listed, percent, rough
+from nearwise.wording import counted, listed, percent
 
 if TYPE_CHECKING:
     import pandas
 
-Source = TypeVar("Source", bound=Trained)
+FittedModel = TypeVar("FittedModel", bound=Trained)  # `Fitted`, whose module imports this one
 
 _MOST_CLASSES = 2000  # in a confusion matrix, which grows as their square
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Rows, Generic[Source]):
-    """The answers and, where the input has labels too, how right they are. A row set aside has none."""
+class Prediction(TableResult, Generic[FittedModel]):
+    """The answers and, where the input has labels too, how right they are. A row set aside has no answer."""
 
-    model: Source
+    model: FittedModel
     _count: Count
-    _origin: Origin | None = None
-    _ranked: bool = False
-    """Whether the answers hold probabilities."""
+    _pandas_input: PandasInput | None = None
+    _has_probabilities: bool = False
 
     @property
     def labels(self) -> NDArray[Any]:
-        """Each row's answer, as a number or a truth where all classes spell one; None if it is set aside."""
+        """Each row's answer: a number or a boolean where all classes spell one, and None if set aside."""
         if not self.model.classes:
             return self.frame.to_series(1).to_numpy(writable=True)
         labels, classes = self.frame.to_series(1).to_list(), self.model.classes
@@ -57,7 +56,7 @@ class Prediction(Rows, Generic[Source]):
     def to_pandas(self) -> "pandas.DataFrame":
         """The answers under the input frame's index, with its own types in the columns copied from it."""
         answers = super().to_pandas()
-        return self._origin.restored(answers) if self._origin else answers
+        return self._pandas_input.restored(answers) if self._pandas_input else answers
 
     def __len__(self) -> int:
         return self.rows
@@ -87,12 +86,13 @@ class Prediction(Rows, Generic[Source]):
 
     @cached_property
     def auc(self) -> float | None:
-        """Of all the rows whose class is known, whether they are answered or set aside."""
+        """The area under the ROC curve, over all rows whose class is known, even those set aside."""
         return self._count.chances.auc(self.model.classifier.decision.sought) if self._count.matched else None
 
     @property
     def log_loss(self) -> float | None:
-        return self._count.chances.log_loss / self._count.chances.rows if self._count.matched else None
+        chances = self._count.chances
+        return chances.summed_log_loss / chances.rows if self._count.matched else None
 
     @property
     def errors(self) -> dict[str, float | None]:
@@ -115,7 +115,7 @@ class Prediction(Rows, Generic[Source]):
     def withdrawn(self) -> bool:
         """Whether the stated errors are in doubt for this input.
 
-        A column that has moved leaves them standing if it costs less than the error is uncertain by.
+        They stand despite a shifted column if its likely cost is less than their own margin.
         """
         expected, rates = self.model.classifier.expectation, self.model.classifier.decision.max_error
         room = min([expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
@@ -138,14 +138,13 @@ class Prediction(Rows, Generic[Source]):
 
     @property
     def _mostly_training_rows(self) -> bool:
-        """Whether far fewer of the scored rows are new than would be if they only repeated some by chance."""
+        """Whether far more of the scored rows are training rows than chance repeats would explain."""
         if (known := self.model.classifier.reference.known) is None:
             return False
         expected = self.scored * (1 - known.repeated)
         return 2 * self._count.new_scored < expected - 3 * math.sqrt(expected * known.repeated)
 
     def warnings(self) -> Iterator[str]:
-        classifier = self.model.classifier
         if self._count.unmatched and not self._count.matched:
             yield self._count.unmatched
         if self._mostly_training_rows:
@@ -154,25 +153,27 @@ class Prediction(Rows, Generic[Source]):
                 "The accuracy on those says little about rows that the model has not seen."
             )
         if self.withdrawn:
-            withdrawn = []
-            if classifier.expectation:
-                withdrawn.append(f"the expected error of {classifier.expectation.briefly}")
-            if classifier.intervals:
-                withdrawn.append("the promise of the intervals")
-            if classifier.decision.max_error:
-                withdrawn.append(f"the promise of {option('max_error')}")
-            verb = "is" if len(withdrawn) == 1 else "are"
-            ending = f", so {listed(withdrawn)} {verb} withdrawn" if withdrawn else ""
-            causes = " ".join([*self.shift.sentences(), *self._contradictions])
-            harder = "More answers may be wrong" if self.model.classes else "Answers may be further off"
-            harder = "These rows are harder" if self._contradictions else harder
-            yield f"{causes} {harder} than usual{ending}."
+            yield self._withdrawal()
         elif self.shift:
             yield f"{' '.join(self.shift.sentences())} The answers hardly depend on that."
 
+    def _withdrawal(self) -> str:
+        """The warning that says why the stated errors do not hold for this input, and which they are."""
+        classifier, promises = self.model.classifier, []
+        if classifier.expectation:
+            promises.append(f"the expected error of {classifier.expectation.briefly}")
+        if classifier.intervals:
+            promises.append("the promise of the intervals")
+        if classifier.decision.max_error:
+            promises.append(f"the promise of {option('max_error')}")
+        ending = f", so {listed(promises)} {'are' if promises[1:] else 'is'} withdrawn" if promises else ""
+        harder = "More answers may be wrong" if self.model.classes else "Answers may be further off"
+        harder = "These rows are harder" if self._contradictions else harder
+        return " ".join([*self.shift.sentences(), *self._contradictions, f"{harder} than usual{ending}."])
+
     @cached_property
     def confusion(self) -> Confusion | None:
-        """Over the model's classes, then any that only the input has. None beyond 2,000 classes."""
+        """The confusion matrix of the model's classes, then any new ones. None beyond 2,000 classes."""
         pairs = self._count.pairs
         classes = tuple(dict.fromkeys([*self.model.classes, *sorted(truth for truth, _ in pairs)]))
         if not (self.scored and classes) or len(classes) > _MOST_CLASSES:
@@ -192,14 +193,14 @@ class Prediction(Rows, Generic[Source]):
         yield f"Labelled {counted(answered, 'row')} ({self.model.settings.in_words})."
         if (expectation := self.model.classifier.expectation) and not self.withdrawn:
             yield expectation.in_words
-            if expectation.advice and not self._ranked:
+            if expectation.advice and not self._has_probabilities:
                 yield expectation.advice
         if self.rows and (decision.band or decision.max_error):
             why = "; ".join(f"{count:,} {reason}" for reason, count in self._reasons.items())
             share = percent(answered / self.rows)
             yield f"Answered {share} of {self.rows:,} and set aside {self.set_aside:,}{why and f' ({why})'}."
-        if errors := self.errors:
-            yield _in_words(errors, self.scored, self._count.errors.level)
+        if self.errors:
+            yield self._count.errors.in_words()
         elif self.scored:
             among = "answered" if self.scored == answered else "answered whose label is known"
             among = "rows" if self.scored == self.rows else among
@@ -243,15 +244,4 @@ class Prediction(Rows, Generic[Source]):
                 "recall": dict(zip(confusion.classes, confusion.recall, strict=True)),
                 "confusion": confusion.counts,
             }
-        return document if self._frame is None else document | {"predictions": self._frame.to_dicts()}
-
-
-def _in_words(errors: dict[str, float | None], rows: int, level: float) -> str:
-    rmse, mae, r2, covered = errors.values()
-    sentence = f"On {counted(rows, 'row')}: off by {rough(mae or 0)} on average, RMSE {rough(rmse or 0)}"
-    sentence += "." if r2 is None else f", R2 {r2:.3f}."
-    return (
-        sentence
-        if covered is None
-        else f"{sentence} The {100 * level:g}% intervals hold {percent(covered, 1)}."
-    )
+        return document | {"predictions": self.frame.to_dicts()} if self._batches else document

@@ -1,7 +1,6 @@
 """`predict`: read, label and write batch by batch."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -13,10 +12,10 @@ from nearwise.commands.options import Write
 from nearwise.commands.predict.answers import Answers, check_votes
 from nearwise.commands.predict.count import Count, Errors
 from nearwise.commands.predict.options import PredictOptions
-from nearwise.commands.predict.pandas_frames import Origin
+from nearwise.commands.predict.pandas_frames import PandasInput
 from nearwise.commands.predict.result import Prediction
 from nearwise.commands.predict.template import Template
-from nearwise.commands.rows import RowSink, connected_to, shares_of
+from nearwise.commands.rows import connected_to, shares_of, writer_to
 from nearwise.commands.source import is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
 from nearwise.errors import InputError
@@ -31,6 +30,7 @@ from nearwise.tables.dataset import Dataset, RowNames
 
 if TYPE_CHECKING:
     from nearwise.commands.explain.result import Explanation, Explanations
+    from nearwise.distributed.cluster import Cluster
 
 
 class Fitted(Trained):
@@ -61,41 +61,28 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
         check_votes(options.settings.model)
     if is_model_file(input):
         raise InputError(f"{input} is a saved model. Give the model first, then the rows to label.")
+    kept: list[pl.DataFrame] = []
+    needs_polars = output is not None or not _only_numbers(source, input)
     with (
-        running(
-            options.threads, options.device, polars=output is not None or not _only_numbers(source, input)
-        ),
-        ExitStack() as stack,
+        running(options.threads, options.device, polars=needs_polars),
+        writer_to(kept.append if output is None else output) as write,
+        connected_to(options.dask) as cluster,
     ):
-        sink = stack.enter_context(RowSink.of(output))
-        cluster = stack.enter_context(connected_to(options.dask))
         opened = opened_source(source, options, input)
         if template := Template.of(options, opened.recipe):
             options = template.options(options, opened.recipe)
-        if cluster is None:
-            classifier, predicted = _here(opened, input, options)
-        else:
-            from nearwise.distributed.predicting import predict_on
-
-            classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
-            predicted = predict_on(
-                cluster,
-                classifier,
-                input,
-                options.reading,
-                options.table,
-                options.dask.shards,
-                votes=options.answers.votes,
-                why=options.answers.why,
-            )
-        names: list[RowNames] | None = [] if output is None and hasattr(input, "isetitem") else None
-        frames: list[pl.DataFrame] = []
+        classifier, predicted = _predicted(opened, input, options, cluster)
+        from_pandas = output is None and hasattr(input, "isetitem")
+        names: list[RowNames] | None = [] if from_pandas else None
         answers = Answers(classifier, options.answers)
-        count = write_answers(predicted, answers, frames.append if template else sink.write, names)
         if template:
-            sink.write(template.filled(pl.concat(frames), classifier.recipe.classes))
-    origin = Origin.of(input, names) if names and not template else None
-    prediction = Prediction(sink.frame(), Fitted(classifier), count, origin, options.answers.proba)
+            frames: list[pl.DataFrame] = []
+            count = write_answers(predicted, answers, frames.append)
+            write(template.filled(pl.concat(frames), classifier.recipe.classes))
+        else:
+            count = write_answers(predicted, answers, write, names)
+    pandas_input = PandasInput.of(input, names) if names else None
+    prediction = Prediction(kept, Fitted(classifier), count, pandas_input, options.answers.proba)
     for warning in prediction.warnings():
         progress.warn(warning)
     return prediction
@@ -108,21 +95,27 @@ def _only_numbers(source: object, input: object) -> bool:
     return numbers and {(column.kind, column.reading) for column in used} == {("number", "")}
 
 
-def _here(
-    opened: Classifier | Dataset, input: object, options: PredictOptions
+def _predicted(
+    opened: Classifier | Dataset, input: object, options: PredictOptions, cluster: "Cluster | None"
 ) -> tuple[Classifier, Iterator[PredictedBatch]]:
+    """The classifier, learned now if need be, and its output for each batch of the input."""
+    votes, why = options.answers.votes, options.answers.why
     rows = batches(input, opened.recipe, options.reading, options.table)
-    first = next(rows)  # an input that does not suit is refused before a long fit
+    first = [] if cluster else [next(rows)]  # an input that does not suit is refused before a long fit
     classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
-    return classifier, predict_batches(
-        classifier, chain([first], rows), votes=options.answers.votes, why=options.answers.why
+    if not cluster:
+        return classifier, predict_batches(classifier, chain(first, rows), votes=votes, why=why)
+    from nearwise.distributed.predicting import predict_on
+
+    return classifier, predict_on(
+        cluster, classifier, input, options.reading, options.table, options.dask.shards, votes=votes, why=why
     )
 
 
 def write_answers(
     predicted: Iterable[PredictedBatch], answers: Answers, write: Write, names: list[RowNames] | None = None
 ) -> Count:
-    """Write the answers and count them. Any list of `names` gets those of each batch."""
+    """Write the answers and count them. Each batch's row names are added to `names`, if it is given."""
     classifier, before = answers.classifier, 0
     count = Count(errors=Errors(answers.asked.interval or USUAL_LEVEL))
     with shares_of("Labelling") as done:

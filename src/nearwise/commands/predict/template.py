@@ -25,6 +25,8 @@ _YES = ("true", "yes", "y", "t")
 
 @dataclass(frozen=True, eq=False)
 class Template:
+    """A sample submission: its IDs, and what goes into each of its other columns."""
+
     name: str
     table: Table
     key: str
@@ -54,13 +56,13 @@ class Template:
         return cls(source.name, table, key, {name: place})
 
     def options(self, asked: PredictOptions, recipe: Recipe) -> PredictOptions:
-        """Those that give the answers that it takes."""
+        """The options under which `predict` gives the columns that `filled` needs."""
         key = asked.table.id or (self.key if self.key in recipe.names else None)
         answers = AnswerOptions(proba=None not in self.sources.values())
         return replace(asked, answers=answers, table=replace(asked.table, id=key))
 
     def filled(self, answers: pl.DataFrame, classes: tuple[str, ...]) -> pl.DataFrame:
-        """`answers` starts with the names of the rows and their labels, and ends with any probabilities."""
+        """The template, filled from `answers`: row names, then labels, and last any probabilities."""
         ids, places = self.table.text(self.key), self._places(answers.to_series())
         columns = {self.key: ids}
         for name, source in self.sources.items():
@@ -70,7 +72,7 @@ class Template:
         return pl.DataFrame({name: columns[name] for name in self.table.names})
 
     def _places(self, names: pl.Series) -> list[int]:
-        """For each of the template's rows, the input's. Row numbers may count from 0 or from 1."""
+        """For each row of the template, the input's row of that ID. Row numbers may start at 0 or 1."""
         ids = [by_value(text) or text for text in self.table.text(self.key)]
         if names.dtype.is_integer() and "0" in ids:
             names -= 1
@@ -91,7 +93,7 @@ class Template:
 
 
 def _holds_probabilities(table: Table, name: str, classes: tuple[str, ...]) -> bool:
-    """Numbers from 0 to 1, unless all are written as classes are: 0 is a label, and 0.0 a probability."""
+    """Whether a column holds numbers from 0 to 1 that are not classes: 0 is a label, but 0.0 is not."""
     texts = table.distinct(name)[0]
     values = cells.to_numbers(texts, table.decimal)[0]
     if not ((values >= 0) & (values <= 1)).all():
