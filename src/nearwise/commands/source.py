@@ -161,9 +161,8 @@ def _agrees(classifier: Classifier, name: str, value: Any) -> bool:
         **dict.fromkeys(["label", "groups", "time"], lambda: value not in used),
         **dict.fromkeys(["labels", "score"], lambda: False),
         # The promised error holds only for the cut that it was measured with.
-        **dict.fromkeys(
-            ["cutoff", "band"], lambda: not decision.max_error or value == getattr(decision, name)
-        ),
+        "cutoff": lambda: not decision.max_error or value == decision.cutoff,
+        "band": lambda: not decision.max_error or value == decision.band,
         "task": lambda: value in (recipe.task, "auto"),
         "columns": lambda: set(value) == used,
         "drop": lambda: set(value) <= set(recipe.names) - used,

@@ -19,6 +19,8 @@ def fit(data: object, labels: object = None, **keywords: object) -> Fitted:
     output = options.output
     for path in paths_of(data):
         reading(path)
+        if is_model_file(path):
+            raise InputError(f"{path} is a saved model. Fit on labelled data.")
     if output is not None:
         check_output(output)
         target = Path(output).expanduser()
