@@ -1,1 +1,1 @@
-"""Compiled loops, and the threads that run them."""
+"""Generated and compiled loops."""

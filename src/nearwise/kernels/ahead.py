@@ -37,9 +37,10 @@ def _start(rehearsals: Sequence[Rehearsal]) -> None:
 
 
 def compile_ahead(rehearsals: Sequence[Rehearsal]) -> None:
-    """Share the rehearsals among the spare cores, once this process has had to compile anything.
+    """Share the rehearsals among the spare cores, as soon as this process has to compile anything itself.
 
-    So with a full cache nothing starts. It happens once in a process, and ends when that does.
+    With a full cache it never has to, so nothing starts. Rehearsals start at most once in a process, and are
+    killed when it ends.
     """
     spare = 0 if getattr(sys, "frozen", False) else min(len(rehearsals), pool.thread_count() - 1)
 

@@ -63,12 +63,13 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
-    """Tells the user when this process first has to compile, and makes one call that waits for that."""
+    """Tells the user when this process first has to compile."""
 
     happened = called = False
     waiting: Callable[[], None] | None = None
 
     def then(self, call: Callable[[], None] | None) -> None:
+        """Make the call at the first compile, or now if that is past. Only one call is ever made."""
         self.waiting = call
         if call and self.happened and not self.called:
             self.called = True

@@ -62,7 +62,7 @@ def _pair_sum(term: Callable[..., ir.Value], squared: bool) -> Callable[..., Any
         several = isinstance(row, types.UniTuple)
 
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-            left, i, right, j, scales = op.arguments(context, builder, signature, values)
+            left, i, right, j, scales = op.opened(context, builder, signature.args, values)
             columns = builder.extract_value(left.shape, 1)
             picked = cgutils.unpack_tuple(builder, i) if several else [i]
 
@@ -137,7 +137,7 @@ norm_squared = _pair_sum(lambda builder, x, _q, _weights: builder.fmul(x, x), sq
 
 @inlined
 def cosine_key(product: float, first: float, second: float) -> float:
-    """From the dot product and the two squared norms."""
+    """The cosine distance of two rows, from their dot product and their squared norms."""
     if min(first, second) < 1e-290:
         return 1.0
     # One root of the product makes parallel rows exactly 0 apart; two roots cannot overflow.

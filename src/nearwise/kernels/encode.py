@@ -60,7 +60,7 @@ def finish_projection(
 
 @kernel
 def narrow(rows: Matrix, codes: Matrix) -> bool:
-    """Copy into bytes, and say whether every value is one."""
+    """Copy `rows` into the bytes `codes`, and say whether every value is a whole number from 0 to 255."""
     misfits = 0
     for row in range(len(rows)):
         for column in range(rows.shape[1]):
@@ -73,6 +73,7 @@ def narrow(rows: Matrix, codes: Matrix) -> bool:
 
 @kernel
 def within_range(rows: Matrix, largest: float) -> bool:
+    """Whether no value is NaN or larger in magnitude than `largest`."""
     misfits = False
     for value in rows.flat:
         misfits |= not abs(value) <= largest

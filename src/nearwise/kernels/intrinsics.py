@@ -21,10 +21,6 @@ def opened(context: Any, builder: ir.IRBuilder, kinds: Sequence[types.Type], val
     ]
 
 
-def arguments(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[Any]:
-    return opened(context, builder, signature.args, values)
-
-
 def address(builder: ir.IRBuilder, pointer: ir.Value, kind: ir.Type, index: ir.Value | int) -> ir.Value:
     """Where item `index` lies in an array of `kind`."""
     index = I64(index) if isinstance(index, int) else index
@@ -85,6 +81,7 @@ def paired_products(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> i
 
 @intrinsic
 def lowest_bit(_typing: Any, mask: Any) -> Any:
+    """The position of the lowest set bit. There must be one."""
     return types.int64(mask), lambda _context, builder, _signature, values: builder.cttz(values[0], I1(1))
 
 
@@ -103,7 +100,7 @@ def prefetch(_typing: Any, matrix: Any, row: Any) -> Any:
     """Start fetching a row, or the first kilobytes of a long one, from memory."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        array, index = arguments(context, builder, signature, values)
+        array, index = opened(context, builder, signature.args, values)
         size = builder.extract_value(array.strides, 0)
         start = address(builder, array.data, I8, builder.mul(index, size))
         size = builder.select(builder.icmp_signed("<", size, I64(2048)), size, I64(2048))

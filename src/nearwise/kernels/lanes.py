@@ -1,4 +1,4 @@
-"""Operations on `LANES` consecutive values at once. Each returns a mask with a bit for each lane."""
+"""Comparing `LANES` consecutive values at once. The result is a mask with a bit for each lane."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,7 +26,7 @@ def _comparison(operator: str, nan_passes: bool) -> Callable[..., Any]:
 
     def declare(_typing: Any, values: Any, start: Any, value: Any) -> Any:
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, given: Any) -> ir.Value:
-            array, first, other = op.arguments(context, builder, signature, given)
+            array, first, other = op.opened(context, builder, signature.args, given)
             compare = builder.fcmp_unordered if nan_passes else builder.fcmp_ordered
             compare = compare if isinstance(values.dtype, types.Float) else builder.icmp_signed
             vector = load_lanes(context, builder, values, array, first)

@@ -22,7 +22,7 @@ class InstructionSet:
     nanoseconds: float
     """About what one column of one pair costs, for choosing between methods."""
     shift: int = 0
-    """What a query gives up to become signed, where the instruction multiplies unsigned by signed bytes."""
+    """Subtracted from a query's bytes, where the instruction multiplies unsigned by signed bytes."""
     pairs: tuple[str, str] | None = None
     """For coarse codes: the instructions that multiply and add pairs of bytes, and pairs of 16-bit values."""
 

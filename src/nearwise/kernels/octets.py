@@ -16,7 +16,7 @@ _ROW = ir.VectorType(ir.FloatType(), WIDTH)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, at: int) -> Any:
-    """The arguments at `at` are a matrix and a row's number."""
+    """Where a row lies, given its matrix as argument `at` and its number as the next."""
     data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
     row = context.cast(builder, arguments[at + 1], signature.args[at + 1], types.int64)
     return builder.gep(builder.bitcast(data, _ROW.as_pointer()), [row])
@@ -45,11 +45,10 @@ def add(_: Any, matrix: Any, row: Any, source: Any, other: Any, factor: Any) -> 
 @intrinsic
 def swap(_: Any, matrix: Any, row: Any, same: Any, other: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        places = [_address(context, builder, signature, arguments, at) for at in (0, 2)]
-        for value, place in zip(
-            [builder.load(place, align=4) for place in places], places[::-1], strict=True
-        ):
-            builder.store(value, place, align=4)
+        here, there = (_address(context, builder, signature, arguments, at) for at in (0, 2))
+        first, second = builder.load(here, align=4), builder.load(there, align=4)
+        builder.store(first, there, align=4)
+        builder.store(second, here, align=4)
 
     return types.void(matrix, row, same, other), build
 

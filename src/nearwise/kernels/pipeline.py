@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import codegen, compiler
 
-_WRAPPER = "_ZN7cpython"  # how the name starts of the function through which Python calls compiled code
+_WRAPPER = "_ZN7cpython"  # begins the name of the wrapper through which Python calls compiled code
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -53,7 +53,7 @@ class Pipeline(compiler.Compiler):  # type: ignore[misc]
     library = _Library
 
     def compile_extra(self, function: Callable[..., Any]) -> compiler.CompileResult:
-        """Numba holds its compiler's lock meanwhile, so other programs' functions compile as usual."""
+        """Compile with our library class. Numba's lock keeps other packages' functions from meeting it."""
         generator = self.state.targetctx.codegen()
         usual, generator._library_class = generator._library_class, self.library
         try:

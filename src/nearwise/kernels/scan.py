@@ -79,18 +79,8 @@ def scan_both_ways(
         full = False
         for lane in range(lanes):
             before[lane] = their_limits[panel * lanes + lane]
-        operands = (
-            panels[panel],
-            biases[panel],
-            words,
-            ours.limits,
-            margins,
-            hits,
-            number_words,
-            match_gain,
-            run,
-        )
-        for hit in range(score_panel(operands + (before, query_biases))):  # noqa: RUF005 (Numba has no star)
+        usual = panels[panel], biases[panel], words, ours.limits, margins, hits, number_words, match_gain, run
+        for hit in range(score_panel(usual + (before, query_biases))):  # noqa: RUF005 (Numba has no star)
             query, mask = hits[hit, 0], hits[hit, 1]
             limit, own = ours.limits[np.uint64(query)], query_rows[np.uint64(query)]
             while mask and own >= 0:

@@ -15,7 +15,7 @@ CLOSED = -1.0
 
 
 class Shortlist(NamedTuple):
-    """Each array has a line for each query."""
+    """The candidates and neighbours of a block of queries. Each array has a line for each query."""
 
     candidates: Int64s
     """Rows that passed the filter and wait for their exact key, each as `score << 32 | row`."""

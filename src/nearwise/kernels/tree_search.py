@@ -30,12 +30,12 @@ def _box_keys(
     """Write a query's keys to `LANES` boxes from `first` on, and return the mask of those within `bound`.
 
     `lows` and `highs` are [column][box], with at most 15 columns. Without `highs`, the boxes are points.
-    A box's key is that of its nearest point, summed in the order of `distance.key`. Rounding is monotonic, so
+    A box's key is that of its nearest point, summed in the order of distance.py. Rounding is monotonic, so
     it is never more than the key of a row inside, and a point's is that key to the bit.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, given: Any) -> ir.Value:
-        metric, low, high, start, point, scales, most, out = op.arguments(context, builder, signature, given)
+        metric, low, high, start, point, scales, top, out = op.opened(context, builder, signature.args, given)
         columns, stride = cgutils.unpack_tuple(builder, low.shape)
         total = cgutils.alloca_once(builder, ir.VectorType(F64, LANES))
 
@@ -45,8 +45,8 @@ def _box_keys(
             weight = op.splat(builder, op.load(builder, scales.data, F64, column), LANES)
             x = widen(builder, load_lanes(context, builder, lows, low, at))
             if highs is not types.none:
-                top = widen(builder, load_lanes(context, builder, highs, high, at))
-                inside = builder.select(builder.fcmp_ordered("<", q, top), q, top)
+                upper = widen(builder, load_lanes(context, builder, highs, high, at))
+                inside = builder.select(builder.fcmp_ordered("<", q, upper), q, upper)
                 x = builder.select(builder.fcmp_ordered(">", inside, x), inside, x)
             return term(builder, x, q, weight)
 
@@ -67,7 +67,7 @@ def _box_keys(
                     add_up(term)
         sums = builder.load(total)
         op.store(builder, sums, out.data)
-        return lane_mask(builder, builder.fcmp_ordered("<=", sums, op.splat(builder, most, LANES)))
+        return lane_mask(builder, builder.fcmp_ordered("<=", sums, op.splat(builder, top, LANES)))
 
     return types.int64(types.int64, lows, highs, types.int64, query, weights, types.float64, keys), generate
 

@@ -1,5 +1,6 @@
 """Searching rows that fit in memory: blocks of queries on the threads, passed from one filter to the next."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import ceil
@@ -7,7 +8,7 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Matrix
+from nearwise.kernels.arrays import Floats, Matrix, round_up
 from nearwise.kernels.machine import ISA
 from nearwise.runtime import pool
 from nearwise.runtime.blas import one_blas_thread
@@ -20,8 +21,12 @@ from nearwise.search.space import chunks, spread
 from nearwise.search.tree import KdTree
 
 _WORTH_A_THREAD = 3e5  # nanoseconds: several times what it takes to hand a job to another thread
-_TINY = 4e5  # values, with 24 more for each pair: some 20 microseconds, or twice what choosing a method takes
-_FEW_QUERIES = 256  # beyond them, the steps of the long way are a small share of the time
+_FEW_QUERIES = 256  # with more, cutting the queries into blocks is a small share of the time
+_TINY = 4e5
+"""Brute force compares this many values in some 20 microseconds, or twice what choosing a method takes."""
+
+Leftovers = tuple[Positions, Positions]
+"""The queries that a filter missed, and those that it abandoned. See `BlockResult`."""
 
 
 def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
@@ -33,7 +38,7 @@ def _blocks(count: int, query_cost: float, largest: int) -> list[slice]:
     smallest = min(largest, max(8 * ISA.queries, ceil(cost / query_cost)))
     while start < count:
         size = (count - start) // (2 * threads - 1) if len(blocks) >= threads else 0
-        size = -(-max(smallest, min(size, largest)) // ISA.queries) * ISA.queries
+        size = round_up(max(smallest, min(size, largest)), ISA.queries)
         blocks.append(slice(start, start + size))
         start += size
     return blocks
@@ -64,7 +69,7 @@ def _find(chosen: ChosenFilter, queries: Matrix, bounds: Floats, request: Search
         return find(queries, bounds, request, range(pieces))
     results = pool.run(
         lambda span: find(queries, bounds, request, range(span.start, span.stop)),
-        pool.spans(pieces, -(-pieces // shares)),
+        pool.spans(pieces, ceil(pieces / shares)),
     )
     abandoned = np.logical_or.reduce([result.abandoned for result in results])
     return BlockResult(
@@ -75,8 +80,8 @@ def _find(chosen: ChosenFilter, queries: Matrix, bounds: Floats, request: Search
     )
 
 
-def _deliver(positions: Positions, result: BlockResult, visitor: Visitor) -> tuple[Positions, Positions]:
-    """Visit the queries that were answered, and return those missed and those abandoned."""
+def _deliver(positions: Positions, result: BlockResult, visitor: Visitor) -> Leftovers:
+    """Visit the queries that were answered, and return the others."""
     unfinished = result.missed | result.abandoned
     if not unfinished.any():
         visitor(positions, result.neighbours)
@@ -85,9 +90,14 @@ def _deliver(positions: Positions, result: BlockResult, visitor: Visitor) -> tup
     return positions[result.missed], positions[result.abandoned]
 
 
+def _joined(parts: Iterable[Leftovers]) -> Leftovers:
+    missed, abandoned = zip(*parts, strict=True)
+    return np.concatenate(missed), np.concatenate(abandoned)
+
+
 @dataclass(eq=False)
 class _Pass:
-    """One filter's pass over some queries."""
+    """One filter's pass over some queries. Once it has wasted too many checks, it abandons the rest."""
 
     planner: Planner
     chosen: ChosenFilter
@@ -98,16 +108,14 @@ class _Pass:
     tried: int = 0
     wasted: float = 0.0
 
-    def answer(self, positions: Positions) -> tuple[Positions, Positions]:
-        """Visit the queries that can be answered; return those missed and those abandoned."""
+    def answer(self, positions: Positions) -> Leftovers:
         if self.wasted > self.tried * self.chosen.check_budget:
             return positions[:0], positions
         block = self.planner.space.queries(self.queries[positions])
         try:
             result = _find(self.chosen, block, self.bounds[positions], self.request)
         except TooManyNeighbours:
-            missed, abandoned = zip(*map(self.answer, np.array_split(positions, 2)), strict=True)
-            return np.concatenate(missed), np.concatenate(abandoned)
+            return _joined(map(self.answer, np.array_split(positions, 2)))
         self.tried += len(positions)
         self.wasted += result.checked - 2 * len(result.neighbours.rows)
         if result.abandoned.any():
@@ -117,8 +125,8 @@ class _Pass:
 
 def _search_themselves(
     planner: Planner, bounds: Floats, request: SearchRequest, visitor: Visitor
-) -> list[tuple[Positions, Positions]] | None:
-    """Visit the rows as their own queries, and return what `_deliver` leaves. None where it would not pay."""
+) -> Leftovers | None:
+    """Visit the rows as their own queries, scoring each pair once. None where that would not pay."""
     count = len(planner.space.rows)
     if not self_search.fits(count, request.k):
         return None
@@ -128,16 +136,16 @@ def _search_themselves(
     search = self_search.SelfSearch(chosen.filter, bounds, replace(request, check_budget=chosen.check_budget))
     if not search.play():
         return None
-    return pool.run(lambda group: _deliver(group.rows, search.finish(group), visitor), search.groups)
+    return _joined(pool.run(lambda group: _deliver(group.rows, search.finish(group), visitor), search.groups))
 
 
 def search_at_once(planner: Planner, queries: Matrix, request: SearchRequest) -> Neighbours | None:
-    """The short way for a job too small to share among threads. None where it would take more steps."""
+    """Search a job too small to share among threads in one step. None if it needs `search_partition`."""
     if not 0 < len(queries) <= _FEW_QUERIES:
         return None
     space, bounds = planner.space, np.empty(len(queries))
     bounds.fill(np.inf)
-    if len(queries) * (space.rows.size + 24 * len(space.rows)) < _TINY:
+    if len(queries) * (space.rows.size + 24 * len(space.rows)) < _TINY:  # listing a row costs 24 values
         everything = range(len(space.rows))
         return BruteForce(space).find(space.queries(queries), bounds, request, everything).neighbours
     chosen = planner.choose(len(queries), request.k, frozenset(), fresh=True)
@@ -147,7 +155,7 @@ def search_at_once(planner: Planner, queries: Matrix, request: SearchRequest) ->
             result = chosen.filter.find(space.queries(queries), bounds, request, range(chosen.filter.pieces))
             if not np.count_nonzero(result.missed) and not np.count_nonzero(result.abandoned):
                 return result.neighbours
-    planner.served -= len(queries)  # the long way counts them again
+    planner.served -= len(queries)  # `search_partition` counts them again
     return None
 
 
@@ -159,7 +167,7 @@ def search_partition(
     listed = request.k if request.k < rows else 256
     waiting = [(np.arange(len(queries)), 0, frozenset[str]())]
     if own and (left := _search_themselves(planner, bounds, request, visitor)):
-        missed, abandoned = (np.concatenate(arrays) for arrays in zip(*left, strict=True))
+        missed, abandoned = left
         waiting = [(abandoned, 0, frozenset()), (missed, 1, frozenset())]
     while waiting:
         positions, attempt, without = waiting.pop()
@@ -174,6 +182,6 @@ def search_partition(
         # A block's queries and shortlists should stay in the processor's second-level cache.
         largest = max(1, min(2**19 // (columns + 16), 2**17 // (listed * 4**attempt + 64)))
         blocks = [positions[block] for block in _blocks(len(positions), chosen.query, largest)]
-        left = pool.run(_Pass(planner, chosen, queries, bounds, asked, visitor).answer, blocks)
-        missed, abandoned = (np.concatenate(arrays) for arrays in zip(*left, strict=True))
+        answer = _Pass(planner, chosen, queries, bounds, asked, visitor).answer
+        missed, abandoned = _joined(pool.run(answer, blocks))
         waiting += [(abandoned, 0, without | {chosen.name}), (missed, attempt + 1, without)]

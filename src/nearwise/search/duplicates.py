@@ -13,7 +13,7 @@ from nearwise.search.neighbours import Neighbours, Positions, in_order, offsets_
 from nearwise.search.refinement import SearchRequest
 from nearwise.search.space import chunks, spread
 
-_FEWEST_ROWS = 2048  # fewer are searched as they are sooner than the kernels below compile
+_FEWEST_ROWS = 2048  # searching fewer, duplicates and all, takes less time than compiling the kernels
 
 
 def first_duplicates(rows: Matrix) -> Positions:
@@ -40,7 +40,7 @@ class Duplicates:
 
     @staticmethod
     def worth_collapsing(rows: Matrix) -> "Duplicates | None":
-        """The duplicates, if there are enough to slow a search. So many show twice in a sample of rows."""
+        """The duplicates, if there are enough to slow a search. A sample that holds none rules that out."""
         if len(rows) < _FEWEST_ROWS:
             return None
         positions = spread(min(len(rows) // 16, 2**19 // rows[0].nbytes, 4096) + 64, len(rows))
@@ -53,7 +53,7 @@ class Duplicates:
 
     @cached_property
     def _groups(self) -> tuple[Positions, Positions]:
-        """Where each row's copies start, in a list of all rows ordered by their firsts."""
+        """`starts` and `members`, such that the copies of a row are members[starts[row]:starts[row + 1]]."""
         count, bits = len(self.firsts), len(self.firsts).bit_length()
         pairs = np.sort(self.firsts << bits | np.arange(count))  # ten times as fast as a stable `argsort`
         return offsets_of(np.bincount(self.firsts, minlength=count)), pairs & (1 << bits) - 1
@@ -65,7 +65,7 @@ class Duplicates:
         return np.sort(starts[self.distinct + 1] - starts[self.distinct]).cumsum()
 
     def request(self, k: int) -> SearchRequest:
-        """The least search of distinct rows that `expand` can make the k nearest rows of."""
+        """The cheapest search of the distinct rows whose copies are sure to include the k nearest rows."""
         enough = int(np.searchsorted(self._fewest, k)) + 1
         return SearchRequest(enough, ties=True) if 2 * enough <= k else SearchRequest(k, ties=False)
 

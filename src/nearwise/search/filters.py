@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Protocol
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Matrix
+from nearwise.kernels.arrays import Floats, Matrix, round_up
 from nearwise.kernels.brute_force import scan_rows
 from nearwise.kernels.distance import MANHATTAN
 from nearwise.kernels.machine import NARROW
@@ -76,7 +77,7 @@ class BruteForce:
 
 @dataclass(frozen=True, eq=False)
 class TileFilter:
-    """The tile on the rows' codes, or on sketches of those, in shuffled order."""
+    """Scans the rows' codes, or sketches of those, in shuffled order with the loop of `kernels.tile`."""
 
     space: Space
     quantiser: Quantiser
@@ -148,18 +149,18 @@ class TileFilter:
 
 @dataclass(frozen=True, eq=False)
 class UnpackedFilter:
-    """The tile on float32 rows as they lie, for too few queries to repay packing. The metric is plain."""
+    """Scans float32 rows in place, for too few queries to repay packing them. It needs a plain metric."""
 
     space: Space
     nbytes: int = 0
 
     @property
     def pieces(self) -> int:
-        return -(-len(self.space.rows) // ROWS_A_STEP)
+        return ceil(len(self.space.rows) / ROWS_A_STEP)
 
     def find(self, queries: Matrix, bounds: Floats, request: SearchRequest, pieces: range) -> BlockResult:
         rows, squared, (count, columns) = self.space.rows, self.space.metric.squared, queries.shape
-        singles = np.zeros((-(-count // NARROW.lanes) * NARROW.lanes, columns), np.float32)
+        singles = np.zeros((round_up(count, NARROW.lanes), columns), np.float32)
         singles[:count] = queries.clip(-1e38, 1e38)
         panels = np.ascontiguousarray(singles.reshape(-1, NARROW.lanes, columns).transpose(0, 2, 1))
         # A float32 sum loses a rounding a column, and under 2^-149 for each square that underflows.

@@ -1,6 +1,7 @@
 """The one exact index."""
 
 from functools import cached_property, partial
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,8 +42,6 @@ class Index:
     Given the very array `rows` as its queries, a search scores each pair once.
     """
 
-    _checked = False
-
     def __init__(
         self, rows: Matrix, metric: Metric | None = None, *, collapse: bool = True, checked: bool = False
     ) -> None:
@@ -52,10 +51,12 @@ class Index:
         self.rows, self.metric, self.collapse = rows, metric or Metric(), collapse
         self._checked = checked
         self._planners: dict[int, Planner] = {}
+        self._on_gpu: dict[int, GpuRows] = {}
+        """Like the planners, by the first row of their partition."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what was built, which suits this processor only."""
-        return {"rows": self.rows, "metric": self.metric, "collapse": self.collapse, "_planners": {}}
+        return vars(Index(self.rows, self.metric, collapse=self.collapse))
 
     @cached_property
     def _collapsed(self) -> Duplicates | None:
@@ -69,17 +70,12 @@ class Index:
     @cached_property
     def _partitions(self) -> list[slice]:
         count = len(self._collapsed.distinct) if self._collapsed else len(self.rows)
-        needed = -(-count * max(16, self.rows.shape[1]) // PARTITION_VALUES)
-        return pool.spans(count, -(-count // needed))
+        needed = ceil(count * max(16, self.rows.shape[1]) / PARTITION_VALUES)
+        return pool.spans(count, ceil(count / needed))
 
     @cached_property
     def _extent(self) -> tuple[int, int]:
         return extent(self.rows)
-
-    @cached_property
-    def _on_gpu(self) -> dict[int, "GpuRows"]:
-        """The partitions that stay in the GPU's memory, by their first rows."""
-        return {}
 
     def prepare(self) -> None:
         """Check the rows now, and raise `InputError` unless they can be searched.
@@ -109,14 +105,9 @@ class Index:
         return rows, keys
 
     def _nearest_at_once(self, queries: Matrix, request: SearchRequest) -> Neighbours | None:
-        rows = self.rows
-        dense = isinstance(rows, np.ndarray) and queries.shape[1:] == rows.shape[1:]
-        if (
-            not dense
-            or len(self._partitions) > 1
-            or self._wide_integers(queries)
-            or self._takes_gpu(len(queries))
-        ):
+        if not isinstance(self.rows, np.ndarray) or queries.shape[1:] != self.rows.shape[1:]:
+            return None
+        if len(self._partitions) > 1 or self._wide_integers(queries) or self._takes_gpu(len(queries)):
             return None
         found = search_at_once(self._planner(self._partitions[0]), queries, request)
         return found and self._renumbered(found, 0)
@@ -127,7 +118,7 @@ class Index:
         return self._collapsed.expand(found, ALL) if self._collapsed else found
 
     def search(self, queries: Matrix, k: int | None, radius: float = np.inf) -> Neighbours:
-        """Of the rows that stand for themselves and lie within `radius`: the k nearest, and their ties."""
+        """The k nearest rows within `radius`, and their ties. Collapsed `duplicates` count as one row."""
         return collected(lambda visitor: self.visit(queries, k, visitor, radius), queries.shape[0])
 
     def visit(self, queries: Matrix, k: int | None, visitor: Visitor, radius: float = np.inf) -> None:
@@ -156,9 +147,9 @@ class Index:
     def _renumbered(self, found: Neighbours, start: int) -> Neighbours:
         """Turn positions in the partition at `start` into rows of the index."""
         rows = found.rows + start if start else found.rows
-        return Neighbours(
-            found.offsets, self._collapsed.distinct[rows] if self._collapsed else rows, found.keys
-        )
+        if self._collapsed:
+            rows = self._collapsed.distinct[rows]
+        return Neighbours(found.offsets, rows, found.keys)
 
     def _visit_partitions(
         self, queries: Matrix, bounds: Floats, request: SearchRequest, visitor: Visitor
@@ -186,7 +177,7 @@ class Index:
                     found = collected(partial(search, partition, queries[batch], limits), size)
                     so_far = merge([so_far, found], request.k, ties=request.ties)
                     limits = so_far.bounds(request.k, limits)
-                blocks = np.array_split(np.arange(size), -(-size // 1024))
+                blocks = np.array_split(np.arange(size), ceil(size / 1024))
                 pool.run(lambda block: visitor(block + batch.start, so_far.take(block)), blocks)
 
             if len(partitions) == 1:
@@ -223,10 +214,8 @@ class Index:
         if partition.start in self._planners:
             return self._planners[partition.start]
         planner = Planner(Space.of(self._rows_of(partition), self.metric, self._checked))
-        kept = sum(
-            other.nbytes
-            + (0 if np.may_share_memory(other.space.rows, self.rows) else other.space.rows.nbytes)
-            for other in list(self._planners.values())
-        )
+        others = list(self._planners.values())
+        copies = [one.space.rows for one in others if not np.may_share_memory(one.space.rows, self.rows)]
+        kept = sum(one.nbytes for one in others) + sum(copy.nbytes for copy in copies)
         room = max(KEPT_BYTES, self.rows.nbytes) if self.rows.flags.writeable else KEPT_BYTES
         return self._planners.setdefault(partition.start, planner) if kept < room else planner

@@ -23,6 +23,8 @@ def extent(integers: Matrix) -> tuple[int, int]:
 
 @dataclass(frozen=True, eq=False)
 class WideIntegers:
+    """One search of such integers."""
+
     rows: Matrix
     queries: Matrix
     squared: bool
@@ -66,6 +68,7 @@ class WideIntegers:
         request: SearchRequest,
         visitor: Visitor,
     ) -> None:
+        """Find the k-th float key with `search`, then every row that may be as near, and order those."""
         radius = self._widened(bounds)
 
         def narrow(positions: Positions, found: Neighbours) -> None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+
+from nearwise.kernels.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +20,8 @@ class Metric:
     """
 
     name: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
-    weights: NDArray[np.float64] | None = None
-    categorical: NDArray[np.bool_] | None = None
+    weights: Floats | None = None
+    categorical: Bools | None = None
     divisor: float = 1.0
 
     @staticmethod
@@ -37,7 +38,7 @@ class Metric:
         """Whether the key of two rows of whole numbers is a sum of whole numbers, one for each column."""
         return self.name != "cosine" and self.weights is None and self.categorical is None
 
-    def distances(self, keys: NDArray[np.float64]) -> NDArray[np.float64]:
+    def distances(self, keys: Floats) -> Floats:
         if self.squared and self.divisor == 1:
             return np.sqrt(keys)
         return (np.sqrt(keys) if self.squared else keys) / self.divisor

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwise.kernels.arrays import Bools, Floats, Int64s
 from nearwise.kernels.ordering import sort_lists
 
-Positions = NDArray[np.int64]
+Positions = Int64s
 
 ALL = 2**62
 """A k that no list reaches."""
@@ -35,7 +35,7 @@ class Neighbours:
 
     offsets: Positions
     rows: Positions
-    keys: NDArray[np.float64]
+    keys: Floats
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -49,7 +49,7 @@ class Neighbours:
         """The query that each listed row belongs to."""
         return np.repeat(np.arange(len(self)), self.counts)
 
-    def only(self, kept: NDArray[np.bool_]) -> "Neighbours":
+    def only(self, kept: Bools) -> "Neighbours":
         """Keep the listed rows that are marked."""
         return Neighbours(offsets_of(kept.astype(np.int64))[self.offsets], self.rows[kept], self.keys[kept])
 
@@ -58,14 +58,14 @@ class Neighbours:
         entries = runs(self.offsets[queries], counts)
         return Neighbours(offsets_of(counts), self.rows[entries], self.keys[entries])
 
-    def bounds(self, k: int, otherwise: NDArray[np.float64]) -> NDArray[np.float64]:
+    def bounds(self, k: int, otherwise: Floats) -> Floats:
         """Each query's k-th key, where it has one."""
         full, bounds = self.counts >= k, otherwise.copy()
         bounds[full] = self.keys[self.offsets[:-1][full] + k - 1]
         return bounds
 
 
-def from_lines(rows: Positions, keys: NDArray[np.float64], counts: Positions) -> Neighbours:
+def from_lines(rows: Positions, keys: Floats, counts: Positions) -> Neighbours:
     """A copy of the first `counts` entries in each line of two matrices."""
     offsets, longest = offsets_of(counts), counts[counts.argmax()]
     kept = ... if offsets[-1] == len(counts) * longest else np.arange(longest) < counts[:, None]

@@ -1,11 +1,12 @@
-"""Codes laid out for the tile."""
+"""Codes laid out for the tile. `kernels.tile` explains panels, words, biases and runs."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from nearwise.kernels.arrays import Int32s, Int64s, Matrix
+from nearwise.kernels.arrays import Int32s, Int64s, Matrix, round_up
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.machine import ISA, InstructionSet
 from nearwise.kernels.pack import pack_queries, pack_rows, pack_runs
@@ -48,7 +49,7 @@ class Packing:
     def words(self) -> int:
         """The words of one row. A run has one more than its codes take."""
         words = self.words_for(self.columns)
-        return -(-words // self.run) * (self.run + 1) if self.run else words
+        return ceil(words / self.run) * (self.run + 1) if self.run else words
 
     @property
     def cells(self) -> int:
@@ -67,7 +68,7 @@ class Packing:
         return self.mismatch if self.floats else self.mismatch // 2
 
     def words_for(self, codes: int) -> int:
-        return -(-codes * self.cell.itemsize // 4)
+        return ceil(codes * self.cell.itemsize / 4)
 
     def _runs(self, codes: Matrix, queries: bool) -> Matrix:
         """The words of coarse codes."""
@@ -78,7 +79,7 @@ class Packing:
 
     def pack(self, codes: Matrix, order: Int64s) -> "Panels":
         lanes = self.isa.panel
-        members = np.full((-(-len(codes) // lanes), lanes), -1, np.int32)
+        members = np.full((ceil(len(codes) / lanes), lanes), -1, np.int32)
         members.reshape(-1)[: len(order)] = order
         words = aligned((len(members), self.words, lanes), self.word)
         terms = aligned(members.shape, np.dtype(np.int32))
@@ -99,7 +100,7 @@ class Packing:
 
     def pack_queries(self, codes: Matrix) -> tuple[Matrix, Int64s]:
         """The words of each query, padded to whole tiles, and what each adds to `2 * score` to make a key."""
-        count = -(-len(codes) // self.isa.queries) * self.isa.queries
+        count = round_up(len(codes), self.isa.queries)
         offsets = np.zeros(count, np.int64)
         if self.run:
             words = self._runs(codes, queries=True)
@@ -113,13 +114,13 @@ class Packing:
 
 def run_for(sample: Matrix) -> int:
     """The words in a run of coarse codes: as many as seldom overflow 16 bits, for pairs of these codes."""
-    words: int = -(-sample.shape[1] // 4)
-    squares = np.zeros((len(sample) - 1, -(-words // 16) * 64), np.float32)
+    words: int = ceil(sample.shape[1] / 4)
+    squares = np.zeros((len(sample) - 1, 4 * round_up(words, 16)), np.float32)
     squares[:, : sample.shape[1]] = np.square(np.diff(sample.astype(np.float32), axis=0))
     largest = squares.reshape(-1, 16, 2, 2).sum(axis=(1, 3)).max(initial=1) / 4
     # A fifth is left for pairs beyond the sample. Past 32 words, widening costs nothing worth saving.
     longest = int(np.clip(min(words, 16) * 52000 / largest, 1, 32))
-    return -(-words // -(-words // longest))
+    return ceil(words / ceil(words / longest))
 
 
 class Panels(NamedTuple):

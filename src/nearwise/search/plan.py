@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from nearwise.kernels.arrays import Matrix
+from nearwise.kernels.arrays import Matrix, round_up
 from nearwise.kernels.distance import COSINE, MANHATTAN, WIDEST_BYTES
 from nearwise.kernels.machine import ISA
 from nearwise.kernels.scan import ROWS_A_STEP
@@ -34,7 +34,7 @@ _STUDIED_ROWS = 2048  # about ten for each of the most directions that a sketch 
 
 @dataclass(frozen=True)
 class Costs:
-    """What each method costs to build, and then for a query."""
+    """The costs of searching one set of rows for k neighbours."""
 
     check: float
     """One exact key of a row that has to come from memory."""
@@ -45,6 +45,7 @@ class Costs:
     besides: float
     """What a tile's query costs besides its columns."""
     methods: dict[str, tuple[float, float]]
+    """What each method costs to build, and then for a query."""
 
 
 def _widest_sketch(columns: int) -> int:
@@ -114,6 +115,8 @@ class ChosenFilter:
 
 @dataclass(eq=False)
 class Planner:
+    """Chooses the filters for one partition of the rows, and keeps those that it builds."""
+
     spent: ClassVar[float] = 0.0
     """The cost of this process's searches so far, or infinity once one has built something."""
 
@@ -136,14 +139,18 @@ class Planner:
         return _costs(*rows.shape, rows.itemsize, space.kind, space.whole, tree, unpacked, k, threads, cold)
 
     def choose(self, queries: int, k: int, without: frozenset[str], fresh: bool) -> ChosenFilter:
-        """Fresh queries are taken as a sign of more to come; leftovers must repay a new filter themselves."""
+        """The cheapest filter for this many queries, but for the methods in `without`.
+
+        All `fresh` queries so far share the cost of building it, as they are a sign of more to come. Those
+        that another filter left over must repay it by themselves.
+        """
         costs = self.costs(k)
         with self.lock:
             if fresh:
                 self.served += queries
             repaying = self.served if fresh else queries
             # A tile costs the same however few queries fill it.
-            idle = {"direct": 1.0, "tree": 1.0, "unpacked": -(-queries // ISA.lanes) * ISA.lanes / queries}
+            idle = {"direct": 1.0, "tree": 1.0, "unpacked": round_up(queries, ISA.lanes) / queries}
             idle_tile = max(1, ISA.queries / queries)
             while True:
                 each = {
@@ -191,8 +198,8 @@ class Planner:
         return Quantiser.learn(self.space, self._sample(count), **kind)
 
     def _prune(self, k: int) -> Filter | None:
+        """A filter on sketches, or None if a study of some rows finds that it would save too little."""
         costs, (rows, columns) = self.costs(k), self.space.rows.shape
-
         column = costs.column * (1 - _COARSE_SAVING if ISA.pairs else 1)
 
         def cost(width: int, share: float, excess: float) -> float:
@@ -200,14 +207,9 @@ class Planner:
             survivors = min(share * rows, (k if k < rows else 32) * excess**1.3)
             return float(width * column + survivors * (costs.screening + 60) + costs.besides)
 
-        quantiser = self._quantiser()
-        sample, ceiling = (
-            self._sample(_STUDIED_ROWS),
-            0.7 * costs.methods.get("coarse", costs.methods["bytes"])[1],
-        )
-        studied = Projection.learn(
-            quantiser, sample, _widest_sketch(columns), min(k / rows, 0.01), cost, ceiling
-        )
+        quantiser, sample = self._quantiser(), self._sample(_STUDIED_ROWS)
+        wanted, ceiling = min(k / rows, 0.01), 0.7 * costs.methods.get("coarse", costs.methods["bytes"])[1]
+        studied = Projection.learn(quantiser, sample, _widest_sketch(columns), wanted, cost, ceiling)
         if studied is None:
             return None
         projection, self.studied["pruned"] = studied

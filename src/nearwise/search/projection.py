@@ -55,9 +55,8 @@ def survivors(
     """
     parts = pool.spans(len(centred), 256)
     both = np.vstack([directions, centred[:_PROBES]]).T
-    coordinates, products = np.hsplit(
-        np.vstack(pool.run(lambda part: centred[part] @ both, parts)), [len(directions)]
-    )
+    projected = np.vstack(pool.run(lambda part: centred[part] @ both, parts))
+    coordinates, products = np.hsplit(projected, [len(directions)])
     norms = np.einsum("ij,ij->i", centred, centred)
 
     def keys(squares: Singles, products: Singles) -> Singles:
@@ -69,10 +68,8 @@ def survivors(
         seen = coordinates[:, :width]
         squares = np.einsum("ij,ij->i", seen, seen)
         rest = np.sqrt(np.maximum(0, norms - squares))
-        lower = (
-            keys(squares, seen[:_PROBES] @ seen[_PROBES:].T) + (rest[:_PROBES, None] - rest[_PROBES:]) ** 2
-        )
-        passed = lower <= bounds
+        along = keys(squares, seen[:_PROBES] @ seen[_PROBES:].T)
+        passed = along + (rest[:_PROBES, None] - rest[_PROBES:]) ** 2 <= bounds
         yield width, float(passed.mean()), np.count_nonzero(passed) / (_PROBES * rank)
 
 
@@ -143,9 +140,8 @@ class Projection:
                 return None
             centred = np.subtract(first.encode(read_only(sample))[0], mean, dtype=np.float32)
             directions = principal_directions(centred[_PROBES:], widest)
-            least, width = min(
-                (cost(*line), line[0]) for line in survivors(centred[:1024], directions, wanted)
-            )
+            lines = survivors(centred[:1024], directions, wanted)
+            least, width = min((cost(*line), line[0]) for line in lines)
             if least >= ceiling:
                 return None
             sketcher = Sketcher.along(directions[: width - 1], mean)

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Matrix
+from nearwise.kernels.arrays import Bools, Floats, Matrix, round_up
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.distance import COSINE, MANHATTAN
 from nearwise.kernels.encode import encode
@@ -56,13 +55,13 @@ class Quantiser:
     """Codes to a unit of weighted distance."""
     origin: Floats
     scales: Floats
-    categorical: NDArray[np.bool_]
+    categorical: Bools
     verbatim: bool = False
     """Bytes are their own codes."""
 
     @staticmethod
     def learn(space: Space, sample: Matrix, *, floats: bool = False, stretch: bool = False) -> "Quantiser":
-        """`stretch` spreads even rows of bytes over the whole grid."""
+        """Fit the grid of codes to a sample. Rows of bytes are their own codes, unless told to `stretch`."""
         weights = np.ones(sample.shape[1]) if space.weights is None else space.weights
         categorical, weights = weights < 0, weights[weights >= 0]
         if space.whole and not floats and not stretch:
@@ -89,7 +88,7 @@ class Quantiser:
 
     @property
     def least_error(self) -> float:
-        """What each row's error holds for float64 arithmetic, besides the distance that it was moved."""
+        """The allowance for float64 arithmetic that is added to each row's error."""
         # A cosine key comes from a subtraction from 1, so its own rounding is not relative to its size.
         absolute = self.step * ((len(self.origin) + 16) * 2.0**-48) ** 0.5 if self.kind == COSINE else 0.0
         return float(_ROUNDING + absolute)
@@ -97,7 +96,7 @@ class Quantiser:
     @property
     def numbers(self) -> int:
         """Where the codes of categories start."""
-        return -(-len(self.origin) // 4) * 4
+        return round_up(len(self.origin), 4)
 
     def encode_halved(self, rows: Matrix) -> tuple[Matrix, Floats]:
         """Half of each nearest even code, which is how the coarse tile takes queries."""

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from math import ceil, log, sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Matrix
+from nearwise.kernels.arrays import Bools, Floats, Matrix
 from nearwise.kernels.refine import refine, set_limits
 from nearwise.kernels.shortlist import CLOSED, ScoreBound, Screen, Shortlist
 from nearwise.runtime import pool
@@ -24,7 +23,7 @@ class TooManyNeighbours(Exception):
 
 
 def require_room(queries: int, neighbours: int) -> None:
-    """Call before making more room for a block that holds this many neighbours in all."""
+    """Raise `TooManyNeighbours` if a block that holds this many neighbours may not grow any more."""
     if neighbours > _MOST_NEIGHBOURS and queries > 1:
         raise TooManyNeighbours
 
@@ -44,9 +43,9 @@ class SearchRequest:
 @dataclass(frozen=True, eq=False)
 class BlockResult:
     neighbours: Neighbours
-    missed: NDArray[np.bool_]
+    missed: Bools
     """The queries whose guessed bound proved too tight, to be searched again."""
-    abandoned: NDArray[np.bool_]
+    abandoned: Bools
     """The queries for which this filter passes too many rows, to be given to another."""
     checked: int
 
@@ -82,7 +81,7 @@ class Refiner:
             self.make_room()
 
     def make_room(self) -> None:
-        """Candidates grow with the neighbours, so that merging them in stays linear however many tie."""
+        """Double the room for neighbours. That for candidates keeps pace, so that merging stays linear."""
         keys, rows, candidates = self.shortlist.keys, self.shortlist.rows, self.shortlist.candidates
         require_room(len(self.queries), keys.size)
         if keys.shape[1] > 4 * self.capacity:
@@ -90,7 +89,7 @@ class Refiner:
         keys, rows = np.hstack([keys, keys]), np.hstack([rows, rows])
         self.shortlist = self.shortlist._replace(candidates=candidates, keys=keys, rows=rows)
 
-    def close(self, queries: NDArray[np.bool_]) -> None:
+    def close(self, queries: Bools) -> None:
         self.shortlist.bounds[queries], self.shortlist.waiting[queries] = CLOSED, 0
         set_limits(self.shortlist, self.score_bound)
 
@@ -132,11 +131,10 @@ class Schedule:
 
     def stages(self, panels: range, first_rows: int) -> list[int]:
         """Where each stage stops."""
-        ratio = len(panels) / -(-first_rows // self.lanes)
+        ratio = len(panels) / ceil(first_rows / self.lanes)
         count = max(0, round(log(ratio, self.growth)))
-        return [
-            panels.start + ceil(len(panels) / ratio ** (left / count)) for left in range(count, 0, -1)
-        ] + [panels.stop]
+        early = [panels.start + ceil(len(panels) / ratio ** (left / count)) for left in range(count, 0, -1)]
+        return [*early, panels.stop]
 
 
 def guessed_rank(k: int, share: float) -> int:

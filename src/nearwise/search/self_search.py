@@ -7,11 +7,11 @@ After any round a group has seen a random share of the rows, so bounds tighten i
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import lcm
+from math import ceil, lcm
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int32s, Matrix
+from nearwise.kernels.arrays import Floats, Int32s, Matrix, round_up
 from nearwise.kernels.refine import set_limits
 from nearwise.kernels.scan import Packed, scan_both_ways
 from nearwise.runtime import pool
@@ -72,12 +72,9 @@ class SelfSearch:
         self.tiles, self.request = tiles, request
         isa, count, threads = tiles.packing.isa, tiles.pieces, pool.thread_count()
         # A group's words should stay in the second-level cache, and every thread should have a match.
-        groups = max(_LEAST_GROUPS, tiles.panels.words.nbytes // 2**19)
-        groups = -(-groups // (2 * threads)) * 2 * threads
-        unit = lcm(isa.panel, isa.queries) // isa.panel
-        self.groups = pool.run(
-            lambda span: self._group(span, bounds), pool.spans(count, -(-count // (groups * unit)) * unit)
-        )
+        groups = round_up(max(_LEAST_GROUPS, tiles.panels.words.nbytes // 2**19), 2 * threads)
+        size = round_up(ceil(count / groups), lcm(isa.panel, isa.queries) // isa.panel)  # whole tiles
+        self.groups = pool.run(lambda span: self._group(span, bounds), pool.spans(count, size))
         if tiles.packing.run:  # a row's code as a query is coarser than its code in a panel
             slack = max(group.refiner.score_bound.slacks.max() for group in self.groups)
             for group in self.groups:
@@ -98,12 +95,11 @@ class SelfSearch:
         score_bound = score_bound._replace(slacks=slacks, offsets=np.zeros(lines, np.int64))
         capacity = _capacity(self.request.k)
         refiner = _Refiner(space, queries, bounds[rows], score_bound, self.request, capacity, screen)
-        return _Group(
-            rows, (words[span], biases[span], members[span]), (query_words, halves, numbers), refiner
-        )
+        packed = words[span], biases[span], members[span]
+        return _Group(rows, packed, (query_words, halves, numbers), refiner)
 
     def _rank(self, seen: int) -> int:
-        """One more than for other queries, as each row finds itself."""
+        """The `guessed_rank` after `seen` panels, plus one, since each row finds itself."""
         return min(self.request.k, guessed_rank(self.request.k, seen / self.tiles.pieces) + 1)
 
     def _scan(self, ours: _Group, theirs: _Group, done: int, stop: int) -> None:

@@ -34,12 +34,11 @@ def spread(count: int, among: int) -> Int64s:
 
 
 def _as_bytes(rows: Matrix) -> Matrix | None:
+    """The rows as bytes, or None if that would change a value. A glance at a few values settles most."""
     if rows.dtype == np.uint8:
         return read_only(rows)
-    if not all(
-        0 <= value <= 255 and value % 1 == 0
-        for value in rows[:: len(rows) // 4 + 1, -1].tolist() + rows[0, :16].tolist()
-    ):
+    few = rows[:: len(rows) // 4 + 1, -1].tolist() + rows[0, :16].tolist()
+    if not all(0 <= value <= 255 and value % 1 == 0 for value in few):
         return None
     codes = np.empty(rows.shape, np.uint8)
     fits = pool.run(lambda part: narrow(_as_floats(rows[part]), codes[part]), chunks(rows))
@@ -71,7 +70,7 @@ def _checked(rows: Matrix, what: str) -> Matrix:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Rows with their metric. They are bytes if every value is one, and otherwise float32 or float64."""
+    """Rows with their metric. They are bytes if every value fits one, and otherwise float32 or float64."""
 
     rows: Matrix
     metric: Metric

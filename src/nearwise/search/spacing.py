@@ -4,16 +4,16 @@
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.kernels.arrays import Floats, Int64s, Matrix
+from nearwise.kernels.arrays import Bools, Floats, Int64s, Matrix
 from nearwise.runtime import pool
 
-_MOST_RATIO = 0.5  # of the next neighbour's distance: a row farther than this is no copy
-_LEAST_RATIO = 0.01  # and a nearer one is, though categories make the estimate of chance very cautious...
-_FEW_COLUMNS = 3  # ...but in so few columns, chance does bring rows that near
+# The ratio of a row's distance to the next neighbour's. Above the most, the row is no copy. Below the least
+# it is one, whatever the estimate of chance says, which categories make very cautious.
+_MOST_RATIO, _LEAST_RATIO = 0.5, 0.01
+_FEW_COLUMNS = 3  # in so few, chance alone does bring rows nearer than the least ratio
 _STRAIGHT = 2e-5  # the share by which a path may exceed a straight line, as it does with rounded values
-_BENT = 0.01  # and one less the cosine of its bend, which is what tells for a row next to an end
+_BENT = 0.01  # the most for 1 - cos(bend): next to an end of the line, even a sharp bend adds little length
 _CELLS_A_JOB = 1 << 18
 
 
@@ -29,7 +29,7 @@ def copy_radii(distances: Floats, chance: float, columns: int) -> Floats:
         return np.zeros(len(distances))
     terms = ranks * np.diff(np.log(np.maximum(distances, 1e-30)), axis=1)
     inverse_dimensions = (terms.sum(axis=1) - terms.max(axis=1)).mean() / (len(ranks) - (1 / ranks).sum())
-    ratio = np.clip(chance**inverse_dimensions, _LEAST_RATIO * (columns > _FEW_COLUMNS), _MOST_RATIO)
+    ratio = np.clip(chance**inverse_dimensions, _LEAST_RATIO if columns > _FEW_COLUMNS else 0, _MOST_RATIO)
     before = np.pad(distances[:, :-1], [(0, 0), (1, 0)])
     radii: Floats = ratio * np.where(before <= ratio * distances, distances, 0).max(axis=1)
     return radii
@@ -43,7 +43,7 @@ def near_copies(nearest: Int64s, distances: Floats, radii: Floats) -> Int64s:
 
 
 def components(links: Int64s, rows: int) -> Int64s:
-    """Number the rows alike where a chain of links joins them, in order of each such group's first row."""
+    """Each row's group, where a chain of links makes a group. Groups are numbered by their first rows."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -51,10 +51,10 @@ def components(links: Int64s, rows: int) -> Int64s:
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
-def between(points: Matrix, rows: Int64s, nearest: Int64s) -> NDArray[np.bool_]:
+def between(points: Matrix, rows: Int64s, nearest: Int64s) -> Bools:
     """Which of the `rows` lie on a straight line between two of their `nearest`."""
 
-    def straight(span: slice) -> NDArray[np.bool_]:
+    def straight(span: slice) -> Bools:
         steps = points[nearest[span]].astype(np.float32) - points[rows[span], None]
         steps[np.count_nonzero(steps, axis=2) < _FEW_COLUMNS] = 0  # in a plane, chance lines rows up
         lengths = np.maximum(np.sqrt(np.einsum("ijk,ijk->ij", steps, steps)), 1e-15)[:, :, None]

@@ -32,7 +32,7 @@ def _arrays(matrix: csr_array) -> Sparse:
 
 
 class SparseIndex(Index):
-    """For a metric without weights or categories. Values are compared as float64."""
+    """An inverted index. Its metric may have no weights or categories. Values are compared as float64."""
 
     def __init__(self, rows: sparray, metric: Metric) -> None:
         super().__init__(_canonical(rows), metric, collapse=False)
@@ -67,4 +67,4 @@ class SparseIndex(Index):
                 visitor(first + np.arange(done), Neighbours(offsets, rows[:end].copy(), keys[:end].copy()))
                 first += done
 
-        pool.run(answer, pool.spans(len(bounds), max(1, min(256, 2**25 // (count + len(inverted[0][2]))))))
+        pool.run(answer, pool.spans(len(bounds), min(256, 2**25 // (count + len(inverted[0][2])))))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nearwise.kernels.arrays import Floats, Int32s, Int64s, Matrix
+from nearwise.kernels.arrays import Floats, Int32s, Int64s, Matrix, round_up
 from nearwise.kernels.compiler import read_only
 from nearwise.kernels.lanes import LANES
 from nearwise.kernels.tree_build import enclose, split
@@ -17,7 +17,7 @@ from nearwise.search.refinement import BlockResult, SearchRequest, require_room
 from nearwise.search.space import Space
 
 TREE_COLUMNS = 8
-"""The most. With more, a scan of bytes is quicker on all but very many rows."""
+"""The most columns that the tree takes. With more, a scan of bytes is quicker on all but very many rows."""
 
 # Points that one thread puts in order: from about 0.2 ms, which repays handing them over, to about 20 ms.
 _LEAST_SHARE, _MOST_SHARE = 2**13, 2**19
@@ -25,7 +25,7 @@ _LEAST_SHARE, _MOST_SHARE = 2**13, 2**19
 
 def _in_tree_order(rows: Matrix, weights: Floats) -> tuple[Matrix, Int32s]:
     """The `points` and `members` of `kernels.tree_build`."""
-    count, padded = len(rows), -(-len(rows) // LANES) * LANES
+    count, padded = len(rows), round_up(len(rows), LANES)
     points = aligned((rows.shape[1], padded), np.promote_types(rows.dtype, np.float32))
     points[:, count:], members = np.nan, np.arange(padded, dtype=np.int32)
     share = min(_MOST_SHARE, max(2 * _LEAST_SHARE, padded * 2 // (3 * pool.thread_count() - 1)))
@@ -61,7 +61,7 @@ class KdTree:
         leaves, levels = len(members) // LANES, [0]  # each level's first node
         while LANES ** (len(levels) - 1) < leaves:
             levels.append(levels[-1] * LANES + 1)
-        count = -(-(levels[-1] + leaves - 1) // LANES) * LANES
+        count = round_up(levels[-1] + leaves - 1, LANES)
         boxes = aligned((2, len(points), count), points.dtype)
         boxes.fill(np.nan)
         if leaves > 1:
