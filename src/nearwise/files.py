@@ -118,7 +118,7 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def _open_nameless(folder: Path) -> BinaryIO | None:
-    """Where the system has files without a name, even a killed process leaves no draft behind."""
+    """A file without a name, where the system has such, so that a killed process leaves no draft behind."""
     if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
         with suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
@@ -126,7 +126,7 @@ def _open_nameless(folder: Path) -> BinaryIO | None:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout, must not be replaced."""
+    """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
     return path.exists() and not path.is_file()
 
 
@@ -138,13 +138,12 @@ def _descriptor(path: Path) -> int | None:
 
 
 def _identity(source: PathLike | IO[Any]) -> tuple[int, int] | None:
-    """None for all but a plain file: a pipe, a terminal, bytes in memory, or a name that nothing has."""
+    """A plain file's device and inode. None for a pipe, a terminal, bytes in memory or a missing file."""
     with suppress(OSError, AttributeError, ValueError):
-        status = (
-            Path(source).expanduser().stat()
-            if isinstance(source, str | os.PathLike)
-            else os.fstat(source.fileno())
-        )
+        if isinstance(source, str | os.PathLike):
+            status = Path(source).expanduser().stat()
+        else:
+            status = os.fstat(source.fileno())
         if stat.S_ISREG(status.st_mode):
             return status.st_dev, status.st_ino
     return None

@@ -1,7 +1,8 @@
 """Counts, shares and lists as people read them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -12,6 +13,11 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     """As in "a, b and c", or "a, b and 7 more"."""
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, which names the known word closest to a misspelt one, if any is."""
+    return "".join(f" Did you mean {near!r}?" for near in get_close_matches(typed, known, 1))
 
 
 def capitalised(text: str) -> str:
@@ -29,7 +35,7 @@ def rough(value: float) -> str:
 
 
 def signed(value: float) -> str:
-    return "+" * (value >= 0) + rough(value + 0.0)
+    return f"+{rough(abs(value))}" if value >= 0 else rough(value)
 
 
 def percent(share: float | None, digits: int = 2) -> str:

@@ -169,7 +169,7 @@ def test_a_model_replaces_only_another_model(shell):
 def test_no_bar_is_drawn_among_rows_on_the_screen(monkeypatch, capsys, on_screen):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: on_screen)
-    monkeypatch.setattr("nearwise.cli.terminal._Bar", bar := Mock())
+    monkeypatch.setattr("nearwise.cli.terminal._draw_bar", bar := Mock())
     terminal = Terminal(PredictOptions)
     terminal.print_rows(pl.DataFrame({"Row": [1]}))
     with terminal.task("Labelling", 10):

@@ -1,13 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy  # noqa: F401  (it loads a BLAS)
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from nearwise.runtime.blas import libraries, one_blas_thread
+from nearwise.runtime.blas import one_blas_thread
 
 
 def threads():
-    return [library["num_threads"] for library in libraries().select(user_api="blas").info()]
+    return [library["num_threads"] for library in ThreadpoolController().select(user_api="blas").info()]
 
 
 def test_threads_that_overlap_leave_the_limit_as_they_found_it():

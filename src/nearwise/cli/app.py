@@ -6,7 +6,6 @@ import io
 import os
 import signal
 import sys
-from difflib import get_close_matches
 from typing import Any
 
 import click
@@ -15,6 +14,7 @@ from click.exceptions import Exit
 from nearwise.cli.commands import COMMANDS
 from nearwise.cli.terminal import say
 from nearwise.errors import InputError
+from nearwise.wording import suggestion
 
 
 class _Commands(click.Group):
@@ -25,8 +25,7 @@ class _Commands(click.Group):
         if cmd_name == "neighbors":
             return COMMANDS["neighbours"]
         if cmd_name not in COMMANDS:
-            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(cmd_name, COMMANDS, 1))
-            ctx.fail(f"No such command {cmd_name!r}.{hint}")
+            ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
         return COMMANDS[cmd_name]
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING
 import click
 
 from nearwise import progress
-from nearwise.options.command_line import flag, quoted
+from nearwise.options.command_line import quoted, shell_words
 from nearwise.options.declaration import Options
 from nearwise.report.blocks import printable
 from nearwise.report.document import Result
 
 if TYPE_CHECKING:
     import polars as pl
-    from rich.progress import Progress
 
 _PATIENCE = 0.4  # seconds before a task is worth a bar
 
@@ -75,11 +74,7 @@ class Terminal(progress.Listener):
         self._say_once(f"Warning: {message}")
 
     def option(self, name: str, value: object) -> str:
-        if isinstance(value, bool):
-            return flag(name if value else f"no_{name}")
-        declared = self.options.declared().get(name)
-        spelt = (declared and declared.option.flags) or [flag(name)]
-        return spelt[0].partition("/")[0] + ("" if value is None else f" {quoted(str(value))}")
+        return " ".join(map(quoted, shell_words(self.options, name, value)))
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:
@@ -92,49 +87,36 @@ class Terminal(progress.Listener):
         if self.quiet or scrolling or not sys.stderr.isatty():
             yield lambda _steps: None
             return
-        bar = _Bar(printable(title), total)
-        timer = threading.Timer(_PATIENCE, bar.appear)
-        timer.start()
-        try:
-            yield bar.advance
-        finally:
-            timer.cancel()
-            timer.join()
-            bar.vanish()
-
-
-class _Bar:
-    """Counts steps from the start, and imports Rich only if the task lasts long enough to be shown."""
-
-    def __init__(self, title: str, total: int | None) -> None:
-        self._title, self._total, self._done = title, total, 0
-        self._lock = threading.Lock()
-        self._shown: Progress | None = None
-
-    def appear(self) -> None:
-        from rich import progress as rich
-        from rich.console import Console
-
-        shown = rich.Progress(
-            rich.TextColumn("{task.description}", markup=False),
-            rich.BarColumn(),
-            rich.TaskProgressColumn() if self._total else rich.TextColumn("{task.completed:,.0f}"),
-            rich.TimeRemainingColumn() if self._total else rich.TimeElapsedColumn(),
-            console=Console(file=sys.stderr),
-            transient=True,
-            redirect_stdout=False,
+        steps: list[int] = []
+        ended = threading.Event()
+        drawing = threading.Thread(
+            target=_draw_bar, args=(printable(title), total, steps, ended), daemon=True
         )
-        with self._lock:
-            shown.add_task(self._title, total=self._total, completed=self._done)
-            self._shown = shown
-        shown.start()
+        drawing.start()
+        try:
+            yield steps.append
+        finally:
+            ended.set()
+            drawing.join()
 
-    def advance(self, steps: int) -> None:
-        with self._lock:
-            self._done += steps
-            if self._shown:
-                self._shown.advance(self._shown.task_ids[0], steps)
 
-    def vanish(self) -> None:
-        if self._shown:
-            self._shown.stop()
+def _draw_bar(title: str, total: int | None, steps: list[int], ended: threading.Event) -> None:
+    """Show the sum of `steps` until the task has ended. A short task gets no bar, nor waits for Rich."""
+    if ended.wait(_PATIENCE):
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    bar = rich.Progress(
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.TaskProgressColumn() if total else rich.TextColumn("{task.completed:,.0f}"),
+        rich.TimeRemainingColumn() if total else rich.TimeElapsedColumn(),
+        console=Console(file=sys.stderr),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(title, total=total, completed=sum(steps))
+    with bar:
+        while not ended.wait(0.1):
+            bar.update(task, completed=sum(steps))

@@ -36,9 +36,9 @@ def connected(scheduler: str | Client) -> Iterator["Cluster"]:
     with ExitStack() as stack:
         # A model that the workers cannot read travels in the graph, from where Dask can send it again.
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}))
-        client = (
-            scheduler if isinstance(scheduler, Client) else stack.enter_context(_client(scheduler, stack))
-        )
+        client = scheduler
+        if not isinstance(client, Client):
+            client = stack.enter_context(_client(client, stack))
         try:
             yield Cluster(client)
         except KilledWorker as error:
@@ -89,7 +89,7 @@ def _start_local(stack: ExitStack, workers: int) -> LocalCluster:
 
 
 async def _dismiss(nannies: list[Nanny]) -> None:
-    """Left to itself, a cluster that closes waits seconds for work whose result nobody wants."""
+    """Stop the workers. A cluster that closes would wait seconds for work whose result nobody wants."""
     await asyncio.gather(*(nanny.close(timeout=0.5) for nanny in nannies), return_exceptions=True)
 
 
@@ -129,7 +129,7 @@ class Cluster:
     def submit(
         self, work: Callable[..., Any], *arguments: object, worker: str | None = None
     ) -> "Future[Any]":
-        """Start some work, whose future is for `result`."""
+        """Start some work. Pass its future to `result`, which also repeats the work's messages here."""
         return self._client.submit(_task, self._version, work, *arguments, pure=False, **_near(worker))
 
     @staticmethod
@@ -146,7 +146,7 @@ def _held(value: object) -> object:
 
 
 def _task(wanted: str, work: Callable[..., Any], *arguments: object) -> Relay:
-    """A worker runs as many tasks at once as it has threads, so each keeps to one."""
+    """Do some work on one thread, since a worker runs as many tasks at once as it has threads."""
     _check_version("A worker that joined during the job", _own_version(), wanted)
     with threads(1), _reusing_memory():
         return Relay.of(partial(work, *arguments))
@@ -156,18 +156,16 @@ def _task(wanted: str, work: Callable[..., Any], *arguments: object) -> Relay:
 def _reusing_memory() -> Iterator[None]:
     """Dask has glibc give back every freed array, which slows a search by a fifth. Suspend that."""
     eager = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    tune = (
-        getattr(ctypes.CDLL(None), "mallopt", None) if eager.isdecimal() and sys.platform == "linux" else None
-    )
-    if tune:
-        tune(_TRIM_THRESHOLD, 64 << 20)  # the most that glibc would reach by itself
-        tune(_MMAP_THRESHOLD, 32 << 20)
+    if not (eager.isdecimal() and sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt")):
+        yield
+        return
+    libc.mallopt(_TRIM_THRESHOLD, 64 << 20)  # the most that glibc would reach by itself
+    libc.mallopt(_MMAP_THRESHOLD, 32 << 20)
     try:
         yield
     finally:
-        if tune:
-            tune(_TRIM_THRESHOLD, int(eager))
-            tune(_MMAP_THRESHOLD, 128 << 10)
+        libc.mallopt(_TRIM_THRESHOLD, int(eager))
+        libc.mallopt(_MMAP_THRESHOLD, 128 << 10)
 
 
 @cache

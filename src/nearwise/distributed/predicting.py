@@ -62,14 +62,13 @@ def predict_on(
         classifier = replace(classifier, training=TrainingRows())
     held = cluster.hold(_HeldClassifier(origin or classifier, classifier.decision))
     tasks = _bundled(parts(*input, reached), cluster.threads)
-    for started in ahead(
-        (cluster.submit(_predict, held, votes, why, *task) for task in tasks), 2 * cluster.threads
-    ):
-        yield from cluster.result(started)
+    started = (cluster.submit(_predict, held, votes, why, *task) for task in tasks)
+    for future in ahead(started, 2 * cluster.threads):
+        yield from cluster.result(future)
 
 
 def _bundled(unread: Iterator[Part], threads: int) -> Iterator[tuple[Part, ...]]:
-    """Tasks start small, so that a short input reaches every thread, and grow to repay their overhead."""
+    """The parts of each task. Tasks start small, to reach every thread, and grow to repay their overhead."""
     for task in count():
         if not (bundle := tuple(islice(unread, min(_MOST_PARTS, 1 + task // threads)))):
             return
@@ -84,8 +83,12 @@ class _HeldClassifier:
     decision: Decision
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Leave out the model's index, which is as large as the model and laid out for one processor."""
         source = self.source
-        return _HeldClassifier, (source if isinstance(source, Stamp) else _bare(source), self.decision)
+        if isinstance(source, Classifier):
+            model = source.model
+            source = replace(source, model=model.restore(model.settings, model.schema, model.arrays()))
+        return _HeldClassifier, (source, self.decision)
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -95,9 +98,3 @@ class _HeldClassifier:
 
 def _predict(copy: _HeldClassifier, votes: bool, why: bool, *unread: Part) -> list[PredictedBatch]:
     return list(predict_batches(copy.classifier, (read() for read in unread), votes=votes, why=why))
-
-
-def _bare(classifier: Classifier) -> Classifier:
-    """Without an index, which is as large as the model and laid out for one processor."""
-    model = classifier.model
-    return replace(classifier, model=model.restore(model.settings, model.schema, model.arrays()))

@@ -23,12 +23,12 @@ from nearwise.search.neighbours import Neighbours, gather, merge
 Find = Callable[[Index, Matrix], Neighbours]
 
 _SHARE = 0.25
-"""Of a worker's memory, for training rows. The index may hold as much again, and Dask spills from 60%."""
+"""The share of a worker's memory for training rows. Their index may take as much, and Dask spills at 60%."""
 _MOST_NEIGHBOURS = 1 << 22  # held here at once, from all shards
 
 
 def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
-    """One where the whole model fits each worker; else one for each of their threads."""
+    """As many as asked for; else one if the model fits each worker, or one for each of their threads."""
     model = classifier.model
     if not isinstance(model, IndexedModel):
         if asked and asked > 1:
@@ -99,7 +99,7 @@ def _find(shard: _Shard, find: Find, queries: Matrix) -> Neighbours:
 
 
 class Shards:
-    """An index's rows, split among the workers. One shard is copied to each, and the queries are split."""
+    """An index's rows, split among the workers. A single shard is copied to all, who split the queries."""
 
     def __init__(self, cluster: Cluster, index: Index, origin: Stamp | None, count: int) -> None:
         rows, self._cluster, self.count, self._held = index.rows, cluster, count, []
@@ -112,9 +112,8 @@ class Shards:
     @classmethod
     def of(cls, cluster: Cluster, index: Index, origin: Stamp | None, asked: int | None) -> Self:
         """As many shards as were asked for, or as the workers' memory needs."""
-        return cls(
-            cluster, index, readable(cluster, origin), _count(cluster, index.rows, index.rows.nbytes, asked)
-        )
+        count = _count(cluster, index.rows, index.rows.nbytes, asked)
+        return cls(cluster, index, readable(cluster, origin), count)
 
     def most_queries(self, k: int) -> int:
         return max(1, _MOST_NEIGHBOURS // (self.count * k))

@@ -12,7 +12,7 @@ Ink = NDArray[np.float32]
 
 
 def ink_of(pictures: NDArray[Any]) -> Ink:
-    """Pictures with background 0 and the strongest ink 1, inside a margin. A negative gives the same."""
+    """Pictures with background 0 and the strongest ink 1, inside a margin, whichever of them is darker."""
     count, height, width = pictures.shape
     levels = _centred(pictures)
     rim = _rim(levels)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from nearwise.errors import InputError
-from nearwise.options.declaration import Option, Options
-from nearwise.options.parsers import anything, choice, name, names
+from nearwise.options.declaration import Option, Options, one_of
+from nearwise.options.parsers import anything, name, names
 from nearwise.progress import option
 
 Names = tuple[str, ...]
+Task = Literal["auto", "classify", "regress"]
+Encode = Literal["auto", "alphabet"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +26,7 @@ class ColumnOptions(Options):
         None
     )
     task: Annotated[
-        Literal["auto", "classify", "regress"],
-        Option(
-            choice("auto", "classify", "regress"),
-            "auto|classify|regress",
-            "Whether the label holds classes or numbers. Default: told from its values.",
-        ),
+        Task, one_of(Task, "Whether the label holds classes or numbers. Default: told from its values.")
     ] = "auto"
     id: Annotated[str | None, Option(name, "COLUMN", "The column that names the rows.")] = None
     keep: Annotated[Names, Option(names, "A,B", "Copy these columns of the input to the output.")] = ()
@@ -38,12 +35,7 @@ class ColumnOptions(Options):
     drop: Annotated[Names, Option(names, "A,B", "Leave these columns out.")] = ()
     categorical: Annotated[Names, Option(names, "A,B", "Treat these columns' numbers as categories.")] = ()
     encode: Annotated[
-        Literal["auto", "alphabet"],
-        Option(
-            choice("auto", "alphabet"),
-            "auto|alphabet",
-            "alphabet turns one-letter codes into 1..26, other marks into 0.",
-        ),
+        Encode, one_of(Encode, "alphabet turns one-letter codes into 1..26, other marks into 0.")
     ] = "auto"
     groups: Annotated[
         str | None, Option(name, "COLUMN", "Validate by holding out whole groups.", section="Validation")

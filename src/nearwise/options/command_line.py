@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from numbers import Real
 
-from nearwise.options.declaration import CommandOptions, Option
+from nearwise.options.declaration import CommandOptions, Option, Options
 from nearwise.options.parsers import anything, joined
 
 
@@ -25,6 +25,16 @@ def quoted(word: str) -> str:
     return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
 
 
+def shell_words(options: type[Options], name: str, value: object) -> list[str]:
+    """An option's flag, and its value unless that is None. A switch says its value by its flag."""
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    declared = options.declared().get(name)
+    spellings = (declared and declared.option.flags) or [flag(name)]
+    first = spellings[0].partition("/")[0]
+    return [first] if value is None else [first, str(value)]
+
+
 def command_line(command: type[CommandOptions], data: object, values: Mapping[str, object]) -> str:
     """A shell command or, where something is only in memory, a Python call that names it.
 
@@ -34,36 +44,30 @@ def command_line(command: type[CommandOptions], data: object, values: Mapping[st
     typed = {
         name: _typed(declared[name].option, value)
         for name, value in values.items()
-        if name in declared and value is not None and not _is_off(value, declared[name].default)
+        # A switch that is off by default has no flag for turning it off.
+        if name in declared and value is not None and not (value is False and declared[name].default is False)
     }
     sources = data if isinstance(data, list) else [data]
     paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
     if len(paths) == len(sources) and None not in typed.values():
         words = ["nearwise", command.command, *paths]
         for name, text in typed.items():
-            if isinstance(values[name], bool):
-                words.append(flag(name if values[name] else f"no_{name}"))
-            else:
-                words += [(declared[name].option.flags or [flag(name)])[0], str(text)]
+            words += shell_words(command, name, text)
         return " ".join(map(quoted, words))
     arguments = [repr(paths[0]) if len(paths) == len(sources) == 1 else "data"]
     for name, text in typed.items():
         value = values[name]
         if isinstance(value, tuple) and len(value) == 1:
             (value,) = value
-        arguments.append(
-            f"{name}={name if text is None else repr(value if isinstance(value, Real) else text)}"
-        )
+        written = repr(value if isinstance(value, Real) else text)
+        arguments.append(f"{name}={name if text is None else written}")
     return f"nearwise.{command.command}({', '.join(arguments)})"
 
 
-def _is_off(value: object, default: object) -> bool:
-    """A switch that is off by default has no flag for turning it off."""
-    return value is False and default is False
-
-
-def _typed(option: Option, value: object) -> str | None:
-    """A value as it is typed in a shell; None for an array, a frame or an estimator."""
+def _typed(option: Option, value: object) -> str | bool | None:
+    """A value as it is typed in a shell, or a switch as it is. None for an array, a frame or an estimator."""
+    if isinstance(value, bool):
+        return value
     if option.write:
         return option.write(value)
     if isinstance(value, str | os.PathLike):

@@ -6,15 +6,15 @@ A field whose type is itself an `Options` class brings in that group's options.
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
-from difflib import get_close_matches
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.options.parsers import Parser, Wanted
+from nearwise.options.parsers import Parser, Wanted, choice
+from nearwise.wording import suggestion
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -33,12 +33,18 @@ class Option:
     repeated: bool = False
     """In a shell it may be given several times, and the values are joined by commas."""
     required: bool = False
-    """In a shell, where the result would otherwise be lost."""
+    """A shell must give it, as the result would otherwise be lost."""
     write: Callable[[Any], str] | None = None
     """From a parsed value back to the text typed in a shell, if that is not a plain value or list."""
 
     def explained(self, spell: Callable[[str], str]) -> str:
+        """The help, with the options that it names spelt by `spell`."""
         return re.sub(r"`(\w+)`", lambda match: spell(match[1]), self.help)
+
+
+def one_of(words: object, help: str, section: str | None = None) -> Option:
+    """An option that takes one of the words of a `Literal` type."""
+    return Option(choice(*get_args(words)), "|".join(get_args(words)), help, section=section)
 
 
 @dataclass(frozen=True)
@@ -99,15 +105,16 @@ class Options:
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
         """Check values as a user gave them. None is the same as leaving an option out."""
-        return cls._of(cls.parse_each(given))
+        values = cls.parse_each(given)
+        return cls._of(values | {"given": tuple(values)})  # for the field of `CommandOptions`
 
     @classmethod
     def parse_each(cls, given: Mapping[str, object]) -> dict[str, Any]:
+        """Each value as parsed, by its keyword, without checking them together."""
         declared, values = cls.declared(), {}
         for name, value in given.items():
             if name not in declared:
-                hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, declared, 1))
-                raise TypeError(f"There is no option {name!r}.{hint}")
+                raise TypeError(f"There is no option {name!r}.{suggestion(name, declared)}")
             try:
                 if value is not None:
                     values[name] = declared[name].option.parse(value)
@@ -116,13 +123,13 @@ class Options:
         return values
 
     @classmethod
-    def _of(cls, values: Mapping[str, object], **others: object) -> Self:
+    def _of(cls, values: Mapping[str, object]) -> Self:
         groups = {
             field: group._of({name: values[name] for name in offered if name in values})
             for field, group, offered in cls._groups()
         }
         own = {field.name: values[field.name] for field in fields(cls) if field.name in values}
-        return cls(**own | groups | others)
+        return cls(**own | groups)
 
     def values(self) -> dict[str, Any]:
         """Each option's value by its keyword, whichever group holds it."""
@@ -142,10 +149,6 @@ class CommandOptions(Options):
     command: ClassVar[str]
     given: Sequence[str] = ()
     """The options that the user gave, even if only to repeat a default."""
-
-    @classmethod
-    def _of(cls, values: Mapping[str, object], **others: object) -> Self:
-        return super()._of(values, given=tuple(values))
 
     def as_given(self) -> dict[str, Any]:
         values = self.values()
@@ -168,12 +171,9 @@ class CommandOptions(Options):
             if name not in signature.parameters
         ]
         vars(function)["__signature__"] = signature.replace(parameters=[*own, *keywords])
-        function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), *cls._explanations()])
-        return function
-
-    @classmethod
-    def _explanations(cls) -> Iterator[str]:
+        lines = [inspect.cleandoc(function.__doc__ or "")]
         for name, declared in cls.declared().items():
-            option = declared.option
-            yield f"{name} : {option.metavar or 'True or False'}"
-            yield "    " + option.explained("{}=".format)
+            lines.append(f"{name} : {declared.option.metavar or 'True or False'}")
+            lines.append("    " + declared.option.explained("{}=".format))
+        function.__doc__ = "\n".join(lines)
+        return function

@@ -1,4 +1,4 @@
-"""The ways out when a file is ambiguous."""
+"""The options that say how to read a file, where that cannot be told from the file."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal

@@ -42,7 +42,7 @@ def whole(least: int = 1, most: int = 2**31 - 1, words: Sequence[str] = ()) -> C
 
 
 def wholes(words: Sequence[str] = ()) -> Callable[[object], tuple[int | str, ...]]:
-    """A parser for `3`, `1,3,5`, an inclusive range `1:15` or `1:15:2`, or an iterable. Repeats go."""
+    """A parser for `3`, `1,3,5`, an inclusive range `1:15` or `1:15:2`, or an iterable. Drops repeats."""
 
     def parse(value: object) -> tuple[int | str, ...]:
         found: list[int | str] = []
@@ -98,7 +98,7 @@ def distance(value: object) -> float:
 
 
 def share(value: object) -> float:
-    """From 0 to 1. `5%` is 0.05."""
+    """A number from 0 to 1, or a percentage: `5%` is 0.05."""
     found = number(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else number(value)
     if not 0 <= found <= 1:
         raise Wanted("a fraction from 0 to 1, such as 0.05 or 5%")

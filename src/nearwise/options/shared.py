@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from nearwise.files import PathLike
 from nearwise.options import parsers
 from nearwise.options.columns import ColumnOptions
-from nearwise.options.declaration import CommandOptions, Option, Without
+from nearwise.options.declaration import CommandOptions, Option, Without, one_of
 from nearwise.options.files import ReadOptions
 
+Device = Literal["cpu", "cuda"]
 Method = Literal["chi2", "counts"]
 Top = int | Literal["all"]
 
@@ -22,11 +23,7 @@ Tops = Annotated[
 ]
 MethodOption = Annotated[
     Method,
-    Option(
-        parsers.choice("chi2", "counts"),
-        "chi2|counts",
-        "Rank columns by the test of independence (default), or take their values as counts.",
-    ),
+    one_of(Method, "Rank columns by the test of independence (default), or take their values as counts."),
 ]
 
 
@@ -45,10 +42,9 @@ class DataOptions(CommandOptions):
         int | None, Option(parsers.whole(), "N", "Use at most this many threads.", section="Running")
     ] = None
     device: Annotated[
-        Literal["cpu", "cuda"],
-        Option(
-            parsers.choice("cpu", "cuda"),
-            "cpu|cuda",
+        Device,
+        one_of(
+            Device,
             "With cuda, large searches run on an NVIDIA GPU, and give the same answers. Default: cpu.",
             section="Running",
         ),

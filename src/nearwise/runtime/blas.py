@@ -12,13 +12,9 @@ _lock = threading.Lock()
 
 
 @lru_cache(1)
-def _loaded(_modules: int) -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def libraries() -> ThreadpoolController:
+def _libraries(_imported_modules: int) -> ThreadpoolController:
     """The loaded numerical libraries. Finding them takes milliseconds, so look again only after an import."""
-    return _loaded(len(sys.modules))
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -31,5 +27,5 @@ def one_blas_thread() -> Iterator[None]:
     with ExitStack() as stack:
         if _lock.acquire(blocking=False):
             stack.callback(_lock.release)
-            stack.enter_context(libraries().limit(limits=1, user_api="blas"))
+            stack.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
         yield

@@ -8,6 +8,8 @@ from nearwise.errors import InputError
 
 
 class _Pool:
+    """Whether Polars' threads had started when this process forked, and whether it is a child of such."""
+
     started = lost = False
 
     @classmethod
@@ -26,6 +28,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def require_polars() -> None:
+    """Stop with advice if Polars has lost its threads in a fork."""
     if _Pool.lost:
         raise InputError(
             "This process was forked from one that had used Polars, which cannot work after that. Use "

@@ -59,7 +59,7 @@ def threads(count: int | None) -> Iterator[None]:
 
 
 def spans(total: int, size: int, each: int = 1) -> list[slice]:
-    """Cut range(total) into slices of at most `size`, where an item takes `each`. None is empty."""
+    """Cut range(total) into slices of at most `size`, where an item takes `each`. No slice is empty."""
     step = max(1, size // max(1, each))
     return [slice(start, min(start + step, total)) for start in range(0, total, step)]
 

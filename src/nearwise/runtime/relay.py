@@ -47,7 +47,7 @@ class Relay(progress.Listener):
         self.messages.append((progress.note, message))
 
     def status(self, message: str) -> None:
-        """By the time that the caller hears of it, what took time is no news."""
+        """Drop it: the work is over by the time that the caller could show it."""
 
     def warn(self, message: str) -> None:
         self.messages.append((progress.warn, message))

@@ -42,7 +42,7 @@ def clear_abandoned() -> None:
 
 
 def _lock(folder: Path, held: ExitStack, *, wait: bool) -> None:
-    """The system drops this lock when the process ends, however it ends."""
+    """Lock the folder until `held` closes. The system drops the lock however the process ends."""
     if sys.platform != "win32":
         import fcntl
 
