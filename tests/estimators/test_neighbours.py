@@ -104,6 +104,17 @@ def test_each_query_may_have_its_own_radius(metric):
     assert list(map(list, ours[1])) == list(map(list, theirs[1]))
 
 
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+def test_tied_rows_come_in_row_order_by_any_metric(algorithm):
+    grid = np.random.default_rng(0).integers(0, 4, (600, 3)).astype(float)
+    search = NearestNeighbors(metric="chebyshev", algorithm=algorithm).fit(grid)
+    distances = abs(grid[:, None] - grid).max(axis=2)
+    order = np.argsort(distances, kind="stable")
+    np.testing.assert_array_equal(search.kneighbors(grid, 20)[1], order[:, :20])
+    within = [line[:count].tolist() for line, count in zip(order, (distances <= 1).sum(axis=1), strict=True)]
+    assert list(map(list, search.radius_neighbors(grid)[1])) == within
+
+
 @pytest.mark.parametrize("holder", [neighbors.KDTree, neighbors.BallTree, NearestNeighbors().fit])
 def test_a_tree_or_a_fitted_estimator_stands_for_its_rows(holder):
     expected = neighbors.NearestNeighbors().fit(ROWS).kneighbors(QUERIES)[1]

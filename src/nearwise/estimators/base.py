@@ -5,7 +5,7 @@ and arithmetic, which reach the rows only through `_fit`, `kneighbors` and `radi
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -38,7 +38,7 @@ _valid_parameters: set[tuple[object, ...]] = set()
 
 
 def jobs(estimator: BaseEstimator) -> AbstractContextManager[None]:
-    """`n_jobs=None` uses every core, as scikit-learn's own brute-force search does."""
+    """Work on the estimator's threads and device. `n_jobs=None` is every core, as in scikit-learn's scan."""
     limit = threads(estimator.n_jobs and effective_n_jobs(estimator.n_jobs))
     device = getattr(estimator, "device", "cpu")
     return limit if device == "cpu" else _on_device(device, limit)
@@ -50,30 +50,42 @@ def _on_device(device: str, limit: AbstractContextManager[None]) -> Iterator[Non
         yield
 
 
-def with_device(kind: type[Estimator]) -> type[Estimator]:
-    """Add the keyword `device`, "cpu" or "cuda", to an estimator whose parameters are scikit-learn's."""
-    inherited = kind.__init__
+def signature_with(function: Callable[..., Any], **defaults: object) -> Signature:
+    """The signature of one of scikit-learn's functions, with more keywords at its end."""
+    added = [Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
+    return Signature([*signature(function).parameters.values(), *added])
 
-    @wraps(inherited)
-    def initialise(self: Estimator, *values: Any, device: str = "cpu", **keywords: Any) -> None:
-        inherited(self, *values, **keywords)
-        self.device = device
 
-    added = Parameter("device", Parameter.KEYWORD_ONLY, default="cpu")
-    vars(initialise)["__signature__"] = Signature([*signature(inherited).parameters.values(), added])
-    kind.__init__ = initialise
-    kind._parameter_constraints = kind._parameter_constraints | {"device": [str]}  # `using` checks which
-    return kind
+def with_keywords(**defaults: object) -> Callable[[type[Estimator]], type[Estimator]]:
+    """A decorator that adds parameters to an estimator whose others are scikit-learn's."""
+
+    def decorate(kind: type[Estimator]) -> type[Estimator]:
+        inherited = kind.__init__
+
+        @wraps(inherited)
+        def initialise(self: Estimator, *values: Any, **keywords: Any) -> None:
+            for name, default in defaults.items():
+                setattr(self, name, keywords.pop(name, default))
+            inherited(self, *values, **keywords)
+
+        vars(initialise)["__signature__"] = signature_with(inherited, **defaults)
+        kind.__init__ = initialise
+        return kind
+
+    return decorate
+
+
+with_device = with_keywords(device="cpu")
 
 
 class NeighborsMixin(BaseEstimator):
     """Holds the training rows in our index. They are not copied, so they must stay unchanged."""
 
     _fit_method = "index"  # none of scikit-learn's, so that it takes no shortcut past our search
-    device = "cpu"  # for a pickle or a subclass that has no such parameter
+    device = "cpu"  # for a subclass that has no such parameter
 
     def _validate_params(self) -> None:
-        """scikit-learn's check outlasts a small search, so plain values that have passed are remembered."""
+        """Check each set of plain values only once: scikit-learn's check takes longer than a small search."""
         values = [getattr(self, name) for name in self._parameter_constraints]
         kinds = tuple(map(type, values))
         plain = {str, int, float, bool, type(None)}.issuperset(kinds)
@@ -84,7 +96,7 @@ class NeighborsMixin(BaseEstimator):
             _valid_parameters.add(key)
 
     def _fit(self, X: Any, y: Any = None) -> Self:
-        """scikit-learn's `fit` also takes a tree or a fitted neighbours estimator for its rows."""
+        """Index the rows. As in scikit-learn, a tree or a fitted neighbours estimator may stand for them."""
         is_tree = isinstance(X, neighbors.KDTree | neighbors.BallTree)
         rows = np.asarray(X.data) if is_tree else getattr(X, "_fit_X", X)
         supervised = isinstance(self, ClassifierMixin | RegressorMixin)
@@ -107,15 +119,13 @@ class NeighborsMixin(BaseEstimator):
         return self
 
     def _plain(self, X: Any) -> bool:
-        """Whether scikit-learn's checks, which outlast a search for a few queries, would pass X unchanged."""
+        """Whether scikit-learn's checks would pass X unchanged. They take longer than a small search."""
         if type(X) is not np.ndarray or X.ndim != 2 or not X.size or not X.flags.c_contiguous:
             return False
-        if X.dtype.kind not in "uif" or hasattr(self, "feature_names_in_"):
+        if hasattr(self, "feature_names_in_"):
             return False
-        if X.dtype.kind != "f":
-            return True
         if X.dtype != np.float32 and X.dtype != np.float64:
-            return False
+            return X.dtype.kind in "ui"
         if X.size < _FEW_VALUES:
             return searchable(X)
         if self.device == "cuda":
@@ -124,7 +134,7 @@ class NeighborsMixin(BaseEstimator):
             return searchable(X)
 
     def _validated(self, *data: Any, **options: Any) -> Any:
-        """Numbers keep their type, because bytes are searched fastest."""
+        """The data after scikit-learn's checks. Numbers keep their type, since bytes are searched fastest."""
         finite = "allow-nan" if self.metric == "nan_euclidean" else True
         return validate_data(self, *data, accept_sparse="csr", order="C", ensure_all_finite=finite, **options)
 
@@ -135,7 +145,7 @@ class NeighborsMixin(BaseEstimator):
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=4)
             y = y.ravel()
-        if y.dtype.kind not in "biuU":  # these are always classes, and the check outlasts a small search
+        if y.dtype.kind not in "biuU":  # these are always classes, and the check is slow
             check_classification_targets(y)
         self.outputs_2d_ = y.ndim == 2
         outputs = [np.unique(output, return_inverse=True) for output in y.reshape(len(y), -1).T]
@@ -200,18 +210,17 @@ class RadiusNeighborsMixin(NeighborsMixin):
         queries = self._queries(X)
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True.")
-        radii = np.broadcast_to(
-            np.asarray(self.radius if radius is None else radius, float), queries.shape[0]
-        )
+        radius = self.radius if radius is None else radius
+        radii = np.broadcast_to(np.asarray(radius, float), queries.shape[0])
         with jobs(self):
             found = self._index.within(queries, float(radii.max()))
         if radii.min() < radii.max():
             found = found.only(self._index.metric.distances(found.keys) <= radii[found.query_indices])
         found = found.only(found.rows != found.query_indices) if X is None else found
-        offsets, rows, keys = found.offsets, found.rows, found.keys
+        rows = _ragged(found.rows, found.offsets)
         if not return_distance:
-            return _ragged(rows, offsets)
-        return _ragged(self._index.metric.distances(keys), offsets), _ragged(rows, offsets)
+            return rows
+        return _ragged(self._index.metric.distances(found.keys), found.offsets), rows
 
 
 def _ragged(values: NDArray[Any], offsets: Int64s) -> NDArray[np.object_]:

@@ -4,14 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import neighbors
-from sklearn.utils import check_array, check_consistent_length, compute_class_weight
+from sklearn.utils import compute_class_weight
+from sklearn.utils.validation import _check_sample_weight
 
-from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, jobs, with_device
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, jobs, with_device, with_keywords
 from nearwise.kernels.arrays import Floats
 from nearwise.models.knn.vote import ClassCounts, Tally, VotingRule, collect_votes
 
 
-@with_device
+@with_keywords(class_weight=None, device="cpu")
 class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
     """scikit-learn's `KNeighborsClassifier`, with the same parameters, on an exact and faster search.
 
@@ -21,31 +22,6 @@ class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
 
     `class_weight` multiplies each class's votes: "balanced", a dict, or a list of them for several outputs.
     """
-
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        class_weight: Any = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors,
-            weights=weights,
-            algorithm=algorithm,
-            leaf_size=leaf_size,
-            p=p,
-            metric=metric,
-            metric_params=metric_params,
-            n_jobs=n_jobs,
-        )
-        self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Index the rows of `X`. They are not copied, so leave them unchanged.
@@ -57,14 +33,12 @@ class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
         self._classes = self.classes_ if self.outputs_2d_ else [self.classes_]
         outputs = list(zip(self._classes, self._y.reshape(len(self._y), -1).T, strict=True))
         self._sample_weight = None if sample_weight is None else _multiplicities(sample_weight, self._y)
-        given = (
-            self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * len(outputs)
-        )
+        given = self.class_weight
+        if not isinstance(given, list):
+            given = [given] * len(outputs)
         if len(given) != len(outputs):
             raise ValueError(f"class_weight lists {len(given)} outputs, but y has {len(outputs)}.")
-        self._class_weights = [
-            checked_class_weights(*pair) for pair in zip(given, self._classes, strict=True)
-        ]
+        self._class_weights = list(map(checked_class_weights, given, self._classes))
         with jobs(self):
             duplicates = self._index.duplicates
         self._counts = [
@@ -87,20 +61,16 @@ class KNeighborsClassifier(KNeighborsMixin, neighbors.KNeighborsClassifier):
         queries = self._queries(X)
         own = np.arange(self.n_samples_fit_) if X is None else None
         weights: Any = self._worth(X) if callable(self.weights) else self.weights or "uniform"
-        rules = [
-            VotingRule([self.n_neighbors], weights, each, self._index.metric.squared)
-            for each in self._class_weights
-        ]
-        tallies = [
-            Tally(queries.shape[0], counts, rule, own, votes=votes)
-            for counts, rule in zip(self._counts, rules, strict=True)
-        ]
+        tallies = []
+        for counts, class_weights in zip(self._counts, self._class_weights, strict=True):
+            rule = VotingRule([self.n_neighbors], weights, class_weights, self._index.metric.squared)
+            tallies.append(Tally(queries.shape[0], counts, rule, own, votes=votes))
         with jobs(self):
             collect_votes(self._index, queries, tallies)
         return tallies
 
     def _worth(self, X: Any) -> Floats:
-        """What the user's function makes of the distances of each query's k votes."""
+        """The weight of each query's k votes, by the user's function of their distances."""
         k = depth = self.n_neighbors
         if self._sample_weight is None:
             distances = self.kneighbors(X)[0]
@@ -130,23 +100,14 @@ class RadiusNeighborsClassifier(RadiusNeighborsMixin, neighbors.RadiusNeighborsC
 
 
 def _multiplicities(sample_weight: Any, y: Any) -> Floats:
-    given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
-    weights: Floats = check_array(
-        given,
-        ensure_2d=False,
-        dtype=np.float64,
-        copy=True,
-        ensure_non_negative=True,
-        input_name="sample_weight",
-    )
-    check_consistent_length(y, weights)
-    if weights.ndim != 1 or not weights.any():
-        raise ValueError("sample_weight must be one number for each row, and not all zero.")
+    weights: Floats = _check_sample_weight(sample_weight, y, dtype=float, copy=True, ensure_non_negative=True)
+    if not 0 < weights.max() < np.inf:
+        raise ValueError("sample_weight must be finite, and not all zero.")
     return weights
 
 
 def checked_class_weights(given: Any, classes: Any) -> Any:
-    """Balancing is left to the vote, which knows which rows are held out."""
+    """A weight for each class, or None. "balanced" stays as it is: only the vote knows the held-out rows."""
     if given is None or (isinstance(given, str) and given == "balanced"):
         return given
     weights = compute_class_weight(given, classes=classes, y=classes)

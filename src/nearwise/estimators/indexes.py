@@ -1,6 +1,6 @@
 """The index behind an estimator: ours wherever it has the metric, otherwise scikit-learn's."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from nearwise.runtime.device import uses_gpu
 from nearwise.runtime.pool import spans
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
-from nearwise.search.neighbours import Neighbours, gather, offsets_of
+from nearwise.search.neighbours import ALL, Neighbours, Visitor, in_order, offsets_of
 from nearwise.search.sparse import SparseIndex
 
-_CELLS = 1 << 22
+_CELLS = 1 << 22  # float64 values in one block of work: 32 MB
 _SPELLINGS: dict[str, Any] = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
 _SEARCH_PARAMETERS = ("algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
 
@@ -31,7 +31,7 @@ def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
     return (special[p], parameters) if w is None and p in special else (metric, parameters | {"p": p, "w": w})
 
 
-def index_for(estimator: Any, rows: Any, checked: bool = False) -> "DenseIndex | SparseIndex | SklearnIndex":
+def index_for(estimator: Any, rows: Any, checked: bool = False) -> "Index | SklearnIndex":
     name, parameters = effective_metric(estimator)
     name = _SPELLINGS.get(name, name)
     sparse = _better_sparse(rows)
@@ -55,41 +55,34 @@ def _dense(rows: Any) -> NDArray[Any]:
     return dense.view(np.uint8) if dense.dtype == np.bool_ else dense
 
 
-class DenseIndex:
-    """Our index, for queries that may be sparse. They are made dense a block at a time."""
+class DenseIndex(Index):
+    """Our index, for rows and queries that may come sparse. Queries are made dense a block at a time."""
 
-    def __init__(self, rows: Any, metric: Metric, checked: bool) -> None:
-        self._given, self._index, self.metric = rows, Index(_dense(rows), metric, checked=checked), metric
+    def __init__(self, rows: Any, metric: Metric, checked: bool = False) -> None:
+        super().__init__(_dense(rows), metric, checked=checked)
+        self._given = rows
         if uses_gpu():
-            self._index.prepare()
+            self.prepare()
 
-    @property
-    def duplicates(self) -> Int64s:
-        return self._index.duplicates
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DenseIndex, (self._given, self.metric)
 
     def nearest(self, queries: Any, k: int) -> tuple[Int64s, Floats]:
-        parts = [self._index.nearest(block, k) for _, block in self._blocks(queries)]
+        parts = [Index.nearest(self, block, k) for _, block in self._blocks(queries)]
         rows, keys = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return rows, keys
 
-    def within(self, queries: Any, radius: float) -> Neighbours:
-        found = [
-            (start + np.arange(len(block)), self._index.within(block, radius))
-            for start, block in self._blocks(queries)
-        ]
-        return found[0][1] if len(found) == 1 else gather(found, queries.shape[0])
-
-    def visit(self, queries: Any, k: int, visitor: Callable[[Int64s, Neighbours], None]) -> None:
-        def shifted(start: int) -> Callable[[Int64s, Neighbours], None]:
+    def visit(self, queries: Any, k: int | None, visitor: Visitor, radius: float = np.inf) -> None:
+        def shifted(start: int) -> Visitor:
             return lambda positions, neighbours: visitor(positions + start, neighbours)
 
         for start, block in self._blocks(queries):
-            self._index.visit(block, k, shifted(start))
+            super().visit(block, k, shifted(start), radius)
 
     def _blocks(self, queries: Any) -> Iterable[tuple[int, NDArray[Any]]]:
         """Dense queries, each block with its first position. The index searches its own rows fastest."""
         if queries is self._given:
-            return [(0, self._index.rows)]
+            return [(0, self.rows)]
         if isinstance(queries, np.ndarray):
             return [(0, _dense(queries))]
         count, width = queries.shape
@@ -106,18 +99,29 @@ class SklearnIndex:
         self.duplicates = np.arange(rows.shape[0])
 
     def nearest(self, queries: Any, k: int) -> tuple[Int64s, Floats]:
-        keys, rows = self._search.kneighbors(queries, k)
-        order = np.lexsort((rows, keys))
-        return np.take_along_axis(rows, order, 1), np.take_along_axis(keys, order, 1).astype(np.float64)
+        nearest = np.empty((queries.shape[0], k), np.int64), np.empty((queries.shape[0], k))
+        for positions, rows, keys in self._past_ties(queries, k):
+            order = np.lexsort((rows, keys))[:, :k]
+            for kept, found in zip(nearest, (rows, keys), strict=True):
+                kept[positions] = np.take_along_axis(found, order, 1)
+        return nearest
 
     def within(self, queries: Any, radius: float) -> Neighbours:
-        keys, rows = self._search.radius_neighbors(queries, radius, sort_results=True)
-        return Neighbours(
-            offsets_of(np.array([len(each) for each in rows])), np.concatenate(rows), np.concatenate(keys)
-        )
+        keys, rows = self._search.radius_neighbors(queries, radius)
+        offsets = offsets_of(np.array([len(each) for each in rows]))
+        found = Neighbours(offsets, np.concatenate(rows, dtype=np.int64), np.concatenate(keys, dtype=float))
+        return in_order(found, ALL, ties=False)
 
-    def visit(self, queries: Any, k: int, visitor: Callable[[Int64s, Neighbours], None]) -> None:
-        """scikit-learn cuts ties, so ask for more until the last row found is farther than the k-th."""
+    def visit(self, queries: Any, k: int, visitor: Visitor) -> None:
+        for positions, rows, keys in self._past_ties(queries, k):
+            offsets = np.arange(len(rows) + 1) * rows.shape[1]
+            visitor(positions, Neighbours(offsets, rows.ravel(), keys.ravel()))
+
+    def _past_ties(self, queries: Any, k: int) -> Iterator[tuple[Int64s, Int64s, Floats]]:
+        """The positions of some queries at a time, with a line of nearest rows and one of keys for each.
+
+        scikit-learn cuts ties, so it is asked for more until the last row found is farther than the k-th.
+        """
         most = len(self.duplicates)
         if self._search.metric == "precomputed" and issparse(queries):
             most = max(k, np.diff(queries.indptr).min())  # a graph knows no other distances
@@ -131,7 +135,6 @@ class SklearnIndex:
                 positions = pending[block]
                 keys, rows = self._search.kneighbors(queries[positions], depth)
                 whole = (keys[:, -1] != keys[:, k - 1]) | (depth == most)
-                lists = rows[whole].ravel(), keys[whole].ravel().astype(np.float64, copy=False)
-                visitor(positions[whole], Neighbours(np.arange(whole.sum() + 1) * depth, *lists))
+                yield positions[whole], rows[whole], keys[whole].astype(np.float64, copy=False)
                 tied.append(positions[~whole])
             pending, depth = np.concatenate(tied), 8 * depth

@@ -1,11 +1,12 @@
 """The estimators and functions that need no labels: searches, graphs and outliers."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 from sklearn import neighbors
 from sklearn.base import BaseEstimator
 
-from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, with_device
+from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, signature_with, with_device
 
 
 @with_device
@@ -45,42 +46,23 @@ class LocalOutlierFactor(KNeighborsMixin, neighbors.LocalOutlierFactor):
     """scikit-learn's `LocalOutlierFactor`, with the same parameters, on an exact and faster search."""
 
 
-def kneighbors_graph(
-    X: Any,
-    n_neighbors: int,
-    *,
-    mode: str = "connectivity",
-    metric: Any = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
-    include_self: bool | str = False,
-    n_jobs: int | None = None,
-    device: str = "cpu",
-) -> Any:
+def kneighbors_graph(X: Any, n_neighbors: int, **options: Any) -> Any:
     """scikit-learn's `kneighbors_graph`, with the same parameters, on an exact and faster search."""
-    distance = {"metric": metric, "p": p, "metric_params": metric_params}
-    fitted = _fitted(X, n_jobs=n_jobs, device=device, **distance)
-    return neighbors.kneighbors_graph(fitted, n_neighbors, mode=mode, include_self=include_self, **distance)
+    return _graph(neighbors.kneighbors_graph, X, n_neighbors, **options)
 
 
-def radius_neighbors_graph(
-    X: Any,
-    radius: float,
-    *,
-    mode: str = "connectivity",
-    metric: Any = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
-    include_self: bool | str = False,
-    n_jobs: int | None = None,
-    device: str = "cpu",
-) -> Any:
+def radius_neighbors_graph(X: Any, radius: float, **options: Any) -> Any:
     """scikit-learn's `radius_neighbors_graph`, with the same parameters, on an exact and faster search."""
-    distance = {"metric": metric, "p": p, "metric_params": metric_params}
-    fitted = _fitted(X, n_jobs=n_jobs, device=device, **distance)
-    return neighbors.radius_neighbors_graph(fitted, radius, mode=mode, include_self=include_self, **distance)
+    return _graph(neighbors.radius_neighbors_graph, X, radius, **options)
 
 
-def _fitted(X: Any, **parameters: Any) -> Any:
-    """The graph functions also take a fitted estimator in place of its rows."""
-    return X if isinstance(X, BaseEstimator) else NearestNeighbors(**parameters).fit(X)
+vars(kneighbors_graph)["__signature__"] = signature_with(neighbors.kneighbors_graph, device="cpu")
+vars(radius_neighbors_graph)["__signature__"] = signature_with(neighbors.radius_neighbors_graph, device="cpu")
+
+
+def _graph(theirs: Callable[..., Any], X: Any, size: float, device: str = "cpu", **options: Any) -> Any:
+    """Call scikit-learn's graph function on our search: it takes a fitted estimator in place of the rows."""
+    if not isinstance(X, BaseEstimator):
+        search = {name: value for name, value in options.items() if name not in ("mode", "include_self")}
+        X = NearestNeighbors(device=device, **search).fit(X)
+    return theirs(X, size, **options)

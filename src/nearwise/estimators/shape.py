@@ -46,6 +46,7 @@ class _PicturesMixin(BaseEstimator):
         return Features(rows, (), size)
 
     def _size(self, shape: tuple[int, ...], fitting: bool) -> tuple[int, int]:
+        """The height and width of a picture that is given in this shape."""
         if len(shape) > 1:
             if min(shape) < 1 or shape[2:] not in ((), (1,)):
                 raise InputError(f"Each picture must be grey, as rows by columns, but has shape {shape}.")

@@ -88,7 +88,10 @@ class _TableEstimator(BaseEstimator):
 
 
 def _weighed(training: Dataset, weights: Floats) -> Dataset:
-    """In scikit-learn, giving a row twice is the same as doubling its weight. So copies become weights."""
+    """The training rows with their weights, and with plain copies of a row merged into its weight.
+
+    scikit-learn expects that giving a row twice is the same as doubling its weight.
+    """
     plan, weights = Plan.of(training.examples), weights[training.row_names.positions]
     _, firsts, kinds = np.unique(plan.keys, return_index=True, return_inverse=True)
     if len(firsts) < len(kinds) and plan.independent:
@@ -105,7 +108,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):
 
     `model`, `categorical`, `groups` and `time` are the options of `nearwise.fit`; the last three name columns
     of `X`. `class_weight` multiplies each class's odds: "balanced" or a dict.
-    After `fit`, `model_` is what `nearwise.fit` returns, to save or to explain. It knows nothing of a dict.
+    After `fit`, `model_` is what `nearwise.fit` returns, to save or to explain, less any dict of weights.
     """
 
     _: KW_ONLY
@@ -158,7 +161,7 @@ class TableRegressor(RegressorMixin, _TableEstimator):
         return self._output(X).answers
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
-        """Rows by two: the lowest and the highest value of an interval that holds the label this often."""
+        """For each row, the two ends of an interval that holds the label with the probability `level`."""
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, not {level!r}.")
         output = self._output(X)

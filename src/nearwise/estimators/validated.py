@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from numbers import Integral
@@ -57,11 +57,8 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         ks = np.atleast_1d(self.n_neighbors).tolist()
         if not ks or not all(isinstance(k, Integral) and int(k) > 0 for k in ks):
             raise ValueError(f"n_neighbors must list whole numbers from 1 up, but is {self.n_neighbors!r}.")
-        if (
-            callable(self.weights)
-            or self.metric == "precomputed"
-            or isinstance(self.scoring, list | tuple | set | dict)
-        ):
+        several_scores = isinstance(self.scoring, list | tuple | set | dict)
+        if callable(self.weights) or self.metric == "precomputed" or several_scores:
             raise ValueError("A weights function, precomputed distances or several scores need GridSearchCV.")
         own = ("n_neighbors", "cv", "scoring", "return_train_score")
         shared = {name: value for name, value in self.get_params(deep=False).items() if name not in own}
@@ -86,7 +83,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         return self
 
     def _scores(self, model: KNeighborsClassifier, ks: list[int], groups: Any) -> dict[str, Floats]:
-        """Splits by values of k, for the test parts and perhaps the training parts."""
+        """The scores as [split, k], under "test" and, if they are wanted, under "train"."""
         rows, labels, weights = model._fit_X, model._y, model._sample_weight
         labelled = LabelledRows(rows, labels, len(model.classes_), partial(index_for, model), weights)
         y = model.classes_[labels]
@@ -97,9 +94,8 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         accuracy = self.scoring in (None, "accuracy")
         one_by_one = isinstance(cv, LeaveOneOut) and accuracy and not self.return_train_score
         positions = np.arange(len(y))  # a splitter may give masks
-        splits = (
-            [] if one_by_one else [Split(positions[a], positions[b]) for a, b in cv.split(rows, y, groups)]
-        )
+        pairs = [] if one_by_one else cv.split(rows, y, groups)
+        splits = [Split(positions[train], positions[test]) for train, test in pairs]
 
         multiplicities = np.ones(len(y)) if weights is None else weights
         fewest = min(
@@ -114,34 +110,28 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
             warnings.warn(f"{message} It and any larger value score NaN.", stacklevel=3)
         rule = VotingRule(usable, model.weights or "uniform", squared=model._index.metric.squared)
 
-        def scored(some: list[Split]) -> Iterator[Any]:
-            for batch in batches(some, len(y), len(usable), 0 if accuracy else labelled.classes):
-                for split, tally in zip(
-                    batch, labelled.tallies(batch, rule, votes=not accuracy), strict=True
-                ):
-                    test = split.test
-                    if accuracy:
-                        yield (
-                            multiplicities[test]
-                            @ (tally.winners == labels[test, None])
-                            / multiplicities[test].sum()
-                        )
-                        continue
-                    queries = rows[test]
-                    weighed = {} if weights is None else {"sample_weight": weights[test]}
-                    answers = (_Answers(model, split, queries, tally, step) for step in range(len(usable)))
-                    yield [self.scorer_(each, queries, y[test], **weighed) for each in answers]
+        def split_scores(split: Split, tally: Tally) -> Any:
+            test = split.test
+            if accuracy:
+                right = multiplicities[test] @ (tally.winners == labels[test, None])
+                return right / multiplicities[test].sum()
+            queries, weighed = rows[test], {} if weights is None else {"sample_weight": weights[test]}
+            answers = (_Answers(model, split, queries, tally, step) for step in range(len(usable)))
+            return [self.scorer_(each, queries, y[test], **weighed) for each in answers]
 
+        def scores(some: list[Split]) -> list[Any]:
+            found: list[Any] = []
+            for batch in batches(some, len(y), len(usable), 0 if accuracy else labelled.classes):
+                found += map(split_scores, batch, labelled.tallies(batch, rule, votes=not accuracy))
+            return found
+
+        parts: dict[str, Any] = {"test": scores(splits)}
         if one_by_one:
-            parts = {"test": labelled.leave_one_out(positions, rule, votes=False).winners == labels[:, None]}
-        else:
-            parts = {"test": np.array(list(scored(splits)))}
+            parts["test"] = labelled.leave_one_out(positions, rule, votes=False).winners == labels[:, None]
         if self.return_train_score:
-            parts["train"] = np.array(list(scored([Split(split.train, split.train) for split in splits])))
-        unusable = ((0, 0), (0, len(ks) - len(usable)))
-        return {
-            part: np.pad(each.astype(float), unusable, constant_values=np.nan) for part, each in parts.items()
-        }
+            parts["train"] = scores([Split(split.train, split.train) for split in splits])
+        unusable = np.full((len(parts["test"]), len(ks) - len(usable)), np.nan)
+        return {part: np.hstack([each, unusable]) for part, each in parts.items()}
 
     @property
     def feature_names_in_(self) -> Any:
@@ -214,9 +204,11 @@ class _Answers:
 def _results(ks: list[int], parts: dict[str, Floats], start: float) -> dict[str, Any]:
     """`GridSearchCV.cv_results_`. One search serves many cells, so they share its time equally."""
     each = (time.perf_counter() - start) / parts["test"].size
-    results: dict[str, Any] = {name: np.zeros(len(ks)) for name in ("mean_fit_time", "std_fit_time")}
-    results |= {"mean_score_time": np.full(len(ks), each), "std_score_time": np.zeros(len(ks))}
-    results |= {
+    results: dict[str, Any] = {
+        "mean_fit_time": np.zeros(len(ks)),
+        "std_fit_time": np.zeros(len(ks)),
+        "mean_score_time": np.full(len(ks), each),
+        "std_score_time": np.zeros(len(ks)),
         "param_n_neighbors": np.ma.masked_array(ks, False),
         "params": [{"n_neighbors": k} for k in ks],
     }
