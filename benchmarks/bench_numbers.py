@@ -84,8 +84,8 @@ def row(job, results):
 
 def rows():
     warnings.simplefilter("ignore")
-    for width in (3, 20):  # compiles both kinds of search
-        values = np.random.default_rng(0).normal(size=(20_000, width))
+    for shape in ((20_000, 3), (20_000, 20), (4200, 12)):  # compiles each kind of search
+        values = np.random.default_rng(0).normal(size=shape)
         ours(values, values.sum(axis=1), values[:5000] + 1)
     found = {}
     for name in filter(wanted, TABLES):

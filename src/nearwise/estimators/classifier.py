@@ -4,8 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import neighbors
-from sklearn.utils import compute_class_weight
-from sklearn.utils.validation import _check_sample_weight
+from sklearn.utils import check_array, compute_class_weight
 
 from nearwise.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, jobs, with_device, with_keywords
 from nearwise.kernels.arrays import Floats
@@ -100,9 +99,10 @@ class RadiusNeighborsClassifier(RadiusNeighborsMixin, neighbors.RadiusNeighborsC
 
 
 def _multiplicities(sample_weight: Any, y: Any) -> Floats:
-    weights: Floats = _check_sample_weight(sample_weight, y, dtype=float, copy=True, ensure_non_negative=True)
-    if not 0 < weights.max() < np.inf:
-        raise ValueError("sample_weight must be finite, and not all zero.")
+    given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
+    weights: Floats = check_array(given, ensure_2d=False, dtype=float, copy=True, input_name="sample_weight")
+    if weights.shape != (len(y),) or weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must be one non-negative number for each row, and not all zero.")
     return weights
 
 
