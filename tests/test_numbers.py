@@ -275,3 +275,15 @@ def test_leaving_each_row_out_is_what_refitting_gives():
     )
     expected = [model.predict(rows[at]).labels[0] for at, model in enumerate(others)]
     np.testing.assert_allclose(found.frame["answer"], expected, atol=0.1)
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_the_intervals_of_a_wandering_series_are_about_as_wide_as_its_stated_error(seed):
+    random = np.random.RandomState(seed)
+    days = np.datetime64("2020-01-01") + np.arange(1060)
+    table = pl.DataFrame({"day": days, "promo": random.randint(0, 2, 1060)})
+    table = table.with_columns(sales=(1000 + np.cumsum(random.normal(size=1060) * 10)).round(1))
+    fitted = nearwise.fit(table[:1000], "sales")
+    frame = fitted.predict(table[1000:].drop("sales"), interval=0.9).frame
+    assert ((frame["high"] - frame["low"]) / fitted.to_dict()["expected_rmse"]).is_between(1.5, 6).all()
+    assert table["sales"][1000:].is_between(frame["low"], frame["high"]).mean() > 0.8

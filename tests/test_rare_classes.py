@@ -139,3 +139,41 @@ def test_a_study_says_how_well_rows_are_ranked_and_what_drives_that():
     assert {each["column"] for each in study.to_dict()["importance"][:3]} == CAUSES
     assert 'Of the twentieth of rows that are likeliest "leaves"' in str(study)
     assert "Precision against recall" in study.html()
+
+
+def one_cause(rows, seed):
+    random = np.random.RandomState(seed)
+    a, b = random.normal(size=(2, rows))
+    return pl.DataFrame(
+        {"a": a, "b": b, "label": np.where(2 * a + random.logistic(size=rows) > 3.5, "bad", "good")}
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_safe_value_speaks_for_the_safe_class_though_the_middle_row_is_safe_too(seed):
+    fitted = nearwise.fit(one_cause(2000, seed), model="learned")
+    explained = fitted.explain(one_cause(1000, 9).filter(pl.col("a") < -1), row=range(1, 101))
+    assert (
+        np.mean([any(each.column == "a" and each.weight > 0 for each in row.why) for row in explained]) > 0.7
+    )
+
+
+def test_rows_that_share_one_doubt_raise_no_alarm():
+    def table(random):
+        sex, plan = random.choice(["m", "f"], 1500), random.choice(["a", "b"], 1500)
+        return pl.DataFrame(
+            {"sex": sex, "plan": plan, "y": random.rand(1500) < np.where(plan == "a", 0.2, 0.02)}
+        )
+
+    randoms = map(np.random.RandomState, range(12))
+    assert not any(nearwise.predict(table(each), table(each).drop("y")).withdrawn for each in randoms)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_audit_lists_no_customer_who_merely_left_against_the_odds(seed):
+    assert not nearwise.audit(customers(3000, seed)).suspects
+
+
+def test_a_cutoff_that_is_not_for_the_class_looked_for_is_explained():
+    with pytest.warns(UserWarning, match='To answer "leaves" more often, raise it'):
+        nearwise.fit(customers(300), model="logistic", positive="leaves", cutoff=0.2)

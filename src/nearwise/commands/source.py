@@ -148,6 +148,11 @@ def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:
     """The decision that was asked for, with its classes spelt as in the training rows."""
     rates = [(name and classes[class_position(classes, name)], rate) for name, rate in asked.max_error]
     positive = None if asked.positive is None else classes[class_position(classes, asked.positive)]
+    if asked.cutoff is not None and len(classes) == 2 and positive == classes[0]:
+        progress.warn(
+            f'{progress.option("cutoff")} is the score from which a row is "{classes[1]}", the second class '
+            f'in sorted order. To answer "{positive}" more often, raise it.'
+        )
     return Decision(asked.cutoff, asked.band, tuple(rates), positive)
 
 

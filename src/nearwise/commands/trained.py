@@ -50,7 +50,9 @@ class Trained(Result):
     def blocks(self) -> Iterator[Block]:
         recipe = self.classifier.recipe
         taken = counted(self.classifier.rows, "picture" if recipe.image else "row")
-        size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(recipe.columns), "column")
+        columns = {column.name for column in recipe.columns}
+        columns.update(recipe.texts if self.classifier.model.reads_text else ())
+        size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(columns), "column")
         yield f"Model: {self.settings.in_words}."
         learned = counted(len(self.classes), "class", "classes") if self.classes else f'"{recipe.label}"'
         yield f"Learned {learned} from {taken} of {size}."

@@ -7,20 +7,24 @@ import numpy as np
 from nearwise.kernels.arrays import Floats
 from nearwise.models.base import HeldOut
 from nearwise.models.blend.boosting import ROUGH, boost
-from nearwise.models.blend.folds import Fold, inner_splits
-from nearwise.models.plan import Plan
-from nearwise.models.target import Numbers, Standardised
+from nearwise.models.blend.folds import FOLDS, Fold, inner_splits
+from nearwise.models.target import Numbers, Standardised, quantile_bins
 from nearwise.models.trust.intervals import Intervals, spread_rows
+from nearwise.selection.planning import CheckedPlan
 
 _FEWEST_ROWS = 60  # fewer errors show no pattern
 _MOST_SLOPE = 1.5  # by which the trees' answers are stretched, since boosting stops short
+_POWERS = -1.0, 2.0  # of the answer, that errors may grow as; the line also serves far beyond the rows
 _FLOOR = 0.05  # of the typical error, added before the logarithm: an answer that is exactly right is luck
 
 
-def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals, HeldOut]:
+def fit_intervals(
+    plan: CheckedPlan, held: HeldOut, target: Numbers, *, forecasts: bool = False
+) -> tuple[Intervals, HeldOut]:
     """Fit the logarithm of the error's size by a line in that of the answer, and boost what is left.
 
-    Each held-out row gets its spread from the trees of the other folds.
+    Each held-out row gets its spread from the trees of the other folds. If the answers are `forecasts`, the
+    intervals are even: a period's errors tend to share a sign, and the next period's may have the other.
     """
     order = np.argsort(plan.order)[held.rows].argsort()
     places = np.random.default_rng(plan.seed).permutation(order)  # whatever the order of the file
@@ -31,24 +35,32 @@ def fit_intervals(plan: Plan, held: HeldOut, target: Numbers) -> tuple[Intervals
     rows = spread_rows(examples.features, answers, target)
     centred = rows[:, 0] - rows[:, 0].mean(dtype=np.float64)
     sizes -= sizes.mean()
-    growth = _slope(centred, sizes)
+    growth = float(np.clip(_slope(centred, sizes), *np.multiply(_POWERS, target.scales[1])))
     sizes -= growth * centred
     groups = None if plan.groups is None else plan.groups[held.rows[places]]
+    if groups is None and plan.moments is not None:  # a pattern must carry over from one period to another
+        groups = quantile_bins(plan.moments[held.rows[places]].astype(np.float64), FOLDS).astype(np.int64)
     splits = inner_splits(replace(examples, labels=sizes, groups=groups, times=None), plan.seed)
     logs, trees = np.zeros(len(sizes)), None
     if len(sizes) >= _FEWEST_ROWS and len(splits) > 1 and sizes.any():
+        seen = rows.copy()
+        if forecasts:  # an answer that drifts would tell the trees the date
+            seen[:, 0] = 0
         folds = [
-            Fold(rows[s.train], sizes[s.train], rows[s.test], sizes[s.test], Standardised(), len(s.test))
+            Fold(seen[s.train], sizes[s.train], seen[s.test], sizes[s.test], Standardised(), len(s.test))
             for s in splits
         ]
-        boosted = boost(folds, rows, lambda encoded: encoded, plan.seed, ROUGH)
+        boosted = boost(folds, seen, lambda encoded: encoded, plan.seed, ROUGH)
         logs[np.concatenate([each.test for each in splits])] = np.vstack(boosted.held_out)[:, 0]
         slope = min(max(_slope(logs, sizes), 0), _MOST_SLOPE)
         logs *= slope
         trees = boosted.trees._replace(shares=slope * boosted.trees.shares) if slope else None
     spreads = np.empty(len(logs))
     spreads[places] = unit * np.exp(growth * rows[:, 0].astype(np.float64) + logs)
-    intervals = Intervals(target, np.sort(errors / spreads[places]), unit, growth, trees)
+    ratios = errors / spreads[places]
+    if forecasts:
+        ratios = np.sort(np.abs(ratios)) * (-1) ** np.arange(len(ratios))
+    intervals = Intervals(target, np.sort(ratios), unit, growth, trees)
     return intervals, replace(held, output=replace(held.output, spreads=spreads))
 
 

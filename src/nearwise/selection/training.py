@@ -51,7 +51,8 @@ def train(
         return Classifier(recipe, model, decision, len(examples), reference=reference)
 
     chose = settings.k == "auto" and (settings.model == "auto" or model.options)
-    method = _method(plan, examples, found)
+    forecasts = found.expectation.earlier_error is not None or examples.times is not None
+    method = "predicting later rows from earlier ones" if forecasts else _method(examples, found.held)
     progress.note(f"{'Chose' if chose else 'Validated'} the model by {method}: {model.summary}.")
     if decision.max_error:
         progress.note(max_error.outcome(found.decision, found.held, examples.labels[found.held.rows]))
@@ -59,7 +60,7 @@ def train(
         progress.warn(warning)
     intervals, held = None, found.held
     if not examples.classes:
-        intervals, held = fit_intervals(plan, held, model.schema.numbers)
+        intervals, held = fit_intervals(plan, held, model.schema.numbers, forecasts=forecasts)
     importances = found.held.importances
     if importances is None and not examples.features.image:
         importances = refitted_importances(plan, model)
@@ -153,9 +154,7 @@ def _columns(plan: CheckedPlan) -> ColumnSummary | None:
     return summary
 
 
-def _method(plan: CheckedPlan, given: Examples, found: Assessment) -> str:
-    if found.expectation.earlier_error is not None or given.times is not None:
-        return "predicting later rows from earlier ones"
+def _method(given: Examples, held: HeldOut) -> str:
     if given.groups is not None:
         return "holding out whole groups"
-    return "leaving out one row at a time" if found.held.learned_from == 1 else "holding out rows in folds"
+    return "leaving out one row at a time" if held.learned_from == 1 else "holding out rows in folds"

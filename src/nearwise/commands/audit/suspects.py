@@ -6,6 +6,8 @@ expected F1 is highest.
 
 Such changes show on two sides: among the rows answered with the commonest class, and among the rest. Bad
 luck, as when a sound loan fails, shows only among the first. So the lower of the two shares counts.
+Where the two differ widely, luck is at work, and may be all of it. Changed labels must then explain the
+labels clearly better than the model's own probabilities do.
 """
 
 import numpy as np
@@ -13,6 +15,7 @@ from scipy.optimize import minimize
 
 from nearwise.kernels.arrays import Bools, Floats, Int32s, Int64s
 from nearwise.models.base import ModelOutput
+from nearwise.models.scoring import log_losses
 from nearwise.search.space import spread
 
 # These two were chosen on half of the UCI tables and on digits, with and without changed labels.
@@ -20,6 +23,8 @@ _DEVIATIONS = 2.0  # the margin of the upper bound in `_noise`, in standard devi
 _LEAST_CHANCE = 0.2  # a label less likely than this to be wrong is not worth a look
 
 _MOST_NOISE = 0.6  # a model cannot judge labels if its surest answers err this share as often as guessing
+_LOPSIDED = 3.0  # with labels changed at random, the two shares stayed within twice each other
+_EVIDENCE = 3.0  # a gain in log likelihood that chance seldom gives
 _POWERS = 0.1, 12.0  # the range of the power that sharpens the probabilities
 _MOST_CELLS = 1 << 19  # rows times classes that the power and the shares are fitted on
 
@@ -51,8 +56,11 @@ def suspects(labels: Int32s, output: ModelOutput) -> tuple[Int64s, Floats, Int32
         best = minimize(lambda x: -np.log(np.add(*chances(x, sample)[1:])).sum(), start, bounds=limits)
         return np.asarray(best.x)
 
-    noise = np.exp(fitted((floors[0], most), (floors[1], most))[1:].min())
+    noise, other = np.sort(np.exp(fitted((floors[0], most), (floors[1], most))[1:]))
     own, rightly, wrongly = chances(fitted((noise, noise), (noise, noise)), slice(None))
+    gain = np.log(rightly + wrongly).sum() + log_losses(labels, output.probabilities).sum()
+    if other > _LOPSIDED * noise and gain < _EVIDENCE:
+        return surest[:0], np.empty(0), answers[:0]
     rightly += 1 / (len(labels) * others)  # the rows cannot rule out one true exception among the surest
 
     order = surest[np.argsort(own[surest], kind="stable")]

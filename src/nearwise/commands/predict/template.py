@@ -103,11 +103,15 @@ def _holds_probabilities(table: Table, name: str, classes: tuple[str, ...]) -> b
 
 
 def _class_named(heading: str, classes: tuple[str, ...]) -> int | None:
-    """The class that a heading such as "Class_3" or "proba.yes" ends in."""
-    starts = [0, *(match.end() for match in re.finditer(r"[\W_]+|(?<=\D)(?=\d)", heading))]
-    return next(
-        (place for place in positions((heading[at:] for at in starts), classes) if place is not None), None
-    )
+    """The class that a heading such as "Class_3" or "p_not_fraud" ends in. The longest ending counts."""
+    starts = [0, *(match.end() for match in re.finditer(r"[\W_]|(?<=\D)(?=\d)", heading))]
+    endings, names = [_spaced(heading[at:]) for at in starts], tuple(map(_spaced, classes))
+    return next((place for place in positions(endings, names) if place is not None), None)
+
+
+def _spaced(name: str) -> str:
+    """A heading cannot always hold a space, so any mark between two words counts as one."""
+    return re.sub(r"(?<=\w)[\s_.-]+(?=[^\W\d])", " ", name)
 
 
 def _each_class(name: str, headings: list[str], recipe: Recipe) -> dict[str, int | None]:

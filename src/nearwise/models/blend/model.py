@@ -42,6 +42,8 @@ VOTERS = 15
 
 _METRIC = Metric(divisor=UNIT)  # two training rows are typically 1 apart
 _HELD_CELLS = 1 << 21  # rows times classes
+_USUAL_ROWS = 600  # training rows that give the columns' mean effects, shared among the classes
+_FEWEST_USUAL_ROWS = 30
 _BATCH_CELLS = 1 << 24  # of the encoded rows that are answered together
 
 
@@ -173,6 +175,22 @@ class BlendModel(NeighbourModel):
         return np.sqrt(squares[:, : len(self.schema.columns)]) / UNIT
 
     def contributions(self, features: Features, answers: Labels) -> Floats:
+        """Each is measured from the column's mean effect on that answer, over the training rows."""
+        kinds = answers if self.schema.classes else np.zeros(len(answers), np.int32)
+        found = self._effects(features, kinds)
+        for kind in np.unique(kinds).tolist():
+            if kind not in self._mean_effects:
+                rows = self._firsts[: max(_USUAL_ROWS // self.schema.target.width, _FEWEST_USUAL_ROWS)]
+                usual = self._effects(self.training.features.take(rows), np.full(len(rows), kind, np.int32))
+                self._mean_effects[kind] = usual.mean(axis=0)
+            found[kinds == kind] -= self._mean_effects[kind]
+        return found
+
+    @cached_property
+    def _mean_effects(self) -> dict[int, Floats]:
+        return {}
+
+    def _effects(self, features: Features, answers: Labels) -> Floats:
         with one_blas_thread():
             found = effects(self.parts, self.parts.encoded(features), answers)
         return by_source(found, self.sources, self._width)

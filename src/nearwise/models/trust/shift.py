@@ -27,6 +27,7 @@ LEAST_EXCESS = 2.0
 _QUANTILES = np.array([0, 0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98, 1])
 _TAILS = np.array([0.1, 0.02])
 _LEAST_DOUBT = 0.02  # an answer surer than this is not doubtful, however sure the held-out ones were
+_MARGIN = 1.25  # many rows may share one doubt, which differs a little from fit to fit
 _TESTS = len(_QUANTILES) + 1  # the last is for a gap or a new category
 # Rows are sampled: this many tell a share to within a point or two.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 400, 400_000
@@ -190,6 +191,7 @@ class OutputSummary:
         for kind, values in enumerate(_signs(held_out)):
             if len(values):
                 cuts[kind] = np.nan_to_num(np.quantile(values, 1 - _TAILS, method="higher"))
+        cuts[0] *= _MARGIN
         if held_out.values is None:
             cuts[0] = np.maximum(cuts[0], _LEAST_DOUBT)
         return cls(cuts, _count_outputs(held_out, cuts))
