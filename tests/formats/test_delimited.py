@@ -10,7 +10,7 @@ import pytest
 
 from nearwise import files
 from nearwise.errors import InputError
-from nearwise.formats import limits, lines, source
+from nearwise.formats import data_file, limits, source
 from nearwise.formats.opening import open_source
 from nearwise.options.files import ReadOptions
 
@@ -69,7 +69,7 @@ def test_an_untidy_file_reads_as_the_clean_one(form):
 @pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_accents_survive_in_a_file_longer_than_the_sample(encoding, monkeypatch):
-    monkeypatch.setattr(lines, "ENCODING_SAMPLE", 64)
+    monkeypatch.setattr(data_file, "ENCODING_SAMPLE", 64)
     assert read(("größe,n\n" + "é€,1\n" * 99).encode(encoding)).frame()["größe"].to_list() == ["é€"] * 99
 
 
@@ -114,7 +114,7 @@ def test_a_heading_merged_downwards_names_its_column():
 
 def test_another_encoding_can_be_named(monkeypatch):
     assert read("имя,n\nя,1\n".encode("cp1251"), encoding="cp1251").names == ("имя", "n")
-    monkeypatch.setattr(lines, "ENCODING_SAMPLE", 8)
+    monkeypatch.setattr(data_file, "ENCODING_SAMPLE", 8)
     with pytest.raises(InputError, match=r"line 5.*encoding="):
         read((CLEAN + "1,é,a\n").encode("cp1252"))
 

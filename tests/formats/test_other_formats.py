@@ -11,7 +11,7 @@ from sklearn.datasets import load_svmlight_file
 
 from nearwise.errors import InputError
 from nearwise.formats import matrices
-from nearwise.formats.opening import listed, open_source
+from nearwise.formats.opening import as_list, open_source
 from nearwise.formats.source import Expected
 from nearwise.options.files import ReadOptions
 
@@ -196,7 +196,7 @@ def test_frames_parquet_and_python_values_agree(tmp_path):
 
 def test_a_list_is_rows_unless_its_items_are_sources():
     eye = np.eye(2)
-    assert [len(listed(given)) for given in ([[1, 2], [3, 4]], (eye, [0, 1]), ["a", "b"], [eye, eye])] == [
+    assert [len(as_list(given)) for given in ([[1, 2], [3, 4]], (eye, [0, 1]), ["a", "b"], [eye, eye])] == [
         1,
         1,
         2,
@@ -224,3 +224,15 @@ def test_a_stack_widens_its_type_and_moves_to_disk(monkeypatch):
     matrix = stack.finish()
     assert isinstance(matrix.base, np.memmap)
     assert np.array_equal(matrix, np.concatenate(runs))
+
+
+def test_a_wide_frame_is_not_cut_into_parts_of_few_rows():
+    values = np.random.default_rng(0).integers(0, 9, (1000, 3000))
+    (part,) = open_source(pd.DataFrame(values), ReadOptions()).parts(frozenset(), False)
+    assert np.array_equal(part.read().numbers, values)
+
+
+def test_an_array_of_text_is_read_alike_from_a_file_and_from_memory(tmp_path):
+    np.save(tmp_path / "cells.npy", cells := np.array([["1,5", "a"], ["2,25", "b"]]))
+    for given in (cells, tmp_path / "cells.npy"):
+        assert open_source(given, ReadOptions()).read().values(["column1"]).tolist() == [[1.5], [2.25]]

@@ -13,7 +13,7 @@ ERRORS = frozenset({"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#v
 """What a spreadsheet shows for a formula that has no value."""
 BLANKS = ERRORS | {"", "?", "na", "n/a", "nan", "<na>", "null", "\\n"}
 GAPS = BLANKS | {"none", "unknown", "missing", "nil", "-", "--", "\u2013", "\u2014", "."}
-"""In a column of numbers, in any letter case."""
+"""What stands for a missing value in a column of numbers, in any letter case."""
 _IS_GAP = pl.first().str.to_lowercase().is_in(GAPS)
 TRUTHS = {"true": "1", "false": "0"}
 
@@ -31,7 +31,7 @@ CODE = r"0[0-9]+|[0-9]{16,}"
 
 is_plain = re.compile(_PLAIN).fullmatch
 is_code = re.compile(CODE).fullmatch
-"""Digits that a number would not keep: leading zeros, or more than a float holds."""
+"""Whether a number would lose some of these digits: leading zeros, or more than a float holds."""
 _sign, _debit, _dressed = map(re.compile, (_SIGN, _DEBIT, _DRESSED))
 _is_pointed = re.compile(f"{_PLAIN}|{_POINTED}").fullmatch
 _is_list = re.compile("[0-9][0-9.,]+").fullmatch
@@ -67,7 +67,7 @@ def not_numbers(texts: Iterable[str]) -> set[str]:
 
 
 def _shown_mark(number: str) -> str | None:
-    """The decimal mark without which this would be no number."""
+    """The decimal mark that this number must have, or None if it reads with either, as 1,234 does."""
     if "," not in number and "." not in number:
         return None
     bare = number if is_plain(number) else _undressed(number)
@@ -96,7 +96,7 @@ def decimal_mark(columns: Iterable[Iterable[object]], settled: str | None) -> st
                 marks.update(filter(None, map(_shown_mark, numbers[-1])))
     if marks or settled:
         return marks.most_common(1)[0][0] if marks else settled
-    # Decimals that ran to three places in many cells would not be wholly absent from many others.
+    # Where many cells are like 1,234 and many others are whole numbers, the mark parts thousands.
     for column in numbers:
         whole = sum(cell.lstrip("-").isdecimal() for cell in column)
         for thousands, decimal in (",.", ".,"):

@@ -34,7 +34,7 @@ class Container:
     """Bytes that can be read from the start any number of times."""
 
     def __init__(self, name: str, path: Path, temporary: Scratch | None = None) -> None:
-        """A copy lasts as long as the `temporary` folder that holds it is referred to."""
+        """`temporary` is the folder of a file that is only a copy. Holding it keeps the copy on disk."""
         self.name, self.path, self.temporary = name, path, temporary
         self.members: list[str] = []
         with self._explained(), path.open("rb") as file:
@@ -56,15 +56,15 @@ class Container:
             if path.is_file():
                 files.reading(path)
                 return Container(name, path.absolute())
-            return files.once(name, lambda: _copied(name, _piped(path)))
+            return files.once(name, lambda: _copy_of_pipe(name, path))
         stream: Any = sys.stdin if source == "-" else source
         name = "standard input" if stream is sys.stdin else str(getattr(stream, "name", "the data"))
         files.reading(stream)
-        return files.once(stream, lambda: _copied(name, _chunks(getattr(stream, "buffer", stream))))
+        return files.once(stream, lambda: _copied(name, getattr(stream, "buffer", stream)))
 
     @contextmanager
     def open(self, member: str | None = None) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """The unpacked bytes, and the file under them, whose position tells how far reading is."""
+        """Yield the unpacked bytes, and the file under them, whose position tells how much has been read."""
         with self._explained(), self.path.open("rb") as file:
             if self.members:
                 if member is None and len(self.members) > 1:
@@ -87,10 +87,10 @@ class Container:
         if not self.packed and not encoding:
             return self
         with self.open(member) as (stream, file):
-            chunks = _chunks(io.TextIOWrapper(stream, encoding) if encoding else stream)
+            text = io.TextIOWrapper(stream, encoding) if encoding else stream
             try:
                 return _copied(
-                    self.name, chunks, lambda: limits.check_unpacked(self.name, stream.tell(), file.tell())
+                    self.name, text, lambda: limits.check_unpacked(self.name, stream.tell(), file.tell())
                 )
             except UnicodeError:
                 raise undecodable(self.name, str(encoding)) from None
@@ -112,7 +112,7 @@ def undecodable(name: str, encoding: str, line: int | None = None) -> InputError
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Such files in a folder and below it, but for hidden ones, with 2.png before 10.png."""
+    """The files with these suffixes in a folder and below it, unless hidden. 2.png comes before 10.png."""
     found = []
     for parent, children, names in os.walk(folder, followlinks=True):
         here = Path(parent).resolve()
@@ -129,22 +129,18 @@ def _is_content(entry: zipfile.ZipInfo) -> bool:
     return entry.filename[-1:] not in "/" and not hidden
 
 
-def _chunks(stream: IO[str] | IO[bytes]) -> Iterator[bytes]:
-    while data := stream.read(1 << 20):
-        yield data.encode() if isinstance(data, str) else data
-
-
-def _piped(path: Path) -> Iterator[bytes]:
+def _copy_of_pipe(name: str, path: Path) -> Container:
     with path.open("rb") as pipe:
-        yield from _chunks(pipe)
+        return _copied(name, pipe)
 
 
-def _copied(name: str, chunks: Iterator[bytes], check: Callable[[], None] = lambda: None) -> Container:
+def _copied(name: str, stream: IO[str] | IO[bytes], check: Callable[[], None] = lambda: None) -> Container:
+    """Copy a stream to a temporary file, and text as UTF-8. `check` is called after each megabyte is read."""
     with temporary_space():
         scratch = Scratch()
         (path := scratch.path / "copy").touch()
-    for chunk in chunks:
+    while data := stream.read(1 << 20):
         check()
         with temporary_space(), path.open("ab") as file:
-            file.write(chunk)
+            file.write(data.encode() if isinstance(data, str) else data)
     return Container(name, path, scratch)

@@ -15,9 +15,9 @@ from nearwise.formats.table import Ragged, Table, stacked
 Reread = Callable[[], Iterator[Part]]
 
 MOST_ROWS = 20
-"""Room for a few totals and a long list of footnotes."""
+"""The longest footer: a few totals and a long list of footnotes."""
 _RECENT = 100
-"""The rows above a cell that show what its column holds."""
+"""So many rows above a cell are looked at to see what its column holds."""
 
 _SUMMARY = re.compile(
     r"(?i)(grand |sub-?|overall )?(totale?|totaal|sum(me)?|gesamt\w*|合[计計]|average|avg|mean"

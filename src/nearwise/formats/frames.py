@@ -1,11 +1,11 @@
 """Tables whose cells have types: the columns of frames, workbooks and Parquet, and Python's values."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from nearwise.formats import cells, limits, source
 from nearwise.formats.header import SAMPLE_ROWS
-from nearwise.formats.matrices import slabs
 from nearwise.formats.source import Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 
@@ -22,43 +21,44 @@ Values = pl.Series | Sequence[object]
 
 _EXACT = 2**53
 """A float holds every whole number below this."""
+_FEWEST_ROWS = 4096
+"""The least rows in a part of a wide frame. With fewer, the calls for each column outweigh the copying."""
 _NESTED = (list, tuple, set, dict, np.ndarray)
+_LENGTHS = pl.first().cast(pl.List(pl.Float32)).list.len()
+_ONE_LENGTH = pl.when(_LENGTHS.min() == _LENGTHS.max()).then(_LENGTHS.max())
 _PERIODS = {"Y-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d", "h": "h", "min": "m", "s": "s"}
 """pandas stores a period as a count of units since 1970. A count of any other unit stays a number."""
 
 
-@dataclass(frozen=True)
 class Schema:
     """How typed columns become a table's. A column of vectors becomes `name[0]`, `name[1]` and so on."""
 
-    name: str
-    headings: Sequence[str]
-    widths: Mapping[int, int]
-    """For the position of each column of vectors, their length."""
-    decimal: str | None
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        limits.check_columns(self.name, sum(self.widths.values()))
-        return column_names(
-            f"{heading}[{item}]" if at in self.widths else heading
-            for at, heading in enumerate(self.headings)
-            for item in range(self.widths.get(at, 1))
+    def __init__(
+        self, name: str, types: dict[str, Any], column_at: Callable[[int], pl.LazyFrame], decimal: str | None
+    ) -> None:
+        """`column_at` gives the column at a position. Only lists of numbers are read, to measure them."""
+        self.name, self.decimal = name, decimal
+        self.declared: dict[str, Kind] = {}
+        self._widths: dict[int, int] = {}
+        for at, (heading, kind) in enumerate(types.items()):
+            listed = isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()
+            if listed and (width := column_at(at).select(_ONE_LENGTH).collect().item()):
+                self._widths[at] = width
+            elif kind.is_nested() or kind.is_object():
+                self.declared[heading] = "nested"
+            elif isinstance(kind, pl.Categorical | pl.Enum):
+                self.declared[heading] = "category"
+        limits.check_columns(name, sum(self._widths.values()))
+        self.names = column_names(
+            f"{heading}[{item}]" if at in self._widths else heading
+            for at, heading in enumerate(types)
+            for item in range(self._widths.get(at, 1))
         )
-
-    def declared(self, types: Iterable[pl.DataType]) -> dict[str, Kind]:
-        kinds: dict[str, Kind] = {}
-        for at, (heading, kind) in enumerate(zip(self.headings, types, strict=True)):
-            if kind in (pl.Categorical, pl.Enum):
-                kinds[heading] = "category"
-            elif (kind.is_nested() or kind == pl.Object) and at not in self.widths:
-                kinds[heading] = "nested"
-        return kinds
 
     def table(self, columns: Sequence[pl.Series], places: NDArray[np.int64], text: frozenset[str]) -> Table:
         flat: list[pl.Series] = []
         for at, column in enumerate(column.alias("") for column in columns):
-            if width := self.widths.get(at):
+            if width := self._widths.get(at):
                 vectors = column.list.to_array(width) if column.dtype == pl.List else column
                 flat += vectors.arr.to_struct(list(map(str, range(width)))).struct.unnest().get_columns()
             else:
@@ -81,12 +81,12 @@ class Schema:
             return column.cast(pl.String).str.to_titlecase()
         if kind == pl.Duration:
             column = column.dt.total_microseconds() / 1e6
-        elif kind.is_decimal() and not as_text and not _is_too_long(column.cast(pl.Float64)):
-            column = column.cast(pl.Float64)
         elif not kind.is_numeric():
             return column.cast(pl.String)
-        elif kind.is_decimal() or (kind.is_integer() and (as_text or _is_too_long(column))):
+        elif not kind.is_float() and (as_text or _is_too_long(column)):
             return _pointed(column.cast(pl.String), self.decimal)
+        elif kind.is_decimal():
+            return column.cast(pl.Float64)
         return _pointed(cells.spell(column.to_numpy()), self.decimal) if as_text else column
 
 
@@ -98,40 +98,30 @@ def open_columns(
     labels: pl.Series | None = None,
     places: NDArray[np.int64] | None = None,
 ) -> Source:
-    """`decimal` is the mark of numbers that are held as text, and `places` are the rows' numbers."""
+    """Open columns in memory. `decimal` is the mark of numbers held as text; `places` number the rows."""
     columns = [_typed(column, decimal) for column in values]
+    count = max(map(len, columns), default=0)
+    source.check_label_count(name, count, labels)
     if labels is not None:
         headings, columns = [*headings, labels.name or "label"], [*columns, labels]
-    vectors = {at: column.alias("") for at, column in enumerate(columns) if may_be_vectors(column.dtype)}
-    lengths = {at: pl.select(vector_length(pl.lit(column))).item() for at, column in vectors.items()}
-    schema = Schema(name, column_names(headings), {at: n for at, n in lengths.items() if n}, decimal)
-    declared = schema.declared(column.dtype for column in columns)
-    columns = [spelt(column) if column.dtype == pl.Object else column for column in columns]
-    numbers = np.arange(1, max(map(len, columns), default=0) + 1) if places is None else places
+    types = dict(zip(column_names(headings), [column.dtype for column in columns], strict=True))
+    schema = Schema(name, types, lambda at: columns[at].to_frame("").lazy(), decimal)
+    columns = [spelt(column) if column.dtype.is_object() else column for column in columns]
+    numbers = np.arange(1, count + 1) if places is None else places
 
     def parts(text: frozenset[str], _by_reference: bool) -> Iterator[Part]:
-        for rows in slabs(len(numbers), 8 * len(schema.names), source.PART_BYTES):
-            read = partial(schema.table, [column[rows] for column in columns], numbers[rows], text)
-            yield Part(read, len(numbers[rows]) / len(numbers))
+        for rows, share in source.runs(count, min(8 * len(schema.names), source.PART_BYTES // _FEWEST_ROWS)):
+            some = [column.slice(rows.start, rows.stop - rows.start) for column in columns]
+            yield Part(partial(schema.table, some, numbers[rows], text), share)
 
     label = None if labels is None else schema.names[-1]
-    return Source(name, schema.names, parts, label=label, declared=declared, decimal=decimal)
+    return Source(name, schema.names, parts, label=label, declared=schema.declared, decimal=decimal)
 
 
 def decimal_mark(values: Iterable[Values], settled: str | None) -> str | None:
-    """The mark that the first rows of text show, or else the `settled` one."""
+    """The decimal mark that the text in the first rows shows, or else the `settled` one."""
     texts = (one for one in values if not isinstance(one, pl.Series) or one.dtype in (pl.String, pl.Object))
     return cells.decimal_mark((column[:SAMPLE_ROWS] for column in texts), settled)
-
-
-def may_be_vectors(kind: pl.DataType) -> bool:
-    return isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()
-
-
-def vector_length(column: pl.Expr) -> pl.Expr:
-    """The one length of a column's lists of numbers, or null if they have several."""
-    lengths = column.cast(pl.List(pl.Float32)).list.len()
-    return pl.when(lengths.min() == lengths.max()).then(lengths.max())
 
 
 def spelt(values: Iterable[object]) -> pl.Series:
@@ -154,7 +144,7 @@ def spelt(values: Iterable[object]) -> pl.Series:
 def _typed(values: Values, decimal: str | None) -> pl.Series:
     """Python's values as one type: numbers, lists of numbers, other nested objects, or text."""
     if isinstance(values, pl.Series):
-        return _typed(values.to_list(), decimal) if values.dtype == pl.Object else values
+        return _typed(values.to_list(), decimal) if values.dtype.is_object() else values
     types = set(map(type, values)) - {type(None)}
     if types == {float}:
         return pl.Series(values, dtype=pl.Float64)
@@ -180,7 +170,7 @@ def _pointed(numbers: pl.Series, decimal: str | None) -> pl.Series:
 
 
 def _is_too_long(column: pl.Series) -> bool:
-    """Whether a float could not hold one of these whole numbers."""
-    if column.dtype not in (pl.Int64, pl.UInt64, pl.Float64):
-        return column.dtype in (pl.Int128, pl.UInt128)
-    return bool((np.abs(column.to_numpy()) >= _EXACT).any())
+    """Whether a float could not hold one of these integers or decimals."""
+    if not isinstance(column.dtype, pl.Int64 | pl.UInt64 | pl.Decimal):
+        return isinstance(column.dtype, pl.Int128 | pl.UInt128)
+    return any(extreme and abs(extreme) >= _EXACT for extreme in cast(Any, (column.min(), column.max())))

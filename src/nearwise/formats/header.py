@@ -13,7 +13,7 @@ from nearwise.formats.source import LABEL_NAMES, Expected, column_names
 Record = Sequence[str]
 
 SAMPLE_ROWS = 200
-"""Enough for a column of a few dozen categories to show them recurring."""
+"""The rows that guesses are made from: enough for each of a few dozen categories to recur."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Header:
     named: bool
     names: tuple[str, ...]
     start: int
-    """The record that is the first row."""
+    """The position of the first record that is data."""
     fields: int
     """How many fields a row has. Those past the names are blank, after a closing delimiter."""
 
@@ -51,7 +51,7 @@ def find_header(name: str, records: Sequence[Record], header: bool | None, expec
         first[0] = first[0].removeprefix("# ")  # as NumPy writes it
     used = max(map(_filled_width, (first, *full)))
     if named and (len(first) < used or any(first[width:])):
-        used = width = len(first)  # the rows that disagree with it will be named
+        used = width = len(first)  # the header rules, and a row of another width is an error
     elif not named and (len(full) < 2 or len(first) != width):
         used = width
     names = column_names(first[:used] if named else [""] * used)
@@ -71,14 +71,14 @@ def _filled_width(record: Record) -> int:
 
 
 def _count_titles(records: Sequence[Record], width: int, expected: Expected) -> int:
-    """A title stands above the header, or else is a few words that are unlike the rows."""
+    """How many records are titles: those above a header or, with no header, a few words unlike the rows."""
     usual = max(_filled_width(record) for record in records if len(record) == width)
 
     def is_thin(record: Record) -> bool:
         return usual > 1 and _filled_width(record) <= max(1, usual // 2)
 
     def is_title(row: int) -> bool:
-        """A few cells far apart are also a title, where another follows."""
+        """A few cells far apart, such as a name and a date, count too if the next record is thin."""
         record, below = records[row], records[row + 1 : row + 2]
         scattered = 2 * sum(map(bool, record)) <= usual and any(map(is_thin, below))
         return len(record) != width or is_thin(record) or scattered
@@ -107,7 +107,7 @@ def _is_band(upper: Record, below: Sequence[Record], expected: Expected) -> bool
 
 
 def _has_row_names(first: Record, body: Sequence[Record], expected: Expected) -> bool:
-    """R leaves the column of row names out of the header."""
+    """Whether the rows start with a name or a number of their own, which R leaves out of the header."""
     if not any(record[-1] for record in body) or len({record[0] for record in body}) < max(3, len(body)):
         return False
     numbers = [int(record[0]) for record in body if record[0].isdecimal() and len(record[0]) < 20]
@@ -117,7 +117,7 @@ def _has_row_names(first: Record, body: Sequence[Record], expected: Expected) ->
 
 
 def _is_header(first: Record, body: Sequence[Record], expected: Expected) -> bool:
-    """The first row is data when its values look like the rest of their columns."""
+    """Whether the first row holds names. It is data when its values look like the rest of their columns."""
     if 2 * sum(cell.casefold() in expected.names for cell in first) > len(first):
         return True
     rows = [record for record in body if len(record) >= len(first) and record != first]

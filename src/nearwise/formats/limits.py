@@ -54,7 +54,8 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
         )
 
 
-def check_sparse(name: str, rows: int, columns: int) -> None:
+def check_cells(name: str, rows: int, columns: int) -> None:
+    """Refuse a table that omits its empty cells and would be too large with them."""
     check_budget(name, CELL_BYTES * rows * columns)
     if rows * columns > SPARSE_CELLS:
         raise InputError(

@@ -19,15 +19,12 @@ Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 
 IN_MEMORY = 256 << 20
 """The bytes above which a matrix is mapped from disk."""
-
-
-def slabs(rows: int, row_bytes: int, size: int = 4 << 20) -> list[slice]:
-    """Runs of rows of about `size` bytes. The default keeps a run in the processor's cache."""
-    return spans(rows, size, row_bytes)
+SLAB_BYTES = 4 << 20
+"""How much of a matrix is worked on at a time, so that it stays in the processor's cache."""
 
 
 def narrowed(values: Matrix) -> Matrix:
-    """The same values as bytes, where every one fits."""
+    """The same values as bytes if every one fits, or else as they are. The first row is tried first."""
     if values.dtype == np.uint8 or not values.size:
         return values.astype(np.uint8, copy=False)
     with np.errstate(invalid="ignore"):
@@ -54,26 +51,26 @@ class Stack:
 
     def __init__(self, width: int) -> None:
         self._width = width
-        self._rows = 0
-        self._type: np.dtype[Any] = np.dtype(np.uint8)
-        self._memory = np.empty(0, np.uint8)
+        self._start(np.dtype(np.uint8))
+
+    def _start(self, kind: np.dtype[Any]) -> None:
+        self._rows, self._type, self._memory = 0, kind, np.empty(0, np.uint8)
         self._file: BinaryIO | None = None
 
     def add(self, rows: Matrix) -> None:
-        wider = np.promote_types(self._type, rows.dtype)
-        if wider != self._type:
+        if (wider := np.promote_types(self._type, rows.dtype)) != self._type:
             earlier = self.finish()
-            self._rows, self._type, self._memory, self._file = 0, wider, np.empty(0, np.uint8), None
-            for slab in slabs(len(earlier), earlier[:1].nbytes):
-                self.add(earlier[slab])
+            self._start(wider)
+            self.add(earlier)
         start, end = self._bytes(self._rows), self._bytes(self._rows + len(rows))
         if end <= IN_MEMORY:
             if end > len(self._memory):  # pages cost nothing until they are written
-                held, self._memory = self._memory, np.empty(IN_MEMORY if start else end, np.uint8)
+                room = IN_MEMORY if start or end > SLAB_BYTES else end
+                held, self._memory = self._memory, np.empty(room, np.uint8)
                 self._memory[:start] = held
             self._memory[start:end].view(self._type).reshape(rows.shape)[:] = rows
         else:
-            self._write(np.ascontiguousarray(rows, self._type))
+            self._write(rows)
         self._rows += len(rows)
 
     def finish(self) -> Matrix:
@@ -93,7 +90,8 @@ class Stack:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`finish` closes it)
                 self._file.write(self._memory[: self._bytes(self._rows)].data)
                 self._memory = np.empty(0, np.uint8)
-            self._file.write(rows.data)
+            for slab in spans(len(rows), SLAB_BYTES, self._bytes(1)):
+                self._file.write(np.ascontiguousarray(rows[slab], self._type).data)
             self._file.flush()
 
 

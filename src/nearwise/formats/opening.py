@@ -11,15 +11,15 @@ import polars as pl
 
 from nearwise import progress
 from nearwise.errors import InputError
-from nearwise.formats import arrays, footer, idx, npy, parquet, values, workbook
+from nearwise.formats import array_files, arrays, footer, parquet, values, workbook
 from nearwise.formats.container import Container, files_under
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.source import ANYTHING, Expected, Source
 from nearwise.formats.text import arff, delimited, libsvm
 from nearwise.options.files import ReadOptions
 
-FORMATS = (npy, workbook, idx, parquet, arff, libsvm, delimited)
-"""A file goes to the `open_file` of the first module that `recognises` it. Binary formats precede text."""
+FORMATS = (array_files, workbook, parquet, arff, libsvm)
+"""The first that `recognises` a file opens it, so binary formats precede text. Any other is delimited."""
 
 PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|BM.{4}\0{4}"
@@ -28,7 +28,7 @@ PICTURE = re.compile(
 )
 
 
-def listed(sources: Any) -> list[Any]:
+def as_list(sources: Any) -> list[Any]:
     """One source or several, as a list. A list of rows is one source, and so is a pair (X, y)."""
     several = isinstance(sources, list | tuple) and not _is_pair(sources) and all(map(_is_whole, sources))
     if several and not sources:
@@ -39,10 +39,11 @@ def listed(sources: Any) -> list[Any]:
 def open_source(given: Any, options: ReadOptions, expected: Expected = ANYTHING) -> Source:
     """Open a file, a folder or Python's values."""
     if not _is_file(given):
-        rows, labels = given if _is_pair(given) else (given, None)
+        rows, known = given if _is_pair(given) else (given, None)
+        labels = None if known is None else arrays.label_column("y", known)
         return values.open_values(rows, labels, options, expected)
     if parts := _parquet_parts(given):
-        return parquet.open_parts(os.fspath(given), parts, options, expected)
+        return parquet.open_parts(os.fspath(given), list(map(Container.of, parts)), options, expected)
     if _is_folder(given) or (expected.is_input and options.size and holds_pictures(given)):
         return _open_pictures(Path(given), options)
     return _open_file(DataFile(Container.of(given), options, expected))
@@ -66,7 +67,7 @@ def holds_pictures(given: object) -> bool:
 
 
 def _parquet_parts(given: Any) -> list[Path]:
-    """A folder's Parquet files. Beside pictures they would be only notes on those."""
+    """A folder's Parquet files, or none if it also holds pictures: then they only describe the pictures."""
     if not _is_folder(given):
         return []
     from nearwise.formats.pictures import picture_files
@@ -85,13 +86,13 @@ def _is_folder(given: object) -> bool:
 def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
     """The labels for `rows` rows, from an array or a file: its last column, or all if they are one-hot."""
     if not _is_file(given):
-        return arrays.label_column("labels", given)
+        return arrays.label_column("labels", given).alias("")
     container = Container.of(given)
     for header in (False, True):
         reading = ReadOptions(header, footer=False, encoding=options.encoding)
         opened = _open_file(DataFile(container, reading, Expected(phrases=True)))
         table = opened.read(frozenset(opened.names))
-        if len(table) != rows + 1:
+        if len(table) != rows + 1:  # one row too many is a header
             break
     marks = table.values(table.names)
     if len(table.names) > 1 and arrays.is_one_hot(marks).all():
@@ -100,7 +101,7 @@ def read_labels(given: Any, options: ReadOptions, rows: int) -> pl.Series:
 
 
 def _open_file(file: DataFile) -> Source:
-    name = file.container.name
+    name = file.name
     if "manifest.json" in file.container.members:
         raise InputError(
             f"{name} is a saved model, not data. Give a file of rows here. "
@@ -112,7 +113,7 @@ def _open_file(file: DataFile) -> Source:
         raise InputError(f"{name} is a picture. Give its folder, or use `nearwise read` on it.")
     if file.magic.startswith(b"PK\3\4") and not file.container.temporary:  # a packed archive
         return _open_file(replace(file, container=file.container.unpacked()))
-    reader = next(module for module in FORMATS if module.recognises(file))
+    reader = next((module for module in FORMATS if module.recognises(file)), delimited)
     source: Source = reader.open_file(file)
     typed_by_hand = reader in (delimited, workbook)
     return footer.without_footer(source, file.expected) if typed_by_hand and file.options.footer else source

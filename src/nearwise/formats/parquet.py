@@ -10,16 +10,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nearwise import files
 from nearwise.errors import InputError
 from nearwise.formats import frames, limits, source
+from nearwise.formats.container import Container
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS
-from nearwise.formats.matrices import slabs
 from nearwise.formats.source import Expected, Kind, Part, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
-from nearwise.runtime.scratch import Scratch
 
 
 def recognises(file: DataFile) -> bool:
@@ -27,44 +25,34 @@ def recognises(file: DataFile) -> bool:
 
 
 def open_file(file: DataFile) -> Source:
-    container = file.container.unpacked()
-    return open_parts(container.name, [container.path], file.options, file.expected, container.temporary)
+    return open_parts(file.name, [file.container.unpacked()], file.options, file.expected)
 
 
-def open_parts(
-    name: str, paths: list[Path], options: ReadOptions, expected: Expected, temporary: Scratch | None = None
-) -> Source:
-    """Folders named as in `year=2024` below the table's own give a column, as Spark and pandas write them."""
-    for path in paths:
-        files.reading(path)
-    folder = Path(name).expanduser()
+def open_parts(name: str, files: list[Container], options: ReadOptions, expected: Expected) -> Source:
+    """Open the files of one table. A subfolder such as `year=2024`, as Spark writes it, gives a column."""
+    folder, paths = Path(name).expanduser().absolute(), [file.path for file in files]
     steps = paths[0].parent.relative_to(folder).parts if folder in paths[0].parents else ()
     keys = {step.partition("=")[0]: pl.String() for step in steps if "=" in step}  # so that 007 stays 007
     with _explained(name):
         scan_of = partial(pl.scan_parquet, glob=False, hive_partitioning=bool(keys), hive_schema=keys or None)
         # Parts may differ in a column's type, as when only some have a gap among whole numbers.
-        runs = groupby(map(Path.absolute, paths), lambda path: scan_of(path).collect_schema())
+        runs = groupby(paths, lambda path: scan_of(path).collect_schema())
         scan = pl.concat([scan_of(list(run)) for _, run in runs], how="vertical_relaxed")
         types, count = scan.collect_schema(), scan.select(pl.len()).collect().item()
         limits.check_unpacked(name, count * len(types) // 64, sum(path.stat().st_size for path in paths))
         limits.check_budget(name, limits.CELL_BYTES * count * len(types))
-        widths = {
-            at: width
-            for at, kind in enumerate(types.dtypes())
-            if frames.may_be_vectors(kind)
-            and (width := scan.select(frames.vector_length(pl.nth(at))).collect().item())
-        }
         head = scan.select(pl.selectors.string()).head(SAMPLE_ROWS).collect()
+        decimal = options.decimal or frames.decimal_mark(head, expected.decimal)
+        headings = dict(zip(types, column_names(types), strict=True))
+        own_types = {headings[field]: kind for field, kind in types.items()}
+        schema = frames.Schema(name, own_types, lambda at: scan.select(pl.nth(at)), decimal)
         marked = _pandas_kinds(pl.read_parquet_metadata(paths[0]))
-    decimal = options.decimal or frames.decimal_mark(head, expected.decimal)
-    schema = frames.Schema(name, column_names(types), widths, decimal)
-    fields = zip(schema.headings, types, strict=True)
-    declared = schema.declared(types.dtypes()) | {own: marked[one] for own, one in fields if one in marked}
+    declared = schema.declared | {own: marked[field] for field, own in headings.items() if field in marked}
 
     def parts(text: frozenset[str], by_reference: bool) -> Iterator[Part]:
-        for rows in slabs(count, 2 * len(schema.names), source.PART_BYTES):
-            part = Part(partial(_read_rows, scan, schema, rows, text), (rows.stop - rows.start) / count)
-            yield part if by_reference and not temporary else Part.of(part.read(), part.share)
+        for rows, share in source.runs(count, 2 * len(schema.names)):
+            read = partial(_read_rows, scan, schema, rows, text)
+            yield Part(read, share) if by_reference and not files[0].temporary else Part.of(read(), share)
 
     return Source(name, schema.names, parts, declared=declared, decimal=decimal)
 

@@ -51,16 +51,15 @@ class Page(NamedTuple):
     size: tuple[int, int]
     """The width and height at full size."""
     pages: int = 1
-    """How many its file has."""
+    """How many pages its file has."""
 
 
 def open_page(source: Path | IO[bytes], name: str, page: int, enough: int) -> Page:
     """A page in colour, counted from 0. Only a TIFF has several. `enough` is as for `open_picture`."""
     with _opened(source, name, page) as picture:
-        longest, pages = sorted(picture.size), _pages(picture)
+        (short, long), pages = sorted(picture.size), _pages(picture)
         picture.draft(None, (enough, enough))
         colours = page_of(picture).colours
-    short, long = longest
     return Page(colours, (short, long) if len(colours) > colours.shape[1] else (long, short), pages)
 
 
@@ -70,7 +69,7 @@ def page_of(picture: Image.Image) -> Page:
 
 
 def count_pixels(source: Path | IO[bytes], name: str) -> int:
-    """Reads only the header."""
+    """The width times the height, from the file's header alone."""
     with _opened(source, name) as picture:
         return picture.width * picture.height
 
@@ -166,9 +165,7 @@ def read_folder(
 
     with progress.task("Reading pictures", len(files)) as advance:
         pictures = run(read, files)
-    width, height = (
-        size[::-1] if size else np.median([one.size for one in pictures], axis=0).astype(int).tolist()
-    )
+    height, width = size or np.median([one.size[::-1] for one in pictures], axis=0).astype(int).tolist()
     pixels = np.stack([framed(picture, height, width) for picture in pictures])
     return pixels, labels if any(labels) else None, [file.as_posix() for file in files]
 

@@ -11,6 +11,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Literal
 
+import polars as pl
+
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import limits
@@ -19,7 +21,7 @@ from nearwise.runtime import pool
 from nearwise.wording import counted
 
 PART_BYTES = 8 << 20
-"""Thousands of rows of pixels, which repay the set-up of a parse and of a search."""
+"""The size of a part: thousands of rows of pixels, so that the set-up of a parse counts for little."""
 LABEL_NAMES = ("label", "class", "target", "y")
 
 Kind = Literal["number", "category", "index", "nested"]
@@ -62,7 +64,7 @@ class Source:
     name: str
     names: tuple[str, ...]
     parts: Callable[[frozenset[str], bool], Iterator[Part]]
-    """Takes the columns to keep as typed, and whether a part may hold a path in place of its bytes."""
+    """Gives the parts. It takes the columns to keep as text, and whether a part may hold only a path."""
     named: bool = True
     """Whether the names are the file's own. If not, only a column's position says what it is."""
     label: str | None = None
@@ -88,7 +90,7 @@ class Source:
         """All rows, with the columns in `text` as they were typed."""
         try:
             table = self.whole(text) if self.whole else self._joined(self.parts(text, False))
-        except MixedColumns as mixed:  # a word far down a column whose earlier spellings are gone
+        except MixedColumns as mixed:  # a word turned up in a column that earlier parts read as numbers
             return self.read(text | mixed.names)
         if not len(table):
             raise self.empty()
@@ -128,6 +130,17 @@ def _changed(change: Callable[[Table], Table], read: Callable[[], Table]) -> Tab
     return change(read())
 
 
+def runs(count: int, row_bytes: int) -> list[tuple[slice, float]]:
+    """Cut `count` rows into parts, and give each one's rows and its share of them all."""
+    return [(rows, (rows.stop - rows.start) / count) for rows in pool.spans(count, PART_BYTES, row_bytes)]
+
+
+def check_label_count(name: str, rows: int, labels: pl.Series | None) -> None:
+    if labels is not None and len(labels) != rows:
+        counts = f"{counted(rows, 'row')} but {counted(len(labels), 'label')}"
+        raise InputError(f"{name} has {counts}. Give one a row.")
+
+
 def warn_of_empty(origin: str, places: Sequence[int]) -> None:
     if places:
         rows = counted(len(places), "row")
@@ -147,9 +160,3 @@ def column_names(header: Iterable[str]) -> tuple[str, ...]:
             name = f"{stem}.{repeats[stem]}"
         names[name] = None
     return tuple(names)
-
-
-def numbered(name: str, count: int) -> tuple[str, ...]:
-    """The names of columns that have none."""
-    limits.check_columns(name, count)
-    return tuple([f"column{position}" for position in range(1, count + 1)])

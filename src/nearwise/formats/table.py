@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from nearwise.errors import InputError
 from nearwise.formats import cells
-from nearwise.formats.matrices import IN_MEMORY, Matrix, Rows, Stack, narrowed, slabs
+from nearwise.formats.matrices import IN_MEMORY, SLAB_BYTES, Matrix, Rows, Stack, narrowed
+from nearwise.runtime.pool import spans
 
 _LINE_BITS = 44
 """Leaves room in 64 bits for half a million files."""
@@ -31,9 +32,9 @@ class Table:
     numbers: Matrix
     words: Mapping[str, pl.Series]
     origins: tuple[str, ...]
-    """For each file, the start of a place in it, as in "train.csv, line"."""
+    """For each file, the words that go before a row's number in a message, as in "train.csv, line"."""
     places: NDArray[np.int64]
-    """For each row, its line, and above `_LINE_BITS` its origin."""
+    """For each row, its number in its file. The bits above `_LINE_BITS` give the file, among `origins`."""
     decimal: str | None = None
     _distinct: dict[str, tuple[pl.Series, NDArray[Any]]] = field(default_factory=dict, init=False)
 
@@ -56,9 +57,14 @@ class Table:
         """Where each column of numbers is in `numbers`."""
         return {name: slot for slot, name in enumerate(n for n in self.names if n not in self.words)}
 
-    def where(self, row: int) -> str:
+    def where(self, row: int, name: str = "") -> str:
+        """The place of a row, or of its cell in the column `name`, for a message."""
         origin, line = divmod(int(self.places[row]), 1 << _LINE_BITS)
-        return f"{self.origins[origin]} {line}"
+        return f'{self.origins[origin]} {line}, column "{name}"' if name else f"{self.origins[origin]} {line}"
+
+    def bad_cell(self, row: int, name: str, fault: str) -> InputError:
+        """An error that gives a cell's place and its text, and then the `fault`."""
+        return InputError(f'{self.where(row, name)}: "{self.text(name)[row][:60]}" {fault}')
 
     def text(self, name: str) -> pl.Series:
         """A column as trimmed text; a gap is blank."""
@@ -110,7 +116,7 @@ class Table:
     def take(self, rows: Rows) -> "Table":
         chosen = np.arange(len(self))[rows]
         numbers = Stack(self.numbers.shape[1])
-        for slab in slabs(len(chosen), self.numbers[:1].nbytes):
+        for slab in spans(len(chosen), SLAB_BYTES, self.numbers[:1].nbytes):
             numbers.add(self.numbers[chosen[slab]])
         words = {name: column.gather(chosen) for name, column in self.words.items()}
         return replace(self, numbers=numbers.finish(), words=words, places=self.places[chosen])
@@ -161,21 +167,21 @@ def stacked(tables: Iterable[Table]) -> Table:
     origins: dict[str, int] = {}
     places, decimals = [], set()
     words: dict[str, list[pl.Series]] = {}
-    coded: dict[str, bool] = {}
+    types: dict[str, type[pl.DataType]] = {}
     numbers, rows = None, 0
     for table in tables:
         if numbers is None:
             numbers, words = Stack(len(table.slots)), {name: [] for name in table.words}
         if mixed := words.keys() ^ table.words.keys():
             raise MixedColumns(mixed)
-        for slab in slabs(len(table), table.numbers[:1].nbytes):
-            numbers.add(table.numbers[slab])
+        numbers.add(table.numbers)
         rows += len(table)
-        if not coded and rows * len(words) > _PLAIN_CELLS:
-            coded = {name: 16 * column.n_unique() < len(column) for name, column in table.words.items()}
-            words = {name: [_kept(piece, coded[name]) for piece in pieces] for name, pieces in words.items()}
+        if not types and rows * len(words) > _PLAIN_CELLS:
+            repeats = {name: 16 * column.n_unique() < len(column) for name, column in table.words.items()}
+            types = {name: pl.Categorical if repeats[name] else pl.String for name in words}
+            words = {name: [piece.cast(types[name]) for piece in pieces] for name, pieces in words.items()}
         for name, column in table.words.items():
-            words[name].append(_kept(column, coded.get(name, False)))
+            words[name].append(column.cast(types.get(name, pl.String)))
         places.append(table.places + (origins.setdefault(table.origins[0], len(origins)) << _LINE_BITS))
         decimals.add(table.decimal)
     assert numbers is not None
@@ -183,10 +189,6 @@ def stacked(tables: Iterable[Table]) -> Table:
     columns = {name: pl.concat(pieces) for name, pieces in words.items()}
     decimal = decimals.pop() if len(decimals) == 1 else None
     return Table(table.names, numbers.finish(), columns, tuple(origins), np.concatenate(places), decimal)
-
-
-def _kept(column: pl.Series, coded: bool) -> pl.Series:
-    return column.cast(pl.Categorical if coded else pl.String)
 
 
 def _trimmed(column: pl.Series) -> pl.Series:

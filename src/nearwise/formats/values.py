@@ -1,9 +1,9 @@
 """Data held in Python: frames, arrays, dictionaries and lists of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,13 +15,11 @@ from nearwise.formats.matrices import Matrix
 from nearwise.formats.source import Expected, Kind, Source, column_names
 from nearwise.options.files import ReadOptions
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def open_values(values: Any, known: Any, options: ReadOptions, expected: Expected) -> Source:
-    """Open rows, with the labels that are `known` for them, if any."""
-    labels = None if known is None else arrays.label_column("y", known)
+def open_values(
+    values: Any, labels: pl.Series | None, options: ReadOptions, expected: Expected, name: str = "the array"
+) -> Source:
+    """Open rows, with their labels if those are given apart. `name` is what messages call an array."""
     if hasattr(values, "iloc") and values.ndim == 1:  # one row of a pandas frame, or else one column
         is_row = labels is None and all(isinstance(key, str) for key in values.index)
         values = values.to_dict() if is_row else values.to_frame()
@@ -29,36 +27,34 @@ def open_values(values: Any, known: Any, options: ReadOptions, expected: Expecte
         values = values.collect()
     elif hasattr(values, "column_names") and hasattr(values, "__arrow_c_stream__"):
         values = pl.DataFrame(values)
-    name, named, index = "the frame", True, 0
-    columns: list[Values]
+    named, levels = True, []
+    columns: Sequence[Values]
     if isinstance(values, pl.DataFrame):
-        headings, columns = values.columns, list(values.get_columns())
+        name, headings, columns = "the frame", values.columns, values.get_columns()
     elif hasattr(values, "iloc"):
-        named = list(values.columns) != list(range(values.shape[1]))
+        name, named = "the frame", list(values.columns) != list(range(values.shape[1]))
         levels = [level for level in values.index.names if level is not None and level not in values.columns]
-        values, index = values.reset_index(levels) if levels else values, len(levels)
+        values = values.reset_index(levels) if levels else values
         headings = [str(heading) if named else "" for heading in values.columns]
         columns = [_of_series(column) for _, column in values.items()]
     elif isinstance(values, Mapping):
-        headings, columns = list(map(str, values)), _of_mapping(values)
+        name, headings, columns = "the frame", list(map(str, values)), _of_mapping(values)
     elif is_records(values):
-        name = "the input" if expected.is_input else name
+        name = "the input" if expected.is_input else "the frame"
         keys = list(dict.fromkeys(key for row in values for key in row))
-        limits.check_sparse(name, len(values), len(keys))
+        limits.check_cells(name, len(values), len(keys))
         headings, columns = list(map(str, keys)), [[row.get(key) for row in values] for key in keys]
-    elif (array := _as_array(values)).dtype.kind in "biufc":
-        return arrays.open_array("the array", lambda: array, labels)
+    elif (array := _as_array(values)).dtype.kind in arrays.NUMBERS:
+        return arrays.open_array(name, lambda: array, labels)
+    elif fields := array.dtype.names:
+        headings, columns = list(fields), [array[field].tolist() for field in fields]
     else:
-        name, named = "the array", bool(array.dtype.names)
-        headings, columns = arrays.columns_of(name, array)
+        named, headings = False, list(arrays.numbered_columns(name, array))
+        columns = array.reshape(len(array), len(headings)).T.tolist()
     decimal = options.decimal or frames.decimal_mark(columns, expected.decimal)
-    if labels is not None:
-        arrays.check_label_count(name, max(map(len, columns), default=0), labels)
-        title = getattr(known, "name", None)
-        labels = labels.alias(title if isinstance(title, str) else "")
     source = frames.open_columns(name, headings, columns, decimal, labels)
-    kinds: dict[str, Kind] = dict.fromkeys(column_names(headings[:index]), "index")
-    return replace(source, named=named, declared={**source.declared, **kinds})
+    index: dict[str, Kind] = dict.fromkeys(column_names(headings[: len(levels)]), "index")
+    return replace(source, named=named, declared={**source.declared, **index})
 
 
 def is_records(values: object) -> bool:
@@ -67,8 +63,8 @@ def is_records(values: object) -> bool:
     return bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
-def _of_series(column: "pd.Series") -> Values:
-    """Polars' own conversion would need PyArrow."""
+def _of_series(column: Any) -> Values:
+    """A pandas column as a Polars one, or as Python's values. Polars' own conversion would need PyArrow."""
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     elif column.dtype.name.startswith("period"):
@@ -86,7 +82,7 @@ def _of_series(column: "pd.Series") -> Values:
 
 
 def _of_mapping(values: Mapping[str, Any]) -> list[Values]:
-    """Columns of one length, or else one row, where a list is a vector."""
+    """A dictionary's columns. If any value is a single cell, it is one row, in which a list is a vector."""
     single = [
         cell is None or isinstance(cell, str | bytes | Mapping) or not hasattr(cell, "__len__")
         for cell in values.values()

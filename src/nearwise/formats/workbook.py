@@ -29,7 +29,7 @@ def recognises(file: DataFile) -> bool:
 
 
 def open_file(file: DataFile) -> Source:
-    name, options = file.container.name, file.options
+    name, options = file.name, file.options
     try:
         with file.container.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
@@ -96,11 +96,11 @@ def _check_sheet(container: Container, sheet: bytes) -> None:
             f"{container.name} has a sheet that reaches to {corners}: {rows:,} rows by {columns:,} "
             f"columns for {len(filled):,} values. Delete any stray cell far from the table, or use CSV."
         )
-    limits.check_sparse(container.name, rows, columns)
+    limits.check_cells(container.name, rows, columns)
 
 
 def _choose_sheet(container: Container, book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
-    """The sheet asked for, or else the first visible one that holds a table, or else anything."""
+    """The sheet asked for, or else the first visible one that holds a table, or else one with any cell."""
 
     def load(title: str) -> CalamineSheet:
         xml = _sheet_xml(container, title) if _BOOK in container.members else b""

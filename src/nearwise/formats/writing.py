@@ -95,10 +95,9 @@ def _parquet(file: IO[bytes], folder: Path, _name: str) -> Iterator[Write]:
 def _workbook(file: IO[bytes], folder: Path, name: str) -> Iterator[Write]:
     import xlsxwriter
 
-    # Text that looks like a formula or a link stays text.
-    settings = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    book = xlsxwriter.Workbook(file, settings | {"constant_memory": True, "tmpdir": folder})
+    book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True})
     sheet = book.add_worksheet()
+    # Text that looks like a formula or a link stays text.
     sheet.add_write_handler(str, lambda _, row, column, text, *style: sheet.write_string(row, column, text))
     sheet.freeze_panes(1, 0)
     written = 0

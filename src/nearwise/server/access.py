@@ -23,7 +23,7 @@ PATIENCE = 30
 """Seconds that a body may stall, and that the headers may take in all."""
 MOST_WAITING = 256
 _SHEET_BYTES = 1 << 18
-"""Far more than a page of handwriting. A sheet is parsed in this process, at up to 1,000 times its size."""
+"""The largest body for /sheet, which is parsed in this process and may take 1,000 times its size."""
 _PROXY_HEADER = re.compile(r"forwarded|via|x-forwarded-.*|.*-ip")
 
 
@@ -38,7 +38,7 @@ class Access:
     """Whether a request that a proxy has forwarded is shown the neighbours too."""
 
     def knows(self, host: str) -> bool:
-        """A page elsewhere can point a name of its own at this server, but cannot do so with an address."""
+        """Whether to answer to this host. An address is safe: another site can only point a name here."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name == "localhost" or name in self.names or bool(ip_address(name))
@@ -53,7 +53,7 @@ class Guard:
     app: ASGIApp
     access: Access
     proxied: ASGIApp
-    """What answers a request that a proxy has forwarded."""
+    """The app for requests that a proxy has forwarded."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received, most = 0, self.access.most_bytes
@@ -128,7 +128,6 @@ class Lanes:
     async def run(self, work: Callable[[], Answer], *, large: bool) -> Answer:
         lane = self._large if large else self._small
         if lane.statistics().tasks_waiting >= MOST_WAITING:
-            raise HTTPException(
-                503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"}
-            )
+            retry = {"Retry-After": "1"}
+            raise HTTPException(503, "Too many requests are waiting. Try again shortly.", retry)
         return await anyio.to_thread.run_sync(work, limiter=lane)

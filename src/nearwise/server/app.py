@@ -49,7 +49,7 @@ Work = Callable[[Messages], Response]
 
 
 def create_app(service: Service, access: Access) -> Guard:
-    """The routes behind their guard. A proxy's callers may be anywhere, so they get routes of their own."""
+    """The routes behind their guard. A proxy's callers may be anywhere, so theirs may hide training rows."""
     routes = cache(partial(_routes, service, Lanes(), Confinement(access.most_bytes)))
     proxied = replace(access, neighbours=access.neighbours and access.through_proxy)
     return Guard(routes(access), access, routes(proxied))
@@ -71,11 +71,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
     classifier, tables = service.fitted.classifier, Tables(service.fitted, access, confinement)
     about = as_json(_about(service, access))
     row = example_row(classifier, neighbours=access.neighbours)
-    files = {
-        path.name: (path.read_bytes(), _TYPES[path.suffix])
-        for path in _PAGE.iterdir()
-        if path.suffix in _TYPES
-    }
+    files = {path.name: path.read_bytes() for path in _PAGE.iterdir() if path.suffix in _TYPES}
 
     async def run(request: Request, query: BaseModel, work: Work, *, large: bool) -> Response:
         """Do the work on a thread, with its messages kept for this request."""
@@ -84,16 +80,15 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
             try:
                 return await lanes.run(lambda: work(messages), large=large)
             except InputError as error:
-                raise HTTPException(
-                    413 if isinstance(error, TooLarge) else 400, messages.worded(str(error))
-                ) from None
+                status = 413 if isinstance(error, TooLarge) else 400
+                raise HTTPException(status, messages.worded(str(error))) from None
 
     @app.get("/", include_in_schema=False)
     @app.get("/page/{name}", include_in_schema=False)
     async def page_file(request: Request) -> Response:
-        if (found := files.get(request.path_params.get("name", "index.html"))) is None:
+        if (name := request.path_params.get("name", "index.html")) not in files:
             raise HTTPException(404)
-        return Response(found[0], media_type=found[1], headers=_PAGE_HEADERS)
+        return Response(files[name], media_type=_TYPES[Path(name).suffix], headers=_PAGE_HEADERS)
 
     @app.get("/health", responses={200: {"model": schemas.Health}})
     async def health() -> Response:
@@ -158,7 +153,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
                 document |= {"parts": preview(content, upload.name, boxes), "pages": pages}
             return replies.document(document | {"page": page or 1} | messages.if_any())
 
-        pixels = await run_in_threadpool(upload.count_pixels)  # of the first page, so any other may be large
+        pixels = await run_in_threadpool(upload.count_pixels)  # only the first page is measured
         return await run(request, query, work, large=pixels > _SMALL_PIXELS or page not in (None, 1))
 
     @app.post("/sheet", include_in_schema=False)
@@ -172,9 +167,10 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
 def _about(service: Service, access: Access) -> dict[str, Any]:
     classifier = service.fitted.classifier
     expectation = classifier.expectation
+    form = fields(classifier, neighbours=access.neighbours) if has_form(classifier.recipe) else []
     return service.fitted.to_dict() | {
         "status": "ok",
-        "fields": fields(classifier, neighbours=access.neighbours) if has_form(classifier.recipe) else [],
+        "fields": [field._asdict() for field in form],
         "expectation": expectation and expectation.in_words,
         "warnings": list(expectation.warnings(weighted=True)) if expectation else [],
         "reads": service.reads,

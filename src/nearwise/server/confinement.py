@@ -22,14 +22,14 @@ from nearwise.runtime.scratch import clear_abandoned
 Value = TypeVar("Value")
 
 _TIMES_THE_LIMIT, _TIMES_THE_BODY = 6, 10
-"""What reading may take: for a table within the limit, and for the objects that JSON is parsed into."""
+"""Reading may take so many times the limit on a body, for the table, and times the body, to parse JSON."""
 _LEAST_BYTES = 256 << 20
-"""Room for compiling a kernel."""
+"""The least that reading is allowed, since it may have to compile a kernel."""
 _WATCH_SECONDS = 0.002  # in which a process can fill some tens of megabytes
 
 
 class Confinement:
-    """Keeps its processes between requests. There are as many as have been needed at one time."""
+    """A pool of reading processes, kept between requests. There are as many as were ever needed at once."""
 
     def __init__(self, most_bytes: int) -> None:
         self._for_tables = max(_TIMES_THE_LIMIT * most_bytes, _LEAST_BYTES)
@@ -43,14 +43,14 @@ class Confinement:
         finally:
             if 4 * reader.growth() < self._for_tables:
                 self._idle.put(reader)
-            else:  # it would keep what it has taken
+            else:  # a process that has grown does not give its memory back
                 reader.stop()
         if pickled is None:
             raise TooLarge(
                 f"{name} takes more than {allowance >> 20:,} MB of memory to unpack, which is the "
                 "limit. Split it into smaller files."
             )
-        if isinstance(answer := pickle.loads(pickled), str):  # only now, when a grown reader has gone
+        if isinstance(answer := pickle.loads(pickled), str):  # unpickled last, to keep the peak of memory low
             raise RuntimeError(f"Reading an upload failed.\n{answer}")
         return cast(Value, answer.result())
 

@@ -1,7 +1,7 @@
 """What a row must hold for the served model: the fields of the page's form, and the example in /docs."""
 
 from collections.abc import Iterator
-from typing import Literal, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +15,19 @@ from nearwise.tables.recipe import ColumnSpec, Recipe
 Row = dict[str, float | str] | list[int]
 
 _MOST_FIELDS = 200
-"""Nobody types a longer row, or reads one on a screen."""
+"""The most fields in a form. Nobody types a longer row, or reads one on a screen."""
 _MOST_CATEGORIES = 2000
-"""A longer list is no help in choosing."""
+"""The most categories that a field lists. A longer list is no help in choosing."""
 _ANY_DAY = 19_723.0  # the first of 2024
 
 
-class Field(TypedDict):
+class Field(NamedTuple):
+    """`schemas.InputField` describes it for clients."""
+
     name: str
-    kind: Literal["number", "category", "date", "time", "zoned time", "text"]
-    categories: list[str]
+    kind: str
     example: float | str
+    categories: tuple[str, ...] = ()
 
 
 def has_form(recipe: Recipe) -> bool:
@@ -34,14 +36,12 @@ def has_form(recipe: Recipe) -> bool:
 
 
 def fields(classifier: Classifier, *, neighbours: bool) -> list[Field]:
-    """One for each column that the model reads, in the order of the training file.
+    """A field for each column that the model reads, in the order of the training file.
 
     Categories and typical values are training data, and are given only with the `neighbours`.
     """
     recipe, summary = classifier.recipe, classifier.reference.columns
-    found = {
-        name: Field(name=name, kind="text", categories=[], example="some words") for name in recipe.texts
-    }
+    found = {name: Field(name, "text", "some words") for name in recipe.texts}
     for place, (spec, column) in enumerate(zip(recipe.used, recipe.columns, strict=True)):
         # A model file of format 1 does not record how the columns were spread.
         cuts = summary.cuts[place] if summary else np.array([0.0 if column.categories else 1.0])
@@ -50,29 +50,21 @@ def fields(classifier: Classifier, *, neighbours: bool) -> list[Field]:
 
 
 def _field(spec: ColumnSpec, column: Column, cuts: Floats, shown: bool) -> Field:
-    """The example is the commonest category, or the median to three digits."""
+    """One column's field. If `shown`, its example is the commonest category or the median to three digits."""
     name, median = spec.name, float(cuts[len(cuts) // 2]) if shown else _ANY_DAY if column.date else 1.0
     if column.kind == "category":
         if not shown or len(column.categories) > _MOST_CATEGORIES:
-            return Field(name=name, kind="category", categories=[], example="")
-        categories = list(filter(None, column.categories))
-        return Field(
-            name=name, kind="category", categories=categories, example=column.categories[int(cuts[0])]
-        )
+            return Field(name, "category", "")
+        choices = tuple(filter(None, column.categories))
+        return Field(name, "category", column.categories[int(cuts[0])], choices)
     if spec.clock == "zoned":
-        moment = np.datetime64(round(median * 86_400), "s")
-        return Field(name=name, kind="zoned time", categories=[], example=f"{moment}Z")
+        return Field(name, "zoned time", f"{np.datetime64(round(median * 86_400), 's')}Z")
     if column.date:
-        timed = bool(np.any(cuts[1:] % 1))
-        return Field(
-            name=name, kind="time" if timed else "date", categories=[], example=display(median, column)
-        )
+        return Field(name, "time" if np.any(cuts[1:] % 1) else "date", display(median, column))
     if spec.reading:
-        return Field(name=name, kind="category", categories=[], example="a")
+        return Field(name, "category", "a")
     rounded = float(f"{median:.3g}")
-    return Field(
-        name=name, kind="number", categories=[], example=int(rounded) if rounded.is_integer() else rounded
-    )
+    return Field(name, "number", int(rounded) if rounded.is_integer() else rounded)
 
 
 def example_row(classifier: Classifier, *, neighbours: bool) -> Row:
@@ -81,7 +73,7 @@ def example_row(classifier: Classifier, *, neighbours: bool) -> Row:
         picture = np.zeros(size, np.uint8)
         picture[size[0] // 6 : size[0] - size[0] // 6, size[1] // 2 - 1 : size[1] // 2 + 1] = 255
         return list(map(int, picture.flat))
-    return {field["name"]: field["example"] for field in fields(classifier, neighbours=neighbours)}
+    return {field.name: field.example for field in fields(classifier, neighbours=neighbours)}
 
 
 def example_csv(row: Row) -> str:
@@ -90,7 +82,7 @@ def example_csv(row: Row) -> str:
 
 
 def far_out(classifier: Classifier, row: Features) -> Iterator[str]:
-    """The numbers that lie beyond the training rows' by over half of their range, as a mistyped one does."""
+    """The columns where the row lies outside the training range by over half its width, as a typo might."""
     if summary := classifier.reference.columns:
         for column, value, (least, *_, most) in zip(row.columns, row.values[0], summary.cuts, strict=False):
             if column.kind == "number" and not column.date and abs(value - (least + most) / 2) > most - least:

@@ -9,13 +9,13 @@ from nearwise.wording import capitalised
 SETTINGS = ("sheet", "header", "footer", "delimiter", "decimal", "encoding", "length")
 """The options that the page has a control for. Each is labelled with its name."""
 _OF_THE_MODEL = {"max_error": "the model's limit on mistakes"}
-"""Options that messages speak of as facts, not as advice."""
-_OUT_OF_REACH = "\uffff"  # a code that Unicode keeps for a program's own use
+"""Plain words for the options that messages state as facts. A clause with one of these is kept."""
+_OUT_OF_REACH = "\uffff"  # marks an option that the sender cannot give; Unicode keeps it for private use
 _CLAUSES = re.compile(r"(?=, or |; )|(?<=\.)(?= [A-Z])")
 
 
 class Messages(progress.Listener):
-    """Keeps each message once, and names an option as an address would."""
+    """Keeps each message once, and spells an option as in a URL's query."""
 
     def __init__(self, offered: Collection[str]) -> None:
         self._offered = offered
@@ -26,7 +26,7 @@ class Messages(progress.Listener):
         self._notes[self.worded(message)] = None
 
     def status(self, message: str) -> None:
-        """By the time that an answer arrives, what took time is no news."""
+        """Drop it: the sender would learn of the wait only when it is over."""
 
     def warn(self, message: str) -> None:
         self._warnings[self.worded(message)] = None

@@ -23,13 +23,12 @@ from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
 from nearwise.progress import option
 from nearwise.server.preview import data_url
+from nearwise.server.replies import Document
 from nearwise.tables.features import Features
 from nearwise.wording import counted
 
 if TYPE_CHECKING:
     from nearwise.photos.reader import Reader
-
-Document = dict[str, Any]
 
 _DIGITS_WITH_NEIGHBOURS = 40
 _WIDEST_SHEET = 1000
@@ -67,9 +66,8 @@ def one_page(content: bytes, name: str, page: int | None) -> tuple[bytes, int]:
         return content, pages
     if page > pages:
         raise InputError(f"{name} has {counted(pages, 'page')}, so there is no {option('page', page)}.")
-    Image.fromarray(open_page(io.BytesIO(content), name, page - 1, MAX_PIXELS).colours).save(
-        file := io.BytesIO(), "BMP"
-    )
+    colours = open_page(io.BytesIO(content), name, page - 1, MAX_PIXELS).colours
+    Image.fromarray(colours).save(file := io.BytesIO(), "BMP")
     return file.getvalue(), pages
 
 
@@ -107,12 +105,8 @@ def label_whole(
     confidence = round(float(seen.probabilities[0, verdict.labels[0]]), 4)
     others = [schema.classes[place] for place in np.argsort(-seen.probabilities[0], kind="stable")[:2]]
     runner_up = next((other for other in others if other != label), None)
-    entry = {
-        "label": label,
-        "box": (0, 0, *grey.shape[::-1]),
-        "confidence": confidence,
-        "runner_up": runner_up,
-    }
+    box = (0, 0, *grey.shape[::-1])
+    entry = {"label": label, "box": box, "confidence": confidence, "runner_up": runner_up}
     if neighbours:
         near = model.examples.take(model.nearest(features, neighbours)[0][0])
         pictures = near.features.values.reshape(-1, *schema.image)

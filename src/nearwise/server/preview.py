@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from nearwise.formats.pictures import Page, open_page
+from nearwise.server.schemas import Box
 
-Box = tuple[int, int, int, int]
-
-# Sharp in half of a wide page, on a screen of twice the usual density; and one cell of a full sheet.
+# The first fills half of a wide page on a dense screen. The second keeps a full sheet's digits legible.
 _SIDE, _LONGEST_SIDE = 1000, 4000
 _LEGIBLE = 32  # pixels of a digit's height
 
@@ -45,7 +44,7 @@ def _around(boxes: Sequence[Box], size: tuple[int, int]) -> Box:
 
 
 def _part(page: Page, box: Box, side: int) -> dict[str, object]:
-    """`box` is in pixels of the full size, and the page may have been decoded at a fraction of that."""
+    """Cut out `box`, which is in pixels of the full size. The page may have been decoded smaller."""
     left, top, width, height = (length * page.colours.shape[1] // page.size[0] for length in box)
     part = Image.fromarray(page.colours[top : top + max(height, 1), left : left + max(width, 1)])
     part.thumbnail((side, side))

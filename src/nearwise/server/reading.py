@@ -14,7 +14,7 @@ from nearwise.tables.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Reading:
+class UploadReader:
     upload: Upload
     recipe: Recipe
     file_options: ReadOptions
@@ -22,7 +22,7 @@ class Reading:
     most_bytes: int
     most_rows: int
     secret: bool
-    """Whether the training rows' values must not be told."""
+    """Whether warnings must keep the training rows' values to themselves."""
     alone: bool = False
     """Whether one row of JSON needs no list around it."""
     with_values: bool = False
@@ -55,7 +55,7 @@ def _size(table: Table) -> int:
 
 
 def _with_values(rows: Dataset) -> Dataset:
-    """Keep the input's cells. They go by the training file's names, which shows how they were matched."""
+    """Copy the input's cells to the output, under the training file's names to show how they were matched."""
     names = rows.row_names
     shown = (rows.recipe.label, None if names.ids is None else names.title)
     kept = {name: rows.table.text(name).replace("", None) for name in rows.table.names if name not in shown}

@@ -2,10 +2,10 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 from starlette.responses import Response, StreamingResponse
@@ -13,7 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from nearwise.formats.writing import as_csv
 from nearwise.report.document import as_json
 
-Document = Mapping[str, object]
+Document = dict[str, Any]
 
 _PIECE = 1 << 20
 _WARNINGS, _WARNING_BYTES = 8, 400  # nginx takes 4 kB of headers
@@ -50,7 +50,7 @@ def with_csv(fields: Document, frame: pl.DataFrame) -> Response:
 
 
 def table(frame: pl.DataFrame, warnings: list[str]) -> Response:
-    """A table has no place for warnings, so each goes in a header, in ASCII."""
+    """The table as CSV. That has no place for warnings, so each goes in a header, in ASCII."""
     response = _spooled(map(str.encode, _csv(frame)), "text/csv")
     for warning in warnings[:_WARNINGS]:
         spelt = warning.encode("unicode_escape").decode()

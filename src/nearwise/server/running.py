@@ -47,7 +47,7 @@ def serve(source: object, options: ServeOptions, ready: Callable[[Listening], No
 
 
 def http_server(service: Service, access: Access) -> uvicorn.Server:
-    """The app speaks plain HTTP only: its guard expects neither WebSockets nor lifespan events."""
+    """A server of plain HTTP only, since the guard expects neither WebSockets nor lifespan events."""
     app = create_app(service, access)
     config = uvicorn.Config(
         app, http=Connection, ws="none", lifespan="off", log_level="warning", timeout_graceful_shutdown=2

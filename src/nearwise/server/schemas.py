@@ -7,23 +7,23 @@ from pydantic import BaseModel, Field, JsonValue
 Box = tuple[int, int, int, int]
 
 
-class Document(BaseModel, extra="forbid", use_attribute_docstrings=True):
+class Schema(BaseModel, extra="forbid", use_attribute_docstrings=True):
     pass
 
 
-class Error(Document):
+class Error(Schema):
     detail: str
     """The cause, and what to do."""
 
 
-class Said(Document):
+class WithMessages(Schema):
     notes: list[str] = []
     """Choices that were made in reading the input."""
     warnings: list[str] = []
     """What may make the answers misleading."""
 
 
-class Summary(Document):
+class Summary(Schema):
     """The keys from `expected_error` come for classes, and those from `expected_rmse` for numbers."""
 
     task: Literal["classify", "regress"]
@@ -50,12 +50,12 @@ class Summary(Document):
     earlier_rmse: float | None = None
 
 
-class Importance(Document):
+class Importance(Schema):
     column: str
     weight: float
 
 
-class InputField(Document):
+class InputField(Schema):
     name: str
     kind: Literal["number", "category", "date", "time", "zoned time", "text"]
     categories: list[str]
@@ -63,7 +63,7 @@ class InputField(Document):
     example: float | str
 
 
-class Limits(Document):
+class Limits(Schema):
     bytes: int
     rows: int
 
@@ -87,13 +87,13 @@ class Health(Summary):
     limits: Limits
 
 
-class Score(Document):
+class Score(Schema):
     scored: int
     wrong: int
     accuracy: float | None
 
 
-class Prediction(Summary, Said):
+class Prediction(Summary, WithMessages):
     """The keys from `scored` on come only where the input has labels."""
 
     rows: int
@@ -124,7 +124,7 @@ class Prediction(Summary, Said):
     covered: float | None = None
 
 
-class Cause(Document):
+class Cause(Schema):
     column: str
     value: str
     weight: float
@@ -133,13 +133,13 @@ class Cause(Document):
     """What it adds to a number."""
 
 
-class Difference(Document):
+class Difference(Schema):
     column: str
     value: str
     neighbour: str
 
 
-class NearRow(Document):
+class NearRow(Schema):
     row: int
     id: str | None
     label: str | float
@@ -148,7 +148,7 @@ class NearRow(Document):
     differences: list[Difference] | None = None
 
 
-class Explanation(Said):
+class Explanation(WithMessages):
     row: int
     label: str | float | None
     """Null if the row is set aside, for `reason`."""
@@ -167,12 +167,12 @@ class Explanation(Said):
     """Empty where the server hides its training rows."""
 
 
-class NearPicture(Document):
+class NearPicture(Schema):
     label: str
     picture: str = Field(examples=["data:image/png;base64,..."])
 
 
-class Digit(Document):
+class Digit(Schema):
     label: str
     box: Box
     """Left, top, width and height, in pixels."""
@@ -184,7 +184,7 @@ class Digit(Document):
     neighbours: list[NearPicture] | None = None
 
 
-class Number(Document):
+class Number(Schema):
     text: str
     confidence: float
     box: Box
@@ -192,7 +192,7 @@ class Number(Document):
     column: int
 
 
-class Reading(Said):
+class Reading(WithMessages):
     """A picture that is labelled as a whole has one entry in `digits`, and no `numbers`."""
 
     file: str
@@ -220,7 +220,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def responses(document: type[Document], *other_types: str) -> dict[int | str, dict[str, Any]]:
+def responses(document: type[Schema], *other_types: str) -> dict[int | str, dict[str, Any]]:
     """What a POST route may answer."""
     content = {kind: {"schema": {"type": "string"}} for kind in other_types}
     return {200: {"model": document, "content": content}, **_ERRORS}

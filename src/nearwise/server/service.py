@@ -66,7 +66,7 @@ class Service:
 
 
 def _holds_digits(model: Model) -> bool:
-    """Classes named 0 to 9 are not enough: Fashion-MNIST's are, and must not be cut up like handwriting."""
+    """Whether the model's pictures look like digits. Fashion-MNIST's classes are named 0 to 9 as well."""
     from nearwise.photos.user_digits import examples_of, is_familiar
 
     schema = model.schema

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,7 +22,8 @@ from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.server.access import Access
 from nearwise.server.confinement import Confinement
 from nearwise.server.fields import far_out, has_form
-from nearwise.server.reading import Reading
+from nearwise.server.reading import UploadReader
+from nearwise.server.replies import Document
 from nearwise.server.uploads import Upload
 from nearwise.tables.dataset import Dataset
 from nearwise.tables.display import display
@@ -31,11 +31,8 @@ from nearwise.wording import listed
 
 _ROWS_SHOWN, _NEAREST_SHOWN, _CHARACTERS_SHOWN = 100, 5, 1000
 
-
-class Labelled(NamedTuple):
-    summary: dict[str, Any]
-    """The document of `predict --json`, less the rows."""
-    frame: pl.DataFrame
+Labelled = tuple[Document, pl.DataFrame]
+"""The document of `predict --json` less its rows, and the rows."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Tables:
         return self._labelled(self._read(upload, options), Answers(self.fitted.classifier, options.answers))
 
     def predict_for_page(self, upload: Upload, options: PredictOptions) -> Labelled:
-        """The answers with their confidence or interval, and the input's values. The summary has a few."""
+        """The answers with their confidence or interval, and the input's values. The first few are shown."""
         legible = has_form(self.fitted.classifier.recipe)
         rows = self._read(upload, options, with_values=legible)
         asked = replace(options.answers, truth=any(batch.labels is not None for batch in rows))
@@ -61,16 +58,13 @@ class Tables:
         kind = _WithConfidence if self.fitted.classes else Answers
         summary, frame = self._labelled(rows, kind(classifier, asked))
         first = frame.head(_ROWS_SHOWN).with_columns(pl.col(pl.String).str.head(_CHARACTERS_SHOWN))
-        return Labelled(
-            summary
-            | {"bounded": asked.interval is not None, "columns": frame.columns, "first": first.rows()},
-            frame,
-        )
+        shown = {"bounded": asked.interval is not None, "columns": frame.columns, "first": first.rows()}
+        return summary | shown, frame
 
-    def explain(self, upload: Upload, options: PredictOptions) -> dict[str, Any]:
+    def explain(self, upload: Upload, options: PredictOptions) -> Document:
         return self._explained(self._one_row(upload, options)).to_dict()
 
-    def explain_for_page(self, upload: Upload, options: PredictOptions) -> dict[str, Any]:
+    def explain_for_page(self, upload: Upload, options: PredictOptions) -> Document:
         """The explanation, with every value of the nearest rows."""
         row = self._one_row(upload, options)
         if names := [f"“{name}”" for name in far_out(self.fitted.classifier, row.features)]:
@@ -78,7 +72,7 @@ class Tables:
                 f"Far outside the training rows' range: {listed(names)}. The answer may well be wrong."
             )
         explanation = self._explained(row)
-        document: dict[str, Any] = explanation.to_dict() | {"answer": explanation.answer, "values": []}
+        document: Document = explanation.to_dict() | {"answer": explanation.answer, "values": []}
         if near := explanation.neighbourhood:
             document["neighbours"] = document["neighbours"][:_NEAREST_SHOWN]
             document["values"] = [
@@ -103,22 +97,19 @@ class Tables:
     def _read(self, upload: Upload, options: PredictOptions, **how: bool) -> list[Dataset]:
         access, recipe = self.access, self.fitted.classifier.recipe
         bounds = access.most_bytes, access.most_rows, not access.neighbours
-        read = Reading(upload, recipe, options.reading, options.table, *bounds, **how)
+        read = UploadReader(upload, recipe, options.reading, options.table, *bounds, **how)
         return self.confinement.run(upload.name, upload.size, read) if upload.large else read()
 
     def _labelled(self, rows: list[Dataset], answers: Answers) -> Labelled:
         asked = answers.asked
         predicted = predict_batches(self.fitted.classifier, rows, votes=asked.votes, why=asked.why)
+        if not self.access.neighbours:
+            predicted = _without_training_rows(predicted, rows)
         frames: list[pl.DataFrame] = []
-        count = write_answers(
-            predicted if self.access.neighbours else _without_training_rows(predicted, rows),
-            answers,
-            frames.append,
-        )
-        prediction = Prediction(None, self.fitted, count)
+        prediction = Prediction(None, self.fitted, write_answers(predicted, answers, frames.append))
         for warning in prediction.warnings():
             progress.warn(warning)
-        return Labelled(prediction.to_dict(), pl.concat(frames))
+        return prediction.to_dict(), pl.concat(frames)
 
 
 class _WithConfidence(Answers):
@@ -135,7 +126,7 @@ class _WithConfidence(Answers):
 def _without_training_rows(
     predicted: Iterator[PredictedBatch], rows: list[Dataset]
 ) -> Iterator[PredictedBatch]:
-    """Tell neither which training rows an input is like, nor whether it or its categories are among them."""
+    """Hide which training rows an input is like, and whether it or its categories are among them."""
     typed = (cells for batch in rows for cells in _categories(batch))
     for batch in predicted:
         if (explained := batch.explained) is not None:

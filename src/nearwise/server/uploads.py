@@ -32,7 +32,7 @@ class Upload:
 
     @staticmethod
     def of(part: UploadFile, unnamed: str) -> "Upload":
-        """The readers take a name for a path, so no folder is left in it."""
+        """The upload in a form's part. Its name loses any folder, since the readers take it for a path."""
         name = re.split(r"[/\\]", part.filename or "")[-1].lstrip("~")
         return Upload(part.file, name or unnamed, (part.content_type or "").lower(), part.size or 0)
 
@@ -48,7 +48,7 @@ class Upload:
 
     @property
     def large(self) -> bool:
-        """Whether it may be much work."""
+        """Whether reading it may take long or much memory."""
         return self.size > _SMALL_BYTES or self.packed
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -123,7 +123,7 @@ def _listed(document: object) -> object:
 
 
 def _rows_in(document: object) -> list[object]:
-    """Only lists and objects pass: the readers would take a string for the path of a file on this machine."""
+    """The rows, if all are lists or all objects. The readers would take a text for a path on this machine."""
     if isinstance(document, dict) and document.keys() > {"rows"}:
         raise InputError('The JSON may hold only "rows". Options go in the address, as in ?proba=true.')
     rows = document.get("rows") if isinstance(document, dict) else document

@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats.table import Table
-from nearwise.tables.features import Examples, Features, Rows
+from nearwise.tables.features import Examples, Features, Rows, arrays_at
 from nearwise.tables.recipe import Recipe
 
 NO_LABEL = -1
 
 
 def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
-    """A row without one has `NO_LABEL` for its class, or NaN for its number."""
+    """Which rows have a label. The others have `NO_LABEL` for their class, or NaN for their number."""
     return np.asarray(~np.isnan(labels) if labels.dtype.kind == "f" else labels != NO_LABEL)
 
 
 @dataclass(frozen=True, eq=False)
 class RowNames:
-    """What names the rows in an output."""
+    """The columns that tell an output's rows apart: IDs or row numbers under `title`, and those `kept`."""
 
     title: str
     ids: pl.Series | None
@@ -53,15 +53,15 @@ class Dataset:
     labels: NDArray[Any] | None
     """Positions in `classes`, or numbers. Only an input's rows may lack theirs."""
     classes: tuple[str, ...]
-    """The recipe's, then any that only these rows have."""
+    """The training file's classes, then any that only these rows have."""
     table: Table
     """The same rows' cells, under the training file's column names."""
     row_names: RowNames
     groups: NDArray[np.int64] | None = None
     times: NDArray[np.int64] | None = None
-    """Ranks: equal times have equal ranks."""
+    """Each row's rank in time. Equal times have equal ranks."""
     share: float = 1.0
-    """How much of its source a batch is."""
+    """How much of the whole input these rows are, for a progress bar."""
     weights: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
@@ -78,16 +78,8 @@ class Dataset:
         return examples if known.all() else examples.take(known)
 
     def take(self, rows: Rows) -> "Dataset":
-        return replace(
-            self,
-            features=self.features.take(rows),
-            labels=None if self.labels is None else self.labels[rows],
-            table=self.table.take(rows),
-            row_names=self.row_names.take(rows),
-            groups=None if self.groups is None else self.groups[rows],
-            times=None if self.times is None else self.times[rows],
-            weights=None if self.weights is None else self.weights[rows],
-        )
+        features, table, names = self.features.take(rows), self.table.take(rows), self.row_names.take(rows)
+        return replace(self, features=features, table=table, row_names=names, **arrays_at(self, rows))
 
 
 def name_rows(

@@ -43,7 +43,7 @@ def are_versions(texts: pl.Series) -> bool:
 
 
 def agreeing(usual: str) -> list[str]:
-    """That format, and then the others that do not read 01/02 the other way round."""
+    """The `usual` format, and then the others that put the day and the month of 01/02 in the same order."""
     swapped = ("%d/", "%d-%m") if usual.startswith("%m") else ("%m",)
     return [usual, *(other for other in FORMATS if other != usual and not other.startswith(swapped))]
 
@@ -54,12 +54,12 @@ def has_order(day_format: str) -> bool:
 
 
 def are_rivals(first: str, second: str) -> bool:
-    """Whether a date such as 01/02/2024 could be read by both."""
+    """Whether two formats differ only in the order of day and month, so that both read 01/02/2024."""
     return first != second and first == second.translate(str.maketrans("dm", "md"))
 
 
 def formats_of(texts: pl.Series, slips: int = 0) -> list[str]:
-    """A format whose `agreeing` ones read most texts, and all but `slips`. Two leave the order in doubt."""
+    """The format that reads all but `slips` of the texts, if any, or two if day and month are in doubt."""
     readings: dict[bytes, tuple[int, str]] = {}
     for order in ("%d/%m/%Y", "%m/%d/%Y"):
         days, used = _read(texts, [one for one in FORMATS if one in agreeing(order)], 0)
@@ -72,7 +72,7 @@ def formats_of(texts: pl.Series, slips: int = 0) -> list[str]:
     return [found for unread, found in readings.values() if unread == min(readings.values())[0]]
 
 
-def first_year(texts: pl.Series, usual: str) -> int:
+def century_start(texts: pl.Series, usual: str) -> int:
     """The start of the hundred years that lie around these dates, for two-digit years to fall in."""
     days = to_days(texts, agreeing(usual))
     read = ~np.isnan(days)

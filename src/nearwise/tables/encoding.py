@@ -3,14 +3,14 @@
 from string import ascii_lowercase
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
-from nearwise.formats.matrices import Matrix, Stack, narrowed, slabs
+from nearwise.formats.matrices import SLAB_BYTES, Matrix, Stack, narrowed
 from nearwise.formats.table import Table
+from nearwise.runtime.pool import spans
 from nearwise.tables import dates, spelling
 from nearwise.tables.features import UNSEEN, Features
 from nearwise.tables.recipe import ColumnSpec, Recipe
@@ -19,6 +19,7 @@ _LETTERS = {letter: position for position, letter in enumerate(ascii_lowercase, 
 
 
 def encode(table: Table, recipe: Recipe) -> Features:
+    """Columns that were read as numbers are copied. Each other column is looked up by its distinct texts."""
     plain = np.array([t.kind == "number" and not t.reading and t.name in table.slots for t in recipe.used])
     names = [used.name for used, is_plain in zip(recipe.used, plain, strict=True) if is_plain]
     lookups = {int(at): _lookup(table, recipe.used[at]) for at in np.flatnonzero(~plain)}
@@ -27,7 +28,7 @@ def encode(table: Table, recipe: Recipe) -> Features:
     as_it_is = not lookups and names == list(table.slots) and whole.flags.c_contiguous
     as_it_is = as_it_is and (kind == np.uint8 or narrowed(whole[:1000]).dtype != np.uint8)
     stack = Stack(len(plain))
-    for rows in slabs(len(table), len(plain) * kind.itemsize):
+    for rows in spans(len(table), SLAB_BYTES, len(plain) * kind.itemsize):
         slab = table.matrix(names, rows)
         if lookups:
             numbers, slab = slab, np.empty((len(slab), len(plain)), kind)
@@ -43,28 +44,25 @@ def encode(table: Table, recipe: Recipe) -> Features:
 
 
 def not_a_number(table: Table, name: str, unread: NDArray[np.bool_], *, training: bool = False) -> InputError:
-    """The error for the first row whose text is marked in `unread`, among the column's distinct texts."""
-    where, text = _first(table, name, unread)
-    if cells.is_number(text):
-        return InputError(
-            f'{where}: the comma in "{text}" may mark decimals or thousands. '
-            f"Give {progress.option('decimal', ',')} or {progress.option('decimal', '.')} to say which."
-        )
-    options = f"{progress.option('categorical')} or {progress.option('drop')}"
-    way_out = f"use {options} on the column" if training else "leave the cell empty"
-    return InputError(f'{where}: "{text}" is not a number. Correct it, or {way_out}.')
+    """The error for the first of the rows that are marked as `unread`."""
+    row, option = int(unread.argmax()), progress.option
+    if cells.is_number(text := table.text(name)[row][:60]):
+        fault = f'the comma in "{text}" may mark decimals or thousands.'
+        way_out = f"Give {option('decimal', ',')} or {option('decimal', '.')} to say which."
+        return InputError(f"{table.where(row, name)}: {fault} {way_out}")
+    retype = f"use {option('categorical')} or {option('drop')} on the column"
+    way_out = retype if training else "leave the cell empty"
+    return table.bad_cell(row, name, f"is not a number. Correct it, or {way_out}.")
 
 
-def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
+def read_dates(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
     """Read a column's distinct texts as dates. Where their own spelling leaves a doubt, `spec` settles it."""
-    texts, usual = table.distinct(spec.name)[0], spec.reading
+    (texts, rows), usual = table.distinct(spec.name), spec.reading
     other = {"local": "zoned", "zoned": "local"}.get(spec.clock)
     if other and (unlike := texts.str.contains(dates.CLOCKS[other]).to_numpy()).any():
-        where, text = _first(table, spec.name, unlike)
-        raise InputError(
-            f'{where}: "{text}" has {"no" if other == "local" else "an"} offset from UTC, unlike the '
-            "training rows' times. Give an offset, such as -05:00, with all times or with none."
-        )
+        fault = f"has {'no' if other == 'local' else 'an'} offset from UTC, unlike the training rows' times."
+        way_out = "Give an offset, such as -05:00, with all times or with none."
+        raise table.bad_cell(int(unlike[rows].argmax()), spec.name, f"{fault} {way_out}")
     days = dates.to_days(texts, [usual] if usual else [], spec.first_year)
     unread = np.isnan(days) & ~cells.are_gaps(texts)
     if unread.any():
@@ -77,10 +75,10 @@ def to_days(table: Table, spec: ColumnSpec) -> NDArray[np.float64]:
                 first = "day" if formats[0].startswith("%d") else "month"
                 progress.warn(f'The dates in "{spec.name}" are read {first} first, as some of them must be.')
         if (unread := unread & np.isnan(days)).any():
-            where, text = _first(table, spec.name, unread)
-            doubtful = dates.formats_of(pl.Series([text]))
+            row = int(unread[rows].argmax())
+            doubtful = dates.formats_of(texts.gather([int(rows[row])]))
             fault = "leaves in doubt whether day or month comes first" if doubtful else "is not a date"
-            raise InputError(f'{where}: "{text}" {fault}. Write dates as in 2024-12-31.')
+            raise table.bad_cell(row, spec.name, f"{fault}. Write dates as in 2024-12-31.")
     return days
 
 
@@ -94,11 +92,11 @@ def _lookup(table: Table, spec: ColumnSpec) -> tuple[Matrix, Matrix]:
     elif spec.reading == "alphabet":
         values = np.array([_LETTERS.get(text.lower(), 0) for text in texts], np.uint8)
     elif spec.reading:
-        values = to_days(table, spec)
+        values = read_dates(table, spec)
     else:
         values, unread = cells.to_numbers(texts.str.to_lowercase().replace(cells.TRUTHS), table.decimal)
         if unread.any():
-            raise not_a_number(table, spec.name, unread)
+            raise not_a_number(table, spec.name, unread[positions])
     return narrowed(values), positions
 
 
@@ -108,15 +106,8 @@ def _check_finite(table: Table, recipe: Recipe, values: Matrix, start: int) -> N
     faulty = ~np.isfinite(values) if recipe.image else np.isinf(values)
     if faulty.any():
         row, column = map(int, np.unravel_index(faulty.argmax(), faulty.shape))
-        where = f'{table.where(start + row)}, column "{recipe.used[column].name}"'
+        where = table.where(start + row, recipe.used[column].name)
         if np.isnan(values[row, column]):
-            raise InputError(
-                f"{where}: a pixel is missing. Fill it in, or use {progress.option('image_size', 'none')}."
-            )
+            way_out = progress.option("image_size", "none")
+            raise InputError(f"{where}: a pixel is missing. Fill it in, or use {way_out}.")
         raise InputError(f"{where}: the value is infinite. Correct it, or leave the cell empty.")
-
-
-def _first(table: Table, name: str, marked: NDArray[np.bool_]) -> tuple[str, str]:
-    texts, positions = table.distinct(name)
-    row = int(marked[positions].argmax())
-    return f'{table.where(row)}, column "{name}"', texts[int(positions[row])][:60]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
+from nearwise.formats.matrices import Rows as Rows
 
 UNSEEN = -1
 """The code of a category that the training rows lack."""
@@ -53,7 +53,7 @@ class Features:
         return replace(self, values=self.values[rows], texts=texts)
 
     def select(self, columns: Sequence[int]) -> "Features":
-        """Some of the columns, which are then no picture and have no texts."""
+        """Only these columns. The result is a plain table: it has no picture size and no free text."""
         return Features(self.values.take(columns, axis=1), tuple(self.columns[i] for i in columns))
 
 
@@ -82,9 +82,12 @@ class Examples:
         return "classify" if self.classes else "regress"
 
     def take(self, rows: Rows) -> "Examples":
-        groups, times = (None if each is None else each[rows] for each in (self.groups, self.times))
-        weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.features.take(rows), self.labels[rows], self.classes, groups, times, weights)
+        return replace(self, features=self.features.take(rows), **arrays_at(self, rows))
 
     def select(self, columns: Sequence[int]) -> "Examples":
         return replace(self, features=self.features.select(columns))
+
+
+def arrays_at(record: object, rows: Rows) -> dict[str, Any]:
+    """Some rows of each field of `record` that is an array."""
+    return {name: value[rows] for name, value in vars(record).items() if isinstance(value, np.ndarray)}

@@ -8,11 +8,13 @@ import numpy as np
 
 from nearwise.formats.table import Table
 
+Size = tuple[int, int]
+
 _SAMPLE_CELLS = 1 << 18
-"""Over 300 of MNIST's digits, which fix a correlation well enough."""
+"""The cells that correlations are measured on: over 300 of MNIST's digits."""
 
 
-def square(count: int) -> tuple[int, int] | None:
+def square(count: int) -> Size | None:
     side = math.isqrt(max(count, 0))
     return (side, side) if side * side == count >= 64 else None
 
@@ -21,7 +23,7 @@ def are_pixels(names: Sequence[str]) -> bool:
     return all(re.fullmatch(r"(?i)(pixel|pix|px)[\W_]?\d+([\W_]\d+)?|\d+x\d+", name) for name in names)
 
 
-def find_size(table: Table, names: Sequence[str]) -> tuple[int, int] | None:
+def find_size(table: Table, names: Sequence[str]) -> Size | None:
     """The size of the square pictures in these columns, if they share one range and neighbours correlate."""
     size = square(len(names))
     if size is None or are_pixels(names):

@@ -41,7 +41,7 @@ def spellings(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
 def learn_classes(
     table: Table, name: str, only: Sequence[str], *, declared: bool
 ) -> tuple[tuple[str, ...], Labels]:
-    """The classes, and each row's position among them. Rows of other classes than `only` have none.
+    """The classes, and each row's position among them. If `only` names some, other rows get `NO_LABEL`.
 
     Classes that the format has `declared` stay apart however alike they are spelt.
     """
@@ -49,10 +49,7 @@ def learn_classes(
     variants = {} if declared else spelling.case_variants(name, texts, rows)
     texts = [variants.get(text, text) for text in texts]
     classes = spelling.in_order(filter(None, texts))
-    if not classes:
-        raise _empty(name)
-    if unlabelled := int(np.array([not text for text in texts])[rows].sum()):
-        progress.note(f"Left out {counted(unlabelled, 'row')} with no label.")
+    _report_unlabelled(name, np.array([not text for text in texts])[rows])
     if only:
         classes = spelling.in_order(classes[class_position(classes, one)] for one in only)
     elif len(classes) > 20 and 2 * len(classes) > len(table):
@@ -89,16 +86,12 @@ def match_classes(table: Table, name: str, known: tuple[str, ...]) -> tuple[tupl
 def learn_numbers(table: Table, name: str) -> Floats:
     """Each row's number, or NaN if it has none."""
     labels, unread = _numbers(table, name)
+    if (huge := np.abs(labels) > _LARGEST).any():
+        where = table.where(int(huge.argmax()), name)
+        raise InputError(f"{where}: a label may be up to {_LARGEST:g}. Correct it.")
     if unread.any():
-        if (np.abs(labels[unread]) > _LARGEST).any():
-            where = table.where(int(np.argmax(np.abs(labels) > _LARGEST)))
-            raise InputError(f'{where}, column "{name}": a label may be up to {_LARGEST:g}. Correct it.')
-        texts, rows = table.distinct(name)
-        raise not_a_number(table, name, np.bincount(rows, unread, len(texts)) > 0)
-    if (unlabelled := int(np.isnan(labels).sum())) == len(labels):
-        raise _empty(name)
-    if unlabelled:
-        progress.note(f"Left out {counted(unlabelled, 'row')} with no label.")
+        raise not_a_number(table, name, unread)
+    _report_unlabelled(name, np.isnan(labels))
     return labels
 
 
@@ -106,8 +99,8 @@ def match_numbers(table: Table, name: str) -> Floats:
     """An input's own labels. They only score its answers, so one that cannot be read stops nothing."""
     labels, unread = _numbers(table, name)
     if unread.any():
-        where = table.where(int(unread.argmax()))
-        progress.warn(f'{where}, column "{name}": the label is no usable number, so the row is not scored.')
+        where = table.where(int(unread.argmax()), name)
+        progress.warn(f"{where}: the label is no usable number, so the row is not scored.")
     return np.where(unread, np.nan, labels)
 
 
@@ -117,9 +110,12 @@ def _numbers(table: Table, name: str) -> tuple[Floats, NDArray[np.bool_]]:
     return values + 0.0, unread | (np.abs(values) > _LARGEST)
 
 
-def _empty(name: str) -> InputError:
-    way_out = f"Fill it, or name another with {progress.option('label')}."
-    return InputError(f'The label column "{name}" is empty. {way_out}')
+def _report_unlabelled(name: str, unlabelled: NDArray[np.bool_]) -> None:
+    if unlabelled.all():
+        way_out = f"Fill it, or name another with {progress.option('label')}."
+        raise InputError(f'The label column "{name}" is empty. {way_out}')
+    if unlabelled.any():
+        progress.note(f"Left out {counted(int(unlabelled.sum()), 'row')} with no label.")
 
 
 def class_position(classes: Sequence[str], label: str | float) -> int:
@@ -144,7 +140,7 @@ def unmatched(dataset: Dataset) -> str | None:
 
 
 def _warn_of_slip(table: Table, name: str, classes: Sequence[str], labels: Labels) -> None:
-    """A rare word among numbers, such as "l" for 1, is seldom meant as a class."""
+    """Warn of a rare word among numbers, such as "l" for 1, which is seldom meant as a class."""
     words = [position for position, label in enumerate(classes) if not cells.is_plain(label)]
     if 0 < 2 * len(words) < len(classes):
         rows = np.flatnonzero(np.isin(labels, words))

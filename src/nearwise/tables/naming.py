@@ -34,7 +34,7 @@ def _kind_of_key(name: str) -> str:
 
 
 def says_key(name: str, source: Source) -> str:
-    """`ID` or `INDEX`, where the name or the format says so."""
+    """`ID` or `INDEX` if the column's name or the format says that it is one, and otherwise nothing."""
     # pandas and R write a row index under a blank name.
     blank = name == "column1" and source.named and not source.sparse and "column2" not in source.names[:2]
     return _kind_of_key(name) or (INDEX if blank or source.declared.get(name) == "index" else "")
@@ -46,7 +46,7 @@ def may_be_key(name: str, source: Source) -> bool:
 
 
 def label_names(names: Iterable[str]) -> list[str]:
-    """The columns that are called what labels are called. Beside any other, y is a coordinate."""
+    """The columns with a name such as label or class. y counts only if there is no other."""
     found = [name for name in names if name.lower() in LABEL_NAMES]
     return [name for name in found if name.lower() != "y"] or found
 
@@ -91,7 +91,7 @@ def require(option: str, reference: str | int, source: Source) -> str:
 
 
 def pair_by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
-    """Each of `given` that is in `wanted`, perhaps in another letter case or with other punctuation."""
+    """Map the `given` names to the `wanted` ones that they equal, but for letter case or punctuation."""
     pairs = {name: name for name in set(given) & set(wanted)}
     spellings: dict[str, list[str]] = {}
     for name in wanted:
@@ -132,7 +132,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 @lru_cache(1 << 12)
 def _bare(name: str) -> str:
-    """What survives other programs. R writes "2nd/day" as "X2nd.day"; pandas names a blank "Unnamed: 2"."""
+    """A name less what programs change: R writes "2nd/day" as "X2nd.day", pandas a blank as "Unnamed: 2"."""
     if blank := re.fullmatch(r"Unnamed: ([0-9]{1,6})", name):
         return f"column{int(blank[1]) + 1}"
     return re.sub(r"^X(?=[\d.])|[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold() or name

@@ -11,14 +11,14 @@ from nearwise.tables.features import Column
 
 @dataclass(frozen=True)
 class ColumnSpec:
-    """What is done with one column, and why if that is not plain."""
+    """How one column is used. `why` gives the reason where it is left out or treated unusually."""
 
     name: str
     kind: Literal["number", "category", "ignored"] = "number"
     why: str = ""
     categories: tuple[str, ...] = ()
     reading: str = ""
-    """For a number that is written otherwise: "alphabet", or the format of a date."""
+    """How cells that are not digits become numbers: "alphabet", or the format of a date."""
     text: bool = False
     """Whether its words go to the models that read text. `kind` says what the others get."""
     first_year: int = 0
@@ -30,7 +30,7 @@ class ColumnSpec:
 @dataclass(frozen=True)
 class Recipe:
     specs: tuple[ColumnSpec, ...]
-    """One for every column but the label. A model file calls them "treatments"."""
+    """A spec for every column but the label. A model file calls them "treatments"."""
     names: tuple[str, ...]
     """The training file's columns in order, for matching a file by position."""
     named: bool = True
@@ -68,8 +68,7 @@ class Recipe:
     def to_json(self) -> dict[str, Any]:
         document = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         specs = [{key: value for key, value in vars(one).items() if value} for one in self.specs]
-        lists = {key: list(value) for key, value in document.items() if isinstance(value, tuple)}
-        return {"treatments": specs} | document | lists
+        return {"treatments": specs} | document
 
     @staticmethod
     def from_json(document: Any) -> "Recipe":

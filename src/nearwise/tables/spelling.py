@@ -24,10 +24,8 @@ def by_value(text: str) -> str | None:
 
 
 def in_order(texts: Iterable[str]) -> tuple[str, ...]:
-    """Numbers by value, then words."""
-    return tuple(
-        sorted(set(texts), key=lambda text: (0, float(text), text) if by_value(text) else (1, 0, text))
-    )
+    """The different texts, sorted: numbers by value, then words."""
+    return tuple(sorted(set(texts), key=lambda text: (float(text) if by_value(text) else np.inf, text)))
 
 
 def positions(texts: Iterable[str], known: Sequence[str]) -> list[int | None]:
@@ -71,7 +69,7 @@ def near_duplicates(texts: Sequence[str]) -> tuple[str, str] | None:
 
 
 def _loosely(text: str) -> str:
-    """What survives other programs: pandas turns NA into a gap and True into 1, and Excel 02134 into 2134."""
+    """A text less what programs change: pandas turns NA into a gap and True into 1, Excel 02134 into 2134."""
     if text.lower() in cells.BLANKS:
         return ""
     if text.isdecimal():

@@ -1,7 +1,6 @@
 """Weka's ARFF: the header is read here, and the rows by the readers of delimited and sparse text."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
@@ -12,8 +11,7 @@ from nearwise.errors import InputError
 from nearwise.formats import limits
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.header import SAMPLE_ROWS
-from nearwise.formats.lines import Text
-from nearwise.formats.source import Kind, Part, Source, column_names
+from nearwise.formats.source import Kind, Source, column_names
 from nearwise.formats.table import Table
 from nearwise.formats.text import sparse
 from nearwise.formats.text.delimited import sampled_columns, with_types
@@ -39,8 +37,7 @@ def recognises(file: DataFile) -> bool:
 
 
 def open_file(file: DataFile) -> Source:
-    name, text = file.container.name, file.text
-    attributes, skip = _read_header(text)
+    attributes, skip = _read_header(file)
     names = column_names(pl.Series([_unquoted(one[1]) for one in attributes]).str.replace_many(_ESCAPES))
     types = {column: (found[2].lower(), found[3]) for column, found in zip(names, attributes, strict=True)}
     declared = {column: _KINDS[kind] for column, (kind, _) in types.items() if kind in _KINDS}
@@ -51,25 +48,25 @@ def open_file(file: DataFile) -> Source:
         if declared.get(column) != "number"
     }
     dates = {column: _first_value(rest) for column, (kind, rest) in types.items() if kind == "date"}
-    decode = partial(_decoded, dates={column: form for column, form in dates.items() if form})
-    head = _as_csv(text.head(skip).encode()).decode()
+    head = _as_csv(file.first_lines(skip).encode()).decode()
     if head.lstrip().startswith("{"):
-        opened = _open_sparse(text, skip, names, defaults)
+        opened = _open_sparse(file, skip, names, defaults)
     else:
-        dialect = Dialect("," if "," in head or len(names) == 1 else " ")
-        reader = RowReader(name, dialect, names, len(names), names, ".")
-        reader = with_types(reader, sampled_columns(dialect.sample(head, SAMPLE_ROWS), len(names)))
-
-        def dense(as_typed: frozenset[str], by_reference: bool) -> Iterator[Part]:
-            read = partial(_read_dense, reader, as_typed.union(defaults))
-            return text.parts(read, skip, lambda _: False, by_reference)
-
-        opened = Source(name, names, dense)
+        dialect = _ArffDialect("," if "," in head or len(names) == 1 else " ")
+        sample = sampled_columns(dialect.sample(head, SAMPLE_ROWS).values(), len(names))
+        reader = with_types(RowReader(file.name, dialect, names, len(names), names, "."), sample)
+        parts = partial(reader.parts, file, skip)
+        opened = Source(file.name, names, lambda text, by_path: parts(text.union(defaults), by_path))
+    decode = partial(_decoded, dates={column: form for column, form in dates.items() if form})
     return replace(opened.mapped(decode), declared=declared)
 
 
-def _read_dense(reader: RowReader, text: frozenset[str], data: bytes, line: int) -> Table:
-    return reader.read(_as_csv(data), line, text)
+class _ArffDialect(Dialect):
+    def as_standard_csv(self, data: bytes) -> bytes:
+        return super().as_standard_csv(_as_csv(data))
+
+    def is_open(self, data: bytes) -> bool:
+        return False  # no cell spans lines
 
 
 def _as_csv(data: bytes) -> bytes:
@@ -92,10 +89,8 @@ def _decoded(table: Table, dates: dict[str, str]) -> Table:
             try:
                 moment = datetime.strptime(cell, pattern)
             except (ValueError, re.error):
-                where = f'{table.where(words[name].index_of(cell) or 0)}, column "{name}"'
-                raise InputError(
-                    f'{where}: "{cell[:60]}" is not a date in the declared form {form}.'
-                ) from None
+                row = words[name].index_of(cell) or 0
+                raise table.bad_cell(row, name, f"is not a date in the declared form {form}.") from None
             respelt[cell] = moment.strftime(spelling).removesuffix(" 00:00:00.000000")
         words[name] = words[name].replace(respelt)
     return replace(table, words=words)
@@ -105,47 +100,38 @@ def _date_field(found: re.Match[str]) -> str:
     return _DATE_FIELDS.get(found[0], _DATE_FIELDS.get(found[2], found[0])) if found[2] else found[1]
 
 
-def _read_header(text: Text) -> tuple[list[re.Match[str]], int]:
-    """The attributes, and the lines before the rows."""
-    name = text.container.name
+def _read_header(file: DataFile) -> tuple[list[re.Match[str]], int]:
+    """The attributes, and how many lines stand before the rows."""
     attributes: list[re.Match[str]] = []
-    for number, line in _lines(text):
-        if not line or line.lower().startswith(("%", "@relation")):
-            continue
-        if line.lower().startswith("@data") and attributes:
-            return attributes, number
-        if not (found := _ATTRIBUTE.match(line)):
-            raise InputError(
-                f"{name}, line {number}: expected @data, or @attribute with a name and a type "
-                "(numeric, string, date, or categories in braces)."
-            )
-        attributes.append(found)
-        limits.check_columns(name, len(attributes))
-    raise InputError(f"{name} has no @data line. Get a whole copy of it.")
+    for data, first, *_ in file.blocks(1 << 16):
+        for number, line in enumerate(map(str.strip, data.decode(errors="replace").split("\n")), first):
+            if line.lower().startswith("@data") and attributes:
+                return attributes, number
+            if found := _ATTRIBUTE.match(line):
+                attributes.append(found)
+                limits.check_columns(file.name, len(attributes))
+            elif line and not line.lower().startswith(("%", "@relation")):
+                raise InputError(
+                    f"{file.name}, line {number}: expected @data, or @attribute with a name and a type "
+                    "(numeric, string, date, or categories in braces)."
+                )
+    raise InputError(f"{file.name} has no @data line. Get a whole copy of it.")
 
 
-def _lines(text: Text) -> Iterator[tuple[int, str]]:
-    for data, line, *_ in text.blocks(1 << 16):
-        yield from enumerate(map(str.strip, data.decode(errors="replace").split("\n")), line)
-
-
-def _open_sparse(text: Text, skip: int, names: tuple[str, ...], defaults: dict[str, str]) -> Source:
-    name = text.container.name
-    lines = sparse.read_lines(text, skip, "%")
-    inside = lines["text"].str.extract(r"^\{(.*?)\}(\s*%.*)?$")
-    unbraced = lines.rename({"text": "entry"}).filter(inside.is_null())
-    sparse.refuse(name, lines, unbraced, "is not a row in braces, as the first is")
-    entries = lines.select("row", entry=inside.str.extract_all(rf"(?:{_QUOTED}|[^,])+")).explode("entry")
-    entries = entries.with_columns(pl.col("entry").str.strip_chars()).filter(pl.col("entry") != "")
-    entries = sparse.split_entries(name, lines, entries, r"^([0-9]+)\s+(.+)$", "index value")
-    sparse.refuse(name, lines, entries.filter(pl.col("index") >= len(names)), "is past the last attribute")
+def _open_sparse(file: DataFile, skip: int, names: tuple[str, ...], defaults: dict[str, str]) -> Source:
+    name, lines = file.name, sparse.read_lines(file, skip, "%")
+    inside = pl.col("text").str.extract(r"^\{(.*?)\}(\s*%.*)?$")
+    sparse.refuse(name, lines.filter(inside.is_null()), "is not a row in braces, as the first is")
+    split = inside.str.extract_all(rf"(?:{_QUOTED}|[^,])+")
+    entries = sparse.split_entries(name, lines, split, r"^([0-9]+)\s+(.+)$", "index value")
+    sparse.refuse(name, entries.filter(pl.col("index") >= len(names)), "is past the last attribute")
     positions = {position: column for position, column in enumerate(names) if column in defaults}
     worded = pl.col("index").is_in(list(positions))
     words = {column: [default] * lines.height for column, default in defaults.items()}
     for row, position, value in entries.filter(worded).select("row", "index", "value").iter_rows():
         words[positions[position]][row] = _unquoted(value)
     columns = {column: pl.Series(cells, dtype=pl.String) for column, cells in words.items()}
-    return sparse.open_entries(name, names, lines, entries.filter(~worded), columns, None)
+    return sparse.open_entries(name, names, lines["line"], entries.filter(~worded), columns)
 
 
 def _first_value(declaration: str) -> str:

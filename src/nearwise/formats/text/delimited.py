@@ -1,10 +1,9 @@
 """Delimited text: finding its dialect, header and column types from the first lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import polars as pl
 
@@ -21,24 +20,20 @@ _TYPED_CELLS = 4000
 _QUOTED = re.compile(r'"(?<![^\s;|,]")(?:[^"]++|"")*+"(?![^\s;|,])')
 
 
-def recognises(_file: DataFile) -> bool:
-    return True
-
-
 def open_file(file: DataFile) -> Source:
-    name, head, options, expected = file.container.name, file.head, file.options, file.expected
+    name, head, options, expected = file.name, file.head, file.options, file.expected
     if re.match(r'(?i)\s*(\[?\s*\{\s*"|\[\s*\[|<!doctype|<html|<\?xml)', head):
         raise InputError(f"{name} holds JSON, XML or a web page, not a table. Save it as CSV.")
     hint = re.match(r'"?sep=([^\w"\r\n])"?\r?\n', head)  # as Excel writes it
     if hint:
         head = "\n" + head[hint.end() :]
     dialect = Dialect(options.delimiter or (hint[1] if hint else _find_delimiter(head, expected)))
-    found = list(islice(dialect.records(dialect.with_doubled_quotes(head.encode()).decode()), SAMPLE_ROWS))
+    found = dialect.sample(dialect.as_standard_csv(head.encode()).decode(), SAMPLE_ROWS)
     if not found:
         raise InputError(f"{name} is empty. Check that it is the right file.")
-    records = [list(map(str.strip, record)) for _, _, record in found]
+    lines, records = list(found), list(found.values())
     header = find_header(name, records, options.header, expected)
-    skip = found[header.start - 1][1] if header.named else found[header.start][0]
+    skip = lines[header.start - 1].stop if header.named else lines[header.start].start
     typed = tuple(records[header.titles]) if header.named else ()
     rows = [record for record in records[header.start :] if tuple(record) != typed]
     sample = sampled_columns(rows, len(header.names))
@@ -46,18 +41,18 @@ def open_file(file: DataFile) -> Source:
     assumed = decimal or ("." if dialect.delimiter == "," else None)
     names = column_names(cells.unescaped(pl.Series(header.names))) if "'" in "".join(typed) else header.names
     reader = RowReader(name, dialect, names, header.fields, typed, assumed, is_input=expected.is_input)
-    parts = partial(with_types(reader, sample).parts, file.text, skip)
+    parts = partial(with_types(reader, sample).parts, file, skip)
     return Source(name, names, parts, header.named, decimal=decimal, remark=header.remark(name))
 
 
-def sampled_columns(records: Sequence[Record], width: int) -> list[set[str]]:
+def sampled_columns(records: Iterable[Record], width: int) -> list[set[str]]:
     """The different cells of each column in the first whole rows."""
     rows = [record for record in records if len(record) >= width][: max(40, _TYPED_CELLS // width)]
     return [set(column) for column in zip(*rows, strict=False)]
 
 
 def with_types(reader: RowReader, columns: Sequence[set[str]]) -> RowReader:
-    """Add what the first rows say of the columns. It makes reading quick; other rows may overrule it."""
+    """Tell the reader which columns start with numbers. That makes it quick; later rows may overrule it."""
     spellings = set().union(*columns)
     words = cells.not_numbers(spellings)
     gaps = set(filter(cells.is_gap, words))
@@ -89,7 +84,7 @@ def _find_delimiter(head: str, expected: Expected) -> str:
     head = _QUOTED.sub("quoted", head)  # a mark within quotes separates nothing
     shares, samples = {}, {}
     for mark in "\t;|," if expected.phrases else "\t;|, ":
-        samples[mark] = records = Dialect(mark).sample(head, 40) if mark in head else []
+        samples[mark] = records = list(Dialect(mark).sample(head, 40).values()) if mark in head else []
         cut = [len(record) > 1 for record in records]
         if any(cut) and (2 * sum(cut) >= len(cut) or cut[-1]):
             width = usual_width(records)

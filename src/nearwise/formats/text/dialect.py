@@ -12,7 +12,7 @@ from itertools import islice
 from typing import cast
 
 from nearwise.formats import limits
-from nearwise.formats.lines import count
+from nearwise.formats.data_file import count_byte
 
 # The limit on a cell's length belongs to the module, so a private instance leaves the caller's limit alone.
 _spec = cast(ModuleSpec, find_spec("_csv"))
@@ -26,33 +26,24 @@ class Dialect:
     delimiter: str = ","
     """A space stands for any run of spaces and tabs."""
 
-    def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
-        """The lines before each record and up to its end, and its cells. Only `strict` gives empty ones."""
-        lines: Iterator[str] = io.StringIO(text, newline=None)
+    def records(self, text: str) -> Iterator[tuple[int, int, list[str], bool]]:
+        """For each record: the lines before it and up to its end, its cells, and whether its quotes close."""
+        lines = io.StringIO(text, newline=None).readlines()
         if self.delimiter == " ":
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        ended = False
+            lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        # Only an open quote draws the added line into a record that began before it.
+        reader = _csv.reader([*lines, ""], delimiter=self.delimiter, skipinitialspace=True)
+        while (before := reader.line_num) < len(lines):
+            record = next(reader) or [""]
+            yield before, reader.line_num, record, reader.line_num <= len(lines)
 
-        def watched() -> Iterator[str]:
-            nonlocal ended
-            yield from lines
-            ended = True
+    def sample(self, text: str, count: int) -> dict[range, list[str]]:
+        """The trimmed cells of the first records that are not blank, by the lines that each one spans."""
+        found = islice((one for one in self.records(text) if any(map(str.strip, one[2]))), count)
+        return {range(before, end): list(map(str.strip, cells)) for before, end, cells, _ in found}
 
-        reader = _csv.reader(watched(), delimiter=self.delimiter, skipinitialspace=True)
-        before = 0
-        for record in reader:
-            if strict and ended:  # only an open quote makes the reader look past the last line
-                raise OpenQuote(before)
-            if strict or any(map(str.strip, record)):
-                yield before, reader.line_num, record or [""]
-            before = reader.line_num
-
-    def sample(self, text: str, count: int) -> list[list[str]]:
-        """The first records, trimmed."""
-        return [list(map(str.strip, record)) for _, _, record in islice(self.records(text), count)]
-
-    def with_doubled_quotes(self, data: bytes) -> bytes:
-        """Respell the cells that make sense only with a backslash before each quote, as Spark writes them."""
+    def as_standard_csv(self, data: bytes) -> bytes:
+        """The same lines with a quote in a cell doubled, where Spark has put a backslash before it."""
         if b"\\" not in data or b'\\"' not in data:  # one byte is found far sooner than two
             return data
         cell = rb'(?s)(?<![^\n %s])(?:"(?:[^"]++|"")*+"|("(?:[^"\\]++|\\.)*+"))(?= *[%s\r\n])'
@@ -62,11 +53,7 @@ class Dialect:
 
     def is_open(self, data: bytes) -> bool:
         """Whether `data` ends inside a quoted cell."""
-        if b'"' not in data or count(data, b'"') % 2 == 0:
+        if b'"' not in data or count_byte(data, b'"') % 2 == 0:
             return False
         cell = rb'(?<![^\n %s])"(?:[^"]++|"")*+("?)' % re.escape(self.delimiter.encode())
         return b"" in re.findall(cell, data)[-1:]
-
-
-class OpenQuote(Exception):
-    """A quote is never closed. The argument is the number of lines before its record."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from nearwise.formats import limits
 from nearwise.formats.data_file import DataFile
 from nearwise.formats.source import Source
 from nearwise.formats.text import sparse
+from nearwise.formats.text.sparse import TEXT
 
 _LINE = re.compile(r"[^\s:,;]+(\s+(qid|[0-9]+):[-+.0-9eE]+)*+")
 
@@ -23,19 +25,18 @@ def recognises(file: DataFile) -> bool:
 
 
 def open_file(file: DataFile) -> Source:
-    name, least_width = file.container.name, math.prod(file.options.size or [0])
-    lines = sparse.read_lines(file.text, 0, "#").with_columns(pl.col("text").str.replace(r"\s*#.*", ""))
+    name, least_width = file.name, math.prod(file.options.size or [0])
+    lines = sparse.read_lines(file, 0, "#").with_columns(TEXT.str.replace_all(r"\s*#.*|\sqid:[^\s#]*", ""))
     labels = lines["text"].str.extract(r"^(\S+)")
-    entries = lines.select("row", entry=pl.col("text").str.extract_all(r"\s\S+")).explode("entry")
-    entries = entries.with_columns(pl.col("entry").str.strip_chars())
-    entries = entries.filter(~pl.col("entry").str.starts_with("qid:"))
     if (unlabelled := labels.str.contains(":")).any():
         line = lines["line"].filter(unlabelled)[0]
         raise InputError(f"{name}, line {line}: the label is missing. Start each line with one.")
-    entries = sparse.split_entries(name, lines, entries, r"^([0-9]+):(.+)$", "index:value")
-    first = int(not (entries["index"] == 0).any())
+    after_label = TEXT.str.extract_all(r"\s\S+")
+    entries = sparse.split_entries(name, lines, after_label, r"^([0-9]+):(.+)$", "index:value")
+    first = 0 if (entries["index"] == 0).any() else 1
     width = max(least_width, int(entries["index"].to_numpy().max(initial=0)) + 1 - first)
     limits.check_columns(name, width)
     names = ("label", *(f"column{index}" for index in range(first, first + width)))
     entries = entries.with_columns(pl.col("index") + 1 - first)
-    return sparse.open_entries(name, names, lines, entries, {"label": labels}, "label")
+    opened = sparse.open_entries(name, names, lines["line"], entries, {"label": labels})
+    return replace(opened, label="label", sparse=True)

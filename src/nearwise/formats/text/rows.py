@@ -6,23 +6,25 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from nearwise.errors import InputError
-from nearwise.formats import cells
-from nearwise.formats.container import undecodable
+from nearwise.formats import cells, source
+from nearwise.formats.container import Container, undecodable
+from nearwise.formats.data_file import DataFile, count_byte, ended, has_lone_return
 from nearwise.formats.footer import MOST_ROWS
-from nearwise.formats.lines import Text, count, has_lone_return
 from nearwise.formats.source import Part, warn_of_empty
 from nearwise.formats.table import Ragged, Table
-from nearwise.formats.text.dialect import Dialect, OpenQuote
+from nearwise.formats.text.dialect import Dialect
 from nearwise.wording import counted
 
+_LIKE_ZLIB = "x^"  # Polars would try to unpack a text that starts so
 _QUICK_FROM = 1 << 20
-"""The bytes of pixels that repay loading a kernel."""
+"""From this many bytes of pixels, the kernel saves more time than it takes to load."""
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,31 @@ class RowReader:
     dialect: Dialect
     names: tuple[str, ...]
     fields: int
-    header: tuple[str, ...] = ()
-    decimal: str | None = None
+    """How many a line has. Any past the names are blank, after a closing delimiter."""
+    header: tuple[str, ...]
+    decimal: str | None
     numeric: Mapping[int, str] = field(default_factory=dict)
     """The positions of the columns whose first rows are numbers, each with how it spells a gap."""
     pixels: bool = False
     """Whether the first rows are all whole numbers up to 255."""
     is_input: bool = False
 
-    def parts(self, lines: Text, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
-        return lines.parts(partial(self.read, text=text), skip, self.dialect.is_open, by_reference)
+    def parts(self, file: DataFile, skip: int, text: frozenset[str], by_reference: bool) -> Iterator[Part]:
+        """The `Source.parts` of the lines after the first `skip`."""
+        for data, line, offset, share in file.blocks(source.PART_BYTES, skip, self.dialect.is_open):
+            if by_reference and not file.text.packed and not file.text.temporary:
+                yield Part(partial(self._read_at, file.text.path, offset, len(data), line, text), share)
+            elif not data.isspace():
+                yield Part(partial(self._read, data, line, text), share)
 
-    def read(self, data: bytes, line: int, text: frozenset[str]) -> Table:
+    def _read_at(self, path: Path, offset: int, size: int, line: int, text: frozenset[str]) -> Table:
+        with Container(self.name, path).open() as (_, file):
+            file.seek(offset)
+            return self._read(ended(file.read(size)), line, text)
+
+    def _read(self, data: bytes, line: int, text: frozenset[str]) -> Table:
         """Parse whole lines of UTF-8, the first of which is `line`. The columns in `text` stay as typed."""
-        origin = f"{self.name}, line"
+        origin, data = f"{self.name}, line", self.dialect.as_standard_csv(data)
         if self.pixels and len(data) >= _QUICK_FROM:
             from nearwise.formats.text.pixels import read_bytes
 
@@ -57,7 +70,6 @@ class RowReader:
                 return table.arranged(self.names, text)
         numeric = [at for at in self.numeric if self.names[at] not in text]
         ragged: dict[int, str] = {}
-        data = self.dialect.with_doubled_quotes(data)
         columns = self._tidy_columns(data, numeric)
         if columns is None:
             data, lines, ragged = self._tidied(data, line)
@@ -76,21 +88,23 @@ class RowReader:
         return table
 
     def _tidy_columns(self, data: bytes, numeric: list[int]) -> list[pl.Series] | None:
-        """The columns, provided that each line is one whole row. Polars pads a short one without a word."""
+        """The columns, or None unless each line is one whole row. Polars would silently pad a short one."""
         delimiter = self.dialect.delimiter
-        if self._needs_tidying(data):
+        if has_lone_return(data) or data.startswith((b"\n", _LIKE_ZLIB.encode())):
             return None
         if delimiter == " ":
+            if data.startswith(b" ") or any(sign in data for sign in (b"\t", b"  ", b"\n ", b" \r")):
+                return None
             data = data.replace(b" \n", b"\n")
         if (columns := self._columns(data, numeric, self.fields)) is None:
             return None
         rows, quoted = len(columns[0]), b'"' in data
         words = [column for column in columns if quoted and column.dtype == pl.String]
-        if quoted and (rows != count(data, b"\n") or any(one.str.contains(r'^\s+"').any() for one in words)):
+        if quoted and (rows != count_byte(data, b"\n") or any(w.str.contains(r'^\s+"').any() for w in words)):
             return None
         if columns[-1].null_count():
             inside = sum(column.str.count_matches(delimiter, literal=True).sum() for column in words)
-            if count(data, delimiter.encode()) - inside != rows * (self.fields - 1):
+            if count_byte(data, delimiter.encode()) - inside != rows * (self.fields - 1):
                 return None
         gapless = any(column.dtype != pl.String and not column.null_count() for column in columns)
         if not gapless and _has_row(columns, lambda _, column: _blank(column)):
@@ -107,16 +121,8 @@ class RowReader:
             return column.fill_null("").str.contains(name, literal=True)
         return column.eq_missing(float(name)) if cells.is_plain(name) else pl.Series([cells.is_gap(name)])
 
-    def _needs_tidying(self, data: bytes) -> bool:
-        spaced = self.dialect.delimiter == " "
-        return (
-            (spaced and any(sign in data for sign in (b"\t", b"  ", b"\n ", b" \r")))
-            or data.startswith((b" " if spaced else b"\n", b"x^"))  # Polars takes x^ for zlib
-            or has_lone_return(data)
-        )
-
     def _columns(self, data: bytes, numeric: list[int], fields: int) -> list[pl.Series] | None:
-        """The `numeric` columns come as numbers if all are plainly written, and otherwise as text."""
+        """Parse by Polars, or give None. The `numeric` columns are numbers if all are plainly written."""
         if self.decimal == "," and b"." in data:
             numeric = []  # Polars would take 1.500 for one and a half
         for typed in [set(numeric), set()] if numeric else [set()]:
@@ -142,33 +148,32 @@ class RowReader:
         lines: list[int] = []
         empty: list[int] = []
         width, ragged = len(self.names), {}
-        try:
-            for before, _, record in self.dialect.records(text, strict=True):
-                record[0] = first = record[0].strip()
-                if not (first or any(map(str.strip, record))):
-                    empty += [line + before] * (len(record) >= width)
+        for before, _, record, closed in self.dialect.records(text):
+            at = line + before
+            if not closed:
+                fault = "a quote is opened and never closed. Close or remove it."
+                raise InputError(f"{self.name}, line {at}: {fault}")
+            record[0] = first = record[0].strip()
+            if not (first or any(map(str.strip, record))):
+                if self.is_input and len(record) >= width:
+                    empty.append(at)
+                continue
+            if not width <= len(record) <= self.fields or any(map(str.strip, record[width:])):
+                if first.startswith("# ") or (first.startswith(("#", "```")) and len(record) == 1):
                     continue
-                if not width <= len(record) <= self.fields or any(map(str.strip, record[width:])):
-                    if first.startswith("# ") or (first.startswith(("#", "```")) and len(record) == 1):
-                        continue
-                    ragged[line + before] = self._ragged(line + before, len(record))
-                    if not first or len(ragged) > MOST_ROWS:
-                        raise InputError(ragged[min(ragged)])
-                    record = [first, *[""] * (width - 1)]
-                if width > 1 and self.header[:1] == (first.lstrip("\ufeff"),) and self._is_header(record):
-                    continue
-                if not lines and first.startswith("x^") and self.dialect.delimiter != " ":
-                    clean.write(" ")  # or Polars takes the text for zlib
-                writer.writerow(record[:width])
-                lines.append(line + before)
-        except OpenQuote as error:
-            where = f"{self.name}, line {line + error.args[0]}"
-            raise InputError(f"{where}: a quote is opened and never closed. Close or remove it.") from None
-        warn_of_empty(f"{self.name}, line", empty if self.is_input else ())
+                ragged[at] = self._ragged(at, len(record))
+                if not first or len(ragged) > MOST_ROWS:
+                    raise InputError(ragged[min(ragged)])
+                record = [first, *[""] * (width - 1)]
+            repeated = width > 1 and self.header[:1] == (first.lstrip("\ufeff"),)
+            if repeated and all(a.strip() == b for a, b in zip(record[1:], self.header[1:], strict=False)):
+                continue
+            if not lines and first.startswith(_LIKE_ZLIB) and self.dialect.delimiter != " ":
+                clean.write(" ")
+            writer.writerow(record[:width])
+            lines.append(at)
+        warn_of_empty(f"{self.name}, line", empty)
         return clean.getvalue().encode(), np.array(lines, np.int64), ragged
-
-    def _is_header(self, record: list[str]) -> bool:
-        return all(cell.strip() == name for cell, name in zip(record[1:], self.header[1:], strict=False))
 
     def _ragged(self, line: int, found: int) -> str:
         mark = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}.get(self.dialect.delimiter)

@@ -1,7 +1,7 @@
 """Rows that come after training: read by the recipe, whole, in batches, or in parts for other processes."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -29,10 +29,7 @@ def load_input(
     given: Any, recipe: Recipe, reading: ReadOptions = _READING, options: ColumnOptions = _OPTIONS
 ) -> Dataset:
     source, reader = _open(given, recipe, reading, options)
-    dataset = reader.apply(source.read(reader.as_typed))
-    if not len(dataset):
-        raise _none_left(source, reader)
-    _warn_of_unseen(dataset)
+    (dataset,) = _read_each(source, reader, [Part.of(source.read(reader.as_typed))], secret=False)
     return dataset
 
 
@@ -51,16 +48,8 @@ def batches(
     With `secret`, no warning tells which categories the training rows have.
     """
     source, reader = _open(given, recipe, reading, options)
-    read = kept = 0
-    for part in source.parts(frozenset(source.names) if as_typed else reader.as_typed, False):
-        batch = reader.read(part)
-        if not kept and not secret:
-            _warn_of_unseen(batch)
-        read, kept = read + batch.row_names.span, kept + len(batch)
-        if batch.row_names.span:
-            yield batch
-    if not kept:
-        raise _none_left(source, reader) if read else source.empty()
+    text = frozenset(source.names) if as_typed else reader.as_typed
+    yield from _read_each(source, reader, source.parts(text, False), secret=secret)
 
 
 def parts(
@@ -83,7 +72,7 @@ def parts(
 
 
 @dataclass(frozen=True)
-class _InputReader:
+class _Reader:
     """Turns one input's cells into features, labels and row names."""
 
     name: str
@@ -100,9 +89,7 @@ class _InputReader:
         return frozenset(filter(None, [*names, self.match.label, self.id, *self.keep]))
 
     def read(self, part: Part) -> Dataset:
-        return replace(self.apply(part.read()), share=part.share)
-
-    def apply(self, table: Table) -> Dataset:
+        table = part.read()
         span, positions = len(table), np.arange(len(table))
         classes = self.recipe.classes
         labels: NDArray[Any] | None = None
@@ -123,10 +110,10 @@ class _InputReader:
         if labels is not None and len(labels) and not has_label(labels).any():
             labels = None
         features = encoding.encode(table, self.match.recipe)
-        return Dataset(self.name, self.recipe, features, labels, classes, table, row_names)
+        return Dataset(self.name, self.recipe, features, labels, classes, table, row_names, share=part.share)
 
     def _renamed(self, table: Table) -> Table:
-        """Under the training file's names, and with the zero columns that a sparse file leaves unsaid."""
+        """The table under the training file's names, with the columns of zeros that a sparse file omits."""
         pairs = self.match.pairs
         if self.match.label and self.recipe.label and self.recipe.label not in pairs.values():
             pairs = pairs | {self.match.label: self.recipe.label}
@@ -139,9 +126,7 @@ class _InputReader:
         return table.arranged([*table.names, *absent]) if absent else table
 
 
-def _open(
-    given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions
-) -> tuple[Source, _InputReader]:
+def _open(given: Any, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> tuple[Source, _Reader]:
     names = frozenset(name.casefold() for name in recipe.names if recipe.named)
     words = frozenset(recipe.classes).union(*(used.categories for used in recipe.used))
     kinds = {one.name: "category" if one.reading == "alphabet" else str(one.kind) for one in recipe.used}
@@ -161,11 +146,11 @@ def _open(
         )
     keep = [naming.require("keep", one, source) for one in naming.with_vectors(options.keep, source.names)]
     only = [str(one).strip() for one in options.classes]
-    return source, _InputReader(source.name, recipe, match, _id_column(source, match, options), keep, only)
+    return source, _Reader(source.name, recipe, match, _id_column(source, match, options), keep, only)
 
 
 def _as_rows(given: Any, recipe: Recipe) -> Any:
-    """One row or one picture by itself is a table of one."""
+    """Make one row or one picture that comes by itself into a table of one row."""
     flat = isinstance(given, list) and all(isinstance(cell, str | int | float | None) for cell in given)
     shape: tuple[int, ...] = (len(given),) if flat else given.shape if isinstance(given, np.ndarray) else ()
     widths = {len(recipe.used), sum(name != recipe.label for name in recipe.names)}
@@ -182,8 +167,24 @@ def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | No
     return source.id or next(iter(paired + called), None)
 
 
+def _read_each(source: Source, reader: _Reader, unread: Iterable[Part], *, secret: bool) -> Iterator[Dataset]:
+    """Read the parts, and give those that have rows. If no row is of the chosen classes, that is an error."""
+    read = kept = 0
+    for batch in map(reader.read, unread):
+        if not kept and not secret:
+            _warn_of_unseen(batch)
+        read, kept = read + batch.row_names.span, kept + len(batch)
+        if batch.row_names.span:
+            yield batch
+    if not read:
+        raise source.empty()
+    if not kept:
+        classes = f"the classes {naming.listing(reader.only)}"
+        raise InputError(f"{source.name} has no rows of {classes}. Check {progress.option('classes')}.")
+
+
 def _warn_of_unseen(dataset: Dataset) -> None:
-    """A few new categories are usual. Where most rows have one, the files spell them differently."""
+    """Warn of a column in which most rows have a new category: the files may spell them differently."""
     features = dataset.features
     for at in np.flatnonzero(features.categorical):
         column, unseen = features.columns[at], features.values[:, at] == UNSEEN
@@ -195,8 +196,3 @@ def _warn_of_unseen(dataset: Dataset) -> None:
                     f"training, which has {naming.listing(filter(None, column.categories), 4)}. "
                     "If they mean the same, spell them alike."
                 )
-
-
-def _none_left(source: Source, reader: _InputReader) -> InputError:
-    classes = f"the classes {naming.listing(reader.only)}"
-    return InputError(f"{source.name} has no rows of {classes}. Check {progress.option('classes')}.")

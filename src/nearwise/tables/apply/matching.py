@@ -18,14 +18,14 @@ from nearwise.wording import counted
 @dataclass(frozen=True)
 class Match:
     pairs: dict[str, str]
-    """From the input's names to the recipe's."""
+    """For each of the input's columns that training had, its name there."""
     label: str | None
     recipe: Recipe
-    """What encodes the rows: for pictures of another size, not the training file's."""
+    """The recipe to encode the rows by. Pictures of another size than in training have one of their own."""
 
 
 def match_columns(source: Source, recipe: Recipe, reading: ReadOptions, options: ColumnOptions) -> Match:
-    """By name where both files have names, and otherwise by position."""
+    """Match the columns by name where both files have names, and otherwise by position."""
     by_name = source.named and recipe.named
     wanted = list(dict.fromkeys(filter(None, [*recipe.names, recipe.label])))
     pairs = naming.pair_by_name(source.names, wanted) if by_name else {}
@@ -44,9 +44,14 @@ def match_columns(source: Source, recipe: Recipe, reading: ReadOptions, options:
     pixels_renamed = recipe.image and len(missing) == len(recipe.used) == len(bare)
     if not by_name or source.sparse or pixels_renamed:
         match = _by_position(source, recipe, names, label) or _by_position(source, recipe, bare, label)
-        if match is None:
-            raise _wrong_width(source, recipe, names)
-        return match
+        if match:
+            return match
+        count = sum(name != recipe.label for name in recipe.names)
+        way_out = f", or its own size with {progress.option('image_size')}" if recipe.image else ""
+        raise InputError(
+            f"{source.name} has {counted(len(names), 'column')}, but the training data has "
+            f"{count:,} besides its label. Give it the same columns{way_out}."
+        )
     unknown = [name for name in names if name not in pairs]
     instead = f", and has {naming.listing(unknown, 4)} instead" if unknown else ""
     raise InputError(
@@ -71,7 +76,7 @@ def _renamed_label(
 
 
 def _by_position(source: Source, recipe: Recipe, names: list[str], label: str | None) -> Match | None:
-    """The columns are those of the training file, or those without its label, or only the ones used."""
+    """Match the columns to all of the training file's, or to all but its label, or to those that are used."""
     unlabelled = [name for name in recipe.names if name != recipe.label]
     layouts = [unlabelled, [used.name for used in recipe.used]]
     for layout in layouts if label else [list(recipe.names), *layouts]:
@@ -85,19 +90,10 @@ def _by_position(source: Source, recipe: Recipe, names: list[str], label: str | 
     return None
 
 
-def _wrong_width(source: Source, recipe: Recipe, names: list[str]) -> InputError:
-    count = sum(name != recipe.label for name in recipe.names)
-    way_out = f", or its own size with {progress.option('image_size')}" if recipe.image else ""
-    return InputError(
-        f"{source.name} has {counted(len(names), 'column')}, but the training data has "
-        f"{count:,} besides its label. Give it the same columns{way_out}."
-    )
-
-
 def _other_size(
     source: Source, recipe: Recipe, reading: ReadOptions, names: list[str], label: str | None
 ) -> Match | None:
-    """Pictures that are not of the training size."""
+    """The match for pictures of another size than in training, or None if the input holds none such."""
     given = reading.size
     if source.image is None and len(names) - len(recipe.used) in range(3) and given in (None, recipe.image):
         return None
@@ -115,7 +111,7 @@ def _other_size(
 
 
 def _label_end(source: Source, recipe: Recipe, names: list[str]) -> str | None:
-    """The first or the last column, whichever holds more of the training classes and less else."""
+    """The first or the last column, whichever is more like the training file's label. None in a tie."""
     sample = source.sample(frozenset([names[0], names[-1]]))
 
     def fit(name: str) -> float:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from nearwise.formats import cells
-from nearwise.formats.matrices import Matrix, slabs
+from nearwise.formats.matrices import Matrix
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.runtime import pool
@@ -30,15 +29,20 @@ _REMARKS = re.compile(r"(?i)comment|note|remark|descri|text$|message")
 
 @dataclass(frozen=True)
 class TypeInference:
-    """Its thresholds are rules of thumb, checked on the public tables that the tests read."""
+    """Gives each column its spec. The thresholds are rules of thumb, checked on the tests' public tables."""
 
     source: Source
     table: Table
     roles: Roles
+    alphabet: bool
+    """Whether codes of one letter become 1 to 26."""
+    keeps_constants: bool
+    """Whether a number that never varies is used. It tells no classes apart, but is part of a distance."""
+    reads_text: bool
+    """Whether a model that reads free text is to see the rows."""
 
     def specs(self, names: Sequence[str]) -> dict[str, ColumnSpec]:
-        numbers = self.table.numbers
-        low, high, gaps = _extremes(numbers)
+        extremes = _extremes(self.table.numbers)
         pool.run(self.table.distinct, [name for name in names if name in self.table.words])
         levels = [name for name, kind in self.source.declared.items() if kind == "index"]
         found = {}
@@ -50,27 +54,25 @@ class TypeInference:
             elif declared == "index" and not chosen and naming.says_key(name, self.source) != ID:
                 found[name] = ColumnSpec(name, "ignored", LEVEL if len(levels) > 1 else INDEX)
             elif slot is None or self._is_categorical(name):
-                found[name] = self._of_words(name)
+                found[name] = self._of_words(name, chosen)
             else:
-                found[name] = self._of_numbers(name, numbers[:, slot], low[slot], high[slot], gaps[slot])
+                found[name] = self._of_numbers(name, self.table.numbers[:, slot], *extremes[slot])
         return found
 
-    def _of_numbers(
-        self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool
-    ) -> ColumnSpec:
+    def _of_numbers(self, name: str, values: Matrix, low: float, high: float, gaps: bool) -> ColumnSpec:
         if np.isnan(low):
             return ColumnSpec(name, "ignored", EMPTY)
-        if low == high and gaps:  # a tick or nothing
+        if low == high and gaps:  # all that a cell tells is whether it is filled
             return self._category(name)
-        if name in self.roles.columns or (low == high and self.roles.keeps_constants):
+        if name in self.roles.columns or (low == high and self.keeps_constants):
             return ColumnSpec(name)
         why = CONSTANT if low == high else self._as_key(name, values, low, high, gaps)
         if why == REPEATED_ID:
             return self._of_repeated_id(name)
         return ColumnSpec(name, "number" if why in ("", LIKE_AN_ID) else "ignored", why)
 
-    def _as_key(self, name: str, values: NDArray[np.generic], low: float, high: float, gaps: bool) -> str:
-        """Why these numbers only name their rows, or seem to; or nothing."""
+    def _as_key(self, name: str, values: Matrix, low: float, high: float, gaps: bool) -> str:
+        """The kind of ID or index that these numbers are or seem to be, or nothing if they are data."""
         rows, files, span = len(values), len(self.table.origins), float(high) - float(low) + 1
         called = naming.says_key(name, self.source)
         if not called and (gaps or rows < 20 or span * files < rows):
@@ -97,10 +99,9 @@ class TypeInference:
             return INDEX
         return LIKE_AN_ID if counting or crowded else ""
 
-    def _of_words(self, name: str) -> ColumnSpec:
+    def _of_words(self, name: str, chosen: bool) -> ColumnSpec:
         texts, rows = self.table.distinct(name)
         counts = np.bincount(rows, minlength=len(texts))
-        chosen = name in self.roles.columns or name in self.roles.categorical
         called = "" if chosen else naming.says_key(name, self.source)
         distinct = len(texts) == len(rows)
         if len(texts) == 1 and not chosen:
@@ -125,13 +126,13 @@ class TypeInference:
         slip = worded <= max(1, numbers // 50) and numbers >= 2 * worded
         measured = numeric.sum() >= max(20, 10 * unread.sum())
         if not coded and (declared or slip or measured or all(map(cells.is_number, filled))):
-            raise encoding.not_a_number(self.table, name, unread, training=True)
+            raise encoding.not_a_number(self.table, name, unread[rows], training=True)
         if found := self._of_dates(name, filled, chosen):
             return found
         margin = self.source.named and name.startswith("column") and 20 * (worded + numbers) < len(rows)
         why = FREE_TEXT if margin else _as_text(name, filled, worded + numbers, len(rows))
         spec = ColumnSpec(name, "ignored") if why and not chosen else self._category(name)
-        read = self.roles.reads_text and why == FREE_TEXT and not margin
+        read = self.reads_text and why == FREE_TEXT and not margin
         return replace(spec, why=why or spec.why, text=read)
 
     def _of_repeated_id(self, name: str) -> ColumnSpec:
@@ -150,7 +151,7 @@ class TypeInference:
         if len(formats) != 1:
             return ColumnSpec(name, "ignored", DOUBTFUL_DATE) if formats else None
         spec = ColumnSpec(name, "number", "a date, counted in days", reading=formats[0])
-        return replace(spec, first_year=dates.first_year(texts, formats[0]), clock=dates.clock_of(texts))
+        return replace(spec, first_year=dates.century_start(texts, formats[0]), clock=dates.clock_of(texts))
 
     def _is_categorical(self, name: str) -> bool:
         return name in self.roles.categorical or self.source.declared.get(name) == "category"
@@ -161,25 +162,25 @@ class TypeInference:
         variants = {} if self._is_categorical(name) else spelling.case_variants(name, texts, rows)
         categories = spelling.in_order(text for text in texts if text not in variants)
         letters = name not in self.roles.categorical and all(len(text) <= 1 for text in categories)
-        if self.roles.alphabet and letters:
+        if self.alphabet and letters:
             return ColumnSpec(name, "number", "letters as 1 to 26", reading="alphabet")
         return ColumnSpec(name, "category", categories=categories)
 
 
-def _extremes(numbers: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+def _extremes(numbers: Matrix) -> list[tuple[float, float, bool]]:
     """Each column's least and greatest value, and whether it has gaps."""
     low, high = np.full((2, numbers.shape[1]), np.nan)
     gaps = np.zeros(numbers.shape[1], np.bool_)
-    for rows in slabs(len(numbers), numbers[:1].nbytes, 1 << 20):
+    for rows in pool.spans(len(numbers), 1 << 20, numbers[:1].nbytes):
         slab = np.asfortranarray(numbers[rows]) if len(gaps) < 16 else numbers[rows]  # for long inner loops
         low, high = np.fmin(low, np.fmin.reduce(slab)), np.fmax(high, np.fmax.reduce(slab))
         if slab.dtype.kind == "f":
             gaps |= np.isnan(slab).any(axis=0)
-    return low, high, gaps
+    return list(zip(low, high, gaps, strict=True))
 
 
 def _as_text(name: str, texts: pl.Series, filled: int, rows: int) -> str:
-    """Why these words are no categories, or nothing."""
+    """`ID` or `FREE_TEXT` if these different texts are such, or nothing if they are categories."""
     if len(texts) < 6:
         return ""
     spaces = float(texts.str.count_matches(" ", literal=True).to_numpy().mean())

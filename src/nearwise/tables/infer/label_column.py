@@ -10,11 +10,11 @@ from nearwise.formats import cells
 from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.tables import imagery, labels, naming
-from nearwise.tables.infer.task import holds_numbers
+from nearwise.tables.infer.task import is_amount
 from nearwise.wording import counted
 
 _FEW, _MANY = 30, 1000
-"""The classes that a column of numbers is guessed to hold at most, and that any label is."""
+"""A column is guessed to be the label only with at most so many values: few numbers, or many words."""
 
 
 def suspects(source: Source, input: Source | None) -> list[str]:
@@ -26,7 +26,7 @@ def suspects(source: Source, input: Source | None) -> list[str]:
 def find_label(
     source: Source, table: Table, input: Source | None, taken: Collection[str], needed: bool
 ) -> str | None:
-    """Find the label among the columns not `taken`. Unless one is `needed`, numbers are seldom it."""
+    """The label among the columns not `taken`. If none is `needed`, a column of numbers seldom counts."""
     names = [name for name in table.names if name not in taken]
     called = naming.label_names(names)
     called = [name for name in called if source.declared.get(name) == "category"] or called
@@ -97,7 +97,7 @@ def _is_worded(table: Table, name: str) -> bool:
 
 
 def _likely_ends(table: Table, names: Sequence[str]) -> list[str]:
-    """The first and the last column, as far as they can be the label."""
+    """Those of the first and the last column that may be the label."""
     if len(names) < 2 or imagery.find_size(table, names):
         return []
     ends = [name for name in (names[0], names[-1]) if _could_be(table, name, _MANY)]
@@ -144,7 +144,7 @@ def _advice(source: Source, table: Table, likely: Sequence[str], names: Sequence
     if len(likely) < 2:
         outer = names if len(names) <= 200 else [*names[:20], *names[-20:]]
         likely = sorted((name for name in outer if _could_be(table, name, _FEW)), key=count)
-        likely += [name for name in names[-1:] if name not in likely and holds_numbers(table, name, ())]
+        likely += [name for name in names[-1:] if name not in likely and is_amount(table, name, ())]
     advice = f"Name it with {progress.option('label')}"
     if not likely:
         return f"None looks like one. {advice}, or give a file of labels with {progress.option('labels')}."

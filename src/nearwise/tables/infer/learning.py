@@ -2,29 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.formats import cells
-from nearwise.formats.source import Source
 from nearwise.formats.table import Table
 from nearwise.options.files import ReadOptions
 from nearwise.tables import imagery, naming, spelling
+from nearwise.tables.imagery import Size
 from nearwise.tables.infer.column_types import CONSTANT, EMPTY, FREE_TEXT, LIKE_AN_ID, TypeInference
-from nearwise.tables.infer.roles import Roles
 from nearwise.tables.naming import ID, INDEX, REPEATED_ID
 from nearwise.tables.recipe import ColumnSpec, Recipe
 
 
-def learn_recipe(
-    source: Source, table: Table, roles: Roles, classes: tuple[str, ...], reading: ReadOptions
-) -> Recipe:
+def learn_recipe(inference: TypeInference, classes: tuple[str, ...], reading: ReadOptions) -> Recipe:
+    source, table, roles = inference.source, inference.table, inference.roles
     names = [name for name in table.names if name != roles.label]
-    inference = TypeInference(source, table, roles)
     found = inference.specs([name for name in names if name not in roles.apart])
     pixels = [name for name, spec in found.items() if _may_be_pixel(table, spec)]
-    image = None if roles.categorical else _image_size(source, table, pixels, reading, roles.lenient)
+    image = None if roles.categorical or reading.no_pictures else _image_size(inference, pixels, reading.size)
     if image:
         found |= {name: ColumnSpec(name) for name in pixels}
     elif all(spec.kind == "ignored" for spec in found.values()):
@@ -34,9 +30,8 @@ def learn_recipe(
     keys = (name for why in (ID, INDEX, REPEATED_ID) for name in names if whys.get(name) == why)
     specs = tuple(found.get(name) or ColumnSpec(name, "ignored", roles.apart[name]) for name in names)
     own = tuple(name for name in source.names if name not in (source.label, source.id))
-    recipe = Recipe(
-        specs, own, source.named, roles.label, classes, roles.id or next(keys, None), image, source.decimal
-    )
+    key = roles.id or next(keys, None)
+    recipe = Recipe(specs, own, source.named, roles.label, classes, key, image, source.decimal)
     overruled = {spec.name: spec for spec in specs if spec.name in roles.columns and spec.name in roles.apart}
     _report_left_out(found | overruled, grouped=roles.groups is not None)
     _warn_of_near_duplicates(recipe)
@@ -49,17 +44,15 @@ def _may_be_pixel(table: Table, spec: ColumnSpec) -> bool:
     return spec.kind != "ignored"
 
 
-def _image_size(
-    source: Source, table: Table, pixels: Sequence[str], reading: ReadOptions, lenient: bool
-) -> tuple[int, int] | None:
-    if reading.no_pictures:
-        return None
-    for size in (reading.size, source.image):
+def _image_size(inference: TypeInference, pixels: Sequence[str], given: Size | None) -> Size | None:
+    """The size of the pictures in these columns: as `given`, as the format says, or as the values show."""
+    source = inference.source
+    for size in (given, source.image):
         if size and size[0] * size[1] == len(pixels):
             return size
-    size = imagery.find_size(table, pixels)
-    if reading.size and not (size and lenient):  # the option may be meant for the input alone
-        height, width = reading.size
+    size = imagery.find_size(inference.table, pixels)
+    if given and not (size and inference.roles.input_follows):
+        height, width = given
         raise InputError(
             f"{progress.option('image_size', f'{height}x{width}')} needs {height * width:,} columns of "
             f"pixels, but {source.name} has {len(pixels):,}. Check the size and {progress.option('label')}."
@@ -68,15 +61,16 @@ def _image_size(
 
 
 def _last_resort(inference: TypeInference, found: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
-    """With nothing else to go on, free text is the data, or numbers that count up, or what never varies."""
+    """Where every column was left out, take back free text, or else row indices, or else constants."""
     source = inference.source
-    for why in (FREE_TEXT, INDEX, CONSTANT) if inference.roles.reads_text else (INDEX, CONSTANT):
+    for why in (FREE_TEXT, INDEX, CONSTANT) if inference.reads_text else (INDEX, CONSTANT):
         if names := [name for name in found if found[name].why == why and not naming.says_key(name, source)]:
             if why == CONSTANT:
                 progress.warn(
                     f"The rows of {source.name} are all alike, so nothing tells their labels apart."
                 )
-            return replace(inference, roles=replace(inference.roles, columns=frozenset(names))).specs(names)
+            inference.roles.columns.update(names)
+            return inference.specs(names)
     reasons = naming.listing(f"{name} is {spec.why}" for name, spec in found.items())
     raise InputError(
         f"{source.name} has no column to learn from{f': {reasons}' if found else ''}. "

@@ -16,8 +16,8 @@ _BANDS = 6
 _MOST_ROWS, _MOST_COLUMNS, _MOST_WORDED, _INDICATORS = 20_000, 100, 20, 8
 
 
-def holds_numbers(table: Table, label: str, others: Sequence[str]) -> bool:
-    """Many numbers are amounts, unless they look like codes: whole, and in no telling order."""
+def is_amount(table: Table, label: str, others: Sequence[str]) -> bool:
+    """Whether the label is an amount. Many different numbers are, unless they are whole and like codes."""
     texts, rows = table.distinct(label)
     few = _FEW if np.mean(np.bincount(rows) == 1) <= 0.5 else _FEW_LONE
     if len(texts) <= few:
@@ -45,7 +45,8 @@ def holds_numbers(table: Table, label: str, others: Sequence[str]) -> bool:
 def _tapers(counts: Int64s) -> bool:
     """Whether the counts thin out towards an end, and smoothly so by von Neumann's ratio."""
     roots, outer = np.sqrt(counts), -(-len(counts) // 10)
-    if roots.std() < 0.6 or np.append(counts[:outer], counts[-outer:]).min() > 2:  # by chance it is a half
+    # The roots of counts that differ only by chance have a deviation of a half.
+    if roots.std() < 0.6 or np.append(counts[:outer], counts[-outer:]).min() > 2:
         return False
     return bool(1 - np.mean(np.diff(roots) ** 2) / (2 * roots.var(ddof=1)) > 2 / len(counts) ** 0.5)
 
