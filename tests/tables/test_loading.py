@@ -376,3 +376,10 @@ def test_a_recipe_survives_json_and_damage_is_noticed(csv):
     for damaged in (None, [], *(document | damage for damage in damages)):
         with pytest.raises(InputError, match="damaged"):
             Recipe.from_json(damaged)
+
+
+def test_an_amount_may_end_in_its_minus_sign_but_a_grade_is_no_number(csv):
+    path = csv("amount;grade;label", "1.250,50-;2-;a", "3,25;1;b", "0,75-;2;a", "4,00;2-;b")
+    features = load_training(path).features
+    assert features.values[:, 0].tolist() == [-1250.5, 3.25, -0.75, 4]
+    assert features.columns[1].categories == ("1", "2", "2-")

@@ -25,7 +25,7 @@ _SPACES = " '\u00a0\u202f\u2019"
 _POINTED = rf"[+-]?[1-9][0-9]{{0,2}}([,{_SPACES}][0-9]{{3}})+(\.[0-9]+)?"
 _COMMAED = rf"[+-]?([1-9][0-9]{{0,2}}([.{_SPACES}][0-9]{{3}})+(,[0-9]+)?|[0-9]*,[0-9]+([eE][+-]?[0-9]+)?)"
 _SIGN = f"^[-\u2212]{_DRESS}*"
-_DEBIT = rf"^{_DRESS}*\(([^()]*)\)$"  # as accountants write a negative amount
+_DEBIT = rf"^{_DRESS}*\(([^()]*)\)$|^([0-9.,]*[.,][0-9]+)-$"  # accountants write -5.00 as (5.00) or 5.00-
 _WORDLESS = "^[^A-Za-z]*[0-9]([^A-Za-z]|[eE])*$"
 CODE = r"0[0-9]+|[0-9]{16,}"
 
@@ -42,7 +42,7 @@ looks_like_date = re.compile(
 
 
 def _undressed(cell: str) -> str:
-    return _sign.sub("-", _dressed.sub("", _debit.sub(r"-\1", cell))) if len(cell) < 64 else cell
+    return _sign.sub("-", _dressed.sub("", _debit.sub(r"-\1\2", cell))) if len(cell) < 64 else cell
 
 
 def is_number(cell: str) -> bool:
@@ -114,7 +114,7 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> tuple[NDArray[np.float6
     unread = values.is_null().to_numpy()
     unsettled = cells if decimal == "," else cells.filter(unread)
     if len(unsettled) and unsettled.str.contains(_WORDLESS).any():  # what follows is slow to set up
-        bare = cells.str.replace(_DEBIT, "-$1").str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
+        bare = cells.str.replace(_DEBIT, "-$1$2").str.replace_all(_DRESSED, "").str.replace(_SIGN, "-")
         pointed = bare.str.contains(f"^({_PLAIN}|{_POINTED})$")
         commaed = bare.str.contains(f"^{_COMMAED}$")
         by_point = bare.str.replace_all(f"[,{_SPACES}]", "").cast(pl.Float64, strict=False)

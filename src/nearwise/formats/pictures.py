@@ -19,7 +19,7 @@ from nearwise.formats.container import files_under
 from nearwise.runtime.pool import run
 
 MAX_PIXELS = 120_000_000
-"""Above what the largest phone cameras save by default."""
+"""The largest picture that is opened: more than the largest phone cameras save by default."""
 
 LONGEST_SIDE = 64
 """A folder's larger pictures are scaled down to this, unless a size is given."""

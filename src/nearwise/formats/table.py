@@ -15,7 +15,7 @@ from nearwise.formats.matrices import IN_MEMORY, SLAB_BYTES, Matrix, Rows, Stack
 from nearwise.runtime.pool import spans
 
 _LINE_BITS = 44
-"""Leaves room in 64 bits for half a million files."""
+"""The bits of a row's place that hold its line. The rest leave room for half a million files."""
 _PLAIN_CELLS = IN_MEMORY // 16
 """Past so many cells of text, a column that repeats itself is held as codes: slower, but far smaller."""
 _TRIMMED = pl.first().str.strip_chars().str.strip_chars_end("\0").str.normalize("NFC").fill_null("")

@@ -22,7 +22,7 @@ _ANY_DAY = 19_723.0  # the first of 2024
 
 
 class Field(NamedTuple):
-    """`schemas.InputField` describes it for clients."""
+    """One column of a row, as a form asks for it. `schemas.InputField` describes it to clients."""
 
     name: str
     kind: str

@@ -9,7 +9,7 @@ from nearwise.runtime import pool
 Bytes = NDArray[np.uint8]
 
 _PIECE_BYTES = 1 << 18
-"""A piece and the two arrays made from it fit in a core's cache."""
+"""The text that one job parses. With the two arrays made from it, it fits in a core's cache."""
 
 
 def read_bytes(data: bytes, delimiter: str, width: int) -> Bytes | None:

@@ -35,7 +35,7 @@ class RowReader:
     dialect: Dialect
     names: tuple[str, ...]
     fields: int
-    """How many a line has. Any past the names are blank, after a closing delimiter."""
+    """How many fields a line has. Any past the names are blank, after a closing delimiter."""
     header: tuple[str, ...]
     decimal: str | None
     numeric: Mapping[int, str] = field(default_factory=dict)
