@@ -139,13 +139,14 @@ def test_a_studys_own_commands_repeat_its_figures(shell, table):
     assert (study["link"]["groups"], study["chosen"]["error"]) == (8, 0)
     assert "never seen, it gets only" in study["findings"][1]["headline"]
     again, *parts = (document(shell, *shlex.split(line)[1:]) for line in study["commands"])
-    describe, rank, cluster, compare, audit, link, unseen, fit = parts
+    describe, rank, cluster, compare, audit, link, unseen, rivals, fit = parts
     assert again["findings"] == study["findings"]
     assert [describe, rank, cluster, audit, link] == [
         study[part] for part in ("describe", "rank", "cluster", "audit", "link")
     ]
     assert compare["confusion"] == study["compare"]["confusion"]
     assert unseen["confusion"] == study["unseen_groups"]["confusion"]
+    assert rivals["confusion"] == study["unseen_groups_compare"]["confusion"]
     assert fit["settings"]["k"] == study["chosen"]["k"]
 
 

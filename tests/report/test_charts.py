@@ -15,7 +15,7 @@ from nearwise.commands.describe.charts import count_bars, picture_panels
 from nearwise.commands.rank.charts import ranking_panels
 from nearwise.commands.rank.ranking import rank_columns
 from nearwise.models.splits import Validation
-from nearwise.report.canvas import FORMATS, render, save_chart
+from nearwise.report.canvas import FORMATS, WIDTH, render, save_chart
 from tests.made import blobs, examples_of
 
 
@@ -113,10 +113,10 @@ def test_long_names_stay_inside_a_chart(word):
     examples = blobs()
     examples = replace(examples, classes=tuple(f"{place}{word}{word}" for place in range(2)))
     panel = ranking_panels(rank_columns(examples), examples)[1]
-    figure = Figure((panel.width, panel.height), layout="constrained")
+    figure = Figure((WIDTH, panel.height), layout="constrained")
     panel.draw(figure.subplots())
     with warnings.catch_warnings(action="ignore"):  # that the font lacks these characters
         figure.draw_without_rendering()
         box = figure.get_tightbbox()
-    assert 0 <= box.x0 < box.x1 <= panel.width
+    assert 0 <= box.x0 < box.x1 <= WIDTH
     assert tuple(panel.shortened) == examples.classes

@@ -16,6 +16,8 @@ from nearwise.tables.infer.loading import load_training
 
 
 class Charted(Result):
+    """A result that can be drawn to a file."""
+
     @abstractmethod
     def panels(self) -> list[Panel]: ...
 
@@ -39,13 +41,12 @@ def examine(
     texts: bool = False,
 ) -> Found:
     """Read the data, do the work on it, and draw the result if asked to."""
-    plot = options.plot
-    if plot is not None:
-        check_chart(plot)
+    if options.plot is not None:
+        check_chart(options.plot)
     with running(options.threads, options.device):
         dataset = load_training(data, options.reading, options.table, need_label=need_label, texts=texts)
         check_task(options, dataset.recipe)
         result = work(dataset)
-    if plot is not None:
-        result.plot(plot)
+    if options.plot is not None:
+        result.plot(options.plot)
     return result

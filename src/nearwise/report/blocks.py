@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from nearwise.wording import percent
+from nearwise.wording import counted, percent
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,6 +38,8 @@ class TableBlock:
     """In HTML, only the title shows until the reader opens the table."""
     contrast: bool = False
     """In HTML, the cells that differ from the second of their row are tinted."""
+    shades: Sequence[Sequence[float]] = ()
+    """In HTML, a tint for each figure: towards blue for shades up to 1, and towards red down to -1."""
 
     @staticmethod
     def of(rows: Sequence[Mapping[str, object]], left: int = 1) -> "TableBlock":
@@ -64,10 +66,31 @@ class TableBlock:
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What a figure was measured on. Figures may be set side by side only if they have the same basis."""
+
+    command: str
+    """The command that measures it."""
+    rows: int
+    total: int
+    """The rows that there are, of which `rows` may be a sample."""
+    splits: str = ""
+    model: str = ""
+    noun: str = "row"
+
+    def __str__(self) -> str:
+        rows = counted(self.total, self.noun)
+        parts = [f"all {rows}" if self.rows == self.total else f"{self.rows:,} of the {rows}"]
+        parts += filter(None, [self.splits, self.model])
+        return f"Measured on {'; '.join(parts)} (nearwise {self.command})."
+
+
+@dataclass(frozen=True)
 class Finding:
     headline: str
     detail: str
     warning: bool = False
+    basis: Basis | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +110,7 @@ class Charts:
     panels: Sequence["Panel | TableBlock | str"]
 
 
-Block = str | TableBlock | Finding | Heading | Commands | Charts
+Block = str | TableBlock | Basis | Finding | Heading | Commands | Charts
 """A `str` is one paragraph."""
 
 

@@ -1,19 +1,21 @@
 """Charts are lists of panels. A file shows them in a grid; the report lays them out to suit the screen."""
 
 import io
-import math
 import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nearwise import files, progress
 from nearwise.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    import matplotlib.axes
+
+Axes: TypeAlias = "matplotlib.axes.Axes"
+"""What a panel draws on. Matplotlib is slow to import, so that waits until something is drawn."""
 
 FORMATS = ("png", "svg", "pdf")
 WIDTH = 4.4  # inches: on a phone of 360 pixels, a point of text is then a pixel
@@ -48,20 +50,18 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the reader's own fonts then serve any script
     "svg.hashsalt": "nearwise",
 }
-_UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 @dataclass(frozen=True)
 class Panel:
-    """One plot. Sizes are in inches."""
+    """One plot, `WIDTH` inches wide and `height` inches high."""
 
     title: str
-    draw: Callable[["Axes"], None]
+    draw: Callable[[Axes], None]
     height: float = 3.3
-    width: float = WIDTH
     caption: str = ""
     names: Mapping[str, str] = field(default_factory=dict)
-    """The users' names that it shows, each with the form in which it shows it."""
+    """Each name from the data that it shows, with the shortened form that it has there."""
 
     @property
     def shortened(self) -> dict[str, str]:
@@ -85,39 +85,38 @@ def save_chart(panels: Sequence[Panel], path: files.PathLike) -> None:
 
 
 def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, dpi: int = 150) -> bytes:
-    """The same panels give the same bytes, whatever the user's Matplotlib settings.
+    """Draw the panels in a grid. They give the same bytes whatever the user's Matplotlib settings.
 
     Without `titles`, titles and captions are left for the page around the chart to show.
     """
     from matplotlib import style
     from matplotlib.figure import Figure
 
+    from nearwise.report.svg import as_svg
+
     def height_of(panel: Panel) -> float:
-        lines = len(textwrap.wrap(panel.title, _TITLE_LETTERS)) + len(
-            textwrap.wrap(panel.caption, _CAPTION_LETTERS)
-        )
-        return panel.height + 0.17 * (1 + lines) if titles else panel.height
+        words = textwrap.wrap(panel.title, _TITLE_LETTERS) + textwrap.wrap(panel.caption, _CAPTION_LETTERS)
+        return panel.height + 0.17 * (1 + len(words)) if titles else panel.height
 
     across = len(panels) if len(panels) <= 3 else 2
     lines = [panels[start : start + across] for start in range(0, len(panels), across)]
     heights = [max(map(height_of, line)) for line in lines]
     with style.context(["default", _STYLE]), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
-        size = (across * max(panel.width for panel in panels), math.fsum(heights))
-        figure = Figure(size, layout="constrained")
-        cells = figure.subfigures(len(lines), across, squeeze=False, height_ratios=heights).flat
+        figure = Figure((across * WIDTH, sum(heights)), layout="constrained")
+        cells = figure.subfigures(len(heights), across, squeeze=False, height_ratios=heights).flat
         for place, (panel, cell) in enumerate(zip(panels, cells, strict=False)):
             height, room = 1.4 * height_of(panel), heights[place // across]
             if height < room:  # stretched to its neighbour's height, a few bars would become slabs
                 cell = cell.subfigures(2, height_ratios=[height, room - height])[0]
             if titles:
-                cell.suptitle(
-                    "\n".join(textwrap.wrap(panel.title, _TITLE_LETTERS)), fontsize=10.5, fontweight="bold"
-                )
-                cell.supxlabel("\n".join(textwrap.wrap(panel.caption, _CAPTION_LETTERS)), size=9, color=GREY)
+                cell.suptitle(textwrap.fill(panel.title, _TITLE_LETTERS), fontsize=10.5, fontweight="bold")
+                cell.supxlabel(textwrap.fill(panel.caption, _CAPTION_LETTERS), size=9, color=GREY)
             panel.draw(cell.subplots())
+        if kind == "svg":
+            return as_svg(figure, dpi)
         chart = io.BytesIO()
-        figure.savefig(chart, format=kind, dpi=dpi, metadata=_UNDATED[kind])
-    if kind != "svg" and any(str(warning.message).startswith("Glyph") for warning in caught):
+        figure.savefig(chart, format=kind, dpi=dpi, metadata={"CreationDate": None})
+    if any(str(warning.message).startswith("Glyph") for warning in caught):
         progress.warn("The chart's font lacks some characters, which show as boxes. An .svg chart has them.")
     return chart.getvalue()

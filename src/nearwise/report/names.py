@@ -1,19 +1,22 @@
-"""Users' names, shortened to fit a chart and still told apart."""
+"""Names of columns and classes, shortened to fit a chart and still told apart."""
 
 import re
+import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 _LEAST = 6  # letters that still hint at a word
-_WORD = re.compile(r"[A-Za-z]+|[0-9]+|.", re.DOTALL)  # in other scripts, each character is a word
+_MARKS = r"(?:(?!\w)[\u0300-\u1dff])*"  # accents and vowel signs, which are never parted from their letter
+_LETTER = re.compile(f".{_MARKS}", re.DOTALL)
+_WORD = re.compile(f"(?:[A-Za-z]+|[0-9]+|.){_MARKS}", re.DOTALL)  # in other scripts, each letter is a word
 
 
 def width(text: str) -> int:
-    """The room that a text takes, in Latin letters. A Chinese character takes that of two."""
-    from rich.cells import cell_len
-
-    return cell_len(text)
+    """The room that a text takes, in Latin letters. A Chinese character takes two, and an accent none."""
+    spacing = (character for character in text if unicodedata.category(character) != "Mn")
+    return sum(2 if unicodedata.east_asian_width(character) in ("W", "F") else 1 for character in spacing)
 
 
 def shortened(text: str, most: int = 24) -> str:
@@ -21,7 +24,9 @@ def shortened(text: str, most: int = 24) -> str:
     text = "".join(character if character.isprintable() else " " for character in text)
     if width(text) <= most:
         return text
-    return f"{_start(text, most - most // 3 - 1)}…{_start(text[::-1], most // 3)[::-1]}"
+    letters = _LETTER.findall(text)
+    start, end = _fitting(letters, most - most // 3 - 1), _fitting(letters[::-1], most // 3)
+    return "".join([*start, "…", *reversed(end)])
 
 
 def short_names(names: Iterable[str], most: int = 24) -> dict[str, str]:
@@ -34,6 +39,7 @@ def short_names(names: Iterable[str], most: int = 24) -> dict[str, str]:
 
 
 def _shortened_together(names: list[str], most: int) -> dict[str, str]:
+    """Long names with the same first word lose the words that they all start with and end with."""
     found = {name: shortened(name, most) for name in names}
     alike = defaultdict(list)
     for name in names:
@@ -57,8 +63,6 @@ def _shared(words: list[list[str]]) -> int:
     return len(list(takewhile(lambda each: len(set(each)) == 1, zip(*words, strict=False))))
 
 
-def _start(text: str, most: int) -> str:
-    text = text[:most]
-    while width(text) > most:
-        text = text[:-1]
-    return text
+def _fitting(letters: list[str], most: int) -> list[str]:
+    """The first letters, up to a width of `most`."""
+    return letters[: bisect_right(list(accumulate(map(width, letters[:most]))), most)]

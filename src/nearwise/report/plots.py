@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.report.canvas import BLUE, FAINT, GREY, INK, WIDTH, Panel
+from nearwise.report.canvas import BLUE, FAINT, INK, WIDTH, Axes, Panel
 from nearwise.report.names import short_names
 from nearwise.report.names import width as text_width
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from nearwise.wording import counted
 
 _LETTERS = 50  # of 10 points, across a panel
 MOST_BARS = 26  # a bar for each letter of the alphabet still fits on a screen
@@ -33,7 +31,7 @@ def bars(
     """Bars from top to bottom, each with its figure at its end. The scale goes at least to `reach`."""
     short = short_names(names, widest)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         places, ends = np.arange(len(names)), np.add(values, spreads or 0)
         axes.barh(places, values, 0.68, color=colours)
         axes.hlines(places, 2 * np.array(values) - ends, ends, INK, lw=1)
@@ -47,8 +45,8 @@ def bars(
     return Panel(title, draw, 0.25 * len(names) + 0.2, caption=caption, names=short)
 
 
-def frame(axes: "Axes", across: str, up: str, *, whole: bool = True, shares: bool = True) -> None:
-    """Finish a plot of lines. `whole` is for counts across, `shares` for percentages up."""
+def frame(axes: Axes, across: str, up: str, *, whole: bool = True, shares: bool = True) -> None:
+    """Label the axes and add any legend. `whole` marks whole numbers across, and `shares` percentages up."""
     from matplotlib.ticker import MaxNLocator
 
     axes.set(xlabel=across, ylabel=up)
@@ -66,6 +64,11 @@ def frame(axes: "Axes", across: str, up: str, *, whole: bool = True, shares: boo
         axes.figure.legend(loc="outside lower center", ncols=columns, columnspacing=1.2, handlelength=1.2)
 
 
+def beyond(count: int) -> str:
+    """The end of a caption, for the rows that a plot's range leaves out."""
+    return f" {counted(count, 'row lies', 'rows lie')} beyond the plot." if count else ""
+
+
 def legend_columns(labels: Sequence[str]) -> int:
     """As many columns as fit across a panel, up to three. A key and its margins take five letters' room."""
     widths = sorted((text_width(label) + 5 for label in labels), reverse=True)
@@ -74,6 +77,8 @@ def legend_columns(labels: Sequence[str]) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Tile:
+    """One small picture of a `sheet`."""
+
     picture: NDArray[Any]
     caption: str = ""
     colour: str = INK
@@ -88,7 +93,7 @@ def sheet(title: str, lines: Sequence[Sequence[Tile]], names: Sequence[str] = ()
     inch, short = (WIDTH - (0.6 if names else 0.1)) / across, short_names(names, 10)
     pitch = 1 + max(len(tile.caption.splitlines()) for tile in tiles) * 0.17 / inch + 0.04
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         from matplotlib.patches import Rectangle
 
         shared = _shading(np.array([tile.picture for tile in tiles if not tile.framed] or [tiles[0].picture]))
@@ -121,36 +126,30 @@ def _shading(pictures: NDArray[Any]) -> dict[str, Any]:
 def grid(
     title: str,
     texts: Sequence[Sequence[str]],
-    shades: NDArray[np.float64],
-    names: tuple[Sequence[str], Sequence[str]],
-    captions: tuple[str, str] = ("", ""),
+    shades: NDArray[Any],
+    down: Sequence[str],
+    across: Sequence[str],
 ) -> Panel:
     """A table whose cells are tinted: towards blue for shades up to 1, towards red down to -1."""
-    down, across = shades.shape
-    longest = max(text_width(line) for name in names[1] for line in name.splitlines() or [""])
-    slanted = (longest + 1) * across + max(map(text_width, names[0])) + 4 > _LETTERS
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         from matplotlib.colors import LinearSegmentedColormap
 
         tints = LinearSegmentedColormap.from_list("", ["#f0a070", "white", "#7fb8d8"], 255)
         axes.pcolormesh(shades, cmap=tints, vmin=-1, vmax=1, edgecolors=FAINT, linewidth=0.3)
         widest = max(3, *(text_width(text) for line in texts for text in line))
-        size = min(10.0, 9 * (_LETTERS - 4 - max(map(text_width, names[0]))) / across / widest)
+        size = min(10.0, 9 * (_LETTERS - 4 - max(map(text_width, down))) / len(across) / widest)
         for y, x in np.ndindex(shades.shape):
-            if texts[y][x]:
-                axes.text(x + 0.5, y + 0.5, texts[y][x], ha="center", va="center", size=size)
-        axes.set_yticks(np.arange(down) + 0.5, names[0])
-        axes.set_xticks(np.arange(across) + 0.5, names[1], rotation=90 if slanted else 0)
-        axes.set(ylim=(down, 0), frame_on=False)
-        axes.xaxis.set(ticks_position="top", label_position="top")
-        axes.set_ylabel(captions[0], color=GREY)
-        axes.set_xlabel(captions[1], color=GREY)
+            axes.text(x + 0.5, y + 0.5, texts[y][x], ha="center", va="center", size=size)
+        axes.set_yticks(np.arange(len(down)) + 0.5, down)
+        axes.set_xticks(np.arange(len(across)) + 0.5, across)
+        axes.set(ylim=(len(down), 0), frame_on=False)
+        axes.xaxis.tick_top()
         axes.tick_params(length=0)
 
-    heading = 0.6 + 0.08 * longest if slanted else 0.6
-    return Panel(title, draw, min(max(0.3 * down, 1.3), 4.2) + heading)
+    return Panel(title, draw, max(0.3 * len(down), 1.3) + 0.6)
 
 
 def wrapped(tiles: Sequence[Tile], across: int) -> list[Sequence[Tile]]:
+    """Break tiles into lines of `across`."""
     return [tiles[start : start + across] for start in range(0, len(tiles), across)]

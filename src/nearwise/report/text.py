@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 
-from nearwise.report.blocks import Block, Commands, Finding, Heading, TableBlock, printable
+from nearwise.report.blocks import Basis, Block, Commands, Finding, Heading, TableBlock, printable
 
 
 def as_text(blocks: Iterable[Block]) -> str:
@@ -16,10 +16,11 @@ def _lines(block: Block) -> Iterator[str]:
     match block:
         case str(text) | Heading(text):
             yield text
-        case Finding(headline, detail, warning):
+        case Basis():
+            yield str(block)
+        case Finding(headline, detail, warning, basis):
             yield f"{'!' if warning else '-'} {headline}"
-            if detail:
-                yield f"  {detail}"
+            yield from (f"  {line}" for line in (detail, basis) if line)
         case Commands(lines):
             yield from (f"  {line}" for line in lines)
         case TableBlock():

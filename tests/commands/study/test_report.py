@@ -82,7 +82,7 @@ def test_stray_rows_are_no_groups_and_every_model_meets_the_unseen_ones(chartles
 @pytest.mark.parametrize("model", ["knn", GaussianNB()])
 def test_a_model_may_have_a_title_of_the_users_own(model):
     study = nearwise.study(families(), models={"mine": model}, clusters=2, link=2)
-    assert study.analyses.unseen.chosen.model == "mine"
+    assert study.analyses.unseen.comparison.chosen.model == "mine"
     assert not any("mine" in command for command in study.commands)
 
 

@@ -1,8 +1,7 @@
-"""The likeliest suspects, each beside its nearest rows. Numbers are also drawn all together."""
+"""Charts of the labels that an audit suspects."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,15 +13,11 @@ from nearwise.kernels.arrays import Int64s
 from nearwise.models.base import HeldOut
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel
-from nearwise.report.canvas import BLUE, RED, Panel
-from nearwise.report.names import shortened
+from nearwise.report.canvas import BLUE, RED, Axes, Panel
 from nearwise.report.plots import frame
 from nearwise.runtime.pool import spans
 from nearwise.search.space import spread
 from nearwise.tables.dataset import Dataset
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NEAREST = 5
 _PICTURES, _PICTURES_A_PANEL = 30, 10
@@ -41,7 +36,7 @@ def numbers_panel(suspects: Sequence[Suspect], dataset: Dataset, held: HeldOut) 
     found = np.searchsorted(dataset.row_names.positions, [each.row - 1 for each in suspects])
     others = np.setdiff1d(held.rows[spread(_POINTS, len(held.rows))], found)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         from matplotlib.ticker import LogLocator, NullLocator
 
         axes.scatter(answers[others], labels[others], 5, BLUE, alpha=0.35, linewidths=0)
@@ -61,7 +56,7 @@ def numbers_panel(suspects: Sequence[Suspect], dataset: Dataset, held: HeldOut) 
 
 
 def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions: Int64s) -> list[Panel]:
-    """`positions` gives each of the model's rows its place in the file."""
+    """The likeliest suspects beside their nearest rows. `positions` places each row in its file."""
 
     def near(suspect: Suspect) -> Neighbourhood:
         row = int(np.searchsorted(positions, suspect.row - 1))
@@ -74,8 +69,8 @@ def suspect_panels(suspects: Sequence[Suspect], model: NeighbourModel, positions
         return [
             replace(
                 neighbourhood_panel(each.row, near(each), each.suggested),
-                title=f"Row {each.row} is labelled {shortened(written(each.label), 14)}, "
-                f"but is like {shortened(written(each.suggested), 14)}",
+                title=f"Row {each.row} is labelled {written(each.label)}, "
+                f"but is like {written(each.suggested)}",
             )
             for each in suspects[:_TABLE_ROWS]
         ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +10,10 @@ from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.link import Level
 from nearwise.commands.describe.charts import MOST_CLASSES_PICTURED, mean_sheet
 from nearwise.commands.rank.kinds import Kinds
-from nearwise.report.canvas import BLUE, COLOURS, FAINT, RED, Panel
+from nearwise.report.canvas import BLUE, COLOURS, FAINT, RED, Axes, Panel
 from nearwise.report.names import short_names
 from nearwise.report.plots import frame
 from nearwise.tables.features import Features
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_GROUPS = 40  # narrower bars cannot be told apart on a phone
 
@@ -27,7 +23,7 @@ def curve_panels(curves: Mapping[str, Curve], kinds: Kinds) -> list[Panel]:
     several = len(curves) > 1
 
     def panel(title: str, up: str, value: Callable[[Curve, Step], float | None], shares: bool) -> Panel:
-        def draw(axes: "Axes") -> None:
+        def draw(axes: Axes) -> None:
             # The last curve, usually that of all columns, keeps the first colour however many there are.
             for (name, curve), colour in zip(list(curves.items())[::-1], cycle(COLOURS), strict=False):
                 points = {step.k: value(curve, step) for step in curve.steps}
@@ -41,10 +37,12 @@ def curve_panels(curves: Mapping[str, Curve], kinds: Kinds) -> list[Panel]:
 
         return Panel(title, draw)
 
+    def spread(curve: Curve, step: Step) -> float:
+        return curve.share(step) if several else step.sse
+
+    measure = "Share of the total SSE" if several else "SSE"
     panels = [
-        panel("Spread left inside the clusters", "Share of the total SSE", Curve.share, True)
-        if several
-        else panel("Spread left inside the clusters", "SSE", lambda _, step: step.sse, False),
+        panel("Spread left inside the clusters", measure, spread, several),
         panel("How distinct the clusters are", "Silhouette", lambda _, step: step.silhouette, False),
     ]
     if next(iter(curves.values())).steps[0].groups.purity is not None:
@@ -54,7 +52,9 @@ def curve_panels(curves: Mapping[str, Curve], kinds: Kinds) -> list[Panel]:
 
 
 def level_panel(levels: Sequence[Level], chosen: Level) -> Panel:
-    def draw(axes: "Axes") -> None:
+    """The number of groups at each linking distance, with a ring around the chosen one."""
+
+    def draw(axes: Axes) -> None:
         axes.plot([level.radius for level in levels], [len(level.groups) for level in levels], "o-", c=BLUE)
         axes.plot(chosen.radius, len(chosen.groups), "o", c=RED, ms=11, mfc="none")
         for level in levels:
@@ -77,7 +77,7 @@ def group_panels(groups: Groups, features: Features, kinds: Kinds) -> list[Panel
     present = [] if groups.commonest is None else np.unique(groups.commonest[:MOST_GROUPS]).tolist()
     short = short_names(kinds.names[label] for label in present) if len(present) <= len(COLOURS) else {}
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         if groups.commonest is None or groups.agreeing is None:
             axes.bar(places, sizes, color=BLUE)
         else:

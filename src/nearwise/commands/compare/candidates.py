@@ -1,7 +1,7 @@
 """What to compare, and the candidates that this comes to for some data."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,7 +29,7 @@ MOST_REFITS, MOST_SLOW_FITS = 200, 30
 @dataclass(frozen=True)
 class Experiment:
     models: Sequence[Any] | Mapping[str, Any] = ()
-    """Names of our models and scikit-learn classifiers; a mapping names the latter. None: all that suit."""
+    """Names of our models, and scikit-learn estimators; a mapping gives them titles. Empty: all that suit."""
     ks: Sequence[int] = ()
     tops: Sequence[Top] = ("all",)
     settings: Settings = field(default_factory=Settings)
@@ -40,7 +40,7 @@ class Experiment:
     quick: bool = False
     """Whether a slow model is tried on all columns only, and only if the others leave room to do better."""
     lean: bool = False
-    """For many rows: only models that cost little get subsets, and a slow one's own folds are the splits."""
+    """Whether, for many rows, all but the cheapest models are treated so, and a slow one is fitted once."""
 
     @property
     def usual_validation(self) -> Validation:
@@ -53,15 +53,15 @@ class Experiment:
         named = (model for _, model in _named(self.models or list(MODELS)) if isinstance(model, str))
         return any(model_class(name).reads_text for name in named)
 
+    def models_of(self, results: Iterable[Evaluation]) -> dict[str, Any]:
+        """The `models` that gave some results."""
+        named = dict(_named(self.models))
+        return {result.model: named.get(result.model, result.model) for result in results}
+
     def only(self, chosen: Evaluation) -> "Experiment":
         """The same experiment on one of its candidates."""
-        if chosen.settings is None:
-            return replace(
-                self, models={chosen.model: dict(_named(self.models))[chosen.model]}, tops=[chosen.top]
-            )
-        ks = [chosen.k] if chosen.k else []
-        models = {chosen.model: chosen.settings.model}
-        return replace(self, models=models, ks=ks, tops=[chosen.top], settings=chosen.settings)
+        ks, settings = [chosen.k] if chosen.k else [], chosen.settings or self.settings
+        return replace(self, models=self.models_of([chosen]), ks=ks, tops=[chosen.top], settings=settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +76,8 @@ class CandidateSet:
     ks: Sequence[int] = ()
     slow: bool = False
     """Whether each fit runs folds of its own."""
+    costly: bool = False
+    """Whether it is spared once another model has made no mistake."""
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -120,9 +122,9 @@ def candidate_sets(
             failures.append((name, str(error).removesuffix(".")))
         else:
             slow = effort == Effort.VALIDATED_FIT
-            whole = (slow and experiment.quick) or (experiment.lean and effort > Effort.LITTLE)
-            own: list[Top] = ["all"] if kind.reads_pictures or whole else tops
-            found += [CandidateSet(name, top, experiment.decision, settings, ks=ks, slow=slow) for top in own]
+            costly = (slow and experiment.quick) or (experiment.lean and effort > Effort.LITTLE)
+            whole = CandidateSet(name, "all", experiment.decision, settings, ks=ks, slow=slow, costly=costly)
+            found += [whole] if kind.reads_pictures or costly else [replace(whole, top=top) for top in tops]
     return _with_own_cuts(found, experiment.decision, examples.classes), failures
 
 
@@ -165,6 +167,7 @@ def _check_cost(effort: Effort, experiment: Experiment, splits: Sequence[Split])
 
 
 def _named(models: Sequence[Any] | Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Pair each model with a title of its own."""
     if isinstance(models, Mapping):
         yield from models.items()
         return
@@ -178,7 +181,10 @@ def _named(models: Sequence[Any] | Mapping[str, Any]) -> Iterator[tuple[str, Any
 def _with_own_cuts(
     found: list[CandidateSet], decision: Decision, classes: tuple[str, ...]
 ) -> list[CandidateSet]:
-    """A cut is a probability for some models and in the label's units for others, and may not suit all."""
+    """Take a cutoff or band away from the models whose scores cannot reach it.
+
+    Some models score by probability and others in the label's units, so one cut may not suit them all.
+    """
     decision.check_classes(classes)
     cuts = [*(decision.band or ()), *([] if decision.cutoff is None else [decision.cutoff])]
 

@@ -1,35 +1,25 @@
 """Charts of a comparison of models."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import cycle
 from math import sqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Evaluation, Predictions
-from nearwise.commands.compare.gains import gains_panels
+from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Evaluation
+from nearwise.commands.compare.gains import CURVES, gains_panels
 from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.rank.ranking import subset_name
-from nearwise.models.scoring import Confusion
-from nearwise.options.validation import Score
-from nearwise.report.blocks import WIDEST_MATRIX
-from nearwise.report.canvas import BLUE, COLOURS, GREY, ORANGE, PALE, RED, SKY, Panel
-from nearwise.report.names import short_names
-from nearwise.report.plots import bars, frame, grid
-from nearwise.wording import capitalised, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from nearwise.report.canvas import BLUE, COLOURS, GREY, ORANGE, PALE, RED, SKY, Axes, Panel
+from nearwise.report.plots import bars, frame
+from nearwise.wording import capitalised
 
 
 def comparison_panels(comparison: Comparison) -> list[Panel]:
     """What `compare --plot` draws."""
-    answers = (
-        [coverage_panel(comparison)] if comparison.classes else residual_panels(comparison.held_out.once())
-    )
+    held = comparison.held_out.once()
+    answers = [coverage_panel(comparison)] if comparison.classes else residual_panels(held)
     return [*k_panels(comparison), models_panel(comparison), *answers, *gains_panels(comparison)]
 
 
@@ -45,21 +35,16 @@ def models_panel(comparison: Comparison, title: str = "") -> Panel:
         caption += " Lines: ± 1 SD."
     guess = {"mae": "the median", "f1": "the class that is looked for", "logloss": "each class's share"}
     caption += f" The baseline always guesses {guess.get(score, comparison.expectation.GUESS)}"
-    wrong = (
-        f"is wrong on {percent(baseline.error, 1)} of rows"
-        if score == "error"
-        else f"gets {baseline.written(score)}"
-    )
-    caption += f", and {wrong}." if errors else "."
-    if not errors or baseline.error <= 3 * max(
-        result.error for result in results
-    ):  # or it would flatten them
-        results, spreads = [*results, baseline], [*spreads, 0]
+    # A baseline that is far worse would flatten the other bars.
+    if errors and baseline.error > 3 * max(result.error for result in results):
+        caption += f", and has an {SCORE_NAMES[score]} of {baseline.written()}."
+    else:
+        results, spreads, caption = [*results, baseline], [*spreads, 0], caption + "."
     return bars(
         title or f"Validation {SCORE_NAMES[score]} of each model",
         [result.name for result in results],
-        [result.scored(score) for result in results],
-        [result.written(score) for result in results],
+        [result.scored for result in results],
+        [result.written() for result in results],
         colours=[BLUE if each is comparison.chosen else SKY if each in close else PALE for each in results],
         spreads=spreads,
         caption=caption,
@@ -78,64 +63,61 @@ def k_panels(comparison: Comparison) -> list[Panel]:
         return []
     title = f"{capitalised(SCORE_NAMES[score])} against k"
     if list(subsets) == ["all"]:
-        return [_k_panel(title, swept, best, score)]
+        return [_k_panel(title, swept, best)]
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         for (top, results), colour in zip(reversed(subsets.items()), cycle(COLOURS), strict=False):
-            ks, scores = np.array([(result.k, result.scored(score)) for result in results]).T
+            ks, scores = np.array([(result.k, result.scored) for result in results]).T
             axes.plot(ks, scores, "o-", c=colour, label=subset_name(top), clip_on=False)
-        _k_frame(axes, ks, best, score)
+        _k_frame(axes, ks, best)
 
-    panels = [_k_panel(f"{title}, {subset_name(best.top)}", subsets[best.top], best, score)]
+    panels = [_k_panel(f"{title}, {subset_name(best.top)}", subsets[best.top], best)]
     if len(subsets) > 1:
         panels.append(Panel(f"Validation {SCORE_NAMES[score]} on each subset", draw))
     return panels
 
 
-def _k_frame(axes: "Axes", ks: NDArray[np.float64], best: Evaluation, score: Score) -> None:
-    axes.plot(best.k or 0, best.scored(score), "o", c=RED, ms=11, mfc="none", clip_on=False)
+def _k_frame(axes: Axes, ks: NDArray[np.float64], best: Evaluation) -> None:
+    """Ring the best result, and label the axes."""
+    score = best.score
+    axes.plot(best.k or 0, best.scored, "o", c=RED, ms=11, mfc="none", clip_on=False)
     frame(axes, "Neighbours, k", capitalised(SCORE_NAMES[score]), shares=score in ("error", "balanced"))
     if len(ks) <= 10 and np.diff(ks).min() > np.ptp(ks) / 25:
         axes.set_xticks(ks)
 
 
-def _k_panel(title: str, results: Sequence[Evaluation], best: Evaluation, score: Score) -> Panel:
-    """Training and test figures, and the spread, are known for the error alone."""
-    ks, scores, variances, train, test = np.array(
-        [(each.k, each.scored(score), each.variance, each.train_error, each.test_error) for each in results],
-        float,
-    ).T
+def _k_panel(title: str, results: Sequence[Evaluation], best: Evaluation) -> Panel:
+    """One subset's score against k. An error also has its spread, and its training and test curves."""
+    figures = [(each.k, each.scored, each.variance, each.train_error, each.test_error) for each in results]
+    ks, scores, variances, train, test = np.array(figures, float).T
+    marker = "o" if len(ks) <= 30 else ""
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         lines = [("validation", scores, BLUE)]
-        if score in ("error", "rmse"):
+        if best.score in ("error", "rmse"):
             spread = np.sqrt(variances)
             axes.fill_between(ks, scores - spread, scores + spread, color=BLUE, alpha=0.13, lw=0)
             validation = "validation ± 1 SD" if np.isfinite(spread).any() else "validation"
             lines = [("training", train, GREY), (validation, scores, BLUE), ("test", test, ORANGE)]
         for name, values, colour in lines:
             if np.isfinite(values).any():
-                axes.plot(
-                    ks, values, marker="o" if len(ks) <= 30 else "", c=colour, label=name, clip_on=False
-                )
-        _k_frame(axes, ks, best, score)
+                axes.plot(ks, values, marker=marker, c=colour, label=name, clip_on=False)
+        _k_frame(axes, ks, best)
 
     return Panel(title, draw)
 
 
 def reliability_panel(comparison: Comparison) -> Panel:
     """How often the chosen model's answers are right, against the probability that it gives them."""
-    parts = {"validation": (comparison.held_out.once(), BLUE), "test": (comparison.test, ORANGE)}
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         least = 0.9
-        for name, (predictions, colour) in parts.items():
-            if predictions is not None and len(predictions.rows):
-                stated, right, sizes = predictions.reliability()
-                spread = np.sqrt(right * (1 - right) / sizes)
-                axes.vlines(stated, right - spread, right + spread, colour, lw=1)
-                axes.plot(stated, right, "o-", c=colour, label=name, clip_on=False)
-                least = min(least, stated.min(), (right - spread).min())
+        for name, predictions in comparison.predictions.items():
+            stated, right, sizes = predictions.once().reliability()
+            spread = np.sqrt(right * (1 - right) / sizes)
+            axes.vlines(stated, right - spread, right + spread, CURVES[name], lw=1)
+            axes.plot(stated, right, "o-", c=CURVES[name], label=name, clip_on=False)
+            least = min(least, stated.min(), (right - spread).min())
         ends = (max(least - 0.03, 0), 1)
         axes.plot(ends, ends, "--", c=GREY, lw=1)
         axes.xaxis.set_major_formatter("{x:.0%}")
@@ -147,38 +129,21 @@ def reliability_panel(comparison: Comparison) -> Panel:
     return Panel("Reliability of the probabilities", draw, caption=caption)
 
 
-def coverage_panel(comparison: Comparison, unseen: bool = False) -> Panel:
+def coverage_panel(comparison: Comparison) -> Panel:
     """The chosen model's error when it answers only its surest rows."""
-    parts: dict[str, Predictions | None] = {"validation": comparison.held_out, "test": comparison.test}
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         flawless = 1.0
-        for (name, predictions), colour in zip(parts.items(), cycle((BLUE, ORANGE)), strict=False):
-            if predictions is not None and len(predictions.rows):
-                shares, errors = predictions.coverage()
-                flawless = shares[errors > 0].min(initial=flawless)
-                # Among the first few answers, one mistake would set the scale of the whole plot.
-                steady = (shares >= 0.05) & (shares * len(predictions.rows) >= 20) | (shares == 1)
-                axes.plot(shares[steady], errors[steady], c=colour, label=name)
-                axes.plot(1, errors[-1], "o", c=colour, clip_on=False)
+        for name, predictions in comparison.predictions.items():
+            shares, errors = predictions.coverage()
+            flawless = shares[errors > 0].min(initial=flawless)
+            # Among the first few answers, one mistake would set the scale of the whole plot.
+            steady = (shares >= 0.05) & (shares * len(predictions.rows) >= 20) | (shares == 1)
+            axes.plot(shares[steady], errors[steady], c=CURVES[name], label=name)
+            axes.plot(1, errors[-1], "o", c=CURVES[name], clip_on=False)
         axes.set_xlim(0.8 if 0.85 < flawless < 1 else 0, 1)  # a good model's whole curve is at the right edge
         axes.locator_params("x", steps=[2, 5, 10], nbins=5)
         axes.xaxis.set_major_formatter("{x:.0%}")
         frame(axes, "Rows answered, surest first", "Error among the answers", whole=False)
 
-    return Panel(f"Error against share answered{', unseen groups' if unseen else ''}", draw)
-
-
-def confusion_panels(title: str, confusion: Confusion) -> list[Panel]:
-    """The matrix, where it is small enough to read. Right answers are blue and mistakes red."""
-    if len(confusion.classes) > WIDEST_MATRIX:
-        return []
-    short = short_names(confusion.classes, 16)
-    counts, names = confusion.counts, list(short.values())
-    right = np.eye(len(names), dtype=np.bool_)
-    recall = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    shades = np.where(right, recall, -np.sqrt(recall / max(recall[~right].max(initial=0), 0.05)))
-    texts = [[f"{count:,}" if count or len(names) <= 4 else "" for count in line] for line in counts]
-    return [
-        replace(grid(title, texts, shades, (names, names), ("True class", "Predicted class")), names=short)
-    ]
+    return Panel("Error against share answered", draw)

@@ -1,7 +1,7 @@
 """What a comparison of models found."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nearwise.commands.trained import unused
 from nearwise.errors import InputError
+from nearwise.models.base import Model, model_class
 from nearwise.models.decision import Decision
 from nearwise.models.scoring import Confusion
 from nearwise.models.settings import Settings
@@ -16,7 +17,7 @@ from nearwise.models.target import Labels
 from nearwise.models.trust.expectation import Expectation
 from nearwise.options.shared import Top
 from nearwise.options.validation import Score
-from nearwise.wording import figure, percent
+from nearwise.wording import counted, figure, percent
 
 _MOST_BINS, _LEAST_BIN = 10, 40  # in forty answers, the share right is known to within 8 points
 SCORE_NAMES = {
@@ -28,8 +29,10 @@ SCORE_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
+# The field of an `Evaluation` that holds a score, where it has another name.
 _FIELDS = {"balanced": "balanced_accuracy", "logloss": "log_loss", "rmse": "error"}
 _HIGHER_IS_BETTER = ("balanced", "auc", "f1")
+_CLASS_KEYS = ("balanced_accuracy", "auc", "log_loss", "f1")
 _NUMBER_KEYS = {"error": "rmse", "train_error": "train_rmse", "test_error": "test_rmse"}
 
 Failure = tuple[str, str]
@@ -56,7 +59,7 @@ class Candidate:
 class Evaluation(Candidate):
     """How a candidate did. An error is the RMSE, or the share wrong of all rows, set aside or not."""
 
-    settings: Settings | None
+    settings: Settings | None = None
     """None for the baseline and for a user's estimator."""
     error: float
     """The error on the held-out rows of all the splits."""
@@ -68,12 +71,12 @@ class Evaluation(Candidate):
     f1: float | None = None
     """Of the class that is looked for, if any."""
     mae: float | None = None
-    """Only numbers have this, and they lack the four above."""
+    """Only for a label that is a number. The four figures above are only for classes."""
     train_error: float | None
     """The error, on the training rows, of the model fitted to them all."""
     test_error: float | None
-    seconds: float
-    """Values of k that share one search share its time."""
+    seconds: float = 0.0
+    """The time that validation took. Values of k that share one search share its time."""
     columns: tuple[str, ...] | None = None
     """Its top columns, ranked on all the training rows; None for all columns."""
     score: Score = "error"
@@ -83,12 +86,23 @@ class Evaluation(Candidate):
     def task(self) -> str:
         return "classify" if self.mae is None else "regress"
 
+    @property
+    def title(self) -> str:
+        """The kind of model, as it stands in a sentence."""
+        return model_class(self.settings.model).title if self.settings else self.model
+
+    @property
+    def in_words(self) -> str:
+        """The title, with its k and its columns."""
+        model = f"{self.title} with k = {self.k}" if self.k else self.title
+        return model if self.top == "all" else f"{model} on the top {counted(self.top, 'column')}"
+
     def document(self) -> dict[str, Any]:
         """For JSON, with the figures of its task alone."""
-        if self.mae is None:
-            return {key: value for key, value in asdict(self).items() if key != "mae"}
-        own = (key for key in asdict(self) if key not in ("balanced_accuracy", "auc", "log_loss", "f1"))
-        return {_NUMBER_KEYS.get(key, key): asdict(self)[key] for key in own}
+        fields = asdict(self)
+        if self.task == "classify":
+            return {key: value for key, value in fields.items() if key != "mae"}
+        return {_NUMBER_KEYS.get(key, key): value for key, value in fields.items() if key not in _CLASS_KEYS}
 
     def fit_options(self) -> dict[str, object]:
         """The options with which `fit` builds this model. `fit(data, model=result.chosen)` uses them."""
@@ -101,22 +115,26 @@ class Evaluation(Candidate):
             for name, value in settings.values().items()
             if value != defaults[name] and name not in skipped
         }
-        # The other scores only choose, and the choice is made.
+        # F1 sets a cut, and a model without a k makes choices of its own by the score.
         defaults_to = ("balanced",) if settings.class_weight else ("error", "auc", "rmse")
         if self.score == "f1" or (self.k is None and self.score not in defaults_to):
             options["score"] = self.score
         return {"columns": self.columns, **options} if self.columns else options
 
-    def scored(self, score: Score) -> float:
-        """The figure that a choice by `score` goes by."""
-        return getattr(self, _FIELDS.get(score, score)) or 0.0
+    @property
+    def scored(self) -> float:
+        """Its figure by the `score`."""
+        return getattr(self, _FIELDS.get(self.score, self.score)) or 0.0
 
-    def written(self, score: Score) -> str:
-        return (
-            f"{self.scored(score):.3f}"
-            if score in ("auc", "logloss", "f1")
-            else self.shown(self.scored(score))
-        )
+    @property
+    def loss(self) -> float:
+        """The same, turned so that lower is better and 0 is perfect."""
+        return 1 - self.scored if self.score in _HIGHER_IS_BETTER else self.scored
+
+    def written(self, score: Score | None = None) -> str:
+        """Its figure by a score, or by its own, as people read it."""
+        value = replace(self, score=score or self.score).scored
+        return f"{value:.3f}" if (score or self.score) in ("auc", "logloss", "f1") else self.shown(value)
 
     def shown(self, error: float | None) -> str:
         """One of its errors, as people read it."""
@@ -172,11 +190,12 @@ class Predictions:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """Several candidates' results on one set of rows and splits."""
+
     classes: tuple[str, ...]
     rows: int
     splits: str
     """The splits in words, such as "5 stratified folds"."""
-    score: Score
     results: tuple[Evaluation, ...]
     expectation: Expectation
     """The chosen model's, as `fit` would state it."""
@@ -194,10 +213,17 @@ class Comparison:
     test: Predictions | None
     failures: tuple[Failure, ...]
     warnings: tuple[str, ...]
+    fitted: Model | None
+    """The chosen model on all the rows, kept only if it is slow to fit."""
 
     @property
-    def task(self) -> str:
-        return self.chosen.task
+    def predictions(self) -> dict[str, Predictions]:
+        """The chosen model's, on the held-out rows and on any test rows, by their names in a chart."""
+        return {"validation": self.held_out} | ({"test": self.test} if self.test else {})
+
+    @property
+    def score(self) -> Score:
+        return self.chosen.score
 
     @property
     def confusion(self) -> Confusion:
@@ -209,10 +235,7 @@ class Comparison:
         return f"{'highest' if self.score in _HIGHER_IS_BETTER else 'lowest'} {SCORE_NAMES[self.score]}"
 
     def best_first(self, results: Iterable[Evaluation]) -> list[Evaluation]:
-        sign = -1 if self.score in _HIGHER_IS_BETTER else 1
-        return sorted(
-            results, key=lambda result: (result is not self.chosen, sign * result.scored(self.score))
-        )
+        return sorted(results, key=lambda result: (result is not self.chosen, result.loss))
 
     @property
     def leaders(self) -> list[Evaluation]:

@@ -45,7 +45,7 @@ class FittedEstimator:
         return [self.positions[value] for value in np.ravel(values).tolist()]
 
     def predict(self, features: Features, *, confidence: bool = False) -> ModelOutput:
-        """The answers are always those of `predict`, which its probabilities need not agree with."""
+        """Where the estimator's probabilities disagree with its `predict`, they are bent to agree."""
         matrix, classes = self._matrix(features), len(self.positions)
         if not classes:
             return ModelOutput.of_numbers(np.ravel(self.estimator.predict(matrix)).astype(np.float64))

@@ -43,7 +43,7 @@ class FoldData:
     method: Method
     score: Score
     shared: bool = False
-    """Whether a model that runs folds of its own can take the splits for those, and so be fitted once."""
+    """Whether a model that runs folds of its own may use these splits for them, and so be fitted once."""
 
     @cached_property
     def held(self) -> HeldOutRows:
@@ -63,7 +63,10 @@ class FoldData:
         return not mixed(self.examples.features)
 
     def by_columns(self, top: Top) -> Iterator[tuple[Examples, Sequence[Split], Sequence[int]]]:
-        """The rows cut to each set of columns that ranks best, the splits where it does, and their places."""
+        """Columns are ranked in each split, and the splits that agree on the `top` ones are run together.
+
+        Gives the rows cut to such a set of columns, its splits, and their positions among all the splits.
+        """
         if top == "all":
             yield self.examples, self.splits, range(len(self.held.spans))
             return
@@ -107,25 +110,25 @@ class CrossValidation:
         self.model = model if candidate_set.slow and isinstance(model, Model) else None
         """Fitted to all the rows, and kept only if that is slow."""
 
+        names = tuple(column.name for column in training.features.columns)
+        columns = None if candidate_set.top == "all" else names
         errors = zip(self._errors(model, training), self._test_errors(model), strict=True)
-        columns = (
-            None if candidate_set.top == "all" else tuple(each.name for each in training.features.columns)
-        )
-        settings = None if isinstance(model, FittedEstimator) else model.settings
-        self.results = [
-            replace(scores.evaluation(candidate, settings, *own, seconds), columns=columns, score=data.score)
-            for candidate, scores, own in zip(candidate_set.candidates, self.scores, errors, strict=True)
-        ]
+        self.results = []
+        for candidate, scores, own in zip(candidate_set.candidates, self.scores, errors, strict=True):
+            settings = None if isinstance(model, FittedEstimator) else model.settings
+            if settings and candidate.k:
+                settings = replace(settings, k=candidate.k)
+            result = scores.evaluation(candidate, data.score, *own)
+            self.results.append(replace(result, settings=settings, seconds=seconds, columns=columns))
 
     def _fit_validated(self, examples: Examples, settings: Settings) -> Model:
-        """With each split as a group, the model's own folds are the splits."""
+        """Fit once and score the model's own folds. Making each split a group makes those the splits."""
         folds = np.empty(len(examples), np.int64)
         for position, split in enumerate(self.data.splits):
             folds[split.test] = position
         plan = Plan.of(replace(examples, groups=folds), settings.seed, math.inf)
-        model, held = model_class(settings.model, examples.task).fit_validated(
-            plan, settings, confidence=True
-        )
+        kind = model_class(settings.model, examples.task)
+        model, held = kind.fit_validated(plan, settings, confidence=True)
         self._score(0, {at: held.output.take(split.test) for at, split in enumerate(self.data.splits)})
         return model
 
@@ -159,11 +162,12 @@ class CrossValidation:
         return Assessor.of(self.data.examples, kind, settings or Settings(), decision, self.data.score)
 
     def assessor_of(self, result: Evaluation) -> Assessor:
-        """With the cut of one of its results."""
+        """The assessor with the cut that was found for one of the results."""
         cut = self.decisions[self.results.index(result)].cut
         return replace(self.assessor, decision=replace(self.assessor.decision, cut=cut))
 
     def _answered(self, outputs: dict[int, ModelOutput]) -> HeldOut:
+        """Join the outputs of all the splits."""
         held, output = self.data.held, ModelOutput.joined([outputs[each] for each in sorted(outputs)])
         return HeldOut(held.rows, output, np.ones(len(held.rows)), held.learned_from)
 
@@ -171,7 +175,7 @@ class CrossValidation:
         return self.calibration.apply(output) if self.calibration else output
 
     def outputs(self, result: Evaluation) -> tuple[HeldOut, ModelOutput | None]:
-        """Give the outputs on held-out and test rows, with confidence, for which knn searches deeper."""
+        """Give a result's outputs on held-out and test rows. knn must search again for their confidence."""
         data = self.data
         if result.k and result.settings:
             for examples, splits, positions in data.by_columns(result.top):
@@ -216,6 +220,7 @@ class CrossValidation:
         return [None] * len(self.scores)
 
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
+        """Each candidate's error on some rows."""
         ks, target, wrong = self.candidate_set.ks, self.data.held.target, np.zeros(len(self.scores))
         for span in spans(len(examples), _ROWS_AT_ONCE, len(wrong) * target.width):
             part = examples.take(span)

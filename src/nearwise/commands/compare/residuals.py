@@ -1,16 +1,12 @@
 """Charts of how far a model's numbers are off."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from nearwise.commands.compare.comparison import Predictions
 from nearwise.kernels.arrays import Floats
-from nearwise.report.canvas import BLUE, GREY, ORANGE, Panel
-from nearwise.wording import counted, figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from nearwise.report.canvas import BLUE, GREY, ORANGE, Axes, Panel
+from nearwise.report.plots import beyond
+from nearwise.wording import figure
 
 _MOST_POINTS = 1500  # more would only blacken the plot, and swell the file
 _BINS, _LEAST_BIN = 10, 30
@@ -23,7 +19,7 @@ def residual_panels(predictions: Predictions) -> list[Panel]:
     shown, residuals = slice(None, None, -(-len(order) // _MOST_POINTS)), truth - answers
     ends, reach = _ends(np.append(answers, truth)), _ends(residuals)
 
-    def scatter(axes: "Axes", values: Floats, title: str, limits: tuple[float, float]) -> None:
+    def scatter(axes: Axes, values: Floats, title: str, limits: tuple[float, float]) -> None:
         opacity = max(0.25, min(0.8, 8 / len(answers[shown]) ** 0.5))
         axes.plot(answers[shown], values[shown], "o", c=BLUE, ms=3, mew=0, alpha=opacity)
         axes.set(xlabel="Predicted", ylabel=title, ylim=limits)
@@ -31,12 +27,12 @@ def residual_panels(predictions: Predictions) -> list[Panel]:
             axis.set_major_formatter(lambda value, _: f"{value:,.10g}" if abs(value) < 1e8 else figure(value))
         axes.locator_params("x", nbins=4)
 
-    def against_truth(axes: "Axes") -> None:
+    def against_truth(axes: Axes) -> None:
         scatter(axes, truth, "True", ends)
         axes.plot(ends, ends, "--", c=GREY, lw=1)
         axes.set_xlim(ends)
 
-    def against_residuals(axes: "Axes") -> None:
+    def against_residuals(axes: Axes) -> None:
         scatter(axes, residuals, "True less predicted", reach)
         axes.axhline(0, ls="--", c=GREY, lw=1)
         bins = np.array_split(np.arange(len(order)), min(_BINS, max(1, len(order) // _LEAST_BIN)))
@@ -44,17 +40,11 @@ def residual_panels(predictions: Predictions) -> list[Panel]:
         axes.plot([np.median(answers[rows]) for rows in bins], bands, c=ORANGE)
         axes.set_xlim(_ends(answers))
 
+    exact = f"On the dashed line, an answer is exact.{_beyond(truth, ends)}"
+    usual = f"Nine in ten rows lie between the orange lines.{_beyond(residuals, reach)}"
     return [
-        Panel(
-            "Predicted against true",
-            against_truth,
-            caption=f"On the dashed line, an answer is exact.{_beyond(truth, ends)}",
-        ),
-        Panel(
-            "Residuals",
-            against_residuals,
-            caption=f"Nine in ten rows lie between the orange lines.{_beyond(residuals, reach)}",
-        ),
+        Panel("Predicted against true", against_truth, caption=exact),
+        Panel("Residuals", against_residuals, caption=usual),
     ]
 
 
@@ -67,5 +57,4 @@ def _ends(values: Floats) -> tuple[float, float]:
 
 
 def _beyond(values: Floats, ends: tuple[float, float]) -> str:
-    count = np.count_nonzero((values < ends[0]) | (values > ends[1]))
-    return f" {counted(int(count), 'row lies', 'rows lie')} beyond the plot." if count else ""
+    return beyond(int(np.count_nonzero((values < ends[0]) | (values > ends[1]))))

@@ -42,9 +42,8 @@ class Compared(Charted):
     def frame(self) -> pl.DataFrame:
         """Every row's label, beside the chosen model's answer when the row was first held out."""
         held, classes = self.comparison.held_out.once(), pl.Series(self.comparison.classes)
-        places = pl.repeat(None, len(self.dataset), dtype=pl.Int64, eager=True).scatter(
-            held.rows, np.arange(len(held.rows))
-        )
+        places = pl.repeat(None, len(self.dataset), dtype=pl.Int64, eager=True)
+        places.scatter(held.rows, np.arange(len(held.rows)))
         truth: Any = self.dataset.examples.labels
         if self.comparison.classes:
             truth = classes.gather(truth)
@@ -70,14 +69,13 @@ class Compared(Charted):
         kinds = f" of {len(found.classes):,} classes" if found.classes else ""
         yield f"{found.rows:,} rows{kinds}; {found.splits}."
         yield results_table(found)
-        for name, reason in found.failures:
-            yield f"Not run: {name}: {reason}."
+        yield from not_run(found)
         described = chosen.settings.in_words if chosen.settings else chosen.model
         yield f"* Chosen for the {found.criterion}: {described}."
         yield f"  {found.expectation.in_words}"
-        if found.chosen.columns:
-            top = counted(len(found.chosen.columns), "column")
-            yield f"  Its top {top}, ranked on all rows: {', '.join(found.chosen.columns)}."
+        if chosen.columns:
+            top = counted(len(chosen.columns), "column")
+            yield f"  Its top {top}, ranked on all rows: {', '.join(chosen.columns)}."
         if found.indistinguishable is None:
             yield "These splits are too few to tell which differences are due to chance."
         elif found.indistinguishable:
@@ -104,12 +102,12 @@ class Compared(Charted):
         found, close = self.comparison, self.comparison.indistinguishable
         return {
             "rows": found.rows,
-            "task": found.task,
+            "task": found.chosen.task,
             "validation": found.splits,
             "score": found.score,
             "results": [result.document() for result in found.results],
             "chosen": found.chosen.document(),
-            **Expectation.document(found.expectation, found.task),
+            **Expectation.document(found.expectation, found.chosen.task),
             "baseline": found.baseline.document(),
             "indistinguishable": close and [{"model": t.model, "k": t.k, "top": t.top} for t in close],
             "columns": found.chosen.columns,
@@ -160,7 +158,12 @@ def results_table(comparison: Comparison) -> TableBlock:
     return TableBlock.of(rows, left=2)
 
 
+def not_run(comparison: Comparison) -> list[str]:
+    return [f"Not run: {name}: {reason}." for name, reason in comparison.failures]
+
+
 def _listed(results: tuple[Evaluation, ...]) -> str:
+    """Name the results, with the values of k of one model together."""
     names = []
     for (model, top), same in groupby(results, lambda result: (result.model, result.top)):
         ks = ", ".join(str(result.k) for result in same if result.k)
@@ -169,5 +172,6 @@ def _listed(results: tuple[Evaluation, ...]) -> str:
 
 
 def _set_aside(part: Predictions) -> dict[str, int]:
+    """Count the rows that are set aside, and the wrong answers among the rest."""
     wrong = np.count_nonzero((part.truth != part.answers) & part.answered)
     return {"set_aside": int(np.count_nonzero(~part.answered)), "wrong": int(wrong)}

@@ -60,15 +60,15 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
 
 
 def experiment_of(options: ComparingOptions) -> Experiment:
-    """Raises `InputError` for an option that none of the named models takes."""
+    """The experiment that the options ask for. An option that none of the named models takes is refused."""
     listed = options.models.values() if isinstance(options.models, dict) else options.models
     if listed:
         taken = {name for model in listed if isinstance(model, str) for name in model_class(model).options}
         for name in Settings.PER_MODEL:
             if name in options.given and name not in taken and options.values()[name] != ():
-                users = takers_of(name)
                 raise InputError(
-                    f"{option(name)} is for {users}. Add it to {option('models')}, or leave that option out."
+                    f"{option(name)} is for {takers_of(name)}. "
+                    f"Add it to {option('models')}, or leave that option out."
                 )
     validation = Validation(**vars(options.validation))
     if "holdout" in options.given:
@@ -84,7 +84,7 @@ def experiment_of(options: ComparingOptions) -> Experiment:
 
 
 def aimed(asked: Experiment, options: ComparingOptions, training: Dataset) -> Experiment:
-    """With the class that is looked for, and the score, which depend on the labels."""
+    """Add to an experiment what depends on the labels: the class that is looked for, and the score."""
     examples = training.examples
     decision = decision_for(options.decision, examples.classes).settled(examples, options.score)
     score = options.score or decision.default_score(examples, options.settings.class_weight)
@@ -116,6 +116,5 @@ def fit_command(comparison: Comparison, data: object, options: ComparingOptions)
     if comparison.chosen.columns:
         values.pop("drop", None)
     cuts = {name: value for name, value in comparison.decision.values().items() if value not in (None, ())}
-    return command_line(
-        FitOptions, data, values | comparison.chosen.fit_options() | cuts | {"output": "model.nw"}
-    )
+    values |= comparison.chosen.fit_options() | cuts | {"output": "model.nw"}
+    return command_line(FitOptions, data, values)

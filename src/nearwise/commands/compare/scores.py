@@ -10,7 +10,6 @@ from nearwise.commands.compare.comparison import Candidate, Evaluation
 from nearwise.kernels.arrays import Bools, Floats
 from nearwise.models.base import ModelOutput
 from nearwise.models.scoring import auc, f1_of, log_losses, rounded
-from nearwise.models.settings import Settings
 from nearwise.models.splits import LeaveOneOut, Split, held_rows
 from nearwise.models.target import Labels, Target
 from nearwise.options.validation import Score
@@ -28,15 +27,17 @@ class HeldOutRows:
         self.truth = examples.labels[self.rows]
         stops = np.cumsum([len(part) for part in parts])
         self.spans = [slice(stop - len(part), stop) for part, stop in zip(parts, stops, strict=True)]
-        self.one_by_one = one_by_one = isinstance(splits, LeaveOneOut)
-        self.starts = self.rows if one_by_one else np.array([span.start for span in self.spans])
+        self.one_by_one = isinstance(splits, LeaveOneOut)
+        self.starts = self.rows if self.one_by_one else np.array([span.start for span in self.spans])
         self.sizes = np.diff(self.starts, append=len(self.rows))
-        trained = len(examples) - 1 if one_by_one else np.mean([len(split.train) for split in splits])
+        trained = len(examples) - 1 if self.one_by_one else np.mean([len(split.train) for split in splits])
         self.learned_from, self.overlap = float(trained / len(examples)), float(self.sizes.mean() / trained)
         counts = np.bincount(strata := self.target.strata(self.truth))
+        # Weights that give every class the same total.
         self.balance = len(self.truth) / (np.count_nonzero(counts) * counts[strata])
 
     def by_split(self, values: Floats) -> Floats:
+        """The mean of the rows' values in each split."""
         return np.divide(np.add.reduceat(values, self.starts, dtype=np.float64), self.sizes)
 
 
@@ -65,10 +66,8 @@ class Scores:
         self.row_losses[span] = self.held.target.losses(answers, truth)
         if not self.held.target.names:
             return
-        self.log_losses[span], self.called[span] = (
-            log_losses(truth, output.probabilities),
-            answers == self.sought,
-        )
+        self.log_losses[span] = log_losses(truth, output.probabilities)
+        self.called[span] = answers == self.sought
         if self._pooled:
             self.class_scores[split] = raw.class_scores
         else:
@@ -78,13 +77,9 @@ class Scores:
     def _pooled(self) -> bool:
         """Whether the AUC exists only over all the splits together, since some split lacks a class for it."""
         parts = [self.held.truth[span] for span in self.held.spans]
-        return self.held.one_by_one or not all(
-            np.ptp(part if self.sought is None else 1 * (part == self.sought)) for part in parts
-        )
-
-    @property
-    def f1(self) -> float:
-        return f1_of(self.held.truth == self.sought, self.called)
+        if self.sought is not None:
+            parts = [(part == self.sought).astype(np.int32) for part in parts]
+        return self.held.one_by_one or not all(map(np.ptp, parts))
 
     @property
     def error(self) -> float:
@@ -99,29 +94,20 @@ class Scores:
     def auc(self) -> float | None:
         if self.areas:
             return float(np.mean([self.areas[split] for split in sorted(self.areas)]))
-        area = auc(
-            self.held.truth,
-            np.concatenate([self.class_scores[split] for split in sorted(self.class_scores)]),
-            self.sought,
-        )
+        scores = np.concatenate([self.class_scores[split] for split in sorted(self.class_scores)])
+        area = auc(self.held.truth, scores, self.sought)
         return None if np.isnan(area) else area
 
     def evaluation(
-        self,
-        candidate: Candidate,
-        settings: Settings | None,
-        train_error: float,
-        test_error: float | None,
-        seconds: float,
+        self, candidate: Candidate, score: Score, train_error: float, test_error: float | None
     ) -> Evaluation:
         common = Evaluation(
             **vars(candidate),
-            settings=replace(settings, k=candidate.k) if settings and candidate.k else settings,
             error=self.error,
             variance=self.variance,
             train_error=train_error,
             test_error=test_error,
-            seconds=seconds,
+            score=score,
         )
         if not self.held.target.names:
             return replace(common, mae=float(self._by_row("mae").mean()))
@@ -131,10 +117,11 @@ class Scores:
             balanced_accuracy=balanced,
             auc=self.auc,
             log_loss=float(self.log_losses.mean()),
-            f1=None if self.sought is None else self.f1,
+            f1=None if self.sought is None else f1_of(self.held.truth == self.sought, self.called),
         )
 
     def _by_row(self, score: Score) -> Floats:
+        """Each held-out row's loss. The AUC has none."""
         if score == "logloss":
             return self.log_losses
         if score == "f1":  # the mean of these is 1 - F1
@@ -145,7 +132,7 @@ class Scores:
         return np.sqrt(self.row_losses) if score == "mae" else self.row_losses
 
     def loss(self, score: Score) -> tuple[float, float]:
-        """Lower is better, and equal scores fall to the error."""
+        """A key to choose by: lower is better, and the error breaks a tie."""
         return rounded(1 - (self.auc or 0) if score == "auc" else self._by_row(score).mean()), self.error
 
     def losses(self, score: Score) -> Floats:

@@ -1,23 +1,23 @@
 """Cross-validate models, values of k and column subsets on the same splits, and choose one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise import progress
 from nearwise.commands.compare.candidates import MOST_REFITS, CandidateSet, Experiment, candidate_sets
-from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Failure, Predictions
+from nearwise.commands.compare.comparison import Candidate, Comparison, Evaluation, Predictions
 from nearwise.commands.compare.folds import CrossValidation, FoldData
 from nearwise.commands.compare.scores import Scores
 from nearwise.errors import InputError
-from nearwise.models.base import HeldOut, Model, ModelOutput
+from nearwise.models.base import ModelOutput
+from nearwise.models.blend.folds import FOLDS
 from nearwise.models.decision import Decision, confidence_in
 from nearwise.models.scoring import Confusion
 from nearwise.models.splits import LeaveOneOut, Split, Validation
 from nearwise.models.target import Labels
-from nearwise.selection.assessment import Assessor
 from nearwise.selection.planning import CheckedPlan, plan_validation
 from nearwise.selection.training import fit_and_assess
 from nearwise.tables.features import Examples
@@ -27,19 +27,8 @@ _FOLDS_FOR_COPIES = 20  # each model then misses only a twentieth of the rows
 MOST_RANKINGS = 2000  # at some milliseconds each, more would take minutes
 
 
-def compare_models(
-    examples: Examples,
-    experiment: Experiment,
-    test: Examples | None = None,
-) -> Comparison:
-    """The test rows are only ever scored: they play no part in the choice."""
-    return compare_and_keep(examples, experiment, test)[0]
-
-
-def compare_and_keep(
-    examples: Examples, experiment: Experiment, test: Examples | None = None
-) -> tuple[Comparison, Model | None]:
-    """Also give the chosen model, if it is slow to fit and was fitted to all these rows."""
+def compare_models(examples: Examples, experiment: Experiment, test: Examples | None = None) -> Comparison:
+    """Validate every candidate and choose the best. The test rows are scored, but play no part in that."""
     if not np.ptp(examples.labels):
         first, label = examples.labels[0], progress.option("label")
         only = f'of class "{examples.classes[first]}"' if examples.classes else f"labelled {first:g}"
@@ -55,15 +44,15 @@ def compare_and_keep(
         validation = replace(validation, folds=_FOLDS_FOR_COPIES)
     splits = validation.split(replace(plan.examples, groups=plan.groups))
     words = _in_words(validation, len(splits), examples.groups is not None, examples.times is not None)
-    contest = _Contest.run(plan, experiment, splits, test)
+    contest = _Contest(plan, experiment, splits, test)
 
     assessor, usual = contest.assessor, plan.weighed(contest.held)
     expectation = assessor.expectation(usual)
     if (period := plan.last_period()) and len(period.train) >= (contest.chosen.k or 1):
         alone = replace(experiment.only(contest.chosen), decision=assessor.decision)
-        expectation = assessor.over_time(usual, plan.weighed(_Contest.run(plan, alone, [period], None).held))
+        expectation = assessor.over_time(usual, plan.weighed(_Contest(plan, alone, [period], None).held))
         if expectation.earlier_error is not None and validation == experiment.usual_validation:
-            contest = _Contest.run(plan, experiment, [period], test)  # splits that the user has set stay
+            contest = _Contest(plan, experiment, [period], test)  # splits that the user has set stay
             words = "the latest quarter by date, predicted from earlier rows"
             later = contest.assessor.expectation(plan.weighed(contest.held))
             assert later.interval
@@ -73,30 +62,22 @@ def compare_and_keep(
     if plan.copies:
         words += ", with copies of a row held out together"
 
-    data, chosen, best = contest.data, contest.chosen, contest.scores[contest.chosen]
-    differences = {
-        result: scores.differs_from(best, experiment.score)
-        for result, scores in contest.scores.items()
-        if scores is not best
-    }
-    baseline, guessing = _baseline(data, experiment.decision.sought)
-    warnings += [
-        f"{each.candidate_set.title} could not label the test rows. {_reason(each.untested)}."
-        for each in contest.runs
-        if each.untested
-    ]
+    chosen, best, tested = contest.chosen, contest.scores[contest.chosen], contest.tested
+    others = {result: scores for result, scores in contest.scores.items() if result is not chosen}
+    differences = {result: scores.differs_from(best, experiment.score) for result, scores in others.items()}
+    close = tuple(result for result, differs in differences.items() if not differs)
+    baseline, guessing = _baseline(contest.data, experiment.decision.sought)
+    warnings += contest.warnings
     decision = contest.assessor.decision
     if experiment.decision.max_error:
         try:
             decision = _limited(plan, contest, experiment)
         except InputError as error:
             warnings.append(str(error))
-    held_out = _predictions(rows[data.held.rows], data.held.truth, contest.held.output, decision)
-    blind = (
-        f"always guessing {expectation.GUESS}"
-        if experiment.score in ("error", "balanced", "rmse")
-        else "guessing"
-    )
+    held_out = _predictions(rows[contest.held.rows], contest.data.held.truth, contest.held.output, decision)
+    blind = "guessing"
+    if experiment.score in ("error", "balanced", "rmse"):
+        blind = f"always guessing {expectation.GUESS}"
     if best.loss(experiment.score)[0] >= guessing.loss(experiment.score)[0]:
         warnings.append(f"{chosen.name} does not beat {blind}.")
     elif best.differs_from(guessing, experiment.score) is False:
@@ -104,52 +85,32 @@ def compare_and_keep(
     if examples.classes and experiment.score in ("error", "balanced"):
         warnings += _rare_classes(held_out.confusion(examples.classes), chosen, experiment)
 
-    tested = contest.tested
-    comparison = Comparison(
+    return Comparison(
         classes=examples.classes,
         rows=len(rows),
         splits=words,
-        score=experiment.score,
         results=tuple(contest.scores),
         expectation=expectation,
         baseline=baseline,
         chosen=chosen,
-        indistinguishable=None
-        if None in differences.values()
-        else tuple(result for result, differs in differences.items() if not differs),
+        indistinguishable=None if None in differences.values() else close,
         copies_together=plan.copies,
         decision=decision,
         held_out=held_out,
         test=_predictions(np.arange(len(test)), test.labels, tested, decision) if test and tested else None,
         failures=tuple(contest.failures),
         warnings=tuple(warnings),
+        fitted=contest.winner.model if len(rows) == len(examples) else None,
     )
-    return comparison, contest.winner.model if len(rows) == len(examples) else None
 
 
-@dataclass(frozen=True, eq=False)
 class _Contest:
-    """Every candidate on one set of splits."""
+    """Runs every candidate on one set of splits, and finds the best."""
 
-    data: FoldData
-    runs: list[CrossValidation]
-    failures: list[Failure]
-    scores: dict[Evaluation, Scores]
-    chosen: Evaluation
-    winner: CrossValidation
-    held: HeldOut
-    """The chosen candidate's answers for the held-out rows. `tested` holds those for the test rows."""
-    tested: ModelOutput | None
-
-    @property
-    def assessor(self) -> Assessor:
-        return self.winner.assessor_of(self.chosen)
-
-    @staticmethod
-    def run(
-        plan: CheckedPlan, experiment: Experiment, splits: Sequence[Split], test: Examples | None
-    ) -> "_Contest":
-        sets, failures = candidate_sets(plan, experiment, splits)
+    def __init__(
+        self, plan: CheckedPlan, experiment: Experiment, splits: Sequence[Split], test: Examples | None
+    ) -> None:
+        sets, self.failures = candidate_sets(plan, experiment, splits)
         if isinstance(splits, LeaveOneOut) and any(top != "all" for top in experiment.tops):
             if len(splits) > MOST_RANKINGS:
                 raise InputError(
@@ -158,18 +119,37 @@ class _Contest:
                 )
             splits = list(splits)
         usual = experiment.lean and experiment.validation == experiment.usual_validation
-        shared = (
-            usual
-            and len(splits) == experiment.validation.folds
-            and plan.examples.times is None
-            and not plan.copies
-        )
-        data = FoldData(plan.examples, test, splits, experiment.method, experiment.score, shared)
-        runs, failures = _run_all(data, sets, failures, experiment.quick)
-        scores = {result: own for run in runs for result, own in zip(run.results, run.scores, strict=True)}
-        chosen = min(scores, key=lambda result: scores[result].loss(experiment.score))
-        winner = next(run for run in runs if chosen in run.results)
-        return _Contest(data, runs, failures, scores, chosen, winner, *winner.outputs(chosen))
+        shared = usual and len(splits) == FOLDS and plan.examples.times is None and not plan.copies
+        self.data = FoldData(plan.examples, test, splits, experiment.method, experiment.score, shared)
+        self.scores: dict[Evaluation, Scores] = {}
+        self.warnings: list[str] = []
+        runs = list(self._run(sets))
+        if not runs:
+            reasons = " ".join(f"{name}: {reason}." for name, reason in self.failures[:10])
+            raise InputError(f"No model could be run. {reasons}")
+        self.chosen = min(self.scores, key=lambda result: self.scores[result].loss(experiment.score))
+        self.winner = next(run for run in runs if self.chosen in run.results)
+        self.assessor = self.winner.assessor_of(self.chosen)
+        self.held, self.tested = self.winner.outputs(self.chosen)
+
+    def _run(self, sets: list[CandidateSet]) -> Iterator[CrossValidation]:
+        """Validate each set, and note its scores or why it has none."""
+        with progress.task("Comparing models", len(sets) * (len(self.data.held.spans) + 1)) as advance:
+            for each in sets:
+                if each.costly and any(not result.error for result in self.scores):
+                    self.failures.append((each.title, "a quicker model made no mistake"))
+                    continue
+                try:
+                    run = CrossValidation(self.data, each, advance)
+                except each.excusable as error:
+                    self.failures.append((each.title, _reason(error)))
+                    continue
+                self.scores.update(zip(run.results, run.scores, strict=True))
+                if run.untested:
+                    self.warnings.append(
+                        f"{each.title} could not label the test rows. {_reason(run.untested)}."
+                    )
+                yield run
 
 
 def _limited(plan: CheckedPlan, contest: _Contest, experiment: Experiment) -> Decision:
@@ -181,52 +161,27 @@ def _limited(plan: CheckedPlan, contest: _Contest, experiment: Experiment) -> De
     return fit_and_assess(plan, contest.chosen.settings, decision, experiment.score)[1].decision
 
 
-def _run_all(
-    data: FoldData, sets: list[CandidateSet], unfit: list[Failure], quick: bool
-) -> tuple[list[CrossValidation], list[Failure]]:
-    runs: list[CrossValidation] = []
-    failures = list(unfit)
-    with progress.task("Comparing models", len(sets) * (len(data.held.spans) + 1)) as advance:
-        for candidate_set in sets:
-            if quick and candidate_set.slow and any(not each.error for run in runs for each in run.results):
-                failures.append((candidate_set.title, "a quicker model made no mistake"))
-                continue
-            try:
-                runs.append(CrossValidation(data, candidate_set, advance))
-            except candidate_set.excusable as error:
-                failures.append((candidate_set.title, _reason(error)))
-    if not runs:
-        raise InputError(
-            "No model could be run. " + " ".join(f"{name}: {reason}." for name, reason in failures[:10])
-        )
-    return runs, failures
-
-
 def _reason(error: Exception) -> str:
     reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return " ".join(reason.split()).removesuffix(".")
 
 
 def _baseline(data: FoldData, sought: int | None) -> tuple[Evaluation, Scores]:
+    """Score the best guess that looks at no column."""
     held, labels = data.held, data.examples.labels
     target, scores = held.target, Scores(held, sought)
     guess = np.median(labels) if data.score == "mae" else target.baseline(labels)
-    scores.row_losses, scores.areas = (
-        target.losses(guess, held.truth),
-        dict.fromkeys(range(len(held.spans)), 0.5),
-    )
-
-    if target.names:  # by F1, the best guess is to call every row the class that is looked for
-        scores.log_losses, scores.called[:] = (
-            -np.log(np.bincount(labels)[held.truth] / len(labels)),
-            data.score == "f1",
-        )
+    scores.row_losses = target.losses(guess, held.truth)
+    scores.areas = dict.fromkeys(range(len(held.spans)), 0.5)
+    if target.names:
+        scores.log_losses = -np.log(np.bincount(labels)[held.truth] / len(labels))
+        scores.called[:] = data.score == "f1"  # by F1, it is best to call every row the sought class
 
     def error(truth: Labels) -> float:
         return float(target.error(target.losses(guess, truth).mean()))
 
     test_error = None if data.test is None else error(data.test.labels)
-    return scores.evaluation(Candidate("baseline"), None, error(labels), test_error, 0.0), scores
+    return scores.evaluation(Candidate("baseline"), data.score, error(labels), test_error), scores
 
 
 def _predictions(
@@ -237,15 +192,14 @@ def _predictions(
     if output.values is not None:
         unknown = np.full(len(rows), np.nan)
         return Predictions(rows, truth, labels, unknown, unknown, verdict.answered)
-    probability = output.probabilities[np.arange(len(labels)), labels]
+    probability = output.probabilities[np.arange(len(rows)), labels]
+    confidence = confidence_in(labels, output)
     chances = None if decision.sought is None else output.class_scores[:, decision.sought]
-    return Predictions(
-        rows, truth, labels, confidence_in(labels, output), probability, verdict.answered, chances
-    )
+    return Predictions(rows, truth, labels, confidence, probability, verdict.answered, chances)
 
 
 def _rare_classes(confusion: Confusion, chosen: Evaluation, experiment: Experiment) -> Iterator[str]:
-    """A class is rare if it has under half the rows of the commonest."""
+    """Warn of the rare classes that are mostly missed. A rare one has under half the commonest's rows."""
     sizes = confusion.counts.sum(axis=1)
     missed = np.flatnonzero((sizes < sizes.max() / 2) & (confusion.recall < 0.5))
     if len(missed):

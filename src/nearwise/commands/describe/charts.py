@@ -3,20 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.kernels.arrays import Floats
-from nearwise.report.canvas import BLUE, INK, ORANGE, Panel
+from nearwise.report.canvas import BLUE, INK, ORANGE, Axes, Panel
 from nearwise.report.names import short_names, shortened
-from nearwise.report.plots import MOST_BARS, Tile, bars, frame, sheet, wrapped
+from nearwise.report.plots import MOST_BARS, Tile, bars, beyond, frame, sheet, wrapped
 from nearwise.tables.features import Features
-from nearwise.wording import counted, figure, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from nearwise.wording import figure, percent
 
 MOST_CLASSES_PICTURED = 30  # five lines of six small pictures
 _MOST_BINS = 40
@@ -40,7 +36,7 @@ def gap_bars(gaps: Mapping[str, int], rows: int) -> Panel:
 
 
 def histogram(name: str, labels: Floats) -> Panel:
-    """The outermost 1% at either end are left out if they would take up most of the width."""
+    """Draw the label's values, less the outermost 1% at either end if those would take most of the width."""
     inner = np.quantile(labels, [0.01, 0.99], method="nearest")
     reach = np.ptp(inner) or np.inf
     shown = labels[(labels >= inner[0] - reach) & (labels <= inner[1] + reach)]
@@ -50,16 +46,14 @@ def histogram(name: str, labels: Floats) -> Panel:
         width = np.ceil((np.ptp(shown) + 1) / count)
         edges = shown.min() - 0.5 + width * np.arange(np.ptp(shown) // width + 2)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.hist(shown, edges.tolist(), color=BLUE, rwidth=0.9)
         axes.axvline(float(np.median(labels)), ls="--", c=INK, lw=1)
         frame(axes, shortened(name, 40), "Rows", whole=False, shares=False)
         axes.locator_params("x", nbins=4)
         axes.xaxis.set_major_formatter(lambda value, _: figure(value))
 
-    caption = "The dashed line is the median."
-    if beyond := len(labels) - len(shown):
-        caption += f" {counted(beyond, 'row lies', 'rows lie')} beyond the plot."
+    caption = f"The dashed line is the median.{beyond(len(labels) - len(shown))}"
     return Panel("The label's values", draw, caption=caption)
 
 

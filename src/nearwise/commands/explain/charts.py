@@ -27,12 +27,14 @@ def strength(cause: Cause) -> str:
 
 
 def causes_panel(row: int, answer: Label, causes: Sequence[Cause], about: str | None) -> Panel:
+    """`about` is the class that the causes speak for or against; None where the answer is a number."""
     columns = short_names((cause.column for cause in causes), 18)
-    if about is not None:
-        shown = f'{"" if about == answer else "likelier "}"{shortened(about)}"'
-        caption = f"Blue speaks for {'the answer' if about == answer else 'that'}, and red against it."
-    else:
+    if about is None:
         shown, caption = written(answer), "Blue raises the answer, and red lowers it."
+    elif about == answer:
+        shown, caption = f'"{about}"', "Blue speaks for the answer, and red against it."
+    else:
+        shown, caption = f'likelier "{about}"', "Blue speaks for that, and red against it."
     panel = bars(
         f"Why row {row} is {shown}",
         [f"{columns[cause.column]} = {shortened(cause.value, 12)}" for cause in causes],
@@ -46,22 +48,15 @@ def causes_panel(row: int, answer: Label, causes: Sequence[Cause], about: str | 
 
 
 def neighbourhood_panel(row: int, near: Neighbourhood, answer: Label) -> Panel:
-    """Pictures side by side, or the columns that differ."""
+    """Pictures side by side, or a table of the columns that differ."""
     classes = short_names(near.written[:_PICTURES], 8 if near.noun == "class" else 11)
     if near.differences is None:
-        tiles = [
-            tile(
-                near.features,
-                place,
-                f"{classes[name]}, at {near.distances[place]:.3g}\nrow {near.rows[place] + 1}",
-                BLUE if name == answer else RED if isinstance(answer, str) else INK,
-            )
-            for place, name in enumerate(near.written[:_PICTURES])
-        ]
-        query = tile(near.query, 0, "this picture", INK, framed=True)
-        return replace(
-            sheet(f"Picture {row} and its nearest examples", wrapped([query, *tiles], 5)), names=classes
-        )
+        tiles = [tile(near.query, 0, "this picture", INK, framed=True)]
+        for place, name in enumerate(near.written[:_PICTURES]):
+            caption = f"{classes[name]}, at {near.distances[place]:.3g}\nrow {near.rows[place] + 1}"
+            colour = BLUE if name == answer else RED if isinstance(answer, str) else INK
+            tiles.append(tile(near.features, place, caption, colour))
+        return replace(sheet(f"Picture {row} and its nearest examples", wrapped(tiles, 5)), names=classes)
     shown = near.written[:_ROWS]
     columns = near.differing(slice(_ROWS))[:_COLUMNS]
     differences = near.differences[:_ROWS, columns].T
@@ -79,4 +74,4 @@ def neighbourhood_panel(row: int, near: Neighbourhood, answer: Label) -> Panel:
     title = (
         f"Where the nearest rows differ from row {row}" if columns else f"The nearest rows equal row {row}"
     )
-    return replace(grid(title, texts, shades, ([near.noun, *names.values()], heads)), names=names | classes)
+    return replace(grid(title, texts, shades, [near.noun, *names.values()], heads), names=names | classes)

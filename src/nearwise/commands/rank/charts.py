@@ -1,33 +1,27 @@
 """Charts of how well each column tells the classes apart."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from nearwise.commands.rank.kinds import Kinds
 from nearwise.commands.rank.ranking import Ranking, bins_of, contingency
-from nearwise.report.canvas import BLUE, COLOURS, FAINT, GREY, Panel
+from nearwise.report.canvas import BLUE, COLOURS, FAINT, GREY, Axes, Panel
 from nearwise.report.names import short_names
 from nearwise.report.plots import MOST_BARS, bars, frame, legend_columns
 from nearwise.tables.display import display
 from nearwise.tables.features import Examples
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def ranking_panels(ranking: Ranking, examples: Examples) -> list[Panel]:
     """For pictures a heat map; for tables the best columns, and how the very best splits the classes."""
     features, counts = examples.features, ranking.method == "counts"
     values = ranking.chi2 if counts else ranking.strength
-    noun, tells = (
-        ("class", "tells the classes apart") if examples.classes else ("label", "predicts the label")
-    )
+    noun = "class" if examples.classes else "label"
+    tells = "tells the classes apart" if examples.classes else "predicts the label"
     measure = (
         "Chi-square, values taken as counts" if counts else f"Strength: 0 is chance, 1 settles the {noun}"
     )
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         heat = axes.imshow(values.reshape(features.image or -1), "viridis", vmin=0)
         axes.figure.colorbar(heat, label=measure, shrink=0.9)
         axes.set_axis_off()
@@ -47,6 +41,7 @@ def ranking_panels(ranking: Ranking, examples: Examples) -> list[Panel]:
 
 
 def _split_panel(examples: Examples, position: int) -> Panel:
+    """For each value of one column, or each range of its numbers, a bar that is split by class."""
     values, column = examples.features.values[:, position], examples.features.columns[position]
     codes = values if column.kind == "category" else bins_of(values)
     kinds = Kinds.of(examples)
@@ -66,7 +61,7 @@ def _split_panel(examples: Examples, position: int) -> Panel:
     short, classes = short_names(names), short_names(kinds.names[label] for label in common)
     keys = list(map(kinds.key, classes.values()))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         places, left = np.arange(len(table)), np.zeros(len(table))
         for label, key, colour in zip(common, keys, COLOURS, strict=False):
             axes.barh(places, table[:, label], 0.68, left, color=colour, label=key)
@@ -79,8 +74,6 @@ def _split_panel(examples: Examples, position: int) -> Panel:
         frame(axes, "Rows", "", shares=False)
         axes.grid(False)
 
-    title = short_names((each.name for each in examples.features.columns), 40)[column.name]
+    title = f"The {'label' if kinds.banded else 'classes'} by {column.name}"
     height = 0.25 * len(table) + 1 + 0.22 * (len(keys) // legend_columns(keys))
-    return Panel(
-        f"The {'label' if kinds.banded else 'classes'} by {title}", draw, height, names=short | classes
-    )
+    return Panel(title, draw, height, names=short | classes)

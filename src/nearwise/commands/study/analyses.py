@@ -1,19 +1,19 @@
 """The analyses that make up a study, each on as many rows as it can afford."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise.commands.audit.result import Audit
 from nearwise.commands.audit.run import audited
 from nearwise.commands.cluster.curve import dominant_column
 from nearwise.commands.cluster.link import Linker
+from nearwise.commands.cluster.options import GroupingOptions
 from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.compare.candidates import Experiment
-from nearwise.commands.compare.comparison import Comparison
-from nearwise.commands.compare.validation import compare_and_keep, compare_models
+from nearwise.commands.compare.comparison import Comparison, Evaluation
+from nearwise.commands.compare.validation import compare_models
 from nearwise.commands.describe.result import Description
 from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.rank.result import Ranked
@@ -21,8 +21,8 @@ from nearwise.commands.study.mistakes import worst_mistakes
 from nearwise.models.base import Effort, model_class
 from nearwise.models.importance import by_name
 from nearwise.models.plan import sample
-from nearwise.models.splits import Validation
 from nearwise.models.target import Target
+from nearwise.report.blocks import Basis
 from nearwise.tables.dataset import Dataset
 
 # The most rows, and the most cells, that each part takes. They hold a study to about a minute on two cores.
@@ -32,7 +32,36 @@ COMPARING = (40_000, 8_000_000)
 AUDITING = (20_000, 16_000_000)
 CONFIRMING = (100_000, 60_000_000)
 
-MOST_GROUP_FOLDS = 30  # enough for the 23 species of mushroom
+# Groups are left out one at a time up to so many of them and, if each needs a fit, so many rows.
+_MOST_GROUPS, _MOST_ROWS_REFITTED = 30, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """The chosen model on linked groups that are held out whole."""
+
+    dataset: Dataset
+    """The rows, with their groups."""
+    experiment: Experiment
+    comparison: Comparison
+    rivals: Comparison | None
+    """The other models too, on the same rows and splits. None unless the chosen one does much worse here."""
+
+    @staticmethod
+    def of(linked: Linked, experiment: Experiment, usual: Comparison) -> "Unseen":
+        """`usual` is the comparison on ordinary splits."""
+        grouped = replace(linked.dataset, groups=linked.group.astype(np.int64))
+        rows, chosen = _sample(grouped, COMPARING, experiment.settings.seed), usual.chosen
+        affordable = Effort.FIT if len(rows) <= _MOST_ROWS_REFITTED else Effort.LITTLE
+        validation, tried = experiment.usual_validation, list(usual.results)
+        if linked.groups <= _MOST_GROUPS and _effort(chosen, rows) <= affordable:
+            validation = replace(validation, folds="loo")
+            tried = [result for result in tried if _effort(result, rows) <= affordable]
+        tops = list(dict.fromkeys([chosen.top, "all"]))
+        experiment = replace(experiment, models=experiment.models_of(tried), tops=tops, validation=validation)
+        alone = compare_models(rows.examples, experiment.only(chosen))
+        worse = much_worse(alone.chosen.loss, chosen.loss, 0.05 * error_scale(usual))
+        return Unseen(rows, experiment, alone, compare_models(rows.examples, experiment) if worse else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +78,10 @@ class Analyses:
     comparison: Comparison
     final: Comparison
     """The chosen model alone on more rows, where it can afford them; otherwise `comparison`."""
-    unseen: Comparison | None
-    """The chosen model on linked groups that it has not seen."""
-    unseen_rivals: Comparison | None
-    """Every model on groups that it has not seen, where the chosen one does much worse on those."""
+    unseen: Unseen | None
     mistakes: list[Mistake]
     mistaken: Comparison
-    """The comparison in which `mistakes` were made."""
+    """Where the `mistakes` were made: in `final` or, if it has none, on unseen groups."""
     audit: Audit
 
     @property
@@ -64,7 +90,7 @@ class Analyses:
 
     @property
     def importance(self) -> list[dict[str, Any]]:
-        """That of the default model, which the audit has fitted."""
+        """Each column's weight in the default model, which the audit has fitted."""
         validated = self.audit.validated
         return by_name(validated[0].schema.names, validated[1].importances) if validated else []
 
@@ -76,46 +102,60 @@ class Analyses:
         rows["the audit"] = len(self.audit.dataset)
         return {part: count for part, count in rows.items() if count < len(self.dataset)}
 
+    def basis(self, part: Description | Ranked | Clustered | Linked | Comparison | Audit) -> Basis:
+        """What one of the analyses was measured on."""
+        total = len(self.dataset)
+        match part:
+            case Description():
+                return Basis("describe", total, total)
+            case Ranked():
+                return Basis("rank", total, total)
+            case Clustered():
+                return Basis("cluster", len(part.dataset), total)
+            case Linked():
+                return Basis("cluster --link", len(part.dataset), total)
+            case Audit():
+                return Basis("audit", len(part.dataset), total)
+            case Comparison():
+                return Basis("compare", part.rows, total, part.splits, part.chosen.in_words)
+
+    @property
+    def test_basis(self) -> Basis:
+        assert self.final.test
+        rows = len(self.final.test.rows)
+        return Basis("compare --test", rows, rows, model=self.final.chosen.in_words, noun="test row")
+
 
 def gather(
-    dataset: Dataset, test: Dataset | None, experiment: Experiment, ks: tuple[int, ...], radius: float | None
+    dataset: Dataset, test: Dataset | None, experiment: Experiment, grouping: GroupingOptions
 ) -> Analyses:
-    """`ks` are for k-means. Without a `radius`, one is looked for that gives natural groups."""
+    """Run every analysis. Unless a linking distance is given, one is looked for that gives natural groups."""
     seed, scored = experiment.settings.seed, None if test is None else test.examples
     ranked = Ranked.of(dataset.examples, experiment.method)
     scaled = experiment.settings.scale or dominant_column(dataset.features) is not None
+    rows = _sample(dataset, CLUSTERING, seed)
     clustered = Clustered.of(
-        _sample(dataset, CLUSTERING, seed), ks, experiment.tops, ranked.ranking, scale=scaled, seed=seed
+        rows, grouping.clusters, experiment.tops, ranked.ranking, scale=scaled, seed=seed
     )
 
     rows = _sample(dataset, LINKING, seed)
     linker = Linker(rows.features, "auto", scaled)
-    radius = linker.natural_radius() if radius is None else radius
+    radius = linker.natural_radius() if grouping.link is None else grouping.link
     linked = None if radius is None else Linked.of(rows, linker, radius)
 
     rows = _sample(dataset, COMPARING, seed)
-    comparison, model = compare_and_keep(rows.examples, experiment, scored)
-    final, alone = comparison, experiment.only(comparison.chosen)
-    if len(rows) < len(dataset) and _effort(comparison, rows) == Effort.LITTLE:
+    final = comparison = compare_models(rows.examples, experiment, scored)
+    if len(rows) < len(dataset) and _effort(comparison.chosen, rows) == Effort.LITTLE:
         rows = _sample(dataset, CONFIRMING, seed)
-        final = compare_models(rows.examples, alone, scored)
+        final = compare_models(rows.examples, experiment.only(comparison.chosen), scored)
 
-    unseen = rivals = None
+    unseen, mistaken = None, final
     if linked and dataset.groups is None and dataset.times is None and _can_hold_out(linked):
-        grouped = replace(linked.dataset, groups=linked.group.astype(np.int64))
-        validation = Validation(group_folds(linked, final, experiment), seed=seed)
-        unseen = compare_models(grouped.examples, replace(alone, validation=validation))
-        if much_worse(unseen.chosen.error, final.chosen.error, 0.05 * error_scale(final)):
-            everyone = replace(experiment, tops=["all"], validation=experiment.usual_validation)
-            rivals = compare_models(_sample(grouped, COMPARING, seed).examples, everyone)
+        unseen = Unseen.of(linked, experiment, comparison)
+        if not (final.chosen.error or final.chosen.test_error):
+            mistaken, rows = unseen.comparison, unseen.dataset
 
-    mistaken = final
-    groups: NDArray[np.integer] | None = rows.groups
-    if linked and unseen and not (final.chosen.error or final.chosen.test_error):
-        mistaken, groups, rows, model = unseen, linked.group, linked.dataset, None
-    mistakes = worst_mistakes(mistaken, rows, test, groups, model)
     same_size = test is not None and test.features.image == dataset.features.image
-    audit = audited(_sample(dataset, AUDITING, seed), test if same_size else None, seed)
     return Analyses(
         Description.of(dataset),
         ranked,
@@ -127,10 +167,9 @@ def gather(
         comparison,
         final,
         unseen,
-        rivals,
-        mistakes,
+        worst_mistakes(mistaken, rows, test),
         mistaken,
-        audit,
+        audited(_sample(dataset, AUDITING, seed), test if same_size else None, seed),
     )
 
 
@@ -140,8 +179,8 @@ def _can_hold_out(linked: Linked) -> bool:
 
 
 def error_scale(comparison: Comparison) -> float:
-    """What a margin is a share of: all the rows or, for numbers, the error of guessing."""
-    return 1.0 if comparison.classes else comparison.baseline.error
+    """The unit in which a loss is large or small: 1 for classes and, for numbers, the loss of guessing."""
+    return 1.0 if comparison.classes else comparison.baseline.loss
 
 
 def much_worse(error: float, usual: float, margin: float) -> bool:
@@ -149,15 +188,8 @@ def much_worse(error: float, usual: float, margin: float) -> bool:
     return bool(error - usual >= margin and error >= 1.25 * usual)
 
 
-def group_folds(linked: Linked, comparison: Comparison, experiment: Experiment) -> int | Literal["loo"]:
-    """One group at a time, unless that means many slow fits."""
-    slow = _effort(comparison, linked.dataset) == Effort.VALIDATED_FIT
-    quick = comparison.chosen.k is not None or (len(linked.dataset) <= 10_000 and not slow)
-    return "loo" if quick and linked.groups <= MOST_GROUP_FOLDS else experiment.usual_validation.folds
-
-
-def _effort(comparison: Comparison, rows: Dataset) -> Effort:
-    settings = comparison.chosen.settings
+def _effort(result: Evaluation, rows: Dataset) -> Effort:
+    settings = result.settings
     return model_class(settings.model).effort(rows.examples, settings) if settings else Effort.FIT
 
 

@@ -1,138 +1,212 @@
-"""What a study found, in plain sentences, the most important first."""
+"""What a study found, in plain sentences.
 
-from collections.abc import Iterator
+Each finding is written from one analysis, and carries that one's basis. So no sentence can set figures from
+different rows or splits side by side.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from nearwise import progress
+from nearwise.commands.audit.result import Audit
+from nearwise.commands.cluster.groups import Groups
+from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Predictions
 from nearwise.commands.describe.leaks import accuracy_alone, mae_alone
-from nearwise.commands.study.analyses import Analyses, much_worse
-from nearwise.commands.study.phrases import (
-    achieved,
-    commonest_mistakes,
-    gets,
-    right,
-    scored,
-    spoken,
-    title_of,
-)
+from nearwise.commands.describe.profile import first_equal_rows
+from nearwise.commands.describe.result import Description
+from nearwise.commands.rank.result import Ranked
+from nearwise.commands.study.analyses import Analyses, Unseen, much_worse
+from nearwise.commands.study.phrases import achieved, commonest_mistakes, gets, right
 from nearwise.models.importance import weightiest
-from nearwise.report.blocks import Finding
-from nearwise.report.names import short_names
-from nearwise.wording import counted, listed, percent, rough
+from nearwise.models.scoring import auc
+from nearwise.options.parsers import joined
+from nearwise.report.blocks import Basis, Finding
+from nearwise.wording import counted, figure, listed, percent, rough
+
+_SENTENCE_END = re.compile(r'\. (?![a-z])(?=(?:[^"]*"[^"]*")*[^"]*$)')  # a full stop outside any quoted name
+_NEARLY_ALL = 0.95  # natural groups hold at least this share of the rows, and the rest are strays
 
 
 def findings(analyses: Analyses) -> list[Finding]:
-    errors = _mistakes if analyses.final.classes else _misses
-    parts = (_leaks, _accuracy, _unseen, _test, _columns, _drivers, _groups, errors, _flaws, _leaked_rows)
-    return [finding for part in parts for finding in part(analyses)]
+    """Warnings about the data come first, since they bear on every figure after them."""
+    final, comparison, audit, basis = analyses.final, analyses.comparison, analyses.audit, analyses.basis
+    found: list[Finding] = []
+
+    def add(measured_on: Basis, some: Iterable[Finding]) -> None:
+        found.extend(replace(finding, basis=measured_on) for finding in some)
+
+    add(basis(analyses.description), _giveaways(analyses.description))
+    add(basis(audit), _leaked_rows(audit))
+    add(basis(final), _best(final))
+    if final is not comparison and (rivals := _rivals(comparison)):
+        headline = f"On the sample that chose it, it gets {achieved(comparison.chosen)}."
+        add(basis(comparison), [Finding(headline, rivals)])
+    if analyses.unseen:
+        add(basis(analyses.unseen.comparison), _unseen(analyses.unseen))
+    if final.test:
+        add(analyses.test_basis, _test(final, final.test))
+    add(basis(analyses.ranked), _columns(analyses.ranked))
+    add(replace(basis(comparison), model=""), _subsets(comparison))
+    add(replace(basis(audit), command="fit", model=audit.model.title), _drivers(analyses))
+    if analyses.linked and analyses.linked.level.groups.natural:
+        add(basis(analyses.linked), _natural_groups(analyses.linked))
+    else:
+        add(basis(analyses.clustered), _clusters(analyses.clustered))
+    add(basis(final), _mistakes(final) if final.classes else _misses(final))
+    add(basis(audit), _duplicates(audit, held_together=final.copies_together))
+    return found
 
 
 def beware(warning: str) -> Finding:
-    headline, _, advice = warning.partition(". ")
-    return Finding(f"Beware: {headline.removesuffix('.')}.", advice, warning=True)
+    """A warning's first sentence becomes the headline."""
+    headline, *advice = _SENTENCE_END.split(warning, 1)
+    return Finding(f"Beware: {headline.removesuffix('.')}.", "".join(advice), warning=True)
 
 
-def _leaks(analyses: Analyses) -> Iterator[Finding]:
-    if names := [f'"{name}"' for name in analyses.description.giveaways]:
-        figure = "accuracy" if analyses.final.classes else "error"
+def _quoted(names: Iterable[str]) -> str:
+    return listed([f'"{name}"' for name in names])
+
+
+def _giveaways(description: Description) -> Iterator[Finding]:
+    if names := description.giveaways:
         yield Finding(
-            f"The label is given away by {listed(names)}.",
-            f"If that is filled in only once the label is known, every {figure} below is an illusion. "
-            f"Leave it out with {progress.option('drop')}, and run the study again.",
+            f"The label is given away by {_quoted(names)}.",
+            "If that is filled in only once the label is known, every score below is an illusion. "
+            f"Run the study again with {progress.option('drop', joined(names))} to leave it out.",
             warning=True,
         )
 
 
-def _accuracy(analyses: Analyses) -> Iterator[Finding]:
-    final, comparison, score = analyses.final, analyses.comparison, analyses.final.score
-    chosen, close = comparison.chosen, comparison.indistinguishable or ()
-    others = [result for result in comparison.leaders if result.model != chosen.model]
-    rivals = list(dict.fromkeys(title_of(result) for result in others if result in close))
-    detail = f"That is {spoken(chosen)}, tested by {final.splits}."
-    if rivals:
-        detail += f" As good, within chance: {listed(rivals)}."
-    elif others:
-        sampled = "" if final is comparison else f" on a sample, against {achieved(chosen, score)}"
-        detail += f" Next comes {spoken(others[0])}, with {achieved(others[0], score)}{sampled}."
+def _leaked_rows(audit: Audit) -> Iterator[Finding]:
+    if audit.test_rows and len(audit.leaks) >= audit.test_rows / 100:
+        yield Finding(
+            f"{len(audit.leaks):,} of the {audit.test_rows:,} test rows repeat a training row, or nearly.",
+            "If they are copies, the test file flatters every model. The audit lists them.",
+            warning=True,
+        )
+
+
+def _best(final: Comparison) -> Iterator[Finding]:
+    chosen, score = final.chosen, final.score
     guess = "the median" if score == "mae" else final.expectation.GUESS
-    guessing = f"Always guessing {guess}" if score not in ("f1", "logloss") else "Guessing"
-    detail += f" {guessing} gets {achieved(final.baseline, score)}."
+    guessing = "Guessing" if score in ("auc", "f1", "logloss") else f"Always guessing {guess}"
+    details = [f"That is {chosen.in_words}.", _rivals(final), f"{guessing} gets {achieved(final.baseline)}."]
     if not final.classes:
         headline = (
-            f"The best model is off by {final.chosen.written('mae')} on average on held-out rows, "
-            f"with {gets(final.chosen, final.chosen.error)}."
+            f"The best model is off by {chosen.written('mae')} on average on held-out rows, "
+            f"with {gets(chosen, chosen.error)}."
         )
     elif score == "error":
-        headline = f"The best model gets {right(final.chosen.error)} of held-out rows right."
+        headline = f"The best model gets {right(chosen.error)} of held-out rows right."
     else:
-        headline = (
-            f"The best model by {SCORE_NAMES[score]} scores {final.chosen.written(score)} on held-out rows."
-        )
-        detail += f" By plain accuracy, the chosen model gets {right(final.chosen.error)} right."
-    yield Finding(headline, detail)
-    if ranking := final.expectation.ranking:
+        headline = f"The best model by {SCORE_NAMES[score]} scores {chosen.written()} on held-out rows."
+        details.append(_beside_guessing(chosen.error, final.baseline.error))
+    yield Finding(headline, " ".join(filter(None, details)))
+    # The expectation's own AUC pools the splits, and so differs a little from the one that made the choice.
+    if ranking := replace(final.expectation, auc=chosen.auc).ranking:
         yield Finding(ranking, "The gains chart shows what any other share of the rows would hold.")
     yield from map(beware, final.warnings)
 
 
-def _unseen(analyses: Analyses) -> Iterator[Finding]:
-    if not (analyses.unseen and analyses.linked):
-        return
-    error, groups = (
-        analyses.unseen.chosen.error,
-        analyses.linked.level.groups.sizeable or analyses.linked.groups,
-    )
-    if rivals := analyses.unseen_rivals:
-        best = rivals.chosen
-        close = any(each.model != best.model for each in rivals.indistinguishable or ())
-        luck = ", though its lead is within chance" if close else ""
-        drop, examples, better = f"its RMSE rises to {best.shown(error)}", "", "lower"
-        if analyses.unseen.classes:
-            drop, better = f"it gets only {right(error)} right", "higher"
-            examples = f"Holding out whole groups gives {commonest_mistakes(analyses.unseen.confusion, 2)}. "
-        yield Finding(
-            f"On a group that it has never seen, {drop}.",
-            f"The rows fall into {groups:,} groups of look-alikes, and ordinary validation lets a row learn "
-            f"from its own group. {examples}"
-            f"Trust the {better} figure only for new rows from the same groups. "
-            f"In {rivals.splits}, {spoken(best)} did best, with {achieved(best, rivals.score)}{luck}.",
-            warning=True,
-        )
-    else:
-        yield Finding(
-            f"That carries over to groups that it has never seen: {gets(analyses.unseen.chosen, error)}.",
-            f"The rows fall into {groups:,} groups of look-alikes, which were held out whole.",
-        )
+def _beside_guessing(error: float, guessing: float) -> str:
+    return f"It gets {right(error)} right, where always guessing the commonest class gets {right(guessing)}."
 
 
-def _test(analyses: Analyses) -> Iterator[Finding]:
-    final = analyses.final
-    if final.test is None or (error := final.chosen.test_error) is None:
+def _rivals(comparison: Comparison) -> str:
+    """How the other kinds of model did. Blank if none was tried."""
+    others = [result for result in comparison.leaders if result.model != comparison.chosen.model]
+    if close := [result.title for result in others if result in (comparison.indistinguishable or ())]:
+        return f"As good, within chance: {listed(list(dict.fromkeys(close)))}."
+    return f"Next comes {others[0].in_words}, with {achieved(others[0])}." if others else ""
+
+
+def _unseen(unseen: Unseen) -> Iterator[Finding]:
+    chosen, rivals = unseen.comparison.chosen, unseen.rivals
+    detail = "Ordinary validation lets a row learn from its own group of look-alikes, and this does not."
+    if not rivals:
+        yield Finding(f"That carries over to groups that it has never seen: {achieved(chosen)}.", detail)
         return
-    rows, usual = len(final.test.rows), final.chosen.error
+    detail += " Trust the ordinary figure only for new rows from the same groups."
+    if rivals.classes:
+        detail += f" Holding out whole groups gives {commonest_mistakes(unseen.comparison.confusion)}."
+    tried = listed([f"{achieved(result)} for {result.in_words}" for result in rivals.leaders])
+    detail += f" At their best on these splits, the models tried get {tried}."
+    drop = f"it gets only {achieved(chosen)}"
+    if chosen.score != "error":
+        drop = f"its {SCORE_NAMES[chosen.score]} worsens to {chosen.written()}"
+    yield Finding(f"On a group that it has never seen, {drop}.", detail, warning=True)
+
+
+def _test(final: Comparison, test: Predictions) -> Iterator[Finding]:
+    chosen, rows, sought = final.chosen, len(test.rows), final.decision.sought
+    error, usual = chosen.test_error or 0, chosen.error
+    headline = f"On the test file it gets {gets(chosen, error)}."
     if final.classes:
         chance = np.sqrt(error * (1 - error) / rows + usual * (1 - usual) / final.rows)
-        detail, change = f"{round(error * rows):,} of {rows:,} rows are wrong.", "drop"
+        detail = f"{round(error * rows):,} of {rows:,} rows are wrong."
     else:
-        chance = np.hypot(_rmse_chance(final.test), _rmse_chance(final.held_out.once()))
-        mae = np.abs(final.test.truth - final.test.answers).mean()
-        detail, change = (
-            f"It is off by {final.chosen.shown(mae)} on average, on {counted(rows, 'row')}.",
-            "rise",
-        )
-    harder = much_worse(error, usual, max(2.5 * chance, 1e-9))
+        chance = np.hypot(_rmse_chance(test), _rmse_chance(final.held_out.once()))
+        detail = f"It is off by {figure(np.abs(test.truth - test.answers).mean())} on average."
+    if final.score == "auc" and test.chances is not None:
+        area = auc((test.truth == sought).astype(np.int32), np.column_stack([-test.chances, test.chances]))
+        if not np.isnan(area):
+            headline = f"On the test file its AUC is {area:.3f}."
+            detail = _beside_guessing(error, final.baseline.test_error or 0)
     detail += " The test file played no part in the choice."
-    if harder:
-        detail += f" The {change} is more than chance explains: its rows are unlike the training rows."
-    yield Finding(f"On the test file it gets {gets(final.chosen, error)}.", detail, warning=harder)
+    if harder := much_worse(error, usual, max(2.5 * chance, 1e-9)):
+        detail += " The error has risen more than chance explains: these rows are unlike the training rows."
+    yield Finding(headline, detail, warning=harder)
 
 
 def _rmse_chance(predictions: Predictions) -> float:
     """The standard error of an RMSE."""
     squares = (predictions.truth - predictions.answers) ** 2
     return float(squares.std() / (2 * np.sqrt(squares.sum()) or 1))
+
+
+def _columns(ranked: Ranked) -> Iterator[Finding]:
+    features = ranked.examples.features
+    strong = [column for column in ranked.ranking.order if ranked.ranking.strength[column]]
+    if not strong:
+        tells = "tells the classes apart" if ranked.examples.classes else "predicts the label"
+        yield Finding(f"No single column {tells}.", "None does better than chance in the ranking.")
+    elif not features.image:
+        best = [ranked.names[column] for column in strong[:3]]
+        detail = f"Each column is judged alone{', and free text is not ranked' if features.texts else ''}."
+        if features.columns[strong[0]].kind == "category" and (alone := _alone(ranked, strong[0])):
+            detail += f" Answering each row by the others with the same {best[0]} {alone}."
+        yield Finding(
+            f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}.", detail
+        )
+
+
+def _alone(ranked: Ranked, position: int) -> str:
+    """What one column achieves, if that is well beyond guessing."""
+    labels = ranked.examples.labels
+    if ranked.examples.classes:
+        error = 1 - accuracy_alone(ranked.examples, position)
+        guessing = 1 - np.bincount(labels).max() / len(labels)
+        return f"gets {right(error)} right" if much_worse(guessing, error, 0.01) else ""
+    error, guessing = mae_alone(ranked.examples, position), np.abs(labels - np.median(labels)).mean()
+    return f"is off by {figure(error)} on average" if much_worse(guessing, error, 0) else ""
+
+
+def _subsets(comparison: Comparison) -> Iterator[Finding]:
+    """The model that does best on a few columns, against the same model on more of them."""
+    if best := next((result for result in comparison.leaders if result.top != "all"), None):
+        own = [result for result in comparison.leaders if result.model == best.model and result is not best]
+        others = [
+            f"{achieved(each)} on {'all columns' if each.top == 'all' else f'the top {each.top}'}"
+            for each in own
+        ]
+        yield Finding(
+            f"The top {counted(int(best.top), 'column gets', 'columns get')} {achieved(best)}.",
+            f"That is with {best.title}" + (f", which gets {listed(others)}." if others else "."),
+        )
 
 
 def _drivers(analyses: Analyses) -> Iterator[Finding]:
@@ -143,53 +217,33 @@ def _drivers(analyses: Analyses) -> Iterator[Finding]:
         )
 
 
-def _columns(analyses: Analyses) -> Iterator[Finding]:
-    ranked = analyses.ranked
-    strong = [column for column in ranked.ranking.order if ranked.ranking.strength[column]]
-    if not strong:
-        tells = "tells the classes apart" if analyses.final.classes else "predicts the label"
-        yield Finding(f"No single column {tells}.", "None does better than chance in the ranking.")
-    elif not analyses.dataset.features.image:
-        best = list(short_names((ranked.names[column] for column in strong[:3]), 40).values())
-        category = analyses.dataset.features.columns[strong[0]].kind == "category"
-        alone = _alone(analyses, strong[0], best[0]) if category else ""
-        headline = f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}."
-        yield Finding(headline, f"{alone} {_subsets(analyses.comparison, analyses.experiment.lean)}".strip())
+def _natural_groups(linked: Linked) -> Iterator[Finding]:
+    groups = f"{linked.level.groups.sizeable:,} natural groups, found without the label"
+    if names := _grouping_columns(linked):
+        groups = f"{linked.level.groups.sizeable:,} groups, which are just the values of {_quoted(names)}"
+    yield Finding(f"The rows fall into {groups}.", linked.summary())
 
 
-def _alone(analyses: Analyses, position: int, name: str) -> str:
-    """What one column achieves, if that is well beyond guessing."""
-    examples, baseline = analyses.ranked.examples, analyses.final.baseline
-    if examples.classes:
-        error = 1 - accuracy_alone(examples, position)
-        return f"Alone, {name} gets {right(error)} right." if much_worse(baseline.error, error, 0.01) else ""
-    error = mae_alone(examples, position)
-    telling = much_worse(baseline.scored("mae"), error, 0)
-    return f"Alone, {name} is off by {baseline.shown(error)} on average." if telling else ""
+def _grouping_columns(linked: Linked) -> list[str]:
+    """The categories whose values are the groups, if any.
+
+    Beside numbers, one differing category is so long a step that linking may merely sort the rows by it.
+    """
+    features, group = linked.dataset.features, linked.group
+    steady = [
+        position
+        for position in np.flatnonzero(features.categorical)
+        if (Groups.of(group, features.values[:, position].astype(np.int32)).purity or 0) >= _NEARLY_ALL
+    ]
+    if not steady or features.categorical.all():
+        return []
+    combinations = first_equal_rows(features.values[:, steady])
+    explained = (Groups.of(combinations, group).purity or 0) >= _NEARLY_ALL
+    return [features.columns[position].name for position in steady] if explained else []
 
 
-def _subsets(comparison: Comparison, lean: bool) -> str:
-    """A `lean` study tried few models on subsets, so only their figures show what other columns add."""
-    tried = list(dict.fromkeys(title_of(result) for result in comparison.results if result.top != "all"))
-    best = {each.top: each for each in reversed(comparison.leaders) if not lean or title_of(each) in tried}
-    if not (tops := sorted(top for top in best if top != "all")):
-        return ""
-    parts = [f"{scored(best[top], comparison.score)} on the top {top}" for top in tops]
-    if "all" in best:
-        parts.append(f"{scored(best['all'], comparison.score)} on all columns")
-    lead = "The" if comparison.score == "error" else f"By {SCORE_NAMES[comparison.score]}, the"
-    which = f"best quick model ({' or '.join(tried)})" if lean else "best model for each subset"
-    return f"{lead} {which} gets {listed(parts)}."
-
-
-def _groups(analyses: Analyses) -> Iterator[Finding]:
-    linked, clustered = analyses.linked, analyses.clustered
-    if linked and linked.level.groups.natural:
-        headline = (
-            f"The rows fall into {linked.level.groups.sizeable:,} natural groups, found without the label."
-        )
-        yield Finding(headline, f"{linked.summary()} {clustered.verdict()}")
-    elif clustered.elbow:
+def _clusters(clustered: Clustered) -> Iterator[Finding]:
+    if clustered.elbow:
         (step,) = (step for step in clustered.curve.steps if step.k == clustered.elbow)
         kind = "band of the label" if clustered.kinds.banded else "class"
         purity = f"{percent(step.groups.purity, 1)} of rows are of their cluster's commonest {kind}."
@@ -198,29 +252,28 @@ def _groups(analyses: Analyses) -> Iterator[Finding]:
         yield Finding("No natural groups stand out.", clustered.verdict())
 
 
-def _mistakes(analyses: Analyses) -> Iterator[Finding]:
-    final = analyses.final
+def _mistakes(final: Comparison) -> Iterator[Finding]:
     confusion = final.held_out.once().confusion(final.classes)
     if not confusion.wrong:
         return
     usual, (shares, errors) = final.chosen.error, final.held_out.coverage()
     safer = np.flatnonzero((errors <= usual / (4 if usual < 0.1 else 2)) & (shares >= 0.3))
     lead = "The commonest mistakes are" if confusion.wrong > 2 else "Namely"
-    common = f"{lead} {commonest_mistakes(confusion, 2)}."
+    common = f"{lead} {commonest_mistakes(confusion)}."
     if len(safer) and confusion.wrong >= 10:
         share, error, digits = shares[safer[-1]], errors[safer[-1]], 2 if usual < 0.02 else 1
         yield Finding(
             f"Answering only the surest {percent(share, digits - 1)} of rows cuts the error "
             f"from {percent(usual, digits)} to {percent(error, digits)}.",
-            f"That is in validation; {progress.option('max_error')} sets such a threshold "
-            f"with a margin of safety. {common}",
+            f"{progress.option('max_error')} sets such a threshold, with a margin of safety. {common}",
         )
     else:
-        yield Finding(f"It made {counted(confusion.wrong, 'mistake')} on held-out rows.", common)
+        detail = f"{common} {final.expectation.advice or ''}".strip()
+        yield Finding(f"The best model made {counted(confusion.wrong, 'mistake')} on held-out rows.", detail)
 
 
-def _misses(analyses: Analyses) -> Iterator[Finding]:
-    held = analyses.final.held_out.once()
+def _misses(final: Comparison) -> Iterator[Finding]:
+    held = final.held_out.once()
     misses = np.sort(np.abs(held.truth - held.answers))
     if not misses[-1]:
         return
@@ -230,31 +283,18 @@ def _misses(analyses: Analyses) -> Iterator[Finding]:
         share = percent(np.square(misses[-worst:]).sum() / np.square(misses).sum(), 0)
         detail += f" The worst 1% of rows account for {share} of the squared error."
     yield Finding(
-        f"Half of its answers are within {half} of the label, and nine in ten within {most}.", detail
+        f"Half of the answers are within {half} of the label, and nine in ten within {most}.", detail
     )
 
 
-def _leaked_rows(analyses: Analyses) -> Iterator[Finding]:
-    leaks, rows = len(analyses.audit.leaks), analyses.audit.test_rows
-    if rows and leaks >= rows / 100:
-        yield Finding(
-            f"{leaks:,} of the {rows:,} test rows repeat a training row, or nearly.",
-            "If they are copies, the test file flatters every model. The audit lists them.",
-            warning=True,
-        )
-
-
-def _flaws(analyses: Analyses) -> Iterator[Finding]:
-    repeats, rows = analyses.description.repeats, analyses.description.rows
-    if repeats.duplicates < rows / 100:
+def _duplicates(audit: Audit, *, held_together: bool) -> Iterator[Finding]:
+    """The audit is the one source of this count, since it alone also looks at free text."""
+    repeats, rows = sum(len(group.rows) - 1 for group in audit.duplicates), len(audit.dataset)
+    if repeats < rows / 100 or not (held_together or any(group.identical for group in audit.duplicates)):
         return
-    if analyses.final.copies_together:
+    detail = "They look like separate cases that happen to agree, and validation takes them as such."
+    if held_together:
         detail = "That is more than chance explains, so copies were held out together and flatter no figure."
-    else:
-        detail = "They look like separate cases that happen to agree, and validation takes them as such."
-    if repeats.least_rmse is not None:
-        detail += f" On those with different labels, no RMSE can be below {rough(repeats.least_rmse)}."
-    elif repeats.conflicting:
-        detail += f" Those with different labels force any model to get {repeats.unavoidable:,} wrong."
-    share = percent(repeats.duplicates / rows, 0)
-    yield Finding(f"{repeats.duplicates:,} rows ({share}) repeat an earlier row.", detail)
+    yield Finding(
+        f"{repeats:,} rows ({percent(repeats / rows, 0)}) repeat an earlier one, or nearly.", detail
+    )

@@ -1,85 +1,58 @@
 """The chosen model's worst answers, beside their nearest training rows."""
 
-from dataclasses import replace
-
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.commands.compare.comparison import Comparison, Predictions
+from nearwise.commands.compare.comparison import Comparison, Evaluation
 from nearwise.commands.explain.mistakes import Mistake
 from nearwise.commands.explain.neighbourhood import Neighbourhood, label_of
-from nearwise.models.base import Model, fit_model, model_class
+from nearwise.models.base import fit_model, model_class
 from nearwise.models.explaining.training_rows import TrainingRows
 from nearwise.models.neighbour_model import NeighbourModel, stand_in
 from nearwise.tables.dataset import Dataset, has_label
 from nearwise.tables.features import Examples
 
 _NEAREST = 5  # with the mistaken picture, they fill a line of a panel
+_PICTURES, _ROWS = 8, 4
 
 
-def _worst(
-    model: NeighbourModel,
-    examples: Examples,
-    predictions: Predictions,
-    groups: NDArray[np.integer] | None,
-    count: int,
-) -> list[Mistake]:
-    """The surest wrong classes or the numbers that are furthest off, beside their nearest training rows.
+def worst_mistakes(comparison: Comparison, training: Dataset, test: Dataset | None) -> list[Mistake]:
+    """The surest wrong classes, or the numbers that are furthest off. Rows are counted as in their files.
 
-    Where `examples` are the training rows themselves, `groups` says which were held out together: those are
-    not shown as each other's neighbours, and each group gives at most one mistake.
+    They are test rows if any of those is wrong, and otherwise held-out rows. Rows that were held out as one
+    group give at most one mistake, and are not shown as each other's neighbours.
     """
-    wrong = np.flatnonzero(predictions.truth != predictions.answers)
-    badness = predictions.confidence if examples.classes else np.abs(predictions.truth - predictions.answers)
-    wrong = wrong[np.argsort(-badness[wrong], kind="stable")]
-    units = predictions.rows[wrong] if groups is None else groups[predictions.rows[wrong]]
-    classes, mistakes = examples.classes, []
-    for position in wrong[np.sort(np.unique(units, return_index=True)[1])[:count]]:
-        row = int(predictions.rows[position])
-        barred = np.empty(0, np.int64) if groups is None else np.flatnonzero(groups == groups[row])
-        query = examples.features.take(slice(row, row + 1))
-        (rows,), (distances,) = model.nearest(query, _NEAREST + len(barred))
-        kept = np.flatnonzero(~np.isin(rows, barred))[:_NEAREST]
-        neighbourhood = Neighbourhood.of(model, query, rows[kept], distances[kept])
-        truth, answer = predictions.truth[position], predictions.answers[position]
-        mistakes.append(Mistake(row, label_of(truth, classes), label_of(answer, classes), neighbourhood))
-    return mistakes
-
-
-def worst_mistakes(
-    comparison: Comparison,
-    training: Dataset,
-    test: Dataset | None,
-    groups: NDArray[np.integer] | None,
-    fitted: Model | None,
-) -> list[Mistake]:
-    """Find them among the test rows if any is wrong, or else among held-out rows. Rows count as in files.
-
-    `fitted` is the chosen model on all the `training` rows, if it is at hand.
-    """
-    names = [column.name for column in training.features.columns]
-
-    def cut(examples: Examples) -> Examples:
-        return (
-            examples.select([names.index(name) for name in comparison.chosen.columns])
-            if comparison.chosen.columns
-            else examples
-        )
-
-    examples, chosen = cut(training.examples), comparison.chosen
-    settings = chosen.settings
-    own_neighbours = settings and model_class(settings.model).has_neighbours
-    model = (fitted or fit_model(examples, settings)) if settings and own_neighbours else stand_in(examples)
-    assert isinstance(model, NeighbourModel)
-    count, places = 8 if examples.features.image else 4, training.row_names.positions
-    if test is not None and comparison.test and chosen.test_error:
-        assert test.labels is not None
-        own = test.row_names.positions[has_label(test.labels)]
-        found = _worst(model, cut(test.examples), comparison.test, None, count)
+    chosen, places = comparison.chosen, training.row_names.positions
+    asked = examples = _on_columns_of(chosen, training.examples)
+    if chosen.settings and model_class(chosen.settings.model).has_neighbours:
+        model = comparison.fitted or fit_model(examples, chosen.settings)
     else:
-        own, units = places, np.arange(len(examples)) if groups is None else groups
-        found = _worst(model, examples, comparison.held_out, units, count)
-    return [
-        replace(each, row=own[each.row], neighbourhood=each.neighbourhood.named(TrainingRows(places)))
-        for each in found
-    ]
+        model = stand_in(examples)
+    assert isinstance(model, NeighbourModel)
+
+    found, asked_places = comparison.held_out, places
+    asked_groups = groups = np.arange(len(examples)) if training.groups is None else training.groups
+    if test is not None and test.labels is not None and comparison.test and chosen.test_error:
+        asked, found = _on_columns_of(chosen, test.examples), comparison.test
+        asked_places = test.row_names.positions[has_label(test.labels)]
+        asked_groups = groups.max() + 1 + np.arange(len(asked))  # each is a group apart
+
+    badness = found.confidence if examples.classes else np.abs(found.truth - found.answers)
+    wrong = np.flatnonzero(found.truth != found.answers)
+    wrong = wrong[np.argsort(-badness[wrong], kind="stable")]
+    firsts = np.sort(np.unique(asked_groups[found.rows[wrong]], return_index=True)[1])
+
+    def mistake(position: int) -> Mistake:
+        row = found.rows[position]
+        query, barred = asked.features.take(slice(row, row + 1)), groups == asked_groups[row]
+        (rows,), (distances,) = model.nearest(query, _NEAREST + int(barred.sum()))
+        kept = np.flatnonzero(~barred[rows])[:_NEAREST]
+        near = Neighbourhood.of(model, query, rows[kept], distances[kept]).named(TrainingRows(places))
+        truth, answer = (label_of(each[position], asked.classes) for each in (found.truth, found.answers))
+        return Mistake(asked_places[row], truth, answer, near)
+
+    return list(map(mistake, wrong[firsts[: _PICTURES if examples.features.image else _ROWS]]))
+
+
+def _on_columns_of(chosen: Evaluation, examples: Examples) -> Examples:
+    names = [column.name for column in examples.features.columns]
+    return examples.select([names.index(name) for name in chosen.columns]) if chosen.columns else examples

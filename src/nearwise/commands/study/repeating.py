@@ -5,13 +5,14 @@ from typing import Any
 
 from nearwise.commands.audit.options import AuditOptions
 from nearwise.commands.cluster.options import ClusterOptions
-from nearwise.commands.cluster.result import Linked
 from nearwise.commands.cluster.run import group_column
+from nearwise.commands.compare.candidates import Experiment
 from nearwise.commands.compare.options import CompareOptions
 from nearwise.commands.describe.options import DescribeOptions
 from nearwise.commands.rank.options import RankOptions
-from nearwise.commands.study.analyses import Analyses, group_folds
+from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.options import StudyOptions
+from nearwise.models.settings import Settings
 from nearwise.options.command_line import command_line
 
 _ONE_RUN_ONLY = ("threads", "device", "output", "plot")
@@ -20,7 +21,7 @@ _COLUMN_OPTIONS = ("id", "columns", "drop", "categorical", "encode", "image_size
 
 
 def repeating(analyses: Analyses, data: object, options: StudyOptions) -> Iterator[str]:
-    """The whole study, then each of its parts."""
+    """Give the command for the whole study, then one for each of its parts."""
     asked = {name: value for name, value in options.as_given().items() if name not in _ONE_RUN_ONLY}
     reading = _among(asked, *DescribeOptions.declared())
     # Only validation takes these options, but their columns are features of no part.
@@ -36,27 +37,33 @@ def repeating(analyses: Analyses, data: object, options: StudyOptions) -> Iterat
     folds = {"folds": analyses.experiment.validation.folds} if analyses.experiment.lean else {}
     yield command_line(CompareOptions, data, asked | tops | folds)
     yield command_line(AuditOptions, data, reading | _among(asked, "test", "groups"))
-    if linked := analyses.linked:
-        linking = {"link": linked.level.radius, **scale, "output": "groups.csv"}
-        yield command_line(ClusterOptions, data, reading | linking)
-        if analyses.unseen:
-            yield command_line(CompareOptions, "groups.csv", _on_unseen_groups(linked, analyses, asked))
+    if not (linked := analyses.linked):
+        return
+    linking = {"link": linked.level.radius, **scale, "output": "groups.csv"}
+    yield command_line(ClusterOptions, data, reading | linking)
+    if not (unseen := analyses.unseen):
+        return
+    # groups.csv is a plain table with a header, whatever the data was, so it needs no reading options.
+    grouped = _among(asked, *_COLUMN_OPTIONS, "method", "class_weight", "score", "positive", "seed")
+    grouped |= {"label": linked.dataset.recipe.label, "groups": group_column(linked.dataset)}
+    alone = unseen.experiment.only(unseen.comparison.chosen)
+    for experiment in (alone, unseen.experiment) if unseen.rivals else (alone,):
+        yield command_line(CompareOptions, "groups.csv", grouped | _options_of(experiment))
 
 
-def _on_unseen_groups(linked: Linked, analyses: Analyses, asked: Mapping[str, Any]) -> dict[str, Any]:
-    """groups.csv is a plain table with a header, whatever the data was, so it needs no reading options."""
-    chosen = analyses.final.chosen
-    options = _among(asked, *_COLUMN_OPTIONS, "method", "class_weight", "seed") | {
-        "label": linked.dataset.recipe.label,
-        "groups": group_column(linked.dataset),
-        "folds": group_folds(linked, analyses.final, analyses.experiment),
-        "models": chosen.settings.model if chosen.settings else asked["models"],
-        "top": None if chosen.top == "all" else chosen.top,
+def _options_of(experiment: Experiment) -> dict[str, Any]:
+    """The options that give an experiment's splits and candidates."""
+    assert isinstance(experiment.models, Mapping)
+    options: dict[str, Any] = {
+        "folds": experiment.validation.folds,
+        "models": list(experiment.models.values()),
+        "k": tuple(experiment.ks) or None,
+        "top": None if set(experiment.tops) == {"all"} else tuple(experiment.tops),
     }
-    if chosen.k and chosen.settings:
-        options |= {"k": (chosen.k,), "metric": chosen.settings.metric, "scale": chosen.settings.scale}
-        options |= _among(asked, "weights")
-    return {name: value for name, value in options.items() if value}
+    for name in Settings.PER_MODEL:
+        if name != "k" and (value := getattr(experiment.settings, name)) != getattr(Settings, name):
+            options[name] = value
+    return options
 
 
 def _among(options: Mapping[str, Any], *names: str) -> dict[str, Any]:

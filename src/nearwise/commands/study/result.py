@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from nearwise.commands.charted import Charted
-from nearwise.commands.compare.charts import coverage_panel, k_panels, models_panel
+from nearwise.commands.compare.charts import k_panels, models_panel
 from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.findings import findings
-from nearwise.commands.study.sections import sampling, sections
+from nearwise.commands.study.sections import confidence_panels, sampling, sections
+from nearwise.errors import InputError
 from nearwise.files import PathLike, writing
 from nearwise.report.blocks import Block, Finding
 from nearwise.report.canvas import Panel
@@ -28,7 +30,9 @@ class Study(Charted):
     """What repeats the whole study, then each of its parts."""
     notes: list[str]
     warnings: list[str]
-    """What was said while the data was read and studied. The report carries it too."""
+    """What was said while the data was read and studied."""
+    data_notes: list[str]
+    """The notes from reading the data, which the report shows. Later ones count rows of differing samples."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -40,14 +44,12 @@ class Study(Charted):
         subtitle = f"{counted(rows, 'row')} in {counted(classes, 'class', 'classes')}"
         if not classes:
             subtitle = f'{counted(rows, "row")}, to predict "{self.analyses.dataset.recipe.label_title}"'
-        return page(
-            f"A study of {self.name}",
-            subtitle,
-            sections(self.analyses, self.commands, self.notes, self.warnings),
-        )
+        content = sections(self.analyses, self.commands, self.data_notes, self.warnings)
+        return page(f"A study of {self.name}", subtitle, content)
 
     def save(self, path: PathLike) -> None:
         """Write the report."""
+        check_report(path)
         report = self.html().encode(errors="replace")
         with writing(path) as file:
             file.write(report)
@@ -58,19 +60,15 @@ class Study(Charted):
 
     def panels(self) -> list[Panel]:
         found = self.analyses
-        grouping = [found.clustered, found.linked]
-        return [
-            found.ranked.panels()[0],
-            models_panel(found.comparison),
-            *(part.panels()[0] for part in grouping if part),
-            *k_panels(found.comparison)[:1],
-            coverage_panel(found.mistaken, found.mistaken is found.unseen)
-            if found.final.classes
-            else residual_panels(found.final.held_out.once())[0],
-        ]
+        panels = [found.ranked.panels()[0], models_panel(found.comparison)]
+        panels += [part.panels()[0] for part in (found.clustered, found.linked) if part]
+        panels += k_panels(found.comparison)[:1]
+        held = found.final.held_out.once()
+        return [*panels, (confidence_panels(found) if found.final.classes else residual_panels(held))[0]]
 
     def to_dict(self) -> dict[str, Any]:
-        found = self.analyses
+        found, unseen = self.analyses, self.analyses.unseen
+        rivals = unseen and unseen.rivals
         return {
             "findings": list(map(asdict, self.findings)),
             "describe": found.description.to_dict(),
@@ -80,9 +78,8 @@ class Study(Charted):
             "compare": Compared(found.comparison, None, found.dataset).to_dict(),
             "chosen": found.final.chosen.document(),
             "importance": found.importance,
-            "unseen_groups": found.unseen and _errors(found.unseen),
-            "unseen_groups_compare": found.unseen_rivals
-            and Compared(found.unseen_rivals, None, found.dataset).to_dict(),
+            "unseen_groups": unseen and _errors(unseen.comparison),
+            "unseen_groups_compare": rivals and Compared(rivals, None, found.dataset).to_dict(),
             "audit": found.audit.to_dict(),
             "notes": self.notes,
             "warnings": self.warnings,
@@ -93,6 +90,15 @@ class Study(Charted):
     def _repr_html_(self) -> str:
         frame = '<iframe sandbox title="Study" style="width:100%;height:45rem;border:0" srcdoc="{}"></iframe>'
         return frame.format(escape(self.html()))
+
+
+def check_report(path: PathLike) -> None:
+    """Refuse a name that promises another format."""
+    if Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(
+            f"Cannot write the report as {path}: it is a web page. End its name in .html. "
+            "For a PDF, print that page from a browser."
+        )
 
 
 def _errors(comparison: Comparison) -> dict[str, Any]:

@@ -7,12 +7,13 @@ from pathlib import Path
 from nearwise import progress
 from nearwise.commands.charted import examine
 from nearwise.commands.cluster.run import subsets
+from nearwise.commands.compare.candidates import Experiment
 from nearwise.commands.compare.run import aimed, experiment_of, fit_command, scored_rows
 from nearwise.commands.source import paths_of
 from nearwise.commands.study.analyses import gather
 from nearwise.commands.study.options import StudyOptions
 from nearwise.commands.study.repeating import repeating
-from nearwise.commands.study.result import Study
+from nearwise.commands.study.result import Study, check_report
 from nearwise.files import check_output, tracking
 from nearwise.options.shared import Top
 from nearwise.tables.dataset import Dataset
@@ -37,27 +38,15 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
     said = progress.Transcript()
 
     def work(dataset: Dataset) -> Study:
-        tops = options.top if "top" in options.given or dataset.features.image else TOPS
-        quick = "top" not in options.given and not options.models
-        experiment, grouping = (
-            replace(aimed(asked, options, dataset), tops=subsets(tops, dataset), quick=quick),
-            options.grouping,
-        )
-        if (
-            quick
-            and len(dataset) >= LEAN_ROWS
-            and not dataset.features.image
-            and not _SPLITS & set(options.given)
-        ):
-            experiment = replace(experiment, lean=True)
-            experiment = replace(experiment, validation=experiment.usual_validation)
-        analyses = gather(
-            dataset, scored_rows(dataset, options), experiment, grouping.clusters, grouping.link
-        )
+        test = scored_rows(dataset, options)
+        data_notes = list(said.notes)
+        if output is not None:  # only now, since naming one of the inputs is the graver slip
+            check_report(output)
+        analyses = gather(dataset, test, _planned(asked, options, dataset), options.grouping)
         name = listed([Path(path).name for path in paths_of(data)] or ["the data"], 3)
         built = fit_command(analyses.final, data, options)
         commands = [*repeating(analyses, data, options), *filter(None, [built])]
-        return Study(analyses, name, commands, list(said.notes), list(said.warnings))
+        return Study(analyses, name, commands, list(said.notes), list(said.warnings), data_notes)
 
     with progress.listening(said):
         result = examine(data, options, work, texts=asked.reads_text)
@@ -65,3 +54,13 @@ def study(data: object, labels: object = None, **keywords: object) -> Study:
         result.save(output)
         progress.note(f"Wrote {os.fspath(output)}.")
     return result
+
+
+def _planned(asked: Experiment, options: StudyOptions, dataset: Dataset) -> Experiment:
+    """Add subsets of columns, and save time wherever the user has left the choice open."""
+    pictures, given = dataset.features.image is not None, set(options.given)
+    tops = subsets(options.top if "top" in given or pictures else TOPS, dataset)
+    quick = "top" not in given and not options.models
+    lean = quick and len(dataset) >= LEAN_ROWS and not pictures and not _SPLITS & given
+    experiment = replace(aimed(asked, options, dataset), tops=tops, quick=quick, lean=lean)
+    return replace(experiment, validation=experiment.usual_validation) if lean else experiment

@@ -1,57 +1,58 @@
 """A study's report, from top to bottom."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from nearwise.commands.audit.result import Audit
+import numpy as np
+
 from nearwise.commands.cluster.result import group_table
-from nearwise.commands.compare.charts import (
-    confusion_panels,
-    coverage_panel,
-    k_panels,
-    models_panel,
-    reliability_panel,
-)
-from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison
+from nearwise.commands.compare.charts import coverage_panel, k_panels, models_panel, reliability_panel
+from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Predictions
 from nearwise.commands.compare.gains import gains_panels
 from nearwise.commands.compare.residuals import residual_panels
-from nearwise.commands.compare.result import results_table
+from nearwise.commands.compare.result import not_run, results_table
 from nearwise.commands.explain.mistakes import mistakes_panel
-from nearwise.commands.rank.ranking import subset_name
 from nearwise.commands.study.analyses import Analyses, error_scale
 from nearwise.commands.study.findings import beware, findings
-from nearwise.commands.study.phrases import commonest_mistakes, gets, right, spoken
-from nearwise.report.blocks import Block, Charts, Commands, Heading, TableBlock, confusion_tables
+from nearwise.commands.study.phrases import gets
+from nearwise.models.scoring import Confusion
+from nearwise.report.blocks import (
+    WIDEST_MATRIX,
+    Basis,
+    Block,
+    Charts,
+    Commands,
+    Heading,
+    TableBlock,
+    confusion_tables,
+)
 from nearwise.report.canvas import Panel
+from nearwise.report.names import width
 from nearwise.report.plots import MOST_BARS, bars
 from nearwise.wording import capitalised, counted, listed, percent
 
 _MOST_COLUMNS = 1000  # a longer table would be most of the file
 _LEAST_WEIGHT = 0.01
+_HEADING_LETTERS = 26  # in all, above the columns of a matrix; classes with longer names are numbered
 
 
 def sections(
     analyses: Analyses, commands: Sequence[str], notes: Sequence[str], warnings: Sequence[str]
 ) -> dict[str, list[Block]]:
-    """`notes` and `warnings` are those that were given while the data was read and studied."""
-    answers = (
-        {
-            "Gains": _gains(analyses.final),
-            "Confusion": _confusion(analyses),
-            "Confidence": _confidence(analyses),
-            "Worst mistakes": _mistakes(analyses),
-        }
-        if analyses.final.classes
-        else {"Residuals": _residuals(analyses), "Worst misses": _mistakes(analyses)}
-    )
+    """Each title with its blocks. `notes` and `warnings` are what the run said about the data."""
+    classes = analyses.final.classes
     parts: dict[str, Iterable[Block]] = {
-        "Findings": [*findings(analyses), *map(beware, warnings), *sampling(analyses)],
+        "Findings": [*map(beware, warnings), *findings(analyses), *sampling(analyses)],
         "Data": _data(analyses, notes),
         "Ranking": _ranking(analyses),
         "Groups": _groups(analyses),
         "Models": _models(analyses),
-        f"{capitalised(SCORE_NAMES[analyses.final.score])} against k": _neighbours(analyses.comparison),
-        **answers,
-        "Audit": _audit(analyses.audit),
+        f"{capitalised(SCORE_NAMES[analyses.final.score])} against k": _neighbours(analyses),
+        "Gains": _gains(analyses),
+        "Confusion" if classes else "Residuals": _answers(analyses),
+        "Confidence": _confidence(analyses),
+        "Worst mistakes" if classes else "Worst misses": _mistakes(analyses),
+        "Audit": _audit(analyses),
         "Repeat this study": _repeat(analyses, commands),
     }
     return {title: found for title, each in parts.items() if (found := list(each))}
@@ -71,15 +72,15 @@ def _data(analyses: Analyses, notes: Sequence[str]) -> Iterator[Block]:
     description = analyses.description
     yield description.summary()
     yield from notes
-    yield " ".join(description.checks())
+    # Duplicates are left to the audit, and columns that give the label away to the findings.
+    yield " ".join(check for check in description.checks() if check.startswith("Gaps"))
     yield Charts(description.panels())
-    tables = {
-        "The columns in use": description.column_table().abridged(_MOST_COLUMNS),
-        "The columns left out": description.left_out_table(),
-    }
-    yield from (
-        table.titled(title, folded=len(table.rows) > 15) for title, table in tables.items() if table.rows
-    )
+    for title, table in (
+        ("The columns in use", description.column_table().abridged(_MOST_COLUMNS)),
+        ("The columns left out, or read as text", description.left_out_table()),
+    ):
+        if table.rows:
+            yield table.titled(title, folded=len(table.rows) > 15)
 
 
 def _ranking(analyses: Analyses) -> Iterator[Block]:
@@ -104,6 +105,7 @@ def _ranking(analyses: Analyses) -> Iterator[Block]:
 def _groups(analyses: Analyses) -> Iterator[Block]:
     clustered, linked = analyses.clustered, analyses.linked
     yield Heading("By k-means")
+    yield analyses.basis(clustered)
     yield (
         "k-means cuts the rows into k clusters. The spread left inside them (the SSE) always falls as k "
         "grows; an elbow, after which it falls much more slowly, would mark a natural number of clusters. "
@@ -112,13 +114,9 @@ def _groups(analyses: Analyses) -> Iterator[Block]:
     )
     scaled = ["Numbers were standardised first."] if analyses.scaled else []
     yield " ".join([clustered.verdict(), *scaled, *clustered.remarks()])
-    notable = {
-        len(analyses.dataset.classes),
-        clustered.elbow,
-        linked and linked.level.groups.sizeable,
-        clustered.asked,
-    }
-    table = clustered.table([k for k in notable if k]).titled("At some notable values of k")
+    natural = linked.level.groups.sizeable if linked else None
+    notable = [k for k in (len(analyses.dataset.classes), clustered.elbow, natural, clustered.asked) if k]
+    table = clustered.table(notable).titled("At some notable values of k")
     yield Charts([*clustered.panels(), table] if table.rows else clustered.panels())
     yield clustered.table().titled("Every value of k", folded=True)
 
@@ -129,6 +127,7 @@ def _groups(analyses: Analyses) -> Iterator[Block]:
             "at the distances tried, the rows run together into one mass or break into fragments."
         )
         return
+    yield analyses.basis(linked)
     yield f"{linked.summary()} The distance is {linked.distance}."
     yield Charts(linked.panels())
     yield group_table(linked.level.groups, linked.kinds).titled("The groups", folded=True)
@@ -136,43 +135,30 @@ def _groups(analyses: Analyses) -> Iterator[Block]:
 
 
 def _models(analyses: Analyses) -> Iterator[Block]:
-    comparison, final = analyses.comparison, analyses.final
-    subsets = any(result.top != "all" for result in comparison.results)
-    sentences = [f"Every model met the same test on {comparison.rows:,} rows: {comparison.splits}."]
-    if subsets:
+    comparison = analyses.comparison
+    yield replace(analyses.basis(comparison), model="")
+    sentences = [f"The choice, for the {comparison.criterion}, is {comparison.chosen.in_words}."]
+    if any(result.top != "all" for result in comparison.results):
         sentences.append("Top columns were ranked anew inside each training split.")
     if analyses.dataset.features.image and comparison.classes:
         sentences.append("The shape model compares the directions of strokes; knn compares raw pixels.")
-    sentences.append(f"The choice, for the {comparison.criterion}, is {spoken(comparison.chosen)}.")
-    if final is not comparison:
-        sentences.append(
-            f"On {final.rows:,} rows its {_error_name(final)} is {final.chosen.shown(final.chosen.error)}."
-        )
     yield " ".join(sentences)
-    table = _subset_table(comparison) if subsets else _leader_table(comparison)
-    yield Charts([models_panel(comparison), table])
-    for name, reason in comparison.failures:
-        yield f"Not run: {name}: {reason}."
-    yield results_table(comparison).titled(
-        "Every model and k (* chosen, ~ as good within chance)", folded=True
-    )
-    if rivals := analyses.unseen_rivals:
+    yield Charts([models_panel(comparison), _leader_table(comparison)])
+    yield from not_run(comparison)
+    yield results_table(comparison).titled("Every result (* chosen, ~ as good within chance)", folded=True)
+    if analyses.unseen and (rivals := analyses.unseen.rivals):
         yield Heading("On groups never seen")
-        yield f"Every model was tested again on all columns, by {rivals.splits}."
+        yield replace(analyses.basis(rivals), model="")
         title = f"{capitalised(SCORE_NAMES[rivals.score])} on unseen groups"
         yield Charts([models_panel(rivals, title), _leader_table(rivals)])
 
 
-def _error_name(comparison: Comparison) -> str:
-    return "error" if comparison.classes else "RMSE"
-
-
 def _leader_table(comparison: Comparison) -> TableBlock:
-    score, error = comparison.score, _error_name(comparison)
+    error = "error" if comparison.classes else "RMSE"
     rows = [
         {
             "Model": result.name,
-            capitalised(SCORE_NAMES[score]): result.written(score),
+            capitalised(SCORE_NAMES[comparison.score]): result.written(),
             capitalised(error): result.shown(result.error),
             f"Training {error}": result.shown(result.train_error),
             f"Test {error}": result.shown(result.test_error),
@@ -182,18 +168,8 @@ def _leader_table(comparison: Comparison) -> TableBlock:
     return TableBlock.of(rows).titled("Each model at its best")
 
 
-def _subset_table(comparison: Comparison) -> TableBlock:
-    scores = {(result.model, result.top): result.written(comparison.score) for result in comparison.leaders}
-    models = dict.fromkeys(result.model for result in comparison.results)
-    tops = dict.fromkeys(result.top for result in comparison.results)
-    return TableBlock(
-        ["Model", *(capitalised(subset_name(top)) for top in tops)],
-        [[model, *(scores.get((model, top)) for top in tops)] for model in models],
-        f"Validation {SCORE_NAMES[comparison.score]} on each subset of columns",
-    )
-
-
-def _neighbours(comparison: Comparison) -> Iterator[Block]:
+def _neighbours(analyses: Analyses) -> Iterator[Block]:
+    comparison = analyses.comparison
     if panels := k_panels(comparison):
         does, blurs = "averages the labels of the k nearest rows", "real differences"
         if comparison.classes:
@@ -204,67 +180,85 @@ def _neighbours(comparison: Comparison) -> Iterator[Block]:
         )
         if comparison.score in ("error", "rmse"):
             text += " Training error flatters, since a row is its own neighbour."
+        yield replace(analyses.basis(comparison), model="")
         yield from _explained(text, panels)
 
 
-def _gains(final: Comparison) -> Iterator[Block]:
-    if panels := gains_panels(final):
+def _gains(analyses: Analyses) -> Iterator[Block]:
+    if panels := gains_panels(analyses.final):
+        yield analyses.basis(analyses.final)
         yield (
-            f"The rows were ranked by their chance of the class, as {spoken(final.chosen)} gives it. "
+            "The rows were ranked by their chance of the class. "
             "The first curve shows how many of them are found by acting on the top of that list. "
             "The second shows how many of the rows acted on are then the right ones."
         )
         yield Charts(panels)
 
 
-def _confusion(analyses: Analyses) -> Iterator[Block]:
-    final, unseen = analyses.final, analyses.unseen
-    once = final.held_out.once()
-    confusion = once.confusion(final.classes)
-    if len(once.rows) == len(final.held_out.rows):
-        matrices = {f"Held-out rows: {right(confusion.error)} right": confusion}
-    else:
-        matrices = {"Held-out rows, each counted once": confusion}
+def _answers(analyses: Analyses) -> Iterator[Block]:
+    """The chosen model's answers against the truth, on each kind of rows that it was tried on."""
+    final, classes = analyses.final, analyses.final.classes
+
+    def part(
+        name: str, error: float, basis: Basis, answers: Predictions, known: tuple[str, ...]
+    ) -> Iterator[Block]:
+        once = answers.once()
+        yield Heading(f"{name}: {gets(final.chosen, error)}")
+        yield basis
+        if len(once.rows) < len(answers.rows):
+            yield "A row that was held out several times is shown by its first answer."
+        yield from _confusion(once.confusion(known)) if classes else [Charts(residual_panels(once))]
+
+    if not classes:
+        yield (
+            "A residual is the label less the answer. Where the residuals fan out, answers are less sure; "
+            "where they lie off 0, answers are biased."
+        )
+    yield from part("Held-out rows", final.chosen.error, analyses.basis(final), final.held_out, classes)
     if final.test and analyses.test:
-        tested = final.test.confusion(analyses.test.classes)
-        matrices[f"Test rows: {right(tested.error)} right"] = tested
-    if unseen:
-        matrices[f"Groups never seen: {right(unseen.chosen.error)} right"] = unseen.confusion
-    yield f"The answers of {spoken(final.chosen)}, against the true classes." + (
-        f" Unseen groups were tested by {unseen.splits}." if unseen else ""
-    )
-    panels = [panel for name, matrix in matrices.items() for panel in confusion_panels(name, matrix)]
-    if not panels and confusion.wrong:
-        yield f"The commonest mistakes: {commonest_mistakes(confusion, 5)}."
-    yield Charts(panels)
-    scores = next(confusion_tables(final.classes, confusion.counts))
+        error = final.chosen.test_error or 0
+        yield from part("Test rows", error, analyses.test_basis, final.test, analyses.test.classes)
+    if unseen := analyses.unseen and analyses.unseen.comparison:
+        basis = analyses.basis(unseen)
+        yield from part("Groups never seen", unseen.chosen.error, basis, unseen.held_out, classes)
+
+
+def _confusion(confusion: Confusion) -> Iterator[Block]:
+    """A tinted matrix or, of too many classes, the commonest mistakes. Then each class's figures."""
+    scores, *others = confusion_tables(confusion.classes, confusion.counts)
+    yield from [_matrix(confusion)] if len(confusion.classes) <= WIDEST_MATRIX else others
     yield scores.titled("Each class's precision and recall", folded=True)
 
 
-def _residuals(analyses: Analyses) -> Iterator[Block]:
-    final, unseen, chosen = analyses.final, analyses.unseen, analyses.final.chosen
-    yield (
-        f"The answers of {spoken(chosen)}, against the true labels. A residual is the label less the answer. "
-        "Where the residuals fan out, answers are less sure; where they lie off 0, answers are biased."
-    )
-    parts = [("held-out rows", final.held_out, chosen.error)]
-    if final.test and chosen.test_error is not None:
-        parts.append(("test rows", final.test, chosen.test_error))
-    if unseen:
-        parts.append(("groups never seen", unseen.held_out, unseen.chosen.error))
-    for name, predictions, error in parts:
-        yield Heading(f"On {name}: {gets(chosen, error)}")
-        yield Charts(residual_panels(predictions.once()))
+def _matrix(confusion: Confusion) -> TableBlock:
+    """Right answers are blue and mistakes red. As a table, its counts never shrink as a picture's would."""
+    counts, down = confusion.counts, confusion.classes
+    across = down
+    if sum(map(width, down)) > _HEADING_LETTERS and max(map(width, down)) > 2:
+        across = tuple(str(number) for number in range(1, len(down) + 1))
+        down = tuple(f"{number}: {name}" for number, name in zip(across, down, strict=True))
+    right = np.eye(len(down), dtype=np.bool_)
+    recall = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shades = np.where(right, recall, -np.sqrt(recall / max(recall[~right].max(initial=0), 0.05)))
+    rows = [[name, *(count or "." for count in line)] for name, line in zip(down, counts, strict=True)]
+    return TableBlock(["", *across], rows, "True classes down, predicted across", shades=shades.tolist())
+
+
+def confidence_panels(analyses: Analyses) -> list[Panel]:
+    """Their titles say so where they show unseen groups."""
+    panels = [coverage_panel(analyses.mistaken), reliability_panel(analyses.mistaken)]
+    where = "" if analyses.mistaken is analyses.final else ", on unseen groups"
+    return [replace(panel, title=panel.title + where) for panel in panels]
 
 
 def _confidence(analyses: Analyses) -> Iterator[Block]:
-    if analyses.mistakes:
+    if analyses.mistakes and analyses.final.classes:
+        yield analyses.basis(analyses.mistaken)
         yield (
             "The first curve shows whether it helps to pass the rows that the model is least sure of to a "
             "person. The second shows whether answers given a probability of 80% are right that often."
         )
-        source = analyses.mistaken
-        yield Charts([coverage_panel(source, source is analyses.unseen), reliability_panel(source)])
+        yield Charts(confidence_panels(analyses))
 
 
 def _mistakes(analyses: Analyses) -> Iterator[Block]:
@@ -272,7 +266,8 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
     if not mistakes:
         yield "The chosen model made none."
         return
-    if source is analyses.unseen:
+    yield analyses.test_basis if source.chosen.test_error else analyses.basis(source)
+    if source is not analyses.final:
         where = "on groups that it had not seen, beside the nearest rows of other groups"
     elif source.chosen.test_error:
         where = "on the test rows, beside the nearest training rows"
@@ -282,7 +277,7 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
     if not source.classes:
         worst = f"{counted(len(mistakes), 'answer')} furthest from the label"
     text = f"The {worst}, {where}."
-    if source is not analyses.unseen and source.chosen.error < 0.05 * error_scale(source):
+    if source is analyses.final and source.chosen.error < 0.05 * error_scale(source):
         text += " Check their labels: some may be wrong in the file."
     yield text
     if mistakes[0].neighbourhood.differences is None:
@@ -293,8 +288,10 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
     yield from (mistake.table() for mistake in mistakes)
 
 
-def _audit(audit: Audit) -> Iterator[Block]:
-    yield f"Every label was checked against the held-out answer of {audit.model.title}."
+def _audit(analyses: Analyses) -> Iterator[Block]:
+    audit = analyses.audit
+    yield analyses.basis(audit)
+    yield f"The labels of these rows were checked against the held-out answers of {audit.model.title}."
     titles = ("The likeliest wrong labels", "The duplicates", "The outliers", "The leaks")
     for sentence, title, table in zip(audit.sentences(), titles, audit.tables(), strict=False):
         yield sentence
@@ -307,3 +304,8 @@ def _repeat(analyses: Analyses, commands: Sequence[str]) -> Iterator[Block]:
     yield Commands(commands[:1])
     yield f"Its parts{', on all the rows' if analyses.samples else ''}, and then the chosen model:"
     yield Commands(commands[1:])
+    if analyses.experiment.quick:
+        yield (
+            "compare also tries the slow models where the study spared them, so it may choose another. "
+            "On many rows it refits the blend for each fold, whose figure can then differ a little."
+        )
