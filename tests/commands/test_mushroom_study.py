@@ -98,6 +98,7 @@ def test_an_unseen_species_is_a_leading_finding(page):
     assert study["unseen_groups"]["confusion"][1][0] == 1692
     assert study["findings"][1]["warning"]
     assert "61.7%" in study["findings"][1]["headline"]
+    assert "55.5% right for linear regression" in study["findings"][1]["detail"]
     assert "98.52%" in study["findings"][2]["detail"]
     assert 0.63 <= 1 - page["unseen"]["results"][1]["error"] <= 0.70
     assert 1600 <= (missed := page["unseen"]["confusion"][1][0]) <= 1900

@@ -1,5 +1,6 @@
 """What the charts draw is what was measured."""
 
+import re
 import warnings
 from dataclasses import replace
 
@@ -120,3 +121,13 @@ def test_long_names_stay_inside_a_chart(word):
         box = figure.get_tightbbox()
     assert 0 <= box.x0 < box.x1 <= WIDTH
     assert tuple(panel.shortened) == examples.classes
+
+
+@pytest.mark.parametrize(
+    "name", ["ग्राहक की औसत मासिक आय रुपये में", "รายได้เฉลี่ยต่อเดือนของลูกค้า", "顧客が最後に店舗を訪問した日"]
+)
+def test_a_name_in_a_script_that_the_font_lacks_leaves_room_for_itself_and_for_the_bars(name):
+    chart = render([count_bars("Rows", {name: 20, "other": 10}, 30)], "svg", titles=False).decode()
+    left, right = map(float, re.search(r'"M ([\d.]+) [\d.]+ \nL ([\d.]+) [^>]*fill: #0072b2', chart).groups())
+    assert left > 130
+    assert right - left > 50

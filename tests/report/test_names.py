@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearwise.report.names import short_names, width
+from nearwise.report.names import short_names, shortened, width
 
 QUESTION = "How satisfied were you with the {} during your most recent order?"
 
@@ -22,3 +22,8 @@ def test_short_names_fit_and_differ_whatever_the_names(names):
     assert list(short) == list(dict.fromkeys(names))
     assert len(set(short.values())) == len(short)
     assert all(width(name) <= 17 and name.isprintable() for name in short.values())
+
+
+def test_a_vowel_sign_is_never_parted_from_its_letter():
+    assert shortened("की" * 20, 16) == "की" * 5 + "…" + "की" * 2
+    assert list(short_names(["कि" * 20 + "कीम", "कि" * 20 + "कुम"]).values()) == ["…की…", "…कु…"]

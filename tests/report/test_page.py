@@ -2,13 +2,17 @@
 
 import base64
 import re
+from string import ascii_uppercase
 
 import numpy as np
 import polars as pl
 import pytest
 
 import nearwise
+from nearwise.commands.study.sections import confusion_matrix
 from nearwise.models.sample import sample_digits
+from nearwise.models.scoring import Confusion
+from nearwise.report.page import page as html_page
 
 HOSTILE = "<script>document.title = 'run'</script>"
 SECTIONS = [
@@ -107,4 +111,34 @@ def test_a_shortened_name_is_given_in_full_under_its_chart(browser, report):
     figure.get_by_text("Names in full").click()
     assert figure.get_by_text(f"{'long' * 30}3", exact=True).is_visible()
     assert len(set(figure.locator("dt").all_inner_texts())) == 5
+    page.close()
+
+
+MATRIX = """() => {
+    const table = document.querySelector('.matrix'), cell = table.querySelector('td + td');
+    return [parseFloat(getComputedStyle(cell).fontSize), table.querySelector('td').offsetWidth];
+}"""
+
+
+def test_the_counts_of_26_classes_are_legible_on_paper_and_on_a_phone(browser):
+    classes = [f"Product family {letter}, outdoor and accessories" for letter in ascii_uppercase]
+    matrix = confusion_matrix(Confusion(tuple(classes), np.eye(26, dtype=int) * 700 + 9))
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.set_content(html_page("", "", {"Confusion": [matrix]}))
+    size, names = page.evaluate(MATRIX)
+    assert (size >= 12, names <= 120) == (True, True)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.set_viewport_size({"width": 680, "height": 800})
+    page.emulate_media(media="print")
+    assert page.evaluate(MATRIX)[0] >= 10
+    assert page.evaluate(OVERFLOWING) == []
+    page.close()
+
+
+@pytest.mark.parametrize("report", ["table"], indirect=True)
+def test_on_a_phone_a_table_may_take_the_whole_width(browser, report):
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto(report[1].as_uri())
+    spare = "all => all.map(one => getComputedStyle(one).paddingRight + getComputedStyle(one).marginRight)"
+    assert set(page.locator("section > figure").evaluate_all(spare)) == {"0px0px"}
     page.close()

@@ -60,7 +60,8 @@ class Unseen:
         tops = list(dict.fromkeys([chosen.top, "all"]))
         experiment = replace(experiment, models=experiment.models_of(tried), tops=tops, validation=validation)
         alone = compare_models(rows.examples, experiment.only(chosen))
-        worse = much_worse(alone.chosen.loss, chosen.loss, 0.05 * error_scale(usual))
+        margin = 0.05 if usual.classes else 0.05 * usual.baseline.loss  # a number's loss has units
+        worse = much_worse(alone.chosen.loss, chosen.loss, margin)
         return Unseen(rows, experiment, alone, compare_models(rows.examples, experiment) if worse else None)
 
 
@@ -176,11 +177,6 @@ def gather(
 def _can_hold_out(linked: Linked) -> bool:
     """A number can be predicted for any group, unlike a class that only that group has."""
     return linked.groups >= 3 if linked.kinds.banded else linked.level.groups.can_be_held_out
-
-
-def error_scale(comparison: Comparison) -> float:
-    """The unit in which a loss is large or small: 1 for classes and, for numbers, the loss of guessing."""
-    return 1.0 if comparison.classes else comparison.baseline.loss
 
 
 def much_worse(error: float, usual: float, margin: float) -> bool:

@@ -51,7 +51,7 @@ def findings(analyses: Analyses) -> list[Finding]:
         add(analyses.test_basis, _test(final, final.test))
     add(basis(analyses.ranked), _columns(analyses.ranked))
     add(replace(basis(comparison), model=""), _subsets(comparison))
-    add(replace(basis(audit), command="fit", model=audit.model.title), _drivers(analyses))
+    add(replace(basis(audit), command="fit --model auto", model=audit.model.title), _drivers(analyses))
     if analyses.linked and analyses.linked.level.groups.natural:
         add(basis(analyses.linked), _natural_groups(analyses.linked))
     else:
@@ -128,7 +128,7 @@ def _unseen(unseen: Unseen) -> Iterator[Finding]:
     chosen, rivals = unseen.comparison.chosen, unseen.rivals
     detail = "Ordinary validation lets a row learn from its own group of look-alikes, and this does not."
     if not rivals:
-        yield Finding(f"That carries over to groups that it has never seen: {achieved(chosen)}.", detail)
+        yield Finding(f"On groups that it has never seen, it gets {achieved(chosen)}.", detail)
         return
     detail += " Trust the ordinary figure only for new rows from the same groups."
     if rivals.classes:
@@ -230,11 +230,13 @@ def _grouping_columns(linked: Linked) -> list[str]:
     Beside numbers, one differing category is so long a step that linking may merely sort the rows by it.
     """
     features, group = linked.dataset.features, linked.group
-    steady = [
-        position
-        for position in np.flatnonzero(features.categorical)
-        if (Groups.of(group, features.values[:, position].astype(np.int32)).purity or 0) >= _NEARLY_ALL
-    ]
+
+    def follows(position: int) -> bool:
+        """Whether a category is the same within each group, and yet not nearly the same in all."""
+        values = features.values[:, position].astype(np.int32)
+        return (Groups.of(group, values).purity or 0) >= _NEARLY_ALL > np.bincount(values).max() / len(values)
+
+    steady = list(filter(follows, np.flatnonzero(features.categorical)))
     if not steady or features.categorical.all():
         return []
     combinations = first_equal_rows(features.values[:, steady])

@@ -12,7 +12,7 @@ from nearwise.commands.compare.gains import gains_panels
 from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.compare.result import not_run, results_table
 from nearwise.commands.explain.mistakes import mistakes_panel
-from nearwise.commands.study.analyses import Analyses, error_scale
+from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.findings import beware, findings
 from nearwise.commands.study.phrases import gets
 from nearwise.models.scoring import Confusion
@@ -226,11 +226,11 @@ def _answers(analyses: Analyses) -> Iterator[Block]:
 def _confusion(confusion: Confusion) -> Iterator[Block]:
     """A tinted matrix or, of too many classes, the commonest mistakes. Then each class's figures."""
     scores, *others = confusion_tables(confusion.classes, confusion.counts)
-    yield from [_matrix(confusion)] if len(confusion.classes) <= WIDEST_MATRIX else others
+    yield from [confusion_matrix(confusion)] if len(confusion.classes) <= WIDEST_MATRIX else others
     yield scores.titled("Each class's precision and recall", folded=True)
 
 
-def _matrix(confusion: Confusion) -> TableBlock:
+def confusion_matrix(confusion: Confusion) -> TableBlock:
     """Right answers are blue and mistakes red. As a table, its counts never shrink as a picture's would."""
     counts, down = confusion.counts, confusion.classes
     across = down
@@ -277,7 +277,7 @@ def _mistakes(analyses: Analyses) -> Iterator[Block]:
     if not source.classes:
         worst = f"{counted(len(mistakes), 'answer')} furthest from the label"
     text = f"The {worst}, {where}."
-    if source is analyses.final and source.chosen.error < 0.05 * error_scale(source):
+    if source is analyses.final and analyses.audit.suspects:
         text += " Check their labels: some may be wrong in the file."
     yield text
     if mistakes[0].neighbourhood.differences is None:
