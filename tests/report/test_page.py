@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import nearwise
-from nearwise.commands.study.sections import confusion_matrix
+from nearwise.commands.study.sections import confusion_blocks
 from nearwise.models.sample import sample_digits
 from nearwise.models.scoring import Confusion
 from nearwise.report.page import page as html_page
@@ -122,7 +122,7 @@ MATRIX = """() => {
 
 def test_the_counts_of_26_classes_are_legible_on_paper_and_on_a_phone(browser):
     classes = [f"Product family {letter}, outdoor and accessories" for letter in ascii_uppercase]
-    matrix = confusion_matrix(Confusion(tuple(classes), np.eye(26, dtype=int) * 700 + 9))
+    matrix, _ = confusion_blocks(Confusion(tuple(classes), np.eye(26, dtype=int) * 700 + 9))
     page = browser.new_page(viewport={"width": 360, "height": 800})
     page.set_content(html_page("", "", {"Confusion": [matrix]}))
     size, names = page.evaluate(MATRIX)

@@ -17,7 +17,7 @@ _CONTROLS = {
     code: repr(chr(code))[1:-1]
     for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 }
-WIDEST_MATRIX = 26  # classes: the alphabet still fits
+_WIDEST_MATRIX = 26  # classes: the alphabet still fits
 _COMMONEST_MISTAKES = 15
 
 
@@ -129,11 +129,16 @@ def confusion_tables(classes: Sequence[str], counts: "NDArray[np.int64]") -> Ite
             for i in seen
         ],
     )
-    if len(seen) <= WIDEST_MATRIX:
+    if len(seen) <= _WIDEST_MATRIX:
+        recall = counts[seen][:, seen] / truths[seen, None].clip(1)
+        wrong = recall * (seen != seen[:, None])
+        # Right answers are blue. Mistakes are red, and the commonest fully so unless it is rare.
+        shades = recall - wrong - (wrong / wrong.max(initial=0.05)) ** 0.5
         yield TableBlock(
             ["", *(classes[i] for i in seen)],
             [[classes[i], *(counts[i, j] or "." for j in seen)] for i in seen],
             "Confusion matrix: true classes down, predicted classes across",
+            shades=shades.tolist(),
         )
     elif mistakes := [
         (classes[i], classes[j], counts[i, j]) for i, j in zip(*counts.nonzero(), strict=True) if i != j

@@ -67,32 +67,27 @@ def level_panel(levels: Sequence[Level], chosen: Level) -> Panel:
         whole = all(float(level.radius).is_integer() for level in levels)
         frame(axes, "Linking distance, R", "Groups", whole=whole, shares=False)
 
-    return Panel("Groups at each linking distance", draw)
+    return Panel("Groups at each linking distance", draw, caption="Stray rows count as groups here.")
 
 
 def group_panels(groups: Groups, features: Features, kinds: Kinds) -> list[Panel]:
     """The groups' sizes, coloured by their commonest class, and for pictures their means."""
     sizes = groups.sizes[:MOST_GROUPS]
     places = np.arange(1, len(sizes) + 1)
-    present = [] if groups.commonest is None else np.unique(groups.commonest[:MOST_GROUPS]).tolist()
+    commonest = places[:0] if groups.commonest is None else groups.commonest[:MOST_GROUPS]
+    present = np.unique(commonest).tolist()
     short = short_names(kinds.names[label] for label in present) if len(present) <= len(COLOURS) else {}
 
     def draw(axes: Axes) -> None:
-        if groups.commonest is None or groups.agreeing is None:
-            axes.bar(places, sizes, color=BLUE)
-        else:
-            commonest, agreeing = groups.commonest[:MOST_GROUPS], groups.agreeing[:MOST_GROUPS]
-            if not short:
-                axes.bar(places, agreeing, color=BLUE, label="its commonest class")
-            else:
-                for label, colour in zip(present, COLOURS, strict=False):
-                    own = commonest == label
-                    name = kinds.key(short[kinds.names[label]])
-                    axes.bar(places[own], agreeing[own], color=colour, label=name)
-            if (sizes > agreeing).any():
-                axes.bar(
-                    places, sizes - agreeing, bottom=agreeing, color=FAINT, label=f"other {kinds.plural}"
-                )
+        agreeing = sizes if groups.agreeing is None else groups.agreeing[:MOST_GROUPS]
+        if short:
+            for label, colour in zip(present, COLOURS, strict=False):
+                own, key = commonest == label, kinds.key(short[kinds.names[label]])
+                axes.bar(places[own], agreeing[own], color=colour, label=key)
+        else:  # there is no label, or there are too few colours
+            axes.bar(places, agreeing, color=BLUE, label="its commonest class")
+        if (sizes > agreeing).any():
+            axes.bar(places, sizes - agreeing, bottom=agreeing, color=FAINT, label=f"other {kinds.plural}")
         axes.set_xlim(0.3, len(sizes) + 0.7)
         frame(axes, "Group", "Rows", shares=False)
 

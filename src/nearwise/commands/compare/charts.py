@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Evaluation
-from nearwise.commands.compare.gains import CURVES, gains_panels
 from nearwise.commands.compare.residuals import residual_panels
 from nearwise.commands.rank.ranking import subset_name
+from nearwise.models.scoring import found_by_rank
 from nearwise.report.canvas import BLUE, COLOURS, GREY, ORANGE, PALE, RED, SKY, Axes, Panel
 from nearwise.report.plots import bars, frame
 from nearwise.wording import capitalised
+
+_COLOURS = {"validation": BLUE, "test": ORANGE}
+_POINTS = 200  # on a curve of gains
+_STEADY = 10  # among fewer rows, one of them would set the precision
 
 
 def comparison_panels(comparison: Comparison) -> list[Panel]:
@@ -33,8 +37,7 @@ def models_panel(comparison: Comparison, title: str = "") -> Panel:
         caption += " Light blue: as good, within chance."
     if any(spreads):
         caption += " Lines: ± 1 SD."
-    guess = {"mae": "the median", "f1": "the class that is looked for", "logloss": "each class's share"}
-    caption += f" The baseline always guesses {guess.get(score, comparison.expectation.GUESS)}"
+    caption += f" The baseline always guesses {comparison.guess}"
     # A baseline that is far worse would flatten the other bars.
     if errors and baseline.error > 3 * max(result.error for result in results):
         caption += f", and has an {SCORE_NAMES[score]} of {baseline.written()}."
@@ -43,7 +46,7 @@ def models_panel(comparison: Comparison, title: str = "") -> Panel:
     return bars(
         title or f"Validation {SCORE_NAMES[score]} of each model",
         [result.name for result in results],
-        [result.scored for result in results],
+        [result.scored() for result in results],
         [result.written() for result in results],
         colours=[BLUE if each is comparison.chosen else SKY if each in close else PALE for each in results],
         spreads=spreads,
@@ -67,7 +70,7 @@ def k_panels(comparison: Comparison) -> list[Panel]:
 
     def draw(axes: Axes) -> None:
         for (top, results), colour in zip(reversed(subsets.items()), cycle(COLOURS), strict=False):
-            ks, scores = np.array([(result.k, result.scored) for result in results]).T
+            ks, scores = np.array([(result.k, result.scored()) for result in results]).T
             axes.plot(ks, scores, "o-", c=colour, label=subset_name(top), clip_on=False)
         _k_frame(axes, ks, best)
 
@@ -80,7 +83,7 @@ def k_panels(comparison: Comparison) -> list[Panel]:
 def _k_frame(axes: Axes, ks: NDArray[np.float64], best: Evaluation) -> None:
     """Ring the best result, and label the axes."""
     score = best.score
-    axes.plot(best.k or 0, best.scored, "o", c=RED, ms=11, mfc="none", clip_on=False)
+    axes.plot(best.k or 0, best.scored(), "o", c=RED, ms=11, mfc="none", clip_on=False)
     frame(axes, "Neighbours, k", capitalised(SCORE_NAMES[score]), shares=score in ("error", "balanced"))
     if len(ks) <= 10 and np.diff(ks).min() > np.ptp(ks) / 25:
         axes.set_xticks(ks)
@@ -88,7 +91,7 @@ def _k_frame(axes: Axes, ks: NDArray[np.float64], best: Evaluation) -> None:
 
 def _k_panel(title: str, results: Sequence[Evaluation], best: Evaluation) -> Panel:
     """One subset's score against k. An error also has its spread, and its training and test curves."""
-    figures = [(each.k, each.scored, each.variance, each.train_error, each.test_error) for each in results]
+    figures = [(each.k, each.scored(), each.variance, each.train_error, each.test_error) for each in results]
     ks, scores, variances, train, test = np.array(figures, float).T
     marker = "o" if len(ks) <= 30 else ""
 
@@ -115,14 +118,12 @@ def reliability_panel(comparison: Comparison) -> Panel:
         for name, predictions in comparison.predictions.items():
             stated, right, sizes = predictions.once().reliability()
             spread = np.sqrt(right * (1 - right) / sizes)
-            axes.vlines(stated, right - spread, right + spread, CURVES[name], lw=1)
-            axes.plot(stated, right, "o-", c=CURVES[name], label=name, clip_on=False)
+            axes.vlines(stated, right - spread, right + spread, _COLOURS[name], lw=1)
+            axes.plot(stated, right, "o-", c=_COLOURS[name], label=name, clip_on=False)
             least = min(least, stated.min(), (right - spread).min())
         ends = (max(least - 0.03, 0), 1)
         axes.plot(ends, ends, "--", c=GREY, lw=1)
-        axes.xaxis.set_major_formatter("{x:.0%}")
-        frame(axes, "Probability given to the answer", "Answers that are right", whole=False)
-        axes.locator_params("x", steps=[1, 2, 5, 10], nbins=5)
+        _shares_frame(axes, "Probability given to the answer", "Answers that are right")
         axes.set(xlim=ends, ylim=ends)
 
     caption = "On the dashed line, probabilities are true. Below it, the model is too sure. Lines: ± 1 SE."
@@ -139,11 +140,52 @@ def coverage_panel(comparison: Comparison) -> Panel:
             flawless = shares[errors > 0].min(initial=flawless)
             # Among the first few answers, one mistake would set the scale of the whole plot.
             steady = (shares >= 0.05) & (shares * len(predictions.rows) >= 20) | (shares == 1)
-            axes.plot(shares[steady], errors[steady], c=CURVES[name], label=name)
-            axes.plot(1, errors[-1], "o", c=CURVES[name], clip_on=False)
+            axes.plot(shares[steady], errors[steady], c=_COLOURS[name], label=name)
+            axes.plot(1, errors[-1], "o", c=_COLOURS[name], clip_on=False)
         axes.set_xlim(0.8 if 0.85 < flawless < 1 else 0, 1)  # a good model's whole curve is at the right edge
-        axes.locator_params("x", steps=[2, 5, 10], nbins=5)
-        axes.xaxis.set_major_formatter("{x:.0%}")
-        frame(axes, "Rows answered, surest first", "Error among the answers", whole=False)
+        _shares_frame(axes, "Rows answered, surest first", "Error among the answers")
 
     return Panel("Error against share answered", draw)
+
+
+def gains_panels(comparison: Comparison) -> list[Panel]:
+    """Gains, and precision against recall. Nothing unless a class is looked for."""
+    curves, sought = {}, comparison.decision.sought
+    for name, predictions in comparison.predictions.items():
+        part = predictions.once()
+        if part.chances is not None and (part.truth == sought).any():
+            _, taken, found = found_by_rank(part.truth == sought, part.chances, np.ones(len(part.rows)))
+            kept = np.unique(np.linspace(0, len(taken) - 1, _POINTS).round().astype(np.int64))
+            curves[name] = taken[kept], found[kept]
+    if sought is None or not curves:
+        return []
+
+    def gains(axes: Axes) -> None:
+        for name, (taken, found) in curves.items():
+            shares = np.append(0, taken / taken[-1]), np.append(0, found / found[-1])
+            axes.plot(*shares, c=_COLOURS[name], label=name)
+        axes.plot([0, 1], [0, 1], "--", c=GREY, lw=1)
+        axes.set_xlim(0, 1)
+        _shares_frame(axes, "Rows taken, likeliest first", "Rows of the class found")
+
+    def precision(axes: Axes) -> None:
+        for name, (taken, found) in curves.items():
+            steady = taken >= min(_STEADY, taken[-1])
+            axes.plot((found / found[-1])[steady], (found / taken)[steady], c=_COLOURS[name], label=name)
+        taken, found = next(iter(curves.values()))
+        axes.axhline(found[-1] / taken[-1], ls="--", c=GREY, lw=1)
+        axes.set_xlim(0, 1)
+        _shares_frame(axes, "Recall: rows of the class found", "Precision of the rows taken")
+
+    caption = "The dashed line is what taking rows at random gives."
+    return [
+        Panel(f'Gains for "{comparison.classes[sought]}"', gains, caption=caption),
+        Panel("Precision against recall", precision, caption=caption),
+    ]
+
+
+def _shares_frame(axes: Axes, across: str, up: str) -> None:
+    """Label a plot that has percentages on both axes."""
+    axes.locator_params("x", steps=[1, 2, 5, 10], nbins=5)
+    axes.xaxis.set_major_formatter("{x:.0%}")
+    frame(axes, across, up, whole=False)

@@ -1,7 +1,7 @@
 """What a comparison of models found."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -121,19 +121,19 @@ class Evaluation(Candidate):
             options["score"] = self.score
         return {"columns": self.columns, **options} if self.columns else options
 
-    @property
-    def scored(self) -> float:
-        """Its figure by the `score`."""
-        return getattr(self, _FIELDS.get(self.score, self.score)) or 0.0
+    def scored(self, score: Score | None = None) -> float:
+        """Its figure by a score, or by its own."""
+        score = score or self.score
+        return getattr(self, _FIELDS.get(score, score)) or 0.0
 
     @property
     def loss(self) -> float:
-        """The same, turned so that lower is better and 0 is perfect."""
-        return 1 - self.scored if self.score in _HIGHER_IS_BETTER else self.scored
+        """Its figure by its own score, turned so that lower is better and 0 is perfect."""
+        return 1 - self.scored() if self.score in _HIGHER_IS_BETTER else self.scored()
 
     def written(self, score: Score | None = None) -> str:
-        """Its figure by a score, or by its own, as people read it."""
-        value = replace(self, score=score or self.score).scored
+        """What `scored` gives, as people read it."""
+        value = self.scored(score)
         return f"{value:.3f}" if (score or self.score) in ("auc", "logloss", "f1") else self.shown(value)
 
     def shown(self, error: float | None) -> str:
@@ -200,7 +200,7 @@ class Comparison:
     expectation: Expectation
     """The chosen model's, as `fit` would state it."""
     baseline: Evaluation
-    """The result of always guessing the commonest class, or the mean."""
+    """The result of always answering the `guess`."""
     chosen: Evaluation
     indistinguishable: tuple[Evaluation, ...] | None
     """The other results that are not significantly worse; None where the splits cannot tell."""
@@ -233,6 +233,12 @@ class Comparison:
     def criterion(self) -> str:
         """What the chosen model has, as in "lowest error"."""
         return f"{'highest' if self.score in _HIGHER_IS_BETTER else 'lowest'} {SCORE_NAMES[self.score]}"
+
+    @property
+    def guess(self) -> str:
+        """What the baseline always answers: the best guess by the score."""
+        guesses = {"mae": "the median", "f1": "the class that is looked for", "logloss": "each class's share"}
+        return guesses.get(self.score, self.expectation.GUESS)
 
     def best_first(self, results: Iterable[Evaluation]) -> list[Evaluation]:
         return sorted(results, key=lambda result: (result is not self.chosen, result.loss))

@@ -1,4 +1,4 @@
-"""Fit a set of candidates to all the rows, and cross-validate it."""
+"""Cross-validate one set of candidates, and fit it to all the rows for its training and test errors."""
 
 import math
 import time
@@ -30,7 +30,7 @@ from nearwise.runtime.pool import spans
 from nearwise.selection.assessment import Assessor
 from nearwise.tables.features import Examples
 
-_ROWS_AT_ONCE = 1 << 24  # divided by the numbers that a tally keeps for each
+_CELLS_AT_ONCE = 1 << 24  # rows times candidates times classes, which bounds the memory of their votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ class CrossValidation:
         self._held_out: dict[int, ModelOutput] = {}
         self._tested: ModelOutput | None = None
         self.untested: Exception | None = None
-        """Why the test rows could not be scored. That must not put a candidate out of the choice."""
+        """Why the test rows could not be scored, if so. The candidates may still be chosen."""
         self.calibration: Calibration | MedianFit | None = None
 
         training, start = data.cut(data.examples, candidate_set.top), time.perf_counter()
@@ -133,7 +133,7 @@ class CrossValidation:
         return model
 
     def _validate(self, advance: progress.Advance) -> None:
-        """Outputs are scored as they come, unless a calibration or a cut must first be fitted to them all."""
+        """Score each split's outputs at once, unless a calibration or a cut must first be fitted to all."""
         kept: list[dict[int, ModelOutput]] = [{} for _ in self.scores]
         for examples, splits, positions in self.data.by_columns(self.candidate_set.top):
             for position, outputs in zip(positions, self._split_outputs(examples, splits), strict=True):
@@ -222,7 +222,7 @@ class CrossValidation:
     def _errors(self, model: Model | FittedEstimator, examples: Examples) -> list[float]:
         """Each candidate's error on some rows."""
         ks, target, wrong = self.candidate_set.ks, self.data.held.target, np.zeros(len(self.scores))
-        for span in spans(len(examples), _ROWS_AT_ONCE, len(wrong) * target.width):
+        for span in spans(len(examples), _CELLS_AT_ONCE, len(wrong) * target.width):
             part = examples.take(span)
             outputs = (
                 model.predict_each_k(part.features, ks)

@@ -69,7 +69,7 @@ class Compared(Charted):
         kinds = f" of {len(found.classes):,} classes" if found.classes else ""
         yield f"{found.rows:,} rows{kinds}; {found.splits}."
         yield results_table(found)
-        yield from not_run(found)
+        yield from (f"Not run: {name}: {reason}." for name, reason in found.failures)
         described = chosen.settings.in_words if chosen.settings else chosen.model
         yield f"* Chosen for the {found.criterion}: {described}."
         yield f"  {found.expectation.in_words}"
@@ -156,10 +156,6 @@ def results_table(comparison: Comparison) -> TableBlock:
         for result in (*comparison.results, comparison.baseline)
     ]
     return TableBlock.of(rows, left=2)
-
-
-def not_run(comparison: Comparison) -> list[str]:
-    return [f"Not run: {name}: {reason}." for name, reason in comparison.failures]
 
 
 def _listed(results: tuple[Evaluation, ...]) -> str:

@@ -34,6 +34,13 @@ CONFIRMING = (100_000, 60_000_000)
 
 # Groups are left out one at a time up to so many of them and, if each needs a fit, so many rows.
 _MOST_GROUPS, _MOST_ROWS_REFITTED = 30, 10_000
+_COMMANDS = {
+    Description: "describe",
+    Ranked: "rank",
+    Clustered: "cluster",
+    Linked: "cluster --link",
+    Audit: "audit",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,22 +113,13 @@ class Analyses:
     def basis(self, part: Description | Ranked | Clustered | Linked | Comparison | Audit) -> Basis:
         """What one of the analyses was measured on."""
         total = len(self.dataset)
-        match part:
-            case Description():
-                return Basis("describe", total, total)
-            case Ranked():
-                return Basis("rank", total, total)
-            case Clustered():
-                return Basis("cluster", len(part.dataset), total)
-            case Linked():
-                return Basis("cluster --link", len(part.dataset), total)
-            case Audit():
-                return Basis("audit", len(part.dataset), total)
-            case Comparison():
-                return Basis("compare", part.rows, total, part.splits, part.chosen.in_words)
+        if isinstance(part, Comparison):
+            return Basis("compare", part.rows, total, part.splits, part.chosen.in_words)
+        return Basis(_COMMANDS[type(part)], total if isinstance(part, Ranked) else len(part.dataset), total)
 
     @property
     def test_basis(self) -> Basis:
+        """What the figures of the test file were measured on."""
         assert self.final.test
         rows = len(self.final.test.rows)
         return Basis("compare --test", rows, rows, model=self.final.chosen.in_words, noun="test row")

@@ -92,9 +92,8 @@ def _leaked_rows(audit: Audit) -> Iterator[Finding]:
 
 def _best(final: Comparison) -> Iterator[Finding]:
     chosen, score = final.chosen, final.score
-    guess = "the median" if score == "mae" else final.expectation.GUESS
-    guessing = "Guessing" if score in ("auc", "f1", "logloss") else f"Always guessing {guess}"
-    details = [f"That is {chosen.in_words}.", _rivals(final), f"{guessing} gets {achieved(final.baseline)}."]
+    guessing = f"Always guessing {final.guess} gets {achieved(final.baseline)}."
+    details = [f"That is {chosen.in_words}.", _rivals(final), guessing]
     if not final.classes:
         headline = (
             f"The best model is off by {chosen.written('mae')} on average on held-out rows, "
@@ -126,15 +125,16 @@ def _rivals(comparison: Comparison) -> str:
 
 def _unseen(unseen: Unseen) -> Iterator[Finding]:
     chosen, rivals = unseen.comparison.chosen, unseen.rivals
-    detail = "Ordinary validation lets a row learn from its own group of look-alikes, and this does not."
+    detail = "The rows form groups of look-alikes. Ordinary validation lets a row learn from its own group."
     if not rivals:
         yield Finding(f"On groups that it has never seen, it gets {achieved(chosen)}.", detail)
         return
-    detail += " Trust the ordinary figure only for new rows from the same groups."
+    detail += " Trust its figure only for new rows from the same groups."
     if rivals.classes:
         detail += f" Holding out whole groups gives {commonest_mistakes(unseen.comparison.confusion)}."
-    tried = listed([f"{achieved(result)} for {result.in_words}" for result in rivals.leaders])
-    detail += f" At their best on these splits, the models tried get {tried}."
+    if rivals.splits == unseen.comparison.splits:  # with dates, either may have moved to the latest rows
+        tried = listed([f"{achieved(result)} for {result.in_words}" for result in rivals.leaders])
+        detail += f" At their best on these splits, the models tried get {tried}."
     drop = f"it gets only {achieved(chosen)}"
     if chosen.score != "error":
         drop = f"its {SCORE_NAMES[chosen.score]} worsens to {chosen.written()}"
@@ -236,7 +236,7 @@ def _grouping_columns(linked: Linked) -> list[str]:
         values = features.values[:, position].astype(np.int32)
         return (Groups.of(group, values).purity or 0) >= _NEARLY_ALL > np.bincount(values).max() / len(values)
 
-    steady = list(filter(follows, np.flatnonzero(features.categorical)))
+    steady = [position for position in np.flatnonzero(features.categorical).tolist() if follows(position)]
     if not steady or features.categorical.all():
         return []
     combinations = first_equal_rows(features.values[:, steady])

@@ -3,29 +3,23 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from nearwise.commands.cluster.result import group_table
-from nearwise.commands.compare.charts import coverage_panel, k_panels, models_panel, reliability_panel
+from nearwise.commands.compare.charts import (
+    coverage_panel,
+    gains_panels,
+    k_panels,
+    models_panel,
+    reliability_panel,
+)
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Predictions
-from nearwise.commands.compare.gains import gains_panels
 from nearwise.commands.compare.residuals import residual_panels
-from nearwise.commands.compare.result import not_run, results_table
+from nearwise.commands.compare.result import results_table
 from nearwise.commands.explain.mistakes import mistakes_panel
 from nearwise.commands.study.analyses import Analyses
 from nearwise.commands.study.findings import beware, findings
 from nearwise.commands.study.phrases import gets
 from nearwise.models.scoring import Confusion
-from nearwise.report.blocks import (
-    WIDEST_MATRIX,
-    Basis,
-    Block,
-    Charts,
-    Commands,
-    Heading,
-    TableBlock,
-    confusion_tables,
-)
+from nearwise.report.blocks import Basis, Block, Charts, Commands, Heading, TableBlock, confusion_tables
 from nearwise.report.canvas import Panel
 from nearwise.report.names import width
 from nearwise.report.plots import MOST_BARS, bars
@@ -60,7 +54,7 @@ def sections(
 
 def sampling(analyses: Analyses) -> Iterator[str]:
     if samples := [f"{rows:,} for {part}" for part, rows in analyses.samples.items()]:
-        yield f"Slow parts ran on random samples of the {len(analyses.dataset):,} rows: {listed(samples)}."
+        yield f"Some parts ran on samples of the {len(analyses.dataset):,} rows: {listed(samples)}."
 
 
 def _explained(text: str, panels: list[Panel]) -> list[Block]:
@@ -144,7 +138,7 @@ def _models(analyses: Analyses) -> Iterator[Block]:
         sentences.append("The shape model compares the directions of strokes; knn compares raw pixels.")
     yield " ".join(sentences)
     yield Charts([models_panel(comparison), _leader_table(comparison)])
-    yield from not_run(comparison)
+    yield from (f"Not compared: {name}: {reason}." for name, reason in comparison.failures)
     yield results_table(comparison).titled("Every result (* chosen, ~ as good within chance)", folded=True)
     if analyses.unseen and (rivals := analyses.unseen.rivals):
         yield Heading("On groups never seen")
@@ -197,51 +191,38 @@ def _gains(analyses: Analyses) -> Iterator[Block]:
 
 def _answers(analyses: Analyses) -> Iterator[Block]:
     """The chosen model's answers against the truth, on each kind of rows that it was tried on."""
-    final, classes = analyses.final, analyses.final.classes
+    final, classes = analyses.final, (analyses.test or analyses.dataset).classes  # test rows may add classes
 
-    def part(
-        name: str, error: float, basis: Basis, answers: Predictions, known: tuple[str, ...]
-    ) -> Iterator[Block]:
+    def part(name: str, error: float, basis: Basis, answers: Predictions) -> Iterator[Block]:
         once = answers.once()
         yield Heading(f"{name}: {gets(final.chosen, error)}")
         yield basis
         if len(once.rows) < len(answers.rows):
             yield "A row that was held out several times is shown by its first answer."
-        yield from _confusion(once.confusion(known)) if classes else [Charts(residual_panels(once))]
+        yield from confusion_blocks(once.confusion(classes)) if classes else [Charts(residual_panels(once))]
 
     if not classes:
         yield (
             "A residual is the label less the answer. Where the residuals fan out, answers are less sure; "
             "where they lie off 0, answers are biased."
         )
-    yield from part("Held-out rows", final.chosen.error, analyses.basis(final), final.held_out, classes)
-    if final.test and analyses.test:
-        error = final.chosen.test_error or 0
-        yield from part("Test rows", error, analyses.test_basis, final.test, analyses.test.classes)
+    yield from part("Held-out rows", final.chosen.error, analyses.basis(final), final.held_out)
+    if final.test:
+        yield from part("Test rows", final.chosen.test_error or 0, analyses.test_basis, final.test)
     if unseen := analyses.unseen and analyses.unseen.comparison:
-        basis = analyses.basis(unseen)
-        yield from part("Groups never seen", unseen.chosen.error, basis, unseen.held_out, classes)
+        yield from part("Groups never seen", unseen.chosen.error, analyses.basis(unseen), unseen.held_out)
 
 
-def _confusion(confusion: Confusion) -> Iterator[Block]:
-    """A tinted matrix or, of too many classes, the commonest mistakes. Then each class's figures."""
+def confusion_blocks(confusion: Confusion) -> Iterator[Block]:
+    """The matrix is a table, whose counts never shrink as a picture's would. Long names are numbered."""
     scores, *others = confusion_tables(confusion.classes, confusion.counts)
-    yield from [confusion_matrix(confusion)] if len(confusion.classes) <= WIDEST_MATRIX else others
+    for table in others:
+        names = table.header[1:]
+        if table.shades and sum(map(width, names)) > _HEADING_LETTERS and max(map(width, names)) > 2:
+            rows = [[f"{number}: {name}", *counts] for number, (name, *counts) in enumerate(table.rows, 1)]
+            table = replace(table, header=["", *map(str, range(1, len(names) + 1))], rows=rows)
+        yield table
     yield scores.titled("Each class's precision and recall", folded=True)
-
-
-def confusion_matrix(confusion: Confusion) -> TableBlock:
-    """Right answers are blue and mistakes red. As a table, its counts never shrink as a picture's would."""
-    counts, down = confusion.counts, confusion.classes
-    across = down
-    if sum(map(width, down)) > _HEADING_LETTERS and max(map(width, down)) > 2:
-        across = tuple(str(number) for number in range(1, len(down) + 1))
-        down = tuple(f"{number}: {name}" for number, name in zip(across, down, strict=True))
-    right = np.eye(len(down), dtype=np.bool_)
-    recall = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    shades = np.where(right, recall, -np.sqrt(recall / max(recall[~right].max(initial=0), 0.05)))
-    rows = [[name, *(count or "." for count in line)] for name, line in zip(down, counts, strict=True)]
-    return TableBlock(["", *across], rows, "True classes down, predicted across", shades=shades.tolist())
 
 
 def confidence_panels(analyses: Analyses) -> list[Panel]:
