@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nearwise import files, progress
 from nearwise.errors import InputError
+from nearwise.report.names import width
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -95,7 +96,7 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
     from nearwise.report.svg import as_svg
 
     def height_of(panel: Panel) -> float:
-        words = textwrap.wrap(panel.title, _TITLE_LETTERS) + textwrap.wrap(panel.caption, _CAPTION_LETTERS)
+        words = _lines(panel.title, _TITLE_LETTERS) + _lines(panel.caption, _CAPTION_LETTERS)
         return panel.height + 0.17 * (1 + len(words)) if titles else panel.height
 
     across = len(panels) if len(panels) <= 3 else 2
@@ -110,8 +111,8 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
             if height < room:  # stretched to its neighbour's height, a few bars would become slabs
                 cell = cell.subfigures(2, height_ratios=[height, room - height])[0]
             if titles:
-                cell.suptitle(textwrap.fill(panel.title, _TITLE_LETTERS), fontsize=10.5, fontweight="bold")
-                cell.supxlabel(textwrap.fill(panel.caption, _CAPTION_LETTERS), size=9, color=GREY)
+                cell.suptitle("\n".join(_lines(panel.title, _TITLE_LETTERS)), size=10.5, weight="bold")
+                cell.supxlabel("\n".join(_lines(panel.caption, _CAPTION_LETTERS)), size=9, color=GREY)
             panel.draw(cell.subplots())
         if kind == "svg":
             return as_svg(figure, dpi)
@@ -120,3 +121,8 @@ def render(panels: Sequence[Panel], kind: str = "png", *, titles: bool = True, d
     if any(str(warning.message).startswith("Glyph") for warning in caught):
         progress.warn("The chart's font lacks some characters, which show as boxes. An .svg chart has them.")
     return chart.getvalue()
+
+
+def _lines(text: str, letters: int) -> list[str]:
+    """Wrap a text to the room of so many Latin letters, in which fewer wide characters fit."""
+    return textwrap.wrap(text, letters * len(text) // max(width(text), 1) or letters)

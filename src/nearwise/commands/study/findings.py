@@ -112,7 +112,7 @@ def _best(final: Comparison) -> Iterator[Finding]:
 
 
 def _beside_guessing(error: float, guessing: float) -> str:
-    return f"It gets {right(error)} right, where always guessing the commonest class gets {right(guessing)}."
+    return f"The model gets {right(error)} right, and the commonest class alone would get {right(guessing)}."
 
 
 def _rivals(comparison: Comparison) -> str:
@@ -129,7 +129,7 @@ def _unseen(unseen: Unseen) -> Iterator[Finding]:
     if not rivals:
         yield Finding(f"On groups that it has never seen, it gets {achieved(chosen)}.", detail)
         return
-    detail += " Trust its figure only for new rows from the same groups."
+    detail += " Trust the figure above only for new rows from the same groups."
     if rivals.classes:
         detail += f" Holding out whole groups gives {commonest_mistakes(unseen.comparison.confusion)}."
     if rivals.splits == unseen.comparison.splits:  # with dates, either may have moved to the latest rows
