@@ -202,3 +202,9 @@ def test_a_column_that_gives_the_label_away_is_warned_of_but_not_again_in_a_stud
         nearwise.audit(table, label="label")
     study = nearwise.study(table, label="label", models="knn", clusters=2)
     assert sum("given away" in finding.headline for finding in study.findings) == 1
+
+
+def test_rows_of_categories_that_differ_in_one_cell_are_no_duplicates():
+    """Each row has nine neighbours with one difference, and its tenth has two."""
+    table = pl.DataFrame({f"c{at}": ["ab"[row >> at & 1] for row in range(512)] for at in range(9)})
+    assert not nearwise.audit(table.with_columns(label="c0")).duplicates

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import nearwise
-from nearwise.commands.describe.leaks import accuracy_alone, leaking_columns, mae_alone
+from nearwise.commands.describe.giveaways import accuracy_alone, giveaway_columns, mae_alone
 from nearwise.commands.describe.profile import (
     Duplicates,
     Profile,
@@ -38,12 +38,12 @@ def test_a_recoded_label_or_its_source_gives_it_away_but_an_id_or_a_good_column_
         source + random.normal(size=400) / 4,
         np.where(labels, np.nan, source**2),
     ]
-    assert set(leaking_columns(examples_of(values, labels, categories={1: 2, 2: 400}))) == {"x0", "x1", "x4"}
+    assert set(giveaway_columns(examples_of(values, labels, categories={1: 2, 2: 400}))) == {"x0", "x1", "x4"}
 
 
 def test_the_commonest_class_alone_is_no_giveaway():
     labels = np.arange(2000) < 5
-    assert leaking_columns(examples_of(np.arange(2000) % 3, labels)) == {}
+    assert giveaway_columns(examples_of(np.arange(2000) % 3, labels)) == {}
 
 
 def test_no_row_votes_for_itself():

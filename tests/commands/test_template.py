@@ -68,3 +68,23 @@ def test_a_sample_that_does_not_match_is_refused_and_nothing_is_written(
     with pytest.raises(InputError, match=message):
         fitted.predict(new, template=template, output=tmp_path / "out.csv")
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize("heading", ["customer", "Customer"])
+def test_a_column_that_only_the_sample_and_the_input_have_names_the_rows(fitted, tmp_path, heading):
+    new = NEW.drop("customer_id").with_columns(customer=pl.Series(range(20, 0, -1)))
+    frame = fitted.predict(new, template=sample(tmp_path, f"{heading},y", "0.5", range(1, 21))).frame
+    assert frame["y"].to_list() == fitted.predict(new, proba=True).frame["proba_1"].to_list()[::-1]
+
+
+@pytest.mark.parametrize(
+    ("classes", "headings"),
+    [(["fraud", "not fraud"], ["p_fraud", "p_not_fraud"]), (["-1", "1"], ["class_-1", "class_1"])],
+)
+def test_a_heading_is_for_the_longest_class_that_it_ends_in(tmp_path, classes, headings):
+    rows = customers(200).with_columns(pl.col("label").replace(["leaves", "stays"], classes))
+    fitted = nearwise.fit(rows, model="logistic")
+    expected = fitted.predict(NEW, proba=True).frame
+    for name, heading in zip(classes, headings, strict=True):
+        frame = fitted.predict(NEW, template=sample(tmp_path, f"id,{heading}", "0.5", IDS)).frame
+        assert frame[heading].to_list() == expected[f"proba_{name}"].to_list()

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from nearwise import progress
-from nearwise.commands.describe.leaks import warn_of_leaks
+from nearwise.commands.describe.giveaways import warn_of_giveaways
 from nearwise.commands.options import LearningOptions
 from nearwise.commands.suitability import check_task
 from nearwise.commands.trained import Trained, unused
@@ -128,7 +128,7 @@ def learn(training: Dataset, options: LearningOptions) -> Classifier:
         _warn_of_wild_labels(training)
         score = options.score or decision.default_score(examples, settings.class_weight)
         classifier = train(recipe, examples, settings, decision, score)
-    warn_of_leaks(examples, classifier.importances)
+    warn_of_giveaways(examples, classifier.importances)
     return replace(classifier, training=TrainingRows.of(training, classifier.model))
 
 

@@ -19,12 +19,8 @@ class ColumnOptions(Options):
 
     section = "Columns"
 
-    label: Annotated[str | None, Option(name, "NAME|N", "The label column, by name or position from 1.")] = (
-        None
-    )
-    labels: Annotated[object, Option(anything, "FILE", "The labels of a training array that holds none.")] = (
-        None
-    )
+    label: Annotated[str | None, Option(name, "NAME|N", "The label, by name or position from 1.")] = None
+    labels: Annotated[object, Option(anything, "FILE", "The labels of an array that holds none.")] = None
     task: Annotated[
         Task, one_of(Task, "Whether the label holds classes or numbers. Default: told from its values.")
     ] = "auto"
@@ -44,6 +40,8 @@ class ColumnOptions(Options):
         str | None,
         Option(name, "COLUMN", "Validate by letting the past predict the future.", section="Validation"),
     ] = None
+    likely_id: str | None = None
+    """Not an option: the name of a column that, if an input has it, names its rows."""
 
     def __post_init__(self) -> None:
         if self.label is not None and self.labels is not None:

@@ -10,7 +10,8 @@ from nearwise.runtime import pool
 
 # The ratio of a row's distance to the next neighbour's. Above the most, the row is no copy. Below the least
 # it is one, whatever the estimate of chance says, which categories make very cautious.
-_MOST_RATIO, _LEAST_RATIO = 0.5, 0.01
+# Among categories a step from one difference to two is usual, so the most is under a half.
+_MOST_RATIO, _LEAST_RATIO = 0.45, 0.01
 _FEW_COLUMNS = 3  # in so few, chance alone does bring rows nearer than the least ratio
 _STRAIGHT = 2e-5  # the share by which a path may exceed a straight line, as it does with rounded values
 _BENT = 0.01  # the most for 1 - cos(bend): next to an end of the line, even a sharp bend adds little length

@@ -13,7 +13,7 @@ from nearwise.commands.audit.slips import slips
 from nearwise.commands.audit.spacing import NEIGHBOURS, linked_groups
 from nearwise.commands.audit.suspects import suspects
 from nearwise.commands.audit.views import View, checksums, views_of
-from nearwise.commands.describe.leaks import warn_of_leaks
+from nearwise.commands.describe.giveaways import warn_of_giveaways
 from nearwise.commands.explain.neighbourhood import label_of
 from nearwise.commands.suitability import check_task
 from nearwise.errors import InputError
@@ -50,7 +50,7 @@ def audit(data: object, labels: object = None, **keywords: object) -> Audit:
             test = load_input(options.test, dataset.recipe, options.reading, options.table)
         result = audited(dataset, test, options.seed)
         if result.validated:  # not in `audited`, since a study has a finding of its own for this
-            warn_of_leaks(dataset.examples, result.validated[1].importances)
+            warn_of_giveaways(dataset.examples, result.validated[1].importances)
         if options.output is not None:
             with table_writer(options.output) as write:
                 write(result.frame)

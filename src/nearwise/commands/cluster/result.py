@@ -19,7 +19,6 @@ from nearwise.errors import InputError
 from nearwise.options.shared import Top
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
-from nearwise.report.names import short_names
 from nearwise.tables.dataset import Dataset
 from nearwise.wording import counted, figure, listed, percent
 
@@ -127,8 +126,7 @@ class Clustered(Charted):
     def remarks(self) -> Iterator[str]:
         yield from self.kinds.remarks()
         for top, names in self.columns.items():
-            short = list(short_names(names, 40).values())
-            yield f"The top {top}, chosen with the label: {listed(short, 10)}."
+            yield f"The top {top}, chosen with the label: {listed(names, 10)}."
         if len(self.curves) > 1:
             yield "SSEs on different columns cannot be compared; their shares of each total can."
         for top, curve in self.curves.items():

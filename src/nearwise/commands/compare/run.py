@@ -9,7 +9,7 @@ from nearwise.commands.compare.comparison import Comparison
 from nearwise.commands.compare.options import CompareOptions, ComparingOptions
 from nearwise.commands.compare.result import Compared
 from nearwise.commands.compare.validation import compare_models
-from nearwise.commands.describe.leaks import warn_of_leaks
+from nearwise.commands.describe.giveaways import warn_of_giveaways
 from nearwise.commands.fit.options import FitOptions
 from nearwise.commands.source import decision_for, takers_of
 from nearwise.errors import InputError
@@ -40,7 +40,7 @@ def compare(data: object, labels: object = None, **keywords: object) -> Compared
 
     def work(training: Dataset) -> Compared:
         experiment = aimed(asked, options, training)
-        warn_of_leaks(training.examples, None)
+        warn_of_giveaways(training.examples, None)
         rows = scored_rows(training, options)
         scored = None if rows is None else rows.examples
         comparison = compare_models(training.examples, experiment, scored)

@@ -9,9 +9,10 @@ import numpy as np
 from nearwise import progress
 from nearwise.commands.charted import Charted
 from nearwise.commands.describe.charts import count_bars, gap_bars, histogram, picture_panels
-from nearwise.commands.describe.leaks import leaking_columns
+from nearwise.commands.describe.giveaways import giveaway_columns
 from nearwise.commands.describe.profile import Duplicates, Profile, count_gaps, find_duplicates, profile
 from nearwise.commands.rank.kinds import Kinds
+from nearwise.options.parsers import joined
 from nearwise.report.blocks import Block, TableBlock
 from nearwise.report.canvas import Panel
 from nearwise.report.names import short_names
@@ -56,7 +57,7 @@ class Description(Charted):
             {column.name: profile(features.values[:, place], column) for place, column in enumerate(columns)},
             {name: count_gaps(dataset.table, name) for name in left_out if name in dataset.table.names},
             find_duplicates(features, labels),
-            {} if labels is None else leaking_columns(dataset.examples),
+            {} if labels is None else giveaway_columns(dataset.examples),
         )
 
     @property
@@ -92,8 +93,7 @@ class Description(Charted):
             return f"{content}. {named} is a number {spread}."
         return f"{content}. {named} has {counted(len(self.classes), 'class', 'classes')}."
 
-    def checks(self) -> Iterator[str]:
-        """Report gaps and duplicates, and what could make a model look better or worse than it is."""
+    def gaps_in_words(self) -> Iterator[str]:
         left_out = [f"{count:,} in {name}" for name, count in self.left_out_gaps.items() if count]
         if gaps := self.gaps:
             names = listed(sorted(gaps, key=lambda name: -gaps[name]))
@@ -102,6 +102,10 @@ class Description(Charted):
             yield "Gaps: none in the columns in use." if left_out else "Gaps: none."
         if left_out:
             yield f"Gaps in columns left out: {listed(left_out)}."
+
+    def checks(self) -> Iterator[str]:
+        """Report gaps and duplicates, and what could make a model look better or worse than it is."""
+        yield from self.gaps_in_words()
         if duplicates := self.repeats.duplicates:
             yield (
                 f"Duplicates: {counted(duplicates, 'row')} ({percent(duplicates / self.rows, 1)}) "
@@ -111,9 +115,10 @@ class Description(Charted):
             yield "Duplicates: none."
         for name, score in self.giveaways.items():
             alone = f"gets {percent(score, 1)} right" if self.classes else f"has an MAE of {rough(score)}"
+            drop = progress.option("drop", joined([name]))
             yield (
                 f'Column "{name}" gives the label away: alone it {alone}. '
-                f"If it is known only once the label is, leave it out with {progress.option('drop')}."
+                f"If it is known only once the label is, leave it out with {drop}."
             )
         found = self.repeats
         if found.example:

@@ -59,7 +59,7 @@ class Template:
         """The options under which `predict` gives the columns that `filled` needs."""
         key = asked.table.id or (self.key if self.key in recipe.names else None)
         answers = AnswerOptions(proba=None not in self.sources.values())
-        return replace(asked, answers=answers, table=replace(asked.table, id=key))
+        return replace(asked, answers=answers, table=replace(asked.table, id=key, likely_id=self.key))
 
     def filled(self, answers: pl.DataFrame, classes: tuple[str, ...]) -> pl.DataFrame:
         """The template, filled from `answers`: row names, then labels, and last any probabilities."""

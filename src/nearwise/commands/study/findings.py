@@ -15,8 +15,8 @@ from nearwise.commands.audit.result import Audit
 from nearwise.commands.cluster.groups import Groups
 from nearwise.commands.cluster.result import Clustered, Linked
 from nearwise.commands.compare.comparison import SCORE_NAMES, Comparison, Predictions
-from nearwise.commands.describe.leaks import accuracy_alone, mae_alone
-from nearwise.commands.describe.profile import first_equal_rows
+from nearwise.commands.describe.giveaways import accuracy_alone, mae_alone
+from nearwise.commands.describe.profile import distinct_rows
 from nearwise.commands.describe.result import Description
 from nearwise.commands.rank.result import Ranked
 from nearwise.commands.study.analyses import Analyses, Unseen, much_worse
@@ -239,7 +239,7 @@ def _grouping_columns(linked: Linked) -> list[str]:
     steady = [position for position in np.flatnonzero(features.categorical).tolist() if follows(position)]
     if not steady or features.categorical.all():
         return []
-    combinations = first_equal_rows(features.values[:, steady])
+    combinations = distinct_rows(features.values[:, steady])[1]
     explained = (Groups.of(combinations, group).purity or 0) >= _NEARLY_ALL
     return [features.columns[position].name for position in steady] if explained else []
 

@@ -67,7 +67,7 @@ def _data(analyses: Analyses, notes: Sequence[str]) -> Iterator[Block]:
     yield description.summary()
     yield from notes
     # Duplicates are left to the audit, and columns that give the label away to the findings.
-    yield " ".join(check for check in description.checks() if check.startswith("Gaps"))
+    yield " ".join(description.gaps_in_words())
     yield Charts(description.panels())
     for title, table in (
         ("The columns in use", description.column_table().abridged(_MOST_COLUMNS)),

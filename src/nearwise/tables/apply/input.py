@@ -164,7 +164,8 @@ def _id_column(source: Source, match: Match, options: ColumnOptions) -> str | No
     paired = [own for own, name in match.pairs.items() if name == match.recipe.id]
     spare = [name for name in source.names if name not in match.pairs and name != match.label]
     called = [name for name in spare if naming.says_key(name, source)]
-    return source.id or next(iter(paired + called), None)
+    likely = [name for name in spare if options.likely_id and naming.find(options.likely_id, [name])]
+    return next(iter(likely), source.id) or next(iter(paired + called), None)
 
 
 def _read_each(source: Source, reader: _Reader, unread: Iterable[Part], *, secret: bool) -> Iterator[Dataset]:

@@ -10,22 +10,23 @@ from nearwise import progress
 from nearwise.commands.rank.ranking import contingency, rank_columns
 from nearwise.kernels.arrays import Floats
 from nearwise.models.target import Target
+from nearwise.options.parsers import joined
 from nearwise.tables.features import Column, Examples, Features
 from nearwise.wording import listed
 
-LEAK = 0.98
-"""A column leaks the label if it alone avoids this share of blind guessing's mistakes, or of its MAE.
+_GIVEAWAY = 0.98
+"""A column gives the label away if it alone avoids this share of blind guessing's mistakes, or of its MAE.
 
 A copy of the label with a few slips passes it. The mushrooms' odour, a fair predictor, reaches 0.97.
 """
 
-# Leaks are looked for among the best-ranked columns, on evenly spaced rows, so that the time is bounded.
-_LEAK_COLUMNS, _LEAK_ROWS, _TEXT_ROWS = 20, 100_000, 3000
+# They are looked for among the best-ranked columns, on evenly spaced rows, so that the time is bounded.
+_MOST_COLUMNS, _MOST_ROWS, _TEXT_ROWS = 20, 100_000, 3000
 _FEWEST_ROWS = 20  # fewer may all agree by chance
 _WEIGHTY = 0.15  # the least importance of a column that is tried: several giveaways may share the whole
 
 
-def warn_of_leaks(examples: Examples, importances: Floats | None) -> None:
+def warn_of_giveaways(examples: Examples, importances: Floats | None) -> None:
     """Warn of columns that give the label away. With `importances`, only the weighty are tried."""
     features = examples.features
     if features.image or len(features.columns) + len(features.texts) < 2:  # a lone column is the job itself
@@ -35,21 +36,22 @@ def warn_of_leaks(examples: Examples, importances: Floats | None) -> None:
         kept = features.select(np.flatnonzero(columns).tolist())
         kept = replace(kept, texts=dict(compress(features.texts.items(), texts)))
         examples = replace(examples, features=kept)
-    if names := [f'"{name}"' for name in leaking_columns(examples)]:
+    if names := giveaway_columns(examples):
+        quoted, drop = listed([f'"{name}"' for name in names]), progress.option("drop", joined(names))
         progress.warn(
-            f"The label is given away by {listed(names)}. If that is filled in only once the label is known, "
-            f"new rows will do far worse than stated. Leave it out with {progress.option('drop')}."
+            f"The label is given away by {quoted}. If that is filled in only once the label is known, "
+            f"new rows will do far worse than stated. Leave it out with {drop}."
         )
 
 
-def leaking_columns(examples: Examples) -> dict[str, float]:
+def giveaway_columns(examples: Examples) -> dict[str, float]:
     """The columns and texts that all but determine the label, each with its accuracy or, for numbers, MAE."""
-    examples = _thinned(examples, _LEAK_ROWS)
+    examples = _thinned(examples, _MOST_ROWS)
     if not np.ptp(examples.labels) or len(examples) < _FEWEST_ROWS:
         return {}
-    found = _leaks(examples)
+    found = _among_columns(examples)
     if examples.features.texts:
-        found |= _leaks(_by_their_words(_thinned(examples, _TEXT_ROWS)))
+        found |= _among_columns(_by_their_words(_thinned(examples, _TEXT_ROWS)))
     return found
 
 
@@ -73,17 +75,17 @@ def _by_their_words(examples: Examples) -> Examples:
     return replace(examples, features=Features(values, tuple(map(Column, texts.texts))))
 
 
-def _leaks(examples: Examples) -> dict[str, float]:
-    """`leaking_columns` without the texts."""
+def _among_columns(examples: Examples) -> dict[str, float]:
+    """`giveaway_columns` without the texts."""
     labels, columns = examples.labels, examples.features.columns
     tried = (
-        rank_columns(examples).order[:_LEAK_COLUMNS] if len(columns) > _LEAK_COLUMNS else range(len(columns))
+        rank_columns(examples).order[:_MOST_COLUMNS] if len(columns) > _MOST_COLUMNS else range(len(columns))
     )
     if examples.classes:
         blind = np.bincount(labels).max() / len(examples)
-        least = blind + LEAK * (1 - blind)
+        least = blind + _GIVEAWAY * (1 - blind)
         return {columns[at].name: right for at in tried if (right := accuracy_alone(examples, at)) >= least}
-    most = (1 - LEAK) * np.abs(labels - np.median(labels)).mean()
+    most = (1 - _GIVEAWAY) * np.abs(labels - np.median(labels)).mean()
     return {columns[at].name: error for at in tried if (error := mae_alone(examples, at)) <= most}
 
 
