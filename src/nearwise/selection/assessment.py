@@ -34,6 +34,8 @@ class Assessment:
     expectation: Expectation
     decision: Decision
     """With the thresholds of any `max_error`."""
+    later: HeldOut | None
+    """The like for a dated table's latest rows, answered from earlier ones. None if those are `held`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +67,10 @@ class Assessor:
                 calibration, assessor = own_calibration, own_assessor
                 calibrated, later = replace(own, importances=held.importances), None
                 expected = replace(assessor.expectation(own), earlier_error=expected.earlier_error)
-        decision = assessor.decision
+        decision, later = assessor.decision, later and _calibrated(later, calibration)
         if decision.max_error:
-            later = later and _calibrated(later, calibration)
             decision = with_limits(decision, self.examples, calibrated, later)
-        return Assessment(calibrated, calibration, expected, decision)
+        return Assessment(calibrated, calibration, expected, decision, later)
 
     def _prepared(self, held: HeldOut) -> tuple[Calibration | MedianFit | None, HeldOut, Self]:
         """The calibration that these answers call for, the answers after it, and the assessor for those."""

@@ -14,17 +14,23 @@ from nearwise.selection.planning import CheckedPlan
 
 _FEWEST_ROWS = 60  # fewer errors show no pattern
 _MOST_SLOPE = 1.5  # by which the trees' answers are stretched, since boosting stops short
-_POWERS = -1.0, 2.0  # of the answer, that errors may grow as; the line also serves far beyond the rows
+_POWERS = -1.0, 2.0  # of the answer, as which errors may grow; the line also serves beyond the rows
 _FLOOR = 0.05  # of the typical error, added before the logarithm: an answer that is exactly right is luck
 
 
 def fit_intervals(
-    plan: CheckedPlan, held: HeldOut, target: Numbers, *, forecasts: bool = False
+    plan: CheckedPlan,
+    held: HeldOut,
+    target: Numbers,
+    later: HeldOut | None = None,
+    *,
+    forecasts: bool = False,
 ) -> tuple[Intervals, HeldOut]:
     """Fit the logarithm of the error's size by a line in that of the answer, and boost what is left.
 
     Each held-out row gets its spread from the trees of the other folds. If the answers are `forecasts`, the
     intervals are even: a period's errors tend to share a sign, and the next period's may have the other.
+    They also widen by as much as the errors grow when the `later` rows are answered from the past alone.
     """
     order = np.argsort(plan.order)[held.rows].argsort()
     places = np.random.default_rng(plan.seed).permutation(order)  # whatever the order of the file
@@ -58,10 +64,20 @@ def fit_intervals(
     spreads = np.empty(len(logs))
     spreads[places] = unit * np.exp(growth * rows[:, 0].astype(np.float64) + logs)
     ratios = errors / spreads[places]
+    if later:
+        ratios *= _growth_ahead(plan.examples.labels, held, later)
     if forecasts:
         ratios = np.sort(np.abs(ratios)) * (-1) ** np.arange(len(ratios))
     intervals = Intervals(target, np.sort(ratios), unit, growth, trees)
     return intervals, replace(held, output=replace(held.output, spreads=spreads))
+
+
+def _growth_ahead(labels: Floats, held: HeldOut, later: HeldOut) -> float:
+    """The factor, 1 or more, by which the `later` answers miss more than the `held` ones for those rows."""
+    rows, usual, ahead = np.intersect1d(held.rows, later.rows, return_indices=True)
+    before = np.abs(held.output.answers[usual] - labels[rows]).sum()
+    after = np.abs(later.output.answers[ahead] - labels[rows]).sum()
+    return float(after / before) if after > before > 0 else 1.0
 
 
 def _slope(foretold: Floats, sizes: Floats) -> float:

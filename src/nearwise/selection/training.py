@@ -60,7 +60,7 @@ def train(
         progress.warn(warning)
     intervals, held = None, found.held
     if not examples.classes:
-        intervals, held = fit_intervals(plan, held, model.schema.numbers, forecasts=forecasts)
+        intervals, held = fit_intervals(plan, held, model.schema.numbers, found.later, forecasts=forecasts)
     importances = found.held.importances
     if importances is None and not examples.features.image:
         importances = refitted_importances(plan, model)
