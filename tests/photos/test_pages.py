@@ -199,6 +199,24 @@ def test_a_rule_that_ends_inside_a_close_crop_is_no_stroke(reader, page, end):
     assert reader.read(cv2.line(page("0", size=(150, 150)), (0, 40), (end, 41), 110, 1)).text == "0"
 
 
+@pytest.mark.parametrize("digit", "479")
+def test_a_rule_as_dark_as_the_pen_across_a_close_crop_is_no_stroke(reader, page, write, digit):
+    ink = write(digit, scale=4)[16:-16]
+    picture = page(ink, size=ink.shape)
+    assert reader.read(cv2.line(picture, (0, 22), (ink.shape[1], 24), 50, 2)).text == digit
+
+
+@pytest.mark.parametrize("quarters", [1, 3])
+def test_turns_a_flagged_one_that_lies_on_its_side(reader, page, quarters):
+    one = draw("2660 6069", np.random.default_rng(0)) / 255
+    reading = reader.read(np.rot90(page(one, size=(160, 160)), quarters))
+    assert (reading.text, reading.rotation) == ("1", 90 * quarters)
+
+
+def test_a_long_number_is_read_though_letters_stand_right_beside_it(reader, page):
+    assert reader.read(page(typeset("CA90210"))).text == "90210"
+
+
 def test_an_underline_is_no_part_of_a_digit(reader, page):
     picture = page("7", size=(160, 160))
     _, top, _, height = reader.read(picture).numbers[0].box

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -23,7 +23,7 @@ from nearwise.photos.pixels import (
 )
 from nearwise.photos.rules import Rules, erase_rules
 
-FIRST_LOOK, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
+FIRST_PIXELS, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
 """The size of the first view of a photo, and the limits of any other."""
 PEN, SMALL, LARGE = 3.0, 32, 160
 """Writing is looked at with strokes this many pixels wide, but with characters between these sizes."""
@@ -39,6 +39,14 @@ SAMPLE = 300
 """The way up of a page is settled on about this many of its marks."""
 WINDOW = 15
 """A stroke is measured against the darkest pixel within a square of this side."""
+
+
+class Look(NamedTuple):
+    """What is assumed of a photo: that its ink is light, that it lacks a margin, or that it is ruled."""
+
+    light: bool = False
+    margin: bool = False
+    ruled: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +89,7 @@ def first_scale(photo: Photo) -> float:
     _, _, width, height = photo.part
     return float(
         min(
-            max((FIRST_LOOK / width / height) ** 0.5, 60 / min(width, height)),
+            max((FIRST_PIXELS / width / height) ** 0.5, 60 / min(width, height)),
             _largest(photo),
             max(64 / max(width, height), 1),
         )
@@ -93,22 +101,19 @@ def _largest(photo: Photo) -> float:
     return float(min((MOST_PIXELS / width / height) ** 0.5, LONGEST_SIDE / max(width, height)))
 
 
-def find_ink(photo: Photo, *, light: bool, margin: bool = False) -> Ink:
-    """Each look measures the writing, which sets the next one's scale.
-
-    `light` ink is on a dark ground. `margin` adds white paper around.
-    """
+def find_ink(photo: Photo, look: Look) -> Ink:
+    """The writing in a photo. It takes up to three tries, each at the scale that the one before suggests."""
     scale, widest = first_scale(photo), np.inf
-    for looks_left in (2, 1, 0):
+    for tries_left in (2, 1, 0):
         view, matrix = photo.view(scale)
-        if margin:
+        if look.margin:
             room, white = min(view.shape[:2]) // 2, np.percentile(view, 95, axis=(0, 1)).ravel().tolist()
             view = cv2.copyMakeBorder(view, room, room, room, room, cv2.BORDER_CONSTANT, value=white)
             matrix = shift(room, room) @ matrix
-        pixels, rules = _ink_of(~view if light else view, widest)
+        pixels, rules = _ink_of(~view if look.light else view, widest, ruled=look.ruled)
         pen = stroke_width(pixels)
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
-        if not looks_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
+        if not tries_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
             break
         scale, widest = wanted, WIDEST_STROKE * max(pen * wanted / scale, PEN) if pen else np.inf
     return Ink(pixels, rules, matrix)
@@ -127,9 +132,9 @@ def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
     return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
 
 
-def _ink_of(colours: Pixels, widest: float) -> tuple[Pixels, Rules]:
+def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
-    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST))
+    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), ruled=ruled)
 
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
     steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)

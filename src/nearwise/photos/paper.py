@@ -39,11 +39,11 @@ def page_within(picture: Pixels) -> Box:
     return 0, 0, width, height
 
 
-def is_filled(picture: Pixels) -> bool:
-    """Whether the darker part of a picture reaches all four sides, as in a crop to the ink."""
+def reaches_frame(picture: Pixels) -> tuple[bool, bool]:
+    """Whether the darker part of a picture reaches from side to side, and from top to bottom."""
     grey = grey_of(picture)
     _, _, width, height = cv2.boundingRect((grey < grey.min() / 2 + grey.max() / 2).view(np.uint8))
-    return bool(min(width / grey.shape[1], height / len(grey)) > 0.9)
+    return width > 0.9 * grey.shape[1], height > 0.9 * len(grey)
 
 
 def grey_of(colours: Pixels) -> Pixels:

@@ -20,8 +20,7 @@ CANVAS = 64
 """Distorted pictures are this large, with the character about 40 pixels tall."""
 
 _JITTERS = np.array(
-    [[[1, lean], [-lean * turn, 1]] for lean in (0.25, -0.25) for turn in (1, 0)]
-    + [[[width, 0], [0, 1]] for width in (0.7, 1.4)]
+    [[[1, 0.25], [-0.25, 1]], [[1, -0.25], [0.25, 1]], [[0.7, 0], [0, 1]], [[1.4, 0], [0, 1]]]
 )
 _MOVES = np.dstack([_JITTERS, SIDE / 2 * (1 - _JITTERS.sum(axis=2))])  # about the middle
 _PLACES = np.linspace(-0.55, 0.55, CANVAS, dtype=np.float32)
@@ -44,7 +43,7 @@ def as_digit(ink: Pixels, stroke: float) -> Pixels:
 
 
 def jittered(digit: Pixels) -> list[Pixels]:
-    """One of the model's pictures turned and slanted each way, narrower and wider."""
+    """One of the model's pictures turned each way, narrower and wider."""
     return [cv2.warpAffine(digit, move, (SIDE, SIDE)) for move in _MOVES]
 
 

@@ -27,8 +27,8 @@ class Rules(NamedTuple):
     upright: Pixels
 
 
-def erase_rules(dark: Pixels, colours: Pixels, floor: float) -> tuple[Pixels, Rules]:
-    """`dark` without its rules. Above `floor` is a mark."""
+def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rules]:
+    """`dark` without its rules. Above `floor` is ink. On `ruled` paper, any line that spans it is a rule."""
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
     floor = max(floor, 2 * float(np.median(small[::4, ::4])))  # the darkest of each block is grainier
@@ -43,6 +43,7 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float) -> tuple[Pixels, Ru
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
     foreign = other_hues(chains, small, colours, step, pen)
     rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
+    rules += [chain for chain in chains if ruled and chain.spanning and chain not in rules]
     layers = []
     for upright, slope in enumerate(slopes):
         shades = np.zeros_like(small.T if upright else small, order="C")

@@ -53,8 +53,7 @@ def rules_among(
     """The straight lines that are not strokes of the writing. The `foreign` ones are of another colour."""
     if not chains:
         return []
-    entering = [chain for chain in chains if chain.spanning or (chain.at_side and chain.thin)]
-    inner = _marks(dark > solid, covered_by(dark, entering))
+    inner = _marks(dark > solid, covered_by(dark, [chain for chain in chains if chain.spanning]))
     loose = _is_loose(inner, dark.shape)
     curved = _marks(dark > solid, covered_by(dark, chains))
     slender = [chain for chain in chains if chain.length > SLENDER * chain.thickness]
@@ -68,7 +67,7 @@ def rules_among(
         size, written = _writing_near(chain, curved)
         if chain in foreign and (chain.spanning or chain in slender):
             return True
-        if chain in entering and loose and size > 5 * chain.thickness:
+        if chain.spanning and loose and size > 5 * chain.thickness:
             return True
         if chain.spanning and (chain.shade < pale or in_family(chain)):
             return True

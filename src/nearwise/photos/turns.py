@@ -7,13 +7,14 @@ import numpy as np
 
 from nearwise.photos.decoding import Step
 from nearwise.photos.grid import Walls
-from nearwise.photos.ink import Ink, find_ink, first_scale
+from nearwise.photos.ink import Ink, Look, find_ink, first_scale
 from nearwise.photos.lattice import Lattice, build_lattices, logistic
 from nearwise.photos.lines import find_lines
 from nearwise.photos.model import TURNED, DigitModel
 from nearwise.photos.numbers import Field, find_fields
-from nearwise.photos.paper import is_filled
+from nearwise.photos.paper import reaches_frame
 from nearwise.photos.photo import Photo
+from nearwise.photos.pixels import Pixels
 from nearwise.photos.polarity import polarities
 from nearwise.photos.words import legibility
 from nearwise.runtime.pool import checkpoint
@@ -38,7 +39,7 @@ characters, whose evidence is not independent."""
 SURE = 9.8
 """With this much evidence, no other view is tried."""
 POOR = 4.0
-"""With less than this, a picture that is cropped to its ink is also tried with a margin."""
+"""With less evidence than this, a close crop is also read with a margin, and as ruled paper."""
 MANY = 20
 """Nor is one where most digits of the longer numbers, and more than this many, are sure."""
 
@@ -112,39 +113,49 @@ def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
     photo.trim(first_scale(photo))
     first, _ = photo.view(first_scale(photo))
     light, *others = polarities(first)
-    ink = find_ink(photo, light=light)
+    ink = find_ink(photo, Look(light))
     upright = _view(ink.sample(), 0, model)
     if others and not upright.settled:
-        inverse = find_ink(photo, light=others[0])
+        inverse = find_ink(photo, Look(others[0]))
         if _is_better(other := _view(inverse.sample(), 0, model), upright):
             ink, upright, light = inverse, other, others[0]
-    ink_chance = 1.0
-    # In a close crop, a stroke looks like a rule or a margin until the picture is read both ways.
-    if upright.evidence(1) < POOR and is_filled(first) and upright.ink is ink and not upright.settled:
-        other = _view(find_ink(photo, light=False, margin=True), 0, model)
-        if other.text != upright.text:
-            ink_chance = float(logistic(abs(other.evidence(1) - upright.evidence(1))))
-        if _is_better(other, upright):
-            ink, upright = other.ink, other
-    best, chance = _best_turn(upright, model) if may_turn else (upright, 1.0)
-    if upright.ink is not ink:
-        best = _view(ink.turned(best.quarters), best.quarters, model)
-    return best if chance * ink_chance == 1 else replace(best, chance=chance * ink_chance)
+    if upright.ink is ink:
+        upright = _best_close_crop(photo, first, upright, model, light=light)
+        return _best_turn(upright, model) if may_turn else upright
+    turned = _best_turn(upright, model) if may_turn else upright
+    return replace(_view(ink.turned(turned.quarters), turned.quarters, model), chance=turned.chance)
 
 
-def _best_turn(upright: View, model: DigitModel) -> tuple[View, float]:
+def _best_close_crop(photo: Photo, first: Pixels, best: View, model: DigitModel, *, light: bool) -> View:
+    """In a close crop, strokes, rules and margins look alike, so a poor view gets other looks."""
+    across, down = reaches_frame(first)
+    looks = [Look(margin=True)] if across and down else []
+    if across or down:
+        looks.append(Look(light, ruled=True))
+    for look in looks:
+        if best.evidence(1) < POOR and not best.settled:
+            other = _view(find_ink(photo, look), 0, model)
+            lead = abs(other.evidence(1) - best.evidence(1))
+            chance = best.chance if other.text == best.text else best.chance * float(logistic(lead))
+            best = replace(other if _is_better(other, best) else best, chance=chance)
+    return best
+
+
+def _best_turn(upright: View, model: DigitModel) -> View:
     if upright.settled or not upright.ink.pixels.any():
-        return upright, 1.0
+        return upright
     level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
     turns = (2,) if level else (1, 2, 3)
     views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
-    views = [view for view in views if view is upright or view.text != "1"]  # any dash is a 1 on its side
+    if len(upright.steps) != 1:  # a dash, or a whole number, passes for a 1 once it stands on end
+        views = [view for view in views if view is upright or view.text != "1"]
     characters = max(len(view.steps) for view in views)
     scores = np.array(
         [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.2 for view in views]
     )
     best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
-    return best, float(odds[[view.text == best.text for view in views]].sum() / odds.sum())
+    agreeing = odds[[view.text == best.text for view in views]].sum() / odds.sum()
+    return replace(best, chance=upright.chance * float(agreeing))
 
 
 def _is_better(other: View, usual: View) -> bool:
