@@ -35,6 +35,6 @@ def test_the_shipped_model_and_a_new_one_both_fit_the_training_set(reader):
 def test_fresh_drawings_of_a_family_are_read_as_its_digit(reader, digit):
     rng = np.random.default_rng(99)
     pictures, _ = as_examples(
-        (glyphs.draw(path, rng), digit) for path in glyphs.FAMILIES[digit].split(",") * 30
+        (glyphs.draw(path, rng), digit) for path in glyphs.FAMILIES[digit].split(",") * 50
     )
-    assert np.mean(reader.model.classify(pictures)[0][:, :TURNED].argmax(axis=1) == digit) > 0.93
+    assert np.mean(reader.model.classify(pictures)[0][:, :TURNED].argmax(axis=1) == digit) > 0.95
