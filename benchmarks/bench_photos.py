@@ -22,7 +22,7 @@ from nearwise.photos.recogniser import ROWS, Recogniser
 CROPS = 200
 COMPOSED = 1000
 WITH_OCR = 200
-"""Of each set that is made, the second reader gets this many."""
+"""The second reader gets this many pictures of each composed set."""
 PAD_HEIGHTS = (70, 100, 200, 280, 360)
 
 
@@ -38,7 +38,7 @@ def scored(pairs, *, digits_only=False, **options):
 
 
 def composed(count, touching, *, aside=True, length=5):
-    """From the odd-numbered test digits, which are set aside, or from the even ones."""
+    """Strings of MNIST's odd-numbered test digits, which are set aside, or of the even-numbered ones."""
     _, _, pixels, labels = mnist()
     return list(
         scenes.strings(pixels[int(aside) :: 2], labels[int(aside) :: 2], count, touching, length=length)
@@ -61,7 +61,7 @@ def cropped(pairs):
 def sheet_cells(**options):
     """Which of the rainfall sheet's values are exact, and how sure each is.
 
-    Its table is laid on the truth where most agree.
+    The table that is read also holds headings, so the truth is laid over it where most cells agree.
     """
     truth, _ = photo_sets.rainfall()
     (reading,) = nearwise.read(SHEET, **options).images

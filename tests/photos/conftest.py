@@ -3,12 +3,13 @@ import pytest
 
 from benchmarks import scenes
 from nearwise.models.sample import sample_digits
+from nearwise.photos.model import standard_model
 from nearwise.photos.reader import Reader
 
 
 @pytest.fixture(scope="session")
 def reader():
-    return Reader.standard()
+    return Reader(standard_model())
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from benchmarks.photo_sets import recogniser_file
 from nearwise.cli.app import app
 from nearwise.commands.read import pretrained
 from nearwise.errors import InputError
-from nearwise.photos.recogniser import SYMBOLS, _texts
+from nearwise.photos.recogniser import ALPHABET, _texts
 
 MODEL = recogniser_file()
 
@@ -103,7 +103,7 @@ def test_the_beam_search_sums_every_spelling_of_a_text():
     for path in np.ndindex(3, 3, 3):
         text = "".join(str(one) for one, last in zip(path, (2, *path), strict=False) if one not in (2, last))
         exact[text] = exact.get(text, 0) + chances[range(3), path].prod()
-    assert _texts(np.pad(chances[:, :2], ((0, 0), (0, len(SYMBOLS) - 2)))) == pytest.approx(exact)
+    assert _texts(np.pad(chances[:, :2], ((0, 0), (0, len(ALPHABET) - 2)))) == pytest.approx(exact)
 
 
 def test_boxes_lines_and_columns_are_those_of_the_built_in_reader(page, write):

@@ -1,5 +1,5 @@
 """From a photo to the numbers written on it.
 
 Where a constant in this package gives no other origin, it was chosen on the tuning pictures that
-docs/photos.md describes, never on those set aside.
+docs/benchmarks.md describes, never on those set aside.
 """

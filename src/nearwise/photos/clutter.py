@@ -1,15 +1,23 @@
-"""Erase what is not writing: dust, blobs, dotted grids, bindings, underlines, the remains of rules."""
+"""Erase what is not writing: dust, blobs, dotted grids, bindings, underlines and frames."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwise.photos.pixels import FILLS, SOLID, Floats, Pixels, nearest, square, typical
-
-Flags = NDArray[np.bool_]
+from nearwise.photos.pixels import (
+    FILLS,
+    SOLID,
+    Flags,
+    Floats,
+    Pixels,
+    at_frame,
+    marks_of,
+    nearest,
+    square,
+    typical,
+)
 
 MOST_MARKS = 20_000
 """Only the largest marks of a picture are looked at, which bounds the time spent on texture."""
@@ -23,8 +31,6 @@ BOLD = 2.5
 """A blob this many pens thick is a punched hole; if it is pale or at the frame, a shadow or a finger."""
 RINGS, AT_SIDE, RING = 6, 0.2, 0.012
 """A binding has this many rings. They are within this share of the picture from a side, and this large."""
-ON_RULE = 0.85
-"""A mark with this share of its pixels on a rule is what is left of that rule."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,34 +47,30 @@ class _Marks:
     """The length of each one's outline."""
     peaks: Pixels
     """The darkest pixel of each."""
-    ruled: Floats
-    """The share of each that lies on a rule and is hardly darker."""
 
     @classmethod
-    def of(cls, ink: Pixels, dark: Pixels, rules: Pixels) -> Self:
+    def of(cls, ink: Pixels, dark: Pixels) -> Self:
         solid = (ink > SOLID).view(np.uint8)
-        count, owners, stats, centres = map(np.asarray, cv2.connectedComponentsWithStats(solid))
+        owners, stats, centres = marks_of(ink)
         labels = 1 + np.argsort(-stats[1:, 4], kind="stable")[:MOST_MARKS]
         inked = np.flatnonzero(solid)
-        own, peaks = owners.take(inked), np.zeros(count, np.uint8)
+        own, peaks = owners.take(inked), np.zeros(len(stats), np.uint8)
         np.maximum.at(peaks, own, dark.take(inked))
         edge = cv2.erode(solid, square(3), borderValue=0).take(inked) == 0
-        on_rule = 1.4 * rules.take(inked) > dark.take(inked)
-        outlines, ruled = (np.bincount(own, flags, count)[labels] for flags in (edge, on_rule))
-        stats = stats[labels]
-        return cls(owners, labels, stats, centres[labels], outlines, peaks[labels], ruled / stats[:, 4])
+        outlines = np.bincount(own, edge, len(stats))
+        return cls(owners, labels, stats[labels], centres[labels], outlines[labels], peaks[labels])
 
     @property
     def sizes(self) -> Pixels:
         return np.asarray(self.stats[:, 2:4].max(axis=1))
 
 
-def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
-    """`dark` is the darkness that `ink` was made from, and `rules` that of the rules erased from it."""
-    marks = _Marks.of(ink, dark, rules)
+def without_clutter(ink: Pixels, dark: Pixels) -> Pixels:
+    """The ink without its clutter. `dark` is the darkness that `ink` was made from."""
+    marks = _Marks.of(ink, dark)
     if not len(marks.labels):
         return ink
-    clutter = (marks.ruled > ON_RULE) | _binding(marks) | _blobs(marks)
+    clutter = _binding(marks) | _blobs(marks)
     clutter |= np.isin(marks.labels, _frames((ink > SOLID).view(np.uint8), marks.owners))
     clutter |= _stray_dots(marks, ~clutter) | _underlines(marks)
     if not clutter.any():
@@ -87,23 +89,20 @@ def _frames(solid: Pixels, marks: Pixels) -> list[int]:
             frame, inside = (marks[points[0, 0, 1], points[0, 0, 0]] for points in (outer, outline))
             height, (_, _, across, down) = cv2.boundingRect(outline)[3], cv2.boundingRect(outer)
             roomy = across * down > 6 * cv2.contourArea(outer) - 6 * cv2.contourArea(outlines[parent])
-            if (
-                frame != inside
-                and height >= SMALLEST
-                and height > (0.1 if roomy and across > down else 0.35) * down
-            ):
+            least = (0.1 if roomy and across > down else 0.35) * down
+            if frame != inside and height >= SMALLEST and height > least:
                 frames.append(frame)
     return frames
 
 
 def _blobs(marks: _Marks) -> Flags:
+    """Marks far thicker than the pen: punched holes, shadows and fingers."""
     stats, widths = marks.stats, 2 * marks.stats[:, 4] / marks.outlines
     pen = typical(widths, marks.outlines * np.where(marks.sizes > 4 * widths, 1, 0.01), 0.4)
-    at_frame = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == marks.owners.shape[::-1])).any(axis=1)
-    at_frame &= stats[:, 3] < FILLS * len(marks.owners)  # in a close crop, every digit is
+    outer = at_frame(stats, marks.owners.shape).any(axis=1)
+    outer &= stats[:, 3] < FILLS * len(marks.owners)  # in a close crop, every digit touches the frame
     pale = marks.peaks < 0.7 * marks.peaks.max()
-    solid = (stats[:, 4] > 0.72 * marks.sizes**2) & (marks.sizes > 12 * pen)  # a bold 0 is neither
-    return np.asarray(solid | (widths > BOLD * pen + 1) & (at_frame | pale | (marks.sizes < 3 * widths)))
+    return np.asarray((widths > BOLD * pen + 1) & (outer | pale | (marks.sizes < 3 * widths)))
 
 
 def _underlines(marks: _Marks) -> Flags:
@@ -140,7 +139,7 @@ def _stray_dots(marks: _Marks, kept: Flags) -> Flags:
 
 
 def _evenly_spaced(centres: Floats, sizes: Pixels, widest: float, ways: int = 1) -> Flags:
-    """Which marks are among three of a size in a row, the middle one halfway in so many `ways`."""
+    """Which marks are in an evenly spaced row of three alike. With two `ways`, two such rows must cross."""
     found = np.zeros(len(centres), np.bool_)
     if len(centres) < 3:
         return found
@@ -148,11 +147,8 @@ def _evenly_spaced(centres: Floats, sizes: Pixels, widest: float, ways: int = 1)
     near = nearest(centres, centres, 6)
     steps = places[near] - places[:, None]
     lengths = np.abs(steps)
-    alike = (
-        (lengths > 1)
-        & (lengths < widest)
-        & (np.abs(sizes[near] - sizes[:, None]) <= 2 + 0.4 * sizes[:, None])
-    )
+    alike = np.abs(sizes[near] - sizes[:, None]) <= 2 + 0.4 * sizes[:, None]
+    alike &= (lengths > 1) & (lengths < widest)
     opposite = np.abs(steps[:, :, None] + steps[:, None]) < 1 + 0.08 * lengths[:, :, None]
     ends = (opposite & alike[:, :, None] & alike[:, None]).any(axis=2)
     ends[ends.sum(axis=1) < 2 * ways] = False
@@ -161,7 +157,7 @@ def _evenly_spaced(centres: Floats, sizes: Pixels, widest: float, ways: int = 1)
 
 
 def _binding(marks: _Marks) -> Flags:
-    """Identical marks along most of one side, and all in line with them, on a page that has others."""
+    """The rings of a binding, which are identical marks along most of one side, and all in line with them."""
     shape, measures = marks.owners.shape, marks.stats[:, 2:5]
     places = marks.centres / shape[::-1]
     for axis, side in ((0, 0), (0, 1), (1, 0), (1, 1)):
@@ -174,10 +170,9 @@ def _binding(marks: _Marks) -> Flags:
         rings = rings[_evenly_spaced(marks.centres[rings], measures[rings, 0], max(shape) / RINGS)]
         # A column of one digit is regular too, but a ring is solid, or reaches in from the side.
         reach, breadth, area = usual[axis], usual[1 - axis], usual[2]
-        ringlike = (area > 0.55 * reach * breadth and min(reach, breadth) > 0.5 * max(reach, breadth)) or (
-            reach > (1.1 if axis == 0 else 2) * breadth and breadth > 0.2 * reach
-        )
-        if ringlike and len(rings) >= RINGS and np.ptp(places[rings, 1 - axis]) > 0.65:
+        solid = area > 0.55 * reach * breadth and min(reach, breadth) > 0.5 * max(reach, breadth)
+        reaching = reach > (1.1 if axis == 0 else 2) * breadth and breadth > 0.2 * reach
+        if (solid or reaching) and len(rings) >= RINGS and np.ptp(places[rings, 1 - axis]) > 0.65:
             beside = np.abs(marks.centres[:, axis] - np.median(marks.centres[rings, axis])) < reach
             if not beside.all():
                 return np.asarray(beside)

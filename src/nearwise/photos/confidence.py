@@ -11,34 +11,41 @@ from nearwise.photos.numbers import Field
 from nearwise.photos.pixels import SOLID, Floats
 from nearwise.photos.turns import View
 
-WEIGHTS = {
-    "start": -1.3,
-    "rivals": 0.85,
-    "weakest": 0.3,
-    "unread": -4.0,
-    "letters": -1.0,
-    "one": -1.0,
-    "turned": -1.0,
-}
-"""From a logistic regression on the tuning pictures. New pictures are harder and more cluttered than those,
-so `start` is about 1 lower than it found, `unread` weighs three times as much, and `letters` is added."""
-AGREEMENT = np.array([1.3, 0.36, 0.24])
-"""The same for two readers: the start, 0.5 lower than was found, and the weight of each one's log odds."""
 HABIT, ODD = 3, 0.7
-"""Where other decimals outnumber a number's own in its column by this many, it keeps this share."""
+"""Where other decimals outnumber a number's own in its column by HABIT, its confidence is times ODD."""
 
 
 def confidence(field: Field, view: View) -> float:
+    """The chance that a field's text is right.
+
+    The weights are from a logistic regression on the tuning pictures. New pictures are harder, so the
+    constant is about 1 lower than was found, unread ink weighs three times as much, and letters are added.
+    """
     if field.agreement is not None:
         return field.agreement
-    measured = terms(field, view)
-    return float(logistic(sum(weight * measured[name] for name, weight in WEIGHTS.items())))
+    weakest = min(field.lattice.probabilities[step] for step in field.digits)
+    terms = {
+        "rivals": 0.85 * _log_odds(field.chance * view.chance, 1e-3, 0.9999),
+        "weakest": 0.3 * np.log(weakest / (1.001 - weakest)),
+        "unread": -4 * _unread(field, view),
+        "letters": -sum(step.symbol == LETTER for step in field.paths[0].steps),
+        "one": -1 if field.paths[0].text == "1" else 0,
+        "turned": -1 if view.quarters else 0,
+    }
+    return float(logistic(sum(terms.values()) - 1.3))
 
 
 def agreement(own: float, theirs: float) -> float:
-    """The chance of a text, from each reader's chance of it. Unless both give it, this stays under 0.8."""
-    chances = np.clip([own, theirs], 0.01, 0.999)
-    return float(logistic(AGREEMENT @ np.append(1, np.log(chances / (1 - chances)))))
+    """The chance of a text, from each reader's chance of it. Unless both give it, this stays under 0.8.
+
+    The weights were fitted as those of `confidence` were, and the constant then lowered by 0.5.
+    """
+    return float(logistic(1.3 + 0.36 * _log_odds(own, 0.01, 0.999) + 0.24 * _log_odds(theirs, 0.01, 0.999)))
+
+
+def _log_odds(chance: float, least: float, most: float) -> float:
+    chance = min(max(chance, least), most)
+    return float(np.log(chance / (1 - chance)))
 
 
 def conformity(numbers: list[tuple[str, int]]) -> list[float]:
@@ -54,21 +61,6 @@ def digit_confidences(field: Field, whole: float) -> Floats:
     """A number's confidence, shared among its digits by the lattice's doubt about each."""
     doubts = -np.log(field.confidences.clip(1e-9, 0.999))
     return np.asarray(np.minimum(whole ** (doubts / doubts.sum()), field.confidences))
-
-
-def terms(field: Field, view: View) -> dict[str, float]:
-    lattice = field.lattice
-    chance = np.clip(field.share * view.chance, 1e-3, 1 - 1e-4)
-    least = min(lattice.probabilities[step] for step in field.digits)
-    return {
-        "start": 1.0,
-        "rivals": float(np.log(chance / (1 - chance))),
-        "weakest": float(np.log(least / (1.001 - least))),
-        "unread": _unread(field, view),
-        "letters": sum(step.symbol == LETTER for step in field.paths[0].steps),
-        "one": float(field.paths[0].text == "1"),
-        "turned": float(view.quarters > 0),
-    }
 
 
 def _unread(field: Field, view: View) -> float:

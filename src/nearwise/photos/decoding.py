@@ -10,12 +10,12 @@ import numpy as np
 from nearwise.photos.lattice import Lattice
 from nearwise.photos.model import DIGITS
 from nearwise.photos.pixels import Floats
-from nearwise.photos.punctuation import MARKS, as_written
+from nearwise.photos.punctuation import PUNCTUATION, as_written
 
 BEAM = 8
-"""Texts kept at each segment; where a length is asked for, that many of each length."""
+"""The number of texts that are kept at each segment."""
 CODE_BEAM = 40
-"""The same with a list of codes, where a likely start may have no good ending."""
+"""The number kept under a list of codes, where a likely start may have no good ending."""
 HOPELESS, FORCED = 7.0, 10.0
 """A path that scores this much below the best is given up: when any text will do, and under a pattern."""
 
@@ -29,9 +29,9 @@ class Path(NamedTuple):
     score: float
     text: str
     steps: tuple[Step, ...]
-    """Brackets and letters too, which add nothing to the text."""
-    marks: tuple[int, ...] = ()
-    """The segments read as punctuation."""
+    """The runs that are read, brackets and letters among them, which add nothing to the text."""
+    punctuation: tuple[int, ...] = ()
+    """The segments that are read as points, commas and the like."""
 
     @property
     def digits(self) -> str:
@@ -74,7 +74,7 @@ ANYTHING = Pattern()
 
 def best_scores(lattice: Lattice, span: range, gains: Floats) -> dict[int, float]:
     """The score of the best path to the end of a span from each place in it, given a score for each run."""
-    passes = np.maximum(lattice.skips, lattice.marks.max(axis=1))[span].tolist()
+    passes = np.maximum(lattice.skips, lattice.punctuation.max(axis=1))[span].tolist()
     moves = [(start, start + 1, score) for start, score in zip(span, passes, strict=True)]
     moves += [(*run, gain) for run, gain in zip(lattice.runs, gains.tolist(), strict=True) if run[0] in span]
     ahead = {span.stop: 0.0}
@@ -112,9 +112,11 @@ def _moves(
 ) -> dict[int, list[tuple[int, Path]]]:
     """For each segment, the useful paths of one step from it, and their ends. A code has no punctuation."""
     moves = {start: [(start + 1, Path(float(lattice.skips[start]), "", ()))] for start in span}
-    for start, mark in np.argwhere(lattice.marks > lattice.skips[:, None] - HOPELESS).tolist():
+    for start, mark in np.argwhere(lattice.punctuation > lattice.skips[:, None] - HOPELESS).tolist():
         if start in span:
-            move = Path(float(lattice.marks[start, mark]), "" if pattern else MARKS[mark], (), (start,))
+            move = Path(
+                float(lattice.punctuation[start, mark]), "" if pattern else PUNCTUATION[mark], (), (start,)
+            )
             moves[start].append((start + 1, move))
     for run, (start, stop) in enumerate(lattice.runs):
         if start in span and stop <= span.stop:
@@ -129,10 +131,8 @@ def _moves(
 
 
 def _best(paths: dict[str, Path], pattern: Pattern) -> list[Path]:
-    ranked = sorted(paths.values(), reverse=True)
-    if not pattern:
-        return ranked[:BEAM]
+    """The paths that stay in the beam. Under a pattern, texts of each length have a beam of their own."""
     by_length: dict[int, list[Path]] = {}
-    for path in ranked:
-        by_length.setdefault(len(path.text), []).append(path)
+    for path in sorted(paths.values(), reverse=True):
+        by_length.setdefault(len(path.text) if pattern else 0, []).append(path)
     return [path for alike in by_length.values() for path in alike[: CODE_BEAM if pattern.codes else BEAM]]

@@ -44,7 +44,7 @@ def _from_left(row: Integers, boxes: Floats) -> Integers:
 
 
 def _gaps(boxes: Floats, size: float) -> Floats:
-    """Between each mark and the next, in heights of the writing."""
+    """The gap between each mark and the next, in heights of the writing."""
     x = (boxes[:, 0] + boxes[:, 2]) / 2
     half = np.maximum(boxes[:, 2] - x, NARROWEST * size / 2)
     widths = np.minimum.accumulate((x - half)[::-1])[-2::-1] - np.maximum.accumulate(x + half)[:-1]

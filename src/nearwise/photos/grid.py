@@ -15,7 +15,7 @@ ROW_BLUR = 0.35
 
 FULL = 0.6
 """A wall has this share of the usual one's length. Shorter rules are headings, or show through the paper."""
-FADED = 0.1
+OVERRUN = 0.1
 """A wall is taken to go on for this share of its length beyond its ends."""
 
 
@@ -23,13 +23,13 @@ class Walls(NamedTuple):
     """The rules between a table's columns, from the left."""
 
     places: Floats
-    """Walls by rows of pixels: the wall's x in that row, or at its nearer end."""
+    """For each wall and row of pixels, the wall's x in that row, or at its nearer end."""
     ends: Floats
     """The top and the bottom of each."""
 
     @classmethod
     def of(cls, rules: Pixels, size: float) -> Self:
-        """`rules` marks where upright ones were, beside writing of this height."""
+        """The walls in a picture of upright rules, beside writing of this height."""
         rows, pieces = np.arange(len(rules)), []
         for outline in cv2.findContours(rules, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
             x, y = outline[:, 0].T
@@ -42,14 +42,14 @@ class Walls(NamedTuple):
             x, y = np.vstack([pieces[piece][1] for piece in wall]).T
             own = np.unique(y)
             places.append(np.polyval(np.polyfit(y, x, 2), rows.clip(own[0], own[-1])))
-            ends.append(own[[0, -1]] + FADED * len(own) * np.array([-1, 1]))
+            ends.append(own[[0, -1]] + OVERRUN * len(own) * np.array([-1, 1]))
             lengths.append(len(own))
         long = np.array(lengths)
         kept = long > FULL * typical(long, long, 0.5) if lengths else long > 0
         return cls(np.reshape(places, (-1, len(rules)))[kept], np.reshape(ends, (-1, 2))[kept])
 
     def offsets(self, x: Floats, y: Floats) -> Floats:
-        """Walls by points: how far the point is to the right of the wall."""
+        """For each wall and point, how far the point is to the right of the wall."""
         return np.asarray(x - self.places[:, y.astype(np.intp).clip(0, self.places.shape[1] - 1)])
 
     def columns(self, x: Floats, y: Floats) -> Integers:

@@ -10,26 +10,16 @@ import numpy as np
 from nearwise.photos.clutter import MOST_MARKS, without_clutter
 from nearwise.photos.paper import darkness, grey_of
 from nearwise.photos.photo import Photo
-from nearwise.photos.pixels import (
-    SOLID,
-    Matrix,
-    Pixels,
-    shift,
-    square,
-    stroke_width,
-    turning,
-    typical,
-    warped,
-)
+from nearwise.photos.pixels import SOLID, Matrix, Pixels, marks_of, shift, square, stroke_width, typical
 from nearwise.photos.rules import Rules, erase_rules
 
 FIRST_PIXELS, MOST_PIXELS, LONGEST_SIDE = 400 * 400, 12_500_000, 12_000
 """The size of the first view of a photo, and the limits of any other."""
-PEN, SMALL, LARGE = 3.0, 32, 160
+BEST_PEN, SMALL, LARGE = 3.0, 32, 160
 """Writing is looked at with strokes this many pixels wide, but with characters between these sizes."""
 NEAR_ENOUGH = 1.5
 """A view within this factor of that scale is kept."""
-WIDEST_STROKE = 6
+WIDEST_PENS = 6
 """Once the pen has been measured, anything this many times wider is shadow."""
 FAINTEST = 8
 """Marks that take less than this, of 255, from the paper's brightness are never writing."""
@@ -63,11 +53,11 @@ class Ink:
     @cached_property
     def crowded(self) -> bool:
         """Whether it has more marks than are looked at."""
-        return cv2.connectedComponents((self.pixels > SOLID).view(np.uint8))[0] > MOST_MARKS
+        return len(marks_of(self.pixels)[1]) > MOST_MARKS
 
     def sample(self) -> Self:
         """The square in the middle of the writing that holds SAMPLE marks, or all of it if it has fewer."""
-        centres = np.asarray(cv2.connectedComponentsWithStats((self.pixels > SOLID).view(np.uint8))[3][1:])
+        centres = marks_of(self.pixels)[2][1:]
         if len(centres) <= SAMPLE:
             return self
         middle = np.median(centres, axis=0)
@@ -77,23 +67,21 @@ class Ink:
         return type(self)(pixels, Rules(level, upright), shift(-left, -top) @ self.from_photo)
 
     def turned(self, quarters: int) -> Self:
-        """Clockwise."""
-        pixels, turn = warped(self.pixels, turning(90 * quarters))
-        level, upright = (np.rot90(rules, -quarters) for rules in self.rules)
-        return type(self)(
-            pixels, Rules(upright, level) if quarters % 2 else Rules(level, upright), turn @ self.from_photo
+        """The ink after this many clockwise quarter turns."""
+        if not quarters:
+            return self
+        pixels, level, upright = (
+            cv2.rotate(each, cv2.ROTATE_90_CLOCKWISE) for each in (self.pixels, *self.rules)
         )
+        turn = np.array([[0, -1, len(self.pixels) - 1], [1, 0, 0], [0, 0, 1]])
+        return type(self)(pixels, Rules(upright, level), turn @ self.from_photo).turned(quarters - 1)
 
 
 def first_scale(photo: Photo) -> float:
+    """The scale of the first view of a photo. Only a very small photo is enlarged."""
     _, _, width, height = photo.part
-    return float(
-        min(
-            max((FIRST_PIXELS / width / height) ** 0.5, 60 / min(width, height)),
-            _largest(photo),
-            max(64 / max(width, height), 1),
-        )
-    )
+    wanted = max((FIRST_PIXELS / width / height) ** 0.5, 60 / min(width, height))
+    return float(min(wanted, _largest(photo), max(64 / max(width, height), 1)))
 
 
 def _largest(photo: Photo) -> float:
@@ -115,26 +103,27 @@ def find_ink(photo: Photo, look: Look) -> Ink:
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
         if not tries_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
             break
-        scale, widest = wanted, WIDEST_STROKE * max(pen * wanted / scale, PEN) if pen else np.inf
+        scale, widest = wanted, WIDEST_PENS * max(pen * wanted / scale, BEST_PEN) if pen else np.inf
     return Ink(pixels, rules, matrix)
 
 
 def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
-    stats = cv2.connectedComponentsWithStats((ink > SOLID).view(np.uint8))[2][1:]
+    """The scale that suits the writing in `ink`, which was seen at `scale` with a pen this wide."""
+    stats = marks_of(ink)[1][1:]
     if not len(stats):
         return max(scale, 0.4)  # at which the smallest legible writing shows
     areas = stats[:, 4]
     short, long = np.sort(stats[:, 2:4]).T
     # A long mark is several characters, unless it is a single stroke.
     size = typical(np.where(areas < 1.6 * pen * long, long, np.minimum(long, 1.5 * short)), areas, 0.4)
-    factor = float(np.clip(PEN / pen, SMALL / size, LARGE / size))
+    factor = float(np.clip(BEST_PEN / pen, SMALL / size, LARGE / size))
     # Enlarging adds no detail, but it keeps the strokes of very small writing apart.
     return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
 
 
 def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
-    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), ruled=ruled)
+    dark, rules = erase_rules(dark, max(2 * noise, 0.75 * FAINTEST), ruled=ruled)
 
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
     steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)
@@ -156,6 +145,4 @@ def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rul
     strong = np.zeros(count, np.uint8)
     strong[marks[sharp & (dark >= max(STRENGTH * level, clear))]] = 1
     strong[0] = 0
-    return without_clutter(
-        ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(rules.level, rules.upright)
-    ), rules
+    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark), rules

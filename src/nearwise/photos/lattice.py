@@ -9,7 +9,7 @@ import numpy as np
 from nearwise.photos.lines import HEIGHT, Line
 from nearwise.photos.model import BRACKET, DIGITS, MISCUT, DigitModel, stacked
 from nearwise.photos.pixels import SOLID, Floats, Pixels
-from nearwise.photos.punctuation import mark_scores
+from nearwise.photos.punctuation import punctuation_scores
 from nearwise.photos.redrawing import as_digit, jittered
 from nearwise.photos.segments import Segments, runs, segment_line
 
@@ -21,7 +21,7 @@ SYMBOLS = MISCUT
 NARROWEST_PAIR = 0.42
 """A mark narrower or lower than this, in heights of the writing, is never cut."""
 PLAIN, PLAINLY_NEAR = 0.99, 0.47
-"""Nor is one that is this likely one character, and this near a training picture."""
+"""A mark that is this likely one character, and this near a training picture, is not cut either."""
 MOST_CUT = 2000
 """Only this many heights of marks are cut on one page, which bounds the time spent on texture."""
 ORDINARY = 0.38
@@ -32,32 +32,8 @@ BARE = 1.5
 """A piece no wider than this many pens, with their soft edges, is one upright stroke."""
 LEAST_BOW = 0.06
 """How far the middle of a bracket lies off the line between its ends, as a share of its height."""
-
-# Fitted by maximum likelihood on the pictures kept for tuning and on strings made from them, then rounded.
-# Those for brackets, letters, and wide, tangled or scattered pieces, which are rare there, were not fitted.
-# Each weighs the term of its name below. Lengths are in heights of the writing.
-PIECE_WEIGHTS = {
-    "piece": 2.9,
-    "log probability": 1.6,
-    "novelty": -26.0,
-    "low": -18.0,
-    "wide": -1.5,
-    "adrift": -24.6,
-    "one": 1.7,
-    "crowded one": -2.0,
-    "cut": -1.3,
-    "cut apart": -3.9,
-    "cut one": -1.3,
-    "short": -2.3,
-    "tangled": -1.0,
-    "tangled one": -6.0,
-    "scattered": -0.3,
-    "bracket": 1.5,
-    "paired bracket": 10.0,
-    "thin": -5.4,
-    "not digit": -3.6,
-}
-SKIP_WEIGHTS = {"skip": -1.1, "ink": -2.9, "height": -11.5, "winding": -4.0}
+SKIP = -1.1
+"""The score of leaving out a segment, however small it is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +44,13 @@ class Lattice:
     runs: Spans
     pictures: Pixels
     probabilities: Floats
-    """Runs by classes, from the model alone."""
-    novelty: Floats
+    """For each run, the model's probability of each class."""
     scores: Floats
-    """Runs by symbols."""
+    """For each run, the score of reading it as each symbol."""
     skips: Floats
     """For each segment, the score of leaving it out."""
-    marks: Floats
-    """Segments by punctuation marks."""
+    punctuation: Floats
+    """For each segment, the score of reading it as each sign in PUNCTUATION."""
 
     def ends_in_cut(self, run: int) -> bool:
         marks, stop = self.segments.marks, self.runs[run][1]
@@ -88,13 +63,12 @@ def logistic(score: Floats | float) -> Floats:
 
 
 def build_lattices(lines: Sequence[Line], model: DigitModel) -> list[Lattice]:
-    """The model sees two batches: the marks wide enough to be pairs, then all pieces, once those are cut."""
+    """A lattice for each line. The model first sees whole marks, and those that it doubts are cut."""
     whole = [segment_line(line) for line in lines]
     wide = [_wide_marks(segments) for segments in whole]
     cut_lines, allowance = [], MOST_CUT * HEIGHT
-    for segments, spans, (_, probabilities, novelty) in zip(
-        whole, wide, _classify(whole, wide, model), strict=True
-    ):
+    seen = _classify(whole, wide, model)
+    for segments, spans, (_, probabilities, novelty) in zip(whole, wide, seen, strict=True):
         plain = (probabilities[:, :SYMBOLS].max(axis=1) > PLAIN) & (novelty < PLAINLY_NEAR)
         doubtful = [start for (start, _), sure in zip(spans, plain, strict=True) if not sure]
         allowance -= int(np.ptp(segments.boxes[doubtful, ::2], axis=1).sum())
@@ -102,17 +76,15 @@ def build_lattices(lines: Sequence[Line], model: DigitModel) -> list[Lattice]:
         cut_lines.append(segment_line(segments.line, to_cut) if to_cut else segments)
     pieces = [runs(segments) for segments in cut_lines]
     lattices = []
-    for segments, spans, seen in zip(
-        cut_lines, pieces, _classify(cut_lines, pieces, model, twice=True), strict=True
-    ):
+    seen = _classify(cut_lines, pieces, model, twice=True)
+    for segments, spans, (pictures, probabilities, novelty) in zip(cut_lines, pieces, seen, strict=True):
         if spans:
-            marks = mark_scores(segments)
+            punctuation = punctuation_scores(segments)
             # A digit that takes in a plain point forfeits what that point would have scored.
-            points = np.cumsum([0, *(marks[:, 0] - SKIP_WEIGHTS["skip"]).clip(0)])
-            scores = _weighed(piece_terms(segments, spans, *seen[1:]), PIECE_WEIGHTS)
-            scores -= np.diff(points[np.array(spans)])
-            skips = _weighed(skip_terms(segments), SKIP_WEIGHTS)
-            lattices.append(Lattice(segments, spans, *seen, scores, skips, marks))
+            points = np.cumsum([0, *(punctuation[:, 0] - SKIP).clip(0)])
+            scores = _piece_scores(segments, spans, probabilities, novelty) - np.diff(points[np.array(spans)])
+            skips = _skip_scores(segments)
+            lattices.append(Lattice(segments, spans, pictures, probabilities, scores, skips, punctuation))
     return lattices
 
 
@@ -143,18 +115,16 @@ def _classify(
     return [(pictures[a:b], probabilities[a:b], novelty[a:b]) for a, b in ends]
 
 
-def _weighed(terms: dict[str, Floats], weights: dict[str, float]) -> Floats:
-    return np.asarray(sum(weight * terms[name] for name, weight in weights.items()))
+def _beyond(values: Floats | float, limit: Floats | float) -> Floats:
+    return np.asarray(np.maximum(values - limit, 0))
 
 
-def _beyond(values: Floats, limit: float) -> Floats:
-    return np.maximum(values - limit, 0)
+def _piece_scores(segments: Segments, spans: Spans, probabilities: Floats, novelty: Floats) -> Floats:
+    """Runs by symbols: how well each run's shape, size and place suit each symbol.
 
-
-def piece_terms(
-    segments: Segments, spans: Spans, probabilities: Floats, novelty: Floats
-) -> dict[str, Floats]:
-    """The terms that PIECE_WEIGHTS weighs. Each broadcasts to an array of runs by symbols."""
+    The weights were fitted by maximum likelihood on the tuning pictures, but for those of brackets, letters,
+    and wide, tangled or scattered pieces, which are rare there. Lengths are in heights of the writing.
+    """
     start, stop = np.array(spans).T[:, :, None]
     left, top, right, bottom = np.array([segments.box(*span) for span in spans]).T[:, :, None] / HEIGHT
     positions = np.arange(len(segments))
@@ -165,62 +135,56 @@ def piece_terms(
     fresh = np.diff(np.sort(np.where(inside, segments.marks, segments.marks[start])), axis=1) > 0
     pen = (inside @ segments.areas)[:, None] / segments.line.stroke / HEIGHT
     gaps = np.hstack([1, segments.gaps / HEIGHT, 1])
-    symbols, middle = np.arange(SYMBOLS), segments.middle / HEIGHT
-    low = _beyond(top - bottom, -0.8)
+    width, height = right - left, bottom - top
+    symbols = np.arange(SYMBOLS)
+    one, bracket = symbols == 1, symbols == BRACKET
     # No example is as straight as a stroke drawn with a mouse, yet it can only be a 1.
-    bare = (right - left < BARE * (segments.line.stroke + 2) / HEIGHT) & (low == 0) & (cut == 0)
-    return {
-        "piece": np.ones(1),
-        "log probability": np.log(probabilities[:, :SYMBOLS] + 1e-6),
-        "novelty": _beyond(novelty[:, None], ORDINARY) * ~(bare & (symbols == 1)),
-        "low": low * (symbols != 0),
-        "wide": _beyond((right - left) / np.maximum(bottom - top, 0.8), 1.0),
-        "adrift": _beyond(np.abs((top + bottom) / 2 - middle) - _beyond(bottom - top, 1) / 2, 0.15),
-        "one": np.asarray(symbols == 1, np.float64),
-        "crowded one": (1 - 10 * np.minimum(gaps[start], gaps[stop]).clip(0, 0.1)) * (symbols == 1),
-        "cut": cut,
-        "cut apart": cut * _beyond(_usual_gap(segments), 0.2),
-        "cut one": cut * (symbols == 1),
-        "short": _beyond(-pen, -1.8) * (symbols != 1),
-        "tangled": _beyond(pen / (bottom - top), 4.2),
-        "tangled one": _beyond(pen - (bottom - top) - 2 * (right - left), 0.3) * (symbols == 1),
-        "scattered": _beyond(fresh.sum(axis=1, keepdims=True) - np.where(symbols == 1, 1, 3), 0),
-        "bracket": np.asarray(symbols == BRACKET, np.float64),
-        "paired bracket": np.isin(start, _paired_brackets(segments))
-        * (stop == start + 1)
-        * (symbols == BRACKET),
-        "thin": _beyond(-pen / (bottom - top), -0.9),
-        "not digit": np.asarray(symbols >= DIGITS, np.float64),
+    bare = (width < BARE * (segments.line.stroke + 2) / HEIGHT) & (height >= 0.8) & (cut == 0)
+    off_line = np.abs((top + bottom) / 2 - segments.middle / HEIGHT) - _beyond(height, 1) / 2
+    paired = np.isin(start, _paired_brackets(segments)) & (stop == start + 1)
+    terms = {
+        "shape": 2.9 + 1.6 * np.log(probabilities[:, :SYMBOLS] + 1e-6),
+        "novelty": -26 * _beyond(novelty[:, None], ORDINARY) * ~(bare & one),
+        "low": -18 * _beyond(0.8, height) * (symbols != 0),
+        "wide": -1.5 * _beyond(width / np.maximum(height, 0.8), 1),
+        "adrift": -24.6 * _beyond(off_line, 0.15),
+        "cut": -(1.3 + 1.3 * one + 3.9 * _beyond(_usual_gap(segments), 0.2)) * cut,
+        "short": -2.3 * _beyond(1.8, pen) * ~one,
+        "thin": -5.4 * _beyond(0.9, pen / height),
+        "tangled": -_beyond(pen / height, 4.2),
+        "scattered": -0.3 * _beyond(fresh.sum(axis=1, keepdims=True), np.where(one, 1, 3)),
+        "one": (1.7 - 20 * _beyond(0.1, np.minimum(gaps[start], gaps[stop]).clip(0))) * one,
+        "tangled one": -6 * _beyond(pen - height - 2 * width, 0.3) * one,
+        "not digit": -3.6 * (symbols >= DIGITS),
+        "bracket": (1.5 + 10 * paired) * bracket,
     }
+    return np.asarray(sum(terms.values()))
 
 
 def _usual_gap(segments: Segments) -> Floats:
-    """Where a writer leaves wide gaps, digits seldom touch."""
+    """The median gap between marks. Where a writer leaves wide gaps, digits seldom touch."""
     gaps = segments.gaps[segments.marks[1:] != segments.marks[:-1]] / HEIGHT
     return np.asarray(min(np.median(gaps), 0.6) if len(gaps) > 2 else 0.0)
 
 
 def _paired_brackets(segments: Segments) -> list[int]:
-    """A shallow bracket passes for a 1, unless a few marks on there is one bowed the other way."""
-    widths, heights = (segments.boxes[:, 2:] - segments.boxes[:, :2]).T
-    alone = np.bincount(segments.marks)[segments.marks] == 1
-    narrow = np.flatnonzero(alone & (heights > 0.9 * HEIGHT) & (widths < 0.6 * heights)).tolist()
+    """The segments that bow towards each other around a few others. Alone, each would pass for a 1."""
+    widths, heights = segments.sizes
+    narrow = np.flatnonzero(segments.uncut & (heights > 0.9) & (widths < 0.6 * heights)).tolist()
     bows = {}
     for place in narrow if len(narrow) > 1 else ():
         y, x = np.nonzero(segments.ink(place, place + 1) > SOLID)
         curve = np.polyfit(y, x, 2)
         if np.std(x - np.polyval(curve, y)) < 0.5 * segments.line.stroke:
-            bows[place] = curve[0] * heights[place] / 4
+            bows[place] = curve[0] * heights[place] * HEIGHT / 4
     pairs = [(a, b) for a, b in combinations(bows, 2) if b > a + 2 and min(bows[a], -bows[b]) > LEAST_BOW]
     return [place for pair in pairs for place in pair]
 
 
-def skip_terms(segments: Segments) -> dict[str, Floats]:
+def _skip_scores(segments: Segments) -> Floats:
+    """The score of leaving each segment out, which falls the more it is like a character."""
     widths, heights = segments.sizes
     pen = segments.areas / segments.line.stroke / HEIGHT
-    return {
-        "skip": np.ones(len(segments)),
-        "ink": np.minimum(pen, 3),
-        "height": _beyond(np.minimum(heights, 1), 0.4),
-        "winding": np.clip(pen - np.hypot(widths, heights), 0, 0.6),  # a dash, comma or slash is straight
-    }
+    winding = np.clip(pen - np.hypot(widths, heights), 0, 0.6)  # a dash, comma or slash is straight
+    tall = _beyond(np.minimum(heights, 1), 0.4)
+    return np.asarray(SKIP - 2.9 * np.minimum(pen, 3) - 11.5 * tall - 4 * winding)

@@ -40,9 +40,8 @@ def _is_unread(field: Field, numbers: Floats) -> bool:
     beside = alike & (np.abs(ys - y) < height / 2)
     above = alike & (lefts < right) & (rights > left) & (np.abs(ys - y) < 8 * heights) & ~beside
     if field.wordiness > PLAIN_WORD:
-        return bool(
-            above.sum() > 1 and lefts[beside].min(initial=np.inf) < left < lefts[beside].max(initial=0)
-        )
+        surrounded = lefts[beside].min(initial=np.inf) < left < lefts[beside].max(initial=0)
+        return bool(above.sum() > 1 and surrounded)
     return bool(above.sum() > 1 or (field.wordiness < 0 and beside.sum() + above.sum() > 1))
 
 
@@ -56,7 +55,7 @@ def _is_printed(field: Field) -> bool:
 
 
 def _arrange(fields: list[Field], walls: Walls) -> tuple[Integers, Integers]:
-    """The lines and the columns, from 0."""
+    """The line and the column of each field, from 0."""
     left, right, y, height = np.array([field.place for field in fields]).T
     x = (left + right) / 2
     slope = _slope(x, y, height)
@@ -93,12 +92,13 @@ def _slope(x: Floats, y: Floats, height: Floats) -> float:
 
 
 def _lines(left: Floats, right: Floats, y: Floats, height: Floats, *, ruled: bool) -> Integers:
-    order = np.argsort(y, kind="stable")
-    steps = np.diff(y[order]) > 0.55 * np.minimum(height[order][1:], height[order][:-1])
-    lines = np.zeros(len(y), np.intp)
-    lines[order[1:]] = np.cumsum(steps)
+    """The line of each number, from 0 at the top."""
     if ruled:  # a table's rows may be so close that some number bridges every gap
         lines = rows_at(y, right - left, float(np.median(height)))
+    else:
+        order = np.argsort(y, kind="stable")
+        steps = np.diff(y[order]) > 0.55 * np.minimum(height[order][1:], height[order][:-1])
+        lines = np.cumsum([0, *steps])[np.argsort(order)]
     # A note in the margin joins the row beside it, so as not to put a line between a table's rows.
     counts = np.bincount(lines)
     for note in np.flatnonzero(3 * counts[lines] < counts.max()):
@@ -111,7 +111,7 @@ def _lines(left: Floats, right: Floats, y: Floats, height: Floats, *, ruled: boo
 
 
 def _columns(left: Floats, right: Floats, lines: Integers) -> Integers:
-    """The fullest lines go first, and each later one joins their columns or starts new ones."""
+    """The column of each number. The fullest lines go first, and later ones join or add to their columns."""
     members = list[list[int]]()
     for line in np.argsort(-np.bincount(lines), kind="stable"):
         own = np.flatnonzero(lines == line)

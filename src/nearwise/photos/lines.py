@@ -4,20 +4,19 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise.photos import pixels
 from nearwise.photos.clutter import MOST_MARKS, SMALLEST
 from nearwise.photos.fields import is_table, split_row
 from nearwise.photos.grid import NO_WALLS, Walls, rows_at
-from nearwise.photos.pixels import FILLS, SOLID, Floats, Integers, Matrix, Pixels, shift, square
+from nearwise.photos.pixels import FILLS, Flags, Floats, Integers, Matrix, Pixels, shift, square
 
 HEIGHT = 40
 """The height of the writing in a `Line`, in pixels. Later stages measure in these heights."""
 LONGEST = 300
 """A line longer than this many heights is a rule or texture."""
 SPECKLED = 30
-"""So is one with more marks than this to each height of its length."""
+"""A line with more marks than this to each height of its length is texture."""
 BOLDEST = 0.36
 """Strokes wider than this many heights are patches of shadow or paper."""
 FINEST = 2.5
@@ -25,7 +24,7 @@ FINEST = 2.5
 SCRAP = 0.4
 """A mark at the side of the frame, narrower than this many heights, is part of a neighbour."""
 ON_WALL = 0.2
-"""So is one within this many heights of a table's wall part of that wall."""
+"""A narrow mark within this many heights of a table's wall is part of that wall."""
 REACH = 1.2
 """How far from a mark its fragments may lie, in its heights. A gap above or below it counts threefold."""
 WIDEST_GAP = 4.0
@@ -37,12 +36,14 @@ SLANTS = (-0.3, 0.9)
 USUAL_SLANT = 0.15
 """The training digits lean this much, so it is left in."""
 
-Boxes = NDArray[np.float64]
+Boxes = Floats
 """Rows of left, top, right and bottom."""
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
+    """One field's ink, level and upright, with its writing HEIGHT pixels tall."""
+
     ink: Pixels
     stroke: float
     """The width of the pen in `ink`."""
@@ -50,7 +51,7 @@ class Line:
     size: float
     """The height of the writing on the page, in pixels."""
     area: int
-    """Of its strokes on the page."""
+    """The pixels that its strokes cover on the page."""
     clipped: bool
     """Whether most of its marks run off a page that has room to spare."""
     tiny: bool
@@ -59,8 +60,7 @@ class Line:
 
 def find_lines(ink: Pixels, rules: Pixels) -> tuple[list[Line], Walls]:
     """The lines of writing, each within one field, and a table's walls. `rules` marks the upright rules."""
-    solid = (ink > SOLID).view(np.uint8)
-    _, marks, stats, centres = map(np.asarray, cv2.connectedComponentsWithStats(solid))
+    marks, stats, centres = pixels.marks_of(ink)
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 2]
     if len(labels):
@@ -82,7 +82,7 @@ def _fields(
     level = _levelled(boxes)
     if not (rows := _gather(level)):
         return [], NO_WALLS
-    sizes = [_writing_height(_stacked(boxes[row])) for row in rows]
+    sizes = [_writing_height(_grown(boxes[row])) for row in rows]
     usual = pixels.typical(np.array(sizes), np.array([len(row) for row in rows]), 0.5)
     walls, cells = Walls.of(rules, usual), []
     if len(walls.ends) and is_table(rows, sizes, boxes, walls):
@@ -98,29 +98,18 @@ def _fields(
         walls = NO_WALLS
     parts = [(row, size, False) for row, size in zip(rows, sizes, strict=True) if len(row)]
     parts += [(cell, usual, True) for cell in cells]
-    return [
-        (field, size) for row, size, cell in parts for field in split_row(row, size, boxes, cell=cell)
-    ], walls
+    fields = [(field, size) for row, size, cell in parts for field in split_row(row, size, boxes, cell=cell)]
+    return fields, walls
 
 
-def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """Parts of things that lie mostly outside the frame. `stats` has the largest mark first."""
-    sides, ends = ((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1])).T
-    clear = ~(sides | ends) & (stats[:, 4] > stats[0, 4] / 2)
-    if not clear.any():
-        return np.asarray(clear)  # the picture was cropped to its writing
-    height, top, bottom = (
-        stats[clear, 3].max(),
-        stats[clear, 1].min(),
-        (stats[clear, 1] + stats[clear, 3]).max(),
-    )
-    # The cap of a 5 may touch the frame too, but it lies close to the rest of its digit.
-    apart = np.maximum(top - stats[:, 1] - stats[:, 3], stats[:, 1] - bottom) > 0.1 * height
-    scraps = ends & apart & (stats[:, 3] < 0.6 * height)
+def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> Flags:
+    """Which marks are parts of things that lie mostly beside the frame. `stats` has the largest first."""
+    sides, ends = pixels.at_frame(stats, shape).T
+    height = stats[~(sides | ends) & (stats[:, 4] > stats[0, 4] / 2), 3].max(initial=0)
     # In a close crop around one line, its own digits touch the frame.
-    if shape[1] > 1.4 * shape[0] or height > FILLS * shape[0]:
-        return np.asarray(scraps)
-    return np.asarray(scraps | (sides & (ends | (stats[:, 2] < SCRAP * height))))
+    if shape[1] > 1.4 * shape[0] or not 0 < height <= FILLS * shape[0]:
+        return np.zeros(len(stats), np.bool_)
+    return np.asarray(sides & (ends | (stats[:, 2] < SCRAP * height)))
 
 
 def _levelled(boxes: Boxes) -> Boxes:
@@ -194,7 +183,7 @@ def _gather(boxes: Boxes) -> list[Integers]:
     return [np.array(group) for group in groups]
 
 
-def _stacked(boxes: Boxes) -> Boxes:
+def _grown(boxes: Boxes) -> Boxes:
     """The boxes, each grown over the marks above and below it, as the parts of a broken digit are."""
     left, top, right, bottom = boxes.T
     shared = np.minimum.outer(right, right) - np.maximum.outer(left, left)
@@ -206,8 +195,8 @@ def _stacked(boxes: Boxes) -> Boxes:
 
 
 def _straighten(ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usual: float) -> Line | None:
-    """`usual` is the height of the writing in the whole row."""
-    stacks = _stacked(boxes)
+    """Some marks as a `Line`, unless they are no writing. `usual` is the height of their whole row."""
+    stacks = _grown(boxes)
     size = _writing_height(stacks)
     if size > usual and (np.abs(np.log((boxes[:, 3] - boxes[:, 1]) / usual)) < 0.3).any():
         size = usual  # the others have tails

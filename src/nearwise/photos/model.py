@@ -111,6 +111,5 @@ class DigitModel:
 @cache
 def standard_model() -> DigitModel:
     with np.load(STANDARD) as arrays:
-        return DigitModel(
-            arrays["basis"].astype(np.float32), arrays["pictures"], arrays["labels"], arrays["weights"]
-        )
+        basis = arrays["basis"].astype(np.float32)
+        return DigitModel(basis, arrays["pictures"], arrays["labels"], arrays["weights"])

@@ -21,7 +21,7 @@ STRANGE, STRANGE_SPREAD = -8.0, 1.6
 LEAST_DIGITNESS = 0.45
 """The mean chance of being a digit that the characters of a number must have."""
 WORDLIKE, DESPITE_WORDLIKE = 1.6, 0.6
-"""This little short of the evidence for a word, a number must be this confident."""
+"""Writing within WORDLIKE of the evidence for a word is a number only if its text has this chance."""
 MINOR = 0.45
 """A short number below this share of the main one's size is a stray mark."""
 FITS = 5.0
@@ -60,9 +60,8 @@ class Field:
         if not self.digits or self.agreement is not None:
             return self.span
         runs, signed = self.lattice.runs, not self.paths[0].text[0].isdigit()
-        return range(
-            self.paths[0].marks[0] if signed else runs[self.digits[0].run][0], runs[self.digits[-1].run][1]
-        )
+        start = self.paths[0].punctuation[0] if signed else runs[self.digits[0].run][0]
+        return range(start, runs[self.digits[-1].run][1])
 
     @cached_property
     def place(self) -> tuple[float, float, float, float]:
@@ -74,10 +73,10 @@ class Field:
 
     @property
     def area(self) -> float:
-        """Of the ink that was read, in pixels of the page."""
+        """The pixels of the page that are covered by the ink that was read."""
         areas, runs = self.lattice.segments.areas, self.lattice.runs
         read = sum(areas[slice(*runs[step.run])].sum() for step in self.paths[0].steps)
-        return float((read + areas[list(self.paths[0].marks)].sum()) * self.line.area / areas.sum())
+        return float((read + areas[list(self.paths[0].punctuation)].sum()) * self.line.area / areas.sum())
 
     @cached_property
     def digits(self) -> list[Step]:
@@ -88,11 +87,10 @@ class Field:
         """The segments of each character that was skipped."""
         segments = self.lattice.segments
         read = {place for step in self.paths[0].steps for place in range(*self.lattice.runs[step.run])}
-        read.update(self.paths[0].marks)
+        read.update(self.paths[0].punctuation)
         blots = []
-        for (skipped, _), found in groupby(
-            self.span, key=lambda place: (place not in read, segments.marks[place])
-        ):
+        stretches = groupby(self.span, key=lambda place: (place not in read, segments.marks[place]))
+        for (skipped, _), found in stretches:
             if skipped and (places := list(found)):
                 left, top, right, bottom = np.divide(segments.box(places[0], places[-1] + 1), HEIGHT)
                 pen = segments.areas[places].sum() / segments.line.stroke / HEIGHT
@@ -102,7 +100,7 @@ class Field:
 
     @cached_property
     def shares(self) -> Floats:
-        """The chance of each path, among them."""
+        """The chance of each path, given that one of them is right."""
         odds = np.exp([path.score - self.paths[0].score for path in self.paths])
         return np.asarray(odds / odds.sum())
 
@@ -117,7 +115,7 @@ class Field:
         return np.asarray(agreed * _digitness(self.lattice, self.digits))
 
     @property
-    def share(self) -> float:
+    def chance(self) -> float:
         """The chance of its text by the lattice alone, which `confidence.py` calibrates."""
         whole = self.shares[0] * _digitness(self.lattice, self.digits).prod() * self.doubt
         return float(whole * 0.5 ** len(self.blots))
@@ -144,12 +142,13 @@ def find_fields(lattices: Sequence[Lattice]) -> list[Field]:
             own = paths if len(groups) == len(line) else decode(lattice, span)
             wordiness = min(group.wordiness for group in groups) - wordy
             field = Field(lattice, [group.span for group in groups], own, doubt, wordiness)
-            word = wordiness > 0 or (wordiness > -WORDLIKE and field.share < DESPITE_WORDLIKE)
+            word = wordiness > 0 or (wordiness > -WORDLIKE and field.chance < DESPITE_WORDLIKE)
             fields.append(replace(field, kept=False) if word or not _is_plausible(field) else field)
     return _without_strays(fields)
 
 
 def _is_plausible(number: Field) -> bool:
+    """Whether its characters look enough like digits to be a number."""
     line, text = number.line, number.paths[0].text
     if (line.clipped and (line.tiny or set(text) == {"1"})) or (line.tiny and text == "1"):
         return False  # the ends of rules, the edge of the page, or a scratch
@@ -159,24 +158,20 @@ def _is_plausible(number: Field) -> bool:
 
 def _without_strays(fields: list[Field]) -> list[Field]:
     """Drop the one or two "digits" made of a crease, a tick, a page edge, or a neighbour cut by the frame."""
-    main = max((field for field in fields if field.kept), key=_prominence, default=None)
+
+    def prominence(field: Field) -> float:
+        return float(field.confidences.sum() * field.line.size**0.5)
+
+    main = max((field for field in fields if field.kept), key=prominence, default=None)
     if main is None:
         return fields
 
     def stray(field: Field) -> bool:
         odd = not MINOR < field.line.size / main.line.size < 1 / MINOR
-        odd |= field.line.stroke * field.line.size < MINOR * main.line.stroke * main.line.size  # a finer pen
         cut = field.line.clipped and not main.line.clipped
-        return field.kept and len(field.digits) <= 2 and (odd or cut or field.share < 0.5)
+        return field.kept and len(field.digits) <= 2 and (odd or cut or field.chance < 0.5)
 
     return [replace(field, kept=False) if field is not main and stray(field) else field for field in fields]
-
-
-def _prominence(number: Field) -> float:
-    """Any straight mark passes for a 1, so a 1 counts for less."""
-    line = number.line
-    weights = [0.4 if step.symbol == 1 else 1 for step in number.digits]
-    return float(number.confidences @ weights * line.size**0.5 * (0.5 if line.clipped else 1))
 
 
 def fit_pattern(numbers: Sequence[Field], pattern: Pattern) -> list[Field]:
@@ -192,13 +187,10 @@ def _fittings(number: Field, pattern: Pattern) -> Iterator[tuple[float, Field]]:
     loss = np.inf
     if paths := decode(number.lattice, number.span, pattern):
         # A clear reading that the pattern forbids stays a rival, so overridden digits are doubted.
-        barred = [
-            path._replace(score=path.score - FITS)
-            for path in number.paths
-            if not pattern.accepts(path.digits)
-        ]
+        forbidden = [path for path in number.paths if not pattern.accepts(path.digits)]
+        barred = [path._replace(score=path.score - FITS) for path in forbidden]
         fitted = replace(number, paths=paths + barred)
-        marked = list(set(paths[0].marks) - set(number.paths[0].marks))
+        marked = list(set(paths[0].punctuation) - set(number.paths[0].punctuation))
         passed = len(fitted.blots) + np.count_nonzero(number.lattice.segments.sizes[1, marked] > BLOT)
         if passed <= len(number.blots):  # never by passing over a digit
             yield (loss := number.paths[0].score - paths[0].score), fitted

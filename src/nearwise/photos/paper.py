@@ -10,7 +10,7 @@ DARKEST_PAPER = 0.35
 BOLD_INK = 150
 """What takes more than this, of 255, from the paper's brightness is no grain of the paper."""
 WIDEST_STROKE = 1 / 4
-"""As a share of the shorter side. Anything wider is shadow."""
+"""Anything wider than this share of the picture's shorter side is shadow."""
 COLOUR = 0.7
 """How far a pixel's grey is moved from its brightness to its darkest channel. At 1, colour noise shows."""
 BLACK = 0.35
@@ -99,6 +99,7 @@ def _filled(grey: Pixels, reach: int) -> Pixels:
 
 
 def _without_margins(dark: Pixels) -> Pixels:
+    """`dark` without the strips along its sides that are the edge of the page."""
     margins, shade = np.zeros_like(dark), 0.0
     for quarters in range(4):
         side, margin = np.rot90(dark, quarters), np.rot90(margins, quarters)

@@ -58,11 +58,7 @@ class Photo:
         view, matrix = self.view(scale, turned=False)
         left, top, width, height = page_within(view)
         if (height, width) != view.shape[:2]:
-            corners = np.linalg.inv(matrix) @ [
-                [left - 0.5, left + width - 0.5],
-                [top - 0.5, top + height - 0.5],
-                [1, 1],
-            ]
+            corners = np.linalg.inv(matrix) @ shift(left - 0.5, top - 0.5) @ [[0, width], [0, height], [1, 1]]
             (left, right), (top, bottom) = np.rint(corners[:2] + 0.5).astype(int).tolist()
             self.crop = left, top, max(right - left, 1), max(bottom - top, 1)
 

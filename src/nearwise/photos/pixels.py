@@ -11,6 +11,7 @@ Pixels = NDArray[Any]
 """Rows by columns of bytes. OpenCV's annotations do not keep the element type."""
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 Matrix = NDArray[np.floating[Any]]
 """A 3 x 3 affine map of (x, y, 1), in which whole numbers are the centres of pixels."""
 
@@ -66,6 +67,20 @@ def warped(picture: Pixels, matrix: Matrix, border: int = cv2.BORDER_CONSTANT) -
     matrix = shift(*-corners.min(axis=1)) @ matrix
     size = np.ptp(corners, axis=1).round().astype(int) + 1
     return cv2.warpAffine(picture, matrix[:2], size.tolist(), borderMode=border), matrix
+
+
+def marks_of(ink: Pixels) -> tuple[Pixels, Pixels, Floats]:
+    """Each pixel's connected mark; each mark's left, top, width, height and area; and its centre.
+
+    Mark 0 is the paper.
+    """
+    _, owners, stats, centres = cv2.connectedComponentsWithStats((ink > SOLID).view(np.uint8))
+    return np.asarray(owners), np.asarray(stats), np.asarray(centres)
+
+
+def at_frame(stats: Pixels, shape: tuple[int, ...]) -> Flags:
+    """For each mark, whether it touches a side of the picture, and whether its top or bottom."""
+    return np.asarray((stats[:, :2] == 0) | (stats[:, :2] + stats[:, 2:4] == shape[::-1]))
 
 
 def nearest(points: Floats, others: Floats, count: int) -> Integers:

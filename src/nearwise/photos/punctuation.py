@@ -1,19 +1,18 @@
-"""The small marks of a number: how much a segment looks like each, and what texts they may make."""
+"""The punctuation of a number: how much a segment looks like each sign, and what texts they may make."""
 
 import re
 from functools import lru_cache
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise.photos.lines import HEIGHT
-from nearwise.photos.pixels import SOLID, Floats
+from nearwise.photos.pixels import SOLID, Flags, Floats, Integers
 from nearwise.photos.segments import Segments
 
-MARKS = ".,'-/"
+PUNCTUATION = ".,'-/"
 NEVER = -30.0
-"""The score of a mark that a segment cannot be."""
+"""The score of a sign that a segment cannot be."""
 DAB = -0.4
 """The log of the area that a touch of the pen leaves, in squares of its width. A disc's is -0.24."""
 FADED, BLURRED = 90, 0.55
@@ -40,17 +39,17 @@ _FORMS = [
 ]
 """The ways in which numbers are written, each with the log of its prior odds."""
 UNUSUAL = -5.0
-"""The log of the odds of any other."""
+"""The log of the prior odds of a text in none of those forms."""
 
 
 @lru_cache(4096)
 def as_written(symbols: str) -> tuple[str, float]:
-    """The text of some digits and marks, and the log of its prior odds.
+    """The text of some digits and signs, and the log of its prior odds.
 
-    Marks after the last digit only close an amount, and dashes between digits only group them.
+    Signs after the last digit only close an amount, and dashes between digits only group them.
     No number starts with an apostrophe.
     """
-    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(MARKS).lstrip("'"))
+    text = re.sub(r"(?<=\d)-(?=\d)", "", symbols.rstrip(PUNCTUATION).lstrip("'"))
     return text, next((score for form, score in _FORMS if form.fullmatch(text)), UNUSUAL)
 
 
@@ -58,25 +57,21 @@ def _outside(values: Floats, low: float, high: float) -> Floats:
     return np.maximum(low - values, 0) + np.maximum(values - high, 0)
 
 
-def mark_scores(segments: Segments) -> Floats:
-    """Segments by marks. Each score falls as a measure leaves its usual range, in heights of the writing."""
-    scores = np.full((len(segments), len(MARKS)), NEVER)
+def punctuation_scores(segments: Segments) -> Floats:
+    """For each segment, a score as each sign, which falls as a measure leaves its usual range."""
+    scores = np.full((len(segments), len(PUNCTUATION)), NEVER)
     widths, heights = np.maximum(segments.sizes - 2 / HEIGHT, 1 / HEIGHT)  # without the soft edge
-    tall, whole = heights > TALL, np.bincount(segments.marks)[segments.marks] == 1
+    tall, whole = heights > TALL, segments.uncut
     for place in np.flatnonzero(whole & (heights > 0.85)).tolist() if tall.sum() > 2 else ():
-        scores[place, MARKS.index("/")] = _slash(segments, place, heights[place])
+        scores[place, PUNCTUATION.index("/")] = _slash(segments, place, heights[place])
     small = np.flatnonzero(whole & (heights < 0.8))
     if not (tall.any() and len(small)):
         return scores
 
     roof, base = np.median(segments.boxes[tall, 1::2], axis=0)
     top, bottom = (segments.boxes[small, 1::2].T - roof) / (base - roof)
-    width, height, middle, pen = (
-        widths[small],
-        heights[small],
-        (top + bottom) / 2,
-        segments.line.stroke / HEIGHT,
-    )
+    width, height = widths[small], heights[small]
+    middle, pen = (top + bottom) / 2, segments.line.stroke / HEIGHT
     stretch, tail = np.log(height / width), height - 0.7 * pen
     straight = -3 * _outside(segments.areas[small] / pen / HEIGHT**2 / np.hypot(width, height), 0, 1.3)
     longest = pen + np.minimum(0.09 + (np.minimum(width, height) - pen) / 2, 0.16)  # a point is round
@@ -87,17 +82,15 @@ def mark_scores(segments: Segments) -> Floats:
     apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 6 * _outside(stretch, 0.4, 9) - 1
     flat = -20 * _outside(width, 0.3, 1.3) - 5 * _outside(stretch, -9, -0.6) - 30 * _outside(tail, -1, 0.22)
     dash = straight + flat - 10 * _outside(middle, 0.3, 0.72)
-    scores[small, :4] = (
-        np.column_stack([point, comma, apostrophe, dash]) + _apartness(segments, small, tall)[:, None]
-    )
+    apart = _apartness(segments, small, tall)
+    scores[small, :4] = np.column_stack([point, comma, apostrophe, dash]) + apart[:, None]
     return scores.clip(NEVER)
 
 
-def _apartness(segments: Segments, small: NDArray[np.intp], tall: NDArray[np.bool_]) -> Floats:
-    """The log of the odds that each small segment is a mark of its own, and no crumb of a broken digit.
+def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
+    """The log of the odds that each small segment is a sign of its own, and no crumb of a broken digit.
 
-    A crumb lies within its digit's width, within a pen of its strokes, and often over another. The weights
-    were chosen on the tuning pictures.
+    A crumb lies within its digit's width, within a pen of its strokes, and often over another.
     """
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
@@ -128,7 +121,7 @@ def _clearance(segments: Segments, place: int) -> float:
 
 
 def _slash(segments: Segments, place: int, height: float) -> float:
-    """A slash is a straight stroke like a 1, but taller than the digits, or leaning more than they do."""
+    """The score of a segment as a slash: a straight stroke that is taller than the digits, or leans more."""
     moments = cv2.moments(segments.ink(place, place + 1))
     lean = -moments["mu11"] / moments["mu02"]
     spread = np.sqrt(max(moments["mu20"] + lean * moments["mu11"], 0) / moments["m00"])

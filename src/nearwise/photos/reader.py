@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from typing import Self
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from nearwise.errors import InputError
 from nearwise.photos.clutter import MOST_MARKS
 from nearwise.photos.confidence import confidence, conformity, digit_confidences
 from nearwise.photos.layout import place_fields
-from nearwise.photos.model import DIGITS, DigitModel, stacked, standard_model
+from nearwise.photos.model import DIGITS, DigitModel, stacked
 from nearwise.photos.numbers import Field, fit_pattern
 from nearwise.photos.photo import ImageSource, Photo
 from nearwise.photos.pixels import SOLID, Box, Matrix, Pixels
@@ -33,10 +32,6 @@ class Reader:
     recogniser: Recogniser | None = None
     """A second reader of the lines that are found."""
 
-    @classmethod
-    def standard(cls) -> Self:
-        return cls(standard_model())
-
     def read(self, image: ImageSource, options: ReadingOptions = _DEFAULTS, name: str = "image") -> Reading:
         """Read a picture's first page. Raises `InputError` if `image` is no picture."""
         return next(self.read_pages(image, options, name))
@@ -55,9 +50,8 @@ class Reader:
         """The model's digits nearest to one that was read: each one's label and 28 x 28 picture."""
         model = self.model
         rows = np.argsort(-model.similarities(model.features(stacked([digit.picture])))[0], kind="stable")
-        return [
-            (str(model.labels[row]), model.pictures[row]) for row in rows[model.labels[rows] < DIGITS][:count]
-        ]
+        rows = rows[model.labels[rows] < DIGITS][:count]
+        return [(str(model.labels[row]), model.pictures[row]) for row in rows]
 
     def _reading(self, photo: Photo, options: ReadingOptions, name: str) -> Reading:
         view = best_view(photo, self.model, may_turn=options.rotate is None)
@@ -69,16 +63,15 @@ class Reader:
         return reading
 
     def _read_view(self, photo: Photo, view: View, options: ReadingOptions, name: str) -> Reading:
-        found, pattern = [field for field in view.fields if field.kept], options.pattern
+        pattern = options.pattern
         if self.recogniser:
             fields = Rereading(self.recogniser, photo, view).fields(pattern)
         else:
-            fields = fit_pattern(found, pattern) if pattern else view.fields
+            fields = fit_pattern(view.numbers, pattern) if pattern else view.fields
         placed = place_fields(fields, view.walls, codes=bool(pattern))
         if not placed:
-            seen = ", ".join(
-                field.paths[0].text for field, _, _ in place_fields(found, view.walls, codes=False)
-            )
+            unfit = place_fields(view.numbers, view.walls, codes=False)
+            seen = ", ".join(field.paths[0].text for field, _, _ in unfit)
             return Reading(name, remark=f"no digits that fit (saw {seen})" if seen else "no digits")
 
         if view.ink.crowded:

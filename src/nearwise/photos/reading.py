@@ -25,12 +25,12 @@ class ReadingOptions:
 class Digit:
     label: str
     box: Box
-    """In pixels of the whole picture as a viewer shows it."""
+    """Its place, in pixels of the whole picture as a viewer shows it."""
     confidence: float
     runner_up: str
     line: int
     column: int
-    """With `line`, which number it is part of."""
+    """The line and column are those of the number that it is part of."""
     picture: Pixels = field(repr=False, compare=False)
     """What the model saw: 28 x 28, where 0 is paper."""
 

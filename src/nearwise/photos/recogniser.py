@@ -9,12 +9,12 @@ import numpy as np
 
 from nearwise.errors import InputError
 from nearwise.photos.pixels import Floats, Pixels
-from nearwise.photos.punctuation import MARKS, as_written
+from nearwise.photos.punctuation import PUNCTUATION, as_written
 
 ROWS, COLUMNS = 48, 320
 """The network learned from lines this high, padded with grey to this width. It reads worse without that."""
-SYMBOLS = "0123456789" + MARKS
-CLASSES = [*([33 + digit] for digit in range(10)), [14, 115, 708], [12], [7], [13, 698, 699, 946], [15]]
+ALPHABET = "0123456789" + PUNCTUATION
+ENTRIES = [*([33 + digit] for digit in range(10)), [14, 115, 708], [12], [7], [13, 698, 699, 946], [15]]
 """Where each symbol is in the network's dictionary. Raised points and long dashes count as the plain ones."""
 BEAM, UNLIKELY = 20, 1e-3
 """This many texts are kept at each step, and a symbol with a smaller chance is not followed."""
@@ -46,7 +46,7 @@ class Recogniser:
             self._network.setInput(np.pad(batch, [(0, 0)] * 3 + [(0, max(COLUMNS - line.shape[1], 0))]))
             steps = self._network.forward()[0].astype(np.float64)
         written = steps[:, 1:-1].sum(axis=1)  # the first class is no character, and the last a space
-        symbols = np.column_stack([steps[:, classes].sum(axis=1) for classes in CLASSES]) + 1e-12
+        symbols = np.column_stack([steps[:, classes].sum(axis=1) for classes in ENTRIES]) + 1e-12
         # Where it sees a letter, such as an O, it is asked for the likeliest symbol instead.
         texts = _texts(symbols * (written / symbols.sum(axis=1))[:, None])
         return texts, float(symbols.sum() / max(written.sum(), 0.5))
@@ -56,7 +56,7 @@ def _texts(steps: Floats) -> dict[str, float]:
     """CTC's beam search, over steps by symbols. A symbol counts twice only with an empty step between."""
     beam = {("", ""): 1.0}
     for step in steps:
-        moves = [(SYMBOLS[at], step[at]) for at in np.flatnonzero(step > UNLIKELY)] + [("", 1 - step.sum())]
+        moves = [(ALPHABET[at], step[at]) for at in np.flatnonzero(step > UNLIKELY)] + [("", 1 - step.sum())]
         grown: dict[tuple[str, str], float] = defaultdict(float)
         for (text, last), chance in beam.items():
             for symbol, odds in moves:

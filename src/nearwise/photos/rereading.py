@@ -38,13 +38,13 @@ class Rereading:
 
     def fields(self, pattern: Pattern) -> list[Field]:
         """The view's fields, or under a pattern the numbers that fit it, each with the likelier text."""
-        fitted = fit_pattern([field for field in self.view.fields if field.kept], pattern) if pattern else []
+        fitted = fit_pattern(self.view.numbers, pattern) if pattern else []
         fields = [self._reread(field, pattern) for field in fitted]
         others = (part for part in self.view.fields if not any(_overlap(part, field) for field in fitted))
         fields += [self._reread(part, pattern) for part in others]
-        return [
-            field for field in fields if not pattern or (field.kept and pattern.accepts(field.paths[0].text))
-        ]
+        if not pattern:
+            return fields
+        return [field for field in fields if field.kept and pattern.accepts(field.paths[0].text)]
 
     def _reread(self, field: Field, pattern: Pattern) -> Field:
         checkpoint()

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwise.photos.boxes import erase_boxes
 from nearwise.photos.pixels import Pixels, square, stroke_width
-from nearwise.photos.ruling import covered_by, other_hues, rules_among
+from nearwise.photos.ruling import covered_by, rules_among
 from nearwise.photos.tracing import line_element, straight, trace
 
 SEARCH_SIDE, LEAST_SIDE, COARSEST = 500, 60, 4
@@ -15,7 +15,7 @@ SEARCH_SIDE, LEAST_SIDE, COARSEST = 500, 60, 4
 UNEVEN, OVERWRITTEN = 1.2, 0.2
 """A rule may be this many times its usual darkness. With this share of the ink's more, there is ink on it."""
 THICKENED = 2.0
-"""So there is where it is this many times its usual width."""
+"""Where a rule is this many times its usual width, a stroke lies against it."""
 CROSSINGS = (90, 60, 120, 35, 145)
 """The angles to a rule at which a stroke is mended across it."""
 
@@ -27,22 +27,21 @@ class Rules(NamedTuple):
     upright: Pixels
 
 
-def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rules]:
+def erase_rules(dark: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rules]:
     """`dark` without its rules. Above `floor` is ink. On `ruled` paper, any line that spans it is a rule."""
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
     floor = max(floor, 2 * float(np.median(small[::4, ::4])))  # the darkest of each block is grainier
     found = [np.zeros_like(dark)] * 2
     if not (small > floor).any():
-        return dark, Rules(found[0], found[1])
+        return dark, Rules(*found)
     slopes, traced = zip(*(trace(small, floor, upright=upright) for upright in (False, True)), strict=True)
     chains = traced[0] + traced[1]
     curved = small[(small > floor) & ~covered_by(small, chains)]
     pen = float(np.percentile(small[small > floor], 97))
     if len(curved) > 30:  # the rules may be darker than the writing
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
-    foreign = other_hues(chains, small, colours, step, pen)
-    rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
+    rules = rules_among(chains, small, max(pen / 2, floor), pen)
     rules += [chain for chain in chains if ruled and chain.spanning and chain not in rules]
     layers = []
     for upright, slope in enumerate(slopes):
@@ -59,7 +58,7 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, ruled: bool) -> 
         unboxed = erase_boxes(dark, max(floor, pen / 4))
         if unboxed is not dark:
             dark, layers = unboxed, [(cv2.min(layer, unboxed), angle) for layer, angle in layers]
-    return _lifted(dark, layers, floor, pen) if layers else dark, Rules(found[0], found[1])
+    return _lifted(dark, layers, floor, pen) if layers else dark, Rules(*found)
 
 
 def _lifted(dark: Pixels, layers: list[tuple[Pixels, float]], floor: float, pen: float) -> Pixels:

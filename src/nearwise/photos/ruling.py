@@ -12,8 +12,6 @@ PALE = 0.65
 """A line with less than this share of the ink's darkness was not made by the pen."""
 SLENDER = 25
 """Few strokes of a digit are straight for this many times their width."""
-OTHER_HUE = 22
-"""Degrees. Blue and black differ by about 27, and blue and red by 50."""
 CLEAR = 0.05
 """Writing that is this share of the picture from all its sides was not cropped tight."""
 
@@ -26,31 +24,8 @@ def covered_by(dark: Pixels, chains: list[Chain]) -> Pixels:
     return cv2.dilate(lines, square(3)).view(np.bool_)
 
 
-def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
-    """The lines at the frame that differ in colour from the curved strokes. `dark` is shrunk by `step`."""
-    at_side = [chain for chain in chains if chain.at_side and chain.shade > PALE**2 * pen]
-    strokes = (dark > 0.6 * pen) & ~covered_by(dark, chains)
-    if colours.ndim == 2 or not at_side or strokes.sum() < 30:
-        return []
-    small = cv2.erode(colours, square(step), anchor=(0, 0))[::step, ::step]
-    paper = np.median(small[::8, ::8].reshape(-1, 3), axis=0)
-
-    def hue(pixels: Pixels) -> Pixels:
-        """How the light that the ink takes is shared among the channels."""
-        taken = np.maximum(np.log((paper + 10) / (np.median(pixels, axis=0) + 10)), 0.01)
-        return np.asarray(taken / np.linalg.norm(taken))
-
-    def own(chain: Chain) -> Pixels:
-        return hue((small.swapaxes(0, 1) if chain.upright else small)[chain.window][chain.pixels])
-
-    writing = hue(small[strokes])
-    return [chain for chain in at_side if own(chain) @ writing < np.cos(np.radians(OTHER_HUE))]
-
-
-def rules_among(
-    chains: list[Chain], dark: Pixels, foreign: list[Chain], solid: float, pen: float
-) -> list[Chain]:
-    """The straight lines that are not strokes of the writing. The `foreign` ones are of another colour."""
+def rules_among(chains: list[Chain], dark: Pixels, solid: float, pen: float) -> list[Chain]:
+    """The straight lines that are not strokes. Ink is darker than `solid`, and at most about `pen`."""
     if not chains:
         return []
     inner = _marks(dark > solid, covered_by(dark, [chain for chain in chains if chain.spanning]))
@@ -65,13 +40,9 @@ def rules_among(
 
     def is_rule(chain: Chain) -> bool:
         size, written = _writing_near(chain, curved)
-        if chain in foreign and (chain.spanning or chain in slender):
-            return True
         if chain.spanning and loose and size > 5 * chain.thickness:
             return True
-        if chain.spanning and (chain.shade < pale or in_family(chain)):
-            return True
-        if chain.spanning and chain in slender and squared:
+        if chain.spanning and (chain.shade < pale or in_family(chain) or (squared and chain in slender)):
             return True
         strip = chain.length > (2.2 if chain.upright else 1.3) * dark.shape[chain.upright]
         if strip and chain.thin and (chain.spanning and written > 1 if chain.upright else written > 0.6):
@@ -119,9 +90,8 @@ def _writing_near(chain: Chain, marks: Pixels) -> tuple[float, float]:
     sizes = np.clip(long, deep, 2 * deep)
     # Among many marks, the largest is a flourish or a heading.
     size = sizes[near].max(initial=0) if near.sum() < 10 else typical(sizes[near], sizes[near], 0.8)
-    return float(max(size, typical(sizes, marks[:, 4], 0.5) if len(marks) else 0)), float(
-        np.hypot(deep, long)[near].sum() / chain.length
-    )
+    usual = typical(sizes, marks[:, 4], 0.5) if len(marks) else 0
+    return float(max(size, usual)), float(np.hypot(deep, long)[near].sum() / chain.length)
 
 
 def _marks(solid: Pixels, covered: Pixels) -> Pixels:

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from nearwise.photos.cuts import find_cuts
 from nearwise.photos.lines import HEIGHT, Line
-from nearwise.photos.pixels import SOLID, Floats, Pixels, square
+from nearwise.photos.pixels import Flags, Floats, Pixels, marks_of, square
 
 SPECK = 0.5
 """A mark smaller than this share of the pen's width is dust."""
 
 # In heights of the writing:
 WIDEST_DIGIT, WIDEST_MARK = 1.6, 2.3
-"""For a digit made of several marks, and of one."""
+"""The greatest width of a digit that is made of several marks, and of one made of a single mark."""
 WIDEST_BREAK = 0.3
 """The widest gap inside one digit."""
 LOWEST_DIGIT = 0.3
@@ -47,6 +47,11 @@ class Segments:
         return np.asarray((self.boxes[:, 2:] - self.boxes[:, :2]).T / HEIGHT)
 
     @property
+    def uncut(self) -> Flags:
+        """Which segments are whole marks."""
+        return np.asarray(np.bincount(self.marks)[self.marks] == 1)
+
+    @property
     def middle(self) -> float:
         """The row that the middle of the writing runs along."""
         heights = self.sizes[1]
@@ -55,7 +60,7 @@ class Segments:
 
     @property
     def gaps(self) -> NDArray[np.int64]:
-        """The clear columns between each segment but the last, with all before it, and all after it."""
+        """For each segment but the last, the clear columns between all up to it and all after it."""
         return np.minimum.accumulate(self.boxes[::-1, 0])[-2::-1] - np.maximum.accumulate(self.boxes[:-1, 2])
 
     def box(self, start: int, stop: int) -> tuple[int, int, int, int]:
@@ -71,10 +76,10 @@ class Segments:
 
 def segment_line(line: Line, doubtful: Collection[int] = ()) -> Segments:
     """Each mark is one segment, but the `doubtful` ones are cut. Marks keep their numbers between calls."""
-    count, marks, stats, _ = cv2.connectedComponentsWithStats((line.ink > SOLID).view(np.uint8))
+    marks, stats, _ = marks_of(line.ink)
     parts = np.zeros(marks.shape, np.uint16)
     found: list[tuple[float, ...]] = []
-    for mark in range(1, count):
+    for mark in range(1, len(stats)):
         x, y, width, height, _ = stats[mark].tolist()
         if max(width, height) < SPECK * line.stroke:
             continue

@@ -21,7 +21,7 @@ class Chain:
     """A long, nearly straight line. It may bend, as a rule does with the page."""
 
     upright: bool
-    """If so, its window and pixels are those of the transposed picture."""
+    """The window and pixels of an upright line are those of the transposed picture."""
     window: tuple[slice, slice]
     pixels: Pixels
     shade: float
@@ -85,9 +85,8 @@ def trace(dark: Pixels, floor: float, *, upright: bool) -> tuple[float, list[Cha
         at_side = x == 0 or x + length == width
         corner = at_side and (y == 0 or y + rise == height) and rise > 2 * thickness and length > width / 2
         if length > 8 * thickness:
-            chains.append(
-                Chain(upright, window, pixels, shade, thickness, corner or length >= SPAN * width, at_side)
-            )
+            spanning = corner or length >= SPAN * width
+            chains.append(Chain(upright, window, pixels, shade, thickness, spanning, at_side))
     return slope, chains
 
 

@@ -21,27 +21,15 @@ from nearwise.runtime.pool import checkpoint
 
 UNREAD = -9.0
 """The score of ink that is not read, and the least of any that is."""
-WEIGHTS = {
-    "quality": 0.85,
-    "upright": 0.2,
-    "upright together": 0.33,
-    "characters": -1.3,
-    "lines": -0.65,
-    "cuts": -4.2,
-    "read": 4.0,
-    "ones": -2.5,
-    "leading zero": -2.0,
-}
-"""Fitted by maximum likelihood on the four turns of the tuning pictures, then rounded."""
 PRIORS = (0.0, -2.6, -3.2, -2.6)
 """The log of the odds that a picture needs each number of quarter turns. They grow with the
 characters, whose evidence is not independent."""
-SURE = 9.8
+ENOUGH = 9.8
 """With this much evidence, no other view is tried."""
 POOR = 4.0
 """With less evidence than this, a close crop is also read with a margin, and as ruled paper."""
 MANY = 20
-"""Nor is one where most digits of the longer numbers, and more than this many, are sure."""
+"""No other view is tried where most digits of the longer numbers, and more than this many, are sure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +41,15 @@ class View:
     lattices: list[Lattice]
     walls: Walls
     chance: float = 1.0
-    """That the right view, among those that were tried, reads the same."""
+    """The chance that the right view, among those that were tried, gives the same text."""
 
     @cached_property
     def fields(self) -> list[Field]:
         return find_fields(self.lattices)
+
+    @cached_property
+    def numbers(self) -> list[Field]:
+        return [field for field in self.fields if field.kept]
 
     @cached_property
     def steps(self) -> list[tuple[Lattice, Step]]:
@@ -65,7 +57,7 @@ class View:
 
     @cached_property
     def text(self) -> str:
-        return "".join(field.paths[0].digits for field in self.fields if field.kept)
+        return "".join(field.paths[0].digits for field in self.numbers)
 
     @cached_property
     def quality(self) -> float:
@@ -73,39 +65,34 @@ class View:
         return UNREAD + sum(legibility(lattice, UNREAD) for lattice in self.lattices) / self.ink.area
 
     def evidence(self, characters: int) -> float:
-        """The log of the odds that it is the right way up, on a page of about this many characters."""
+        """The log of the odds that it is the right way up, on a page of about this many characters.
+
+        The weights were fitted by maximum likelihood on the four turns of the tuning pictures.
+        """
         if not (count := len(self.steps)):
             return UNREAD
-        odds = (
-            lattice.probabilities[step] / (lattice.probabilities[step.run, TURNED] + 1e-6)
-            for lattice, step in self.steps
-        )
-        upright = np.mean(np.log(list(odds)))
-        read = (
-            field
-            for field in self.fields
-            if field.kept or (field.wordiness > 0 and len(field.paths[0].steps) > 2)
-        )
+        chances = [(lattice.probabilities[step.run], step.symbol) for lattice, step in self.steps]
+        odds = [each[symbol] / (each[TURNED] + 1e-6) for each, symbol in chances]
+        words = [field for field in self.fields if field.wordiness > 0 and len(field.paths[0].steps) > 2]
         terms = {
-            "quality": self.quality,
-            "upright": upright,
-            "upright together": upright * min(characters, 2 * count - 1) ** 0.5,
-            "characters": np.log(count),
-            "lines": np.log(len(self.lattices)),
-            "cuts": sum(lattice.ends_in_cut(step.run) for lattice, step in self.steps) / count,
-            "read": sum(field.area for field in read) / self.ink.area,
-            "ones": self.text.count("1") / count,
-            "leading zero": self.text.startswith("0") and count > 1,
+            "quality": 0.85 * self.quality,
+            "upright": np.mean(np.log(odds)) * (0.2 + 0.33 * min(characters, 2 * count - 1) ** 0.5),
+            "characters": -1.3 * np.log(count),
+            "lines": -0.65 * np.log(len(self.lattices)),
+            "cuts": -4.2 * sum(lattice.ends_in_cut(step.run) for lattice, step in self.steps) / count,
+            "read": 4 * sum(field.area for field in self.numbers + words) / self.ink.area,
+            "ones": -2.5 * self.text.count("1") / count,
+            "leading zero": -2 if self.text.startswith("0") and count > 1 else 0,
         }
-        return float(sum(weight * terms[name] for name, weight in WEIGHTS.items()))
+        return float(sum(terms.values()))
 
     @property
     def settled(self) -> bool:
         """Whether no other view need be tried."""
-        numbers = [field for field in self.fields if field.kept and len(field.digits) > 2]
-        sure = sum(len(field.digits) for field in numbers if field.share > 0.8)
-        many = sure > max(MANY, sum(len(field.digits) for field in numbers) / 2)
-        return many or self.evidence(min(len(self.steps), 6)) > SURE
+        longer = [field for field in self.numbers if len(field.digits) > 2]
+        sure = sum(len(field.digits) for field in longer if field.chance > 0.8)
+        many = sure > max(MANY, sum(len(field.digits) for field in longer) / 2)
+        return many or self.evidence(min(len(self.steps), 6)) > ENOUGH
 
 
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
@@ -127,7 +114,7 @@ def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
 
 
 def _best_close_crop(photo: Photo, first: Pixels, best: View, model: DigitModel, *, light: bool) -> View:
-    """In a close crop, strokes, rules and margins look alike, so a poor view gets other looks."""
+    """The view, or a better one if it is poor: in a close crop, strokes, rules and margins look alike."""
     across, down = reaches_frame(first)
     looks = [Look(margin=True)] if across and down else []
     if across or down:
@@ -144,7 +131,7 @@ def _best_close_crop(photo: Photo, first: Pixels, best: View, model: DigitModel,
 def _best_turn(upright: View, model: DigitModel) -> View:
     if upright.settled or not upright.ink.pixels.any():
         return upright
-    level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
+    level = upright.quality > 0 and any(len(field.digits) > 2 for field in upright.numbers)
     turns = (2,) if level else (1, 2, 3)
     views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
     if len(upright.steps) != 1:  # a dash, or a whole number, passes for a 1 once it stands on end
@@ -159,8 +146,8 @@ def _best_turn(upright: View, model: DigitModel) -> View:
 
 
 def _is_better(other: View, usual: View) -> bool:
-    """A less likely view must read clearly better, and more than 1s, which any strip passes for."""
-    return other.evidence(1) > max(usual.evidence(1) + 2, SURE - 4) and bool(set(other.text) - {"1"})
+    """Whether another view reads clearly better, and as more than 1s, which any strip passes for."""
+    return other.evidence(1) > max(usual.evidence(1) + 2, ENOUGH - 4) and bool(set(other.text) - {"1"})
 
 
 def _view(ink: Ink, quarters: int, model: DigitModel) -> View:

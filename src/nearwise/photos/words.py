@@ -31,8 +31,8 @@ class Group:
     """Characters with no wide gap between them."""
 
     span: range
-    """Its segments."""
     wordiness: float
+    """The evidence that it is a word."""
 
 
 def find_groups(lattice: Lattice, steps: Sequence[Step]) -> list[Group]:
@@ -58,24 +58,23 @@ def legibility(lattice: Lattice, least: float) -> float:
     totals = np.cumsum([0, *areas])
     starts, stops = np.array(lattice.runs).T
     gains = (_gains(lattice, AMONG_LETTERS / 2) - least) * (totals[stops] - totals[starts])
-    free = replace(lattice, skips=np.zeros_like(areas), marks=(lattice.marks - 2 - least) * areas[:, None])
+    punctuation = (lattice.punctuation - 2 - least) * areas[:, None]
+    free = replace(lattice, skips=np.zeros_like(areas), punctuation=punctuation)
     return best_scores(free, range(len(segments)), gains)[0]
 
 
-def _score_with_letters(lattice: Lattice, span: range, bonus: float) -> float:
-    return best_scores(lattice, span, _gains(lattice, bonus))[span.start]
-
-
 def _gains(lattice: Lattice, bonus: float) -> Floats:
+    """The best score of each run, where reading it as a letter earns a bonus."""
     return np.asarray(np.maximum(lattice.scores[:, :LETTER].max(axis=1), lattice.scores[:, LETTER] + bonus))
 
 
 def _group(lattice: Lattice, span: range, steps: Sequence[Step]) -> Group:
-    """Many letters pass for digits, so the evidence is what the whole group gains from those that do not."""
+    """A span with the evidence that it is a word: what its score gains once letters are favoured."""
     own = _within(lattice, span, steps)
     count = max(len(own), 2)  # one character alone is seldom a word
     telling = sum(step.symbol in UNLIKE_LETTERS and lattice.scores[step] > CLEAR_DIGIT for step in own)
-    as_number, as_word = (_score_with_letters(lattice, span, bonus) for bonus in (-np.inf, AMONG_LETTERS))
+    as_number = best_scores(lattice, span, _gains(lattice, -np.inf))[span.start]
+    as_word = best_scores(lattice, span, _gains(lattice, AMONG_LETTERS))[span.start]
     return Group(span, (as_word - as_number - TELLING * telling) / count**0.5 - STRAINED * as_number / count)
 
 

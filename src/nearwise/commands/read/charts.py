@@ -59,11 +59,5 @@ def reading_panels(reading: Reading, source: ImageSource) -> list[Panel]:
     tall = max(min(4.1 * height / width + 0.4, 8), 1.1 * rows + 0.2)
     seen = "What the model saw" + (f" (first {MOST_SHOWN})" if len(reading.digits) > MOST_SHOWN else "")
     text = shortened(" ".join(reading.text.split()) or "no digits")
-    return [
-        Panel(
-            f"{shortened(Path(reading.file).name)}: {text}",
-            boxes,
-            tall,
-        ),
-        Panel(seen if shown else "", pieces, tall),
-    ]
+    title = f"{shortened(Path(reading.file).name)}: {text}"
+    return [Panel(title, boxes, tall), Panel(seen if shown else "", pieces, tall)]

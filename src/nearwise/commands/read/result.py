@@ -48,22 +48,13 @@ class Readings(Result):
             names, rows = self._grid()
             return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
         schema = {"file": str, "page": int, "line": int, "column": int, "text": str, "confidence": float}
+        schema |= dict.fromkeys(("left", "top", "width", "height"), int)
         numbers = [
-            (
-                reading.file,
-                reading.page,
-                number.line,
-                number.column,
-                number.text,
-                number.confidence,
-                *number.box,
-            )
+            (reading.file, reading.page, one.line, one.column, one.text, one.confidence, *one.box)
             for reading in self.images
-            for number in reading.numbers
+            for one in reading.numbers
         ]
-        return pl.DataFrame(
-            numbers, schema | dict.fromkeys(("left", "top", "width", "height"), int), orient="row"
-        )
+        return pl.DataFrame(numbers, schema, orient="row")
 
     def _grid(self) -> tuple[list[str], list[list[str | None]]]:
         """The headings and rows of all the tables. Of several, each row starts with its file and page."""
@@ -102,7 +93,7 @@ class Readings(Result):
         return {"images": [reading.to_dict() for reading in self.images]}
 
     def panels(self) -> list[Panel]:
-        """Two for each of the first pictures that could be opened."""
+        """Two panels for each of the first pictures that could be opened."""
         from nearwise.commands.read.charts import reading_panels
 
         opened = [pair for pair in zip(self.images, self.sources, strict=True) if not pair[0].error]

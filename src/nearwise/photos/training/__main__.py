@@ -10,7 +10,7 @@ from nearwise.photos.pixels import Pixels
 from nearwise.photos.training.examples import standard_examples
 
 WIDTH = 192
-"""The features kept."""
+"""The number of features that are kept."""
 STRETCH = 1.85
 """Brings the distances between neighbours back to about what they are in the whole features."""
 USUAL, HARD = 2500, 3000
@@ -37,12 +37,9 @@ def fitted(pictures: Pixels, labels: NDArray[np.int32], usual: int = USUAL, hard
     return empty.extended(coarse[chosen], labels[chosen], rows, wanted)
 
 
-def save(model: DigitModel) -> None:
-    basis = model.basis.astype(np.float16)
-    np.savez_compressed(
-        STANDARD, basis=basis, pictures=model.pictures, labels=model.labels, weights=model.weights
-    )
-
-
 if __name__ == "__main__":
-    save(fitted(*standard_examples()))
+    model = fitted(*standard_examples())
+    half = model.basis.astype(np.float16)
+    np.savez_compressed(
+        STANDARD, basis=half, pictures=model.pictures, labels=model.labels, weights=model.weights
+    )
