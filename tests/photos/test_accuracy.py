@@ -72,6 +72,7 @@ def test_a_sheet_of_figures():
 def test_a_crowded_sheet_has_the_columns_of_its_rules():
     table = np.array(nearwise.read(photo_sets.WEATHER).images[0].table())
     assert table.shape[1] <= 25  # it has 21, and a note below adds a few
+    assert np.count_nonzero(table != "") > 900  # with the crumbs of its rules, it would pass for texture
     pressures = np.vectorize(lambda text: bool(re.fullmatch(r"(28|29|30)\.\d\d", text)))(table).sum(axis=0)
     assert np.count_nonzero(pressures) == 2
 

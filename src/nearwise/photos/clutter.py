@@ -1,4 +1,4 @@
-"""Erase what is not writing: dust, blobs, dotted grids, bindings, underlines and frames."""
+"""Erase what is not writing: dust, blobs, dotted grids, bindings, underlines, the remains of rules."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -31,6 +31,8 @@ BOLD = 2.5
 """A blob this many pens thick is a punched hole; if it is pale or at the frame, a shadow or a finger."""
 RINGS, AT_SIDE, RING = 6, 0.2, 0.012
 """A binding has this many rings. They are within this share of the picture from a side, and this large."""
+ON_RULE = 0.85
+"""A mark with this share of its pixels on a rule is what is left of that rule."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +49,11 @@ class _Marks:
     """The length of each one's outline."""
     peaks: Pixels
     """The darkest pixel of each."""
+    ruled: Floats
+    """The share of each that lies on a rule and is hardly darker."""
 
     @classmethod
-    def of(cls, ink: Pixels, dark: Pixels) -> Self:
+    def of(cls, ink: Pixels, dark: Pixels, rules: Pixels) -> Self:
         solid = (ink > SOLID).view(np.uint8)
         owners, stats, centres = marks_of(ink)
         labels = 1 + np.argsort(-stats[1:, 4], kind="stable")[:MOST_MARKS]
@@ -57,20 +61,22 @@ class _Marks:
         own, peaks = owners.take(inked), np.zeros(len(stats), np.uint8)
         np.maximum.at(peaks, own, dark.take(inked))
         edge = cv2.erode(solid, square(3), borderValue=0).take(inked) == 0
-        outlines = np.bincount(own, edge, len(stats))
-        return cls(owners, labels, stats[labels], centres[labels], outlines[labels], peaks[labels])
+        on_rule = 1.4 * rules.take(inked) > dark.take(inked)
+        outlines, ruled = (np.bincount(own, flags, len(stats))[labels] for flags in (edge, on_rule))
+        stats = stats[labels]
+        return cls(owners, labels, stats, centres[labels], outlines, peaks[labels], ruled / stats[:, 4])
 
     @property
     def sizes(self) -> Pixels:
         return np.asarray(self.stats[:, 2:4].max(axis=1))
 
 
-def without_clutter(ink: Pixels, dark: Pixels) -> Pixels:
-    """The ink without its clutter. `dark` is the darkness that `ink` was made from."""
-    marks = _Marks.of(ink, dark)
+def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
+    """The ink without clutter. It was made from the darkness `dark`, from which `rules` were erased."""
+    marks = _Marks.of(ink, dark, rules)
     if not len(marks.labels):
         return ink
-    clutter = _binding(marks) | _blobs(marks)
+    clutter = (marks.ruled > ON_RULE) | _binding(marks) | _blobs(marks)
     clutter |= np.isin(marks.labels, _frames((ink > SOLID).view(np.uint8), marks.owners))
     clutter |= _stray_dots(marks, ~clutter) | _underlines(marks)
     if not clutter.any():

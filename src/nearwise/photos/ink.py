@@ -145,4 +145,4 @@ def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rul
     strong = np.zeros(count, np.uint8)
     strong[marks[sharp & (dark >= max(STRENGTH * level, clear))]] = 1
     strong[0] = 0
-    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark), rules
+    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(*rules)), rules

@@ -63,8 +63,7 @@ def find_lines(ink: Pixels, rules: Pixels) -> tuple[list[Line], Walls]:
     marks, stats, centres = pixels.marks_of(ink)
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 2]
-    if len(labels):
-        labels = labels[~_cut_off(stats[labels], ink.shape)]
+    labels = labels[~_cut_off(stats[labels], ink.shape)]
     if not len(labels):
         return [], NO_WALLS
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
@@ -103,9 +102,9 @@ def _fields(
 
 
 def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> Flags:
-    """Which marks are parts of things that lie mostly beside the frame. `stats` has the largest first."""
+    """Which marks are parts of things that lie mostly beside the frame."""
     sides, ends = pixels.at_frame(stats, shape).T
-    height = stats[~(sides | ends) & (stats[:, 4] > stats[0, 4] / 2), 3].max(initial=0)
+    height = stats[~(sides | ends) & (stats[:, 4] > stats[:, 4].max(initial=0) / 2), 3].max(initial=0)
     # In a close crop around one line, its own digits touch the frame.
     if shape[1] > 1.4 * shape[0] or not 0 < height <= FILLS * shape[0]:
         return np.zeros(len(stats), np.bool_)
@@ -142,13 +141,6 @@ def _gather(boxes: Boxes) -> list[Integers]:
     """Chain marks of a like height that stand side by side, then give each chain the fragments around it."""
     left, top, right, bottom = boxes.T.astype(np.float32)
     heights = bottom - top
-
-    def measured(mark: int) -> tuple[Floats, Floats, Floats]:
-        """Against each mark: the rows that the two share, the gap between them, and the greater height."""
-        shared = np.minimum(bottom[mark], bottom) - np.maximum(top[mark], top)
-        gaps = np.maximum(left[mark], left) - np.minimum(right[mark], right)
-        return shared, gaps, np.maximum(heights[mark], heights)
-
     free = np.ones(len(boxes), np.bool_)
     owner = np.full(len(boxes), -1)
     groups: list[list[int]] = []
@@ -158,8 +150,9 @@ def _gather(boxes: Boxes) -> list[Integers]:
         chain, free[seed] = [int(seed)], False
         hosts, reach = [], 0.0
         for mark in chain:
-            shared, gaps, taller = measured(mark)
-            lower = np.minimum(heights[mark], heights)
+            shared = np.minimum(bottom[mark], bottom) - np.maximum(top[mark], top)  # rows of pixels in common
+            gaps = np.maximum(left[mark], left) - np.minimum(right[mark], right)
+            lower, taller = np.minimum(heights[mark], heights), np.maximum(heights[mark], heights)
             linked = free & (shared > 0.4 * lower) & (lower > 0.4 * taller) & (gaps < WIDEST_GAP * taller)
             free[linked] = False
             chain += np.flatnonzero(linked).tolist()
