@@ -10,7 +10,7 @@ DARKEST_PAPER = 0.35
 BOLD_INK = 150
 """What takes more than this, of 255, from the paper's brightness is no grain of the paper."""
 WIDEST_STROKE = 1 / 4
-"""As a share of the shorter side. Anything wider is shadow."""
+"""Anything wider than this share of the picture's shorter side is shadow."""
 COLOUR = 0.7
 """How far a pixel's grey is moved from its brightness to its darkest channel. At 1, colour noise shows."""
 BLACK = 0.35
@@ -39,11 +39,11 @@ def page_within(picture: Pixels) -> Box:
     return 0, 0, width, height
 
 
-def is_filled(picture: Pixels) -> bool:
-    """Whether the darker part of a picture reaches all four sides, as in a crop to the ink."""
+def reaches_frame(picture: Pixels) -> tuple[bool, bool]:
+    """Whether the darker part of a picture reaches from side to side, and from top to bottom."""
     grey = grey_of(picture)
     _, _, width, height = cv2.boundingRect((grey < grey.min() / 2 + grey.max() / 2).view(np.uint8))
-    return bool(min(width / grey.shape[1], height / len(grey)) > 0.9)
+    return width > 0.9 * grey.shape[1], height > 0.9 * len(grey)
 
 
 def grey_of(colours: Pixels) -> Pixels:
@@ -99,6 +99,7 @@ def _filled(grey: Pixels, reach: int) -> Pixels:
 
 
 def _without_margins(dark: Pixels) -> Pixels:
+    """`dark` without the strips along its sides that are the edge of the page."""
     margins, shade = np.zeros_like(dark), 0.0
     for quarters in range(4):
         side, margin = np.rot90(dark, quarters), np.rot90(margins, quarters)

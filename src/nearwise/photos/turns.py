@@ -7,40 +7,29 @@ import numpy as np
 
 from nearwise.photos.decoding import Step
 from nearwise.photos.grid import Walls
-from nearwise.photos.ink import Ink, find_ink, first_scale
+from nearwise.photos.ink import Ink, Look, find_ink, first_scale
 from nearwise.photos.lattice import Lattice, build_lattices, logistic
 from nearwise.photos.lines import find_lines
 from nearwise.photos.model import TURNED, DigitModel
 from nearwise.photos.numbers import Field, find_fields
-from nearwise.photos.paper import is_filled
+from nearwise.photos.paper import reaches_frame
 from nearwise.photos.photo import Photo
+from nearwise.photos.pixels import Pixels
 from nearwise.photos.polarity import polarities
 from nearwise.photos.words import legibility
 from nearwise.runtime.pool import checkpoint
 
 UNREAD = -9.0
 """The score of ink that is not read, and the least of any that is."""
-WEIGHTS = {
-    "quality": 0.85,
-    "upright": 0.2,
-    "upright together": 0.33,
-    "characters": -1.3,
-    "lines": -0.65,
-    "cuts": -4.2,
-    "read": 4.0,
-    "ones": -2.5,
-    "leading zero": -2.0,
-}
-"""Fitted by maximum likelihood on the four turns of the tuning pictures, then rounded."""
 PRIORS = (0.0, -2.6, -3.2, -2.6)
 """The log of the odds that a picture needs each number of quarter turns. They grow with the
 characters, whose evidence is not independent."""
-SURE = 9.8
+ENOUGH = 9.8
 """With this much evidence, no other view is tried."""
 POOR = 4.0
-"""With less than this, a picture that is cropped to its ink is also tried with a margin."""
+"""With less evidence than this, a close crop is also read with a margin, and as ruled paper."""
 MANY = 20
-"""Nor is one where most digits of the longer numbers, and more than this many, are sure."""
+"""No other view is tried where most digits of the longer numbers, and more than this many, are sure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +41,15 @@ class View:
     lattices: list[Lattice]
     walls: Walls
     chance: float = 1.0
-    """That the right view, among those that were tried, reads the same."""
+    """The chance that the right view, among those that were tried, gives the same text."""
 
     @cached_property
     def fields(self) -> list[Field]:
         return find_fields(self.lattices)
+
+    @cached_property
+    def numbers(self) -> list[Field]:
+        return [field for field in self.fields if field.kept]
 
     @cached_property
     def steps(self) -> list[tuple[Lattice, Step]]:
@@ -64,7 +57,7 @@ class View:
 
     @cached_property
     def text(self) -> str:
-        return "".join(field.paths[0].digits for field in self.fields if field.kept)
+        return "".join(field.paths[0].digits for field in self.numbers)
 
     @cached_property
     def quality(self) -> float:
@@ -72,39 +65,34 @@ class View:
         return UNREAD + sum(legibility(lattice, UNREAD) for lattice in self.lattices) / self.ink.area
 
     def evidence(self, characters: int) -> float:
-        """The log of the odds that it is the right way up, on a page of about this many characters."""
+        """The log of the odds that it is the right way up, on a page of about this many characters.
+
+        The weights were fitted by maximum likelihood on the four turns of the tuning pictures.
+        """
         if not (count := len(self.steps)):
             return UNREAD
-        odds = (
-            lattice.probabilities[step] / (lattice.probabilities[step.run, TURNED] + 1e-6)
-            for lattice, step in self.steps
-        )
-        upright = np.mean(np.log(list(odds)))
-        read = (
-            field
-            for field in self.fields
-            if field.kept or (field.wordiness > 0 and len(field.paths[0].steps) > 2)
-        )
+        chances = [(lattice.probabilities[step.run], step.symbol) for lattice, step in self.steps]
+        odds = [each[symbol] / (each[TURNED] + 1e-6) for each, symbol in chances]
+        words = [field for field in self.fields if field.wordiness > 0 and len(field.paths[0].steps) > 2]
         terms = {
-            "quality": self.quality,
-            "upright": upright,
-            "upright together": upright * min(characters, 2 * count - 1) ** 0.5,
-            "characters": np.log(count),
-            "lines": np.log(len(self.lattices)),
-            "cuts": sum(lattice.ends_in_cut(step.run) for lattice, step in self.steps) / count,
-            "read": sum(field.area for field in read) / self.ink.area,
-            "ones": self.text.count("1") / count,
-            "leading zero": self.text.startswith("0") and count > 1,
+            "quality": 0.85 * self.quality,
+            "upright": np.mean(np.log(odds)) * (0.2 + 0.33 * min(characters, 2 * count - 1) ** 0.5),
+            "characters": -1.3 * np.log(count),
+            "lines": -0.65 * np.log(len(self.lattices)),
+            "cuts": -4.2 * sum(lattice.ends_in_cut(step.run) for lattice, step in self.steps) / count,
+            "read": 4 * sum(field.area for field in self.numbers + words) / self.ink.area,
+            "ones": -2.5 * self.text.count("1") / count,
+            "leading zero": -2 if self.text.startswith("0") and count > 1 else 0,
         }
-        return float(sum(weight * terms[name] for name, weight in WEIGHTS.items()))
+        return float(sum(terms.values()))
 
     @property
     def settled(self) -> bool:
         """Whether no other view need be tried."""
-        numbers = [field for field in self.fields if field.kept and len(field.digits) > 2]
-        sure = sum(len(field.digits) for field in numbers if field.share > 0.8)
-        many = sure > max(MANY, sum(len(field.digits) for field in numbers) / 2)
-        return many or self.evidence(min(len(self.steps), 6)) > SURE
+        longer = [field for field in self.numbers if len(field.digits) > 2]
+        sure = sum(len(field.digits) for field in longer if field.chance > 0.8)
+        many = sure > max(MANY, sum(len(field.digits) for field in longer) / 2)
+        return many or self.evidence(min(len(self.steps), 6)) > ENOUGH
 
 
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
@@ -112,44 +100,54 @@ def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
     photo.trim(first_scale(photo))
     first, _ = photo.view(first_scale(photo))
     light, *others = polarities(first)
-    ink = find_ink(photo, light=light)
+    ink = find_ink(photo, Look(light))
     upright = _view(ink.sample(), 0, model)
     if others and not upright.settled:
-        inverse = find_ink(photo, light=others[0])
+        inverse = find_ink(photo, Look(others[0]))
         if _is_better(other := _view(inverse.sample(), 0, model), upright):
             ink, upright, light = inverse, other, others[0]
-    ink_chance = 1.0
-    # In a close crop, a stroke looks like a rule or a margin until the picture is read both ways.
-    if upright.evidence(1) < POOR and is_filled(first) and upright.ink is ink and not upright.settled:
-        other = _view(find_ink(photo, light=False, margin=True), 0, model)
-        if other.text != upright.text:
-            ink_chance = float(logistic(abs(other.evidence(1) - upright.evidence(1))))
-        if _is_better(other, upright):
-            ink, upright = other.ink, other
-    best, chance = _best_turn(upright, model) if may_turn else (upright, 1.0)
-    if upright.ink is not ink:
-        best = _view(ink.turned(best.quarters), best.quarters, model)
-    return best if chance * ink_chance == 1 else replace(best, chance=chance * ink_chance)
+    if upright.ink is ink:
+        upright = _best_close_crop(photo, first, upright, model, light=light)
+        return _best_turn(upright, model) if may_turn else upright
+    turned = _best_turn(upright, model) if may_turn else upright
+    return replace(_view(ink.turned(turned.quarters), turned.quarters, model), chance=turned.chance)
 
 
-def _best_turn(upright: View, model: DigitModel) -> tuple[View, float]:
+def _best_close_crop(photo: Photo, first: Pixels, best: View, model: DigitModel, *, light: bool) -> View:
+    """The view, or a better one if it is poor: in a close crop, strokes, rules and margins look alike."""
+    across, down = reaches_frame(first)
+    looks = [Look(margin=True)] if across and down else []
+    if across or down:
+        looks.append(Look(light, ruled=True))
+    for look in looks:
+        if best.evidence(1) < POOR and not best.settled:
+            other = _view(find_ink(photo, look), 0, model)
+            lead = abs(other.evidence(1) - best.evidence(1))
+            chance = best.chance if other.text == best.text else best.chance * float(logistic(lead))
+            best = replace(other if _is_better(other, best) else best, chance=chance)
+    return best
+
+
+def _best_turn(upright: View, model: DigitModel) -> View:
     if upright.settled or not upright.ink.pixels.any():
-        return upright, 1.0
-    level = upright.quality > 0 and any(len(field.digits) > 2 and field.kept for field in upright.fields)
+        return upright
+    level = upright.quality > 0 and any(len(field.digits) > 2 for field in upright.numbers)
     turns = (2,) if level else (1, 2, 3)
     views = [upright, *(_view(upright.ink.turned(quarters), quarters, model) for quarters in turns)]
-    views = [view for view in views if view is upright or view.text != "1"]  # any dash is a 1 on its side
+    if len(upright.steps) != 1:  # a dash, or a whole number, passes for a 1 once it stands on end
+        views = [view for view in views if view is upright or view.text != "1"]
     characters = max(len(view.steps) for view in views)
     scores = np.array(
         [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.2 for view in views]
     )
     best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
-    return best, float(odds[[view.text == best.text for view in views]].sum() / odds.sum())
+    agreeing = odds[[view.text == best.text for view in views]].sum() / odds.sum()
+    return replace(best, chance=upright.chance * float(agreeing))
 
 
 def _is_better(other: View, usual: View) -> bool:
-    """A less likely view must read clearly better, and more than 1s, which any strip passes for."""
-    return other.evidence(1) > max(usual.evidence(1) + 2, SURE - 4) and bool(set(other.text) - {"1"})
+    """Whether another view reads clearly better, and as more than 1s, which any strip passes for."""
+    return other.evidence(1) > max(usual.evidence(1) + 2, ENOUGH - 4) and bool(set(other.text) - {"1"})
 
 
 def _view(ink: Ink, quarters: int, model: DigitModel) -> View:
