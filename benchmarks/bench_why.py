@@ -40,7 +40,7 @@ def shapley_values(model, queries, others, answers):
 
 def truth(fitted, queries):
     """The Shapley value of the three columns named, as a share of that of the best three."""
-    classifier = fitted.classifier
+    classifier = fitted.predictor
     features = load_input(queries, classifier.recipe, ReadOptions(), ColumnOptions()).features
     judged = features.take(slice(JUDGED))
     answers = classifier.decision.answers(classifier.predict(judged))

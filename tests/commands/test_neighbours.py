@@ -94,7 +94,7 @@ def test_an_output_without_pairs_has_its_header_and_replaces_no_input(tmp_path):
 )
 def test_a_model_searches_by_its_own_distance(data, options):
     fitted = nearwise.fit(data, **options)
-    model = fitted.classifier.model
+    model = fitted.predictor.model
     rows, distances = model.nearest(model.examples.features, 3)
     found = nearwise.neighbours(fitted, data, k=3).frame
     names = data["id"].cast(str).to_numpy() if "id" in data else np.arange(1, len(data) + 1)

@@ -161,7 +161,7 @@ def test_fitting_through_temporary_files_gives_the_same_model(tmp_path, monkeypa
     monkeypatch.setattr("nearwise.formats.table._PLAIN_CELLS", 900)
     fitted = nearwise.fit(paths, model=model, output=tmp_path / "mapped.nw")
     assert (tmp_path / "mapped.nw").read_bytes() == (tmp_path / "held.nw").read_bytes()
-    for array in fitted.classifier.model.arrays().values():
+    for array in fitted.predictor.model.arrays().values():
         while isinstance(array, np.ndarray) and array.nbytes > 5000:
             assert not array.flags.owndata
             array = array.base

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 import nearwise
-from nearwise.models.classifier import FORMAT
+from nearwise.models.predictor import FORMAT
 from tests.invented import houses, parcels, plants, strokes
 
 JOBS = {

@@ -14,7 +14,7 @@ import pytest
 
 import nearwise
 from nearwise.errors import InputError
-from nearwise.models.classifier import FORMAT
+from nearwise.models.predictor import FORMAT
 from nearwise.models.registry import MODELS
 from nearwise.models.storage import archive
 from tests.invented import plants, strokes
@@ -77,7 +77,7 @@ def test_large_arrays_are_mapped_and_still_checked(path, monkeypatch):
     monkeypatch.setattr(archive, "LARGEST_CHECKED", 10_000)
     nearwise.fit(strokes(600), k=1, output=path)
     loaded = nearwise.load(path)
-    rows = loaded.classifier.model.rows
+    rows = loaded.predictor.model.rows
     assert isinstance(rows.base.base.obj, mmap.mmap)
     assert rows.ctypes.data % 64 == 0
     if sys.platform == "win32":  # which lets nothing replace a mapped file

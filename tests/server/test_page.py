@@ -221,7 +221,7 @@ def test_the_form_gives_the_answer_why_and_the_nearest_rows(visit, client, custo
     page = visit(client(customers, neighbours=neighbours), **screen)
     expect(page.locator("h1")).to_have_text("Predict “outcome”: leaves or stays")
     expect(page.locator("#about")).to_contain_text("5 columns: calls, plan, town, joined and note.")
-    expect(page.locator("#about")).to_contain_text(customers.fitted.classifier.expectation.in_words)
+    expect(page.locator("#about")).to_contain_text(customers.fitted.predictor.expectation.in_words)
     plan = page.get_by_label("plan")
     (plan.select_option if neighbours else plan.fill)("<i>plus</i>")
     for name, value in {"calls": "8.5", "town": "town7", "joined": "2023-04-18", "note": "very late"}.items():

@@ -1,4 +1,4 @@
-"""The classifier behind a command's SOURCE: a fitted model, a saved one, or one learned from data."""
+"""The predictor behind a command's SOURCE: a fitted model, a saved one, or one learned from data."""
 
 import os
 from collections.abc import Callable, Collection
@@ -16,9 +16,9 @@ from nearwise.commands.trained import Trained, unused
 from nearwise.errors import InputError
 from nearwise.files import PathLike, reading
 from nearwise.models.base import model_class
-from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.explaining.training_rows import TrainingRows
+from nearwise.models.predictor import Predictor
 from nearwise.models.registry import MODELS
 from nearwise.models.settings import Settings
 from nearwise.models.storage.archive import is_archive
@@ -33,53 +33,53 @@ from nearwise.tables.labels import class_position
 from nearwise.wording import counted, figure
 
 
-def classifier_from(source: object, options: LearningOptions) -> Classifier:
+def predictor_from(source: object, options: LearningOptions) -> Predictor:
     opened = opened_source(source, options)
-    return opened if isinstance(opened, Classifier) else learn(opened, options)
+    return opened if isinstance(opened, Predictor) else learn(opened, options)
 
 
-def opened_source(source: object, options: LearningOptions, input: object = None) -> Classifier | Dataset:
+def opened_source(source: object, options: LearningOptions, input: object = None) -> Predictor | Dataset:
     """A model with any cut that the options ask for, or data that is still to be learned from.
 
     A column of the data that the `input` lacks may be taken for the label.
     """
-    classifier = trained_classifier(source, options)
-    if classifier is None:
+    predictor = trained_predictor(source, options)
+    if predictor is None:
         return training_data(source, options, input)
     cuts = {name: value for name, value in options.as_given().items() if name in ("cutoff", "band")}
-    decision = replace(classifier.decision, **cuts)
-    if (positive := decision_for(options.decision, classifier.recipe.classes).positive) is not None:
+    decision = replace(predictor.decision, **cuts)
+    if (positive := decision_for(options.decision, predictor.recipe.classes).positive) is not None:
         decision = replace(decision, positive=positive)
-        if (sought := classifier.recipe.classes.index(positive)) != decision.sought:
+        if (sought := predictor.recipe.classes.index(positive)) != decision.sought:
             decision = replace(decision, sought=sought, usual=None)
-    decision.check(classifier.model.settings, classifier.recipe.classes)
-    if decision.cutoff != classifier.decision.cutoff or (decision.cut is not None and decision.band):
+    decision.check(predictor.model.settings, predictor.recipe.classes)
+    if decision.cutoff != predictor.decision.cutoff or (decision.cut is not None and decision.band):
         # The figures were measured at another cut.
-        classifier = replace(classifier, expectation=None)
-    return replace(classifier, decision=decision)
+        predictor = replace(predictor, expectation=None)
+    return replace(predictor, decision=decision)
 
 
-def trained_classifier(source: object, options: DataOptions, own: Collection[str] = ()) -> Classifier | None:
+def trained_predictor(source: object, options: DataOptions, own: Collection[str] = ()) -> Predictor | None:
     """A fitted or saved model, or None for data.
 
     An option that would have fitted another model is refused, unless the command gives it its `own` meaning.
     """
     if isinstance(source, Trained):
-        classifier = source.classifier
+        predictor = source.predictor
     elif is_model_file(source):
-        classifier = Classifier.load(source)
+        predictor = Predictor.load(source)
     else:
         return None
-    if classifier.origin:
-        reading(classifier.origin.path)
-    check_task(options, classifier.recipe)
+    if predictor.origin:
+        reading(predictor.origin.path)
+    check_task(options, predictor.recipe)
     for name, value in options.as_given().items():
-        if name not in own and not _agrees(classifier, name, value):
+        if name not in own and not _agrees(predictor, name, value):
             raise InputError(
                 f"{option(name)} was settled when this model was fitted "
-                f"({classifier.model.settings.in_words}). Leave the option out, or fit again with it."
+                f"({predictor.model.settings.in_words}). Leave the option out, or fit again with it."
             )
-    return classifier
+    return predictor
 
 
 def is_model_file(source: object) -> TypeGuard[PathLike]:
@@ -117,7 +117,7 @@ def takers_of(name: str) -> str:
     return " or ".join(model for model in MODELS if name in model_class(model).options)
 
 
-def learn(training: Dataset, options: LearningOptions) -> Classifier:
+def learn(training: Dataset, options: LearningOptions) -> Predictor:
     from nearwise.selection.training import train  # a saved model needs none of it
 
     settings, recipe = options.settings, training.recipe
@@ -127,9 +127,9 @@ def learn(training: Dataset, options: LearningOptions) -> Classifier:
     with rows_named(training):
         _warn_of_wild_labels(training)
         score = options.score or decision.default_score(examples, settings.class_weight)
-        classifier = train(recipe, examples, settings, decision, score)
-    warn_of_giveaways(examples, classifier.importances)
-    return replace(classifier, training=TrainingRows.of(training, classifier.model))
+        predictor = train(recipe, examples, settings, decision, score)
+    warn_of_giveaways(examples, predictor.importances)
+    return replace(predictor, training=TrainingRows.of(training, predictor.model))
 
 
 def _warn_of_wild_labels(training: Dataset) -> None:
@@ -156,9 +156,9 @@ def decision_for(asked: DecisionOptions, classes: tuple[str, ...]) -> Decision:
     return Decision(asked.cutoff, asked.band, tuple(rates), positive)
 
 
-def _agrees(classifier: Classifier, name: str, value: Any) -> bool:
+def _agrees(predictor: Predictor, name: str, value: Any) -> bool:
     """Whether a fitted model can honour an option: it says what the model does, or shapes no model."""
-    recipe, decision, settings = classifier.recipe, classifier.decision, asdict(classifier.model.settings)
+    recipe, decision, settings = predictor.recipe, predictor.decision, asdict(predictor.model.settings)
     used = {column.name for column in recipe.columns}
     numbers = {column.name for column in recipe.columns if column.kind == "number"}
     tests: dict[str, Callable[[], bool]] = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from nearwise.files import PathLike
 from nearwise.models.base import model_class
-from nearwise.models.classifier import Classifier
 from nearwise.models.importance import by_name, weightiest
+from nearwise.models.predictor import Predictor
 from nearwise.models.settings import Settings
 from nearwise.models.trust.expectation import Expectation
 from nearwise.report.blocks import Block
@@ -24,46 +24,46 @@ def unused(settings: Settings) -> list[str]:
 class Trained(Result):
     """What a fitted model says about itself. Its subclass `Fitted` also predicts and explains."""
 
-    classifier: Classifier
+    predictor: Predictor
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.classifier.recipe.classes
+        return self.predictor.recipe.classes
 
     @property
     def task(self) -> str:
         """Either "classify" or "regress"."""
-        return self.classifier.recipe.task
+        return self.predictor.recipe.task
 
     @property
     def settings(self) -> Settings:
-        return self.classifier.model.settings
+        return self.predictor.model.settings
 
     @property
     def importance(self) -> list[dict[str, Any]]:
         """Each `column` and its `weight` on held-out rows, the weightiest first. Pictures have none."""
-        return by_name(self.classifier.model.schema.names, self.classifier.importances)
+        return by_name(self.predictor.model.schema.names, self.predictor.importances)
 
     def save(self, path: PathLike) -> None:
-        self.classifier.save(path)
+        self.predictor.save(path)
 
     def blocks(self) -> Iterator[Block]:
-        recipe = self.classifier.recipe
-        taken = counted(self.classifier.rows, "picture" if recipe.image else "row")
+        recipe = self.predictor.recipe
+        taken = counted(self.predictor.rows, "picture" if recipe.image else "row")
         columns = {column.name for column in recipe.columns}
-        columns.update(recipe.texts if self.classifier.model.reads_text else ())
+        columns.update(recipe.texts if self.predictor.model.reads_text else ())
         size = "{} x {}".format(*recipe.image) if recipe.image else counted(len(columns), "column")
         yield f"Model: {self.settings.in_words}."
         learned = counted(len(self.classes), "class", "classes") if self.classes else f'"{recipe.label}"'
         yield f"Learned {learned} from {taken} of {size}."
-        if expectation := self.classifier.expectation:
+        if expectation := self.predictor.expectation:
             yield from filter(None, [expectation.in_words, expectation.advice])
         if drivers := weightiest(self.importance):
             yield f"What drives it most: {drivers}."
 
     def summary(self) -> dict[str, Any]:
         """The model and the options that made it, with None for those that it has no use for."""
-        settings, decision = self.settings, self.classifier.decision
+        settings, decision = self.settings, self.predictor.decision
         rates = {label or "all": rate for label, rate in decision.max_error}
         cuts = {
             "cutoff": decision.cutoff,
@@ -75,13 +75,13 @@ class Trained(Result):
             "task": self.task,
             "model": settings.model,
             "settings": asdict(settings) | dict.fromkeys(unused(settings)) | cuts,
-            **Expectation.document(self.classifier.expectation, self.task),
+            **Expectation.document(self.predictor.expectation, self.task),
         }
 
     def to_dict(self) -> dict[str, Any]:
-        recipe = self.classifier.recipe
+        recipe = self.predictor.recipe
         return {
-            "rows": self.classifier.rows,
+            "rows": self.predictor.rows,
             **self.summary(),
             "label": recipe.label,
             "classes": self.classes,

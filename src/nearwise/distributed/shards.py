@@ -13,8 +13,8 @@ from nearwise import progress
 from nearwise.distributed.cluster import Cluster
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Matrix
-from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import IndexedModel, NeighbourModel
+from nearwise.models.predictor import Predictor
 from nearwise.models.storage.archive import Stamp
 from nearwise.search.index import Index
 from nearwise.search.metric import Metric
@@ -27,9 +27,9 @@ _SHARE = 0.25
 _MOST_NEIGHBOURS = 1 << 22  # held here at once, from all shards
 
 
-def count_shards(cluster: Cluster, classifier: Classifier, asked: int | None) -> int:
+def count_shards(cluster: Cluster, predictor: Predictor, asked: int | None) -> int:
     """As many as asked for; else one if the model fits each worker, or one for each of their threads."""
-    model = classifier.model
+    model = predictor.model
     if not isinstance(model, IndexedModel):
         if asked and asked > 1:
             raise InputError(
@@ -60,13 +60,13 @@ def readable(cluster: Cluster, origin: Stamp | None) -> Stamp | None:
     return origin if origin and cluster.everywhere(origin.holds) else None
 
 
-def reopened(origin: Stamp) -> Classifier:
-    classifier = Classifier.load(origin.path, verify=False) if origin.holds() else None
-    if classifier is None or classifier.origin != origin:
+def reopened(origin: Stamp) -> Predictor:
+    predictor = Predictor.load(origin.path, verify=False) if origin.holds() else None
+    if predictor is None or predictor.origin != origin:
         raise InputError(
             f"{origin.path} changed during the job, or a new worker cannot read it. Run the job again."
         )
-    return classifier
+    return predictor
 
 
 @dataclass(frozen=True)

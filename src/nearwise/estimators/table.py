@@ -68,7 +68,7 @@ class _TableEstimator(BaseEstimator):
 
     def _output(self, X: Any) -> ModelOutput:
         check_is_fitted(self, "model_")
-        classifier = self.model_.classifier
+        classifier = self.model_.predictor
         with jobs(self):
             rows = load_input(self._rows(X, reset=False), classifier.recipe, ReadOptions(footer=False))
             return classifier.predict(rows.features)
@@ -165,4 +165,4 @@ class TableRegressor(RegressorMixin, _TableEstimator):
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, not {level!r}.")
         output = self._output(X)
-        return np.column_stack(self.model_.classifier.known_intervals.bounds(output, level))
+        return np.column_stack(self.model_.predictor.known_intervals.bounds(output, level))

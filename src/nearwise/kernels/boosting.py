@@ -104,11 +104,9 @@ def boost_rounds(
             reached[row] = 0
         for node in range(made):  # a pass without branches for each split; parents come before children
             if nodes[node, LEFT]:
-                here, left, column = (
-                    np.uint8(node),
-                    np.uint8(nodes[node, LEFT]),
-                    np.uint32(nodes[node, COLUMN]),
-                )
+                here = np.uint8(node)
+                left = np.uint8(nodes[node, LEFT])
+                column = np.uint32(nodes[node, COLUMN])
                 above, highest = np.uint8(nodes[node, BIN]), np.uint8(GAP - nodes[node, GAPS_LEFT])
                 for row in range(len(reached)):
                     right = (bins[column, row] > above) & (bins[column, row] <= highest)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from nearwise import progress
 from nearwise.errors import InputError, RowError
 from nearwise.models.base import ModelOutput
-from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.predictor import Predictor
 from nearwise.models.target import Labels
 from nearwise.models.trust.reference import Survey
 from nearwise.runtime.pool import spans, thread_count
@@ -51,7 +51,7 @@ class PredictedBatch:
 
 
 def predict_batches(
-    classifier: Classifier,
+    predictor: Predictor,
     batches: Iterable[Dataset],
     by: Callable[..., ModelOutput] | None = None,
     most_rows: int = _MOST_ROWS,
@@ -60,7 +60,7 @@ def predict_batches(
     why: bool = False,
 ) -> Iterator[PredictedBatch]:
     """Answer each batch. `by` stands in for the model's `predict`; `votes` adds the neighbours' votes."""
-    model, recipe, decision = classifier.model, classifier.recipe, classifier.decision
+    model, recipe, decision = predictor.model, predictor.recipe, predictor.decision
     for group in regrouped(batches, min(most_rows, max(1, _MOST_CELLS // model.schema.target.width))):
         features, whole, start = group[0].features, None, 0
         if features.image != recipe.image and not model.reads_pictures:
@@ -72,18 +72,18 @@ def predict_batches(
             features = Features.joined([rows.features for rows in group])
         if len(features):
             with rows_named(*group):
-                whole = classifier.predict(features, by)
+                whole = predictor.predict(features, by)
             if votes and whole.votes is None and isinstance(model, NeighbourModel):
                 whole = replace(whole, votes=model.votes(features))
         for rows in group:
             batch = PredictedBatch(rows.row_names, rows.share, rows.labels, rows.classes, unmatched(rows))
             if whole and len(rows):
-                reference, part = classifier.reference, whole.take(slice(start, start + len(rows)))
+                reference, part = predictor.reference, whole.take(slice(start, start + len(rows)))
                 known = reference.training_rows(rows.features) if features.image == recipe.image else None
                 batch = replace(batch, output=part, survey=reference.survey(rows.features, part), known=known)
                 if why:
                     answers, named = decision.explained(part), decision.sought is not None
-                    reasons = classifier.explainer.frame(rows.features, answers, named=named)
+                    reasons = predictor.explainer.frame(rows.features, answers, named=named)
                     batch = replace(batch, explained=reasons)
             yield batch
             start += len(rows)

@@ -1,4 +1,4 @@
-"""From labelled rows to a classifier: choose, fit, and measure on held-out rows how far to trust it."""
+"""From labelled rows to a predictor: choose, fit, and measure on held-out rows how far to trust it."""
 
 from dataclasses import replace
 
@@ -8,12 +8,12 @@ from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Bools
 from nearwise.models.base import HeldOut, Model, cross_validated, fit_model, model_class
-from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Decision
 from nearwise.models.fingerprints import KnownRows
 from nearwise.models.importance import refitted_importances
 from nearwise.models.neighbour_model import IndexedModel
 from nearwise.models.plan import SAMPLE, Plan, sample
+from nearwise.models.predictor import Predictor
 from nearwise.models.settings import Settings
 from nearwise.models.splits import Validation
 from nearwise.models.target import Target
@@ -34,7 +34,7 @@ _SEASONS = 6  # the periods over which a column's drift is measured; of a year, 
 
 def train(
     recipe: Recipe, examples: Examples, settings: Settings, decision: Decision, score: Score
-) -> Classifier:
+) -> Predictor:
     plan = plan_validation(examples, settings.seed)
     # Copies are listed once, so that the repeats among the hashes are those that chance makes.
     hashes = np.unique(plan.hashes) if plan.copies else np.sort(plan.hashes)
@@ -48,7 +48,7 @@ def train(
         model = chosen.model or fit_model(plan.examples, chosen.settings)
         tell = progress.note if plan.oversampled is None else progress.warn
         tell(f"Fitted {model.summary}, whose error cannot be estimated. {error}")
-        return Classifier(recipe, model, decision, len(examples), reference=reference)
+        return Predictor(recipe, model, decision, len(examples), reference=reference)
 
     chose = settings.k == "auto" and (settings.model == "auto" or model.options)
     forecasts = found.expectation.earlier_error is not None or examples.times is not None
@@ -66,7 +66,7 @@ def train(
         importances = refitted_importances(plan, model)
     reference = replace(reference, outputs=OutputSummary.of(held.output))
     stated = found.calibration, found.expectation, reference
-    return Classifier(
+    return Predictor(
         recipe, model, found.decision, len(examples), *stated, intervals=intervals, importances=importances
     )
 

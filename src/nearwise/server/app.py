@@ -68,9 +68,9 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
             ClientDisconnect: _refuse,
         },
     )
-    classifier, tables = service.fitted.classifier, Tables(service.fitted, access, confinement)
+    predictor, tables = service.fitted.predictor, Tables(service.fitted, access, confinement)
     about = as_json(_about(service, access))
-    row = example_row(classifier, neighbours=access.neighbours)
+    row = example_row(predictor, neighbours=access.neighbours)
     files = {path.name: path.read_bytes() for path in _PAGE.iterdir() if path.suffix in _TYPES}
 
     async def run(request: Request, query: BaseModel, work: Work, *, large: bool) -> Response:
@@ -147,7 +147,7 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
             if service.reader:
                 document = read_digits(service.reader, content, upload.name, neighbours, options)
             else:
-                document = label_whole(classifier, content, upload.name, neighbours, options)
+                document = label_whole(predictor, content, upload.name, neighbours, options)
             if _from_page(request):
                 boxes = [each["box"] for each in (*document["digits"], *document.get("numbers", ()))]
                 document |= {"parts": preview(content, upload.name, boxes), "pages": pages}
@@ -165,9 +165,9 @@ def _routes(service: Service, lanes: Lanes, confinement: Confinement, access: Ac
 
 
 def _about(service: Service, access: Access) -> dict[str, Any]:
-    classifier = service.fitted.classifier
-    expectation = classifier.expectation
-    form = fields(classifier, neighbours=access.neighbours) if has_form(classifier.recipe) else []
+    predictor = service.fitted.predictor
+    expectation = predictor.expectation
+    form = fields(predictor, neighbours=access.neighbours) if has_form(predictor.recipe) else []
     return service.fitted.to_dict() | {
         "status": "ok",
         "fields": [field._asdict() for field in form],

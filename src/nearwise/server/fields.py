@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwise.kernels.arrays import Floats
-from nearwise.models.classifier import Classifier
+from nearwise.models.predictor import Predictor
 from nearwise.options.parsers import joined
 from nearwise.tables.display import display
 from nearwise.tables.features import Column, Features
@@ -35,12 +35,12 @@ def has_form(recipe: Recipe) -> bool:
     return not recipe.image and len(recipe.used) <= _MOST_FIELDS
 
 
-def fields(classifier: Classifier, *, neighbours: bool) -> list[Field]:
+def fields(predictor: Predictor, *, neighbours: bool) -> list[Field]:
     """A field for each column that the model reads, in the order of the training file.
 
     Categories and typical values are training data, and are given only with the `neighbours`.
     """
-    recipe, summary = classifier.recipe, classifier.reference.columns
+    recipe, summary = predictor.recipe, predictor.reference.columns
     found = {name: Field(name, "text", "some words") for name in recipe.texts}
     for place, (spec, column) in enumerate(zip(recipe.used, recipe.columns, strict=True)):
         # A model file of format 1 does not record how the columns were spread.
@@ -67,13 +67,13 @@ def _field(spec: ColumnSpec, column: Column, cuts: Floats, shown: bool) -> Field
     return Field(name, "number", int(rounded) if rounded.is_integer() else rounded)
 
 
-def example_row(classifier: Classifier, *, neighbours: bool) -> Row:
+def example_row(predictor: Predictor, *, neighbours: bool) -> Row:
     """A row that the model takes, not copied from the training rows. A picture is an upright stroke."""
-    if size := classifier.recipe.image:
+    if size := predictor.recipe.image:
         picture = np.zeros(size, np.uint8)
         picture[size[0] // 6 : size[0] - size[0] // 6, size[1] // 2 - 1 : size[1] // 2 + 1] = 255
         return list(map(int, picture.flat))
-    return {field.name: field.example for field in fields(classifier, neighbours=neighbours)}
+    return {field.name: field.example for field in fields(predictor, neighbours=neighbours)}
 
 
 def example_csv(row: Row) -> str:
@@ -81,9 +81,9 @@ def example_csv(row: Row) -> str:
     return "".join(f"{joined(line)}\n" for line in lines)
 
 
-def far_out(classifier: Classifier, row: Features) -> Iterator[str]:
+def far_out(predictor: Predictor, row: Features) -> Iterator[str]:
     """The columns where the row lies outside the training range by over half its width, as a typo might."""
-    if summary := classifier.reference.columns:
+    if summary := predictor.reference.columns:
         for column, value, (least, *_, most) in zip(row.columns, row.values[0], summary.cuts, strict=False):
             if column.kind == "number" and not column.date and abs(value - (least + most) / 2) > most - least:
                 yield column.name

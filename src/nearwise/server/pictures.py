@@ -19,8 +19,8 @@ from nearwise.errors import InputError, require_extra
 from nearwise.formats.pictures import MAX_PIXELS, count_pages, framed, open_page, open_picture
 from nearwise.formats.writing import table_writer
 from nearwise.images.ink import MARGIN, ink_of
-from nearwise.models.classifier import Classifier
 from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.predictor import Predictor
 from nearwise.progress import option
 from nearwise.server.preview import data_url
 from nearwise.server.replies import Document
@@ -82,10 +82,10 @@ def read_digits(reader: "Reader", content: bytes, name: str, neighbours: int, op
 
 
 def label_whole(
-    classifier: Classifier, content: bytes, name: str, neighbours: int, options: Document
+    predictor: Predictor, content: bytes, name: str, neighbours: int, options: Document
 ) -> Document:
     """A document like that of `read_digits`, whose one "digit" is the whole picture."""
-    model, schema = classifier.model, classifier.model.schema
+    model, schema = predictor.model, predictor.model.schema
     if not (model.reads_pictures and isinstance(model, NeighbourModel) and schema.image):
         if schema.image:
             require_extra("photos", "cv2")
@@ -99,8 +99,8 @@ def label_whole(
     if not np.ptp(picture):
         return {"file": name, "text": "", "confidence": 0.0, "digits": [], "remark": "a blank picture"}
     features = Features(picture.reshape(1, -1), schema.columns, schema.image)
-    seen = classifier.predict(features)
-    verdict = classifier.decision.decide(seen)
+    seen = predictor.predict(features)
+    verdict = predictor.decision.decide(seen)
     label = schema.classes[verdict.labels[0]] if verdict.answered[0] else "?"
     confidence = round(float(seen.probabilities[0, verdict.labels[0]]), 4)
     others = [schema.classes[place] for place in np.argsort(-seen.probabilities[0], kind="stable")[:2]]

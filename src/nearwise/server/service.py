@@ -14,7 +14,7 @@ from nearwise.commands.options import LearningOptions
 from nearwise.commands.predict.run import Fitted
 from nearwise.commands.read.options import OcrOptions
 from nearwise.commands.read.run import reader_from
-from nearwise.commands.source import classifier_from
+from nearwise.commands.source import predictor_from
 from nearwise.errors import InputError
 from nearwise.models.base import Model
 from nearwise.models.sample import sample_digits
@@ -42,14 +42,14 @@ class Service:
             sample = sample_digits()
             fitted = fit(sample.features.values.reshape(-1, 28, 28), sample.labels, model="shape")
         else:
-            fitted = Fitted(classifier_from(source, options))
-        model, schema = fitted.classifier.model, fitted.classifier.model.schema
+            fitted = Fitted(predictor_from(source, options))
+        model, schema = fitted.predictor.model, fitted.predictor.model.schema
         model.predict(Features(np.zeros((1, len(schema.columns)), np.uint8), schema.columns, schema.image))
-        if has_form(fitted.classifier.recipe):
-            row = example_row(fitted.classifier, neighbours=True)
+        if has_form(fitted.predictor.recipe):
+            row = example_row(fitted.predictor, neighbours=True)
             # What is wrong with an invented row is no fault of the user's.
             with progress.listening(Messages(())), suppress(InputError):
-                explained(fitted.classifier, load_input([row], fitted.classifier.recipe))
+                explained(fitted.predictor, load_input([row], fitted.predictor.recipe))
         if not (find_spec("cv2") and _holds_digits(model)):
             options.refuse(OcrOptions, "is for reading digits, with a model of digits and the photos extra.")
             return cls(fitted, None)
@@ -62,7 +62,7 @@ class Service:
         """Whether `read` finds the digits in a photo, labels a picture as a whole, or refuses."""
         if self.reader:
             return "digits"
-        return "pictures" if self.fitted.classifier.model.reads_pictures else None
+        return "pictures" if self.fitted.predictor.model.reads_pictures else None
 
 
 def _holds_digits(model: Model) -> bool:

@@ -42,21 +42,21 @@ class Tables:
     confinement: Confinement
 
     def predict(self, upload: Upload, options: PredictOptions) -> Labelled:
-        check_task(options, self.fitted.classifier.recipe)
+        check_task(options, self.fitted.predictor.recipe)
         if options.answers.votes:
             check_votes(self.fitted.settings.model)
-        return self._labelled(self._read(upload, options), Answers(self.fitted.classifier, options.answers))
+        return self._labelled(self._read(upload, options), Answers(self.fitted.predictor, options.answers))
 
     def predict_for_page(self, upload: Upload, options: PredictOptions) -> Labelled:
         """The answers with their confidence or interval, and the input's values. The first few are shown."""
-        legible = has_form(self.fitted.classifier.recipe)
+        legible = has_form(self.fitted.predictor.recipe)
         rows = self._read(upload, options, with_values=legible)
         asked = replace(options.answers, truth=any(batch.labels is not None for batch in rows))
-        classifier = self.fitted.classifier
-        if classifier.intervals and classifier.intervals.highest_level >= USUAL_LEVEL:
+        predictor = self.fitted.predictor
+        if predictor.intervals and predictor.intervals.highest_level >= USUAL_LEVEL:
             asked = replace(asked, interval=USUAL_LEVEL)
         kind = _WithConfidence if self.fitted.classes else Answers
-        summary, frame = self._labelled(rows, kind(classifier, asked))
+        summary, frame = self._labelled(rows, kind(predictor, asked))
         first = frame.head(_ROWS_SHOWN).with_columns(pl.col(pl.String).str.head(_CHARACTERS_SHOWN))
         shown = {"bounded": asked.interval is not None, "columns": frame.columns, "first": first.rows()}
         return summary | shown, frame
@@ -67,7 +67,7 @@ class Tables:
     def explain_for_page(self, upload: Upload, options: PredictOptions) -> Document:
         """The explanation, with every value of the nearest rows."""
         row = self._one_row(upload, options)
-        if names := [f"“{name}”" for name in far_out(self.fitted.classifier, row.features)]:
+        if names := [f"“{name}”" for name in far_out(self.fitted.predictor, row.features)]:
             progress.warn(
                 f"Far outside the training rows' range: {listed(names)}. The answer may well be wrong."
             )
@@ -82,7 +82,7 @@ class Tables:
         return document
 
     def _explained(self, row: Dataset) -> Explanation:
-        found = explained(self.fitted.classifier, row, neighbours=self.access.neighbours)[0]
+        found = explained(self.fitted.predictor, row, neighbours=self.access.neighbours)[0]
         if self.access.neighbours:
             return found
         typed = {name: text for name, (_, text) in next(_categories(row)).items()}
@@ -95,14 +95,14 @@ class Tables:
         return rows[0]
 
     def _read(self, upload: Upload, options: PredictOptions, **how: bool) -> list[Dataset]:
-        access, recipe = self.access, self.fitted.classifier.recipe
+        access, recipe = self.access, self.fitted.predictor.recipe
         bounds = access.most_bytes, access.most_rows, not access.neighbours
         read = UploadReader(upload, recipe, options.reading, options.table, *bounds, **how)
         return self.confinement.run(upload.name, upload.size, read) if upload.large else read()
 
     def _labelled(self, rows: list[Dataset], answers: Answers) -> Labelled:
         asked = answers.asked
-        predicted = predict_batches(self.fitted.classifier, rows, votes=asked.votes, why=asked.why)
+        predicted = predict_batches(self.fitted.predictor, rows, votes=asked.votes, why=asked.why)
         if not self.access.neighbours:
             predicted = _without_training_rows(predicted, rows)
         frames: list[pl.DataFrame] = []

@@ -62,7 +62,7 @@ def test_free_text_is_read_and_ids_stay_out(fitted, tmp_path):
     saved, fresh = (
         nearwise.predict(one, reviews(60, 1), proba=True) for one in (tmp_path / "model.nw", fitted)
     )
-    assert fitted.classifier.recipe.texts == ("review",)
+    assert fitted.predictor.recipe.texts == ("review",)
     assert saved.frame.equals(fresh.frame)
     assert saved.accuracy == 1
 

@@ -14,8 +14,8 @@ from nearwise.commands.source import learn, opened_source
 from nearwise.errors import InputError
 from nearwise.files import tracking
 from nearwise.models.base import ModelOutput
-from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS
+from nearwise.models.predictor import Predictor
 from nearwise.models.streaming import predict_batches
 from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.progress import option
@@ -41,7 +41,7 @@ def explain(source: object, input: object, **keywords: object) -> Explanation | 
     with running(options.threads, options.device):
         opened = opened_source(source, options, input)
         rows = _chosen(load_input(input, opened.recipe, options.reading, options.table), options.row)
-        found = explained(opened if isinstance(opened, Classifier) else learn(opened, options), rows)
+        found = explained(opened if isinstance(opened, Predictor) else learn(opened, options), rows)
     # A list gives several explanations even if it holds one row, so that a loop over them always works.
     listed = isinstance(asked := keywords.get("row"), Iterable) and not isinstance(asked, str)
     result = Explanations(found) if listed or len(found) > 1 else found[0]
@@ -52,24 +52,24 @@ def explain(source: object, input: object, **keywords: object) -> Explanation | 
     return result
 
 
-def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True) -> list[Explanation]:
+def explained(predictor: Predictor, rows: Dataset, *, neighbours: bool = True) -> list[Explanation]:
     """Explain each of the rows. Without `neighbours`, no training row is named or shown."""
     output = ModelOutput.joined(
-        [batch.output for batch in predict_batches(classifier, [rows]) if batch.output]
+        [batch.output for batch in predict_batches(predictor, [rows]) if batch.output]
     )
-    verdict = classifier.decision.decide(output)
-    explainer, classes = classifier.explainer, classifier.recipe.classes
-    about = classifier.decision.explained(output)
+    verdict = predictor.decision.decide(output)
+    explainer, classes = predictor.explainer, predictor.recipe.classes
+    about = predictor.decision.explained(output)
     causes = explainer.causes(rows.features, about, _CAUSES, against=True)
-    answers = verdict.labels if classes else classifier.model.schema.numbers.rounded(verdict.labels)
-    intervals, found = _intervals(classifier, output), []
+    answers = verdict.labels if classes else predictor.model.schema.numbers.rounded(verdict.labels)
+    intervals, found = _intervals(predictor, output), []
     searched = explainer.neighbour_model if neighbours else None
     for place, position in enumerate(rows.row_names.positions.tolist()):
         near, votes, truth = None, np.empty(0), None
         if searched is not None:
             query = rows.features.take(slice(place, place + 1))
             voters, distances, votes = searched.voters(query)
-            near = Neighbourhood.of(searched, query, voters, distances).named(classifier.training)
+            near = Neighbourhood.of(searched, query, voters, distances).named(predictor.training)
         if rows.labels is not None and has_label(rows.labels[place]):
             truth = label_of(rows.labels[place], rows.classes)
         kind = Explanation if classes else partial(NumberExplanation, interval=intervals[place])
@@ -82,7 +82,7 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
                 probabilities=dict(zip(classes, output.probabilities[place].tolist(), strict=True)),
                 why=causes[place],
                 why_for=classes[about[place]] if classes else None,
-                model=classifier.model,
+                model=predictor.model,
                 neighbourhood=near,
                 votes=votes.tolist(),
             )
@@ -90,9 +90,9 @@ def explained(classifier: Classifier, rows: Dataset, *, neighbours: bool = True)
     return found
 
 
-def _intervals(classifier: Classifier, output: ModelOutput) -> Sequence[tuple[float, float] | None]:
+def _intervals(predictor: Predictor, output: ModelOutput) -> Sequence[tuple[float, float] | None]:
     """Each answer's interval at the usual level, or None if the model has none."""
-    intervals = classifier.intervals
+    intervals = predictor.intervals
     if intervals is None or intervals.highest_level < USUAL_LEVEL:
         return [None] * len(output.answers)
     lows, highs = (intervals.target.rounded(ends).tolist() for ends in intervals.bounds(output, USUAL_LEVEL))

@@ -7,7 +7,7 @@ from nearwise.commands.predict.run import Fitted
 from nearwise.commands.source import is_model_file, learn, paths_of, training_data
 from nearwise.errors import InputError
 from nearwise.files import PathLike, check_output, reading, tracking
-from nearwise.models.classifier import Classifier
+from nearwise.models.predictor import Predictor
 from nearwise.runtime.process import running
 
 
@@ -27,12 +27,12 @@ def fit(data: object, labels: object = None, **keywords: object) -> Fitted:
         if target.is_file() and target.stat().st_size and not is_model_file(output):
             raise InputError(f"{output} exists and is not a model. Give another name, such as model.nw.")
     with running(options.threads, options.device):
-        classifier = learn(training_data(data, options), options)
+        predictor = learn(training_data(data, options), options)
     if output is not None:
-        classifier.save(output)
-    return Fitted(classifier)
+        predictor.save(output)
+    return Fitted(predictor)
 
 
 def load(path: PathLike, *, verify: bool = True) -> Fitted:
     """Open the model file at `path`. Without `verify`, arrays over 256 MiB are not checked."""
-    return Fitted(Classifier.load(path, verify=verify))
+    return Fitted(Predictor.load(path, verify=verify))

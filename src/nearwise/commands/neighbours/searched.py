@@ -8,12 +8,12 @@ import polars as pl
 
 from nearwise import progress
 from nearwise.commands.neighbours.options import NeighboursOptions
-from nearwise.commands.source import trained_classifier
+from nearwise.commands.source import trained_predictor
 from nearwise.errors import InputError
 from nearwise.kernels.arrays import Matrix
-from nearwise.models.classifier import Classifier
 from nearwise.models.knn.metric import FittedMetric
 from nearwise.models.neighbour_model import NeighbourModel
+from nearwise.models.predictor import Predictor
 from nearwise.models.storage.archive import Stamp
 from nearwise.models.streaming import rows_named
 from nearwise.progress import option
@@ -54,9 +54,9 @@ class Searched:
 
 def open_searched(data: object, input: object, options: NeighboursOptions) -> Searched:
     # Here k is how many rows to list, which a model's own k does not settle.
-    classifier = trained_classifier(data, options, own=["k"])
-    if classifier is not None:
-        return _of_model(classifier)
+    predictor = trained_predictor(data, options, own=["k"])
+    if predictor is not None:
+        return _of_model(predictor)
     dataset = load_training(
         data, options.reading, options.table, input=input, need_label=False, searching=True
     )
@@ -99,17 +99,17 @@ def _only_vectors(dataset: Dataset) -> Dataset:
     return replace(dataset, recipe=replace(recipe, specs=tuple(specs)), features=features)
 
 
-def _of_model(classifier: Classifier) -> Searched:
-    model = classifier.model
+def _of_model(predictor: Predictor) -> Searched:
+    model = predictor.model
     if not isinstance(model, NeighbourModel):
         raise InputError(
             f"This model is {model.title}, which keeps no rows to search. Give its training data instead."
         )
     index, settings = model.index, model.settings
     rows = np.arange(len(index.rows))
-    ids, positions = classifier.training.ids_of(rows), classifier.training.numbers(rows) - 1
+    ids, positions = predictor.training.ids_of(rows), predictor.training.numbers(rows) - 1
     names = RowNames("Row", None if ids is None else pl.Series(ids), {}, positions, len(rows))
     distance = settings.metric if "metric" in model.options else settings.model
     return Searched(
-        classifier.recipe, names, index, model.queries, distance, model.reads_pictures, classifier.origin
+        predictor.recipe, names, index, model.queries, distance, model.reads_pictures, predictor.origin
     )

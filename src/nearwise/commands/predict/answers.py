@@ -14,8 +14,8 @@ from nearwise.commands.predict.options import AnswerOptions
 from nearwise.commands.rows import named_apart
 from nearwise.errors import InputError
 from nearwise.models.base import model_class
-from nearwise.models.classifier import Classifier
 from nearwise.models.decision import REASONS, Verdict, scores
+from nearwise.models.predictor import Predictor
 from nearwise.models.streaming import PredictedBatch
 from nearwise.progress import option
 
@@ -34,30 +34,30 @@ def check_votes(model: str) -> None:
 class Answers:
     """Makes the table of answers for each batch, with the further columns that were `asked` for."""
 
-    classifier: Classifier
+    predictor: Predictor
     asked: AnswerOptions
 
     def __post_init__(self) -> None:
-        model = self.classifier.model
+        model = self.predictor.model
         if self.asked.votes:
             check_votes(model.settings.model)
         if self.asked.interval:
-            self.classifier.known_intervals.reach(self.asked.interval)  # refuses too high a level at once
+            self.predictor.known_intervals.reach(self.asked.interval)  # refuses too high a level at once
         if self.asked.why and model.schema.image:
             progress.note('No single pixel explains an answer, so "why" is blank for pictures.')
-        if self.asked.why and not (model.has_neighbours or self.classifier.training.examples):
+        if self.asked.why and not (model.has_neighbours or self.predictor.training.examples):
             progress.note(f'A saved {model.settings.model} model holds no training rows, so "like" is blank.')
 
     @cached_property
     def _labels(self) -> pl.Series:
         """The classes: as integers if that changes the spelling of none, and otherwise as text."""
-        recipe = self.classifier.recipe
+        recipe = self.predictor.recipe
         words = pl.Series(recipe.label_title, recipe.classes, pl.String)
         numbers = words.cast(pl.Int64, strict=False)
         return numbers if numbers.cast(pl.String).equals(words) else words
 
     def _numbers(self, name: str, values: NDArray[np.float64]) -> pl.Series:
-        return pl.Series(name, self.classifier.model.schema.numbers.rounded(values))
+        return pl.Series(name, self.predictor.model.schema.numbers.rounded(values))
 
     def _truth(self, rows: PredictedBatch, count: int) -> pl.Series:
         """The input's own labels, null where it has none. Classes are text, since some may be new."""
@@ -70,15 +70,15 @@ class Answers:
 
     def frame(self, names: pl.DataFrame, rows: PredictedBatch, verdict: Verdict) -> pl.DataFrame:
         """The label comes second, after the column that names the rows."""
-        decision, classes = self.classifier.decision, self.classifier.recipe.classes
+        decision, classes = self.predictor.decision, self.predictor.recipe.classes
         output = rows.output
         assert output is not None
         if classes:
             columns = [self._labels.gather(verdict.labels).set(pl.Series(~verdict.answered), None)]
         else:
-            columns = [self._numbers(self.classifier.recipe.label_title, verdict.labels)]
+            columns = [self._numbers(self.predictor.recipe.label_title, verdict.labels)]
         if self.asked.interval:
-            low, high = self.classifier.known_intervals.bounds(output, self.asked.interval)
+            low, high = self.predictor.known_intervals.bounds(output, self.asked.interval)
             columns += [self._numbers("low", low), self._numbers("high", high)]
         if decision.band or decision.max_error:
             columns.append(

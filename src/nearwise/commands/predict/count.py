@@ -9,8 +9,8 @@ import numpy as np
 
 from nearwise.kernels.arrays import Floats
 from nearwise.models.base import ModelOutput
-from nearwise.models.classifier import Classifier
 from nearwise.models.decision import Verdict
+from nearwise.models.predictor import Predictor
 from nearwise.models.scoring import auc, log_losses
 from nearwise.models.streaming import PredictedBatch
 from nearwise.models.target import Labels
@@ -39,13 +39,13 @@ class Errors:
     missed: int | None = None
     """How many labels lay outside their interval. None if the model has no intervals at that level."""
 
-    def add(self, labels: Floats, output: ModelOutput, classifier: Classifier) -> None:
+    def add(self, labels: Floats, output: ModelOutput, predictor: Predictor) -> None:
         self.rows += len(labels)
         self.powers += (np.abs(labels - output.answers).clip(max=1e60)[:, None] ** [1, 2, 4]).sum(axis=0)
-        self.moments += ((labels - classifier.model.schema.numbers.centres[0])[:, None] ** [1, 2]).sum(axis=0)
-        if classifier.intervals and self.level <= classifier.intervals.highest_level:
-            ends = classifier.intervals.bounds(output, self.level)
-            labels, low, high = map(classifier.model.schema.numbers.rounded, (labels, *ends))
+        self.moments += ((labels - predictor.model.schema.numbers.centres[0])[:, None] ** [1, 2]).sum(axis=0)
+        if predictor.intervals and self.level <= predictor.intervals.highest_level:
+            ends = predictor.intervals.bounds(output, self.level)
+            labels, low, high = map(predictor.model.schema.numbers.rounded, (labels, *ends))
             self.missed = (self.missed or 0) + int(np.count_nonzero((labels < low) | (labels > high)))
 
     def scores(self) -> dict[str, float | None]:
@@ -68,16 +68,16 @@ class Errors:
             text += f" The {100 * self.level:g}% intervals hold {percent(covered, 1)} of the labels."
         return text
 
-    def contradictions(self, classifier: Classifier) -> Iterator[str]:
+    def contradictions(self, predictor: Predictor) -> Iterator[str]:
         """Sentences on an RMSE or intervals that are worse than stated, by more than chance explains."""
-        if not (self.rows and classifier.expectation and classifier.intervals):
+        if not (self.rows and predictor.expectation and predictor.intervals):
             return
         _, square, fourth = (self.powers / self.rows).tolist()
         noise = math.sqrt(max(fourth - square**2, 0) / self.rows)
-        if self.rows >= _ROWS_FOR_A_MEAN and square - _Z * noise > classifier.expectation.highest**2:
+        if self.rows >= _ROWS_FOR_A_MEAN and square - _Z * noise > predictor.expectation.highest**2:
             yield f"On the labelled rows, the RMSE is {rough(math.sqrt(square))}."
         # The intervals were set on a sample of held-out rows, so they may miss two standard errors more.
-        deviation = math.sqrt(self.level * (1 - self.level) / len(classifier.intervals.ratios))
+        deviation = math.sqrt(self.level * (1 - self.level) / len(predictor.intervals.ratios))
         if self.missed and _exceeds(self.missed, self.rows, 1 - self.level + 2 * deviation):
             held = percent(1 - self.missed / self.rows, 0)
             yield f"The {100 * self.level:g}% intervals hold {held} of the known labels."
@@ -128,7 +128,7 @@ class Count:
     chances: Chances = field(default_factory=Chances)
     errors: Errors = field(default_factory=Errors)
 
-    def add(self, rows: PredictedBatch, verdict: Verdict, classifier: Classifier) -> None:
+    def add(self, rows: PredictedBatch, verdict: Verdict, predictor: Predictor) -> None:
         assert rows.output is not None
         self.reasons.update(dict(enumerate(np.bincount(verdict.reasons).tolist())))
         self.survey += rows.survey
@@ -137,15 +137,13 @@ class Count:
         if rows.labels is None:
             return
         labelled = has_label(rows.labels)
-        labels, output, scored = (
-            rows.labels[labelled],
-            rows.output.take(labelled),
-            labelled & verdict.answered,
-        )
+        labels = rows.labels[labelled]
+        output = rows.output.take(labelled)
+        scored = labelled & verdict.answered
         new = scored if rows.known is None else scored & ~rows.known
         self.new_scored += int(new.sum())
-        if not (classes := len(classifier.recipe.classes)):
-            self.errors.add(labels, output, classifier)
+        if not (classes := len(predictor.recipe.classes)):
+            self.errors.add(labels, output, predictor)
             return
         self.matched |= bool((labels < classes).any())
         self.unmatched = self.unmatched or rows.unmatched
@@ -157,15 +155,15 @@ class Count:
         for cell, count in zip(*np.unique(cells, return_counts=True), strict=True):
             self.pairs[rows.classes[cell // classes], rows.classes[cell % classes]] += int(count)
 
-    def contradictions(self, classifier: Classifier) -> Iterator[str]:
+    def contradictions(self, predictor: Predictor) -> Iterator[str]:
         """The ways in which the known labels are worse than was stated, by more than chance explains."""
-        yield from self.errors.contradictions(classifier)
+        yield from self.errors.contradictions(predictor)
         if not self.matched:
             return
-        expectation, labelled = classifier.expectation, self.chances.rows
+        expectation, labelled = predictor.expectation, self.chances.rows
         if expectation and _exceeds(self.guessed_wrong, labelled, expectation.highest):
             yield f"Of the labelled rows, {percent(self.guessed_wrong / labelled)} are wrong."
-        rates = dict(classifier.decision.max_error)
+        rates = dict(predictor.decision.max_error)
         answered, wrong = Counter[str | None](), Counter[str | None]()
         for (truth, answer), count in self.pairs.items():
             name = answer if answer in rates else None  # the rate of None is for all the other classes

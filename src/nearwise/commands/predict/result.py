@@ -87,7 +87,7 @@ class Prediction(TableResult, Generic[FittedModel]):
     @cached_property
     def auc(self) -> float | None:
         """The area under the ROC curve, over all rows whose class is known, even those set aside."""
-        return self._count.chances.auc(self.model.classifier.decision.sought) if self._count.matched else None
+        return self._count.chances.auc(self.model.predictor.decision.sought) if self._count.matched else None
 
     @property
     def log_loss(self) -> float | None:
@@ -102,14 +102,14 @@ class Prediction(TableResult, Generic[FittedModel]):
     @cached_property
     def shift(self) -> Shift:
         """How the input is unlike the training rows."""
-        classifier = self.model.classifier
-        return classifier.reference.shift(
-            self._count.survey, classifier.model.schema, classifier.predict, classifier.importances
+        predictor = self.model.predictor
+        return predictor.reference.shift(
+            self._count.survey, predictor.model.schema, predictor.predict, predictor.importances
         )
 
     @cached_property
     def _contradictions(self) -> list[str]:
-        return list(self._count.contradictions(self.model.classifier))
+        return list(self._count.contradictions(self.model.predictor))
 
     @property
     def withdrawn(self) -> bool:
@@ -117,7 +117,7 @@ class Prediction(TableResult, Generic[FittedModel]):
 
         They stand despite a shifted column if its likely cost is less than their own margin.
         """
-        expected, rates = self.model.classifier.expectation, self.model.classifier.decision.max_error
+        expected, rates = self.model.predictor.expectation, self.model.predictor.decision.max_error
         room = min([expected.room if expected else 0, *(rate / 2 for _, rate in rates)])
         return bool(self._contradictions or self.shift.rows or self.shift.cost > room)
 
@@ -139,7 +139,7 @@ class Prediction(TableResult, Generic[FittedModel]):
     @property
     def _mostly_training_rows(self) -> bool:
         """Whether far more of the scored rows are training rows than chance repeats would explain."""
-        if (known := self.model.classifier.reference.known) is None:
+        if (known := self.model.predictor.reference.known) is None:
             return False
         expected = self.scored * (1 - known.repeated)
         return 2 * self._count.new_scored < expected - 3 * math.sqrt(expected * known.repeated)
@@ -159,12 +159,12 @@ class Prediction(TableResult, Generic[FittedModel]):
 
     def _withdrawal(self) -> str:
         """The warning that says why the stated errors do not hold for this input, and which they are."""
-        classifier, promises = self.model.classifier, []
-        if classifier.expectation:
-            promises.append(f"the expected error of {classifier.expectation.briefly}")
-        if classifier.intervals:
+        predictor, promises = self.model.predictor, []
+        if predictor.expectation:
+            promises.append(f"the expected error of {predictor.expectation.briefly}")
+        if predictor.intervals:
             promises.append("the promise of the intervals")
-        if classifier.decision.max_error:
+        if predictor.decision.max_error:
             promises.append(f"the promise of {option('max_error')}")
         ending = f", so {listed(promises)} {'are' if promises[1:] else 'is'} withdrawn" if promises else ""
         harder = "More answers may be wrong" if self.model.classes else "Answers may be further off"
@@ -189,9 +189,9 @@ class Prediction(TableResult, Generic[FittedModel]):
         return {REASONS[code]: count for code, count in sorted(self._count.reasons.items()) if code and count}
 
     def blocks(self) -> Iterator[Block]:
-        decision, answered = self.model.classifier.decision, self.rows - self.set_aside
+        decision, answered = self.model.predictor.decision, self.rows - self.set_aside
         yield f"Labelled {counted(answered, 'row')} ({self.model.settings.in_words})."
-        if (expectation := self.model.classifier.expectation) and not self.withdrawn:
+        if (expectation := self.model.predictor.expectation) and not self.withdrawn:
             yield expectation.in_words
             if expectation.advice and not self._has_probabilities:
                 yield expectation.advice

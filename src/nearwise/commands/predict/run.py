@@ -20,7 +20,7 @@ from nearwise.commands.source import is_model_file, learn, opened_source
 from nearwise.commands.trained import Trained
 from nearwise.errors import InputError
 from nearwise.files import tracking
-from nearwise.models.classifier import Classifier
+from nearwise.models.predictor import Predictor
 from nearwise.models.streaming import PredictedBatch, predict_batches
 from nearwise.models.trust.intervals import USUAL_LEVEL
 from nearwise.progress import option
@@ -71,18 +71,18 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
         opened = opened_source(source, options, input)
         if template := Template.of(options, opened.recipe):
             options = template.options(options, opened.recipe)
-        classifier, predicted = _predicted(opened, input, options, cluster)
+        predictor, predicted = _predicted(opened, input, options, cluster)
         from_pandas = output is None and hasattr(input, "isetitem")
         names: list[RowNames] | None = [] if from_pandas else None
-        answers = Answers(classifier, options.answers)
+        answers = Answers(predictor, options.answers)
         if template:
             frames: list[pl.DataFrame] = []
             count = write_answers(predicted, answers, frames.append)
-            write(template.filled(pl.concat(frames), classifier.recipe.classes))
+            write(template.filled(pl.concat(frames), predictor.recipe.classes))
         else:
             count = write_answers(predicted, answers, write, names)
     pandas_input = PandasInput.of(input, names) if names else None
-    prediction = Prediction(kept, Fitted(classifier), count, pandas_input, options.answers.proba)
+    prediction = Prediction(kept, Fitted(predictor), count, pandas_input, options.answers.proba)
     for warning in prediction.warnings():
         progress.warn(warning)
     return prediction
@@ -91,24 +91,24 @@ def predict(source: object, input: object, **keywords: object) -> Prediction[Fit
 def _only_numbers(source: object, input: object) -> bool:
     """Whether this is a fitted model on an array, with no text to read or to match."""
     numbers = isinstance(input, np.ndarray) and input.dtype.kind in "biuf"
-    used = source.classifier.recipe.used if isinstance(source, Fitted) else ()
+    used = source.predictor.recipe.used if isinstance(source, Fitted) else ()
     return numbers and {(column.kind, column.reading) for column in used} == {("number", "")}
 
 
 def _predicted(
-    opened: Classifier | Dataset, input: object, options: PredictOptions, cluster: "Cluster | None"
-) -> tuple[Classifier, Iterator[PredictedBatch]]:
-    """The classifier, learned now if need be, and its output for each batch of the input."""
+    opened: Predictor | Dataset, input: object, options: PredictOptions, cluster: "Cluster | None"
+) -> tuple[Predictor, Iterator[PredictedBatch]]:
+    """The predictor, learned now if need be, and its output for each batch of the input."""
     votes, why = options.answers.votes, options.answers.why
     rows = batches(input, opened.recipe, options.reading, options.table)
     first = [] if cluster else [next(rows)]  # an input that does not suit is refused before a long fit
-    classifier = opened if isinstance(opened, Classifier) else learn(opened, options)
+    predictor = opened if isinstance(opened, Predictor) else learn(opened, options)
     if not cluster:
-        return classifier, predict_batches(classifier, chain(first, rows), votes=votes, why=why)
+        return predictor, predict_batches(predictor, chain(first, rows), votes=votes, why=why)
     from nearwise.distributed.predicting import predict_on
 
-    return classifier, predict_on(
-        cluster, classifier, input, options.reading, options.table, options.dask.shards, votes=votes, why=why
+    return predictor, predict_on(
+        cluster, predictor, input, options.reading, options.table, options.dask.shards, votes=votes, why=why
     )
 
 
@@ -116,14 +116,14 @@ def write_answers(
     predicted: Iterable[PredictedBatch], answers: Answers, write: Write, names: list[RowNames] | None = None
 ) -> Count:
     """Write the answers and count them. Each batch's row names are added to `names`, if it is given."""
-    classifier, before = answers.classifier, 0
+    predictor, before = answers.predictor, 0
     count = Count(errors=Errors(answers.asked.interval or USUAL_LEVEL))
     with shares_of("Labelling") as done:
         for rows in predicted:
             if rows.output is not None:
-                verdict = classifier.decision.decide(rows.output)
+                verdict = predictor.decision.decide(rows.output)
                 write(answers.frame(rows.names.frame(before), rows, verdict))
-                count.add(rows, verdict, classifier)
+                count.add(rows, verdict, predictor)
             if names is not None:
                 names.append(rows.names)
             before += rows.names.span

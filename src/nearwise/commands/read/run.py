@@ -114,12 +114,12 @@ def _digit_model(source: object, options: DataOptions) -> "DigitModel":
         return standard_model()
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
         return adapted_model(folder_digits(Path(source).expanduser()))
-    from nearwise.commands.source import trained_classifier
+    from nearwise.commands.source import trained_predictor
     from nearwise.photos.user_digits import examples_of
     from nearwise.tables.infer.loading import load_training
 
-    if classifier := trained_classifier(source, options):
-        examples = examples_of(classifier.model)
+    if predictor := trained_predictor(source, options):
+        examples = examples_of(predictor.model)
     else:
         examples = load_training(source, options.reading, options.table).examples
     return adapted_model(dataset_digits(examples))

@@ -33,7 +33,7 @@ FORMAT = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class Predictor:
     recipe: Recipe
     model: Model
     decision: Decision
