@@ -63,7 +63,7 @@ def test_the_report_is_whole_self_contained_and_fits_the_screen(browser, report,
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.locator("script").count() == 0
     if kind == "table":
-        assert f"The most telling column is {HOSTILE}." in page.locator(".finding strong").all_inner_texts()
+        assert f'The most telling column is "{HOSTILE}".' in page.locator(".finding strong").all_inner_texts()
     page.close()
 
 

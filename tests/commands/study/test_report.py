@@ -206,7 +206,7 @@ def test_groups_that_are_one_columns_values_are_not_called_natural():
         region=random.choice(list("NESW"), 400),
     )
     said = headlines(nearwise.study(rows, **QUICK))
-    assert 'The rows fall into 4 groups, which are just the values of "region".' in said
+    assert 'The rows fall into 4 groups, which merely follow "region".' in said
     assert "natural" not in said
 
 

@@ -26,11 +26,10 @@ from nearwise.models.streaming import rows_named
 from nearwise.report.canvas import check_chart
 from nearwise.runtime.process import running
 from nearwise.selection.auto import choose
-from nearwise.selection.planning import plan_validation
+from nearwise.selection.planning import CheckedPlan, plan_validation
 from nearwise.selection.spreads import fit_intervals
 from nearwise.tables.apply.input import load_input
 from nearwise.tables.dataset import Dataset
-from nearwise.tables.features import Examples
 from nearwise.tables.infer.loading import load_training
 
 
@@ -78,21 +77,24 @@ def audited(dataset: Dataset, test: Dataset | None, seed: int) -> Audit:
     if len(dataset) < 2:
         raise InputError(f"{dataset.name} has one row, and an audit compares rows. Give more.")
     with rows_named(dataset), progress.task("Auditing", None):
-        validated = None if dataset.labels is None else _held_out(dataset.examples, seed)
+        plan = None if dataset.labels is None else plan_validation(dataset.examples, seed)
+        validated = None if plan is None else _held_out(replace(plan, wanted=len(dataset)))
         model, held = validated or (None, None)
         views = views_of(dataset.features, None if test is None else test.features, model)
-        duplicates, outliers = _duplicates(dataset, views), _outliers(dataset, views)
+        duplicates, outliers = _duplicates(dataset, views, plan), _outliers(dataset, views)
         suspected = _suspects(dataset, held, outliers) if held else []
     leaks, test_rows = ([], None) if test is None else (_leaks(dataset, test, views), len(test))
     return Audit(dataset, validated, suspected, duplicates, outliers, leaks, test_rows)
 
 
-def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
+def _held_out(plan: CheckedPlan) -> tuple[NeighbourModel, HeldOut]:
     """The default model, and its answer for every row.
 
     A slipped number spoils the answers for the rows around it, so the model is fitted again without it.
     """
-    model, held = _validated(examples, seed)
+    if plan.oversampled is not None:
+        progress.warn(f"{plan.oversampling} Audit the rows as they were before that.")
+    examples, (model, held) = plan.examples, _validated(plan)
     if examples.classes:
         return model, held
     found, _, likely = slips(examples.labels[held.rows], held.output)
@@ -102,15 +104,12 @@ def _held_out(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
     labels[rows] = np.where(np.abs(likely) < np.abs(labels[rows]), likely, labels[rows])
     if (labels == examples.labels).all():
         return model, held
-    return _validated(replace(examples, labels=labels), seed)
+    return _validated(replace(plan, examples=replace(examples, labels=labels)))
 
 
-def _validated(examples: Examples, seed: int) -> tuple[NeighbourModel, HeldOut]:
+def _validated(plan: CheckedPlan) -> tuple[NeighbourModel, HeldOut]:
     """Fit the default model, and answer every row by a fit that saw neither it nor its copies."""
-    plan = replace(plan_validation(examples, seed), wanted=len(examples))
-    if plan.oversampled is not None:
-        progress.warn(f"{plan.oversampling} Audit the rows as they were before that.")
-    chosen = choose(plan, Settings(seed=seed))
+    examples, chosen = plan.examples, choose(plan, Settings(seed=plan.seed))
     if chosen.model:
         return chosen.model, chosen.model.held_out(plan, confidence=True)
     kind = model_class(chosen.settings.model, examples.task)
@@ -142,10 +141,18 @@ def _suspects(dataset: Dataset, held: HeldOut, outliers: list[Outlier]) -> list[
     return [each for each in found if each.row not in spared]
 
 
-def _duplicates(dataset: Dataset, views: list[View]) -> list[DuplicateGroup]:
-    """The groups of rows that are copies or near-copies in any view, first those whose labels conflict."""
+def _duplicates(dataset: Dataset, views: list[View], plan: CheckedPlan | None) -> list[DuplicateGroup]:
+    """The groups of rows that are copies or near-copies in any view or in the plan, conflicts first.
+
+    Rows with other free text, or of another time, are no copies.
+    """
     features, groups = dataset.features, []
     links = np.hstack([view.spacing.links() for view in views])
+    if plan and plan.copies and plan.groups is not None and dataset.groups is None:
+        firsts = np.unique(plan.groups, return_index=True)[1]
+        links = np.hstack([links, [np.arange(len(dataset)), firsts[plan.groups]]])
+    if dataset.times is not None:
+        links = links[:, np.equal(*dataset.times[links])]
     words = checksums(features, list(features.texts))[links]
     for group in linked_groups(links[:, words[0] == words[1]], len(dataset)):
         numbers, ids, labels = zip(*(_named(dataset, row) for row in group), strict=True)

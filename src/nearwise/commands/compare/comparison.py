@@ -131,9 +131,9 @@ class Evaluation(Candidate):
         """Its figure by its own score, turned so that lower is better and 0 is perfect."""
         return 1 - self.scored() if self.score in _HIGHER_IS_BETTER else self.scored()
 
-    def written(self, score: Score | None = None) -> str:
-        """What `scored` gives, as people read it."""
-        value = self.scored(score)
+    def written(self, score: Score | None = None, value: float | None = None) -> str:
+        """What `scored` gives, or another `value` of that score, as people read it."""
+        value = self.scored(score) if value is None else value
         return f"{value:.3f}" if (score or self.score) in ("auc", "logloss", "f1") else self.shown(value)
 
     def shown(self, error: float | None) -> str:

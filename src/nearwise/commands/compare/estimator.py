@@ -23,9 +23,9 @@ class FittedEstimator:
 
     @classmethod
     def fit(cls, estimator: Any, examples: Examples, plain: bool) -> Self:
-        from sklearn.base import clone, is_predictor, is_regressor
+        from sklearn.base import clone, is_classifier, is_regressor
 
-        if is_regressor(estimator) if examples.classes else is_predictor(estimator):
+        if is_regressor(estimator) if examples.classes else is_classifier(estimator):
             raise InputError(f"it does not predict {'classes' if examples.classes else 'numbers'}")
 
         # Whole numbers stay numbers, so that a parameter such as class_weight={0: 1, 1: 5} finds them.

@@ -16,6 +16,7 @@ from nearwise.options.validation import Score
 from nearwise.tables.features import Examples
 
 LEVEL = 0.05  # the customary level of significance
+_CLEAR_LEAD = 2  # a ratio of mean losses that is no chance, if every split goes the same way
 
 
 class HeldOutRows:
@@ -147,7 +148,13 @@ class Scores:
 
         if len(self.held.starts) < 2 or (score == "auc" and self._pooled):
             return None
-        differences = self.losses(score) - other.losses(score)
+        own, others = self.losses(score), other.losses(score)
+        # A few huge errors in one split swell the spread, which would hide even a tenfold lead for a number.
+        lopsided = (own > others).all() or (own < others).all()
+        low, high = sorted((own.mean(), others.mean()))
+        if lopsided and high > _CLEAR_LEAD * low and not self.held.target.names:
+            return True
+        differences = own - others
         spread = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + self.held.overlap))
         gap = abs(differences.mean())
         return bool(2 * stdtr(len(differences) - 1, -gap / spread) < LEVEL if spread else gap > 0)

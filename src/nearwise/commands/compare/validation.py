@@ -53,7 +53,7 @@ def compare_models(examples: Examples, experiment: Experiment, test: Examples | 
         expectation = assessor.over_time(usual, plan.weighed(_Contest(plan, alone, [period], None).held))
         if expectation.earlier_error is not None and validation == experiment.usual_validation:
             contest = _Contest(plan, experiment, [period], test)  # splits that the user has set stay
-            words = "the latest quarter by date, predicted from earlier rows"
+            words = "the latest 25% of the rows by date, predicted from earlier ones"
             later = contest.assessor.expectation(plan.weighed(contest.held))
             assert later.interval
             # The best of several on so few rows was lucky, so the interval reaches as high as before.

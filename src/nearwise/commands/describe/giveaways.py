@@ -40,7 +40,8 @@ def warn_of_giveaways(examples: Examples, importances: Floats | None) -> None:
         quoted, drop = listed([f'"{name}"' for name in names]), progress.option("drop", joined(names))
         progress.warn(
             f"The label is given away by {quoted}. If that is filled in only once the label is known, "
-            f"new rows will do far worse than stated. Leave it out with {drop}."
+            f"new rows will do far worse than stated. Leave it out with {drop}. If it only names a person or "
+            f"a site, give {progress.option('groups', min(names))}."
         )
 
 

@@ -114,7 +114,8 @@ class Analyses:
         """What one of the analyses was measured on."""
         total = len(self.dataset)
         if isinstance(part, Comparison):
-            return Basis("compare", part.rows, total, part.splits, part.chosen.in_words)
+            scored = len(np.unique(part.held_out.rows))
+            return Basis("compare", scored, total, part.splits, part.chosen.in_words)
         return Basis(_COMMANDS[type(part)], total if isinstance(part, Ranked) else len(part.dataset), total)
 
     @property
@@ -122,7 +123,8 @@ class Analyses:
         """What the figures of the test file were measured on."""
         assert self.final.test
         rows = len(self.final.test.rows)
-        return Basis("compare --test", rows, rows, model=self.final.chosen.in_words, noun="test row")
+        command = "compare --test" if self.final.score in ("error", "rmse") else "fit, then predict"
+        return Basis(command, rows, rows, model=self.final.chosen.in_words, noun="test row")
 
 
 def gather(

@@ -22,7 +22,7 @@ from nearwise.commands.rank.result import Ranked
 from nearwise.commands.study.analyses import Analyses, Unseen, much_worse
 from nearwise.commands.study.phrases import achieved, commonest_mistakes, gets, right
 from nearwise.models.importance import weightiest
-from nearwise.models.scoring import auc
+from nearwise.models.scoring import auc, f1_of
 from nearwise.options.parsers import joined
 from nearwise.report.blocks import Basis, Finding
 from nearwise.wording import counted, figure, listed, percent, rough
@@ -42,6 +42,8 @@ def findings(analyses: Analyses) -> list[Finding]:
     add(basis(analyses.description), _giveaways(analyses.description))
     add(basis(audit), _leaked_rows(audit))
     add(basis(final), _best(final))
+    ahead = replace(basis(final), rows=final.rows, splits="the latest rows by date, and rows at random")
+    add(ahead, _later_rows(final))
     if final is not comparison and (rivals := _rivals(comparison)):
         headline = f"On the sample that chose it, it gets {achieved(comparison.chosen)}."
         add(basis(comparison), [Finding(headline, rivals)])
@@ -76,7 +78,8 @@ def _giveaways(description: Description) -> Iterator[Finding]:
         yield Finding(
             f"The label is given away by {_quoted(names)}.",
             "If that is filled in only once the label is known, every score below is an illusion. "
-            f"Run the study again with {progress.option('drop', joined(names))} to leave it out.",
+            f"Run the study again with {progress.option('drop', joined(names))} to leave it out. "
+            f"If it only names a person or a site, give {progress.option('groups', min(names))}.",
             warning=True,
         )
 
@@ -111,6 +114,18 @@ def _best(final: Comparison) -> Iterator[Finding]:
     yield from map(beware, final.warnings)
 
 
+def _later_rows(final: Comparison) -> Iterator[Finding]:
+    """This alone sets two kinds of split side by side, since their difference is what it reports."""
+    later, earlier = final.expectation.error, final.expectation.earlier_error
+    if earlier is not None and earlier < later:
+        yield Finding(
+            "The latest rows are harder than the others.",
+            f"Predicted from earlier rows, they get {gets(final.chosen, later)}: expect that on new rows. "
+            f"Rows held out at random flatter the best model on them, with {gets(final.chosen, earlier)}.",
+            warning=True,
+        )
+
+
 def _beside_guessing(error: float, guessing: float) -> str:
     return f"The model gets {right(error)} right, and the commonest class alone would get {right(guessing)}."
 
@@ -142,7 +157,7 @@ def _unseen(unseen: Unseen) -> Iterator[Finding]:
 
 
 def _test(final: Comparison, test: Predictions) -> Iterator[Finding]:
-    chosen, rows, sought = final.chosen, len(test.rows), final.decision.sought
+    chosen, rows = final.chosen, len(test.rows)
     error, usual = chosen.test_error or 0, chosen.error
     headline = f"On the test file it gets {gets(chosen, error)}."
     if final.classes:
@@ -151,15 +166,36 @@ def _test(final: Comparison, test: Predictions) -> Iterator[Finding]:
     else:
         chance = np.hypot(_rmse_chance(test), _rmse_chance(final.held_out.once()))
         detail = f"It is off by {figure(np.abs(test.truth - test.answers).mean())} on average."
-    if final.score == "auc" and test.chances is not None:
-        area = auc((test.truth == sought).astype(np.int32), np.column_stack([-test.chances, test.chances]))
-        if not np.isnan(area):
-            headline = f"On the test file its AUC is {area:.3f}."
-            detail = _beside_guessing(error, final.baseline.test_error or 0)
+    harder = much_worse(error, usual, max(2.5 * chance, 1e-9))
+    if (value := _test_score(final, test)) is not None:
+        headline = f"On the test file its {SCORE_NAMES[final.score]} is {chosen.written(value=value)}."
+        detail = _beside_guessing(error, final.baseline.test_error or 0)
+        # These scores rest on the rows of the rarest class.
+        variance = value * (1 - value) / _rarest(test) + chosen.loss / _rarest(final.held_out)
+        harder = much_worse(1 - value, chosen.loss, max(2.5 * np.sqrt(variance), 1e-9))
+    if final.classes and (new := int((~np.isin(test.truth, final.held_out.truth)).sum())):
+        detail += f" {counted(new, 'row is', 'rows are')} of a class that no held-out training row has."
     detail += " The test file played no part in the choice."
-    if harder := much_worse(error, usual, max(2.5 * chance, 1e-9)):
-        detail += " The error has risen more than chance explains: these rows are unlike the training rows."
+    if harder:
+        detail += " It has done worse than chance explains: these rows are unlike the training rows."
     yield Finding(headline, detail, warning=harder)
+
+
+def _test_score(final: Comparison, test: Predictions) -> float | None:
+    """The test rows' AUC, F1 or balanced accuracy, if that made the choice and these rows have one."""
+    sought = test.truth == final.decision.sought
+    if final.score == "balanced":
+        kinds = np.unique(test.truth, return_inverse=True)[1]  # a test file may have further classes
+        return float(np.mean(np.bincount(kinds, test.answers == test.truth) / np.bincount(kinds)))
+    if final.score not in ("auc", "f1") or test.chances is None or sought.all() or not sought.any():
+        return None
+    if final.score == "f1":
+        return f1_of(sought, test.answers == final.decision.sought)
+    return auc(sought.astype(np.int32), np.column_stack([-test.chances, test.chances]))
+
+
+def _rarest(predictions: Predictions) -> int:
+    return int(np.unique(predictions.once().truth, return_counts=True)[1].min())
 
 
 def _rmse_chance(predictions: Predictions) -> float:
@@ -171,16 +207,18 @@ def _rmse_chance(predictions: Predictions) -> float:
 def _columns(ranked: Ranked) -> Iterator[Finding]:
     features = ranked.examples.features
     strong = [column for column in ranked.ranking.order if ranked.ranking.strength[column]]
+    text = ", and free text is not ranked" if features.texts else ""
     if not strong:
         tells = "tells the classes apart" if ranked.examples.classes else "predicts the label"
-        yield Finding(f"No single column {tells}.", "None does better than chance in the ranking.")
+        column = "column of numbers or categories" if features.texts else "column"
+        yield Finding(f"No single {column} {tells}.", f"None does better than chance in the ranking{text}.")
     elif not features.image:
         best = [ranked.names[column] for column in strong[:3]]
-        detail = f"Each column is judged alone{', and free text is not ranked' if features.texts else ''}."
+        detail = f"Each column is judged alone{text}."
         if features.columns[strong[0]].kind == "category" and (alone := _alone(ranked, strong[0])):
-            detail += f" Answering each row by the others with the same {best[0]} {alone}."
+            detail += f" Answering each row by the others with the same {_quoted(best[:1])} {alone}."
         yield Finding(
-            f"The most telling {'columns are' if best[1:] else 'column is'} {listed(best)}.", detail
+            f"The most telling {'columns are' if best[1:] else 'column is'} {_quoted(best)}.", detail
         )
 
 
@@ -220,7 +258,7 @@ def _drivers(analyses: Analyses) -> Iterator[Finding]:
 def _natural_groups(linked: Linked) -> Iterator[Finding]:
     groups = f"{linked.level.groups.sizeable:,} natural groups, found without the label"
     if names := _grouping_columns(linked):
-        groups = f"{linked.level.groups.sizeable:,} groups, which are just the values of {_quoted(names)}"
+        groups = f"{linked.level.groups.sizeable:,} groups, which merely follow {_quoted(names)}"
     yield Finding(f"The rows fall into {groups}.", linked.summary())
 
 

@@ -54,7 +54,7 @@ def sections(
 
 def sampling(analyses: Analyses) -> Iterator[str]:
     if samples := [f"{rows:,} for {part}" for part, rows in analyses.samples.items()]:
-        yield f"Some parts ran on samples of the {len(analyses.dataset):,} rows: {listed(samples)}."
+        yield f"Some parts used only some of the {len(analyses.dataset):,} rows: {listed(samples)}."
 
 
 def _explained(text: str, panels: list[Panel]) -> list[Block]:
