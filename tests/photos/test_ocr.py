@@ -17,7 +17,7 @@ from benchmarks.photo_sets import recogniser_file
 from nearwise.cli.app import app
 from nearwise.commands.read import pretrained
 from nearwise.errors import InputError
-from nearwise.photos.recogniser import ALPHABET, _texts
+from nearwise.photos.recogniser import ALPHABET, Recogniser, _texts
 
 MODEL = recogniser_file()
 
@@ -155,3 +155,12 @@ def test_a_doubtful_reading_names_the_option_which_then_mends_it(squeezed):
     assert image["confidence"] < 0.9  # the readers disagree
     assert "--ocr" not in both.stderr
     assert "The confidence is only" in both.stderr
+
+
+def test_a_text_that_the_recogniser_disputes_is_doubtful(page, monkeypatch):
+    picture = page("6373")
+    assert nearwise.read(picture, ocr_model=MODEL).images[0].confidence > 0.9
+    monkeypatch.setattr(Recogniser, "read", lambda *_: ({"63.73": 0.6, "6373": 0.3}, 1.0))
+    monkeypatch.setattr(Recogniser, "__init__", lambda *_: None)
+    (reading,) = nearwise.read(picture, ocr_model=MODEL).images
+    assert (reading.text, reading.confidence < 0.8) == ("6373", True)

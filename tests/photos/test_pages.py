@@ -116,8 +116,31 @@ def test_reads_digits_in_printed_boxes(reader, write, gap):
     assert reader.read(form).text == "61907"
 
 
-def test_reads_a_ringed_number(reader, page):
-    assert reader.read(cv2.ellipse(page("428"), (280, 180), (130, 75), 0, 0, 360, 40, 4)).text == "428"
+@pytest.mark.parametrize("rows", [1, 2, 3])
+@pytest.mark.parametrize("walls", [(60, 330), (60, 240, 390, 700)], ids=["one column", "uneven columns"])
+def test_reads_long_boxes_and_small_tables(reader, write, rows, walls):
+    texts = [
+        row[: len(walls) - 1] for row in (["280", "53", "906"], ["472", "80", "35"], ["638", "24", "70"])
+    ]
+    form = np.ones((400, 800), np.float32)
+    for row, column in np.ndindex(rows, len(walls) - 1):
+        ink, left, top = write(texts[row][column], scale=1.7), walls[column], 80 + 62 * row
+        form[top + 6 : top + 6 + len(ink), left + 8 : left + 8 + ink.shape[1]] -= 0.8 * ink
+        cv2.rectangle(form, (left, top), (walls[column + 1], top + 62), 0.2, 2)
+    assert reader.read(form).table() == texts[:rows]
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 360), (285, 615), (20, 350)])
+def test_reads_a_number_in_a_closed_or_open_ring(reader, page, start, end):
+    assert reader.read(cv2.ellipse(page("428"), (280, 180), (130, 75), 0, start, end, 40, 4)).text == "428"
+
+
+@pytest.mark.parametrize("text", ["375", "2806"])
+def test_leaves_out_the_lines_above_and_below_that_a_crop_cut_through(reader, write, text):
+    above, own, below = (write(line)[8:-8] for line in ("4921", text, "8396"))
+    width = own.shape[1]
+    ink = np.pad(np.vstack([above[-24:, :width], own, below[:24, :width]]), ((0, 0), (15, 15)))
+    assert reader.read((230 - 200 * ink).astype(np.uint8)).text == text
 
 
 @pytest.mark.parametrize(("text", "digits"), [("(617) 253-4890", "6172534890"), ("1,234,567.-", "1,234,567")])
@@ -192,6 +215,25 @@ def test_colour_tells_a_rule_from_a_stroke_in_a_close_crop(reader, write):
     rule = np.zeros_like(ink)
     rule[:, 22:25] = 1
     assert reader.read(np.minimum(coloured(ink, (200, 60, 60)), coloured(rule, (50, 80, 190)))).text == "3"
+
+
+@pytest.mark.parametrize(("top", "bottom"), [(0, 125), (20, 190)])
+def test_colour_tells_a_short_upright_rule_from_a_one(reader, write, top, bottom):
+    picture = coloured(np.pad(write("275"), ((50, 100), (80, 60))), (30, 40, 120))
+    assert reader.read(cv2.line(picture, (66, top), (66, bottom), (220, 70, 70), 2)).text == "275"
+
+
+@pytest.mark.parametrize("width", [45, 80])
+def test_reads_through_a_yellow_highlighter(reader, write, width):
+    ink = np.pad(write("8327"), 140)
+    band = cv2.line(np.zeros_like(ink), (140, len(ink) // 2), (ink.shape[1] - 140, len(ink) // 2), 1, width)
+    picture = np.minimum(coloured(ink, (30, 40, 120)), coloured(band, (225, 220, 80)))
+    assert reader.read(picture).text == "8327"
+
+
+@pytest.mark.parametrize(("pen", "paper"), [((255, 242, 0), (255, 255, 255)), ((0, 0, 255), (0, 0, 0))])
+def test_reads_ink_that_differs_from_its_paper_only_in_blue(reader, write, pen, paper):
+    assert reader.read(coloured(np.pad(write("2805"), 80), pen, paper)).text == "2805"
 
 
 @pytest.mark.parametrize("end", [70, 125])

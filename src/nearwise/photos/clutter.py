@@ -31,6 +31,8 @@ BOLD = 2.5
 """A blob this many pens thick is a punched hole; if it is pale or at the frame, a shadow or a finger."""
 RINGS, AT_SIDE, RING = 6, 0.2, 0.012
 """A binding has this many rings. They are within this share of the picture from a side, and this large."""
+OPEN = 0.15
+"""A ring drawn by hand may lack this share of its length."""
 ON_RULE = 0.85
 """A mark with this share of its pixels on a rule is what is left of that rule."""
 
@@ -77,7 +79,7 @@ def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
     if not len(marks.labels):
         return ink
     clutter = (marks.ruled > ON_RULE) | _binding(marks) | _blobs(marks)
-    clutter |= np.isin(marks.labels, _frames((ink > SOLID).view(np.uint8), marks.owners))
+    clutter |= np.isin(marks.labels, _frames(ink, marks.owners))
     clutter |= _stray_dots(marks, ~clutter) | _underlines(marks)
     if not clutter.any():
         return ink
@@ -85,14 +87,20 @@ def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
     return np.asarray(ink * (1 - cv2.dilate(erased, square(3))))
 
 
-def _frames(solid: Pixels, marks: Pixels) -> list[int]:
+def _frames(ink: Pixels, marks: Pixels) -> list[int]:
     """Marks that enclose writing: the boxes of a form, a ring around a number, the outline of a note."""
+    solid = (ink > SOLID).view(np.uint8)
+    for outline in cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        hull = cv2.convexHull(outline)
+        sides = np.linalg.norm(hull - np.roll(hull, 1, axis=0), axis=2)
+        if sides.max() < OPEN * sides.sum():
+            cv2.polylines(solid, [hull], isClosed=True, color=1)
     outlines, tree = cv2.findContours(solid, cv2.RETR_TREE, cv2.CHAIN_APPROX_SIMPLE)
     frames = []
     for outline, parent in zip(outlines, tree[0, :, 3] if outlines else (), strict=True):
         if parent >= 0 and tree[0, parent, 3] >= 0:
             outer = outlines[tree[0, parent, 3]]
-            frame, inside = (marks[points[0, 0, 1], points[0, 0, 0]] for points in (outer, outline))
+            frame, inside = (marks[tuple(points[:, 0, ::-1].T)].max() for points in (outer, outline))
             height, (_, _, across, down) = cv2.boundingRect(outline)[3], cv2.boundingRect(outer)
             roomy = across * down > 6 * cv2.contourArea(outer) - 6 * cv2.contourArea(outlines[parent])
             least = (0.1 if roomy and across > down else 0.35) * down

@@ -36,7 +36,7 @@ def confidence(field: Field, view: View) -> float:
 
 
 def agreement(own: float, theirs: float) -> float:
-    """The chance of a text, from each reader's chance of it. Unless both give it, this stays under 0.8.
+    """The chance of a text, from each reader's chance of it.
 
     The weights were fitted as those of `confidence` were, and the constant then lowered by 0.5.
     """

@@ -123,7 +123,7 @@ def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
 
 def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
-    dark, rules = erase_rules(dark, max(2 * noise, 0.75 * FAINTEST), ruled=ruled)
+    dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), ruled=ruled)
 
     # Writing has sharp edges, which shading and the inside of a dark patch have not.
     steep = np.clip(9 * noise, 1.3 * FAINTEST, 4.5 * FAINTEST)

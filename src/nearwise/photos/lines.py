@@ -102,13 +102,20 @@ def _fields(
 
 
 def _cut_off(stats: Pixels, shape: tuple[int, ...]) -> Flags:
-    """Which marks are parts of things that lie mostly beside the frame."""
+    """Which marks are parts of things that lie mostly outside the frame."""
     sides, ends = pixels.at_frame(stats, shape).T
-    height = stats[~(sides | ends) & (stats[:, 4] > stats[:, 4].max(initial=0) / 2), 3].max(initial=0)
-    # In a close crop around one line, its own digits touch the frame.
-    if shape[1] > 1.4 * shape[0] or not 0 < height <= FILLS * shape[0]:
-        return np.zeros(len(stats), np.bool_)
-    return np.asarray(sides & (ends | (stats[:, 2] < SCRAP * height)))
+    _, tops, widths, heights, areas = stats.T
+    clear = ~(sides | ends) & (areas > areas.max(initial=0) / 2)
+    if not clear.any():
+        return np.asarray(clear)  # the picture was cropped to its writing
+    height = heights[clear].max()
+    # The cap of a 5 may touch the frame too, but it lies close to the rest of its digit.
+    gaps = np.maximum(tops[clear].min() - tops - heights, tops - (tops + heights)[clear].max())
+    scraps = ends & (gaps > 0.1 * height) & (heights < 0.6 * height)
+    # In a close crop around one line, its own digits touch the sides.
+    if shape[1] > 1.4 * shape[0] or height > FILLS * shape[0]:
+        return np.asarray(scraps)
+    return np.asarray(scraps | (sides & (ends | (widths < SCRAP * height))))
 
 
 def _levelled(boxes: Boxes) -> Boxes:

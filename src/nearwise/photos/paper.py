@@ -13,6 +13,8 @@ WIDEST_STROKE = 1 / 4
 """Anything wider than this share of the picture's shorter side is shadow."""
 COLOUR = 0.7
 """How far a pixel's grey is moved from its brightness to its darkest channel. At 1, colour noise shows."""
+YELLOW = 0.12
+"""Yellow counts only this share as dark as other colours, since it is more often a highlighter than a pen."""
 BLACK = 0.35
 """A black margin has less than this share of the paper's brightness."""
 MARGIN = 0.4
@@ -57,7 +59,7 @@ def grey_of(colours: Pixels) -> Pixels:
         cv2.convertScaleAbs(channel, alpha=gain, beta=paper.max() - gain * level)
         for channel, gain, level in zip(cv2.split(colours), gains, paper, strict=True)
     )
-    darkest = cv2.min(cv2.min(red, green), blue)
+    darkest = cv2.min(cv2.min(red, green), cv2.addWeighted(blue, YELLOW, green, 1 - YELLOW, 0))
     return cv2.addWeighted(darkest, COLOUR, cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), 1 - COLOUR, 0)
 
 

@@ -24,6 +24,8 @@ PRIOR = 0.3
 """The weight of the log odds of a text's form, beside those that each reader gives the text."""
 UNSEEN, OTHER_MARKS = 0.003, 0.03
 """The chance that a reader leaves to any text, and to one that has its digits but other marks."""
+DISPUTED = 0.79
+"""The most confidence that a text gets unless it is the first choice of both readers."""
 WORD, NUMBER = 0.1, 0.6
 """Under the first share of digits and marks, doubtful writing is a word; over the second, a number."""
 
@@ -70,6 +72,8 @@ class Rereading:
         if not (text and kept):
             return replace(field, kept=False)
         chance = agreement(agreed, _chance(text, theirs) * numeric)  # both may have passed over a sign
+        if not agreed or any(_chance(other, theirs) > _chance(text, theirs) for other, _ in theirs):
+            chance = min(chance, DISPUTED)
         return replace(field, paths=[_spelt(field, text), *field.paths], kept=True, agreement=chance)
 
     def _crops(self, field: Field) -> Iterator[Pixels]:

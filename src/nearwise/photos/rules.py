@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwise.photos.boxes import erase_boxes
 from nearwise.photos.pixels import Pixels, square, stroke_width
-from nearwise.photos.ruling import covered_by, rules_among
+from nearwise.photos.ruling import covered_by, other_hues, rules_among
 from nearwise.photos.tracing import line_element, straight, trace
 
 SEARCH_SIDE, LEAST_SIDE, COARSEST = 500, 60, 4
@@ -16,6 +16,8 @@ UNEVEN, OVERWRITTEN = 1.2, 0.2
 """A rule may be this many times its usual darkness. With this share of the ink's more, there is ink on it."""
 THICKENED = 2.0
 """Where a rule is this many times its usual width, a stroke lies against it."""
+SHORTEST_WALL = 21
+"""In pixels. The upright sides of boxes are kept as rules, since they may part a table's columns."""
 CROSSINGS = (90, 60, 120, 35, 145)
 """The angles to a rule at which a stroke is mended across it."""
 
@@ -27,7 +29,7 @@ class Rules(NamedTuple):
     upright: Pixels
 
 
-def erase_rules(dark: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rules]:
+def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rules]:
     """`dark` without its rules. Above `floor` is ink. On `ruled` paper, any line that spans it is a rule."""
     step = max(min(-(-max(dark.shape) // SEARCH_SIDE), min(dark.shape) // LEAST_SIDE, COARSEST), 1)
     small = np.ascontiguousarray(cv2.dilate(dark, square(step), anchor=(0, 0))[::step, ::step])
@@ -41,7 +43,8 @@ def erase_rules(dark: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rul
     pen = float(np.percentile(small[small > floor], 97))
     if len(curved) > 30:  # the rules may be darker than the writing
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
-    rules = rules_among(chains, small, max(pen / 2, floor), pen)
+    foreign = other_hues(chains, small, colours, step, pen)
+    rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
     rules += [chain for chain in chains if ruled and chain.spanning and chain not in rules]
     layers = []
     for upright, slope in enumerate(slopes):
@@ -57,6 +60,8 @@ def erase_rules(dark: Pixels, floor: float, *, ruled: bool) -> tuple[Pixels, Rul
     if sum(chain.upright for chain in rules) < 2 and sum(chain.spanning for chain in rules) < 3:
         unboxed = erase_boxes(dark, max(floor, pen / 4))
         if unboxed is not dark:
+            walls = straight(cv2.transpose((dark - unboxed) * (dark > pen / 4)), SHORTEST_WALL, [slopes[1]])
+            found[1] = cv2.max(found[1], cv2.transpose(walls))
             dark, layers = unboxed, [(cv2.min(layer, unboxed), angle) for layer, angle in layers]
     return _lifted(dark, layers, floor, pen) if layers else dark, Rules(*found)
 

@@ -12,6 +12,8 @@ PALE = 0.65
 """A line with less than this share of the ink's darkness was not made by the pen."""
 SLENDER = 25
 """Few strokes of a digit are straight for this many times their width."""
+OTHER_HUE = 22
+"""Degrees between the colours of two pens. Blue and black differ by about 27, and blue and red by 50."""
 CLEAR = 0.05
 """Writing that is this share of the picture from all its sides was not cropped tight."""
 
@@ -24,8 +26,39 @@ def covered_by(dark: Pixels, chains: list[Chain]) -> Pixels:
     return cv2.dilate(lines, square(3)).view(np.bool_)
 
 
-def rules_among(chains: list[Chain], dark: Pixels, solid: float, pen: float) -> list[Chain]:
-    """The straight lines that are not strokes. Ink is darker than `solid`, and at most about `pen`."""
+def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
+    """The lines that differ in colour from the curved strokes. `dark` is shrunk by `step`.
+
+    A level line that does not reach the frame is left out, since it may be the top of a ring.
+    """
+    strong = [chain for chain in chains if (chain.at_side or chain.upright) and chain.shade > PALE**2 * pen]
+    if colours.ndim == 2 or not strong:
+        return []
+    strokes = (dark > 0.6 * pen) & ~covered_by(dark, chains)
+    if strokes.sum() < 30:
+        return []
+    small = cv2.erode(colours, square(step), anchor=(0, 0))[::step, ::step]
+    paper = np.median(small[::8, ::8].reshape(-1, 3), axis=0)
+
+    def hue(pixels: Pixels) -> Pixels:
+        """How the light that the ink takes is shared among the channels."""
+        taken = np.maximum(np.log((paper + 10) / (np.median(pixels, axis=0) + 10)), 0.01)
+        return np.asarray(taken / np.linalg.norm(taken))
+
+    def own(chain: Chain) -> Pixels:
+        return hue((small.swapaxes(0, 1) if chain.upright else small)[chain.window][chain.pixels])
+
+    writing = hue(small[strokes])
+    return [chain for chain in strong if own(chain) @ writing < np.cos(np.radians(OTHER_HUE))]
+
+
+def rules_among(
+    chains: list[Chain], dark: Pixels, foreign: list[Chain], solid: float, pen: float
+) -> list[Chain]:
+    """The straight lines that are not strokes. The `foreign` ones are of another colour than the writing.
+
+    Ink is darker than `solid`, and at most about `pen`.
+    """
     if not chains:
         return []
     inner = _marks(dark > solid, covered_by(dark, [chain for chain in chains if chain.spanning]))
@@ -40,6 +73,8 @@ def rules_among(chains: list[Chain], dark: Pixels, solid: float, pen: float) -> 
 
     def is_rule(chain: Chain) -> bool:
         size, written = _writing_near(chain, curved)
+        if chain in foreign and (chain.spanning or chain.length > (1 if chain.at_side else SUSPECT) * size):
+            return True
         if chain.spanning and loose and size > 5 * chain.thickness:
             return True
         if chain.spanning and (chain.shade < pale or in_family(chain) or (squared and chain in slender)):
