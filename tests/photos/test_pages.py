@@ -130,6 +130,18 @@ def test_reads_long_boxes_and_small_tables(reader, write, rows, walls):
     assert reader.read(form).table() == texts[:rows]
 
 
+def test_reads_a_table_in_perspective(reader, write):
+    texts = np.random.default_rng(0).choice(["280", "53", "906", "472", "35", "638"], (8, 4)).tolist()
+    sheet = np.ones((700, 960), np.float32)
+    for row, column in np.ndindex(8, 4):
+        ink, left, top = write(texts[row][column], scale=1.7), 100 + 190 * column, 100 + 62 * row
+        sheet[top + 6 : top + 6 + len(ink), left + 15 : left + 15 + ink.shape[1]] -= 0.8 * ink
+        cv2.rectangle(sheet, (left, top), (left + 190, top + 62), 0.2, 2)
+    corners = np.float32([(0, 0), (960, 0), (960, 700), (0, 700)])
+    tipped = cv2.getPerspectiveTransform(corners, corners + np.float32([(75, 0), (-75, 0), (0, 0), (0, 0)]))
+    assert reader.read(cv2.warpPerspective(sheet, tipped, (960, 700), borderValue=1)).table() == texts
+
+
 @pytest.mark.parametrize(("start", "end"), [(0, 360), (285, 615), (20, 350)])
 def test_reads_a_number_in_a_closed_or_open_ring(reader, page, start, end):
     assert reader.read(cv2.ellipse(page("428"), (280, 180), (130, 75), 0, start, end, 40, 4)).text == "428"

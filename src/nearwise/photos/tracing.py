@@ -70,7 +70,9 @@ def trace(dark: Pixels, floor: float, *, upright: bool) -> tuple[float, list[Cha
     if longest < 0.6 * link:
         return slope, []
     thick = cv2.dilate(dark, np.ones((2, 1), np.uint8))
-    opened = straight(thick, link, [slope + 2 * turn / link for turn in range(-2, 3)])
+    # In perspective, lines converge, and more so the further apart they can be.
+    turns = int(np.clip(2 * height / link - 3, 2, 6))
+    opened = straight(thick, link, [slope + 2 * turn / link for turn in range(-turns, turns + 1)])
     # Measuring each line against its own ridge parts it from its blurred flanks and from the paper's texture.
     ridges = (opened > floor) & (opened > cv2.dilate(opened, np.ones((5, 1), np.uint8)) // 2)
     _, owners, stats, _ = cv2.connectedComponentsWithStats(ridges.view(np.uint8))
