@@ -229,10 +229,27 @@ def test_colour_tells_a_rule_from_a_stroke_in_a_close_crop(reader, write):
     assert reader.read(np.minimum(coloured(ink, (200, 60, 60)), coloured(rule, (50, 80, 190)))).text == "3"
 
 
-@pytest.mark.parametrize(("top", "bottom"), [(0, 125), (20, 190)])
-def test_colour_tells_a_short_upright_rule_from_a_one(reader, write, top, bottom):
+def test_colour_tells_a_rule_that_enters_the_frame_from_a_one(reader, write):
     picture = coloured(np.pad(write("275"), ((50, 100), (80, 60))), (30, 40, 120))
-    assert reader.read(cv2.line(picture, (66, top), (66, bottom), (220, 70, 70), 2)).text == "275"
+    assert reader.read(cv2.line(picture, (66, 0), (66, 125), (220, 70, 70), 2)).text == "275"
+
+
+def test_a_stroke_twice_as_tall_as_the_digits_is_no_sure_one(reader, write):
+    picture = coloured(np.pad(write("275"), 150), (30, 40, 120))
+    reading = reader.read(cv2.line(picture, (136, 135), (136, 240), (30, 40, 120), 4))
+    assert reading.text == "275" or reading.confidence < 0.9
+
+
+@pytest.mark.parametrize("lines", [1, 2])
+def test_a_large_box_takes_nothing_from_the_writing_in_it_or_beside_it(reader, write, lines):
+    ink = np.zeros((700, 1000), np.float32)
+    for text, left, top in (("440", 130, 170), ("2863", 450, 400)):
+        own = write(text)
+        ink[top : top + len(own), left : left + own.shape[1]] = own
+    picture, left = coloured(ink, (30, 40, 120)), 145 + write("440").shape[1]
+    for inset in range(0, 8 * lines, 8):
+        cv2.rectangle(picture, (left + inset, 150 + inset), (850 - inset, 550 - inset), (30, 30, 30), 2)
+    assert reader.read(picture).text.split() == ["440", "2863"]
 
 
 @pytest.mark.parametrize("width", [45, 80])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from nearwise.photos.pixels import Pixels, square
+from nearwise.photos.pixels import Pixels, stroke_width
 
 SMALLEST_BOX = 400
 """In square pixels."""
@@ -27,10 +27,27 @@ def erase_boxes(dark: Pixels, floor: float) -> Pixels:
                 heights.append(min(sides))
     usual = float(np.median(heights or 1))
     boxes = [box for box, height in zip(boxes, heights, strict=True) if 0.8 < height / usual < 1.25]
+    boxes.sort(key=cv2.contourArea, reverse=True)
     if not boxes:
         return dark
-    inside = cv2.erode(cv2.fillPoly(np.zeros_like(dark), boxes, 1), square(5))
-    if np.count_nonzero(marked * inside) < 0.02 * usual**2:
+    if np.count_nonzero(marked * _inside(dark, boxes)) < 0.02 * usual**2:
         return dark
-    wall = 2 * round(WALL * usual) + 5
-    return np.asarray(dark * (1 - cv2.dilate(inside, square(wall)) + inside))
+    widest = round(WALL * usual)
+    wall = min(round(stroke_width(255 * marked * _walls(dark, boxes, widest))), widest)
+    return np.asarray(dark * (1 - _walls(dark, boxes, wall)))
+
+
+def _inside(like: Pixels, boxes: list[Pixels]) -> Pixels:
+    inside = np.zeros_like(like)
+    for box in boxes:
+        cv2.polylines(cv2.fillConvexPoly(inside, box, 1), [box], isClosed=True, color=0, thickness=5)
+    return inside
+
+
+def _walls(like: Pixels, boxes: list[Pixels], wall: int) -> Pixels:
+    """The pixels from just inside each box to `wall` outside it. A double box has two such walls."""
+    walls = np.zeros_like(like)
+    for box in boxes:
+        cv2.polylines(walls, [box], isClosed=True, color=1, thickness=2 * wall + 3)
+        cv2.polylines(cv2.fillConvexPoly(walls, box, 0), [box], isClosed=True, color=1, thickness=3)
+    return walls

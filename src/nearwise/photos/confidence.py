@@ -6,11 +6,14 @@ from collections import Counter
 import numpy as np
 
 from nearwise.photos.lattice import logistic
+from nearwise.photos.lines import HEIGHT
 from nearwise.photos.model import LETTER
 from nearwise.photos.numbers import Field
 from nearwise.photos.pixels import SOLID, Floats
 from nearwise.photos.turns import View
 
+OVERLONG = 1.7
+"""A 1 that is this many times as tall as the writing may be a rule."""
 HABIT, ODD = 3, 0.7
 """Where other decimals outnumber a number's own in its column by HABIT, its confidence is times ODD."""
 
@@ -24,12 +27,14 @@ def confidence(field: Field, view: View) -> float:
     if field.agreement is not None:
         return field.agreement
     weakest = min(field.lattice.probabilities[step] for step in field.digits)
+    ones = (field.lattice.segments.box(*field.lattice.runs[run]) for run, digit in field.digits if digit == 1)
     terms = {
         "rivals": 0.85 * _log_odds(field.chance * view.chance, 1e-3, 0.9999),
         "weakest": 0.3 * np.log(weakest / (1.001 - weakest)),
         "unread": -4 * _unread(field, view),
         "letters": -sum(step.symbol == LETTER for step in field.paths[0].steps),
         "one": -1 if field.paths[0].text == "1" else 0,
+        "overlong": -3 if any(bottom - top > OVERLONG * HEIGHT for _, top, _, bottom in ones) else 0,
         "turned": -1 if view.quarters else 0,
     }
     return float(logistic(sum(terms.values()) - 1.3))

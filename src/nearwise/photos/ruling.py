@@ -27,11 +27,8 @@ def covered_by(dark: Pixels, chains: list[Chain]) -> Pixels:
 
 
 def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
-    """The lines that differ in colour from the curved strokes. `dark` is shrunk by `step`.
-
-    A level line that does not reach the frame is left out, since it may be the top of a ring.
-    """
-    strong = [chain for chain in chains if (chain.at_side or chain.upright) and chain.shade > PALE**2 * pen]
+    """The lines at the frame that differ in colour from the curved strokes. `dark` is shrunk by `step`."""
+    strong = [chain for chain in chains if chain.at_side and chain.shade > PALE**2 * pen]
     if colours.ndim == 2 or not strong:
         return []
     strokes = (dark > 0.6 * pen) & ~covered_by(dark, chains)
@@ -73,7 +70,7 @@ def rules_among(
 
     def is_rule(chain: Chain) -> bool:
         size, written = _writing_near(chain, curved)
-        if chain in foreign and (chain.spanning or chain.length > (1 if chain.at_side else SUSPECT) * size):
+        if chain in foreign and (chain.spanning or chain in slender or chain.length > SUSPECT * size):
             return True
         if chain.spanning and loose and size > 5 * chain.thickness:
             return True
