@@ -60,7 +60,7 @@ def test_the_report_carries_every_note_and_warning_and_every_column_left_out(cha
     assert all(sentence in page for warning in study.warnings for sentence in warning.split(". "))
     assert "Left out 3 rows with no label." in page
     assert ">constant109<" in page
-    assert "Gaps in columns left out: 59 in remark." in page
+    assert "Gaps in free text or columns left out: 59 in remark." in page
 
 
 def test_the_score_that_made_the_choice_is_named():

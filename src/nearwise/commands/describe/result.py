@@ -101,7 +101,7 @@ class Description(Charted):
         else:
             yield "Gaps: none in the columns in use." if left_out else "Gaps: none."
         if left_out:
-            yield f"Gaps in columns left out: {listed(left_out)}."
+            yield f"Gaps in free text or columns left out: {listed(left_out)}."
 
     def checks(self) -> Iterator[str]:
         """Report gaps and duplicates, and what could make a model look better or worse than it is."""
