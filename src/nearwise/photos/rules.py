@@ -39,12 +39,13 @@ def erase_rules(dark: Pixels, colours: Pixels, floor: float, *, ruled: bool) -> 
         return dark, Rules(*found)
     slopes, traced = zip(*(trace(small, floor, upright=upright) for upright in (False, True)), strict=True)
     chains = traced[0] + traced[1]
-    curved = small[(small > floor) & ~covered_by(small, chains)]
+    lined = covered_by(small, chains)
+    curved = small[(small > floor) & ~lined]
     pen = float(np.percentile(small[small > floor], 97))
     if len(curved) > 30:  # the rules may be darker than the writing
         pen = max(float(np.percentile(curved, 97)), 0.6 * pen)
-    foreign = other_hues(chains, small, colours, step, pen)
-    rules = rules_among(chains, small, foreign, max(pen / 2, floor), pen)
+    foreign = other_hues(chains, (small > 0.6 * pen) & ~lined, colours, step, pen)
+    rules = rules_among(chains, small, lined, foreign, max(pen / 2, floor), pen)
     rules += [chain for chain in chains if ruled and chain.spanning and chain not in rules]
     layers = []
     for upright, slope in enumerate(slopes):

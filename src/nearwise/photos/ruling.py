@@ -26,13 +26,10 @@ def covered_by(dark: Pixels, chains: list[Chain]) -> Pixels:
     return cv2.dilate(lines, square(3)).view(np.bool_)
 
 
-def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
-    """The lines at the frame that differ in colour from the curved strokes. `dark` is shrunk by `step`."""
+def other_hues(chains: list[Chain], strokes: Pixels, colours: Pixels, step: int, pen: float) -> list[Chain]:
+    """The lines at the frame that differ in colour from the curved `strokes`, a mask shrunk by `step`."""
     strong = [chain for chain in chains if chain.at_side and chain.shade > PALE**2 * pen]
-    if colours.ndim == 2 or not strong:
-        return []
-    strokes = (dark > 0.6 * pen) & ~covered_by(dark, chains)
-    if strokes.sum() < 30:
+    if colours.ndim == 2 or not strong or strokes.sum() < 30:
         return []
     small = cv2.erode(colours, square(step), anchor=(0, 0))[::step, ::step]
     paper = np.median(small[::8, ::8].reshape(-1, 3), axis=0)
@@ -50,17 +47,17 @@ def other_hues(chains: list[Chain], dark: Pixels, colours: Pixels, step: int, pe
 
 
 def rules_among(
-    chains: list[Chain], dark: Pixels, foreign: list[Chain], solid: float, pen: float
+    chains: list[Chain], dark: Pixels, lined: Pixels, foreign: list[Chain], solid: float, pen: float
 ) -> list[Chain]:
     """The straight lines that are not strokes. The `foreign` ones are of another colour than the writing.
 
-    Ink is darker than `solid`, and at most about `pen`.
+    All the lines together cover `lined`. Ink is darker than `solid`, and at most about `pen`.
     """
     if not chains:
         return []
     inner = _marks(dark > solid, covered_by(dark, [chain for chain in chains if chain.spanning]))
     loose = _is_loose(inner, dark.shape)
-    curved = _marks(dark > solid, covered_by(dark, chains))
+    curved = _marks(dark > solid, lined)
     slender = [chain for chain in chains if chain.length > SLENDER * chain.thickness]
     pale = pen * (PALE if loose else PALE**2)
     squared = sum(chain.spanning for chain in slender) > 3
