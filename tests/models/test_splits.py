@@ -67,6 +67,13 @@ def test_groups_are_dealt_so_that_each_fold_has_each_class():
     assert all(set(labels[split.test]) == {0, 1} for split in Validation().split(rows_of(labels, groups)))
 
 
+def test_single_rows_fill_the_folds_that_groups_leave_short():
+    groups = np.concatenate([np.repeat([0, 1, 2], [30, 20, 10]), np.arange(3, 343)])
+    labels = np.repeat([0, 1], 200)
+    splits = Validation().split(rows_of(labels, groups))
+    assert [np.bincount(labels[split.test]).tolist() for split in splits] == [[40, 40]] * 5
+
+
 @pytest.mark.parametrize("groups", [None, np.arange(len(LABELS)) // 2])
 def test_only_the_past_predicts(groups):
     times = np.random.default_rng(2).integers(2000, 2040, len(LABELS))

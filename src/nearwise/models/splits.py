@@ -126,13 +126,21 @@ def _deal_groups(
     """
     sizes, class_sizes = np.bincount(groups), np.bincount(labels)
     by_group, starts = labels[np.argsort(groups, kind="stable")], np.cumsum(sizes) - sizes
-    shares = np.zeros((len(class_sizes), folds))
     fold = np.empty(len(sizes), np.int64)
     shuffled = random.permutation(len(sizes))
     largest, rest = np.split(shuffled[np.argsort(-sizes[shuffled], kind="stable")], [_GROUPS_PLACED])
     fold[rest] = _deal_rows(by_group[starts[rest]], folds, random)
-    for turn, group in enumerate(largest):
+    shares, steps = np.zeros((len(class_sizes), folds)), 1 / class_sizes.clip(1)
+    several, single = np.split(largest, [max(int(np.sum(sizes > 1)), folds)])
+    for turn, group in enumerate(several):
         own = by_group[starts[group] : starts[group] + sizes[group]]
         fold[group] = turn if turn < folds else shares[own].sum(axis=0).argmin()  # no fold stays empty
-        np.add.at(shares[:, fold[group]], own, 1 / class_sizes[own])
+        np.add.at(shares[:, fold[group]], own, steps[own])
+    # A group of one row changes only its own class's shares. So list the shares that each fold would pass
+    # through as it took such rows, and give the rows to the lowest of those.
+    single_labels = by_group[starts[single]]
+    for label in np.unique(single_labels):
+        own = single[single_labels == label]
+        levels = np.vstack([shares[label], np.full((len(own) - 1, folds), steps[label])]).cumsum(axis=0)
+        fold[own] = np.argsort(levels.T, axis=None, kind="stable")[: len(own)] // len(own)
     return fold[groups]
