@@ -56,11 +56,27 @@ def test_reads_a_number_with_its_marks(reader, amount, text):
     assert "".join(digit.label for digit in reading.digits) == "".join(filter(str.isdigit, text))
 
 
+def dotted(write, height, radius):
+    """396 with a dot after the 3, at a share of the picture's height from the top."""
+    gap = np.zeros((len(write("3")), 10), np.float32)
+    cv2.circle(gap, (5 * 16, round(16 * height * len(gap))), round(16 * radius), 1, -1, shift=4)
+    return 1 - np.hstack([write("3"), gap, write("96")])
+
+
 @pytest.mark.parametrize("height", [0.5, 0.72])
 def test_a_point_may_be_raised(reader, write, height):
-    gap = np.zeros((len(write("3")), 10), np.float32)
-    cv2.circle(gap, (5, round(height * len(gap))), 4, 1, -1)
-    assert reader.read(1 - np.hstack([write("3"), gap, write("96")])).text == "3.96"
+    assert reader.read(dotted(write, height, radius=4)).text == "3.96"
+
+
+def test_a_small_point_at_the_top_of_the_digits_is_kept_but_doubtful(reader, write):
+    reading = reader.read(dotted(write, 0.2, radius=2.5))
+    assert (reading.text, reading.confidence < 0.9) == ("3.96", True)
+
+
+def test_a_point_that_may_be_a_speck_is_doubtful(reader, write):
+    firm, slight = (reader.read(dotted(write, 0.72, radius)) for radius in (4, 2))
+    assert firm.text == slight.text == "3.96"
+    assert slight.confidence < 0.5 < 0.9 < firm.confidence
 
 
 @pytest.mark.parametrize("printed", ["38˙6", "˙55"])

@@ -10,6 +10,7 @@ from nearwise.photos.lines import HEIGHT
 from nearwise.photos.model import LETTER
 from nearwise.photos.numbers import Field
 from nearwise.photos.pixels import SOLID, Floats
+from nearwise.photos.punctuation import slightness
 from nearwise.photos.turns import View
 
 OVERLONG = 1.7
@@ -23,11 +24,13 @@ def confidence(field: Field, view: View) -> float:
 
     The weights are from a logistic regression on the tuning pictures. New pictures are harder, so the
     constant is about 1 lower than was found, unread ink weighs three times as much, and letters are added.
+    A sign with less ink than a square of the pen may be a speck, so it counts against the text too.
     """
     if field.agreement is not None:
         return field.agreement
     weakest = min(field.lattice.probabilities[step] for step in field.digits)
     ones = (field.lattice.segments.box(*field.lattice.runs[run]) for run, digit in field.digits if digit == 1)
+    signs = [place for place in field.paths[0].punctuation if place in field.extent]
     terms = {
         "rivals": 0.85 * _log_odds(field.chance * view.chance, 1e-3, 0.9999),
         "weakest": 0.3 * np.log(weakest / (1.001 - weakest)),
@@ -35,6 +38,7 @@ def confidence(field: Field, view: View) -> float:
         "letters": -sum(step.symbol == LETTER for step in field.paths[0].steps),
         "one": -1 if field.paths[0].text == "1" else 0,
         "overlong": -3 if any(bottom - top > OVERLONG * HEIGHT for _, top, _, bottom in ones) else 0,
+        "specks": -3 * slightness(field.lattice.segments, signs).sum(),
         "turned": -1 if view.quarters else 0,
     }
     return float(logistic(sum(terms.values()) - 1.3))

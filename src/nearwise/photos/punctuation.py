@@ -13,8 +13,8 @@ from nearwise.photos.segments import Segments
 PUNCTUATION = ".,'-/"
 NEVER = -30.0
 """The score of a sign that a segment cannot be."""
-DAB = -0.4
-"""The log of the area that a touch of the pen leaves, in squares of its width. A disc's is -0.24."""
+DAB = 0.4
+"""The `slightness` of the least touch of the pen. A disc's is 0.24, and most points on paper have none."""
 FADED, BLURRED = 90, 0.55
 """Ink above this, of 255, across a gap of more than this many pens, is a faded stroke and not just blur."""
 TALL = 0.55
@@ -82,9 +82,15 @@ def punctuation_scores(segments: Segments) -> Floats:
     apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 6 * _outside(stretch, 0.4, 9) - 1
     flat = -20 * _outside(width, 0.3, 1.3) - 5 * _outside(stretch, -9, -0.6) - 30 * _outside(tail, -1, 0.22)
     dash = straight + flat - 10 * _outside(middle, 0.3, 0.72)
-    apart = _apartness(segments, small, tall)
+    apart = _apartness(segments, small, tall) - 5 * _outside(slightness(segments, small.tolist()), 0, DAB)
     scores[small, :4] = np.column_stack([point, comma, apostrophe, dash]) + apart[:, None]
     return scores.clip(NEVER)
+
+
+def slightness(segments: Segments, places: list[int]) -> Floats:
+    """By how much each segment's ink, soft edge and all, is less than a square of the pen, as a log."""
+    areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in places])
+    return _outside(np.log(areas / segments.line.stroke**2), 0, np.inf)
 
 
 def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
@@ -97,12 +103,9 @@ def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
     stacked = ((others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
-    # A dot is paler than a stroke as wide, so its soft edge counts too.
-    areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in small.tolist()])
-    slight = _outside(np.log(areas / segments.line.stroke**2), DAB, 9)
     touching = _outside(clearance, min(0.7 * segments.line.stroke / HEIGHT, 0.1), 1)
     near = 8 * (np.minimum(within, 0.2 - clearance) - clearance) + 25 * touching
-    return np.asarray(-0.9 - near - 5 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(-0.9 - near - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:
