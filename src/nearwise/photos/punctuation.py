@@ -82,7 +82,7 @@ def punctuation_scores(segments: Segments) -> Floats:
     apostrophe = tick - 14 * _outside(bottom, 0, 0.35) - 6 * _outside(stretch, 0.4, 9) - 1
     flat = -20 * _outside(width, 0.3, 1.3) - 5 * _outside(stretch, -9, -0.6) - 30 * _outside(tail, -1, 0.22)
     dash = straight + flat - 10 * _outside(middle, 0.3, 0.72)
-    apart = _apartness(segments, small, tall) - 5 * _outside(slightness(segments, small.tolist()), 0, DAB)
+    apart = _apartness(segments, small, tall)
     scores[small, :4] = np.column_stack([point, comma, apostrophe, dash]) + apart[:, None]
     return scores.clip(NEVER)
 
@@ -103,9 +103,10 @@ def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
     stacked = ((others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
+    slight = _outside(slightness(segments, small.tolist()), 0, DAB)
     touching = _outside(clearance, min(0.7 * segments.line.stroke / HEIGHT, 0.1), 1)
     near = 8 * (np.minimum(within, 0.2 - clearance) - clearance) + 25 * touching
-    return np.asarray(-0.9 - near - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(-0.9 - near - 5 * slight - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:
