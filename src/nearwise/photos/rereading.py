@@ -22,8 +22,8 @@ CROPS = ((0.1, 1.3, True), (0.25, 1.0, False))
 """Each crop's margin in heights of the writing, its stretch, and whether its slant is taken out."""
 PRIOR = 0.3
 """The weight of the log odds of a text's form, beside those that each reader gives the text."""
-UNSEEN, OTHER_MARKS = 0.003, 0.03
-"""The chance that a reader leaves to any text, and to one that has its digits but other marks."""
+UNSEEN, OTHER_SIGNS, MORE_SIGNS = 0.003, 0.03, 0.2
+"""The chance that a reader leaves to any text, to its own with other signs, and with signs that it missed."""
 DISPUTED = 0.79
 """The most confidence that a text gets unless it is the first choice of both readers."""
 WORD, NUMBER = 0.1, 0.6
@@ -107,8 +107,13 @@ def _overlap(one: Field, other: Field) -> bool:
 
 
 def _chance(text: str, readings: list[tuple[str, float]]) -> float:
-    alike = [(other, chance) for other, chance in readings if digits_of(other) == digits_of(text)]
-    return UNSEEN + sum(chance if other == text else OTHER_MARKS * chance for other, chance in alike)
+    """The chance of a text by one reader's readings. A missed slash is seen as a 1."""
+    total = UNSEEN
+    for other, chance in readings:
+        if digits_of(other.replace("/", "1")) == digits_of(text.replace("/", "1")):
+            missed = len(other) - len(digits_of(other)) < len(text) - len(digits_of(text))
+            total += chance * (1 if other == text else MORE_SIGNS if missed else OTHER_SIGNS)
+    return total
 
 
 def _spelt(field: Field, text: str) -> Path:
