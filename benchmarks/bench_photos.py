@@ -24,6 +24,8 @@ COMPOSED = 1000
 WITH_OCR = 200
 """The second reader gets this many pictures of each composed set."""
 PAD_HEIGHTS = (70, 100, 200, 280, 360)
+SPECKS = (0, 0.5, 0.75, 0.9)
+"""Widths of a stray dot, in pens. At 1 it is a point."""
 
 
 def unmarked(text):
@@ -45,8 +47,8 @@ def composed(count, touching, *, aside=True, length=5):
     )
 
 
-def amounts(count, form, *, aside=True):
-    return list(scenes.amounts(swiss(aside=aside), count, form))
+def amounts(count, form, *, aside=True, speck=None):
+    return list(scenes.amounts(swiss(aside=aside), count, form, speck=speck))
 
 
 def drawings(count, height, *, aside=True):
@@ -163,6 +165,12 @@ def sheets(**options):
     yield line("weather sheet", *weather_cells(**options))
 
 
+def specks(**options):
+    for pens in SPECKS:
+        pairs = amounts(200, scenes.whole, speck=pens)
+        yield line(f"whole numbers with a speck of {pens} pens", *measured(pairs, **options))
+
+
 def built_in():
     real, made = picture_sets()
     for name, pairs in (real | made).items():
@@ -171,6 +179,7 @@ def built_in():
         "composed, a fifth touching, length 5", *measured(made["composed, a fifth touching"], length=5)
     )
     yield from sheets()
+    yield from specks()
     pairs = composed(500, 0, length=2)
     yield line("two digits", *measured(pairs))
     for name, own in (
@@ -197,6 +206,7 @@ def with_ocr():
         yield f"{line(name, right, confidence)}; the recogniser alone, {share(alone)}"
     yield "all of these: {}; the recogniser alone, {}".format(*map(share, np.hstack(totals)))
     yield from sheets(ocr_model=model)
+    yield from specks(ocr_model=model)
 
 
 def retaken():

@@ -8,6 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import gaussian_filter1d
 
+from nearwise.photos.pixels import stroke_width
+
 PAD, PAD_PEN = (400, 800), 14
 """The height and width of the page's drawing pad, and the width of its pen."""
 
@@ -120,12 +122,27 @@ def punctuated(text, digits, rng, height=44):
     return line[:, : left + height // 2].astype(np.float32) / 255
 
 
-def amounts(writers, count, form, seed=0):
-    """Photographs of random numbers with their texts. `form` makes a text from a random generator."""
+def specked(ink, rng, pens):
+    """A line of ink with a stray dot, this many pens wide, in a clear place among or beside its digits."""
+    solid, radius = ink > 0.3, pens * stroke_width(ink) / 2
+    left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
+    y, x = np.indices(ink.shape)
+    near = (y >= top) & (y < top + height) & (np.abs(x - left - width / 2) < width / 2 + height / 3)
+    clear = cv2.distanceTransform((~solid).view(np.uint8), cv2.DIST_L2, 5) > radius + 3
+    row, column = rng.choice(np.argwhere(near & clear))
+    return np.maximum(ink, np.clip(radius + 0.5 - np.hypot(y - row, x - column), 0, 1, dtype=np.float32))
+
+
+def amounts(writers, count, form, seed=0, speck=None):
+    """Photographs of random numbers with their texts. `form` makes a text from a random generator.
+
+    With a `speck`, each has a stray dot of that many pens' width.
+    """
     rng = np.random.default_rng(seed)
     by_digit = [[pictures[labels == digit] for digit in range(10)] for pictures, labels in writers]
     for number in range(count):
         ink = punctuated(text := form(rng), by_digit[number % len(writers)], rng)
+        ink = specked(ink, np.random.default_rng(number), speck) if speck else ink
         yield (
             photograph(
                 [ink], rng, np.add(ink.shape, 30), shadow=rng.uniform(0, 0.3), tilt=rng.normal(0, 1.5)

@@ -46,6 +46,11 @@ def test_a_crumb_of_a_faded_stroke_is_seldom_a_point():
     assert sum("." in reading.text for reading in readings) <= 3
 
 
+def test_a_dot_thinner_than_the_pen_is_seldom_a_point():
+    readings, _ = scored(amounts(100, scenes.whole, aside=False, speck=0.75))
+    assert sum("." in reading.text for reading in readings) <= 3
+
+
 def test_a_large_drawing_keeps_its_clicked_point():
     pairs = bench_photos.drawings(60, 360, aside=False)
     for reading, (_, text) in zip(scored(pairs, rotate=0)[0], pairs, strict=True):
@@ -61,6 +66,12 @@ def test_cheque_amounts_gain_from_the_second_reader():
     pairs = cases(CHEQUES, aside=False)[::5]
     alone, both = (scored(pairs, digits_only=True, ocr_model=model)[1] for model in (None, recogniser_file()))
     assert both.mean() >= max(0.88, alone.mean() + 0.04)
+
+
+def test_dates_keep_their_slashes_with_the_second_reader():
+    pairs = amounts(52, scenes.date, aside=False)
+    taken_for_ones = [pair for pair in pairs if pair[1] in ("1/2/18", "6/2/11", "20/5/55", "6/10/58")]
+    assert scored(taken_for_ones, ocr_model=recogniser_file())[1].tolist() == [True] * 4
 
 
 def test_a_sheet_of_figures():

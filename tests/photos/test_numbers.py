@@ -15,6 +15,7 @@ from nearwise.cli.app import app
 from nearwise.errors import InputError
 from nearwise.models.sample import sample_digits
 from nearwise.photos import turns
+from nearwise.photos.pixels import resized, stroke_width
 from nearwise.photos.punctuation import as_written
 from nearwise.photos.training.glyphs import draw
 
@@ -77,6 +78,21 @@ def test_a_point_that_may_be_a_speck_is_doubtful(reader, write):
     firm, slight = (reader.read(dotted(write, 0.72, radius)) for radius in (4, 2))
     assert firm.text == slight.text == "3.96"
     assert slight.confidence < 0.5 < 0.9 < firm.confidence
+
+
+def finely_dotted(pens, gap, darkness):
+    """A photo of 396 in fine print, with a dot this many pens wide in the middle of a gap after the 3."""
+    three, rest = scenes.typeset("3")[:, :-12], scenes.typeset("96")[:, 12:]
+    y, x = np.indices((len(three), gap))
+    dot = np.clip(pens * stroke_width(rest) / 2 + 0.5 - np.hypot(y - 57, x - gap / 2), 0, 1, dtype=np.float32)
+    ink = resized(np.hstack([three, darkness * dot, rest]), 0.6)
+    return scenes.photograph([ink], np.random.default_rng(0), np.add(ink.shape, 40))
+
+
+@pytest.mark.parametrize("gap", [14, 30])
+@pytest.mark.parametrize(("pens", "darkness", "text"), [(0.72, 1, "396"), (1, 1, "3.96"), (2, 0.4, "396")])
+def test_a_dot_is_judged_by_its_ink_however_far_it_is_from_a_stroke(reader, gap, pens, darkness, text):
+    assert reader.read(finely_dotted(pens, gap, darkness)).text == text
 
 
 @pytest.mark.parametrize("printed", ["38˙6", "˙55"])

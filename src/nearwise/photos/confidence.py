@@ -10,7 +10,7 @@ from nearwise.photos.lines import HEIGHT
 from nearwise.photos.model import LETTER
 from nearwise.photos.numbers import Field
 from nearwise.photos.pixels import SOLID, Floats
-from nearwise.photos.punctuation import slightness
+from nearwise.photos.punctuation import firmness
 from nearwise.photos.turns import View
 
 OVERLONG = 1.7
@@ -24,7 +24,7 @@ def confidence(field: Field, view: View) -> float:
 
     The weights are from a logistic regression on the tuning pictures. New pictures are harder, so the
     constant is about 1 lower than was found, unread ink weighs three times as much, and letters are added.
-    A sign with less ink than a square of the pen may be a speck, so it counts against the text too.
+    A sign with less ink than a touch of the pen may be a speck, so it counts against the text too.
     """
     if field.agreement is not None:
         return field.agreement
@@ -38,7 +38,7 @@ def confidence(field: Field, view: View) -> float:
         "letters": -sum(step.symbol == LETTER for step in field.paths[0].steps),
         "one": -1 if field.paths[0].text == "1" else 0,
         "overlong": -3 if any(bottom - top > OVERLONG * HEIGHT for _, top, _, bottom in ones) else 0,
-        "specks": -3 * slightness(field.lattice.segments, signs).sum(),
+        "specks": 0.7 * firmness(field.lattice.segments)[signs].clip(max=0).sum(),
         "turned": -1 if view.quarters else 0,
     }
     return float(logistic(sum(terms.values()) - 1.3))

@@ -43,6 +43,8 @@ class Look(NamedTuple):
 class Ink:
     pixels: Pixels
     """Each pixel's share of a full stroke, of 255. It is 0 away from the writing."""
+    dark: Pixels
+    """The share of the paper's brightness that each pixel lacks, of 255."""
     rules: Rules
     from_photo: Matrix
 
@@ -63,18 +65,20 @@ class Ink:
         middle = np.median(centres, axis=0)
         reach = np.sort(np.abs(centres - middle).max(axis=1))[SAMPLE]
         (left, top), (right, bottom) = np.add.outer([-reach, reach + 1], middle).clip(0).astype(int).tolist()
-        pixels, level, upright = (each[top:bottom, left:right] for each in (self.pixels, *self.rules))
-        return type(self)(pixels, Rules(level, upright), shift(-left, -top) @ self.from_photo)
+        pixels, dark, *rules = (
+            each[top:bottom, left:right] for each in (self.pixels, self.dark, *self.rules)
+        )
+        return type(self)(pixels, dark, Rules(*rules), shift(-left, -top) @ self.from_photo)
 
     def turned(self, quarters: int) -> Self:
         """The ink after this many clockwise quarter turns."""
         if not quarters:
             return self
-        pixels, level, upright = (
-            cv2.rotate(each, cv2.ROTATE_90_CLOCKWISE) for each in (self.pixels, *self.rules)
+        pixels, dark, level, upright = (
+            cv2.rotate(each, cv2.ROTATE_90_CLOCKWISE) for each in (self.pixels, self.dark, *self.rules)
         )
         turn = np.array([[0, -1, len(self.pixels) - 1], [1, 0, 0], [0, 0, 1]])
-        return type(self)(pixels, Rules(upright, level), turn @ self.from_photo).turned(quarters - 1)
+        return type(self)(pixels, dark, Rules(upright, level), turn @ self.from_photo).turned(quarters - 1)
 
 
 def first_scale(photo: Photo) -> float:
@@ -98,13 +102,13 @@ def find_ink(photo: Photo, look: Look) -> Ink:
             room, white = min(view.shape[:2]) // 2, np.percentile(view, 95, axis=(0, 1)).ravel().tolist()
             view = cv2.copyMakeBorder(view, room, room, room, room, cv2.BORDER_CONSTANT, value=white)
             matrix = shift(room, room) @ matrix
-        pixels, rules = _ink_of(~view if look.light else view, widest, ruled=look.ruled)
+        pixels, dark, rules = _ink_of(~view if look.light else view, widest, ruled=look.ruled)
         pen = stroke_width(pixels)
         wanted = min(_better_scale(pixels, pen, scale), _largest(photo))
         if not tries_left or 1 / NEAR_ENOUGH < wanted / scale < NEAR_ENOUGH:
             break
         scale, widest = wanted, WIDEST_PENS * max(pen * wanted / scale, BEST_PEN) if pen else np.inf
-    return Ink(pixels, rules, matrix)
+    return Ink(pixels, dark, rules, matrix)
 
 
 def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
@@ -121,7 +125,7 @@ def _better_scale(ink: Pixels, pen: float, scale: float) -> float:
     return min(scale * factor, max(1, min(scale * SMALL / size, 3) if size > 7 * scale else 1))
 
 
-def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rules]:
+def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Pixels, Rules]:
     dark, noise = darkness(grey_of(colours), widest)
     dark, rules = erase_rules(dark, colours, max(2 * noise, 0.75 * FAINTEST), ruled=ruled)
 
@@ -131,7 +135,7 @@ def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rul
     sharp = darkest - cv2.erode(dark, square(WINDOW)) > steep
     marked = dark[sharp & (dark > max(3 * noise, FAINTEST))]
     if len(marked) < 8:
-        return np.zeros_like(dark), rules
+        return np.zeros_like(dark), dark, rules
     middle, _ = cv2.threshold(marked, 0, 255, cv2.THRESH_OTSU)  # leaves out what shows through the paper
     level = float(np.percentile(marked[marked >= middle], 85))
 
@@ -145,4 +149,4 @@ def _ink_of(colours: Pixels, widest: float, *, ruled: bool) -> tuple[Pixels, Rul
     strong = np.zeros(count, np.uint8)
     strong[marks[sharp & (dark >= max(STRENGTH * level, clear))]] = 1
     strong[0] = 0
-    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(*rules)), rules
+    return without_clutter(ink * strong.take(np.asarray(marks, np.intp)), dark, cv2.max(*rules)), dark, rules

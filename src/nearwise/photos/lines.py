@@ -9,6 +9,7 @@ from nearwise.photos import pixels
 from nearwise.photos.clutter import MOST_MARKS, SMALLEST
 from nearwise.photos.fields import is_table, split_row
 from nearwise.photos.grid import NO_WALLS, Walls, rows_at
+from nearwise.photos.ink import Ink
 from nearwise.photos.pixels import FILLS, Flags, Floats, Integers, Matrix, Pixels, shift, square
 
 HEIGHT = 40
@@ -45,6 +46,8 @@ class Line:
     """One field's ink, level and upright, with its writing HEIGHT pixels tall."""
 
     ink: Pixels
+    mass: Pixels
+    """Its darkness on the page, of which a square of the pen holds 1. In `ink`, a speck looks larger."""
     stroke: float
     """The width of the pen in `ink`."""
     to_page: Matrix
@@ -58,16 +61,16 @@ class Line:
     """Whether it is very small for its page."""
 
 
-def find_lines(ink: Pixels, rules: Pixels) -> tuple[list[Line], Walls]:
-    """The lines of writing, each within one field, and a table's walls. `rules` marks the upright rules."""
-    marks, stats, centres = pixels.marks_of(ink)
+def find_lines(ink: Ink) -> tuple[list[Line], Walls]:
+    """The lines of writing, each within one field, and a table's walls."""
+    marks, stats, centres = pixels.marks_of(ink.pixels)
     labels = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_MARKS]
     labels = labels[stats[labels, 2:4].max(axis=1) >= 2]
-    labels = labels[~_cut_off(stats[labels], ink.shape)]
+    labels = labels[~_cut_off(stats[labels], marks.shape)]
     if not len(labels):
         return [], NO_WALLS
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
-    fields, walls = _fields(boxes, centres[labels], stats[labels, cv2.CC_STAT_AREA], rules)
+    fields, walls = _fields(boxes, centres[labels], stats[labels, cv2.CC_STAT_AREA], ink.rules.upright)
     lines = (_straighten(ink, marks, labels[field], boxes[field], size) for field, size in fields)
     grainy = len(labels) > 1000 and np.median(boxes[:, 3] - boxes[:, 1]) < SMALLEST
     smallest = 3 * SMALLEST if grainy else SMALLEST  # some grains of a texture pass for digits
@@ -194,7 +197,7 @@ def _grown(boxes: Boxes) -> Boxes:
     return np.column_stack([left, highest, right, lowest])
 
 
-def _straighten(ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usual: float) -> Line | None:
+def _straighten(ink: Ink, marks: Pixels, labels: Integers, boxes: Boxes, usual: float) -> Line | None:
     """Some marks as a `Line`, unless they are no writing. `usual` is the height of their whole row."""
     stacks = _grown(boxes)
     size = _writing_height(stacks)
@@ -206,12 +209,14 @@ def _straighten(ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usua
     if size < SMALLEST or length > LONGEST or len(labels) > SPECKLED * max(length, 1):
         return None
     own = np.isin(marks[top:bottom, left:right], labels, kind="table").view(np.uint8)
-    crop = ink[top:bottom, left:right] * cv2.dilate(own, square(3))
+    crop = ink.pixels[top:bottom, left:right] * cv2.dilate(own, square(3))
 
     scale = HEIGHT / size
     stroke = pixels.stroke_width(crop) * scale
     if stroke > BOLDEST * max(size, usual) * scale:
         return None
+    dark = ink.dark[top:bottom, left:right] * (crop > 0)
+    mass = pixels.resized(dark * np.float32(crop.sum() / dark.sum() / 255 / stroke**2), scale)
     if (extra := round((FINEST - stroke) / scale)) > 0:
         crop, stroke = cv2.dilate(crop, pixels.disc(extra + 1)), stroke + extra * scale
     small = pixels.resized(crop, scale)
@@ -221,15 +226,16 @@ def _straighten(ink: Pixels, marks: Pixels, labels: Integers, boxes: Boxes, usua
     level, matrix = pixels.warped(small, lean @ turn)
     x, y, width, height = cv2.boundingRect(level)
     to_line = shift(-x, -y) @ matrix @ pixels.scaling(crop.shape, small.shape) @ shift(-left, -top)
-    outside = (tall[:, :2] <= 0).any(axis=1) | (tall[:, 2:] >= ink.shape[::-1]).any(axis=1)
+    outside = (tall[:, :2] <= 0).any(axis=1) | (tall[:, 2:] >= marks.shape[::-1]).any(axis=1)
     return Line(
         level[y : y + height, x : x + width],
+        cv2.warpAffine(mass, (shift(-x, -y) @ matrix)[:2], (width, height)),
         stroke,
         np.linalg.inv(to_line),
         size,
         int(np.count_nonzero(own)),
-        bool(outside.mean() > 0.5 and size < 0.6 * len(ink)),
-        size < max(ink.shape) / 40,
+        bool(outside.mean() > 0.5 and size < 0.6 * len(marks)),
+        size < max(marks.shape) / 40,
     )
 
 

@@ -13,8 +13,8 @@ from nearwise.photos.segments import Segments
 PUNCTUATION = ".,'-/"
 NEVER = -30.0
 """The score of a sign that a segment cannot be."""
-DAB = 0.4
-"""The `slightness` of the least touch of the pen. A disc's is 0.24, and most points on paper have none."""
+MASSES, FIRMNESS = (-2.5, -0.5, 0.0, 0.4), (-12.0, 0.0, 0.0, 0.5)
+"""Logs of a sign's ink in squares of the pen, and the score of each. The least touch of the pen has -0.5."""
 FADED, BLURRED = 90, 0.55
 """Ink above this, of 255, across a gap of more than this many pens, is a faded stroke and not just blur."""
 TALL = 0.55
@@ -27,7 +27,8 @@ _FORMS = [
         (_SIGNED(r"\d*"), 0.0),
         (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
         (_SIGNED(r"\d+[.,]\d+"), -1.0),
-        (_SIGNED(r"\.\d\d+"), -1.0),
+        (_SIGNED(r"\.\d\d"), -1.0),
+        (_SIGNED(r"\.\d{3,}"), -2.0),
         (_SIGNED(r"\.\d"), -3.9),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
         (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
@@ -87,14 +88,14 @@ def punctuation_scores(segments: Segments) -> Floats:
     return scores.clip(NEVER)
 
 
-def slightness(segments: Segments, places: list[int]) -> Floats:
-    """By how much each segment's ink, soft edge and all, is less than a square of the pen, as a log."""
-    areas = np.array([segments.ink(place, place + 1).sum() / 255 for place in places])
-    return _outside(np.log(areas / segments.line.stroke**2), 0, np.inf)
+def firmness(segments: Segments) -> Floats:
+    """For each segment, the log of the odds that its amount of ink was put there by the pen."""
+    masses = np.bincount(segments.owners.ravel() + 1, segments.line.mass.ravel())[1:]
+    return np.asarray(np.interp(np.log(masses + 1e-6), MASSES, FIRMNESS))
 
 
 def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
-    """The log of the odds that each small segment is a sign of its own, and no crumb of a broken digit.
+    """The log of the odds that each small segment is a sign of its own, and no speck or crumb of a digit.
 
     A crumb lies within its digit's width, within a pen of its strokes, and often over another.
     """
@@ -103,10 +104,9 @@ def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
     stacked = ((others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
-    slight = _outside(slightness(segments, small.tolist()), 0, DAB)
     touching = _outside(clearance, min(0.7 * segments.line.stroke / HEIGHT, 0.1), 1)
     near = 8 * (np.minimum(within, 0.2 - clearance) - clearance) + 25 * touching
-    return np.asarray(-0.9 - near - 5 * slight - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(firmness(segments)[small] - 0.9 - near - 4 * stacked - 0.6 * np.log(len(small)))
 
 
 def _clearance(segments: Segments, place: int) -> float:

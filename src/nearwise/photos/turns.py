@@ -152,5 +152,5 @@ def _is_better(other: View, usual: View) -> bool:
 
 def _view(ink: Ink, quarters: int, model: DigitModel) -> View:
     checkpoint()
-    lines, walls = find_lines(ink.pixels, ink.rules.upright)
+    lines, walls = find_lines(ink)
     return View(ink, quarters, build_lattices(lines, model), walls)
