@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nearwise.images.shapes import LENGTH, shapes_of
 from nearwise.photos.pixels import Floats, Pixels
 from nearwise.runtime.blas import one_blas_thread
-from nearwise.runtime.pool import spans
+from nearwise.runtime.pool import run, spans
 
 Singles = NDArray[np.float32]
 
@@ -56,8 +56,10 @@ class DigitModel:
         return self.features(self.pictures)
 
     @cached_property
-    def _norms(self) -> Singles:
-        return np.asarray(np.square(self.centres).sum(axis=1))
+    def _terms(self) -> Singles:
+        """Times a row's features, its squared length and 1, these give each example's exponent."""
+        lengths = np.square(self.centres).sum(axis=1)
+        return np.asarray(GAMMA * np.column_stack([2 * self.centres, -np.ones_like(lengths), -lengths]).T)
 
     def features(self, pictures: Pixels) -> Singles:
         shapes = shapes_of(pictures)
@@ -69,23 +71,25 @@ class DigitModel:
 
     def similarities(self, features: Singles) -> Singles:
         """From 0 to 1, for each row of features and each example."""
-        exponents = (2 * GAMMA * features) @ self.centres.T
-        exponents -= GAMMA * self._norms
-        exponents -= GAMMA * np.square(features).sum(axis=1, keepdims=True)
+        lengths = np.square(features).sum(axis=1)
+        exponents = np.column_stack([features, lengths, np.ones_like(lengths)]) @ self._terms
         return np.asarray(np.exp(exponents, out=exponents))
 
     def votes(self, features: Singles) -> tuple[Floats, Floats]:
         """Each row's votes for the classes, and its novelty: the distance to the nearest example."""
         votes, nearest = np.zeros((len(features), CLASSES)), np.zeros(len(features))
-        for block in spans(len(features), BLOCK):
+
+        def vote(block: slice) -> None:
             similar = self.similarities(features[block])
             votes[block], nearest[block] = similar @ self.weights, similar.max(axis=1, initial=1e-30)
+
+        with one_blas_thread():
+            run(vote, spans(len(features), BLOCK // 8))
         return votes, np.sqrt(np.maximum(-np.log(nearest), 0) / GAMMA)
 
     def classify(self, pictures: Pixels) -> tuple[Floats, Floats]:
         """Each picture's probabilities for the classes, and its novelty."""
-        with one_blas_thread():
-            votes, novelty = self.votes(self.features(pictures))
+        votes, novelty = self.votes(self.features(pictures))
         odds = np.exp(SHARPNESS * votes)
         return odds / odds.sum(axis=1, keepdims=True), novelty
 

@@ -98,6 +98,7 @@ def typical(values: Pixels, weights: Pixels, share: float) -> float:
 
 def stroke_width(ink: Pixels) -> float:
     """The mean width of the strokes: twice their area over the length of their outline."""
-    padded = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT).astype(np.float32)
-    outline = cv2.magnitude(padded[1:, 1:] - padded[:-1, :-1], padded[1:, :-1] - padded[:-1, 1:]).sum()
-    return float(2 * 2**0.5 * padded.sum() / max(outline, 1))
+    padded = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    bands = (padded[top : top + 65].astype(np.float32) for top in range(0, len(ink) + 1, 64))  # fit the cache
+    edges = (cv2.magnitude(each[1:, 1:] - each[:-1, :-1], each[1:, :-1] - each[:-1, 1:]) for each in bands)
+    return float(2 * 2**0.5 * cv2.sumElems(ink)[0] / max(sum(cv2.sumElems(each)[0] for each in edges), 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -63,15 +64,19 @@ class Segments:
         """For each segment but the last, the clear columns between all up to it and all after it."""
         return np.minimum.accumulate(self.boxes[::-1, 0])[-2::-1] - np.maximum.accumulate(self.boxes[:-1, 2])
 
+    @cached_property
+    def _sides(self) -> list[list[int]]:
+        return list(self.boxes.T.tolist())
+
     def box(self, start: int, stop: int) -> tuple[int, int, int, int]:
-        left, top, right, bottom = zip(*self.boxes[start:stop].tolist(), strict=True)
-        return min(left), min(top), max(right), max(bottom)
+        left, top, right, bottom = self._sides
+        return min(left[start:stop]), min(top[start:stop]), max(right[start:stop]), max(bottom[start:stop])
 
     def ink(self, start: int, stop: int) -> Pixels:
         """A run of segments, alone in its box."""
         left, top, right, bottom = self.box(start, stop)
-        owners = self.owners[top:bottom, left:right]
-        return self.line.ink[top:bottom, left:right] * ((owners >= start) & (owners < stop))
+        own = cv2.inRange(self.owners[top:bottom, left:right], (start,), (stop - 1,))
+        return np.asarray(self.line.ink[top:bottom, left:right] & own)
 
 
 def segment_line(line: Line, doubtful: Collection[int] = ()) -> Segments:
