@@ -12,7 +12,7 @@ STANDS_OUT = 2.4
 NARROWEST = 0.4
 """A narrower character, such as a 1 or a point, is given this much room all the same."""
 CELL_GAP = 0.4
-"""A table's rules stand in gaps that are usually this wide, and twice as wide as the others."""
+"""A table's rules stand in gaps that are often this wide, and usually twice as wide as the others."""
 
 
 def split_row(row: Integers, size: float, boxes: Floats, *, cell: bool) -> list[Integers]:
@@ -36,7 +36,8 @@ def is_table(rows: list[Integers], sizes: list[float], boxes: Floats, walls: Wal
     ruled = np.concatenate([np.diff(columns[row]) > 0 for row in rows])
     if not 0 < ruled.sum() < len(ruled) / 2:
         return False
-    return bool(np.median(widths[ruled]) > max(CELL_GAP, 2 * np.median(widths[~ruled])))
+    usual, wider = np.percentile(widths[ruled], (50, 75))  # dust narrows many gaps
+    return bool(wider > CELL_GAP and usual > 2 * np.median(widths[~ruled]))
 
 
 def _from_left(row: Integers, boxes: Floats) -> Integers:

@@ -72,7 +72,7 @@ def find_lines(ink: Ink) -> tuple[list[Line], Walls]:
     boxes = np.hstack([stats[labels, :2], stats[labels, :2] + stats[labels, 2:4]]).astype(np.float64)
     fields, walls = _fields(boxes, centres[labels], stats[labels, cv2.CC_STAT_AREA], ink.rules.upright)
     lines = (_straighten(ink, marks, labels[field], boxes[field], size) for field, size in fields)
-    grainy = len(labels) > 1000 and np.median(boxes[:, 3] - boxes[:, 1]) < SMALLEST
+    grainy = len(labels) > 1000 and pixels.typical(stats[labels, 3], stats[labels, 4], 0.3) < SMALLEST
     smallest = 3 * SMALLEST if grainy else SMALLEST  # some grains of a texture pass for digits
     return [line for line in lines if line and line.size >= smallest], walls
 
