@@ -48,9 +48,9 @@ def strings(pixels, labels, count, touching, seed=0, length=5):
         )
 
 
-def typeset(text):
+def typeset(text, face="DejaVuSans"):
     """A printed text, as ink from 0 to 1."""
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 56)
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), f"fonts/ttf/{face}.ttf"), 56)
     line = Image.new("L", (round(font.getlength(text)) + 20, 86))
     ImageDraw.Draw(line).text((10, 8), text, 255, font)
     return np.asarray(line, np.float32) / 255

@@ -95,6 +95,29 @@ def test_a_dot_is_judged_by_its_ink_however_far_it_is_from_a_stroke(reader, gap,
     assert reader.read(finely_dotted(pens, gap, darkness)).text == text
 
 
+def test_a_speck_above_a_firm_point_casts_no_doubt_on_it(reader, page):
+    reading = reader.read(page(cv2.circle(scenes.typeset("30.86"), (90, 35), 1, 1, -1)))
+    assert (reading.text, reading.confidence > 0.9) == ("30.86", True)
+
+
+def test_a_number_whose_pale_point_was_erased_is_not_sure(reader, page):
+    assert reader.read(page(scenes.typeset("3086"))).confidence > 0.9
+    ink = scenes.typeset("30.86")
+    ink[:, 82:98] *= 0.4
+    reading = reader.read(page(ink))
+    assert reading.text == "30.86" or reading.confidence < 0.9
+
+
+def test_the_dot_in_a_printed_zero_is_no_point(reader, page):
+    reading = reader.read(page(scenes.typeset("400", "DejaVuSansMono")))
+    assert (reading.text, reading.confidence > 0.9) == ("400", True)
+
+
+def test_a_firm_point_before_three_digits_is_sure(reader, page, amount):
+    reading = reader.read(page(amount(".250")))
+    assert (reading.text, reading.confidence > 0.9) == (".250", True)
+
+
 @pytest.mark.parametrize("printed", ["38˙6", "˙55"])
 def test_a_printed_point_may_stand_at_the_top_of_the_digits(reader, page, printed):
     assert reader.read(page(scenes.typeset(printed))).text == printed.replace("˙", ".")
@@ -117,11 +140,33 @@ def test_a_code_is_digits_only(amount):
     assert nearwise.read(1 - amount("24/03/26"), allowed=["240326"]).text == "240326"
 
 
-def test_a_dotted_grid_puts_no_points_in_a_number(reader, page):
-    picture = page("30862")
+def on_dotted_paper(picture, grey):
     for y, x in np.ndindex(12, 19):
-        cv2.circle(picture, (10 + 30 * x, 10 + 30 * y), 2, 70, -1)
-    assert reader.read(picture).text == "30862"
+        cv2.circle(picture, (10 + 30 * x, 10 + 30 * y), 2, grey, -1)
+    return picture
+
+
+def test_a_dotted_grid_puts_no_points_in_a_number(reader, page):
+    assert reader.read(on_dotted_paper(page("30862"), 70)).text == "30862"
+
+
+def test_a_point_in_line_with_a_paler_grid_is_kept(reader, page):
+    clean = page(scenes.typeset("30.86"))
+    assert reader.read(np.minimum(clean, on_dotted_paper(clean.copy(), 110))).text == "30.86"
+
+
+def dusted(picture, specks, grey):
+    for y, x in np.random.default_rng(0).integers(picture.shape, size=(specks, 2)):
+        picture[y : y + 2, x : x + 2] = grey
+    return picture
+
+
+def test_dust_does_not_hide_small_writing(reader):
+    plain = sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+    picture, rows = scenes.dense_page(plain, 12, 6, np.random.default_rng(0))
+    dusty = dusted(np.pad(picture, 400, mode="edge"), 1500, 40)
+    dusty[400:-400, 400:-400] = picture
+    assert np.isin(rows, [number.text for number in reader.read(dusty).numbers]).mean() > 0.95
 
 
 @pytest.mark.parametrize(("paper", "tilt"), [({}, 0), ({}, 3), ({"rules": True, "pitch": 260}, -2)], ids=str)
@@ -135,6 +180,12 @@ def test_a_rule_parts_numbers_that_no_gap_would(reader, amount):
     rows = [["2086", "3792"], ["6023", "8760"], ["9328", "2093"]]
     pitch = max(amount(cell).shape[1] for row in rows for cell in row) - 20
     assert reader.read(1 - sheet_of(amount, rows, pitch, rules=True)).table() == rows
+
+
+def test_dust_in_the_gaps_leaves_a_table_its_columns(reader, amount):
+    rows = 2 * [["2086", "3792", "6023"], ["6023", "8760", "9328"], ["9328", "2093", "2086"]]
+    pitch = max(amount(cell).shape[1] for row in rows for cell in row) - 10
+    assert reader.read(1 - dusted(sheet_of(amount, rows, pitch, rules=True), 600, 1)).table() == rows
 
 
 def test_an_empty_ruled_column_stays(reader, amount):

@@ -72,11 +72,6 @@ class _Marks:
     def sizes(self) -> Pixels:
         return np.asarray(self.stats[:, 2:4].max(axis=1))
 
-    @property
-    def widths(self) -> Floats:
-        """The mean width of each one's strokes."""
-        return np.asarray(2 * self.stats[:, 4] / self.outlines)
-
 
 def without_clutter(ink: Pixels, dark: Pixels, rules: Pixels) -> Pixels:
     """The ink without clutter. It was made from the darkness `dark`, from which `rules` were erased."""
@@ -116,7 +111,7 @@ def _frames(ink: Pixels, marks: Pixels) -> list[int]:
 
 def _blobs(marks: _Marks) -> Flags:
     """Marks far thicker than the pen: punched holes, shadows and fingers."""
-    stats, widths = marks.stats, marks.widths
+    stats, widths = marks.stats, 2 * marks.stats[:, 4] / marks.outlines
     pen = typical(widths, marks.outlines * np.where(marks.sizes > 4 * widths, 1, 0.01), 0.4)
     outer = at_frame(stats, marks.owners.shape).any(axis=1)
     outer &= stats[:, 3] < FILLS * len(marks.owners)  # in a close crop, every digit touches the frame
@@ -151,10 +146,11 @@ def _stray_dots(marks: _Marks, kept: Flags) -> Flags:
     places, own = marks.centres[dots], sizes[dots]
     beside = nearest(places, marks.centres[strokes], 1)[:, 0]
     faint = marks.peaks[dots] < FAINT_DOT * marks.peaks[strokes][beside]
-    faint &= own > 1.2 * marks.widths[strokes][beside]  # a finer dot may be pale from blur alone
     # Far apart, they may be the points of a column of amounts, unless they also run across it.
     grid = _evenly_spaced(places, own, WIDEST_PITCH * writing, ways=2)
-    stray[dots] = faint | grid | _evenly_spaced(places, own, CLOSE * writing)
+    if (printed := grid | _evenly_spaced(places, own, CLOSE * writing)).any():
+        printed &= marks.peaks[dots] < 1.3 * np.median(marks.peaks[dots][printed])  # the pen's are darker
+    stray[dots] = faint | printed
     return stray
 
 

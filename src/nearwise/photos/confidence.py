@@ -3,20 +3,25 @@
 import re
 from collections import Counter
 
+import cv2
 import numpy as np
 
 from nearwise.photos.lattice import logistic
 from nearwise.photos.lines import HEIGHT
 from nearwise.photos.model import LETTER
 from nearwise.photos.numbers import Field
-from nearwise.photos.pixels import SOLID, Floats
+from nearwise.photos.pixels import SOLID, Floats, disc
 from nearwise.photos.punctuation import firmness
 from nearwise.photos.turns import View
 
 OVERLONG = 1.7
 """A 1 that is this many times as tall as the writing may be a rule."""
-HABIT, ODD = 3, 0.7
-"""Where other decimals outnumber a number's own in its column by HABIT, its confidence is times ODD."""
+LOST_POINT = 0.7
+"""The factor for the confidence of a number that may have lost its point."""
+HABIT = 3
+"""A number's decimals are odd where others outnumber them in its column by this many."""
+TRACE = (0.17, 0.3)
+"""Blurred, the grain of paper has the first share of a stroke's darkness, and a pale point the second."""
 
 
 def confidence(field: Field, view: View) -> float:
@@ -24,7 +29,8 @@ def confidence(field: Field, view: View) -> float:
 
     The weights are from a logistic regression on the tuning pictures. New pictures are harder, so the
     constant is about 1 lower than was found, unread ink weighs three times as much, and letters are added.
-    A sign with less ink than a touch of the pen may be a speck, so it counts against the text too.
+    A sign with less ink than a touch of the pen may be a speck and counts against the text.
+    A fat one counts for it.
     """
     if field.agreement is not None:
         return field.agreement
@@ -38,7 +44,7 @@ def confidence(field: Field, view: View) -> float:
         "letters": -sum(step.symbol == LETTER for step in field.paths[0].steps),
         "one": -1 if field.paths[0].text == "1" else 0,
         "overlong": -3 if any(bottom - top > OVERLONG * HEIGHT for _, top, _, bottom in ones) else 0,
-        "specks": 0.7 * firmness(field.lattice.segments)[signs].clip(max=0).sum(),
+        "specks": 0.7 * firmness(field.lattice.segments)[signs].sum(),
         "turned": -1 if view.quarters else 0,
     }
     return float(logistic(sum(terms.values()) - 1.3))
@@ -63,7 +69,26 @@ def conformity(numbers: list[tuple[str, int]]) -> list[float]:
     # Points are lost more often than they are made up, so a number with decimals counts thrice.
     alike = Counter(forms + 2 * [form for form in forms if form[1]])
     usual = {column: count for (column, _), count in reversed(alike.most_common())}
-    return [ODD if usual[form[0]] > alike[form] + HABIT else 1.0 for form in forms]
+    return [LOST_POINT if usual[form[0]] > alike[form] + HABIT else 1.0 for form in forms]
+
+
+def no_lost_point(field: Field, view: View) -> float:
+    """A factor for the confidence of a whole number: a dot that was erased as dust may be its point."""
+    if not field.paths[0].text.lstrip("-").isdigit() or len(field.digits) < 2:
+        return 1.0
+    left, right, y, height = field.place
+    window = _window(left - 0.4 * height, right - 0.3 * height, y - 0.15 * height, y + 0.65 * height)
+    pen, solid = field.line.stroke * height / HEIGHT, view.ink.pixels[window] > SOLID
+    dark = cv2.GaussianBlur(view.ink.dark[window].astype(np.float32), (0, 0), pen / 2)
+    paper = dark[cv2.dilate(solid.view(np.uint8), disc(2 * round(pen) + 1)) == 0]
+    if not (paper.size and solid.any()):
+        return 1.0
+    trace = (paper.max() - np.percentile(paper, 90)) / np.median(dark[solid])
+    return float(np.interp(trace, TRACE, (1, LOST_POINT)))
+
+
+def _window(left: float, right: float, top: float, bottom: float) -> tuple[slice, slice]:
+    return np.s_[max(round(top), 0) : round(bottom), max(round(left), 0) : round(right)]
 
 
 def digit_confidences(field: Field, whole: float) -> Floats:
@@ -75,9 +100,8 @@ def digit_confidences(field: Field, whole: float) -> Floats:
 def _unread(field: Field, view: View) -> float:
     """The share of the ink in and around a field that was not read as part of it."""
     left, right, y, height = field.place
-    rows = slice(max(round(y - 0.7 * height), 0), round(y + 0.7 * height))
-    columns = slice(max(round(left - 0.6 * height), 0), round(right + 0.6 * height))
-    around = int(np.count_nonzero(view.ink.pixels[rows, columns] > SOLID))
+    window = _window(left - 0.6 * height, right + 0.6 * height, y - 0.7 * height, y + 0.7 * height)
+    around = int(np.count_nonzero(view.ink.pixels[window] > SOLID))
     segments = field.lattice.segments
     own = field.line.area * segments.areas[field.span].sum() / segments.areas.sum()
     return float(max(1 - field.area / max(around, own), 0))

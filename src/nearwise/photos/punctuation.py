@@ -13,7 +13,7 @@ from nearwise.photos.segments import Segments
 PUNCTUATION = ".,'-/"
 NEVER = -30.0
 """The score of a sign that a segment cannot be."""
-MASSES, FIRMNESS = (-2.5, -0.5, 0.0, 0.4), (-12.0, 0.0, 0.0, 0.5)
+MASSES, FIRMNESS = (-2.5, -0.5, 0.0, 0.4), (-12.0, 0.0, 0.0, 0.7)
 """Logs of a sign's ink in squares of the pen, and the score of each. The least touch of the pen has -0.5."""
 FADED, BLURRED = 90, 0.55
 """Ink above this, of 255, across a gap of more than this many pens, is a faded stroke and not just blur."""
@@ -27,8 +27,7 @@ _FORMS = [
         (_SIGNED(r"\d*"), 0.0),
         (_SIGNED(r"\d+[.,]\d{1,3}"), 0.0),
         (_SIGNED(r"\d+[.,]\d+"), -1.0),
-        (_SIGNED(r"\.\d\d"), -1.0),
-        (_SIGNED(r"\.\d{3,}"), -2.0),
+        (_SIGNED(r"\.\d\d+"), -1.0),
         (_SIGNED(r"\.\d"), -3.9),
         (_SIGNED(r"\d{1,3}([.,'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?"), 0.0),
         (_SIGNED(r"\d{1,2}(,\d\d)+,\d{3}(\.\d+)?"), 0.0),  # lakhs and crores
@@ -102,17 +101,22 @@ def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
-    stacked = ((others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
+    firm = firmness(segments)[small].clip(max=0)
+    rivals = firm > firm[:, None] - 1.5  # a speck casts no doubt on a firm point
+    stacked = (rivals & (others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
     touching = _outside(clearance, min(0.7 * segments.line.stroke / HEIGHT, 0.1), 1)
     near = 8 * (np.minimum(within, 0.2 - clearance) - clearance) + 25 * touching
-    return np.asarray(firmness(segments)[small] - 0.9 - near - 4 * stacked - 0.6 * np.log(len(small)))
+    return np.asarray(firm - 0.9 - near - 4 * stacked - 0.6 * np.log(rivals.sum(axis=1)))
 
 
 def _clearance(segments: Segments, place: int) -> float:
     """How far a segment is from any other, up to a fifth of the height. A faded stroke is no gap."""
     reach = HEIGHT // 5
     left, top, right, bottom = segments.boxes[place]
+    row = segments.owners[(top + bottom) // 2]
+    if np.intersect1d(row[:left], row[right:]).max(initial=-1) >= 0:
+        return 0.0  # it is inside another, as the dot of a printed zero is
     window = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
     ink = segments.line.ink[window]
     owners = np.where(ink > SOLID, segments.owners[window], -1)

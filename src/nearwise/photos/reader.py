@@ -10,7 +10,7 @@ import numpy as np
 from nearwise import progress
 from nearwise.errors import InputError
 from nearwise.photos.clutter import MOST_MARKS
-from nearwise.photos.confidence import confidence, conformity, digit_confidences
+from nearwise.photos.confidence import confidence, conformity, digit_confidences, no_lost_point
 from nearwise.photos.layout import place_fields
 from nearwise.photos.model import DIGITS, DigitModel, stacked
 from nearwise.photos.numbers import Field, fit_pattern
@@ -87,7 +87,7 @@ class Reader:
             if not field.kept:
                 numbers.append(Number("?", 0.0, box_of(field.span), line, column))
                 continue
-            chance = round(confidence(field, view) * next(factors), 4)
+            chance = round(confidence(field, view) * no_lost_point(field, view) * next(factors), 4)
             number = Number("", chance, box_of(field.extent), line, column)
             own = [_withheld(digit, options.min_confidence) for digit in _digits(field, number, box_of)]
             labels = (digit.label for digit in own)
