@@ -100,6 +100,17 @@ def test_a_speck_above_a_firm_point_casts_no_doubt_on_it(reader, page):
     assert (reading.text, reading.confidence > 0.9) == ("30.86", True)
 
 
+def test_a_dot_among_many_like_it_is_dust(reader, page):
+    ink = cv2.circle(
+        np.hstack([scenes.typeset("30")[:, :-4], scenes.typeset("86")[:, 4:]]), (87, 56), 3, 1, -1
+    )
+    assert reader.read(page(ink)).text == "30.86"
+    for place in ((20, 74), (40, 12), (70, 74), (100, 76), (120, 10), (140, 75)):
+        cv2.circle(ink, place, 3, 1, -1)
+    reading = reader.read(page(ink))
+    assert (reading.text, reading.confidence < 0.9) == ("3086", True)
+
+
 def test_a_number_whose_pale_point_was_erased_is_not_sure(reader, page):
     assert reader.read(page(scenes.typeset("3086"))).confidence > 0.9
     ink = scenes.typeset("30.86")

@@ -97,17 +97,19 @@ def _apartness(segments: Segments, small: Integers, tall: Flags) -> Floats:
     """The log of the odds that each small segment is a sign of its own, and no speck or crumb of a digit.
 
     A crumb lies within its digit's width, within a pen of its strokes, and often over another.
+    Dust comes as many dots that are as firm as each other.
     """
     left, _, right, _ = segments.boxes.T / HEIGHT
     x, others = (left + right)[small, None] / 2, small[:, None] != np.arange(len(segments))
     within = np.where(others & tall, np.minimum(x - left, right - x), -1).max(axis=1).clip(-0.2, 0.25)
-    firm = firmness(segments)[small].clip(max=0)
-    rivals = firm > firm[:, None] - 1.5  # a speck casts no doubt on a firm point
-    stacked = (rivals & (others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
+    firm = firmness(segments)[small]
+    lead = (firm[:, None] - firm).clip(0)  # a speck casts no doubt on a firmer point
+    stacked = ((lead < 1.5) & (others & ~tall)[:, small] & (np.abs(x - x.T) < 0.2)).any(axis=1)
     clearance = np.array([_clearance(segments, place) for place in small.tolist()])
     touching = _outside(clearance, min(0.7 * segments.line.stroke / HEIGHT, 0.1), 1)
     near = 8 * (np.minimum(within, 0.2 - clearance) - clearance) + 25 * touching
-    return np.asarray(firm - 0.9 - near - 4 * stacked - 0.6 * np.log(rivals.sum(axis=1)))
+    rivals = np.exp(-2 * lead).sum(axis=1)
+    return np.asarray(firm.clip(max=0) - 0.9 - near - 4 * stacked - 1.5 * np.log(rivals))
 
 
 def _clearance(segments: Segments, place: int) -> float:
