@@ -127,13 +127,13 @@ def _piece_scores(segments: Segments, spans: Spans, probabilities: Floats, novel
     """
     start, stop = np.array(spans).T[:, :, None]
     left, top, right, bottom = np.array([segments.box(*span) for span in spans]).T[:, :, None] / HEIGHT
-    positions = np.arange(len(segments))
-    inside = (start <= positions) & (positions < stop)
-    siblings = segments.marks[:, None] == segments.marks
-    parted = (inside @ siblings) & ~inside
-    cut = np.sum([(parted & side).any(axis=1) for side in (positions < start, positions >= stop)], 0)[:, None]
-    fresh = np.diff(np.sort(np.where(inside, segments.marks, segments.marks[start])), axis=1) > 0
-    pen = (inside @ segments.areas)[:, None] / segments.line.stroke / HEIGHT
+    marks = segments.marks[np.minimum(start + np.arange((stop - start).max()), stop - 1)]
+    siblings = segments.marks == np.arange(segments.marks.max() + 1)[:, None]
+    first, end = siblings.argmax(axis=1), len(segments) - siblings[:, ::-1].argmax(axis=1)
+    cut = np.sum([(first[marks] < start).any(axis=1), (end[marks] > stop).any(axis=1)], 0)[:, None]
+    fresh = np.diff(np.sort(marks), axis=1) > 0
+    areas = np.cumsum([0, *segments.areas])
+    pen = (areas[stop] - areas[start]) / segments.line.stroke / HEIGHT
     gaps = np.hstack([1, segments.gaps / HEIGHT, 1])
     width, height = right - left, bottom - top
     symbols = np.arange(SYMBOLS)

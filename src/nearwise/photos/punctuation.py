@@ -117,7 +117,7 @@ def _clearance(segments: Segments, place: int) -> float:
     reach = HEIGHT // 5
     left, top, right, bottom = segments.boxes[place]
     row = segments.owners[(top + bottom) // 2]
-    if np.intersect1d(row[:left], row[right:]).max(initial=-1) >= 0:
+    if np.intersect1d(row[:left][-HEIGHT:], row[right:][:HEIGHT]).max(initial=-1) >= 0:
         return 0.0  # it is inside another, as the dot of a printed zero is
     window = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
     ink = segments.line.ink[window]
