@@ -73,17 +73,20 @@ def conformity(numbers: list[tuple[str, int]]) -> list[float]:
 
 
 def no_lost_point(field: Field, view: View) -> float:
-    """A factor for the confidence of a whole number: a dot that was erased as dust may be its point."""
-    if not field.paths[0].text.lstrip("-").isdigit() or len(field.digits) < 2:
-        return 1.0
+    """A factor for the confidence of a whole number: a dot that was erased as dust may be its point.
+
+    It must be darker than any above or below the writing, which are the paper's own.
+    """
     left, right, y, height = field.place
-    window = _window(left - 0.4 * height, right - 0.3 * height, y - 0.15 * height, y + 0.65 * height)
+    window = _window(left - 0.4 * height, right - 0.3 * height, y - height, y + 1.2 * height)
     pen, solid = field.line.stroke * height / HEIGHT, view.ink.pixels[window] > SOLID
-    dark = cv2.GaussianBlur(view.ink.dark[window].astype(np.float32), (0, 0), pen / 2)
-    paper = dark[cv2.dilate(solid.view(np.uint8), disc(2 * round(pen) + 1)) == 0]
-    if not (paper.size and solid.any()):
+    if not (field.paths[0].text.lstrip("-").isdigit() and len(field.digits) > 1 and solid.any()):
         return 1.0
-    trace = (paper.max() - np.percentile(paper, 90)) / np.median(dark[solid])
+    dark = cv2.GaussianBlur(view.ink.dark[window].astype(np.float32), (0, 0), pen / 2)
+    paper = dark * (cv2.dilate(solid.view(np.uint8), disc(2 * round(pen) + 1)) == 0)
+    paper[np.maximum(*(rules[window] for rules in view.ink.rules)) > 0] = 0
+    away = np.abs(window[0].start + np.arange(len(paper)) - y - 0.25 * height) / height
+    trace = (paper[away < 0.4].max(initial=0) - paper[away > 0.6].max(initial=0)) / np.median(dark[solid])
     return float(np.interp(trace, TRACE, (1, LOST_POINT)))
 
 
