@@ -119,6 +119,19 @@ def test_a_number_whose_pale_point_was_erased_is_not_sure(reader, page):
     assert reading.text == "30.86" or reading.confidence < 0.9
 
 
+@pytest.mark.parametrize("pitch", [33, 47, 55])
+def test_the_marks_of_the_paper_are_no_lost_points(reader, page, amount, pitch):
+    squared = page(amount("30862"), rules=0.3, grid=True, pitch=pitch, tilt=2)
+    for picture in (squared, on_dotted_paper(page(amount("30862")), pitch + 60)):
+        reading = reader.read(picture)
+        assert (reading.text, reading.confidence > 0.9) == ("30862", True)
+
+
+@pytest.mark.parametrize("text", ["19.90", "89.00", "24.88", "96.37"])
+def test_an_amount_that_is_upside_down_is_turned(reader, page, text):
+    assert reader.read(np.rot90(page(scenes.typeset(text)), 2)).text == text
+
+
 def test_the_dot_in_a_printed_zero_is_no_point(reader, page):
     reading = reader.read(page(scenes.typeset("400", "DejaVuSansMono")))
     assert (reading.text, reading.confidence > 0.9) == ("400", True)

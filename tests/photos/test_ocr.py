@@ -127,6 +127,13 @@ def test_a_sign_that_both_readers_pass_over_leaves_a_doubt(page, printed):
     assert nearwise.read(page(scenes.typeset(printed), size=(200, 800)), ocr_model=MODEL).images[0].doubtful
 
 
+def test_agreement_does_not_settle_a_doubt_about_the_turn(page):
+    upside_down = np.rot90(page(scenes.typeset("826")), 2)  # which looks much like 928
+    (reading,) = nearwise.read(upside_down, ocr_model=MODEL).images
+    assert (reading.text, reading.confidence < 0.9) == ("826", True)
+    assert nearwise.read(upside_down, ocr_model=MODEL, rotate=180).images[0].confidence > 0.9
+
+
 def test_a_length_and_a_list_of_codes_still_choose_but_do_not_bend(page):
     picture = page("12", "02134", scenes.typeset("67.89"))
     assert nearwise.read(picture, ocr_model=MODEL, length=5).text == "02134"

@@ -18,7 +18,7 @@ from nearwise.photos.photo import ImageSource, Photo
 from nearwise.photos.pixels import SOLID, Box, Matrix, Pixels
 from nearwise.photos.reading import Digit, Number, Reading, ReadingOptions
 from nearwise.photos.recogniser import Recogniser
-from nearwise.photos.rereading import Rereading
+from nearwise.photos.rereading import DISPUTED, Rereading
 from nearwise.photos.turns import View, best_view
 
 _DEFAULTS = ReadingOptions()
@@ -58,8 +58,11 @@ class Reader:
         reading = self._read_view(photo, view, options, name)
         if self.recogniser and view.quarters and len(reading.numbers) < 2:
             # A lone number is little evidence for a turn, so the recogniser also sees it as it lay.
-            unturned = self._read_view(photo, best_view(photo, self.model, may_turn=False), options, name)
-            return max(unturned, reading, key=lambda each: each.confidence)
+            unturned = best_view(photo, self.model, may_turn=False)
+            other = self._read_view(
+                photo, replace(unturned, chance=min(unturned.chance, DISPUTED)), options, name
+            )
+            return max(other, reading, key=lambda each: each.confidence)
         return reading
 
     def _read_view(self, photo: Photo, view: View, options: ReadingOptions, name: str) -> Reading:

@@ -74,6 +74,7 @@ class Rereading:
         chance = agreement(agreed, _chance(text, theirs) * numeric)  # both may have passed over a sign
         if not agreed or any(_chance(other, theirs) > _chance(text, theirs) for other, _ in theirs):
             chance = min(chance, DISPUTED)
+        chance = min(chance, self.view.chance)  # both readers saw it the same way up
         return replace(field, paths=[_spelt(field, text), *field.paths], kept=True, agreement=chance)
 
     def _crops(self, field: Field) -> Iterator[Pixels]:

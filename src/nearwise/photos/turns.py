@@ -9,7 +9,7 @@ from nearwise.photos.decoding import Step
 from nearwise.photos.grid import Walls
 from nearwise.photos.ink import Ink, Look, find_ink, first_scale
 from nearwise.photos.lattice import Lattice, build_lattices, logistic
-from nearwise.photos.lines import find_lines
+from nearwise.photos.lines import HEIGHT, find_lines
 from nearwise.photos.model import TURNED, DigitModel
 from nearwise.photos.numbers import Field, find_fields
 from nearwise.photos.paper import reaches_frame
@@ -22,8 +22,7 @@ from nearwise.runtime.pool import checkpoint
 UNREAD = -9.0
 """The score of ink that is not read, and the least of any that is."""
 PRIORS = (0.0, -2.6, -3.2, -2.6)
-"""The log of the odds that a picture needs each number of quarter turns. They grow with the
-characters, whose evidence is not independent."""
+"""The log of the odds that a picture needs each number of quarter turns."""
 ENOUGH = 9.8
 """With this much evidence, no other view is tried."""
 POOR = 4.0
@@ -82,6 +81,7 @@ class View:
             "cuts": -4.2 * sum(lattice.ends_in_cut(step.run) for lattice, step in self.steps) / count,
             "read": 4 * sum(field.area for field in self.numbers + words) / self.ink.area,
             "ones": -2.5 * self.text.count("1") / count,
+            "high points": -14 * np.mean([max(_rise(field) - 0.15, 0) for field in self.fields]),
             "leading zero": -2 if self.text.startswith("0") and count > 1 else 0,
         }
         return float(sum(terms.values()))
@@ -93,6 +93,13 @@ class View:
         sure = sum(len(field.digits) for field in longer if field.chance > 0.8)
         many = sure > max(MANY, sum(len(field.digits) for field in longer) / 2)
         return many or self.evidence(min(len(self.steps), 6)) > ENOUGH
+
+
+def _rise(field: Field) -> float:
+    """How far a field's lowest point is above the middle of its line, in heights. Few writers raise it."""
+    segments, scores = field.lattice.segments, field.lattice.punctuation
+    points = [place for place in field.paths[0].punctuation if scores[place].argmax() == 0]
+    return float(segments.middle - segments.boxes[points, 1::2].mean(axis=1).max()) / HEIGHT if points else 0
 
 
 def best_view(photo: Photo, model: DigitModel, *, may_turn: bool) -> View:
@@ -137,9 +144,7 @@ def _best_turn(upright: View, model: DigitModel) -> View:
     if len(upright.steps) != 1:  # a dash, or a whole number, passes for a 1 once it stands on end
         views = [view for view in views if view is upright or view.text != "1"]
     characters = max(len(view.steps) for view in views)
-    scores = np.array(
-        [view.evidence(characters) + PRIORS[view.quarters] * min(characters, MANY) ** 0.2 for view in views]
-    )
+    scores = np.array([view.evidence(characters) + PRIORS[view.quarters] for view in views])
     best, odds = views[int(scores.argmax())], np.exp(scores - scores.max())
     agreeing = odds[[view.text == best.text for view in views]].sum() / odds.sum()
     return replace(best, chance=upright.chance * float(agreeing))
