@@ -15,7 +15,9 @@ from nearwise.cli.app import app
 from nearwise.errors import InputError
 from nearwise.models.sample import sample_digits
 from nearwise.photos import turns
-from nearwise.photos.pixels import resized, stroke_width
+from nearwise.photos.ink import Look, find_ink
+from nearwise.photos.photo import Photo
+from nearwise.photos.pixels import SOLID, resized, stroke_width
 from nearwise.photos.punctuation import as_written
 from nearwise.photos.training.glyphs import draw
 
@@ -177,6 +179,14 @@ def test_a_dotted_grid_puts_no_points_in_a_number(reader, page):
 def test_a_point_in_line_with_a_paler_grid_is_kept(reader, page):
     clean = page(scenes.typeset("30.86"))
     assert reader.read(np.minimum(clean, on_dotted_paper(clean.copy(), 110))).text == "30.86"
+
+
+def test_a_dark_dotted_line_goes_though_the_page_has_paler_ones(reader, page):
+    picture = page(scenes.typeset("3086"))
+    for y, grey, start in ((40, 90, 20), (320, 90, 20), (194, 20, 365)):
+        for x in range(start, 540, 14):
+            cv2.circle(picture, (x, y), 2, grey, -1)
+    assert find_ink(Photo.open(picture, "picture"), Look()).pixels[:, -100:].max() < SOLID
 
 
 def dusted(picture, specks, grey):

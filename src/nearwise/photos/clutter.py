@@ -149,7 +149,8 @@ def _stray_dots(marks: _Marks, kept: Flags) -> Flags:
     # Far apart, they may be the points of a column of amounts, unless they also run across it.
     grid = _evenly_spaced(places, own, WIDEST_PITCH * writing, ways=2)
     if (printed := grid | _evenly_spaced(places, own, CLOSE * writing)).any():
-        printed &= marks.peaks[dots] < 1.3 * np.median(marks.peaks[dots][printed])  # the pen's are darker
+        peaks, near = marks.peaks[dots][printed], nearest(places[printed], places[printed], 5)
+        printed[printed] = peaks < 1.3 * np.median(peaks[near], axis=1)  # the pen's are darker than the rest
     stray[dots] = faint | printed
     return stray
 
