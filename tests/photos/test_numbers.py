@@ -29,8 +29,13 @@ def run(*arguments):
 
 
 @pytest.fixture(scope="module")
-def amount():
-    plain = sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+def plain():
+    """One clear picture of each digit."""
+    return sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+
+
+@pytest.fixture(scope="module")
+def amount(plain):
     return lambda text: scenes.punctuated(text, plain, np.random.default_rng(0))
 
 
@@ -195,8 +200,7 @@ def dusted(picture, specks, grey):
     return picture
 
 
-def test_dust_does_not_hide_small_writing(reader):
-    plain = sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+def test_dust_does_not_hide_small_writing(reader, plain):
     picture, rows = scenes.dense_page(plain, 12, 6, np.random.default_rng(0))
     dusty = dusted(np.pad(picture, 400, mode="edge"), 1500, 40)
     dusty[400:-400, 400:-400] = picture
@@ -235,8 +239,7 @@ def test_a_number_without_its_columns_decimals_is_doubtful(reader, amount):
     assert (odd.text, odd.confidence < 0.9) == ("527", True)
 
 
-def test_a_dense_page_is_turned_by_a_sample_and_read_once(reader, monkeypatch):
-    plain = sample_digits().features.values.reshape(10, -1, 28, 28)[:, 1:2]
+def test_a_dense_page_is_turned_by_a_sample_and_read_once(reader, plain, monkeypatch):
     picture, rows = scenes.dense_page(plain, 30, 8, np.random.default_rng(0))
     read, build = [], turns.build_lattices
     monkeypatch.setattr(

@@ -21,7 +21,7 @@ LOST_POINT = 0.7
 HABIT = 3
 """A number's decimals are odd where others outnumber them in its column by this many."""
 TRACE = (0.17, 0.3)
-"""Blurred, the grain of paper has the first share of a stroke's darkness, and a pale point the second."""
+"""Shares of a stroke's darkness by which a trace exceeds the paper's own: as grain, and as a pale point."""
 
 
 def confidence(field: Field, view: View) -> float:
@@ -77,10 +77,12 @@ def no_lost_point(field: Field, view: View) -> float:
 
     It must be darker than any above or below the writing, which are the paper's own.
     """
+    if not field.paths[0].text.lstrip("-").isdigit() or len(field.digits) < 2:
+        return 1.0
     left, right, y, height = field.place
     window = _window(left - 0.4 * height, right - 0.3 * height, y - height, y + 1.2 * height)
     pen, solid = field.line.stroke * height / HEIGHT, view.ink.pixels[window] > SOLID
-    if not (field.paths[0].text.lstrip("-").isdigit() and len(field.digits) > 1 and solid.any()):
+    if not solid.any():
         return 1.0
     dark = cv2.GaussianBlur(view.ink.dark[window].astype(np.float32), (0, 0), pen / 2)
     paper = dark * (cv2.dilate(solid.view(np.uint8), disc(2 * round(pen) + 1)) == 0)

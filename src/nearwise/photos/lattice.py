@@ -127,9 +127,9 @@ def _piece_scores(segments: Segments, spans: Spans, probabilities: Floats, novel
     """
     start, stop = np.array(spans).T[:, :, None]
     left, top, right, bottom = np.array([segments.box(*span) for span in spans]).T[:, :, None] / HEIGHT
-    marks = segments.marks[np.minimum(start + np.arange((stop - start).max()), stop - 1)]
-    siblings = segments.marks == np.arange(segments.marks.max() + 1)[:, None]
-    first, end = siblings.argmax(axis=1), len(segments) - siblings[:, ::-1].argmax(axis=1)
+    _, first, owners = np.unique(segments.marks, return_index=True, return_inverse=True)
+    end = len(segments) - np.unique(segments.marks[::-1], return_index=True)[1]  # where each mark ends
+    marks = owners[np.minimum(start + np.arange((stop - start).max()), stop - 1)]  # a run's last is repeated
     cut = np.sum([(first[marks] < start).any(axis=1), (end[marks] > stop).any(axis=1)], 0)[:, None]
     fresh = np.diff(np.sort(marks), axis=1) > 0
     areas = np.cumsum([0, *segments.areas])
